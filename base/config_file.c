@@ -1,0 +1,146 @@
+#include "base/config_file.h"
+
+#include "base/files.h"
+#include "base/response_file.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { CONFIG_MAX_SIZE = 1 << 20 };
+
+const char *config_path(Arena *arena)
+{
+    const char *chosen = getenv("SYCLINK_CONFIG"), *xdg = getenv("XDG_CONFIG_HOME");
+    const char *home = getenv("HOME");
+    if (chosen && *chosen)
+        return chosen;
+    if (xdg && *xdg == '/')
+        return path_join(arena, xdg, "syclink/config");
+    return home && *home ? path_join(arena, home, ".config/syclink/config") : NULL;
+}
+
+static bool next_line(Arena *arena, const char **rest, const char **line)
+{
+    if (!**rest)
+        return false;
+    size_t size = strcspn(*rest, "\r\n");
+    *line = arena_copy(arena, *rest, size);
+    *rest += size;
+    *rest += text_starts_with(*rest, "\r\n") ? 2 : **rest != '\0';
+    return true;
+}
+
+typedef struct {
+    Arena *arena;
+    const char *line;
+    const char *key, *value; /* NULL for a blank line, a comment or a [section] */
+} Line;
+
+static const char *value_without_quotes_or_comment(Arena *arena, const char *value)
+{
+    const char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+    if (closing)
+        return arena_copy(arena, value + 1, (size_t)(closing - value - 1));
+    size_t size = 0;
+    while (value[size] && !(size && strchr("#;", value[size]) && strchr(" \t", value[size - 1])))
+        size++;
+    while (size && strchr(" \t", value[size - 1]))
+        size--;
+    return arena_copy(arena, value, size);
+}
+
+static int take_pair(void *context, const char *section, const char *key, const char *value)
+{
+    (void)section, (void)value;
+    Line *line = context;
+    line->key = text_copy(line->arena, key);
+    const char *whole = line->line + strcspn(line->line, "=:") + 1;
+    line->value = value_without_quotes_or_comment(line->arena, whole + strspn(whole, " \t"));
+    return 1;
+}
+
+/* inih cuts lines at 200 bytes, less than a path or URL may need. It therefore sees the start of
+ * each line, and the value is taken from the whole. */
+static bool parse_line(Line *line)
+{
+    line->line += strspn(line->line, " \t");
+    return ini_parse_string(text_format(line->arena, "%.150s", line->line), take_pair, line) == 0;
+}
+
+bool config_parse(Settings *settings, Bytes content, const char *path, Arena *arena,
+                  Strings *warnings, Error *err)
+{
+    Bytes text = text_decode(arena, content);
+    if (memchr(text.data, '\0', text.size))
+        return fail(err, ERR_INPUT, "%s: a config file must be text, but this has NUL bytes", path);
+    const char *rest = arena_copy(arena, text.data, text.size), *source;
+    for (int number = 1; next_line(arena, &rest, &source); number++) {
+        Line line = { .arena = arena, .line = source };
+        if (!parse_line(&line))
+            return fail(err, ERR_INPUT, "%s:%d: expected 'key = value'", path, number);
+        if (!line.key)
+            continue;
+        const char *origin = text_format(arena, "%s:%d", path, number);
+        SettingId id = setting_find(line.key);
+        if (id == SETTING_COUNT)
+            vec_push(arena, warnings,
+                     text_format(arena, "%s: unknown setting '%s'", origin, line.key));
+        else if (*line.value && !settings_set(settings, id, line.value, origin, err))
+            return false;
+    }
+    return true;
+}
+
+/* A file that is absent, or behind a home folder that we may not enter, is empty. */
+static bool read_config(const char *path, Arena *arena, Bytes *content, Error *err)
+{
+    *content = bytes_of("");
+    if (!path || !file_exists(path) || file_read(path, arena, CONFIG_MAX_SIZE, content))
+        return true;
+    return fail_errno(err, ERR_INPUT, "cannot read %s", path);
+}
+
+bool config_load(Settings *settings, Arena *arena, Error *err)
+{
+    settings_set_defaults(settings);
+    const char *path = config_path(arena);
+    Strings warnings = { 0 }, variables = strings_from(arena, (const char *const *)environ);
+    Bytes content;
+    bool ok = read_config(path, arena, &content, err)
+           && config_parse(settings, content, path, arena, &warnings, err)
+           && settings_import(settings, &variables, arena, err);
+    vec_each (warning, &warnings)
+        fprintf(stderr, "syclink: warning: %s\n", *warning);
+    return ok;
+}
+
+bool config_update(const char *path, SettingId id, const char *value, Arena *arena, Error *err)
+{
+    const char *quote = strchr(value, '"') ? "'" : "\"";
+    if (text_equal(value_without_quotes_or_comment(arena, value), value) && *value != ' ')
+        quote = "";
+    if (strpbrk(value, "\r\n") || (*quote && strchr(value, *quote)))
+        return fail(err, ERR_INPUT, "%s cannot hold this value; use its variable", path);
+    Bytes content;
+    if (!read_config(path, arena, &content, err))
+        return false;
+    Buffer updated = { .arena = arena };
+    for (const char *rest = text_decode(arena, content).data, *source;
+         next_line(arena, &rest, &source);) {
+        Line line = { .arena = arena, .line = source };
+        if (!parse_line(&line) || !line.key || setting_find(line.key) != id)
+            buffer_printf(&updated, "%s\n", source);
+    }
+    buffer_printf(&updated, "%s = %s%s%s\n", setting_rows[id].key, quote, value, quote);
+
+    const char *real = path_real(arena, path), *target = real ? real : path;
+    const char *temporary = text_format(arena, "%s.%d", target, getpid());
+    if (directory_create_all(path_directory(arena, target), 0700)
+        && file_write(temporary, buffer_bytes(&updated)) && rename(temporary, target) == 0)
+        return true;
+    error_set_errno(err, ERR_INPUT, "cannot write %s", path);
+    unlink(temporary);
+    return false;
+}

@@ -1,0 +1,83 @@
+#include "base/locations.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+static bool is_on_network(Arena *arena, const char *path)
+{
+    /* NFS, SMB, CIFS, SMB2, Lustre, GPFS, Ceph, AFS, 9P, BeeGFS, PanFS */
+    static const uint32_t network_types[] = { 0x6969,     0x517B,     0xFF534D42, 0xFE534D42,
+                                              0x0BD00BD0, 0x47504653, 0x00C36400, 0x5346414F,
+                                              0x01021997, 0x19830326, 0xAAD7AAEA };
+    struct statfs status;
+    while (statfs(path, &status) != 0) {
+        if (errno != ENOENT || text_equal(path, "/"))
+            return false;
+        path = path_directory(arena, path);
+    }
+    for (size_t i = 0; i < COUNT_OF(network_types); i++)
+        if ((uint32_t)status.f_type == network_types[i])
+            return true;
+    return false;
+}
+
+static const char *absolute(Arena *arena, const char *path)
+{
+    const char *home = getenv("HOME");
+    if (text_starts_with(path, "~/") && home)
+        path = path_join(arena, home, path + 2);
+    char cwd[PATH_MAX];
+    return *path == '/' ? path : getcwd(cwd, sizeof cwd) ? path_join(arena, cwd, path) : NULL;
+}
+
+static const char *find_root(const Settings *settings, Arena *arena)
+{
+    const char *xdg = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (*settings->of[SETTING_DIR].text)
+        return absolute(arena, settings->of[SETTING_DIR].text);
+    if (xdg && *xdg == '/')
+        return path_join(arena, xdg, "syclink");
+    return home && *home == '/' ? path_join(arena, home, ".cache/syclink") : NULL;
+}
+
+bool locations_find(const Settings *settings, Arena *arena, Locations *locations, Error *err)
+{
+    const char *root = find_root(settings, arena), *socket = settings->of[SETTING_SOCKET].text;
+    if (!root)
+        return fail(err, ERR_SYSTEM, "no place for the store; set SYCLINK_DIR or HOME");
+    char host[HOST_NAME_MAX + 1] = "";
+    bool on_network = is_on_network(arena, root);
+    if (on_network)
+        gethostname(host, HOST_NAME_MAX);
+    const char *store =
+        path_join(arena, root, text_format(arena, *host ? "store-%s" : "store", host));
+    socket = *socket ? absolute(arena, socket) : path_join(arena, store, "socket");
+    *locations = (Locations){ root, store, socket, on_network };
+    return socket || fail_errno(err, ERR_SYSTEM, "cannot tell the current folder");
+}
+
+bool locations_prepare(const Locations *locations, Error *err)
+{
+    struct stat status;
+    if (!directory_create_all(locations->store, 0700) || stat(locations->store, &status) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot create %s", locations->store);
+    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+        return fail(err, ERR_SYSTEM, "%s is not a folder of yours; set SYCLINK_DIR to one that is",
+                    locations->store);
+    if ((status.st_mode & 0777) != 0700 && chmod(locations->store, 0700) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot make %s private", locations->store);
+    return true;
+}
+
+const char *installed_path(Arena *arena, const char *relative)
+{
+    char program[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        return relative;
+    return path_join(arena, path_directory(arena, path_directory(arena, program)), relative);
+}

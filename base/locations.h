@@ -1,0 +1,26 @@
+/* Where the store, the socket and our own programs are. */
+#pragma once
+
+#include "base/settings.h"
+
+typedef struct {
+    const char *root;  /* the `dir` setting, absolute; it may hold other things */
+    const char *store; /* our private folder inside it */
+    const char *socket;
+    bool on_network; /* each host then has a store of its own */
+} Locations;
+
+/* Creates nothing. Fails with ERR_SYSTEM when no setting or home folder gives a place. */
+bool locations_find(const Settings *settings, Arena *arena, Locations *locations, Error *err);
+/* Creates the store's folder, and makes sure that it is ours and private. */
+bool locations_prepare(const Locations *locations, Error *err);
+
+/* Clients with no daemon at hand append counter names to this file of the store, one to a line. */
+#define PENDING_COUNTS_FILE "pending-counts"
+
+/* A path under the prefix that the running program is installed in. */
+const char *installed_path(Arena *arena, const char *relative);
+
+extern const char syclink_version[];
+/* Changes with any source file, so that a client can tell an outdated daemon. */
+extern const char syclink_build_id[];

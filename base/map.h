@@ -1,0 +1,17 @@
+/* A hash map in an arena, from bytes to a pointer. Start one as { .arena = arena }.
+ * Keys are not copied. One thread at a time may write. */
+#pragma once
+
+#include "base/bytes.h"
+
+typedef struct {
+    Arena *arena;
+    struct MapEntry *entries;
+} Map;
+
+/* NULL when the key is absent. */
+void *map_find(const Map *map, Bytes key);
+void map_set(Map *map, Bytes key, void *value);
+
+void *map_get(const Map *map, const char *key);
+void map_put(Map *map, const char *key, void *value);

@@ -1,0 +1,217 @@
+#include "base/process.h"
+
+#include "base/clock.h"
+#include "base/codec.h"
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CHILD_FDS = 4, TRANSCRIPT_LIMIT = 64 << 20, STOP_GRACE_MS = 2000 };
+
+static void isolate(int first_unwanted_fd)
+{
+    setpgid(0, 0);
+    for (int number = 1; number < NSIG; number++)
+        (void)signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (close_range((unsigned)first_unwanted_fd, ~0U, CLOSE_RANGE_CLOEXEC) != 0)
+        for (int fd = first_unwanted_fd; fd < 4096; fd++)
+            fcntl(fd, F_SETFD, FD_CLOEXEC);
+}
+
+/* Runs between fork and exec, so it may not allocate. Returns only on failure. */
+static void become_child(const Spawn *spawn, pid_t parent)
+{
+    int moved[CHILD_FDS];
+    for (int i = 0; i < CHILD_FDS; i++)
+        moved[i] = spawn->fds[i] < 0 ? -1 : fcntl(spawn->fds[i], F_DUPFD_CLOEXEC, CHILD_FDS);
+    for (int i = 0; i < CHILD_FDS; i++)
+        if (spawn->fds[i] >= 0 && (moved[i] < 0 || dup2(moved[i], i) < 0))
+            return;
+    if (spawn->isolated)
+        isolate(spawn->fds[3] < 0 ? 3 : 4);
+    if (spawn->dies_with_thread && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+        return;
+    if (spawn->directory && chdir(spawn->directory) != 0)
+        return;
+    char *const empty[] = { NULL };
+    char *const *env = !spawn->env       ? environ
+                     : spawn->env->count ? (char *const *)spawn->env->items
+                                         : empty;
+    execvpe(spawn->path ? spawn->path : spawn->argv.items[0], (char *const *)spawn->argv.items,
+            env);
+}
+
+bool process_spawn(const Spawn *spawn, pid_t *pid, Error *err)
+{
+    const char *name = spawn->path ? spawn->path : spawn->argv.items[0];
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot run %s", name);
+    AUTO_CLOSE int report_in = report[0];
+    AUTO_CLOSE int report_out = fcntl(report[1], F_DUPFD_CLOEXEC, CHILD_FDS);
+    close(report[1]);
+
+    pid_t parent = getpid();
+    *pid = report_out < 0 ? -1 : fork();
+    if (*pid < 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot run %s", name);
+    if (*pid == 0) {
+        become_child(spawn, parent);
+        int cause = errno;
+        fd_write_all(report_out, (Bytes){ (const char *)&cause, sizeof cause });
+        _exit(127);
+    }
+    fd_close(&report_out);
+    int cause;
+    if (TEMP_FAILURE_RETRY(read(report_in, &cause, sizeof cause)) != sizeof cause)
+        return true;
+    process_wait(*pid);
+    errno = cause;
+    return fail_errno(err, ERR_SYSTEM, "cannot run %s", name);
+}
+
+int process_wait(pid_t pid)
+{
+    int status = W_EXITCODE(127, 0);
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    return status;
+}
+
+int process_exit_code(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+void transcript_add(Buffer *transcript, int stream, Bytes text)
+{
+    if (text.size) {
+        put_u32(transcript, (uint32_t)stream);
+        put_bytes(transcript, text);
+    }
+}
+
+const char *transcript_text(Arena *arena, Bytes transcript, int stream)
+{
+    Buffer text = { .arena = arena };
+    for (Reader in = { .rest = transcript }; in.rest.size && !in.failed;) {
+        int from = (int)get_u32(&in);
+        Bytes chunk = get_bytes(&in);
+        if (!stream || from == stream)
+            buffer_add(&text, chunk.data, chunk.size);
+    }
+    return buffer_text(&text);
+}
+
+void transcript_replay(Bytes transcript)
+{
+    for (Reader in = { .rest = transcript }; in.rest.size && !in.failed;) {
+        int stream = get_u32(&in) == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO;
+        fd_write_all(stream, get_bytes(&in));
+    }
+}
+
+/* Positions in the poll set; the streams sit at their own numbers. */
+enum { WATCH_EXIT, WATCH_STDOUT, WATCH_STDERR, WATCH_CANCEL, WATCH_COUNT };
+typedef enum { RUN_ENDED, RUN_CANCELLED, RUN_TIMED_OUT } RunEnd;
+
+static bool drain_stream(struct pollfd *watch, int stream, Buffer *transcript)
+{
+    if (!watch[stream].revents)
+        return false;
+    char block[16384];
+    ssize_t got = TEMP_FAILURE_RETRY(read(watch[stream].fd, block, sizeof block));
+    if (got <= 0)
+        fd_close(&watch[stream].fd);
+    else if (transcript->size < TRANSCRIPT_LIMIT)
+        transcript_add(transcript, stream, (Bytes){ block, (size_t)got });
+    return true;
+}
+
+static RunEnd follow(struct pollfd *watch, int64_t deadline_ns, Buffer *transcript)
+{
+    /* Without pidfd support, the end of both streams stands for the exit. */
+    while (watch[WATCH_EXIT].fd >= 0 || watch[WATCH_STDOUT].fd >= 0
+           || watch[WATCH_STDERR].fd >= 0) {
+        int ready = poll(watch, WATCH_COUNT, ms_until(deadline_ns));
+        if (ready < 0)
+            continue;
+        if (watch[WATCH_CANCEL].revents)
+            return RUN_CANCELLED;
+        bool printed = drain_stream(watch, WATCH_STDOUT, transcript);
+        printed |= drain_stream(watch, WATCH_STDERR, transcript);
+        if (!printed && watch[WATCH_EXIT].revents)
+            break;
+        if (ms_until(deadline_ns) == 0)
+            return RUN_TIMED_OUT;
+    }
+    return RUN_ENDED;
+}
+
+static bool capture(Spawn *spawn, int stream, struct pollfd *watch, int *write_end)
+{
+    int ends[2];
+    if (spawn->fds[stream] >= 0)
+        return true;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    watch[stream].fd = ends[0];
+    *write_end = spawn->fds[stream] = ends[1];
+    return true;
+}
+
+static void reap(const Spawn *spawn, pid_t pid, RunEnd end, struct pollfd *exit, RunResult *result)
+{
+    pid_t everyone = spawn->isolated ? -pid : pid;
+    if (end == RUN_ENDED) {
+        siginfo_t info;
+        TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT));
+    } else {
+        /* A moment to clean up: srun, for one, withdraws its job. */
+        kill(everyone, SIGTERM);
+        if (exit->fd >= 0)
+            poll(exit, 1, STOP_GRACE_MS);
+    }
+    /* The child is not reaped yet, so its number cannot belong to anyone else. */
+    kill(everyone, SIGKILL);
+    struct rusage usage = { 0 };
+    TEMP_FAILURE_RETRY(wait4(pid, &result->wait_status, 0, &usage));
+    result->peak_memory = (uint64_t)usage.ru_maxrss * 1024;
+}
+
+bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result, Error *err)
+{
+    struct pollfd watch[WATCH_COUNT];
+    for (int i = 0; i < WATCH_COUNT; i++)
+        watch[i] = (struct pollfd){ .fd = i == WATCH_CANCEL ? limits.cancel_fd : -1, POLLIN, 0 };
+    int out = -1, errors = -1;
+    pid_t pid = -1;
+    bool ok = capture(&spawn, STDOUT_FILENO, watch, &out)
+                   && capture(&spawn, STDERR_FILENO, watch, &errors)
+                ? process_spawn(&spawn, &pid, err)
+                : fail_errno(err, ERR_SYSTEM, "cannot create a pipe");
+    fd_close(&out);
+    fd_close(&errors);
+    if (ok) {
+        watch[WATCH_EXIT].fd = (int)syscall(SYS_pidfd_open, pid, 0);
+        Buffer transcript = { .arena = arena };
+        RunEnd end = follow(watch, limits.deadline_ns, &transcript);
+        *result = (RunResult){ .timed_out = end == RUN_TIMED_OUT,
+                               .transcript = buffer_bytes(&transcript) };
+        reap(&spawn, pid, end, &watch[WATCH_EXIT], result);
+        ok = end != RUN_CANCELLED || fail(err, ERR_CANCELLED, "cancelled");
+    }
+    for (int i = 0; i < WATCH_CANCEL; i++)
+        fd_close(&watch[i].fd);
+    return ok;
+}

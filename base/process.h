@@ -1,0 +1,49 @@
+/* Starting programs, never through a shell, and collecting what they print. */
+#pragma once
+
+#include "base/text.h"
+
+#include <sys/types.h>
+
+/* Start from SPAWN_DEFAULTS. */
+typedef struct {
+    const char *path; /* NULL: look argv[0] up on our PATH */
+    Strings argv;
+    const Strings *env;    /* NULL: ours */
+    const char *directory; /* NULL: ours */
+    int fds[4];            /* the child's descriptors 0 to 3; -1 leaves one as it is */
+    bool isolated;         /* own process group, default signals, no other descriptors */
+    bool dies_with_thread; /* killed if the calling thread ends first */
+} Spawn;
+
+#define SPAWN_DEFAULTS .fds = { -1, -1, -1, -1 }
+
+/* Fails with ERR_SYSTEM when the program cannot be executed. */
+bool process_spawn(const Spawn *spawn, pid_t *pid, Error *err);
+/* The status from waitpid. */
+int process_wait(pid_t pid);
+/* A wait status as a shell reports it: 128 + the signal for a killed process. */
+int process_exit_code(int wait_status);
+
+/* A transcript is what a program printed: chunks of (u32 stream, bytes), in order. Transcripts
+ * can be concatenated. */
+void transcript_add(Buffer *transcript, int stream, Bytes text);
+/* The text of one stream, or of both when `stream` is 0. */
+const char *transcript_text(Arena *arena, Bytes transcript, int stream);
+void transcript_replay(Bytes transcript);
+
+typedef struct {
+    int cancel_fd;       /* the program is killed when this becomes readable; -1 for none */
+    int64_t deadline_ns; /* likewise at this monotonic time; 0 for none */
+} RunLimits;
+
+typedef struct {
+    int wait_status;
+    bool timed_out;
+    uint64_t peak_memory;
+    Bytes transcript; /* cut off at 64 MiB */
+} RunResult;
+
+/* Runs a program to its end, capturing each of stdout and stderr that `spawn` leaves at -1.
+ * An isolated program's children end with it. A failing program is a result, not an error. */
+bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result, Error *err);

@@ -1,0 +1,22 @@
+#include "base/program_search.h"
+
+#include "base/files.h"
+
+bool program_is_syclink(Arena *arena, const char *path)
+{
+    const char *real = path_real(arena, path);
+    return real && text_equal(path_base(real), "syclink");
+}
+
+const char *program_find(Arena *arena, const char *name, const char *search_path, const char *cwd)
+{
+    Strings folders = strchr(name, '/')
+                        ? strings_of(arena, cwd)
+                        : path_list(arena, search_path ? search_path : "/bin:/usr/bin", cwd);
+    vec_each (folder, &folders) {
+        const char *path = path_join(arena, *folder, name);
+        if (file_is_executable(path) && !program_is_syclink(arena, path))
+            return path;
+    }
+    return NULL;
+}

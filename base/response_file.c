@@ -1,0 +1,129 @@
+#include "base/response_file.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+Strings words_split(Arena *arena, Bytes text)
+{
+    Strings words = { 0 };
+    char *next = arena_alloc(arena, 1, text.size + 1);
+    for (size_t at = 0; at < text.size;) {
+        if (is_blank(text.data[at])) {
+            at++;
+            continue;
+        }
+        vec_push(arena, &words, next);
+        for (char quote = 0; at < text.size && (quote || !is_blank(text.data[at])); at++) {
+            char c = text.data[at];
+            if (c == '\\' && at + 1 < text.size)
+                *next++ = text.data[++at];
+            else if (quote && c == quote)
+                quote = 0;
+            else if (!quote && (c == '"' || c == '\''))
+                quote = c;
+            else
+                *next++ = c;
+        }
+        *next++ = '\0';
+    }
+    return words;
+}
+
+const char *words_quote(Arena *arena, const Strings *words)
+{
+    Buffer text = { .arena = arena };
+    vec_each (word, words) {
+        buffer_add_char(&text, '"');
+        for (const char *c = *word; *c; c++) {
+            if (*c == '"' || *c == '\\')
+                buffer_add_char(&text, '\\');
+            buffer_add_char(&text, *c);
+        }
+        buffer_add_text(&text, "\"\n");
+    }
+    return buffer_text(&text);
+}
+
+static void add_utf8(Buffer *out, uint32_t code)
+{
+    static const unsigned char lead[] = { 0x00, 0xC0, 0xE0, 0xF0 };
+    int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    buffer_add_char(out, (char)(lead[extra] | code >> (6 * extra)));
+    while (extra--)
+        buffer_add_char(out, (char)(0x80 | ((code >> (6 * extra)) & 0x3F)));
+}
+
+/* By hand, because iconv loads modules at run time and the client is linked statically. */
+Bytes text_decode(Arena *arena, Bytes raw)
+{
+    bool big_endian = bytes_start_with(raw, "\xFE\xFF");
+    if (!big_endian && !bytes_start_with(raw, "\xFF\xFE"))
+        return bytes_without_bom(raw);
+    const unsigned char *data = (const unsigned char *)raw.data;
+    Buffer text = { .arena = arena };
+    uint32_t high = 0;
+    for (size_t at = 2; at + 1 < raw.size; at += 2) {
+        uint32_t unit = (uint32_t)data[at + !big_endian] << 8 | data[at + big_endian];
+        if ((unit & 0xFC00) == 0xD800)
+            high = 0x10000 + ((unit & 0x3FF) << 10);
+        else
+            add_utf8(&text, (unit & 0xFC00) == 0xDC00 ? high + (unit & 0x3FF) : unit);
+    }
+    return buffer_bytes(&text);
+}
+
+typedef struct {
+    Arena *arena;
+    Strings *expanded;
+    size_t bytes_left;
+} Expansion;
+
+static bool read_words(Expansion *expansion, const char *path, Strings *words, Error *err)
+{
+    Bytes raw;
+    if (!file_read(path, expansion->arena, expansion->bytes_left, &raw))
+        return errno == EFBIG ? fail(err, ERR_INPUT, "%s: response files may hold %d MiB in all",
+                                     path, RESPONSE_FILE_MAX_SIZE >> 20)
+                              : fail_errno(err, ERR_INPUT, "cannot read response file %s", path);
+    /* Even an empty file costs something, so that nesting cannot multiply without bound. */
+    size_t cost = raw.size + 256;
+    expansion->bytes_left -= cost < expansion->bytes_left ? cost : expansion->bytes_left;
+    Bytes text = text_decode(expansion->arena, raw);
+    if (memchr(text.data, '\0', text.size))
+        return fail(err, ERR_INPUT, "%s: a response file must be text, but this has NUL bytes",
+                    path);
+    *words = words_split(expansion->arena, text);
+    return true;
+}
+
+static bool expand(Expansion *expansion, const Strings *args, int depth, Error *err)
+{
+    vec_each (arg, args) {
+        const char *path = text_after(*arg, "@");
+        Strings words;
+        if (expansion->expanded->count >= COMMAND_MAX_ARGUMENTS)
+            return fail(err, ERR_INPUT, "a command may have %d arguments", COMMAND_MAX_ARGUMENTS);
+        if (!path)
+            vec_push(expansion->arena, expansion->expanded, *arg);
+        else if (depth == RESPONSE_FILE_MAX_DEPTH)
+            return fail(err, ERR_INPUT,
+                        "%s: response files may nest %d deep; does this one include itself?", path,
+                        RESPONSE_FILE_MAX_DEPTH);
+        else if (!read_words(expansion, path, &words, err)
+                 || !expand(expansion, &words, depth + 1, err))
+            return false;
+    }
+    return true;
+}
+
+bool response_files_expand(Arena *arena, const Strings *args, Strings *expanded, Error *err)
+{
+    *expanded = (Strings){ 0 };
+    return expand(&(Expansion){ arena, expanded, RESPONSE_FILE_MAX_SIZE }, args, 0, err);
+}

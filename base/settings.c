@@ -1,0 +1,139 @@
+#include "base/settings.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#define VARIABLE_PREFIX "SYCLINK_"
+
+/* clang-format off */
+const SettingRow setting_rows[SETTING_COUNT] = {
+    [SETTING_DIR] = { "dir", SCOPE_CLIENT, TYPE_TEXT, "",
+        "The store; each has its own daemon. Empty: $XDG_CACHE_HOME/syclink", 0 },
+    [SETTING_SOCKET] = { "socket", SCOPE_CLIENT, TYPE_TEXT, "",
+        "The daemon's socket. Empty: one inside the store", 0 },
+    [SETTING_DISABLE] = { "disable", SCOPE_CLIENT, TYPE_SWITCH, "off",
+        "Link with no daemon and no store", 0 },
+    [SETTING_MAX_SIZE] = { "max_size", SCOPE_DAEMON, TYPE_SIZE, "10G",
+        "Size limit of the store, such as 500M. 0: none", 0 },
+    [SETTING_JOBS] = { "jobs", SCOPE_DAEMON, TYPE_NUMBER, "0",
+        "Jobs at once, over all clients. 0: what the cgroup allows", 4096 },
+    [SETTING_IDLE_TIMEOUT] = { "idle_timeout", SCOPE_DAEMON, TYPE_NUMBER, "1800",
+        "Seconds without a request after which the daemon exits. 0: never", INT32_MAX },
+};
+/* clang-format on */
+
+static bool names_match(const char *name, const char *key)
+{
+    for (; *name && *key; name++, key++)
+        if ((*name == '-' ? '_' : tolower((unsigned char)*name)) != *key)
+            return false;
+    return *name == *key;
+}
+
+SettingId setting_find(const char *name)
+{
+    if (strncasecmp(name, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0)
+        name += strlen(VARIABLE_PREFIX);
+    SettingId id = 0;
+    while (id < SETTING_COUNT && !names_match(name, setting_rows[id].key))
+        id++;
+    return id;
+}
+
+const char *setting_variable(Arena *arena, SettingId id)
+{
+    Buffer name = { .arena = arena };
+    buffer_add_text(&name, VARIABLE_PREFIX);
+    for (const char *c = setting_rows[id].key; *c; c++)
+        buffer_add_char(&name, (char)toupper((unsigned char)*c));
+    return buffer_text(&name);
+}
+
+static bool parse_switch(const char *text, uint64_t *value)
+{
+    static const char *const words[] = { "off", "on", "0", "1", "false", "true", "no", "yes" };
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasecmp(text, words[i]) == 0) {
+            *value = i % 2;
+            return true;
+        }
+    return false;
+}
+
+static bool parse_size(const char *text, uint64_t *value)
+{
+    static const char units[] = "KMGT";
+    size_t digits = strspn(text, "0123456789.");
+    char *end;
+    double size = strtod(text, &end);
+    if (!digits || end != text + digits)
+        return false;
+    end += strspn(end, " ");
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        size *= (double)(UINT64_C(1024) << (10 * (unit - units)));
+        end += 1 + (tolower((unsigned char)end[1]) == 'i');
+    }
+    if ((*end && strcasecmp(end, "B") != 0) || size >= (double)(UINT64_C(1) << 62))
+        return false;
+    *value = (uint64_t)size;
+    return true;
+}
+
+static bool parse_number(const char *text, uint64_t maximum, uint64_t *value)
+{
+    char *end;
+    *value = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && *value <= maximum;
+}
+
+bool settings_set(Settings *settings, SettingId id, const char *text, const char *origin,
+                  Error *err)
+{
+    const SettingRow *row = &setting_rows[id];
+    Setting setting = { text, 0, origin };
+    if (row->type == TYPE_SWITCH && !parse_switch(text, &setting.number))
+        return fail(err, ERR_INPUT, "%s: %s must be on or off, not '%s'", origin, row->key, text);
+    if (row->type == TYPE_SIZE && !parse_size(text, &setting.number))
+        return fail(err, ERR_INPUT, "%s: %s must be a size such as 500M or 10G, not '%s'", origin,
+                    row->key, text);
+    if (row->type == TYPE_NUMBER && !parse_number(text, row->maximum, &setting.number))
+        return fail(err, ERR_INPUT, "%s: %s must be a whole number from 0 to %" PRIu64 ", not '%s'",
+                    origin, row->key, row->maximum, text);
+    settings->of[id] = setting;
+    return true;
+}
+
+void settings_set_defaults(Settings *settings)
+{
+    Error err;
+    for (SettingId id = 0; id < SETTING_COUNT; id++)
+        if (!settings_set(settings, id, setting_rows[id].default_text, "default", &err))
+            abort();
+}
+
+bool settings_import(Settings *settings, const Strings *variables, Arena *arena, Error *err)
+{
+    vec_each (variable, variables) {
+        const char *equals = strchr(*variable, '=');
+        if (!text_starts_with(*variable, VARIABLE_PREFIX) || !equals || !equals[1])
+            continue;
+        const char *name = arena_copy(arena, *variable, (size_t)(equals - *variable));
+        SettingId id = setting_find(name);
+        if (id != SETTING_COUNT && !settings_set(settings, id, equals + 1, name, err))
+            return false;
+    }
+    return true;
+}
+
+Strings settings_export(const Settings *settings, SettingScope scope, Arena *arena)
+{
+    Strings variables = { 0 };
+    for (SettingId id = 0; id < SETTING_COUNT; id++)
+        if (setting_rows[id].scope == scope && *settings->of[id].text)
+            vec_push(
+                arena, &variables,
+                text_format(arena, "%s=%s", setting_variable(arena, id), settings->of[id].text));
+    return variables;
+}

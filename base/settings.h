@@ -1,0 +1,56 @@
+/* Each setting is a key in the config file and a SYCLINK_* variable, which wins. */
+#pragma once
+
+#include "base/text.h"
+
+typedef enum {
+    SETTING_DIR,
+    SETTING_SOCKET,
+    SETTING_DISABLE,
+    SETTING_MAX_SIZE,
+    SETTING_JOBS,
+    SETTING_IDLE_TIMEOUT,
+    SETTING_COUNT
+} SettingId;
+
+typedef enum {
+    SCOPE_CLIENT,  /* decides which daemon is asked */
+    SCOPE_DAEMON,  /* read once, when the daemon starts */
+    SCOPE_REQUEST, /* travels with each request, and governs only that one */
+} SettingScope;
+
+typedef enum { TYPE_TEXT, TYPE_SWITCH, TYPE_SIZE, TYPE_NUMBER } SettingType;
+
+typedef struct {
+    const char *key;
+    SettingScope scope;
+    SettingType type;
+    const char *default_text;
+    const char *help;
+    uint64_t maximum; /* of a TYPE_NUMBER */
+} SettingRow;
+
+extern const SettingRow setting_rows[SETTING_COUNT];
+
+typedef struct {
+    const char *text;   /* never NULL */
+    uint64_t number;    /* the value of a switch, size or number */
+    const char *origin; /* "default", a variable's name, or FILE:LINE */
+} Setting;
+
+typedef struct {
+    Setting of[SETTING_COUNT];
+} Settings;
+
+/* Ignores letter case, '-' for '_', and a leading SYCLINK_. SETTING_COUNT when unknown. */
+SettingId setting_find(const char *name);
+const char *setting_variable(Arena *arena, SettingId id);
+
+void settings_set_defaults(Settings *settings);
+/* Fails with ERR_INPUT, naming `origin`, when the text does not suit the setting. */
+bool settings_set(Settings *settings, SettingId id, const char *text, const char *origin,
+                  Error *err);
+/* Takes the non-empty SYCLINK_* entries of a list of NAME=VALUE. */
+bool settings_import(Settings *settings, const Strings *variables, Arena *arena, Error *err);
+/* The settings of one scope as NAME=VALUE. */
+Strings settings_export(const Settings *settings, SettingScope scope, Arena *arena);

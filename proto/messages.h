@@ -1,0 +1,37 @@
+/* What client and daemon say to each other; docs/protocol.md gives each payload. */
+#pragma once
+
+#include "proto/frame.h"
+
+typedef enum {
+    /* client to daemon */
+    MSG_REQUEST = 1,
+    MSG_OPENED = 2,
+    /* daemon to client */
+    MSG_DONE = 64,
+    MSG_DECLINED = 65,
+    MSG_OUTDATED = 66,
+    MSG_ALIVE = 67,
+    MSG_OPEN = 68,
+    MSG_PRINT = 69,
+    MSG_WRITE = 70,
+} MessageType;
+
+enum { WRITE_CREATE_FOLDERS = 1 };
+
+/* The daemon says MSG_ALIVE this often; a client gives up after a few missed ones. */
+enum { HEARTBEAT_MS = 2000, SILENCE_LIMIT_MS = 10000 };
+
+typedef struct {
+    const char *build_id; /* "" accepts a daemon of any build */
+    const char *command;
+    Strings args; /* with response files expanded */
+    const char *cwd;
+    Strings env;
+    Strings settings; /* the request's own, as NAME=VALUE */
+    uint32_t flags;
+} Request;
+
+Bytes request_encode(const Request *request, Arena *arena);
+/* The request points into the reader's bytes. */
+bool request_decode(Reader in, Arena *arena, Request *request);
