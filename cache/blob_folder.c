@@ -1,0 +1,60 @@
+#include "cache/blob_folder.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+BlobName blob_folder_name(const Digest *digest)
+{
+    BlobName name;
+    DigestHex hex = digest_hex(digest);
+    snprintf(name.text, sizeof name.text, "blobs/%.2s/%s", hex.text, hex.text);
+    return name;
+}
+
+static bool link_or_copy(const char *from, const char *to)
+{
+    if (link(from, to) == 0)
+        return true;
+    AUTO_CLOSE int source = open(from, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int copy = source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return copy >= 0 && fd_copy(source, copy);
+}
+
+bool blob_folder_add(int folder, const Digest *digest, const char *path)
+{
+    BlobName name = blob_folder_name(digest);
+    if (linkat(AT_FDCWD, path, folder, name.text, 0) == 0)
+        return true;
+    LOCAL_ARENA(arena);
+    if (errno == ENOENT) {
+        mkdirat(folder, "blobs", 0700);
+        mkdirat(folder, path_directory(arena, name.text), 0700);
+        if (linkat(AT_FDCWD, path, folder, name.text, 0) == 0)
+            return true;
+    }
+    AUTO_CLOSE int present = blob_folder_open(folder, digest);
+    BlobId found;
+    if (present >= 0 && digest_of_file(digest->algorithm, present, -1, &found)
+        && digest_equal(&found.digest, digest))
+        return true;
+    /* The name is taken by a damaged file, or this file system has no hard links. */
+    const char *spare = text_format(arena, "%s.%d", path, gettid());
+    bool ok = link_or_copy(path, spare) && renameat(AT_FDCWD, spare, folder, name.text) == 0;
+    unlink(spare);
+    return ok;
+}
+
+int blob_folder_open(int folder, const Digest *digest)
+{
+    return openat(folder, blob_folder_name(digest).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+void blob_folder_remove(int folder, const Digest *digest)
+{
+    unlinkat(folder, blob_folder_name(digest).text, 0);
+}

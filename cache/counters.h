@@ -1,0 +1,40 @@
+/* Everything that `syclink stats` counts. Names are part of the interface. */
+#pragma once
+
+/* clang-format off */
+#define COUNTERS(X) \
+    X(LINK_HITS,      "link_hits",      "Links for which no device work ran") \
+    X(LINK_MISSES,    "link_misses",    "Links for which some did") \
+    X(LINK_ERRORS,    "link_errors",    "Links that failed") \
+    X(IMAGES_BUILT,   "images_built",   "Images emitted") \
+    X(IMAGES_REUSED,  "images_reused",  "Images that a link took from the store") \
+    X(AOT_BUILT,      "aot_built",      "AOT compiles run") \
+    X(AOT_REUSED,     "aot_reused",     "AOT results that a link took from the store") \
+    X(UNVALIDATED,    "unvalidated",    "Images too new for the built-in SPIR-V validator") \
+    X(TIME_SAVED_MS,  "time_saved_ms",  "Milliseconds that the reused work once took") \
+    X(EVICTIONS,      "evictions",      "Entries removed to keep the size limit") \
+    X(STORE_ERRORS,   "store_errors",   "Failed writes, and damage that was found and removed") \
+    X(ENGINE_CRASHES, "engine_crashes", "Engine jobs that crashed") \
+    X(REMOTE_HITS,    "remote_hits",    "Results taken from a remote cache") \
+    X(REMOTE_ERRORS,  "remote_errors",  "Failed requests to a remote cache") \
+    X(PASSTHROUGH,    "passthrough",    "Commands run uncached, for these reasons:") \
+    X(PASS_NO_DAEMON, "passthrough_no_daemon",    "The daemon did not start, or was lost") \
+    X(PASS_FAULT,     "passthrough_daemon_fault", "The daemon could not do the work")
+/* clang-format on */
+
+typedef enum {
+    COUNTER_NONE,
+#define X(id, name, help) COUNTER_##id,
+    COUNTERS(X)
+#undef X
+        COUNTER_COUNT
+} Counter;
+
+typedef struct {
+    const char *name, *help;
+} CounterRow;
+
+extern const CounterRow counter_rows[COUNTER_COUNT];
+
+/* COUNTER_NONE when the name is unknown. */
+Counter counter_find(const char *name);

@@ -1,0 +1,137 @@
+#include "cache/digest.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <openssl/evp.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { READ_BLOCK = 128 * 1024 };
+
+typedef struct {
+    XXH3_state_t xxh3;
+    EVP_MD_CTX *sha256; /* NULL for XXH3 */
+} Hasher;
+
+static size_t value_size(int algorithm)
+{
+    return algorithm == DIGEST_SHA256 ? 32 : algorithm == DIGEST_XXH3 ? 16 : 0;
+}
+
+static void hasher_start(Hasher *hasher, DigestAlgorithm algorithm)
+{
+    hasher->sha256 = NULL;
+    if (algorithm == DIGEST_XXH3) {
+        XXH3_INITSTATE(&hasher->xxh3);
+        XXH3_128bits_reset(&hasher->xxh3);
+    } else if (!(hasher->sha256 = EVP_MD_CTX_new())
+               || !EVP_DigestInit_ex(hasher->sha256, EVP_sha256(), NULL)) {
+        abort();
+    }
+}
+
+static void hasher_add(Hasher *hasher, Bytes bytes)
+{
+    if (hasher->sha256)
+        EVP_DigestUpdate(hasher->sha256, bytes.data, bytes.size);
+    else
+        XXH3_128bits_update(&hasher->xxh3, bytes.data, bytes.size);
+}
+
+static Digest hasher_finish(Hasher *hasher)
+{
+    Digest digest = { .algorithm = hasher->sha256 ? DIGEST_SHA256 : DIGEST_XXH3 };
+    if (hasher->sha256) {
+        EVP_DigestFinal_ex(hasher->sha256, digest.value, NULL);
+        EVP_MD_CTX_free(hasher->sha256);
+    } else {
+        XXH128_canonical_t canonical;
+        XXH128_canonicalFromHash(&canonical, XXH3_128bits_digest(&hasher->xxh3));
+        memcpy(digest.value, canonical.digest, sizeof canonical.digest);
+    }
+    return digest;
+}
+
+Digest digest_of(DigestAlgorithm algorithm, Bytes content)
+{
+    Hasher hasher;
+    hasher_start(&hasher, algorithm);
+    hasher_add(&hasher, content);
+    return hasher_finish(&hasher);
+}
+
+bool digest_of_file(DigestAlgorithm algorithm, int fd, int copy_to, BlobId *id)
+{
+    Hasher hasher;
+    hasher_start(&hasher, algorithm);
+    char block[READ_BLOCK];
+    ssize_t got;
+    off_t size = 0;
+    while ((got = TEMP_FAILURE_RETRY(pread(fd, block, sizeof block, size))) > 0) {
+        Bytes bytes = { block, (size_t)got };
+        if (copy_to >= 0 && !fd_write_all(copy_to, bytes))
+            break;
+        hasher_add(&hasher, bytes);
+        size += got;
+    }
+    *id = (BlobId){ hasher_finish(&hasher), (uint64_t)size };
+    return got == 0;
+}
+
+bool digest_equal(const Digest *a, const Digest *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+Bytes digest_bytes(const Digest *digest)
+{
+    return (Bytes){ (const char *)digest, 1 + value_size(digest->algorithm) };
+}
+
+bool digest_from_bytes(Bytes bytes, Digest *digest)
+{
+    *digest = (Digest){ 0 };
+    if (bytes.size < 2 || bytes.size != 1 + value_size(bytes.data[0]))
+        return false;
+    memcpy(digest, bytes.data, bytes.size);
+    return true;
+}
+
+static const char hex_digits[] = "0123456789abcdef";
+
+DigestHex digest_hex(const Digest *digest)
+{
+    DigestHex hex = { "" };
+    for (size_t i = 0; i < value_size(digest->algorithm); i++) {
+        hex.text[2 * i] = hex_digits[digest->value[i] >> 4];
+        hex.text[2 * i + 1] = hex_digits[digest->value[i] & 15];
+    }
+    return hex;
+}
+
+bool digest_from_hex(const char *text, Digest *digest)
+{
+    size_t digits = strspn(text, hex_digits);
+    *digest = (Digest){ .algorithm = digits == 64 ? DIGEST_SHA256 : DIGEST_XXH3 };
+    if (text[digits] || digits != 2 * value_size(digest->algorithm))
+        return false;
+    for (size_t i = 0; i < digits; i++)
+        digest->value[i / 2] |=
+            (uint8_t)((strchr(hex_digits, text[i]) - hex_digits) << (i % 2 ? 0 : 4));
+    return true;
+}
+
+void put_digest(Buffer *out, const Digest *digest)
+{
+    put_bytes(out, digest_bytes(digest));
+}
+
+Digest get_digest(Reader *in)
+{
+    Digest digest;
+    in->failed |= !digest_from_bytes(get_bytes(in), &digest);
+    return digest;
+}

@@ -1,0 +1,51 @@
+#include "cache/key.h"
+
+#include "base/locations.h"
+
+Key key_start(Arena *arena, DigestAlgorithm algorithm, const char *kind)
+{
+    Key key = { algorithm, { .arena = arena } };
+    key_text(&key, "kind", kind);
+    return key;
+}
+
+void key_own_code(Key *key)
+{
+    key_text(key, "syclink", syclink_build_id);
+}
+
+void key_bytes(Key *key, const char *name, Bytes value)
+{
+    put_text(&key->fields, name);
+    put_bytes(&key->fields, value);
+}
+
+void key_text(Key *key, const char *name, const char *value)
+{
+    key_bytes(key, name, bytes_of(value));
+}
+
+void key_number(Key *key, const char *name, uint64_t value)
+{
+    put_text(&key->fields, name);
+    put_u32(&key->fields, sizeof value);
+    put_u64(&key->fields, value);
+    buffer_add_char(&key->fields, '\0');
+}
+
+void key_digest(Key *key, const char *name, const Digest *value)
+{
+    key_bytes(key, name, digest_bytes(value));
+}
+
+void key_strings(Key *key, const char *name, const Strings *values)
+{
+    key_number(key, name, values->count);
+    vec_each (value, values)
+        key_text(key, "", *value);
+}
+
+Digest key_finish(const Key *key)
+{
+    return digest_of(key->algorithm, buffer_bytes(&key->fields));
+}

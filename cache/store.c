@@ -1,0 +1,181 @@
+/* Opening, flushing and closing the store. */
+#include "cache/store_internal.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum { LOCK_PATIENCE_MS = 3000, LOCK_RETRY_MS = 5 };
+
+static bool open_folder(Store *store, Error *err)
+{
+    if (!locations_prepare(&store->locations, err))
+        return false;
+    AUTO_CLOSE int folder = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Readers use the descriptor without the mutex, so its number must stay. */
+    if (store->folder < 0)
+        store->folder = fd_take(&folder);
+    else if (folder >= 0)
+        dup3(folder, store->folder, O_CLOEXEC);
+    store->lock_file = openat(store->folder, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    return store->lock_file >= 0 || fail_errno(err, ERR_SYSTEM, "cannot write in %s", store->path);
+}
+
+static bool take_lock(Store *store, int patience_ms, Error *err)
+{
+    for (int waited = 0; flock(store->lock_file, LOCK_EX | LOCK_NB) != 0; waited += LOCK_RETRY_MS) {
+        if (errno != EWOULDBLOCK)
+            return fail_errno(err, ERR_SYSTEM, "cannot lock %s", store->path);
+        if (waited >= patience_ms)
+            return fail(err, ERR_SYSTEM, "another daemon is using %s", store->path);
+        usleep(LOCK_RETRY_MS * 1000);
+    }
+    return true;
+}
+
+static bool open_index(Store *store, Error *err)
+{
+    /* Blobs that no index knows would never be evicted. */
+    if (!file_exists(store->index_path)) {
+        database_remove_files(store->index_path);
+        LOCAL_ARENA(arena);
+        tree_remove(path_join(arena, store->path, "blobs"));
+    }
+    struct stat status;
+    if (!database_open(store->index_path, store->locations.on_network, &store->database, err))
+        return false;
+    store->index_inode = stat(store->index_path, &status) == 0 ? status.st_ino : 0;
+    return true;
+}
+
+static void close_index(Store *store)
+{
+    database_close(store->database);
+    store->database = NULL;
+    store->touch_count = 0;
+    memset(store->saved_counters, 0, sizeof store->saved_counters);
+}
+
+static bool replace_index(Store *store, Error *err)
+{
+    close_index(store);
+    unlink(store->index_path);
+    store_count(store, COUNTER_STORE_ERRORS, 1);
+    return open_index(store, err);
+}
+
+static bool attach(Store *store, int patience_ms, Error *err)
+{
+    return open_folder(store, err) && take_lock(store, patience_ms, err)
+        && (open_index(store, err) || (err->kind == ERR_STALE && replace_index(store, err)));
+}
+
+bool store_open(const Locations *locations, uint64_t max_size, Store **store, Error *err)
+{
+    Store *opened = must_calloc(1, sizeof *opened);
+    opened->arena = arena_create();
+    opened->locations = *locations;
+    opened->path = locations->store;
+    opened->index_path = path_join(opened->arena, opened->path, "index.db");
+    opened->max_size = max_size;
+    opened->folder = opened->lock_file = -1;
+    pthread_mutex_init(&opened->mutex, NULL);
+    if (!attach(opened, LOCK_PATIENCE_MS, err)) {
+        store_close(opened);
+        return false;
+    }
+    store_load_counters(opened);
+    store_evict(opened);
+    store_flush(opened);
+    *store = opened;
+    return true;
+}
+
+static bool is_intact(const Store *store)
+{
+    struct stat index, lock;
+    return stat(store->index_path, &index) == 0 && index.st_ino == store->index_inode
+        && fstat(store->lock_file, &lock) == 0 && lock.st_nlink > 0;
+}
+
+void store_heal(Store *store)
+{
+    if (!store)
+        return;
+    LOCK(&store->mutex);
+    if (store->detached || (store->database && is_intact(store)))
+        return;
+    close_index(store);
+    fd_close(&store->lock_file);
+    Error err;
+    if (!attach(store, 0, &err))
+        store_count(store, COUNTER_STORE_ERRORS, 1);
+}
+
+static void flush(Store *store)
+{
+    if (!store->database)
+        return;
+    store_save_touches(store);
+    store_save_counters(store);
+    store_prune_notes(store);
+    if (!database_commit(store->database)) {
+        store_count(store, COUNTER_STORE_ERRORS, 1);
+        memset(store->saved_counters, 0xFF, sizeof store->saved_counters);
+    }
+    Error err;
+    if (database_is_damaged(store->database) && is_intact(store) && replace_index(store, &err)) {
+        store_save_counters(store);
+        database_commit(store->database);
+    }
+}
+
+void store_flush(Store *store)
+{
+    if (!store)
+        return;
+    LOCK(&store->mutex);
+    flush(store);
+}
+
+void store_detach(Store *store)
+{
+    if (!store)
+        return;
+    LOCK(&store->mutex);
+    flush(store);
+    close_index(store);
+    fd_close(&store->lock_file);
+    store->detached = true;
+}
+
+void store_close(Store *store)
+{
+    if (!store)
+        return;
+    store_detach(store);
+    fd_close(&store->folder);
+    pthread_mutex_destroy(&store->mutex);
+    arena_destroy(store->arena);
+    free(store);
+}
+
+void store_clear(Store *store)
+{
+    if (!store)
+        return;
+    LOCK(&store->mutex);
+    if (!store->database)
+        return;
+    store->touch_count = 0;
+    database_write(store->database, "DELETE FROM entries", SQL_NO_VALUES);
+    database_write(store->database, "DELETE FROM garbage", SQL_NO_VALUES);
+    database_write(store->database, "DELETE FROM notes", SQL_NO_VALUES);
+    database_shrink(store->database);
+    LOCAL_ARENA(arena);
+    tree_remove(path_join(arena, store->path, "blobs"));
+    flush(store);
+}
