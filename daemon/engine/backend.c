@@ -1,0 +1,47 @@
+#include "daemon/engine/backend.h"
+
+#include <llvm-c/Target.h>
+
+static const Backend *const backends[] = { &spirv_backend };
+
+#define INITIALISE(name)                                                                           \
+    LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(),                            \
+        LLVMInitialize##name##TargetMC(), LLVMInitialize##name##AsmPrinter()
+
+void backends_initialise(void)
+{
+    INITIALISE(SPIRV);
+}
+
+bool backend_start(Image *image, Error *err)
+{
+    const char *triple = image->recipe->triple;
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (text_starts_with(triple, backends[i]->triple_prefix))
+            image->backend = backends[i];
+    LLVMTargetRef target;
+    if (!image->backend || LLVMGetTargetFromTriple(triple, &target, NULL))
+        return fail(err, ERR_INPUT, "LLVM cannot generate code for %s", triple);
+    if (image->backend->configure && !image->backend->configure(image, err))
+        return false;
+    image->machine = LLVMCreateTargetMachine(target, triple, "", "", image->backend->level,
+                                             LLVMRelocPIC, LLVMCodeModelDefault);
+    return true;
+}
+
+bool backend_emit(Image *image, Bytes *code, Error *err)
+{
+    char *message;
+    LLVMMemoryBufferRef buffer;
+    if (image->backend->prepare)
+        image->backend->prepare(image);
+    if (!ir_verify(image->module, err))
+        return false;
+    if (LLVMTargetMachineEmitToMemoryBuffer(image->machine, image->module,
+                                            image->backend->file_type, &message, &buffer))
+        return fail(err, ERR_INPUT, "%s", message);
+    if (image->ir->errors.size)
+        return ir_fail(image->ir, "the back end refused it", err);
+    *code = (Bytes){ LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer) };
+    return !image->backend->finish || image->backend->finish(image, code, err);
+}

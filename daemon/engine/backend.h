@@ -1,0 +1,20 @@
+/* LLVM's code generators. */
+#pragma once
+
+#include "daemon/engine/image.h"
+
+typedef struct Backend {
+    const char *triple_prefix;
+    LLVMCodeGenFileType file_type;
+    LLVMCodeGenOptLevel level;
+    bool (*configure)(Image *image, Error *err); /* sets process-wide options */
+    void (*prepare)(Image *image);               /* rewrites IR that the back end would get wrong */
+    bool (*finish)(Image *image, Bytes *code, Error *err); /* repairs and checks the code */
+} Backend;
+
+extern const Backend spirv_backend;
+
+void backends_initialise(void);
+/* Sets the image's back end and target machine. */
+bool backend_start(Image *image, Error *err);
+bool backend_emit(Image *image, Bytes *code, Error *err);

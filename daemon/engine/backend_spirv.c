@@ -1,0 +1,32 @@
+#include "daemon/engine/backend.h"
+#include "daemon/engine/spirv_check.h"
+#include "daemon/engine/spirv_prepare.h"
+#include "daemon/engine/stderr_capture.h"
+
+#include <llvm-c/Support.h>
+
+static bool configure(Image *image, Error *err)
+{
+    const ImageRecipe *recipe = image->recipe;
+    Strings args = strings_of(image->arena, "syclink-engine");
+    if (recipe->debug_info && strstr(recipe->extensions, DEBUG_INFO_EXTENSION))
+        vec_push(image->arena, &args, "--spv-emit-nonsemantic-debug-info");
+    if (*recipe->extensions)
+        vec_push(image->arena, &args,
+                 text_format(image->arena, "--spirv-ext=%s", recipe->extensions));
+    LLVMParseCommandLineOptions((int)args.count, args.items, NULL);
+    /* LLVM only prints that it does not know an extension, and goes on without any. */
+    const char *complaint = stderr_capture_take(image->arena);
+    const char *cause = strstr(complaint, "option: ");
+    return !*complaint || fail(err, ERR_INPUT, "--spirv-ext: %s", cause ? cause + 8 : complaint);
+}
+
+static bool finish(Image *image, Bytes *code, Error *err)
+{
+    *code = spirv_spell_out_zeros(image->arena, *code);
+    return spirv_validate(*code, &image->report.unvalidated, err);
+}
+
+/* The driver optimises SPIR-V itself, and a higher level only doubles the back end's time. */
+const Backend spirv_backend = { "spirv",   LLVMObjectFile, LLVMCodeGenLevelNone,
+                                configure, spirv_prepare,  finish };

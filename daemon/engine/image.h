@@ -1,0 +1,32 @@
+/* One image on its way through the engine. */
+#pragma once
+
+#include "base/map.h"
+#include "daemon/engine/ir.h"
+#include "daemon/engine/job.h"
+
+#include <llvm-c/TargetMachine.h>
+
+typedef struct {
+    Ir *ir;
+    Arena *arena;
+    const ImageRecipe *recipe;
+    const struct Backend *backend;
+    LLVMTargetMachineRef machine;
+    LLVMModuleRef module;
+    Strings roots; /* the names that stay visible */
+    Map is_root;
+    ImageReport report;
+} Image;
+
+/* Links, lowers and emits. The process cannot build a second image. */
+bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files, ImageReport *report,
+                 Error *err);
+
+/* The steps of image_build. */
+bool image_link(Image *image, const Strings *paths, Error *err);
+bool image_post_link(Image *image, Error *err);
+
+/* Moves what `source` defines visibly, and all that this needs, into a new module for the image's
+ * target. Consumes `source`. */
+bool image_import(Image *image, LLVMModuleRef source, LLVMModuleRef *imported, Error *err);

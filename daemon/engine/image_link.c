@@ -1,0 +1,110 @@
+/* Pulls exactly the chosen definitions out of lazily loaded modules. */
+#include "daemon/engine/image.h"
+
+#include <llvm-c/Comdat.h>
+#include <llvm-c/Linker.h>
+#include <llvm-c/Target.h>
+
+static void set_target(const Image *image, LLVMModuleRef module)
+{
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(image->machine);
+    LLVMSetTarget(module, image->recipe->triple);
+    LLVMSetModuleDataLayout(module, layout);
+    LLVMDisposeTargetData(layout);
+}
+
+static LLVMModuleRef new_module(const Image *image)
+{
+    LLVMModuleRef module = LLVMModuleCreateWithNameInContext("image", image->ir->context);
+    set_target(image, module);
+    return module;
+}
+
+static bool merge(Image *image, LLVMModuleRef into, LLVMModuleRef from, Error *err)
+{
+    return !LLVMLinkModules2(into, from) || ir_fail(image->ir, "the modules do not link", err);
+}
+
+bool image_import(Image *image, LLVMModuleRef source, LLVMModuleRef *imported, Error *err)
+{
+    set_target(image, source);
+    *imported = new_module(image);
+    return merge(image, *imported, source, err);
+}
+
+/* The C API cannot drop a body, so a declaration takes over the name and the uses. */
+static void replace_by_declaration(Image *image, LLVMModuleRef module, LLVMValueRef definition)
+{
+    const char *name = text_copy(image->arena, ir_name(definition));
+    ir_rename(definition, "");
+    LLVMTypeRef type = LLVMGlobalGetValueType(definition);
+    LLVMValueRef declaration =
+        LLVMGetTypeKind(type) == LLVMFunctionTypeKind
+            ? LLVMAddFunction(module, name, type)
+            : LLVMAddGlobalInAddressSpace(module, type, name,
+                                          LLVMGetPointerAddressSpace(LLVMTypeOf(definition)));
+    LLVMReplaceAllUsesWith(definition, declaration);
+}
+
+static void apply_role(Image *image, LLVMModuleRef module, LLVMValueRef global, Role role)
+{
+    if (LLVMIsDeclaration(global))
+        return;
+    if (LLVMGetLinkage(global) == LLVMAppendingLinkage) {
+        LLVMDeleteGlobal(global);
+        return;
+    }
+    if (LLVMIsAGlobalObject(global))
+        LLVMSetComdat(global, NULL);
+    if (role == ROLE_ELSEWHERE)
+        replace_by_declaration(image, module, global);
+    if (role == ROLE_ROOT) {
+        const char *name = text_copy(image->arena, ir_name(global));
+        vec_push(image->arena, &image->roots, name);
+        map_put(&image->is_root, name, image);
+    }
+    /* The linker takes every external definition, and a private one only when it is used. */
+    if (role == ROLE_UNUSED || role == ROLE_ELSEWHERE)
+        LLVMSetLinkage(global, LLVMPrivateLinkage);
+    else if (role == ROLE_ROOT || !ir_is_local(global))
+        LLVMSetLinkage(global, LLVMExternalLinkage);
+}
+
+static bool load_chosen(Image *image, const char *path, const ModuleChoices *chosen,
+                        LLVMModuleRef *result, Error *err)
+{
+    LLVMModuleRef module;
+    if (!ir_load_file(image->ir, path, true, &module, err))
+        return false;
+    Values globals = ir_globals(image->arena, module);
+    Role *roles = arena_array(image->arena, Role, globals.count);
+    vec_each (choice, &chosen->choices) {
+        if (choice->symbol >= globals.count)
+            return fail(err, ERR_SYSTEM, "a module does not match its summary");
+        roles[choice->symbol] = choice->role;
+    }
+    for (size_t i = 0; i < globals.count; i++)
+        apply_role(image, module, globals.items[i], roles[i]);
+    return image_import(image, module, result, err);
+}
+
+/* By halves, because each call of the linker first scans the whole destination. */
+static bool link_range(Image *image, const Strings *paths, size_t first, size_t count,
+                       LLVMModuleRef *result, Error *err)
+{
+    if (count == 1)
+        return load_chosen(image, paths->items[first], &image->recipe->modules.items[first], result,
+                           err);
+    LLVMModuleRef rest;
+    return link_range(image, paths, first, count / 2, result, err)
+        && link_range(image, paths, first + count / 2, count - count / 2, &rest, err)
+        && merge(image, *result, rest, err);
+}
+
+bool image_link(Image *image, const Strings *paths, Error *err)
+{
+    if (paths->count)
+        return link_range(image, paths, 0, paths->count, &image->module, err);
+    image->module = new_module(image);
+    return true;
+}

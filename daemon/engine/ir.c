@@ -1,0 +1,203 @@
+#include "daemon/engine/ir.h"
+
+#include "base/files.h"
+#include "base/response_file.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/BitReader.h>
+#include <llvm-c/BitWriter.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+/* Text IR takes this as its source name, so it must not be a path. */
+#define BUFFER_NAME "line"
+
+static void collect_diagnostic(LLVMDiagnosticInfoRef info, void *context)
+{
+    Ir *ir = context;
+    LLVMDiagnosticSeverity severity = LLVMGetDiagInfoSeverity(info);
+    char *text = LLVMGetDiagInfoDescription(info);
+    if (severity == LLVMDSError)
+        buffer_printf(&ir->errors, "%s%s", ir->errors.size ? "\n  " : "", text);
+    else if (severity == LLVMDSWarning)
+        buffer_printf(&ir->warnings, "syclink: warning: %s\n", text);
+    LLVMDisposeMessage(text);
+}
+
+void ir_start(Ir *ir, Arena *arena)
+{
+    *ir = (Ir){ .arena = arena, .errors.arena = arena, .warnings.arena = arena };
+    ir_restart(ir);
+}
+
+void ir_restart(Ir *ir)
+{
+    ir_end(ir);
+    ir->context = LLVMContextCreate();
+    LLVMContextSetDiagnosticHandler(ir->context, collect_diagnostic, ir);
+}
+
+void ir_end(Ir *ir)
+{
+    if (ir->context)
+        LLVMContextDispose(ir->context);
+    ir->context = NULL;
+}
+
+bool ir_fail(Ir *ir, const char *what, Error *err)
+{
+    return fail(err, ERR_INPUT, "%s: %s", what, buffer_text(&ir->errors));
+}
+
+static bool load_text(Ir *ir, Bytes content, LLVMModuleRef *module, Error *err)
+{
+    Bytes text = text_decode(ir->arena, content);
+    if (memchr(text.data, '\0', text.size))
+        return fail(err, ERR_INPUT, "it is not LLVM bitcode, text IR, an archive or an object");
+    LLVMMemoryBufferRef buffer =
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(text.data, text.size, BUFFER_NAME);
+    char *message = NULL;
+    bool ok = !LLVMParseIRInContext2(ir->context, buffer, module, &message);
+    if (!ok)
+        error_set(err, ERR_INPUT, "it is neither bitcode nor valid text IR: %.*s",
+                  (int)strcspn(message, "\n"), message);
+    LLVMDisposeMessage(message);
+    LLVMDisposeMemoryBuffer(buffer);
+    return ok;
+}
+
+bool ir_load(Ir *ir, Bytes content, bool lazily, LLVMModuleRef *module, Error *err)
+{
+    if (!bytes_start_with(content, "BC\xC0\xDE") && !bytes_start_with(content, "\xDE\xC0\x17\x0B"))
+        return load_text(ir, content, module, err);
+    LLVMMemoryBufferRef buffer =
+        LLVMCreateMemoryBufferWithMemoryRange(content.data, content.size, BUFFER_NAME, false);
+    bool ok = lazily ? !LLVMGetBitcodeModuleInContext2(ir->context, buffer, module)
+                     : !LLVMParseBitcodeInContext2(ir->context, buffer, module);
+    if (!lazily)
+        LLVMDisposeMemoryBuffer(buffer);
+    return ok || ir_fail(ir, "its bitcode is damaged, or from a newer LLVM", err);
+}
+
+bool ir_load_file(Ir *ir, const char *path, bool lazily, LLVMModuleRef *module, Error *err)
+{
+    Bytes content;
+    if (!file_map(path, &content))
+        return fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    bool ok = ir_load(ir, content, lazily, module, err);
+    /* A lazy module keeps reading the mapping, and its process ends with the job. */
+    if (!lazily)
+        file_unmap(&content);
+    return ok;
+}
+
+bool ir_verify(LLVMModuleRef module, Error *err)
+{
+    char *message = NULL;
+    bool ok = !LLVMVerifyModule(module, LLVMReturnStatusAction, &message)
+           || fail(err, ERR_INPUT, "its IR is invalid: %.*s", (int)strcspn(message, "\n"), message);
+    LLVMDisposeMessage(message);
+    return ok;
+}
+
+bool ir_run_passes(LLVMModuleRef module, const char *passes, Error *err)
+{
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef failure = LLVMRunPasses(module, passes, NULL, options);
+    LLVMDisposePassBuilderOptions(options);
+    if (!failure)
+        return true;
+    char *message = LLVMGetErrorMessage(failure);
+    error_set(err, ERR_INPUT, "%s", message);
+    LLVMDisposeErrorMessage(message);
+    return false;
+}
+
+Bytes ir_bitcode(Arena *arena, LLVMModuleRef module)
+{
+    LLVMMemoryBufferRef buffer = LLVMWriteBitcodeToMemoryBuffer(module);
+    size_t size = LLVMGetBufferSize(buffer);
+    Bytes bitcode = { arena_copy(arena, LLVMGetBufferStart(buffer), size), size };
+    LLVMDisposeMemoryBuffer(buffer);
+    return bitcode;
+}
+
+const char *ir_text(Arena *arena, LLVMModuleRef module)
+{
+    char *printed = LLVMPrintModuleToString(module);
+    const char *text = text_copy(arena, printed);
+    LLVMDisposeMessage(printed);
+    return text;
+}
+
+Values ir_globals(Arena *arena, LLVMModuleRef module)
+{
+    Values globals = { 0 };
+    ir_each_function (function, module)
+        vec_push(arena, &globals, function);
+    for (LLVMValueRef value = LLVMGetFirstGlobal(module); value; value = LLVMGetNextGlobal(value))
+        vec_push(arena, &globals, value);
+    for (LLVMValueRef alias = LLVMGetFirstGlobalAlias(module); alias;
+         alias = LLVMGetNextGlobalAlias(alias))
+        vec_push(arena, &globals, alias);
+    return globals;
+}
+
+Values ir_users(Arena *arena, LLVMValueRef value)
+{
+    Values users = { 0 };
+    for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use))
+        vec_push(arena, &users, LLVMGetUser(use));
+    return users;
+}
+
+Values ir_node_operands(Arena *arena, LLVMValueRef node)
+{
+    size_t count = node && LLVMIsAMDNode(node) ? LLVMGetMDNodeNumOperands(node) : 0;
+    Values operands = { arena_array(arena, LLVMValueRef, count + 1), count, count + 1 };
+    if (count)
+        LLVMGetMDNodeOperands(node, operands.items);
+    return operands;
+}
+
+Values ir_named_metadata(Arena *arena, LLVMModuleRef module, const char *name)
+{
+    size_t count = LLVMGetNamedMetadataNumOperands(module, name);
+    Values nodes = { arena_array(arena, LLVMValueRef, count + 1), count, count + 1 };
+    LLVMGetNamedMetadataOperands(module, name, nodes.items);
+    return nodes;
+}
+
+const char *ir_name(LLVMValueRef value)
+{
+    size_t size;
+    const char *name = LLVMGetValueName2(value, &size);
+    return size ? name : "";
+}
+
+void ir_rename(LLVMValueRef value, const char *name)
+{
+    LLVMSetValueName2(value, name, strlen(name));
+}
+
+const char *ir_attribute(Arena *arena, LLVMValueRef function, const char *name)
+{
+    LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(
+        function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, name, (unsigned)strlen(name));
+    unsigned size = 0;
+    const char *value = attribute ? LLVMGetStringAttributeValue(attribute, &size) : NULL;
+    return attribute ? arena_copy(arena, value, size) : NULL;
+}
+
+bool ir_is_kernel(LLVMValueRef value)
+{
+    unsigned convention = LLVMIsAFunction(value) ? LLVMGetFunctionCallConv(value) : LLVMCCallConv;
+    return convention == LLVMSPIRKERNELCallConv || convention == LLVMPTXKernelCallConv
+        || convention == LLVMAMDGPUKERNELCallConv;
+}
+
+bool ir_is_local(LLVMValueRef global)
+{
+    LLVMLinkage linkage = LLVMGetLinkage(global);
+    return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
+}

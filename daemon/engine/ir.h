@@ -1,0 +1,55 @@
+/* Loading and walking IR through LLVM's C API. */
+#pragma once
+
+#include "base/text.h"
+
+#include <llvm-c/Core.h>
+
+typedef VEC(LLVMValueRef) Values;
+
+/* One job's context, and what LLVM has reported in it. */
+typedef struct {
+    Arena *arena;
+    LLVMContextRef context;
+    Buffer errors, warnings;
+} Ir;
+
+/* `ir` must not move afterwards. */
+void ir_start(Ir *ir, Arena *arena);
+/* Replaces the context by a fresh one, which ends every module of the old. */
+void ir_restart(Ir *ir);
+void ir_end(Ir *ir);
+/* Fails with ERR_INPUT: `what`, then the errors that LLVM has reported. */
+bool ir_fail(Ir *ir, const char *what, Error *err);
+
+/* Reads bitcode or text. When `lazily`, function bodies are read only once they are linked. */
+bool ir_load_file(Ir *ir, const char *path, bool lazily, LLVMModuleRef *module, Error *err);
+bool ir_load(Ir *ir, Bytes content, bool lazily, LLVMModuleRef *module, Error *err);
+bool ir_verify(LLVMModuleRef module, Error *err);
+bool ir_run_passes(LLVMModuleRef module, const char *passes, Error *err);
+Bytes ir_bitcode(Arena *arena, LLVMModuleRef module);
+const char *ir_text(Arena *arena, LLVMModuleRef module);
+
+/* Functions, variables, then aliases: the order of a Summary. */
+Values ir_globals(Arena *arena, LLVMModuleRef module);
+Values ir_users(Arena *arena, LLVMValueRef value);
+/* The operands of a metadata node; a dropped one is NULL. */
+Values ir_node_operands(Arena *arena, LLVMValueRef node);
+Values ir_named_metadata(Arena *arena, LLVMModuleRef module, const char *name);
+
+/* Valid until the value is renamed. */
+const char *ir_name(LLVMValueRef value);
+void ir_rename(LLVMValueRef value, const char *name);
+/* A string attribute of a function, or NULL. */
+const char *ir_attribute(Arena *arena, LLVMValueRef function, const char *name);
+bool ir_is_kernel(LLVMValueRef value);
+bool ir_is_local(LLVMValueRef global);
+
+#define ir_each_function(function, module)                                                         \
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                           \
+         (function) = LLVMGetNextFunction(function))
+#define ir_each_instruction(instruction, function)                                                 \
+    for (LLVMBasicBlockRef block_ = LLVMGetFirstBasicBlock(function); block_;                      \
+         block_ = LLVMGetNextBasicBlock(block_))                                                   \
+        for (LLVMValueRef instruction = LLVMGetFirstInstruction(block_); instruction;              \
+             (instruction) = LLVMGetNextInstruction(instruction))

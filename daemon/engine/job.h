@@ -1,0 +1,59 @@
+/* What the daemon asks of an engine. Both are always of one build, so this has no version. */
+#pragma once
+
+#include "base/codec.h"
+
+typedef enum {
+    ENGINE_SUMMARISE = 1, /* a path -> a Summary */
+    ENGINE_BUILD,         /* an ImageRecipe and ImageFiles -> an ImageReport */
+    ENGINE_ANSWER,
+    ENGINE_REFUSED, /* u32 ErrorKind, text */
+    ENGINE_CRASHED, /* u32 wait status */
+} EngineMessage;
+
+typedef enum {
+    ROLE_UNUSED,
+    ROLE_ROOT,      /* stays visible in the image */
+    ROLE_NEEDED,    /* this copy goes into the image */
+    ROLE_ELSEWHERE, /* used here, but another module's definition prevails */
+    ROLE_COUNT
+} Role;
+
+typedef struct {
+    uint32_t symbol; /* its position in the module's summary */
+    Role role;
+} Choice;
+
+typedef struct {
+    VEC(Choice) choices;
+} ModuleChoices;
+
+typedef enum { PRODUCT_CODE, PRODUCT_BITCODE, PRODUCT_LINKED_TEXT, PRODUCT_COUNT } Product;
+
+#define DEBUG_INFO_EXTENSION "+SPV_KHR_non_semantic_info"
+
+/* With the content of its modules, this decides every byte of an image. */
+typedef struct {
+    Product product;
+    const char *triple;
+    const char *extensions; /* "+A,+B" */
+    bool debug_info;
+    VEC(ModuleChoices) modules;
+} ImageRecipe;
+
+typedef struct {
+    Strings modules;
+    const char *output;
+} ImageFiles;
+
+typedef struct {
+    bool unvalidated;
+    const char *warnings;
+} ImageReport;
+
+void put_image_recipe(Buffer *out, const ImageRecipe *recipe);
+ImageRecipe get_image_recipe(Reader *in, Arena *arena);
+void put_image_files(Buffer *out, const ImageFiles *files);
+ImageFiles get_image_files(Reader *in, Arena *arena);
+void put_image_report(Buffer *out, const ImageReport *report);
+ImageReport get_image_report(Reader *in);

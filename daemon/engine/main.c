@@ -1,0 +1,135 @@
+/* syclink-engine: all LLVM work, apart from the daemon, on the socket at standard input.
+ *
+ * Bad bitcode can crash LLVM, and its SPIR-V back end works only once in a process. So this process
+ * stays clean and only forks workers. A worker serves jobs until it has built one image, and the
+ * next is forked at once, while the daemon handles the answer. */
+#include "base/locations.h"
+#include "base/process.h"
+#include "daemon/engine/backend.h"
+#include "daemon/engine/stderr_capture.h"
+#include "daemon/engine/summarise.h"
+#include "proto/frame.h"
+
+#include <llvm-c/ErrorHandling.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A worker that has answered exits with this; LLVM's own exits use 0 and 1. */
+enum { SOCKET = STDIN_FILENO, WORKER_FINISHED = 42 };
+
+static void reply(EngineMessage type, Bytes payload)
+{
+    Error err;
+    if (!frame_send(SOCKET, (Message){ .type = type, .payload = payload }, -1, &err))
+        _exit(1);
+}
+
+static _Noreturn void refuse(ErrorKind kind, const char *message)
+{
+    Buffer payload = { .arena = arena_create() };
+    put_u32(&payload, kind);
+    put_text(&payload, message);
+    reply(ENGINE_REFUSED, buffer_bytes(&payload));
+    _exit(WORKER_FINISHED);
+}
+
+static void on_fatal_error(const char *reason)
+{
+    refuse(ERR_INPUT, reason);
+}
+
+static void serve_summary(Ir *ir, Reader *in)
+{
+    Summary summary;
+    Error err;
+    if (!summarise_file(ir, get_text(in), &summary, &err))
+        refuse(err.kind, err.message);
+    reply(ENGINE_ANSWER, summary_encode(&summary, ir->arena));
+}
+
+static _Noreturn void serve_image(Ir *ir, Reader *in)
+{
+    ImageRecipe recipe = get_image_recipe(in, ir->arena);
+    ImageFiles files = get_image_files(in, ir->arena);
+    ImageReport report;
+    Error err;
+    if (in->failed || recipe.modules.count != files.modules.count)
+        refuse(ERR_SYSTEM, "the engine got a malformed job");
+    if (!image_build(ir, &recipe, &files, &report, &err))
+        refuse(err.kind, err.message);
+    Buffer answer = { .arena = ir->arena };
+    put_image_report(&answer, &report);
+    reply(ENGINE_ANSWER, buffer_bytes(&answer));
+    _exit(WORKER_FINISHED);
+}
+
+static _Noreturn void work(void)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    LLVMInstallFatalErrorHandler(on_fatal_error);
+    for (;;) {
+        stderr_capture_start();
+        LOCAL_ARENA(arena);
+        Ir ir;
+        ir_start(&ir, arena);
+        AUTO_FRAME Frame job = { 0 };
+        Error err;
+        if (!frame_receive(SOCKET, -1, -1, &job, &err))
+            _exit(WORKER_FINISHED);
+        Reader in = frame_reader(&job);
+        if (job.type == ENGINE_BUILD)
+            serve_image(&ir, &in);
+        serve_summary(&ir, &in);
+        ir_end(&ir);
+    }
+}
+
+static void on_child(int number)
+{
+    (void)number;
+}
+
+/* False once the daemon has gone, even if the worker is stuck. */
+static bool await_worker(pid_t worker, int *status)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    while (ppoll(&(struct pollfd){ SOCKET, POLLRDHUP, 0 }, 1, NULL, &none) < 0)
+        if (waitpid(worker, status, WNOHANG) == worker)
+            return true;
+    return false;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2 || !text_equal(argv[1], syclink_build_id)) {
+        fputs("syclink-engine: only a syclinkd of the same build can start this\n", stderr);
+        return 1;
+    }
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+    (void)signal(SIGXFSZ, SIG_IGN);
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, NULL);
+    sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = on_child }, NULL);
+    backends_initialise();
+    for (int status;;) {
+        pid_t worker = fork();
+        if (worker == 0)
+            work();
+        if (worker < 0 || !await_worker(worker, &status))
+            _exit(0);
+        if (process_exit_code(status) == WORKER_FINISHED)
+            continue;
+        Buffer payload = { .arena = arena_create() };
+        put_u32(&payload, (uint32_t)status);
+        reply(ENGINE_CRASHED, buffer_bytes(&payload));
+        _exit(1);
+    }
+}

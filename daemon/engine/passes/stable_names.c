@@ -1,0 +1,18 @@
+/* The linker numbers names that clash (struct.S.0, helper.1), and those reach the SPIR-V. Without
+ * them, an edit elsewhere in a file leaves an image's bytes, and so its AOT result, alone. */
+#include "daemon/engine/passes/passes.h"
+
+bool pass_stable_names(Image *image, Error *err)
+{
+    /* A debugger needs the names more. */
+    if (image->recipe->debug_info)
+        return ir_run_passes(image->module, "strip-dead-debug-info", err);
+    if (!ir_run_passes(image->module, "strip", err))
+        return false;
+    /* Linking again, from the roots alone, orders everything by first use. */
+    LLVMModuleRef copy;
+    Bytes bitcode = ir_bitcode(image->arena, image->module);
+    ir_restart(image->ir);
+    return ir_load(image->ir, bitcode, true, &copy, err)
+        && image_import(image, copy, &image->module, err);
+}

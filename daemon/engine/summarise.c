@@ -1,0 +1,144 @@
+#include "daemon/engine/summarise.h"
+
+#include "base/map.h"
+
+enum { ADDRESS_SPACE_LOCAL = 3 };
+
+typedef struct {
+    size_t position;         /* of a global */
+    const Symbol *last_user; /* so that each is visited once for each symbol */
+} Visit;
+
+typedef struct {
+    Arena *arena;
+    Map visits; /* by the address of a constant */
+} Walk;
+
+static Visit *visit_of(Walk *walk, LLVMValueRef value)
+{
+    size_t size = sizeof(LLVMValueRef);
+    Visit *visit = map_find(&walk->visits, (Bytes){ (const char *)&value, size });
+    if (!visit) {
+        visit = arena_new(walk->arena, Visit);
+        map_set(&walk->visits, (Bytes){ arena_copy(walk->arena, (const void *)&value, size), size },
+                visit);
+    }
+    return visit;
+}
+
+static void add_references(Walk *walk, LLVMValueRef user, Symbol *symbol)
+{
+    for (int i = 0, count = LLVMGetNumOperands(user); i < count; i++) {
+        LLVMValueRef operand = LLVMGetOperand(user, (unsigned)i);
+        if (!operand || !LLVMIsAConstant(operand))
+            continue;
+        bool is_global = LLVMIsAGlobalValue(operand);
+        if (!is_global && LLVMGetNumOperands(operand) == 0)
+            continue;
+        Visit *visit = visit_of(walk, operand);
+        if (visit->last_user == symbol)
+            continue;
+        visit->last_user = symbol;
+        if (is_global)
+            vec_push(walk->arena, &symbol->references, (uint32_t)visit->position);
+        else
+            add_references(walk, operand, symbol);
+    }
+}
+
+static Linkage linkage_of(LLVMValueRef global)
+{
+    if (LLVMIsDeclaration(global))
+        return LINKAGE_UNDEFINED;
+    switch (LLVMGetLinkage(global)) {
+    case LLVMExternalLinkage:
+        return LINKAGE_STRONG;
+    case LLVMAvailableExternallyLinkage:
+    case LLVMLinkOnceODRLinkage:
+    case LLVMWeakODRLinkage:
+        return LINKAGE_INLINE;
+    case LLVMLinkOnceAnyLinkage:
+    case LLVMWeakAnyLinkage:
+    case LLVMCommonLinkage:
+        return LINKAGE_WEAK;
+    default:
+        return LINKAGE_LOCAL;
+    }
+}
+
+static bool is_state(LLVMValueRef global)
+{
+    return LLVMIsAGlobalVariable(global) && !LLVMIsDeclaration(global)
+        && !LLVMIsGlobalConstant(global)
+        && LLVMGetPointerAddressSpace(LLVMTypeOf(global)) != ADDRESS_SPACE_LOCAL;
+}
+
+static uint32_t flags_of(LLVMValueRef global)
+{
+    LLVMLinkage linkage = LLVMGetLinkage(global);
+    bool discardable = linkage == LLVMLinkOnceODRLinkage || linkage == LLVMLinkOnceAnyLinkage
+                    || linkage == LLVMAvailableExternallyLinkage;
+    return (LLVMIsAFunction(global) ? SYMBOL_FUNCTION : 0)
+         | (ir_is_kernel(global) && !LLVMIsDeclaration(global) ? SYMBOL_KERNEL : 0)
+         | (is_state(global) ? SYMBOL_STATE : 0) | (discardable ? SYMBOL_DISCARDABLE : 0)
+         | (linkage == LLVMExternalWeakLinkage ? SYMBOL_OPTIONAL : 0);
+}
+
+static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
+{
+    bool is_function = LLVMIsAFunction(global);
+    const char *source_id =
+        is_function ? ir_attribute(walk->arena, global, "sycl-module-id") : NULL;
+    *symbol = (Symbol){ .name = ir_name(global),
+                        .linkage = linkage_of(global),
+                        .flags = flags_of(global),
+                        .source_id = source_id ? source_id : "" };
+    add_references(walk, global, symbol);
+    if (is_function) {
+        ir_each_instruction (instruction, global)
+            add_references(walk, instruction, symbol);
+    }
+}
+
+/* Nothing would run these on a device. C++ for OpenCL lists kernels here, which the host calls. */
+static bool refuse_constructors(const Summary *summary, Error *err)
+{
+    vec_each (list, &summary->symbols) {
+        if (!text_equal(list->name, "llvm.global_ctors"))
+            continue;
+        vec_each (reference, &list->references) {
+            const Symbol *symbol = &summary->symbols.items[*reference];
+            if ((symbol->flags & SYMBOL_FUNCTION) && !(symbol->flags & SYMBOL_KERNEL))
+                return fail(err, ERR_INPUT, "device code cannot have a global constructor (%s)",
+                            symbol->name);
+        }
+    }
+    return true;
+}
+
+static bool is_device_triple(const char *triple)
+{
+    static const char *const devices[] = { "spir*", "nvptx*", "amdgcn*", "", NULL };
+    return text_matches_any(triple, devices);
+}
+
+bool summarise_file(Ir *ir, const char *path, Summary *summary, Error *err)
+{
+    LLVMModuleRef module;
+    if (!ir_load_file(ir, path, false, &module, err) || !ir_verify(module, err))
+        return false;
+    if (LLVMGetFirstGlobalIFunc(module))
+        return fail(err, ERR_INPUT, "device code cannot have an ifunc");
+    Values globals = ir_globals(ir->arena, module);
+    *summary = (Summary){
+        .triple = LLVMGetTarget(module),
+        .has_debug_info = LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0,
+        .symbols = { arena_array(ir->arena, Symbol, globals.count), globals.count, 0 },
+    };
+    Walk walk = { ir->arena, { .arena = ir->arena } };
+    for (size_t i = 0; i < globals.count; i++)
+        visit_of(&walk, globals.items[i])->position = i;
+    for (size_t i = 0; i < globals.count; i++)
+        describe(&walk, globals.items[i], &summary->symbols.items[i]);
+    return !is_device_triple(summary->triple) || refuse_constructors(summary, err);
+}

@@ -1,0 +1,40 @@
+/* What the resolver needs to know of one module, so that it never has to load IR. */
+#pragma once
+
+#include "base/codec.h"
+
+typedef enum {
+    LINKAGE_UNDEFINED,
+    LINKAGE_LOCAL,
+    LINKAGE_INLINE, /* one of several equivalent copies: an inline function or a template */
+    LINKAGE_WEAK,
+    LINKAGE_STRONG,
+    LINKAGE_COUNT
+} Linkage;
+
+enum {
+    SYMBOL_FUNCTION = 1 << 0,
+    SYMBOL_KERNEL = 1 << 1,
+    SYMBOL_STATE = 1 << 2,       /* a mutable variable that lives in the image */
+    SYMBOL_DISCARDABLE = 1 << 3, /* a library need not export it */
+    SYMBOL_OPTIONAL = 1 << 4,    /* a weak reference, which may stay undefined */
+};
+
+typedef struct {
+    const char *name; /* "" for some locals */
+    Linkage linkage;
+    uint32_t flags;
+    const char *source_id;    /* the sycl-module-id attribute, or "" */
+    VEC(uint32_t) references; /* positions of the symbols that its definition uses */
+} Symbol;
+
+/* Symbols are in the module's order: functions, variables, then aliases. */
+typedef struct {
+    const char *triple;
+    bool has_debug_info;
+    VEC(Symbol) symbols;
+} Summary;
+
+Bytes summary_encode(const Summary *summary, Arena *arena);
+/* The summary points into `encoded`. */
+bool summary_decode(Bytes encoded, Arena *arena, Summary *summary);

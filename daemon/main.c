@@ -1,0 +1,111 @@
+/* syclinkd: the link server. */
+#include "base/config_file.h"
+#include "base/files.h"
+#include "daemon/server/log.h"
+#include "daemon/server/server.h"
+#include "proto/socket.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "Usage: syclinkd [--once | --detach]\n\n"
+    "The syclink server. The client starts it when needed; run by hand, it stays in the\n"
+    "foreground until it gets SIGTERM or `syclink stop`. `syclink config` lists its settings.\n\n"
+    "  --once     Serve the one connection on standard input, with no socket and no store\n"
+    "  --detach   Go to the background once ready, log into the store, and exit when idle\n"
+    "  --version  Print the version\n";
+
+enum { LOG_RESTART_SIZE = 1 << 20, DESCRIPTORS_AT_START = 1024 };
+
+static void prepare_process(void)
+{
+    umask(077);
+    static const int ignored[] = { SIGPIPE, SIGIO, SIGXFSZ, SIGHUP };
+    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+        (void)signal(ignored[i], SIG_IGN);
+    (void)signal(SIGCHLD, SIG_DFL);
+    mallopt(M_ARENA_MAX, 2);
+    /* Limits that the first client happened to have must not govern everybody's links. */
+    static const int raised[] = { RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA };
+    for (size_t i = 0; i < COUNT_OF(raised); i++) {
+        struct rlimit limit;
+        if (getrlimit(raised[i], &limit) == 0)
+            setrlimit(raised[i], &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+    }
+    /* Growing the descriptor table stalls a process with threads for milliseconds. */
+    AUTO_CLOSE int high __attribute__((unused)) =
+        fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, DESCRIPTORS_AT_START - 1);
+}
+
+/* Our starter reads standard error to its end: silence means that we are ready. */
+static void leave_starter(const Locations *locations, Arena *arena)
+{
+    const char *path = path_join(arena, locations->store, "daemon.log");
+    int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
+    AUTO_CLOSE int log =
+        open(path, flags | (file_stamp_at(path).size > LOG_RESTART_SIZE ? O_TRUNC : 0), 0600);
+    dup2(log >= 0 ? log : STDOUT_FILENO, STDERR_FILENO);
+}
+
+static bool listen_for_clients(const Locations *locations, int *listener, Error *err)
+{
+    AUTO_CLOSE int other = socket_connect(locations->socket);
+    if (other >= 0)
+        return fail(err, ERR_SYSTEM, "another daemon is listening on %s", locations->socket);
+    *listener = socket_listen(locations->socket, 0600);
+    return *listener >= 0 || fail_errno(err, ERR_SYSTEM, "cannot listen on %s", locations->socket);
+}
+
+static bool run(bool once, bool detach, Error *err)
+{
+    LOCAL_ARENA(arena);
+    Services services = { 0 };
+    ServerOptions options = { .listener = -1, .client = once ? STDIN_FILENO : -1 };
+    bool ok = config_load(&services.settings, arena, err)
+           && services_start(&services, !once, arena, err)
+           && (once || listen_for_clients(&services.locations, &options.listener, err))
+           && (chdir("/") == 0 || fail_errno(err, ERR_SYSTEM, "cannot enter /"));
+    if (ok) {
+        const Setting *idle = &services.settings.of[SETTING_IDLE_TIMEOUT];
+        if (detach || !text_equal(idle->origin, "default"))
+            options.idle_seconds = (unsigned)idle->number;
+        if (detach)
+            leave_starter(&services.locations, arena);
+        else if (!once)
+            log_line("listening on %s", services.locations.socket);
+        server_run(&services, options);
+    }
+    services_stop(&services);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    const char *option = argc > 1 ? argv[1] : "";
+    bool once = text_equal(option, "--once"), detach = text_equal(option, "--detach");
+    if (text_equal(option, "--help") || text_equal(option, "-h"))
+        return fputs(usage, stdout) < 0;
+    if (text_equal(option, "--version"))
+        return printf("syclinkd %s\n", syclink_version) < 0;
+    if (argc > 2 || (argc == 2 && !once && !detach)) {
+        log_line("error: unknown argument '%s'; see syclinkd --help", argv[argc - 1]);
+        return 1;
+    }
+    if (detach) {
+        pid_t child = fork();
+        if (child != 0)
+            _exit(child < 0);
+        setsid();
+    }
+    prepare_process();
+    Error err;
+    if (run(once, detach, &err))
+        return 0;
+    log_line("error: %s", err.message);
+    return 1;
+}

@@ -1,0 +1,156 @@
+/* Each image's link, post-link and emit, and then its AOT compiles: parallel, cached actions. */
+#include "base/process.h"
+#include "daemon/pipeline/link.h"
+#include "daemon/server/engine_pool.h"
+#include "daemon/tools/intel_aot.h"
+
+#include <unistd.h>
+
+static const ActionKind image_kind = { "image", WORK_DEVICE, COUNTER_IMAGES_BUILT,
+                                       COUNTER_IMAGES_REUSED };
+static const ActionKind ir_kind = { "image IR", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };
+
+typedef struct {
+    const Tool *engine;
+    ImageRecipe recipe;
+    Modules modules;
+} ImageJob;
+
+static bool ask_engine(Session *session, Action *action, const ImageRecipe *recipe, Error *err)
+{
+    const ImageJob *job = action->context;
+    ImageFiles files = { 0 };
+    vec_each (input, &action->inputs)
+        vec_push(session->arena, &files.modules, (*input)->path);
+    if (!scratch_name(&session->scratch, session->arena, &files.output, err))
+        return false;
+    Buffer message = { .arena = session->arena };
+    put_image_recipe(&message, recipe);
+    put_image_files(&message, &files);
+    Blob *output;
+    if (!engine_run(session, job->engine, ENGINE_BUILD, buffer_bytes(&message), &action->facts, err)
+        || !blob_from_scratch(session, files.output, &output, err))
+        return false;
+    vec_push(session->arena, &action->outputs, output);
+    return true;
+}
+
+static bool explain_failure(Session *session, const Action *action, Error *err)
+{
+    if (err->kind != ERR_INPUT)
+        return false;
+    const ImageJob *job = action->context;
+    Strings names = { 0 };
+    vec_each (module, &job->modules)
+        vec_push(session->arena, &names, (*module)->name);
+    const char *hint = strstr(err->message, "extension") || strstr(err->message, "indirect calls")
+                         ? "\n  --spirv-ext=+NAME allows an extension; function pointers need "
+                           "SPV_INTEL_function_pointers"
+                         : "";
+    return fail_reworded(err, "cannot build the image of %s\n  %.2000s%s\n  it draws on %s",
+                         action->label, err->message, hint,
+                         strings_join(session->arena, &names, ", "));
+}
+
+static bool run(Session *session, Action *action, Error *err)
+{
+    ImageRecipe recipe = ((const ImageJob *)action->context)->recipe;
+    Buffer transcript = { .arena = session->arena };
+    bool ok = ask_engine(session, action, &recipe, err);
+    if (!ok && err->kind == ERR_INPUT && recipe.debug_info) {
+        recipe.debug_info = false;
+        ok = ask_engine(session, action, &recipe, err);
+        transcript_add(
+            &transcript, STDERR_FILENO,
+            bytes_of("syclink: warning: LLVM cannot emit an image's debug info, so it was "
+                     "left out\n"));
+    }
+    if (!ok)
+        return explain_failure(session, action, err);
+    Reader in = { .rest = action->facts };
+    ImageReport report = get_image_report(&in);
+    session_count(session, COUNTER_UNVALIDATED, report.unvalidated);
+    transcript_add(&transcript, STDERR_FILENO, bytes_of(report.warnings));
+    action->transcript = buffer_bytes(&transcript);
+    return true;
+}
+
+Action *link_image_action(Link *link, const Closure *closure, const char *label, Product product)
+{
+    ImageJob *job = arena_new(link->arena, ImageJob);
+    *job = (ImageJob){
+        .engine = link->engine,
+        .modules = closure->modules,
+        .recipe = { .product = product,
+                    .triple = target_emit_triple(link->arena, link->target, link->triple),
+                    .extensions = strings_join(link->arena, &link->options.extensions, ","),
+                    .modules = { closure->choices.items, closure->choices.count, 0 } },
+    };
+    const ActionKind *kind = product == PRODUCT_CODE ? &image_kind : &ir_kind;
+    Action *action = action_create(link->session, kind, label, run, job);
+    Key key = action_key_start(link->session, kind);
+    key_digest(&key, "engine", &link->engine->identity);
+    vec_each (module, &closure->modules) {
+        job->recipe.debug_info |=
+            (*module)->summary.has_debug_info && (*module)->use != USE_LIBRARY;
+        key_digest(&key, "module", &(*module)->blob->id.digest);
+        vec_push(link->arena, &action->inputs, (*module)->blob);
+    }
+    /* Older AOT compilers refuse an image that has the extension. */
+    if (job->recipe.debug_info && !link->archs.items[0].job.tool && link->archs.count == 1)
+        job->recipe.extensions =
+            text_format(link->arena, "%s%s" DEBUG_INFO_EXTENSION, job->recipe.extensions,
+                        *job->recipe.extensions ? "," : "");
+    Buffer recipe = { .arena = link->arena };
+    put_image_recipe(&recipe, &job->recipe);
+    key_bytes(&key, "recipe", buffer_bytes(&recipe));
+    action->key = key_finish(&key);
+    return action;
+}
+
+static bool perform_parts(Link *link, const Actions *actions, Error *err)
+{
+    bool ok = actions_perform(link->session, actions, err);
+    action_absorb(link->session, link->whole, actions);
+    return ok;
+}
+
+bool link_emit_images(Link *link, Error *err)
+{
+    Actions actions = { 0 };
+    vec_each (image, &link->images) {
+        image->emit = link_image_action(link, &image->closure, image->label, PRODUCT_CODE);
+        vec_push(link->arena, &actions, image->emit);
+    }
+    return perform_parts(link, &actions, err);
+}
+
+static Action *compile_action(Link *link, const LinkedImage *image, const Arch *arch)
+{
+    ToolJob job = arch->job;
+    job.inputs = (NamedBlobs){ 0 };
+    vec_each (input, &arch->job.inputs)
+        tool_job_add_input(link->session, &job, input->name, input->blob);
+    tool_job_add_input(link->session, &job, arch->code_name, image->emit->outputs.items[0]);
+    return tool_job_action(link->session, &aot_action, image->label, &job);
+}
+
+bool link_compile_images(Link *link, Error *err)
+{
+    Actions actions = { 0 };
+    vec_each (image, &link->images)
+        vec_each (arch, &link->archs) {
+            Action *action = arch->job.tool ? compile_action(link, image, arch) : NULL;
+            vec_push(link->arena, &image->aot, action);
+            if (action)
+                vec_push(link->arena, &actions, action);
+        }
+    return perform_parts(link, &actions, err);
+}
+
+Blob *link_binary(const Link *link, const LinkedImage *image, size_t arch)
+{
+    const Action *compile = image->aot.items[arch];
+    return compile ? tool_job_required_output(link->session, compile)
+                   : image->emit->outputs.items[0];
+}

@@ -1,0 +1,102 @@
+/* From the names on the command line to files with digests. */
+#include "base/files.h"
+#include "daemon/pipeline/link.h"
+#include "daemon/pipeline/objects.h"
+#include "daemon/pipeline/unpack.h"
+
+#include <errno.h>
+
+static Strings candidates_for(const Link *link, const InputSpec *spec)
+{
+    Arena *arena = link->arena;
+    Strings names = strings_of(arena, spec->name), paths = { 0 };
+    if (spec->kind == INPUT_LIBRARY)
+        names = *spec->name == ':' ? strings_of(arena, spec->name + 1)
+                                   : strings_of(arena, text_format(arena, "lib%s.a", spec->name),
+                                                text_format(arena, "lib%s.bc", spec->name));
+    if (spec->kind != INPUT_FILE) {
+        vec_each (folder, &link->options.library_paths)
+            vec_each (name, &names)
+                vec_push(arena, &paths, path_join(arena, *folder, *name));
+    }
+    if (spec->kind != INPUT_LIBRARY || *names.items[0] == '/')
+        vec_push(arena, &paths, names.items[0]);
+    return paths;
+}
+
+static bool is_absent(const ClientFile *file)
+{
+    return file->error == ENOENT || file->error == ENOTDIR || file->error == EISDIR;
+}
+
+static bool pick(const Link *link, const InputSpec *spec, const ClientFile *candidates,
+                 size_t count, const ClientFile **found, Error *err)
+{
+    Strings tried = { 0 };
+    for (*found = candidates; *found < candidates + count; (*found)++) {
+        if (spec->kind == INPUT_FILE || !is_absent(*found))
+            return client_file_check(*found, err);
+        vec_push(link->arena, &tried, (*found)->path);
+    }
+    return fail(err, ERR_INPUT, "cannot find the library %s%s\n  %s%s\n  add its folder with -L",
+                spec->kind == INPUT_LIBRARY ? "-l" : "", spec->name,
+                count ? "tried " : "no folder to search", strings_join(link->arena, &tried, ", "));
+}
+
+static ModuleUse use_of(const InputSpec *spec, const ClientFile *file)
+{
+    bool is_archive = client_file_starts_with(file, ARCHIVE_MAGIC)
+                   || client_file_starts_with(file, THIN_ARCHIVE_MAGIC);
+    if (spec->kind == INPUT_DEVICE_LIBRARY)
+        return USE_LIBRARY;
+    return is_archive && !spec->whole_archive ? USE_MEMBER : USE_WHOLE;
+}
+
+static bool add_input(Link *link, const InputSpec *spec, const ClientFile *file, Error *err)
+{
+    vec_push(link->arena, &link->files_read, file->path);
+    if (!file->blob->id.size)
+        return fail(err, ERR_INPUT, "%s: the file is empty", file->path);
+    if (!client_file_starts_with(file, THIN_ARCHIVE_MAGIC)) {
+        vec_push(link->arena, &link->inputs, (Input){ file, file->path, use_of(spec, file) });
+        return true;
+    }
+    ClientFile *members;
+    size_t count;
+    if (!unpack_thin_archive(link->session, file, &members, &count, err))
+        return false;
+    for (const ClientFile *member = members; member < members + count; member++) {
+        vec_push(link->arena, &link->files_read, member->path);
+        const char *name = text_format(link->arena, "%s(%s)", file->path, member->path);
+        if (unpack_applies(member) || is_bitcode((Bytes){ member->head, sizeof member->head })
+            || text_ends_with(member->path, ".ll"))
+            vec_push(link->arena, &link->inputs, (Input){ member, name, use_of(spec, file) });
+    }
+    return true;
+}
+
+bool link_find_inputs(Link *link, Error *err)
+{
+    Strings paths = { 0 };
+    VEC(size_t) counts = { 0 };
+    bool has_input = false;
+    vec_each (spec, &link->options.inputs) {
+        Strings candidates = candidates_for(link, spec);
+        strings_append(link->arena, &paths, &candidates);
+        vec_push(link->arena, &counts, candidates.count);
+        has_input |= spec->kind != INPUT_DEVICE_LIBRARY;
+    }
+    if (!has_input)
+        return fail(err, ERR_INPUT, "no input files; see syclink link --help");
+    ClientFile *candidates;
+    if (!client_files_identify(link->session, &paths, &candidates, err))
+        return false;
+    for (size_t i = 0; i < counts.count; candidates += counts.items[i++]) {
+        const InputSpec *spec = &link->options.inputs.items[i];
+        const ClientFile *file;
+        if (!pick(link, spec, candidates, counts.items[i], &file, err)
+            || !add_input(link, spec, file, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,141 @@
+#include "daemon/pipeline/inspect.h"
+
+#include "base/files.h"
+#include "daemon/pipeline/container.h"
+#include "daemon/pipeline/demangle.h"
+#include "daemon/pipeline/objects.h"
+#include "daemon/server/client_files.h"
+#include "daemon/server/report.h"
+
+#include <unistd.h>
+
+#define SPIRV_MAGIC "\x03\x02\x23\x07"
+
+typedef struct {
+    const char *path, *folder;
+    bool json;
+} InspectOptions;
+
+static bool parse_options(const Strings *args, InspectOptions *options, Error *err)
+{
+    for (size_t i = 0; i < args->count; i++) {
+        const char *arg = args->items[i];
+        if (text_equal(arg, "--json"))
+            options->json = true;
+        else if (text_equal(arg, "--extract") && i + 1 < args->count)
+            options->folder = args->items[++i];
+        else if (text_starts_with(arg, "--extract="))
+            options->folder = text_after(arg, "--extract=");
+        else if (*arg != '-' && !options->path)
+            options->path = arg;
+        else
+            return fail(err, ERR_INPUT, "'inspect' takes no '%s'; see syclink --help", arg);
+    }
+    return options->path || fail(err, ERR_INPUT, "usage: syclink inspect FILE [--extract DIR]");
+}
+
+static Strings spirv_entry_points(Arena *arena, Bytes module)
+{
+    enum { HEADER_SIZE = 20, OP_ENTRY_POINT = 15, NAME_OFFSET = 8 };
+    Strings names = { 0 };
+    Reader in = { .rest = module };
+    get_raw(&in, HEADER_SIZE);
+    for (uint32_t word; (word = get_u32(&in)) >> 16;) {
+        Bytes operands = get_raw(&in, ((word >> 16) - 1) * sizeof word);
+        if ((word & 0xFFFF) == OP_ENTRY_POINT && operands.size > NAME_OFFSET)
+            vec_push(arena, &names,
+                     arena_copy(arena, operands.data + NAME_OFFSET, operands.size - NAME_OFFSET));
+    }
+    return names;
+}
+
+static bool read_entries(Arena *arena, Bytes content, ContainerEntries *entries, Error *err)
+{
+    if (bytes_start_with(content, CONTAINER_MAGIC))
+        return container_parse(content, arena, entries, err);
+    Parts sections = { 0 };
+    bool is_elf = bytes_start_with(content, ELF_MAGIC);
+    if (!is_elf && !bytes_start_with(content, SPIRV_MAGIC))
+        return fail(err, ERR_INPUT, "it is not an offload container, SPIR-V or an object");
+    if (is_elf && !elf_sections(content, ".llvm.offloading", arena, &sections, err))
+        return false;
+    vec_each (section, &sections)
+        if (!container_parse(section->content, arena, entries, err))
+            return false;
+    if (!sections.count)
+        vec_push(arena, entries,
+                 (ContainerEntry){ .triple = "",
+                                   .arch = "",
+                                   .kernels =
+                                       is_elf ? (Strings){ 0 } : spirv_entry_points(arena, content),
+                                   .image = content });
+    return true;
+}
+
+static const char *kind_of(const ContainerEntry *entry)
+{
+    return bytes_start_with(entry->image, SPIRV_MAGIC) ? "spv"
+         : is_bitcode(entry->image)                    ? "bc"
+                                                       : "bin";
+}
+
+static void print_text(Session *session, const ContainerEntry *entry, size_t number)
+{
+    session_print(session, STDOUT_FILENO, "image %zu: %s, %zu bytes%s%s%s%s\n", number,
+                  kind_of(entry), entry->image.size, *entry->triple ? ", triple " : "",
+                  entry->triple, *entry->arch ? ", arch " : "", entry->arch);
+    vec_each (kernel, &entry->kernels) {
+        const char *readable = demangle(session->arena, *kernel);
+        session_print(session, STDOUT_FILENO,
+                      readable == *kernel ? "  kernel %s\n" : "  kernel %s (%s)\n", *kernel,
+                      readable);
+    }
+}
+
+static json_t *entry_json(const ContainerEntry *entry)
+{
+    json_t *kernels = json_array();
+    vec_each (kernel, &entry->kernels)
+        json_array_append_new(kernels, report_json_text(*kernel));
+    return json_pack("{ss sI so so so}", "kind", kind_of(entry), "size",
+                     (json_int_t)entry->image.size, "triple", report_json_text(entry->triple),
+                     "arch", report_json_text(entry->arch), "kernels", kernels);
+}
+
+static bool extract(Session *session, const ContainerEntries *entries, const char *folder,
+                    Error *err)
+{
+    for (size_t i = 0; i < entries->count; i++) {
+        const ContainerEntry *entry = &entries->items[i];
+        const char *name = text_format(session->arena, "image%zu.%s", i, kind_of(entry));
+        if (!blob_deliver(session, blob_from_bytes(session, entry->image),
+                          path_join(session->arena, folder, name), WRITE_CREATE_FOLDERS, err))
+            return false;
+    }
+    return true;
+}
+
+bool inspect_command(Session *session, Error *err)
+{
+    InspectOptions options = { 0 };
+    if (!parse_options(&session->request.args, &options, err))
+        return false;
+    Strings paths = strings_of(session->arena, options.path);
+    ClientFile *file;
+    AUTO_UNMAP Bytes content = { 0 };
+    ContainerEntries entries = { 0 };
+    if (!client_files_identify(session, &paths, &file, err) || !client_file_check(file, err)
+        || !blob_map(session, file->blob, &content, err))
+        return false;
+    if (!read_entries(session->arena, content, &entries, err))
+        return fail_reworded(err, "%s: %s", options.path, err->message);
+    json_t *images = options.json ? json_array() : NULL;
+    for (size_t i = 0; i < entries.count; i++)
+        if (images)
+            json_array_append_new(images, entry_json(&entries.items[i]));
+        else
+            print_text(session, &entries.items[i], i);
+    if (images)
+        report_print_json(session, json_pack("{so}", "images", images));
+    return !options.folder || extract(session, &entries, options.folder, err);
+}

@@ -1,0 +1,134 @@
+#include "daemon/pipeline/link.h"
+
+#include "daemon/server/engine_pool.h"
+#include "daemon/server/outcome.h"
+
+#include <unistd.h>
+
+static const ActionKind link_kind = { "link", WORK_NESTED, COUNTER_NONE, COUNTER_NONE };
+
+static bool plan_archs(Link *link, Error *err)
+{
+    LinkOptions *options = &link->options;
+    if (*options->triple && !(link->target = target_for_triple(options->triple)))
+        return fail(err, ERR_INPUT, "cannot link for the triple '%s'; see syclink link --help",
+                    options->triple);
+    if (!options->archs.count)
+        vec_push(link->arena, &options->archs, "");
+    if (options->format == FORMAT_SPIRV && options->archs.count > 1)
+        return fail(err, ERR_INPUT, "--output-format=spirv holds one image, so it takes one -arch");
+    vec_each (name, &options->archs) {
+        Arch arch = { .name = *name };
+        const Target *target = link->target ? link->target : target_for_arch(*name);
+        if (!target->plan_arch(link->session, options, &arch, err))
+            return false;
+        vec_push(link->arena, &link->archs, arch);
+    }
+    return true;
+}
+
+static bool resolve_symbols(Link *link, Error *err)
+{
+    link->program.kept_symbols = link->options.kept_symbols;
+    link->program.is_provided = link->options.allow_undefined ? NULL : link->target->provides;
+    return program_resolve(&link->program, err);
+}
+
+static bool split_images(Link *link, Error *err)
+{
+    Closures closures = { 0 };
+    SplitMode mode = link->options.format == FORMAT_SPIRV ? SPLIT_NONE : link->options.split;
+    if (!program_split(&link->program, mode, &closures, err))
+        return false;
+    vec_each (closure, &closures) {
+        LinkedImage image = { .closure = *closure, .label = "an empty image" };
+        vec_each (root, &closure->roots)
+            if (site_symbol(*root)->flags & SYMBOL_KERNEL)
+                vec_push(link->arena, &image.kernels, site_symbol(*root)->name);
+        size_t count = closure->roots.count;
+        if (count)
+            image.label =
+                text_format(link->arena, count > 1 ? "%s and %zu more" : "%s",
+                            site_describe(link->arena, closure->roots.items[0]), count - 1);
+        vec_push(link->arena, &link->images, image);
+    }
+    return true;
+}
+
+static bool plan_images(Link *link, Error *err)
+{
+    return link_load_modules(link, err) && resolve_symbols(link, err) && split_images(link, err);
+}
+
+static bool run_pipeline(Session *session, Action *action, Error *err)
+{
+    (void)session;
+    Link *link = action->context;
+    return plan_images(link, err) && link_emit_images(link, err) && link_compile_images(link, err)
+        && link_pack(link, err);
+}
+
+static Digest link_key(const Link *link)
+{
+    Key key = action_key_start(link->session, &link_kind);
+    key_own_code(&key);
+    key_digest(&key, "engine", &link->engine->identity);
+    key_strings(&key, "options", &link->options.keyed);
+    vec_each (arch, &link->archs)
+        if (arch->job.tool)
+            tool_job_add_to_key(&arch->job, &key);
+    vec_each (input, &link->inputs) {
+        key_number(&key, "use", input->use);
+        key_digest(&key, "input", &input->file->blob->id.digest);
+    }
+    return key_finish(&key);
+}
+
+static bool build_output(Link *link, Error *err)
+{
+    link->whole =
+        action_create(link->session, &link_kind, link->options.output, run_pipeline, link);
+    link->whole->key = link_key(link);
+    bool ok = action_perform(link->session, link->whole, err);
+    session_print_transcript(link->session, link->whole->transcript);
+    return ok;
+}
+
+static bool perform(Link *link, Error *err)
+{
+    if (!plan_archs(link, err) || !engine_identify(link->session, &link->engine, err)
+        || !link_find_inputs(link, err))
+        return false;
+    if (link->options.dry_run) {
+        if (!plan_images(link, err))
+            return false;
+        link_print_steps(link);
+        return true;
+    }
+    if (!build_output(link, err))
+        return false;
+    /* A hit skipped the steps that these need. Going through them now only finds more hits. */
+    if (link_wants_details(&link->options)
+        && !((!link->whole->reused || (plan_images(link, err) && link_emit_images(link, err)))
+             && link_write_details(link, err)))
+        return false;
+    if (link->options.verbose)
+        link_print_steps(link);
+    return link_write_dependencies(link, err)
+        && blob_deliver(link->session, link->whole->outputs.items[0], link->options.output, 0, err);
+}
+
+bool link_command(Session *session, Error *err)
+{
+    Link link = { .session = session, .arena = session->arena, .program.arena = session->arena };
+    if (!link_options_parse(&session->request.args, link.arena, &link.options, err))
+        return outcome_record(session, false, err);
+    if (link.options.help)
+        session_print(session, STDOUT_FILENO, "%s", link_options_help(link.arena));
+    else if (link.options.version)
+        session_print(session, STDOUT_FILENO, "syclink %s\n", syclink_version);
+    else
+        return link.options.dry_run ? perform(&link, err)
+                                    : outcome_record(session, perform(&link, err), err);
+    return true;
+}

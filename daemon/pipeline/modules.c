@@ -1,0 +1,136 @@
+/* From input files to the summarised modules of one target. */
+#include "daemon/pipeline/link.h"
+#include "daemon/pipeline/unpack.h"
+
+/* An object may carry code for several targets, of which we want one. */
+typedef struct {
+    const Input *input;
+    DeviceCodes codes;
+} Unpacked;
+
+typedef VEC(Unpacked) AllUnpacked;
+
+static bool is_device_code(const DeviceCode *code)
+{
+    return !text_starts_with(code->bundle, "host-") && !text_starts_with(code->bundle, "openmp-");
+}
+
+static bool unpack_inputs(Link *link, AllUnpacked *all, Error *err)
+{
+    Actions actions = { 0 };
+    vec_each (input, &link->inputs)
+        if (unpack_applies(input->file))
+            vec_push(link->arena, &actions, unpack_action(link->session, input->file));
+    if (!actions_perform(link->session, &actions, err))
+        return false;
+    size_t next = 0;
+    vec_each (input, &link->inputs) {
+        Unpacked unpacked = { .input = input };
+        if (next < actions.count && unpack_applies(input->file)) {
+            DeviceCodes codes = unpack_result(link->session, actions.items[next++]);
+            vec_each (code, &codes)
+                if (is_device_code(code))
+                    vec_push(link->arena, &unpacked.codes, *code);
+        } else {
+            vec_push(link->arena, &unpacked.codes,
+                     (DeviceCode){ "", "", "", true, input->file->blob });
+        }
+        vec_push(link->arena, all, unpacked);
+    }
+    return true;
+}
+
+/* The one to link of a member's variants: of the target's family, and by choice its very triple. */
+static const DeviceCode *best_variant(const Link *link, const DeviceCode *first,
+                                      const DeviceCode *end)
+{
+    const DeviceCode *best = NULL;
+    for (const DeviceCode *code = first; code < end; code++) {
+        const Target *target = target_for_triple(code->triple);
+        if (text_equal(code->triple, link->options.triple))
+            return code;
+        if (!best && target && (!link->target || target == link->target))
+            best = code;
+    }
+    return best ? best : first;
+}
+
+static void add_modules(Link *link, const Unpacked *unpacked, Modules *modules)
+{
+    const DeviceCode *first = unpacked->codes.items, *end, *last = first + unpacked->codes.count;
+    for (; first < last; first = end) {
+        end = first + 1;
+        while (end < last && text_equal(end->member, first->member))
+            end++;
+        const char *triple = best_variant(link, first, end)->triple;
+        for (const DeviceCode *code = first; code < end; code++) {
+            if (!text_equal(code->triple, triple))
+                continue;
+            Module *module = arena_new(link->arena, Module);
+            const char *name = unpacked->input->name;
+            module->name =
+                *code->member ? text_format(link->arena, "%s(%s)", name, code->member) : name;
+            module->blob = code->code;
+            module->use = unpacked->input->use;
+            vec_push(link->arena, modules, module);
+        }
+    }
+}
+
+/* Inputs decide before archive members do. */
+static const Module *first_with_triple(const Modules *modules)
+{
+    const Module *first = NULL;
+    vec_each (module, modules) {
+        const char *triple = (*module)->summary.triple;
+        if (*triple && (*module)->use == USE_WHOLE)
+            return *module;
+        if (!first && target_for_triple(triple))
+            first = *module;
+    }
+    return first;
+}
+
+static bool choose_target(Link *link, const Modules *modules, const char **origin, Error *err)
+{
+    link->triple = link->options.triple;
+    *origin = "-triple";
+    if (link->target)
+        return true;
+    const Module *first = first_with_triple(modules);
+    if (!first)
+        return fail(err, ERR_INPUT, "%s: no input has a target triple; give one with -triple=",
+                    modules->items[0]->name);
+    link->triple = first->summary.triple;
+    *origin = first->name;
+    return (link->target = target_for_triple(link->triple))
+        || fail(err, ERR_INPUT, "%s is for %s, which is not a device that syclink links for",
+                first->name, link->triple);
+}
+
+bool link_load_modules(Link *link, Error *err)
+{
+    AllUnpacked all = { 0 };
+    Modules modules = { 0 };
+    if (!unpack_inputs(link, &all, err))
+        return false;
+    vec_each (unpacked, &all)
+        if (unpacked->codes.count)
+            add_modules(link, unpacked, &modules);
+    if (!modules.count)
+        return fail(err, ERR_INPUT, "%s: no input holds device code; was it compiled with -fsycl?",
+                    link->files_read.items[0]);
+    const char *origin;
+    if (!program_summarise(link->session, link->engine, &modules, err)
+        || !choose_target(link, &modules, &origin, err))
+        return false;
+    vec_each (module, &modules) {
+        const char *triple = (*module)->summary.triple;
+        if (!*triple || target_for_triple(triple) == link->target)
+            vec_push(link->arena, &link->program.modules, *module);
+        else if ((*module)->use != USE_MEMBER)
+            return fail(err, ERR_INPUT, "mixed targets: %s is for %s, but %s is for %s",
+                        (*module)->name, triple, origin, link->triple);
+    }
+    return true;
+}

@@ -1,0 +1,92 @@
+/* A program as its summaries show it. Nothing here loads IR.
+ *
+ *     program_summarise   what each module defines and uses
+ *     program_resolve     which modules take part, which definitions prevail, and the roots
+ *     program_split       roots -> images, each with the definitions that it needs
+ */
+#pragma once
+
+#include "base/map.h"
+#include "daemon/engine/job.h"
+#include "daemon/engine/summary.h"
+#include "daemon/pipeline/options.h"
+#include "daemon/server/action.h"
+#include "daemon/tools/tool.h"
+
+typedef enum {
+    USE_WHOLE,   /* an input, or a member under --whole-archive */
+    USE_MEMBER,  /* whole, if it defines something that is missing */
+    USE_LIBRARY, /* only the needed definitions */
+} ModuleUse;
+
+typedef struct Global Global;
+
+typedef struct {
+    const char *name; /* for messages */
+    Blob *blob;
+    ModuleUse use;
+    Summary summary;
+
+    bool included;
+    Global **globals;   /* for each symbol; NULL for a local one */
+    uint32_t *visits;   /* for each symbol, the last walk that met it */
+    uint32_t last_walk; /* the last walk that drew on this module, and its place there */
+    size_t place;
+} Module;
+
+typedef VEC(Module *) Modules;
+
+/* One symbol of one module. */
+typedef struct {
+    Module *module;
+    uint32_t index;
+} Site;
+
+typedef VEC(Site) Sites;
+
+/* One name, over all modules. */
+struct Global {
+    Site definition; /* the one that prevails; no module when there is none */
+    Site offer;      /* the first archive member that defines it */
+    uint32_t last_walk;
+    Site chosen; /* the copy that the last walk took */
+    bool reported, is_root;
+};
+
+/* The roots of one image, and everything that they reach. */
+typedef struct {
+    Sites roots;
+    Modules modules;
+    VEC(ModuleChoices) choices; /* for each of `modules` */
+    Sites state;                /* the prevailing definition of each mutable variable */
+} Closure;
+
+typedef VEC(Closure) Closures;
+
+typedef struct {
+    Arena *arena;
+    Modules modules;
+    Strings kept_symbols;
+    bool (*is_provided)(const char *symbol); /* by the target; NULL allows any undefined symbol */
+
+    Map globals;
+    Sites roots;
+    uint32_t walks;
+} Program;
+
+static inline const Symbol *site_symbol(Site site)
+{
+    return &site.module->summary.symbols.items[site.index];
+}
+
+/* These fail with ERR_INPUT when the program is wrong. */
+bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err);
+bool program_resolve(Program *program, Error *err);
+bool program_split(Program *program, SplitMode mode, Closures *images, Error *err);
+
+/* Adds a message for each undefined symbol, once in the program's life, to `undefined`. */
+Closure program_closure(Program *program, Sites roots, Strings *undefined);
+/* "kernel 'Fill' in a.o" */
+const char *site_describe(Arena *arena, Site site);
+/* Fails with the first few of `problems`, if there are any. */
+bool program_report(Arena *arena, const Strings *problems, Error *err);

@@ -1,0 +1,53 @@
+/* All cacheable work is an action, and every action takes one road:
+ *
+ *     in the store? -> already running? (wait for it) -> run it in a slot -> store it
+ */
+#pragma once
+
+#include "cache/key.h"
+#include "daemon/server/blob.h"
+
+typedef enum {
+    WORK_BOOKKEEPING, /* takes a slot, but a link that needs only this is still a hit */
+    WORK_DEVICE,
+    WORK_NESTED, /* performs other actions, and so takes no slot of its own */
+} WorkKind;
+
+typedef struct {
+    const char *name;
+    WorkKind work;
+    Counter built, reused;
+} ActionKind;
+
+typedef struct Action Action;
+
+/* Fills in the action's outputs, facts and transcript. A failed tool's transcript counts too. */
+typedef bool ActionRun(Session *session, Action *action, Error *err);
+
+struct Action {
+    const ActionKind *kind;
+    const char *label;
+    Digest key;
+    Blobs inputs; /* pinned before `run` is called */
+    ActionRun *run;
+    void *context;
+
+    Blobs outputs;
+    Bytes facts, transcript;
+    uint64_t cost_us; /* of the work itself, whether it was done now or earlier */
+    bool done, reused;
+};
+
+typedef VEC(Action *) Actions;
+
+/* The caller sets the key, and adds the inputs. */
+Action *action_create(Session *session, const ActionKind *kind, const char *label, ActionRun *run,
+                      void *context);
+Key action_key_start(const Session *session, const ActionKind *kind);
+
+bool action_perform(Session *session, Action *action, Error *err);
+/* Looks all of them up, then runs the misses in parallel, the largest first. */
+bool actions_perform(Session *session, const Actions *actions, Error *err);
+
+/* Adds the transcripts and costs of `parts` to a nested action's own. Also after a failure. */
+void action_absorb(Session *session, Action *whole, const Actions *parts);

@@ -1,0 +1,8 @@
+/* The commands that report on the daemon and its store. */
+#pragma once
+
+#include "daemon/server/session.h"
+
+bool stats_command(Session *session, Error *err);
+bool status_command(Session *session, Error *err);
+bool clean_command(Session *session, Error *err);

@@ -1,0 +1,136 @@
+#include "daemon/server/client_files.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+static bool visit_batch(Session *session, const Strings *batch, size_t first, FileVisitor *visit,
+                        void *context, Error *err)
+{
+    LOCAL_ARENA(arena);
+    Buffer question = { .arena = arena };
+    put_strings(&question, batch);
+    AUTO_FRAME Frame answer = { 0 };
+    if (!peer_ask(session->peer, (Message){ .type = MSG_OPEN, .payload = buffer_bytes(&question) },
+                  MSG_OPENED, &answer, err))
+        return false;
+    Reader in = frame_reader(&answer);
+    for (size_t i = 0, next_fd = 0; i < batch->count; i++) {
+        int error = (int)get_u32(&in);
+        if (in.failed || (!error && next_fd == answer.fd_count))
+            return fail(err, ERR_INPUT, "the client answered a request for files wrongly");
+        if (!visit(context, first + i, error ? -1 : answer.fds[next_fd++], error, err))
+            return false;
+    }
+    return true;
+}
+
+bool client_files_visit(Session *session, const Strings *paths, FileVisitor *visit, void *context,
+                        Error *err)
+{
+    for (size_t first = 0; first < paths->count; first += FRAME_MAX_FDS) {
+        Strings batch = strings_tail(paths, first);
+        batch.count = batch.count < FRAME_MAX_FDS ? batch.count : FRAME_MAX_FDS;
+        if (!visit_batch(session, &batch, first, visit, context, err))
+            return false;
+    }
+    return true;
+}
+
+static bool snapshot(Session *session, int fd, const char *path, FileFacts *facts,
+                     const char **copy, Error *err)
+{
+    if (!scratch_name(&session->scratch, session->arena, copy, err))
+        return false;
+    AUTO_CLOSE int to = open(*copy, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return (to >= 0
+            && file_memo_snapshot(session->services->memo, session->algorithm, fd, to, facts))
+        || fail_errno(err, ERR_SYSTEM, "cannot copy %s", path);
+}
+
+static int regular_file_error(int fd, struct stat *status)
+{
+    return fstat(fd, status) != 0   ? errno
+         : S_ISREG(status->st_mode) ? 0
+         : S_ISDIR(status->st_mode) ? EISDIR
+                                    : ESPIPE;
+}
+
+typedef struct {
+    Session *session;
+    ClientFile *files;
+} Identification;
+
+static bool identify(void *context, size_t index, int fd, int error, Error *err)
+{
+    Session *session = ((Identification *)context)->session;
+    ClientFile *file = &((Identification *)context)->files[index];
+    struct stat status;
+    file->error = error ? error : regular_file_error(fd, &status);
+    if (file->error)
+        return true;
+    FileFacts facts;
+    const char *copy = NULL;
+    if (session->careful) {
+        if (!snapshot(session, fd, file->path, &facts, &copy, err))
+            return false;
+    } else if (!file_memo_identify(session->services->memo, session->algorithm, fd, &status,
+                                   &facts)) {
+        file->error = errno;
+        return true;
+    }
+    memcpy(file->head, facts.head, sizeof file->head);
+    file->blob = blob_from_id(session, facts.id);
+    file->blob->client_path = file->path;
+    file->blob->path = copy;
+    return true;
+}
+
+bool client_files_identify(Session *session, const Strings *paths, ClientFile **files, Error *err)
+{
+    *files = arena_array(session->arena, ClientFile, paths->count);
+    for (size_t i = 0; i < paths->count; i++)
+        (*files)[i].path = paths->items[i];
+    return client_files_visit(session, paths, identify, &(Identification){ session, *files }, err);
+}
+
+bool client_file_check(const ClientFile *file, Error *err)
+{
+    errno = file->error;
+    if (file->error == ESPIPE)
+        return fail(err, ERR_INPUT, "cannot read %s: it is not a regular file", file->path);
+    return file->blob || fail_errno(err, ERR_INPUT, "cannot read %s", file->path);
+}
+
+bool client_file_starts_with(const ClientFile *file, const char *magic)
+{
+    return file->blob && bytes_start_with((Bytes){ file->head, sizeof file->head }, magic);
+}
+
+typedef struct {
+    Session *session;
+    const char *path, **copy;
+    const BlobId *expected;
+} Retake;
+
+static bool retake(void *context, size_t index, int fd, int error, Error *err)
+{
+    (void)index;
+    const Retake *wanted = context;
+    struct stat status;
+    FileFacts facts = { 0 };
+    if (!error && !regular_file_error(fd, &status)
+        && !snapshot(wanted->session, fd, wanted->path, &facts, wanted->copy, err))
+        return false;
+    return digest_equal(&facts.id.digest, &wanted->expected->digest)
+        || fail(err, ERR_STALE, "%s changed during the link", wanted->path);
+}
+
+bool client_file_snapshot(Session *session, const char *path, const BlobId *expected,
+                          const char **copy, Error *err)
+{
+    Strings paths = strings_of(session->arena, path);
+    return client_files_visit(session, &paths, retake, &(Retake){ session, path, copy, expected },
+                              err);
+}

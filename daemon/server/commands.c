@@ -1,0 +1,81 @@
+#include "daemon/server/commands.h"
+
+#include "base/process.h"
+#include "daemon/pipeline/inspect.h"
+#include "daemon/pipeline/link.h"
+#include "daemon/server/admin.h"
+#include "daemon/server/log.h"
+
+#include <unistd.h>
+
+typedef struct {
+    const char *name;
+    bool (*run)(Session *session, Error *err);
+} Command;
+
+static const Command commands[] = {
+    { "link", link_command },     { "inspect", inspect_command }, { "stats", stats_command },
+    { "status", status_command }, { "clean", clean_command },     { "start", status_command },
+};
+
+static bool run_named(Session *session, Error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (text_equal(commands[i].name, session->request.command))
+            return commands[i].run(session, err);
+    return fail(err, ERR_INPUT, "unknown command '%s'", session->request.command);
+}
+
+static bool run_with_retry(Session *session, Error *err)
+{
+    store_heal(session->services->store);
+    if (run_named(session, err))
+        return true;
+    if (err->kind != ERR_STALE)
+        return false;
+    session->careful = true;
+    session->transcript = (Buffer){ .arena = session->arena };
+    return run_named(session, err);
+}
+
+static Message done_message(Arena *arena, int status, const char *error)
+{
+    Buffer payload = { .arena = arena };
+    put_u32(&payload, (uint32_t)status);
+    put_text(&payload, error);
+    return (Message){ .type = MSG_DONE, .payload = buffer_bytes(&payload) };
+}
+
+/* The client then does the job without us. Only a fault of ours is worth a warning. */
+static Message declined_message(Session *session, const Error *err)
+{
+    bool is_fault = err->kind != ERR_DECLINED;
+    session_count(session, is_fault ? COUNTER_PASS_FAULT : (Counter)err->status, 1);
+    if (is_fault)
+        log_line("%s: %s", session->request.command, err->message);
+    Buffer payload = { .arena = session->arena };
+    put_u32(&payload, is_fault);
+    put_text(&payload, err->message);
+    return (Message){ .type = MSG_DECLINED, .payload = buffer_bytes(&payload) };
+}
+
+void command_serve(Session *session)
+{
+    Error err, ignored;
+    bool ok = run_with_retry(session, &err);
+    if (session->peer->gone)
+        return;
+    if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL)
+        peer_send(session->peer, declined_message(session, &err), &ignored);
+    else if (session_flush_prints(session, &ignored))
+        peer_send(
+            session->peer,
+            done_message(session->arena, ok ? session->status : err.status, ok ? "" : err.message),
+            &ignored);
+}
+
+void command_refuse(Peer *peer, const char *message)
+{
+    LOCAL_ARENA(arena);
+    peer_send_if_ready(peer, done_message(arena, 1, message));
+}

@@ -1,0 +1,9 @@
+/* What a request can ask for. */
+#pragma once
+
+#include "daemon/server/session.h"
+
+/* Runs the session's command and sends its last message. */
+void command_serve(Session *session);
+/* Ends a conversation with an error and exit status 1. Does not wait. */
+void command_refuse(Peer *peer, const char *message);

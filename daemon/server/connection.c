@@ -1,0 +1,161 @@
+#include "daemon/server/connection.h"
+
+#include "base/files.h"
+#include "daemon/server/commands.h"
+#include "daemon/server/flights.h"
+#include "daemon/server/workers.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <utlist.h>
+
+static void on_closed(uv_handle_t *handle)
+{
+    Connection *connection = handle->data;
+    Server *server = connection->server;
+    DL_DELETE(server->connections, connection);
+    frame_assembler_release(&connection->assembler);
+    session_destroy(connection->session);
+    close(connection->peer.socket);
+    free(connection);
+    server_connection_closed(server);
+}
+
+void connection_close(Connection *connection)
+{
+    if (!uv_is_closing((uv_handle_t *)&connection->poll))
+        uv_close((uv_handle_t *)&connection->poll, on_closed);
+}
+
+static void hang_up(Connection *connection)
+{
+    if (!connection->session) {
+        connection_close(connection);
+        return;
+    }
+    uv_poll_stop(&connection->poll);
+    peer_mark_gone(&connection->peer);
+    shutdown(connection->peer.socket, SHUT_RDWR);
+    flights_client_left(connection->session);
+}
+
+static void refuse(Connection *connection, const char *message)
+{
+    command_refuse(&connection->peer, message);
+    hang_up(connection);
+}
+
+void connection_turn_away(Connection *connection)
+{
+    if (connection->session || uv_is_closing((uv_handle_t *)&connection->poll))
+        return;
+    peer_send_if_ready(&connection->peer, (Message){ .type = MSG_OUTDATED });
+    connection_close(connection);
+}
+
+static void *serve(void *argument)
+{
+    Connection *connection = argument;
+    command_serve(connection->session);
+    /* The client has its answer by now, and does not wait for these. */
+    store_flush(connection->server->services->store);
+    scratch_remove(&connection->session->scratch);
+    uv_async_t *finished = &connection->server->session_finished;
+    connection->finished = true;
+    uv_async_send(finished);
+    return NULL;
+}
+
+/* A descriptor that becomes readable when this process has exited. */
+static int exit_watch(void)
+{
+    int ends[2], pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    return pidfd >= 0 ? pidfd : pipe2(ends, O_CLOEXEC) == 0 ? ends[0] : -1;
+}
+
+static void stop(Connection *connection, Session *session)
+{
+    AUTO_CLOSE int watch = exit_watch();
+    Buffer payload = { .arena = session->arena };
+    put_u32(&payload, 0);
+    put_text(&payload, "");
+    peer_send_if_ready(&connection->peer,
+                       (Message){ MSG_DONE, buffer_bytes(&payload), &watch, watch >= 0 });
+    connection_close(connection);
+    server_drain(connection->server, false);
+}
+
+static bool needs_other_daemon(const Session *session)
+{
+    const Request *request = &session->request;
+    return *request->build_id && !text_equal(request->build_id, syclink_build_id)
+        && session->services->store && !text_equal(request->command, "status");
+}
+
+static void begin(Connection *connection, const Frame *frame)
+{
+    Server *server = connection->server;
+    Session *session = session_create(server->services, &connection->peer);
+    bool is_readable = frame->version <= PROTOCOL_VERSION;
+    Error err;
+    if (is_readable && !session_accept(session, frame, &err)) {
+        refuse(connection, err.message);
+    } else if (text_equal(session->request.command, "stop")) {
+        stop(connection, session);
+    } else if (!is_readable || needs_other_daemon(session)) {
+        server_drain(server, true);
+    } else {
+        connection->session = session;
+        if (worker_thread_start(&connection->thread, serve, connection))
+            return;
+        connection->session = NULL;
+        connection_close(connection);
+    }
+    session_destroy(session);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events)
+{
+    (void)events;
+    Connection *connection = poll->data;
+    AUTO_FRAME Frame frame = { 0 };
+    Error err;
+    FrameProgress progress =
+        status < 0 ? FRAME_CLOSED
+                   : frame_assemble(&connection->assembler, connection->peer.socket, &frame, &err);
+    if (progress == FRAME_CLOSED)
+        hang_up(connection);
+    else if (progress == FRAME_REFUSED)
+        refuse(connection, err.message);
+    else if (progress == FRAME_COMPLETE && !connection->session)
+        begin(connection, &frame);
+    else if (progress == FRAME_COMPLETE && !peer_deliver(&connection->peer, &frame))
+        refuse(connection, "a message arrived that was not asked for");
+}
+
+void connection_open(Server *server, int socket)
+{
+    Connection *connection = must_calloc(1, sizeof *connection);
+    if (uv_poll_init(&server->loop, &connection->poll, socket) != 0) {
+        free(connection);
+        close(socket);
+        return;
+    }
+    connection->server = server;
+    connection->poll.data = connection;
+    connection->accepted_at_ms = uv_now(&server->loop);
+    peer_init(&connection->peer, socket);
+    DL_APPEND(server->connections, connection);
+    uv_poll_start(&connection->poll, UV_READABLE, on_readable);
+    on_readable(&connection->poll, 0, UV_READABLE);
+}
+
+void connection_tick(Connection *connection)
+{
+    if (connection->session)
+        peer_send_if_ready(&connection->peer, (Message){ .type = MSG_ALIVE });
+    else if (uv_now(&connection->server->loop) - connection->accepted_at_ms > SILENCE_LIMIT_MS)
+        connection_turn_away(connection);
+}

@@ -1,0 +1,54 @@
+/* The loop's view of the server and its clients. Only the loop thread uses these.
+ *
+ * A Connection lives from accept until the close callback of its poll handle. That close starts
+ * when the session's thread has been joined, or at once if there never was a session. */
+#pragma once
+
+#include "daemon/server/server.h"
+#include "daemon/server/session.h"
+
+#include <uv.h>
+
+typedef struct Server Server;
+
+typedef struct Connection {
+    Server *server;
+    uv_poll_t poll;
+    Peer peer;
+    FrameAssembler assembler;
+    uint64_t accepted_at_ms;
+    Session *session; /* NULL until the request has arrived */
+    pthread_t thread;
+    atomic_bool finished;
+    struct Connection *prev, *next;
+} Connection;
+
+/* Its handles live until the last connection has closed after server_drain. */
+struct Server {
+    Services *services;
+    ServerOptions options;
+    uv_loop_t loop;
+    uv_poll_t listener;
+    uv_async_t session_finished;
+    uv_timer_t tick;
+    uv_signal_t terminate, interrupt;
+    uv_work_t upkeep;
+    bool upkeep_running, draining, closed;
+    bool replaced, socket_lost, needs_trim;
+    FileStamp socket_stamp;
+    uint64_t last_active_ms;
+    Connection *connections;
+};
+
+/* Takes over the socket. */
+void connection_open(Server *server, int socket);
+void connection_close(Connection *connection);
+/* Sends a heartbeat, or drops a client that has not said what it wants in time. */
+void connection_tick(Connection *connection);
+/* Tells a client that has not been served yet to find another daemon. */
+void connection_turn_away(Connection *connection);
+
+/* Stops accepting clients, and ends the loop once the current ones are served. When `replaced`,
+ * the store is given up at once, for the next daemon. */
+void server_drain(Server *server, bool replaced);
+void server_connection_closed(Server *server);

@@ -1,0 +1,108 @@
+#include "daemon/server/flights.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+
+#include <utlist.h>
+
+#define STALL_NS NS_PER_SECOND
+
+typedef struct Follower {
+    Session *session;
+    const Flight *awaited; /* NULL once it has ended */
+    pthread_cond_t wake;
+    struct Follower *prev, *next;
+} Follower;
+
+struct Flights {
+    pthread_mutex_t mutex;
+    Flight *running;
+    Follower *followers;
+};
+
+Flights *flights_create(void)
+{
+    Flights *flights = must_calloc(1, sizeof *flights);
+    pthread_mutex_init(&flights->mutex, NULL);
+    return flights;
+}
+
+void flights_destroy(Flights *flights)
+{
+    free(flights);
+}
+
+static bool has_left(const Session *session)
+{
+    return session->peer && session->peer->gone;
+}
+
+static bool is_stalled(const Session *session)
+{
+    int64_t asked_at = session->peer ? session->peer->asked_at_ns : 0;
+    return asked_at && monotonic_ns() - asked_at > STALL_NS;
+}
+
+static void cancel_if_unwanted(Flights *flights, Session *session)
+{
+    if (!has_left(session))
+        return;
+    for (Follower *follower = flights->followers; follower; follower = follower->next)
+        if (follower->awaited && follower->awaited->leader == session
+            && !has_left(follower->session))
+            return;
+    session_cancel(session);
+    for (Follower *follower = flights->followers; follower; follower = follower->next)
+        if (follower->session == session)
+            pthread_cond_signal(&follower->wake);
+}
+
+static const Flight *find_progressing(const Flights *flights, const Digest *key)
+{
+    for (const Flight *flight = flights->running; flight; flight = flight->next)
+        if (digest_equal(&flight->key, key) && !is_stalled(flight->leader))
+            return flight;
+    return NULL;
+}
+
+bool flight_begin(Session *session, const Digest *key, Flight *flight, Error *err)
+{
+    Flights *flights = session->services->flights;
+    Follower follower = { .session = session, .wake = PTHREAD_COND_INITIALIZER };
+    LOCK(&flights->mutex);
+    DL_APPEND(flights->followers, &follower);
+    bool wanted;
+    while ((wanted = session_is_wanted(session, err))
+           && (follower.awaited = find_progressing(flights, key))) {
+        struct timespec recheck = timespec_of(wall_ns() + STALL_NS);
+        pthread_cond_timedwait(&follower.wake, &flights->mutex, &recheck);
+    }
+    DL_DELETE(flights->followers, &follower);
+    if (wanted) {
+        *flight = (Flight){ .key = *key, .leader = session };
+        DL_APPEND(flights->running, flight);
+    }
+    return wanted;
+}
+
+void flight_end(Flight *flight)
+{
+    Flights *flights = flight->leader->services->flights;
+    LOCK(&flights->mutex);
+    DL_DELETE(flights->running, flight);
+    for (Follower *follower = flights->followers; follower; follower = follower->next)
+        if (follower->awaited == flight) {
+            follower->awaited = NULL;
+            pthread_cond_signal(&follower->wake);
+        }
+    cancel_if_unwanted(flights, flight->leader);
+}
+
+void flights_client_left(Session *session)
+{
+    Flights *flights = session->services->flights;
+    LOCK(&flights->mutex);
+    cancel_if_unwanted(flights, session);
+    for (Flight *flight = flights->running; flight; flight = flight->next)
+        cancel_if_unwanted(flights, flight->leader);
+}

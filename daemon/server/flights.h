@@ -1,0 +1,24 @@
+/* Single flight: while one session works on a key, others that need it wait, and then find the
+ * result in the store. A session is cancelled once neither its own client nor the client of a
+ * waiting session is there. */
+#pragma once
+
+#include "daemon/server/session.h"
+
+typedef struct Flights Flights;
+
+typedef struct Flight {
+    Digest key;
+    Session *leader;
+    struct Flight *prev, *next;
+} Flight;
+
+Flights *flights_create(void);
+void flights_destroy(Flights *flights);
+
+/* Waits until nobody else works on the key, or until that session is held up by a client that
+ * does not answer. On success, call flight_end. Fails only when the session is cancelled. */
+bool flight_begin(Session *session, const Digest *key, Flight *flight, Error *err);
+void flight_end(Flight *flight);
+
+void flights_client_left(Session *session);

@@ -1,0 +1,38 @@
+#include "daemon/server/report.h"
+
+#include <unistd.h>
+
+bool report_check_flags(const Session *session, const char *const *allowed, Error *err)
+{
+    vec_each (arg, &session->request.args)
+        if (!text_matches_any(*arg, allowed))
+            return fail(err, ERR_INPUT, "'%s' takes no '%s'; see syclink --help",
+                        session->request.command, *arg);
+    return true;
+}
+
+bool report_has_flag(const Session *session, const char *flag)
+{
+    return strings_contain(&session->request.args, flag);
+}
+
+json_t *report_json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    LOCAL_ARENA(arena);
+    char *ascii = arena_copy(arena, text, strlen(text));
+    for (char *c = ascii; *c; c++)
+        if (*c & 0x80)
+            *c = '?';
+    return json_string(ascii);
+}
+
+void report_print_json(Session *session, json_t *value)
+{
+    char *text = json_dumps(value, JSON_REAL_PRECISION(12));
+    session_print(session, STDOUT_FILENO, "%s\n", text ? text : "null");
+    free(text);
+    json_decref(value);
+}

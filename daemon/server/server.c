@@ -1,0 +1,194 @@
+#include "daemon/server/connection.h"
+
+#include "base/files.h"
+#include "daemon/server/engine_pool.h"
+#include "proto/socket.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <unistd.h>
+
+static bool is_listening(const Server *server)
+{
+    return server->options.listener >= 0 && !server->draining;
+}
+
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+static void end_if_done(Server *server)
+{
+    if (is_listening(server) || server->connections || server->closed)
+        return;
+    server->closed = true;
+    uv_walk(&server->loop, close_handle, NULL);
+}
+
+void server_connection_closed(Server *server)
+{
+    server->last_active_ms = uv_now(&server->loop);
+    server->needs_trim = true;
+    end_if_done(server);
+}
+
+static bool owns_socket(const Server *server)
+{
+    FileStamp now = file_stamp_at(server->services->locations.socket);
+    return now.inode == server->socket_stamp.inode && now.device == server->socket_stamp.device;
+}
+
+static void detach_store(uv_work_t *work)
+{
+    store_detach(work->data);
+}
+
+static void free_work(uv_work_t *work, int status)
+{
+    (void)status;
+    free(work);
+}
+
+static void close_listener(uv_handle_t *handle)
+{
+    fd_close(&((Server *)handle->loop->data)->options.listener);
+}
+
+void server_drain(Server *server, bool replaced)
+{
+    if (is_listening(server)) {
+        if (owns_socket(server))
+            unlink(server->services->locations.socket);
+        uv_close((uv_handle_t *)&server->listener, close_listener);
+    }
+    server->draining = true;
+    if (replaced && !server->replaced) {
+        server->replaced = true;
+        uv_work_t *work = must_calloc(1, sizeof *work);
+        work->data = server->services->store;
+        uv_queue_work(&server->loop, work, detach_store, free_work);
+    }
+    for (Connection *connection = server->connections; connection; connection = connection->next)
+        connection_turn_away(connection);
+    end_if_done(server);
+}
+
+static bool is_admitted(int socket)
+{
+    struct ucred peer;
+    return socket_peer(socket, &peer) && peer.uid == geteuid();
+}
+
+static void on_client(uv_poll_t *listener, int status, int events)
+{
+    (void)status, (void)events;
+    Server *server = listener->loop->data;
+    AUTO_CLOSE int socket = accept4(server->options.listener, NULL, NULL, SOCK_CLOEXEC);
+    /* Out of descriptors, the listener would stay readable and spin. The next tick resumes. */
+    if (socket < 0 && (errno == EMFILE || errno == ENFILE))
+        uv_poll_stop(listener);
+    if (socket >= 0 && is_admitted(socket))
+        connection_open(server, fd_take(&socket));
+}
+
+static void on_session_finished(uv_async_t *async)
+{
+    const Server *server = async->loop->data;
+    for (Connection *connection = server->connections; connection; connection = connection->next)
+        if (atomic_exchange(&connection->finished, false)) {
+            pthread_join(connection->thread, NULL);
+            connection_close(connection);
+        }
+}
+
+static void upkeep(uv_work_t *work)
+{
+    Server *server = work->loop->data;
+    store_flush(server->services->store);
+    server->socket_lost = !owns_socket(server);
+    if (work->data)
+        malloc_trim(0);
+}
+
+static void warm_up(uv_work_t *work)
+{
+    Session *session = session_create(((Server *)work->loop->data)->services, NULL);
+    engine_warm_up(session);
+    session_destroy(session);
+}
+
+static void after_upkeep(uv_work_t *work, int status)
+{
+    (void)status;
+    Server *server = work->loop->data;
+    server->upkeep_running = false;
+    /* Someone deleted the store, so no client can reach us any more. */
+    if (server->socket_lost)
+        server_drain(server, true);
+}
+
+static void start_upkeep(Server *server, uv_work_cb task)
+{
+    if (server->upkeep_running || !server->services->store)
+        return;
+    server->upkeep_running = true;
+    bool trim = server->needs_trim && !server->connections;
+    server->needs_trim &= !trim;
+    server->upkeep.data = trim ? server : NULL;
+    uv_queue_work(&server->loop, &server->upkeep, task, after_upkeep);
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+    Server *server = timer->loop->data;
+    for (Connection *connection = server->connections; connection; connection = connection->next)
+        connection_tick(connection);
+    if (is_listening(server))
+        uv_poll_start(&server->listener, UV_READABLE, on_client);
+    start_upkeep(server, upkeep);
+    uint64_t idle_ms = uv_now(timer->loop) - server->last_active_ms;
+    if (!server->connections && server->options.idle_seconds
+        && idle_ms >= server->options.idle_seconds * UINT64_C(1000))
+        server_drain(server, false);
+}
+
+/* The first signal lets the running links finish; a second one sends their clients away. */
+static void on_signal(uv_signal_t *signal, int number)
+{
+    (void)number;
+    Server *server = signal->loop->data;
+    if (!is_listening(server))
+        for (Connection *client = server->connections; client; client = client->next)
+            shutdown(client->peer.socket, SHUT_RDWR);
+    server_drain(server, false);
+}
+
+void server_run(Services *services, ServerOptions options)
+{
+    Server server = { .services = services, .options = options };
+    uv_loop_t *loop = &server.loop;
+    uv_loop_init(loop);
+    loop->data = &server;
+    server.last_active_ms = uv_now(loop);
+    uv_async_init(loop, &server.session_finished, on_session_finished);
+    uv_timer_init(loop, &server.tick);
+    uv_timer_start(&server.tick, on_tick, HEARTBEAT_MS, HEARTBEAT_MS);
+    uv_signal_init(loop, &server.terminate);
+    uv_signal_start(&server.terminate, on_signal, SIGTERM);
+    uv_signal_init(loop, &server.interrupt);
+    uv_signal_start(&server.interrupt, on_signal, SIGINT);
+    if (options.listener >= 0) {
+        server.socket_stamp = file_stamp_at(services->locations.socket);
+        uv_poll_init(loop, &server.listener, options.listener);
+        uv_poll_start(&server.listener, UV_READABLE, on_client);
+        start_upkeep(&server, warm_up);
+    }
+    if (options.client >= 0)
+        connection_open(&server, options.client);
+    end_if_done(&server);
+    uv_run(loop, UV_RUN_DEFAULT);
+    uv_loop_close(loop);
+}

@@ -1,0 +1,15 @@
+/* The event loop. It accepts clients and reads their messages, and never waits for a disk, a
+ * client or a tool: each request gets a thread. */
+#pragma once
+
+#include "daemon/server/services.h"
+
+typedef struct {
+    int listener;          /* -1 to serve only `client` */
+    int client;            /* an open connection, or -1 */
+    unsigned idle_seconds; /* 0: never exit for lack of requests */
+} ServerOptions;
+
+/* Returns once the server was told to stop, or was idle, and has finished its work.
+ * Takes over both descriptors. */
+void server_run(Services *services, ServerOptions options);

@@ -1,0 +1,48 @@
+#include "daemon/server/services.h"
+
+#include "base/clock.h"
+#include "daemon/server/engine_pool.h"
+#include "daemon/server/flights.h"
+#include "daemon/server/machine.h"
+#include "daemon/server/scheduler.h"
+#include "daemon/server/scratch.h"
+#include "daemon/tools/tool.h"
+
+#include <libelf.h>
+
+static unsigned job_limit(const Settings *settings)
+{
+    uint64_t chosen = settings->of[SETTING_JOBS].number;
+    return chosen ? (unsigned)chosen : machine_cpus();
+}
+
+bool services_start(Services *services, bool with_store, Arena *arena, Error *err)
+{
+    const Settings *settings = &services->settings;
+    if (with_store) {
+        if (!locations_find(settings, arena, &services->locations, err)
+            || !store_open(&services->locations, settings->of[SETTING_MAX_SIZE].number,
+                           &services->store, err))
+            return false;
+        scratch_remove_abandoned(services->locations.store);
+    }
+    elf_version(EV_CURRENT);
+    services->memo = file_memo_create(services->store);
+    services->scheduler = scheduler_create(job_limit(settings));
+    services->flights = flights_create();
+    services->engines = engine_pool_create();
+    services->tools = tool_cache_create();
+    services->engine_path = installed_path(arena, "libexec/syclink/syclink-engine");
+    services->started_ns = monotonic_ns();
+    return true;
+}
+
+void services_stop(Services *services)
+{
+    tool_cache_destroy(services->tools);
+    engine_pool_destroy(services->engines);
+    flights_destroy(services->flights);
+    scheduler_destroy(services->scheduler);
+    file_memo_destroy(services->memo);
+    store_close(services->store);
+}

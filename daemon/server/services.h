@@ -1,0 +1,20 @@
+/* What all requests share. It outlives every session. */
+#pragma once
+
+#include "cache/file_memo.h"
+
+typedef struct Services {
+    Settings settings;
+    Locations locations; /* unset when there is no store */
+    Store *store;        /* NULL under --once */
+    FileMemo *memo;
+    struct Scheduler *scheduler;
+    struct Flights *flights;
+    struct EnginePool *engines;
+    struct ToolCache *tools;
+    const char *engine_path;
+    int64_t started_ns;
+} Services;
+
+bool services_start(Services *services, bool with_store, Arena *arena, Error *err);
+void services_stop(Services *services);

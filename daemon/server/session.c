@@ -1,0 +1,103 @@
+#include "daemon/server/session.h"
+
+#include "base/files.h"
+#include "base/process.h"
+#include "daemon/server/scheduler.h"
+
+#include <sys/eventfd.h>
+
+enum { PRINT_BATCH = 1 << 20 };
+
+Session *session_create(Services *services, Peer *peer)
+{
+    Arena *arena = arena_create();
+    Session *session = arena_new(arena, Session);
+    *session = (Session){ .arena = arena,
+                          .services = services,
+                          .peer = peer,
+                          .request = { .build_id = "", .command = "", .cwd = "/" },
+                          .algorithm = DIGEST_XXH3,
+                          .transcript = { .arena = arena },
+                          .cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+    settings_set_defaults(&session->settings);
+    scratch_init(&session->scratch, arena, services->locations.store, getenv("TMPDIR"));
+    return session;
+}
+
+bool session_accept(Session *session, const Frame *frame, Error *err)
+{
+    Reader in = { .rest = { arena_copy(session->arena, frame->payload, frame->size),
+                            frame->size } };
+    if (frame->type != MSG_REQUEST || !request_decode(in, session->arena, &session->request))
+        return fail(err, ERR_INPUT, "the first message must be a well-formed request");
+    return settings_import(&session->settings, &session->request.settings, session->arena, err);
+}
+
+void session_destroy(Session *session)
+{
+    if (!session)
+        return;
+    scratch_remove(&session->scratch);
+    fd_close(&session->cancel_fd);
+    arena_destroy(session->arena);
+}
+
+void session_cancel(Session *session)
+{
+    if (atomic_exchange(&session->cancelled, true))
+        return;
+    eventfd_write(session->cancel_fd, 1);
+    scheduler_reconsider(session->services->scheduler);
+}
+
+bool session_is_wanted(const Session *session, Error *err)
+{
+    return !session->cancelled || fail(err, ERR_CANCELLED, "cancelled");
+}
+
+const char *session_getenv(const Session *session, const char *name)
+{
+    return strings_lookup(&session->request.env, name);
+}
+
+void session_count(Session *session, Counter counter, uint64_t amount)
+{
+    store_count(session->services->store, counter, amount);
+}
+
+void session_print(Session *session, int stream, const char *format, ...)
+{
+    Buffer text = { .arena = session->arena };
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&text, format, args);
+    va_end(args);
+    for (size_t at = 0; at < text.size; at += PRINT_BATCH) {
+        size_t left = text.size - at;
+        transcript_add(&session->transcript, stream,
+                       (Bytes){ text.data + at, left < PRINT_BATCH ? left : PRINT_BATCH });
+    }
+}
+
+void session_print_transcript(Session *session, Bytes transcript)
+{
+    buffer_add(&session->transcript, transcript.data, transcript.size);
+}
+
+bool session_flush_prints(Session *session, Error *err)
+{
+    Reader in = { .rest = buffer_bytes(&session->transcript) };
+    session->transcript = (Buffer){ .arena = session->arena };
+    while (in.rest.size && !in.failed) {
+        const char *start = in.rest.data;
+        while (in.rest.size && !in.failed && in.rest.data - start < PRINT_BATCH) {
+            get_u32(&in);
+            get_bytes(&in);
+        }
+        Bytes batch = { start, (size_t)(in.rest.data - start) };
+        if (session->peer
+            && !peer_send(session->peer, (Message){ .type = MSG_PRINT, .payload = batch }, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,47 @@
+/* One request, from its arrival to its answer. It runs on a thread of its own, and on worker
+ * threads while it has misses. Everything in it lives in its arena. */
+#pragma once
+
+#include "daemon/server/peer.h"
+#include "daemon/server/scratch.h"
+#include "daemon/server/services.h"
+
+typedef struct Session {
+    Arena *arena;
+    Services *services;
+    Peer *peer; /* NULL for the daemon's own work */
+    Request request;
+    Settings settings;
+    DigestAlgorithm algorithm;
+    Scratch scratch;
+
+    /* Set for the second attempt, after an input or a blob changed under the first. Everything is
+     * then copied as soon as it is found, so that it cannot happen again. */
+    bool careful;
+    atomic_bool did_device_work;
+    Buffer transcript; /* what the client has yet to print; for the session's own thread */
+    int status;
+
+    atomic_bool cancelled;
+    int cancel_fd;         /* readable once cancelled */
+    unsigned running_jobs; /* guarded by the scheduler */
+} Session;
+
+Session *session_create(Services *services, Peer *peer);
+/* Copies the request out of the frame. Fails with ERR_INPUT. */
+bool session_accept(Session *session, const Frame *frame, Error *err);
+void session_destroy(Session *session);
+
+/* Stops the session's jobs and wakes its waits. Any thread. */
+void session_cancel(Session *session);
+/* Fails with ERR_CANCELLED once the session is cancelled. */
+bool session_is_wanted(const Session *session, Error *err);
+
+/* The value of a variable of the client, or NULL. */
+const char *session_getenv(const Session *session, const char *name);
+void session_count(Session *session, Counter counter, uint64_t amount);
+
+PRINTF_LIKE(3) void session_print(Session *session, int stream, const char *format, ...);
+void session_print_transcript(Session *session, Bytes transcript);
+/* Sends what was printed so far. Until then, a new attempt can still discard it. */
+bool session_flush_prints(Session *session, Error *err);

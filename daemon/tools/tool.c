@@ -1,0 +1,221 @@
+#include "daemon/tools/tool.h"
+
+#include "base/files.h"
+#include "base/lock.h"
+#include "base/map.h"
+#include "base/program_search.h"
+#include "cache/key.h"
+#include "daemon/server/client_files.h"
+#include "daemon/tools/tool_scan.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { CACHE_LIMIT = 256 };
+
+typedef struct {
+    ToolFiles files;
+    Digest content;
+} Installation;
+
+/* Installations by tool and finder variables, so that a hit costs a few stat calls. */
+struct ToolCache {
+    pthread_mutex_t mutex;
+    Map installations;
+    size_t additions;
+};
+
+ToolCache *tool_cache_create(void)
+{
+    ToolCache *cache = must_calloc(1, sizeof *cache);
+    pthread_mutex_init(&cache->mutex, NULL);
+    cache->installations.arena = arena_create();
+    return cache;
+}
+
+void tool_cache_destroy(ToolCache *cache)
+{
+    if (cache)
+        arena_destroy(cache->installations.arena);
+    free(cache);
+}
+
+static Installation copy_installation(Arena *arena, const Installation *from)
+{
+    Installation copy = { .content = from->content };
+    vec_each (file, &from->files)
+        vec_push(arena, &copy.files,
+                 (ToolFile){ text_copy(arena, file->path), file->stamp, file->counts });
+    return copy;
+}
+
+static bool recall(ToolCache *cache, const char *name, Arena *arena, Installation *installation)
+{
+    LOCK(&cache->mutex);
+    const Installation *known = map_get(&cache->installations, name);
+    if (known)
+        *installation = copy_installation(arena, known);
+    return known;
+}
+
+static void remember(ToolCache *cache, const char *name, const Installation *installation)
+{
+    vec_each (file, &installation->files)
+        if (file_stamp_is_fresh(&file->stamp))
+            return;
+    LOCK(&cache->mutex);
+    if (++cache->additions % CACHE_LIMIT == 0) {
+        arena_destroy(cache->installations.arena);
+        cache->installations = (Map){ .arena = arena_create() };
+    }
+    Arena *arena = cache->installations.arena;
+    Installation *kept = arena_new(arena, Installation);
+    *kept = copy_installation(arena, installation);
+    map_put(&cache->installations, text_copy(arena, name), kept);
+}
+
+static const ToolFile *first_changed(const ToolFiles *files, bool also_watched)
+{
+    vec_each (file, files) {
+        if (!file->counts && !also_watched)
+            continue;
+        FileStamp now = file_stamp_at(file->path);
+        if (!file_stamp_equal(&now, &file->stamp))
+            return file;
+    }
+    return NULL;
+}
+
+bool tool_is_unchanged(const Tool *tool, Error *err)
+{
+    const ToolFile *changed = first_changed(&tool->files, false);
+    return !changed || fail(err, ERR_STALE, "%s changed during the link", changed->path);
+}
+
+static bool hash_content(Session *session, Installation *installation, Error *err)
+{
+    Strings digests = { 0 };
+    vec_each (file, &installation->files) {
+        if (!file->counts)
+            continue;
+        AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+        struct stat status;
+        FileFacts facts;
+        if (fd < 0 || fstat(fd, &status) != 0
+            || !file_memo_identify(session->services->memo, session->algorithm, fd, &status,
+                                   &facts))
+            return fail_errno(err, ERR_SYSTEM, "cannot read %s", file->path);
+        strings_add_once(session->arena, &digests,
+                         text_copy(session->arena, digest_hex(&facts.id.digest).text));
+    }
+    installation->content =
+        digest_of(session->algorithm, bytes_of(strings_join(session->arena, &digests, " ")));
+    return true;
+}
+
+/* Tools run in a scratch folder, so what a finder names must not depend on the client's. */
+static const char *with_absolute_paths(const Session *session, const char *name, const char *value)
+{
+    Arena *arena = session->arena;
+    if (text_ends_with(name, "PATH")) {
+        Strings folders = path_list(arena, value, session->request.cwd);
+        value = strings_join(arena, &folders, ":");
+    } else if (*value) {
+        const char *absolute = path_join(arena, session->request.cwd, value);
+        value = file_exists(absolute) ? absolute : value;
+    }
+    return text_format(arena, "%s=%s", name, value);
+}
+
+static void choose_variables(const Session *session, const ToolKind *kind, Strings *finders,
+                             Strings *keyed)
+{
+    static const char *const always_finders[] = { "PATH", "LD_LIBRARY_PATH", NULL };
+    Arena *arena = session->arena;
+    if (kind->is_ours) {
+        const char *search_path = getenv("LD_LIBRARY_PATH");
+        if (search_path)
+            vec_push(arena, finders, text_format(arena, "LD_LIBRARY_PATH=%s", search_path));
+        return;
+    }
+    vec_each (variable, &session->request.env) {
+        size_t size = strcspn(*variable, "=");
+        const char *name = arena_copy(arena, *variable, size);
+        if (!(*variable)[size])
+            continue;
+        if (text_matches_any(name, always_finders)
+            || text_matches_any(name, kind->finder_variables))
+            vec_push(arena, finders, with_absolute_paths(session, name, *variable + size + 1));
+        else if (text_matches_any(name, kind->keyed_variables))
+            vec_push(arena, keyed, *variable);
+    }
+    strings_sort(finders);
+    strings_sort(keyed);
+}
+
+static bool find_installation(Session *session, const Tool *tool, Installation *installation,
+                              Error *err)
+{
+    ToolCache *cache = session->services->tools;
+    const char *name =
+        text_format(session->arena, "%d %s %s\n%s", session->algorithm, tool->kind->name,
+                    tool->path, strings_join(session->arena, &tool->env, "\n"));
+    if (recall(cache, name, session->arena, installation)
+        && !first_changed(&installation->files, true))
+        return true;
+    if (!tool_scan(session->arena, tool->kind, tool->path, &tool->env, &installation->files, err)
+        || !hash_content(session, installation, err))
+        return false;
+    remember(cache, name, installation);
+    return true;
+}
+
+/* A client in another container may share our socket, and see other programs at the same paths. */
+static bool check_same_file(void *tool, size_t index, int fd, int error, Error *err)
+{
+    (void)index;
+    const char *path = ((const Tool *)tool)->path;
+    struct stat status;
+    FileStamp ours = file_stamp_at(path), theirs = { 0 };
+    if (!error && fstat(fd, &status) == 0)
+        theirs = file_stamp_of(&status);
+    return file_stamp_equal(&ours, &theirs)
+        || fail(err, ERR_STALE, "the daemon and the client see different files at %s", path);
+}
+
+bool tool_identify(Session *session, const ToolKind *kind, const char *path, const Tool **tool,
+                   Error *err)
+{
+    Tool *found = arena_new(session->arena, Tool);
+    *found = (Tool){ .kind = kind, .path = path };
+    Strings keyed = { 0 }, paths = strings_of(session->arena, path);
+    choose_variables(session, kind, &found->env, &keyed);
+    Installation installation;
+    if ((!kind->is_ours && !client_files_visit(session, &paths, check_same_file, found, err))
+        || !find_installation(session, found, &installation, err))
+        return false;
+    strings_append(session->arena, &found->env, &keyed);
+    found->files = installation.files;
+
+    Key identity = key_start(session->arena, session->algorithm, "tool");
+    key_digest(&identity, "content", &installation.content);
+    key_strings(&identity, "variables", &keyed);
+    found->identity = key_finish(&identity);
+    Key stamps = key_start(session->arena, DIGEST_XXH3, "stamps");
+    vec_each (file, &found->files)
+        if (file->counts)
+            key_bytes(&stamps, "", (Bytes){ (const char *)&file->stamp, sizeof file->stamp });
+    found->stamps = key_finish(&stamps);
+    *tool = found;
+    return true;
+}
+
+bool tool_find(Session *session, const ToolKind *kind, const Tool **tool, Error *err)
+{
+    const char *search_path = session_getenv(session, "PATH");
+    const char *path = program_find(session->arena, kind->name, search_path, session->request.cwd);
+    if (!path)
+        return fail(err, ERR_INPUT, "cannot find %s\n  sought on PATH: %s\n  %s", kind->name,
+                    search_path ? search_path : "(not set)", kind->how_to_get);
+    return tool_identify(session, kind, path, tool, err);
+}

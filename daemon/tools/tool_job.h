@@ -1,0 +1,38 @@
+/* One run of a vendor tool, as an action. The tool runs in an empty folder that holds its inputs
+ * under fixed names, so no path of the user's reaches its command line or its output. Every file
+ * that it leaves there is an output. */
+#pragma once
+
+#include "daemon/server/action.h"
+#include "daemon/tools/tool.h"
+
+typedef struct {
+    const char *name;
+    Blob *blob;
+} NamedBlob;
+
+typedef VEC(NamedBlob) NamedBlobs;
+
+typedef struct {
+    const Tool *tool;
+    Strings args;
+    NamedBlobs inputs;
+    const char *required_output; /* a run that leaves no such file has failed; may be NULL */
+    bool depends_on_host_cpu;
+} ToolJob;
+
+void tool_job_add_input(Session *session, ToolJob *job, const char *name, Blob *blob);
+/* Adds options that the user wrote. One that names a file of the client's, alone or after '=' or
+ * '@', makes that file an input. */
+bool tool_job_add_user_options(Session *session, ToolJob *job, const Strings *options, Error *err);
+/* Everything that decides the job's result. */
+void tool_job_add_to_key(const ToolJob *job, Key *key);
+
+/* Copies `job`. A failing run is ERR_TOOL, with the tool's status. */
+Action *tool_job_action(Session *session, const ActionKind *kind, const char *label,
+                        const ToolJob *job);
+/* The files of a finished action, sorted by name. */
+NamedBlobs tool_job_outputs(Session *session, const Action *action);
+/* NULL when there is no such file. */
+Blob *named_blob_find(const NamedBlobs *blobs, const char *name);
+Blob *tool_job_required_output(Session *session, const Action *action);

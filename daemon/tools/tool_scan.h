@@ -1,0 +1,25 @@
+/* Works out which files make up a tool. */
+#pragma once
+
+#include "daemon/tools/tool.h"
+
+struct ToolScan {
+    Arena *arena;
+    const Strings *env;
+    const char *loader; /* the dynamic loader of the last program scanned */
+    ToolFiles files;
+    bool failed;
+};
+
+/* Fails with ERR_SYSTEM. */
+bool tool_scan(Arena *arena, const ToolKind *kind, const char *path, const Strings *env,
+               ToolFiles *files, Error *err);
+
+/* For ToolKind.scan_data. A missing file is watched, in case it appears. */
+void scan_add_file(ToolScan *scan, const char *path);
+/* Watches a folder or file that only decides what is found. */
+void scan_watch(ToolScan *scan, const char *path);
+/* Adds the files of `folder` whose names match a NULL-terminated list of fnmatch patterns. */
+void scan_add_matching(ToolScan *scan, const char *folder, const char *const *patterns);
+/* Adds a library, by path or by name, with all that it needs. */
+void scan_add_library(ToolScan *scan, const char *tool_path, const char *library);
