@@ -1,0 +1,85 @@
+cmake_minimum_required(VERSION 3.20)
+project(syclink VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SYCLINK_TESTS "Build the tests, if their libraries are installed" ON)
+option(SYCLINK_WERROR "Treat warnings as errors" OFF)
+set(SYCLINK_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The build folder has the layout of an installation, so programs find each other in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+    $<$<BOOL:${SYCLINK_WERROR}>:-Werror> -ffunction-sections -fdata-sections
+    -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(SYCLINK_SANITIZE)
+    add_compile_options(-fsanitize=${SYCLINK_SANITIZE} -fno-sanitize-recover=all -g
+        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${SYCLINK_SANITIZE})
+endif()
+include_directories(${PROJECT_SOURCE_DIR})
+
+include(cmake/Dependencies.cmake)
+
+function(glob_sources variable)
+    list(TRANSFORM ARGN APPEND "/*.c")
+    file(GLOB found CONFIGURE_DEPENDS ${ARGN})
+    set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE product_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+    base/*.[ch] proto/*.[ch] cache/*.[ch] client/*.[ch] daemon/*.[ch])
+add_custom_command(OUTPUT build_id.c
+    COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} "-DSOURCES=${product_sources}"
+        -DOUTPUT=${PROJECT_BINARY_DIR}/build_id.c -P cmake/BuildId.cmake
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    DEPENDS ${product_sources} cmake/BuildId.cmake VERBATIM)
+
+glob_sources(sources base proto)
+add_library(syclink_base STATIC ${sources} ${PROJECT_BINARY_DIR}/build_id.c)
+target_link_libraries(syclink_base PUBLIC Threads::Threads PRIVATE ${INIH_LIBRARY})
+
+glob_sources(sources client)
+add_executable(syclink ${sources})
+target_link_libraries(syclink PRIVATE syclink_base)
+# The dynamic loader would take a third of a hit's time.
+if(HAVE_STATIC_LIBC AND NOT SYCLINK_SANITIZE)
+    target_link_options(syclink PRIVATE -static-pie)
+endif()
+
+set(engine_interface ${PROJECT_SOURCE_DIR}/daemon/engine/job.c
+    ${PROJECT_SOURCE_DIR}/daemon/engine/summary.c)
+glob_sources(sources cache daemon/server daemon/pipeline daemon/tools)
+add_library(syclink_daemon STATIC ${sources} ${engine_interface})
+target_link_libraries(syclink_daemon PUBLIC syclink_base PkgConfig::DAEMON_LIBRARIES stdc++)
+add_executable(syclinkd daemon/main.c)
+target_link_libraries(syclinkd PRIVATE syclink_daemon)
+
+glob_sources(sources daemon/engine daemon/engine/passes)
+add_executable(syclink-engine ${sources})
+target_link_libraries(syclink-engine PRIVATE syclink_base engine_libraries)
+set_target_properties(syclink-engine PROPERTIES LINKER_LANGUAGE CXX
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink)
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink/shims)
+foreach(shim clang-sycl-linker)
+    file(CREATE_LINK ../../../bin/syclink ${PROJECT_BINARY_DIR}/libexec/syclink/shims/${shim}
+        SYMBOLIC)
+endforeach()
+
+install(TARGETS syclink syclinkd DESTINATION bin)
+install(TARGETS syclink-engine DESTINATION libexec/syclink)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink/shims DESTINATION libexec/syclink)
+
+if(SYCLINK_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

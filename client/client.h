@@ -1,0 +1,23 @@
+/* One run of the client. */
+#pragma once
+
+#include "base/locations.h"
+#include "proto/messages.h"
+
+typedef struct {
+    Arena *arena;
+    Settings settings;
+} Client;
+
+/* Each returns the exit status. */
+int command_link(Client *client, const Strings *args);
+int command_inspect(Client *client, const Strings *args);
+int command_stats(Client *client, const Strings *args);
+int command_clean(Client *client, const Strings *args);
+int command_start(Client *client, const Strings *args);
+int command_stop(Client *client, const Strings *args);
+int command_status(Client *client, const Strings *args);
+int command_config(Client *client, const Strings *args);
+
+/* Prints the error and returns its exit status. */
+int client_fail(const Error *err);

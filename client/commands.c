@@ -1,0 +1,74 @@
+/* The commands that the daemon carries out. */
+#include "base/response_file.h"
+#include "client/daemon.h"
+
+#include <stdio.h>
+
+static bool only_asks_for_text(const Strings *args)
+{
+    static const char *const flags[] = { "--help*", "-help*", "-h", "--version", "-version", NULL };
+    return args->count == 0 || (args->count == 1 && text_matches_any(args->items[0], flags));
+}
+
+int command_link(Client *client, const Strings *args)
+{
+    Answer answer;
+    Strings expanded;
+    if (!response_files_expand(client->arena, args, &expanded, &answer.err))
+        return client_fail(&answer.err);
+    Request request = request_create(client, "link", &expanded);
+    if (!client->settings.of[SETTING_DISABLE].number && !only_asks_for_text(args)) {
+        daemon_ask(client, &request, START_IF_NEEDED, &answer);
+        if (answer.outcome == OUTCOME_DONE)
+            return answer.status;
+        daemon_report_bypass(client, &answer);
+    }
+    return daemon_ask_once(client, &request);
+}
+
+int command_inspect(Client *client, const Strings *args)
+{
+    Request request = request_create(client, "inspect", args);
+    return daemon_ask_once(client, &request);
+}
+
+/* -1 when no daemon runs and none was to be started. */
+static int ask(Client *client, const char *command, const Strings *args, StartPolicy policy)
+{
+    Request request = request_create(client, command, args);
+    Answer answer;
+    daemon_ask(client, &request, policy, &answer);
+    if (answer.outcome == OUTCOME_DONE)
+        return answer.status;
+    return policy == ONLY_IF_RUNNING && answer.err.kind == ERR_NONE ? -1 : client_fail(&answer.err);
+}
+
+int command_stats(Client *client, const Strings *args)
+{
+    return ask(client, "stats", args, START_IF_NEEDED);
+}
+
+int command_clean(Client *client, const Strings *args)
+{
+    return ask(client, "clean", args, START_IF_NEEDED);
+}
+
+int command_start(Client *client, const Strings *args)
+{
+    return ask(client, "start", args, START_IF_NEEDED);
+}
+
+int command_stop(Client *client, const Strings *args)
+{
+    int status = ask(client, "stop", args, ONLY_IF_RUNNING);
+    return status < 0 ? 0 : status;
+}
+
+int command_status(Client *client, const Strings *args)
+{
+    int status = ask(client, "status", args, ONLY_IF_RUNNING);
+    if (status >= 0)
+        return status;
+    puts(strings_contain(args, "--json") ? "{\"running\": false}" : "syclinkd is not running");
+    return 1;
+}

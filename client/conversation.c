@@ -1,0 +1,133 @@
+#include "client/conversation.h"
+
+#include "base/files.h"
+#include "base/process.h"
+#include "client/outputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+typedef struct {
+    Client *client;
+    int socket;
+    Outputs outputs;
+    Answer *answer;
+    bool finished;
+} Conversation;
+
+Request request_create(Client *client, const char *command, const Strings *args)
+{
+    char cwd[PATH_MAX];
+    return (Request){
+        .build_id = syclink_build_id,
+        .command = command,
+        .args = *args,
+        .cwd = getcwd(cwd, sizeof cwd) ? text_copy(client->arena, cwd) : "/",
+        .env = strings_from(client->arena, (const char *const *)environ),
+        .settings = settings_export(&client->settings, SCOPE_REQUEST, client->arena),
+    };
+}
+
+static int open_for_daemon(const char *path)
+{
+    /* Without O_NONBLOCK, a named pipe would hang the build. */
+    int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, fd = open(path, flags);
+    struct rlimit limit;
+    if (fd < 0 && errno == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+        fd = open(path, flags);
+    }
+    return fd;
+}
+
+static bool open_files(Conversation *talk, const Frame *question, Error *err)
+{
+    LOCAL_ARENA(arena);
+    Reader in = frame_reader(question);
+    Strings paths = get_strings(&in, arena);
+    if (in.failed || paths.count > FRAME_MAX_FDS)
+        return fail(err, ERR_SYSTEM, "the daemon sent a malformed list of files");
+    AUTO_FRAME Frame opened = { 0 };
+    Buffer results = { .arena = arena };
+    vec_each (path, &paths) {
+        int fd = open_for_daemon(*path);
+        put_u32(&results, fd < 0 ? (uint32_t)errno : 0);
+        if (fd >= 0)
+            opened.fds[opened.fd_count++] = fd;
+    }
+    return frame_send(talk->socket,
+                      (Message){ MSG_OPENED, buffer_bytes(&results), opened.fds, opened.fd_count },
+                      -1, err);
+}
+
+static bool finish(Conversation *talk, const Frame *frame, Error *err)
+{
+    Reader in = frame_reader(frame);
+    uint32_t number = get_u32(&in);
+    const char *message = get_text(&in);
+    if (in.failed)
+        return fail(err, ERR_SYSTEM, "the daemon sent a malformed answer");
+    talk->finished = true;
+    error_set(err, ERR_SYSTEM, "%s", message);
+    if (frame->type == MSG_DECLINED) {
+        talk->answer->outcome = number ? OUTCOME_FAULT : OUTCOME_DECLINED;
+        return true;
+    }
+    talk->answer->outcome = OUTCOME_DONE;
+    talk->answer->status = (int)number;
+    if (*message)
+        client_fail(err);
+    /* The answer to "stop" brings a descriptor that becomes readable when the daemon has exited. */
+    if (frame->fd_count)
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){ frame->fds[0], POLLIN, 0 }, 1, -1));
+    return number || outputs_commit(&talk->outputs, err);
+}
+
+static bool handle(Conversation *talk, Frame *frame, Error *err)
+{
+    switch (frame->type) {
+    case MSG_ALIVE:
+        return true;
+    case MSG_OPEN:
+        return open_files(talk, frame, err);
+    case MSG_PRINT:
+        transcript_replay(frame_reader(frame).rest);
+        return true;
+    case MSG_WRITE:
+        return outputs_stage(&talk->outputs, frame, err);
+    case MSG_DONE:
+    case MSG_DECLINED:
+        return finish(talk, frame, err);
+    case MSG_OUTDATED:
+        talk->answer->outcome = OUTCOME_TURNED_AWAY;
+        return fail(err, ERR_SYSTEM, "the daemon is being replaced");
+    default:
+        return fail(err, ERR_SYSTEM, "the daemon sent an unknown message (%u)", frame->type);
+    }
+}
+
+void converse(Client *client, int socket, const Request *request, Answer *answer)
+{
+    Conversation talk = { client, socket, { .arena = client->arena }, answer, false };
+    Error *err = &answer->err;
+    Message first = { .type = MSG_REQUEST, .payload = request_encode(request, client->arena) };
+    bool ok = frame_send(socket, first, -1, err);
+    answer->outcome = ok ? OUTCOME_LOST : OUTCOME_TURNED_AWAY;
+    for (bool is_first = true; ok && !talk.finished; is_first = false) {
+        AUTO_FRAME Frame frame = { 0 };
+        ok = frame_receive(socket, -1, SILENCE_LIMIT_MS, &frame, err);
+        /* A daemon on its way out closes the connections that it has not accepted yet. */
+        if (!ok && is_first && poll(&(struct pollfd){ socket, POLLRDHUP, 0 }, 1, 0) == 1)
+            answer->outcome = OUTCOME_TURNED_AWAY;
+        ok = ok && handle(&talk, &frame, err);
+    }
+    outputs_discard(&talk.outputs);
+    if (!ok && err->kind == ERR_INPUT) {
+        answer->outcome = OUTCOME_DONE;
+        answer->status = client_fail(err);
+    }
+}

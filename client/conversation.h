@@ -1,0 +1,22 @@
+/* The client's side of one request: it opens files, prints and writes as the daemon asks. */
+#pragma once
+
+#include "client/client.h"
+
+typedef enum {
+    OUTCOME_DONE,        /* finished, well or badly, and reported: exit with `status` */
+    OUTCOME_DECLINED,    /* the daemon wants the job done without it, and has counted that */
+    OUTCOME_FAULT,       /* the same, because something is wrong: `err` says what */
+    OUTCOME_TURNED_AWAY, /* the daemon is leaving: try its successor */
+    OUTCOME_LOST,        /* no daemon, or it died or hung: `err` says which */
+} Outcome;
+
+typedef struct {
+    Outcome outcome;
+    int status;
+    Error err;
+} Answer;
+
+Request request_create(Client *client, const char *command, const Strings *args);
+/* Nothing is written unless the outcome is OUTCOME_DONE with status 0. */
+void converse(Client *client, int socket, const Request *request, Answer *answer);

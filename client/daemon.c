@@ -1,0 +1,176 @@
+#include "client/daemon.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "proto/socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum { START_PATIENCE_SECONDS = 10, ATTEMPTS = 5 };
+
+static bool try_connect(const Locations *locations, int *socket, Error *err)
+{
+    *socket = socket_connect(locations->socket);
+    if (*socket < 0)
+        return fail_errno(err, errno == ENOENT || errno == ECONNREFUSED ? ERR_NONE : ERR_SYSTEM,
+                          "cannot connect to %s", locations->socket);
+    struct ucred peer;
+    if (socket_peer(*socket, &peer) && peer.uid == geteuid())
+        return true;
+    fd_close(socket);
+    return fail(err, ERR_SYSTEM, "%s belongs to another user", locations->socket);
+}
+
+/* The daemon serves everyone who comes later, so it gets only its own settings from us. */
+static Strings daemon_environment(const Client *client, const Locations *locations)
+{
+    static const char *const for_debugging[] = { "ASAN_OPTIONS=*", "UBSAN_OPTIONS=*",
+                                                 "TSAN_OPTIONS=*", "LSAN_OPTIONS=*", NULL };
+    Arena *arena = client->arena;
+    Strings env = settings_export(&client->settings, SCOPE_DAEMON, arena);
+    if (locations) {
+        vec_push(arena, &env, text_format(arena, "SYCLINK_DIR=%s", locations->root));
+        vec_push(arena, &env, text_format(arena, "SYCLINK_SOCKET=%s", locations->socket));
+    } else if (getenv("TMPDIR")) {
+        vec_push(arena, &env, text_format(arena, "TMPDIR=%s", getenv("TMPDIR")));
+    }
+    for (char **variable = environ; *variable; variable++)
+        if (text_matches_any(*variable, for_debugging))
+            vec_push(arena, &env, *variable);
+    return env;
+}
+
+static bool spawn_daemon(Client *client, const Locations *locations, Error *err)
+{
+    int ends[2];
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing < 0 || pipe2(ends, O_CLOEXEC) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot start the daemon");
+    AUTO_CLOSE int complaints = ends[0];
+    Strings env = daemon_environment(client, locations);
+    Spawn spawn = { .argv = strings_of(client->arena, installed_path(client->arena, "bin/syclinkd"),
+                                       "--detach"),
+                    .env = &env,
+                    .directory = "/",
+                    .fds = { nothing, nothing, ends[1], -1 },
+                    .isolated = true };
+    pid_t pid;
+    bool spawned = process_spawn(&spawn, &pid, err);
+    close(ends[1]);
+    if (!spawned)
+        return false;
+    process_wait(pid);
+    char text[1024] = "";
+    if (poll(&(struct pollfd){ complaints, POLLIN, 0 }, 1, START_PATIENCE_SECONDS * 1000) != 1)
+        return fail(err, ERR_SYSTEM, "the daemon did not start in %d s", START_PATIENCE_SECONDS);
+    if (read(complaints, text, sizeof text - 1) <= 0)
+        return true;
+    const char *cause = text_after(text, "syclinkd: error: ");
+    cause = cause ? cause : text;
+    return fail(err, ERR_SYSTEM, "%.*s", (int)strcspn(cause, "\n"), cause);
+}
+
+static void interrupt_wait(int number)
+{
+    (void)number;
+}
+
+/* Of many clients that find no daemon, one starts it while the others sleep here. The wait is
+ * bounded, and the store's own lock is what rules out a second daemon. */
+static int wait_for_turn(Arena *arena, const Locations *locations)
+{
+    int lock =
+        open(path_join(arena, locations->store, "start-lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    struct sigaction before;
+    sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt_wait }, &before);
+    alarm(START_PATIENCE_SECONDS);
+    if (lock >= 0)
+        flock(lock, LOCK_EX);
+    alarm(0);
+    sigaction(SIGALRM, &before, NULL);
+    return lock;
+}
+
+static bool reach(Client *client, StartPolicy policy, int *socket, Error *err)
+{
+    Locations locations;
+    if (!locations_find(&client->settings, client->arena, &locations, err))
+        return false;
+    if (try_connect(&locations, socket, err))
+        return true;
+    if (policy == ONLY_IF_RUNNING || err->kind != ERR_NONE || !locations_prepare(&locations, err))
+        return false;
+    AUTO_CLOSE int turn __attribute__((unused)) = wait_for_turn(client->arena, &locations);
+    if (try_connect(&locations, socket, err))
+        return true;
+    /* If ours did not start, one that was started by hand may have won the race. */
+    Error ignored;
+    bool started = spawn_daemon(client, &locations, err);
+    return try_connect(&locations, socket, started ? err : &ignored);
+}
+
+void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer)
+{
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        AUTO_CLOSE int socket = -1;
+        if (!reach(client, policy, &socket, &answer->err))
+            break;
+        converse(client, socket, request, answer);
+        if (answer->outcome != OUTCOME_TURNED_AWAY)
+            return;
+    }
+    answer->outcome = OUTCOME_LOST;
+}
+
+int daemon_ask_once(Client *client, const Request *request)
+{
+    Answer answer;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        error_set_errno(&answer.err, ERR_SYSTEM, "cannot create a socket");
+        return client_fail(&answer.err);
+    }
+    Strings env = daemon_environment(client, NULL);
+    Spawn spawn = { .argv = strings_of(client->arena, installed_path(client->arena, "bin/syclinkd"),
+                                       "--once"),
+                    .env = &env,
+                    .fds = { ends[1], -1, -1, -1 },
+                    .isolated = true };
+    pid_t pid;
+    bool spawned = process_spawn(&spawn, &pid, &answer.err);
+    close(ends[1]);
+    if (spawned)
+        converse(client, ends[0], request, &answer);
+    close(ends[0]);
+    if (spawned)
+        process_wait(pid);
+    return spawned && answer.outcome == OUTCOME_DONE ? answer.status : client_fail(&answer.err);
+}
+
+void daemon_count_later(Client *client, const char *counter)
+{
+    Locations locations;
+    Error ignored;
+    if (!locations_find(&client->settings, client->arena, &locations, &ignored)
+        || !locations_prepare(&locations, &ignored))
+        return;
+    AUTO_CLOSE int fd = open(path_join(client->arena, locations.store, PENDING_COUNTS_FILE),
+                             O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        fd_write_all(fd, bytes_of(text_format(client->arena, "%s\n", counter)));
+}
+
+void daemon_report_bypass(Client *client, const Answer *answer)
+{
+    if (answer->outcome != OUTCOME_DECLINED)
+        fprintf(stderr, "syclink: warning: linking without the cache: %s\n", answer->err.message);
+    if (answer->outcome == OUTCOME_LOST)
+        daemon_count_later(client, "passthrough_no_daemon");
+}

@@ -1,0 +1,17 @@
+/* Reaching the daemon, starting it, and doing without it. */
+#pragma once
+
+#include "client/conversation.h"
+
+typedef enum { ONLY_IF_RUNNING, START_IF_NEEDED } StartPolicy;
+
+/* Never OUTCOME_TURNED_AWAY. When no daemon runs and none was to be started, the outcome is
+ * OUTCOME_LOST with an err of kind ERR_NONE. */
+void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer);
+/* Has a private `syclinkd --once` serve the request. Returns the exit status. */
+int daemon_ask_once(Client *client, const Request *request);
+
+/* Warns that a link goes uncached, if something is wrong, and sees that it is counted. */
+void daemon_report_bypass(Client *client, const Answer *answer);
+/* Adds one to a counter, without waiting for a daemon or starting one. */
+void daemon_count_later(Client *client, const char *counter);

@@ -1,0 +1,109 @@
+/* syclink: the thin client, and under other names its shims. */
+#include "base/config_file.h"
+#include "base/files.h"
+#include "client/client.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *name;
+    int (*run)(Client *client, const Strings *args);
+    const char *arguments, *help;
+} Command;
+
+/* clang-format off */
+static const Command commands[] = {
+    { "link", command_link, "ARGS", "Link device code; `syclink link --help` lists the options" },
+    { "inspect", command_inspect, "FILE [--extract DIR] [--json]", "Show an output's images and kernels" },
+    { "stats", command_stats, "[--json|--prometheus] [--zero]", "Show the counters and the time saved" },
+    { "status", command_status, "[--json]", "Show what the daemon is doing; fails if none runs" },
+    { "start", command_start, "", "Start the daemon, as any link does" },
+    { "stop", command_stop, "", "Let the daemon finish its work, and wait for its exit" },
+    { "clean", command_clean, "", "Empty the store" },
+    { "config", command_config, "[KEY [VALUE]]", "Show the settings, or save one" },
+};
+
+static const Command shims[] = {
+    { "clang-sycl-linker", command_link, NULL, NULL },
+};
+/* clang-format on */
+
+int client_fail(const Error *err)
+{
+    fprintf(stderr, "syclink: error: %s\n", err->message);
+    return err->status;
+}
+
+static void print_help(FILE *to, Arena *arena)
+{
+    fputs("Usage: syclink COMMAND [ARGS]\n\n"
+          "A caching link server for SYCL device code. The daemon starts on first use.\n\n",
+          to);
+    for (const Command *command = commands; command < commands + COUNT_OF(commands); command++)
+        fprintf(to, "  %-38s %s\n", text_format(arena, "%s %s", command->name, command->arguments),
+                command->help);
+    fprintf(to, "\nFor clang++ -fsycl, put this folder first on PATH:\n  %s\n\nSettings:\n",
+            installed_path(arena, "libexec/syclink/shims"));
+    for (SettingId id = 0; id < SETTING_COUNT; id++)
+        fprintf(to, "  %-24s %s\n", setting_variable(arena, id), setting_rows[id].help);
+}
+
+static const Command *find(const Command *table, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (text_equal(table[i].name, name))
+            return &table[i];
+    return NULL;
+}
+
+static int run(Client *client, const Command *command, const Strings *args)
+{
+    if (command->help && command->run != command_link && strings_contain(args, "--help"))
+        return printf("Usage: syclink %s %s\n\n%s\n", command->name, command->arguments,
+                      command->help)
+             < 0;
+    Error err;
+    if (command->run != command_config && !config_load(&client->settings, client->arena, &err))
+        return client_fail(&err);
+    return command->run(client, args);
+}
+
+/* With one of these closed, the socket would take its number and get our messages. */
+static void open_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    fd_close(&fd);
+}
+
+int main(int argc, char **argv)
+{
+    static Client client;
+    client.arena = arena_create();
+    open_standard_descriptors();
+    (void)signal(SIGCHLD, SIG_DFL);
+    Strings all = { (const char **)argv, (size_t)argc, 0 }, args = strings_tail(&all, 1);
+    const Command *command = argc ? find(shims, COUNT_OF(shims), path_base(argv[0])) : NULL;
+    if (command)
+        return run(&client, command, &args);
+
+    const char *first = argc > 1 ? argv[1] : "";
+    if ((command = find(commands, COUNT_OF(commands), first))) {
+        args = strings_tail(&all, 2);
+        return run(&client, command, &args);
+    }
+    if (text_equal(first, "--version"))
+        return printf("syclink %s\n", syclink_version) < 0;
+    bool asked =
+        text_equal(first, "--help") || text_equal(first, "-h") || text_equal(first, "help");
+    if (asked || !*first)
+        print_help(asked ? stdout : stderr, client.arena);
+    else
+        fprintf(stderr, "syclink: error: unknown command '%s'; see syclink --help\n", first);
+    return !asked;
+}

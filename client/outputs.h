@@ -1,0 +1,20 @@
+/* The files that the daemon has the client write. Each goes to a temporary name, and all take their
+ * real names only once the request has succeeded. Failures are ERR_INPUT. */
+#pragma once
+
+#include "proto/messages.h"
+
+typedef struct {
+    const char *path;
+    const char *temporary; /* NULL for a device or a pipe, which is written at the end */
+    int source;
+} Output;
+
+typedef struct {
+    Arena *arena;
+    VEC(Output) staged;
+} Outputs;
+
+bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err);
+bool outputs_commit(Outputs *outputs, Error *err);
+void outputs_discard(Outputs *outputs);

@@ -1,0 +1,6 @@
+#include "kernel.hpp"
+
+int twice(int value)
+{
+    return 2 * value;
+}

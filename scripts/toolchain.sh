@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# Puts the tools that the tests and benchmarks use on PATH. Sourced.
+
+# Where scripts/setup puts what it takes from conda-forge.
+TOOLCHAIN=${SYCLINK_TOOLCHAIN:-${XDG_CACHE_HOME:-$HOME/.cache}/syclink-toolchain}
+
+LLVM_BIN=$(llvm-config-22 --bindir 2>/dev/null || true)
+PATH=${LLVM_BIN:+$LLVM_BIN:}$PATH:$TOOLCHAIN/dpcpp/bin
+export LLVM_BIN TOOLCHAIN
+
+# DPCPP_ROOT is empty when there is no DPC++.
+DPCPP_ROOT=
+if icpx_path=$(command -v icpx); then
+    DPCPP_ROOT=$(dirname "$(dirname "$(readlink -f "$icpx_path")")")
+    if [ -d "$DPCPP_ROOT/etc/OpenCL/vendors" ]; then
+        export OCL_ICD_VENDORS=${OCL_ICD_VENDORS:-$DPCPP_ROOT/etc/OpenCL/vendors}
+    fi
+fi
+export DPCPP_ROOT
