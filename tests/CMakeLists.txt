@@ -1,0 +1,25 @@
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+pkg_check_modules(OPENCL IMPORTED_TARGET OpenCL)
+if(NOT CMOCKA_FOUND OR NOT OPENCL_FOUND)
+    message(STATUS "The tests need cmocka and OpenCL; `scripts/setup --tests` installs them")
+    return()
+endif()
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+foreach(source IN LISTS unit_tests)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE syclink_daemon PkgConfig::CMOCKA)
+    add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+add_subdirectory(support)
+
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/*.sh)
+foreach(script IN LISTS scripts)
+    string(REGEX REPLACE "\\.sh$" "" name ${script})
+    add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/e2e/${script})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+        ENVIRONMENT SYCLINK_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

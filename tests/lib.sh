@@ -1,0 +1,170 @@
+# shellcheck shell=bash
+# Sourced by every end-to-end test: an empty folder to work in, a store of its own, and assertions.
+set -Eeuo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=scripts/toolchain.sh
+. "$root/scripts/toolchain.sh"
+build=$(realpath "${SYCLINK_BUILD:-$root/build}")
+unset "${!SYCLINK_@}" MAKEFLAGS
+support=$build/tests/support
+shims=$build/libexec/syclink/shims
+work=$(mktemp -d)
+mkdir "$work/tmp" "$work/run"
+cd "$work/run"
+export PATH=$build/bin:$support:$PATH TMPDIR=$work/tmp shims
+export SYCLINK_DIR=$work/cache SYCLINK_CONFIG=$work/config SYCLINK_IDLE_TIMEOUT=120
+# Some tests crash LLVM on purpose, and that must arrive as a signal.
+sanitizer_options=log_path=$work/sanitizer:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
+export ASAN_OPTIONS=$sanitizer_options UBSAN_OPTIONS=$sanitizer_options TSAN_OPTIONS=$sanitizer_options
+cleanups=()
+
+finish() {
+    local status=$? command socket
+    set +e
+    trap - ERR
+    for command in "${cleanups[@]}"; do "$command"; done
+    while IFS= read -r socket; do
+        SYCLINK_CONFIG=/dev/null SYCLINK_SOCKET=$socket timeout 20 "$build/bin/syclink" stop
+    done < <(find "$work" -type s -name socket)
+    if compgen -G "$work/sanitizer.*" >/dev/null; then
+        cat "$work"/sanitizer.*
+        status=1
+    fi
+    [ "$status" = 0 ] || cat "$work/cache/store/daemon.log" 2>/dev/null
+    rm -rf "$work"
+    exit "$status"
+}
+trap finish EXIT
+trap 'echo "FAILED at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
+
+fail() {
+    echo "FAILED at ${BASH_SOURCE[-1]##*/}:${BASH_LINENO[-2]}: $*" >&2
+    exit 1
+}
+
+# In CI a skipped test is a failure.
+skip() {
+    echo "SKIPPED ${0##*/}: $*"
+    [ -z "${CI:-}" ] || exit 1
+    exit 77
+}
+
+need_dpcpp() {
+    [ -n "$DPCPP_ROOT" ] || skip "needs DPC++: put icpx on PATH, or install micromamba and rerun"
+}
+
+need_validator() {
+    validator=$TOOLCHAIN/spirv/bin/spirv-val
+    [ -x "$validator" ] || skip "needs a current spirv-val: install micromamba and rerun"
+}
+
+expect_equal() { [ "$1" = "$2" ] || fail "expected '$2', got '$1'"; }
+
+expect_in() { grep -qF -- "$2" "$1" || fail "no '$2' in $1: $(cat "$1")"; }
+
+expect_not_in() { ! grep -qF -- "$2" "$1" || fail "'$2' in $1: $(cat "$1")"; }
+
+expect_different() { ! cmp -s "$1" "$2" || fail "$1 and $2 are the same"; }
+
+expect_absent() { [ ! -e "$1" ] || fail "$1 exists"; }
+
+# expect_status STATUS COMMAND...: leaves the command's messages in ./errors.
+expect_status() {
+    local status=0
+    "${@:2}" 2>errors || status=$?
+    [ "$status" = "$1" ] || fail "exit status $status, not $1, from ${*:2}: $(cat errors)"
+}
+
+# expect_error TEXT ARG...: the link fails with TEXT, and writes nothing.
+expect_error() {
+    expect_status 1 syclink link -o failed.img "${@:2}"
+    expect_in errors "$1"
+    expect_absent failed.img
+}
+
+counter() { syclink stats --json | jq ".$1"; }
+
+# expect_counts NAME=VALUE...: what was counted since the last call.
+expect_counts() {
+    local counts pair
+    counts=$(syclink stats --json --zero)
+    for pair in "$@"; do
+        [[ $counts == *"\"${pair%=*}\": ${pair#*=},"* ]] || fail "expected $pair in $counts"
+    done
+}
+
+daemon_pid() { syclink status --json | jq .pid; }
+
+# eventually COMMAND...: retries for up to 30 seconds.
+eventually() {
+    for _ in $(seq 600); do
+        "$@" && return
+        sleep 0.05
+    done
+    fail "never true: $*"
+}
+
+is_gone() { [[ $(ps -o stat= -p "$1") != [A-Y]* ]]; }
+
+is_empty() { [ -z "$(ls -A "$1" 2>/dev/null)" ]; }
+
+# sycl NAME [FLAG...] <SOURCE: compiles to NAME.bc.
+sycl() {
+    cat >"$1.cpp"
+    clang++ -fsycl -fsycl-device-only -O2 -include "$root/examples/native/kernel.hpp" "${@:2}" \
+        -c "$1.cpp" -o "$1.bc"
+}
+
+# opencl NAME [FLAG...] <SOURCE: compiles to NAME.bc.
+opencl() { clang --target=spirv64 -x cl -cl-std=CL2.0 -O2 -emit-llvm "${@:2}" -c - -o "$1.bc"; }
+
+# kernel NAME EXPRESSION: the source of a SYCL kernel that stores EXPRESSION of `id`.
+kernel() {
+    echo "struct $1; void run_$1(int *p) { launch<$1>([=] { int id = global_id(); p[id] = $2; }); }"
+}
+
+# Three files: kernel A calls twice() in twice.bc, and kernel B stands alone.
+small_program() {
+    kernel A 'twice(id)' | sycl a
+    kernel B 'id + 10' | sycl b
+    sycl twice <<<'int twice(int x) { return 2 * x; }'
+}
+
+# The kernels of each image of a file: "A,B C" is two images.
+images_of() {
+    syclink inspect "$1" --json | jq -r '[.images[].kernels | map(sub("^_ZTS[0-9]+"; "")) | join(",")] | join(" ")'
+}
+
+extract() {
+    rm -rf extracted
+    syclink inspect "$1" --extract extracted >/dev/null
+}
+
+validate() {
+    local image
+    need_validator
+    extract "$1"
+    for image in extracted/*.spv; do "$validator" "$image"; done
+}
+
+# expect_run FILE KERNEL RESULT: validates the images, and runs the kernel on the CPU.
+expect_run() {
+    need_dpcpp
+    extract "$1"
+    [ ! -e extracted/image0.spv ] || validate "$1"
+    expect_equal "$(run-image extracted/* -- "$2" | tail -n 1)" "$2: $3"
+}
+
+# fake_tool NAME <SCRIPT: a tool in ./fake, to inject a fault. $out is the file that it must write.
+fake_tool() {
+    mkdir -p fake
+    {
+        # shellcheck disable=SC2016 # This is the tool's own text.
+        echo '#!/bin/bash
+for arg; do [[ $previous != -o && $previous != -output ]] || out=$arg; previous=$arg; done'
+        cat
+    } >fake/new
+    chmod +x fake/new
+    mv fake/new "fake/$1"
+    [[ $PATH == "$PWD/fake:"* ]] || PATH=$PWD/fake:$PATH
+}

@@ -1,0 +1,12 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# These run inside vendor runtimes and compilers, which sanitizers do not get along with.
+add_compile_options(-fno-sanitize=all)
+add_link_options(-fno-sanitize=all)
+
+add_library(test_runtime STATIC runtime.c)
+target_link_libraries(test_runtime PUBLIC PkgConfig::OPENCL)
+add_executable(run-image run_image.c)
+target_link_libraries(run-image PRIVATE test_runtime)
+
+add_executable(raw-client raw_client.c)

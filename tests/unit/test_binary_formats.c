@@ -1,0 +1,125 @@
+#include "cache/key.h"
+#include "cache/record.h"
+#include "daemon/pipeline/container.h"
+#include "proto/messages.h"
+#include "tests/unit/unit.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+static void digests_match_published_values(void **state)
+{
+    (void)state;
+    Digest sha = digest_of(DIGEST_SHA256, bytes_of("abc")),
+           xxh = digest_of(DIGEST_XXH3, bytes_of("")), parsed;
+    assert_string_equal(digest_hex(&sha).text,
+                        "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+    assert_string_equal(digest_hex(&xxh).text, "99aa06d3014798d86001c324468d497f");
+    assert_true(digest_from_hex(digest_hex(&sha).text, &parsed) && digest_equal(&parsed, &sha));
+    assert_false(digest_from_hex("99aa", &parsed));
+}
+
+static Digest key_of(const char *first, const char *second)
+{
+    LOCAL_ARENA(arena);
+    Key key = key_start(arena, DIGEST_XXH3, "test");
+    key_text(&key, "", first);
+    key_text(&key, "", second);
+    return key_finish(&key);
+}
+
+static void key_fields_do_not_run_together(void **state)
+{
+    (void)state;
+    Digest a = key_of("ab", "c"), b = key_of("a", "bc"), again = key_of("ab", "c");
+    assert_false(digest_equal(&a, &b));
+    assert_true(digest_equal(&a, &again));
+}
+
+static void records_refuse_any_damage(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Digest key = key_of("a", ""), other = key_of("b", "");
+    Record record = { .facts = bytes_of("facts"), .cost_us = 7 }, decoded;
+    vec_push(arena, &record.outputs, (BlobId){ other, 3 });
+    Bytes encoded = record_encode(&record, &key, arena);
+    assert_true(record_decode(encoded, &key, arena, &decoded));
+    assert_string_equal(decoded.facts.data, "facts");
+    assert_false(record_decode(encoded, &other, arena, &decoded));
+    for (size_t at = 0; at < encoded.size; at++) {
+        char *damaged = arena_copy(arena, encoded.data, encoded.size);
+        damaged[at] ^= 4;
+        assert_false(record_decode((Bytes){ damaged, encoded.size }, &key, arena, &decoded));
+        assert_false(record_decode((Bytes){ encoded.data, at }, &key, arena, &decoded));
+    }
+}
+
+static void containers_round_trip_and_refuse_truncation(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    for (uint32_t version = 1; version <= 2; version++) {
+        ContainerEntry entry = { .version = version,
+                                 .triple = "spirv64",
+                                 .arch = "pvc",
+                                 .kernels = strings_of(arena, "one", "two"),
+                                 .image = bytes_of("image") };
+        Bytes parts[] = { container_head(&entry, arena), entry.image,
+                          container_padding(entry.image.size) };
+        Buffer file = { .arena = arena };
+        for (size_t i = 0; i < 2 * COUNT_OF(parts); i++)
+            buffer_add(&file, parts[i % 3].data, parts[i % 3].size);
+        ContainerEntries entries = { 0 };
+        Error err;
+        assert_true(container_parse(buffer_bytes(&file), arena, &entries, &err));
+        assert_int_equal(entries.count, 2);
+        vec_each (parsed, &entries) {
+            assert_joined(arena, &parsed->kernels, "one|two");
+            assert_string_equal(parsed->arch, "pvc");
+            assert_true(bytes_equal(parsed->image, entry.image));
+        }
+        for (size_t size = 0; size < file.size / 2; size++)
+            assert_false(container_parse((Bytes){ file.data, size }, arena, &entries, &err));
+    }
+}
+
+static void frames_carry_requests_and_descriptors(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    Request sent = { .build_id = "",
+                     .command = "link",
+                     .args = strings_of(arena, "a", ""),
+                     .cwd = "/" },
+            got;
+    AUTO_CLOSE int file = fd_from_bytes(bytes_of("content"));
+    AUTO_FRAME Frame frame = { 0 };
+    Error err;
+    Bytes content;
+    assert_true(frame_send(
+        ends[0], (Message){ MSG_REQUEST, request_encode(&sent, arena), &file, 1 }, -1, &err));
+    assert_true(frame_receive(ends[1], -1, 1000, &frame, &err));
+    assert_true(request_decode(frame_reader(&frame), arena, &got));
+    assert_joined(arena, &got.args, "a|");
+    assert_true(frame.fd_count == 1 && fd_read_all(frame.fds[0], arena, 100, &content)
+                && bytes_equal(content, bytes_of("content")));
+    for (size_t size = 0; size < frame.size; size++)
+        assert_false(request_decode((Reader){ .rest = { frame.payload, size } }, arena, &got));
+    close(ends[0]);
+    close(ends[1]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(digests_match_published_values),
+        cmocka_unit_test(key_fields_do_not_run_together),
+        cmocka_unit_test(records_refuse_any_damage),
+        cmocka_unit_test(containers_round_trip_and_refuse_truncation),
+        cmocka_unit_test(frames_carry_requests_and_descriptors),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
