@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Shared by the benchmarks. Generated inputs are kept in the build folder between runs.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=scripts/toolchain.sh
+. "$root/scripts/toolchain.sh"
+build=${SYCLINK_BUILD:-$root/build}
+PATH=$build/bin:$PATH
+data=$build/bench-data
+mkdir -p "$data"
+export SYCLINK_DIR=$data/store SYCLINK_CONFIG=/dev/null
+syclink stop
+rm -rf "$SYCLINK_DIR"
+trap 'syclink stop' EXIT
+
+# median_ms RUNS COMMAND [PREPARE]: the median wall time. Neither command goes through a shell.
+median_ms() {
+    hyperfine --shell=none --style none --runs "$1" ${3:+--prepare "$3"} \
+        --export-json "$data/timing.json" "$2" 2>"$data/timing.log" ||
+        { cat "$data/timing.log" >&2 && return 1; }
+    jq '.results[0].median * 1000' "$data/timing.json"
+}
+
+calc() { jq -n "$1"; }
+
+heading() { printf '\n%s\n%-44s %11s %11s %9s\n' "$1" case syclink peer ratio; }
+
+# row CASE OURS_MS PEER_MS
+row() { printf '%-44s %8.1f ms %8.1f ms %8.2fx\n' "$1" "$2" "$3" "$(calc "$3 / $2")"; }
+
+daemon_pid() { syclink status --json | jq .pid; }
+
+# memory_mb PID FIELD: a line of /proc/PID/status, such as VmRSS or VmHWM.
+memory_mb() { awk -v field="$2:" '$1 == field { printf "%.0f", $2 / 1024 }' "/proc/$1/status"; }
+
+# peak_mb COMMAND...: the largest resident size of the command or any of its children.
+peak_mb() {
+    env time -f %M -o "$data/peak" "$@" >/dev/null
+    echo $(($(<"$data/peak") / 1024))
+}
+
+counter() { syclink stats --json | jq ".$1"; }
+
+# A benchmark that did other work than it claims is worth nothing.
+expect_counter() {
+    [ "$(counter "$1")" = "$2" ] || { echo "bench: $1 is $(counter "$1"), not $2" >&2 && exit 1; }
+}
