@@ -57,7 +57,7 @@ endif()
 
 set(engine_interface ${PROJECT_SOURCE_DIR}/daemon/engine/job.c
     ${PROJECT_SOURCE_DIR}/daemon/engine/summary.c)
-glob_sources(sources cache daemon/server daemon/pipeline daemon/tools)
+glob_sources(sources cache daemon/server daemon/pipeline daemon/driver daemon/tools)
 add_library(syclink_daemon STATIC ${sources} ${engine_interface})
 target_link_libraries(syclink_daemon PUBLIC syclink_base PkgConfig::DAEMON_LIBRARIES stdc++)
 add_executable(syclinkd daemon/main.c)
@@ -69,15 +69,18 @@ target_link_libraries(syclink-engine PRIVATE syclink_base engine_libraries)
 set_target_properties(syclink-engine PROPERTIES LINKER_LANGUAGE CXX
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink)
 
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink/shims)
-foreach(shim clang-sycl-linker)
-    file(CREATE_LINK ../../../bin/syclink ${PROJECT_BINARY_DIR}/libexec/syclink/shims/${shim}
-        SYMBOLIC)
+# The launcher uses aot-shims, since the native linker's bytes are not the plain compiler's.
+foreach(shim shims/clang-sycl-linker shims/ocloc shims/opencl-aot aot-shims/ocloc
+        aot-shims/opencl-aot)
+    get_filename_component(folder ${PROJECT_BINARY_DIR}/libexec/syclink/${shim} DIRECTORY)
+    file(MAKE_DIRECTORY ${folder})
+    file(CREATE_LINK ../../../bin/syclink ${PROJECT_BINARY_DIR}/libexec/syclink/${shim} SYMBOLIC)
 endforeach()
 
 install(TARGETS syclink syclinkd DESTINATION bin)
 install(TARGETS syclink-engine DESTINATION libexec/syclink)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink/shims DESTINATION libexec/syclink)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink/shims
+    ${PROJECT_BINARY_DIR}/libexec/syclink/aot-shims DESTINATION libexec/syclink)
 
 if(SYCLINK_TESTS)
     enable_testing()

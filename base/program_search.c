@@ -5,7 +5,8 @@
 bool program_is_syclink(Arena *arena, const char *path)
 {
     const char *real = path_real(arena, path);
-    return real && text_equal(path_base(real), "syclink");
+    const char *own = path_real(arena, "/proc/self/exe");
+    return real && (text_equal(path_base(real), "syclink") || (own && text_equal(real, own)));
 }
 
 const char *program_find(Arena *arena, const char *name, const char *search_path, const char *cwd)

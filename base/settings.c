@@ -14,6 +14,8 @@ const SettingRow setting_rows[SETTING_COUNT] = {
         "The daemon's socket. Empty: one inside the store", 0 },
     [SETTING_DISABLE] = { "disable", SCOPE_CLIENT, TYPE_SWITCH, "off",
         "Link with no daemon and no store", 0 },
+    [SETTING_COMPILER_LAUNCHER] = { "compiler_launcher", SCOPE_CLIENT, TYPE_TEXT, "",
+        "The launcher hands plain compiles to this program, such as ccache", 0 },
     [SETTING_MAX_SIZE] = { "max_size", SCOPE_DAEMON, TYPE_SIZE, "10G",
         "Size limit of the store, such as 500M. 0: none", 0 },
     [SETTING_JOBS] = { "jobs", SCOPE_DAEMON, TYPE_NUMBER, "0",

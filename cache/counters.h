@@ -10,6 +10,8 @@
     X(IMAGES_REUSED,  "images_reused",  "Images that a link took from the store") \
     X(AOT_BUILT,      "aot_built",      "AOT compiles run") \
     X(AOT_REUSED,     "aot_reused",     "AOT results that a link took from the store") \
+    X(PLANS_ASKED,    "plans_asked",    "Times that a driver was asked for its job list") \
+    X(PLANS_REUSED,   "plans_reused",   "Times that the job list was remembered") \
     X(UNVALIDATED,    "unvalidated",    "Images too new for the built-in SPIR-V validator") \
     X(TIME_SAVED_MS,  "time_saved_ms",  "Milliseconds that the reused work once took") \
     X(EVICTIONS,      "evictions",      "Entries removed to keep the size limit") \
@@ -18,8 +20,15 @@
     X(REMOTE_HITS,    "remote_hits",    "Results taken from a remote cache") \
     X(REMOTE_ERRORS,  "remote_errors",  "Failed requests to a remote cache") \
     X(PASSTHROUGH,    "passthrough",    "Commands run uncached, for these reasons:") \
-    X(PASS_NO_DAEMON, "passthrough_no_daemon",    "The daemon did not start, or was lost") \
-    X(PASS_FAULT,     "passthrough_daemon_fault", "The daemon could not do the work")
+    X(PASS_NO_DAEMON,      "passthrough_no_daemon",      "The daemon did not start, or was lost") \
+    X(PASS_FAULT,          "passthrough_daemon_fault",   "The daemon could not do the work") \
+    X(PASS_NO_DEVICE_LINK, "passthrough_no_device_link", "A compile, or a link without SYCL") \
+    X(PASS_OTHER_COMPILER, "passthrough_other_compiler", "Not a DPC++ driver") \
+    X(PASS_DRIVER_ERROR,   "passthrough_driver_error",   "The driver gave no job list") \
+    X(PASS_UNKNOWN_JOB,    "passthrough_unknown_job",    "A job that is not understood") \
+    X(PASS_SIDE_FILES,     "passthrough_side_files",     "A flag that prints or keeps more") \
+    X(PASS_NEW_DRIVER,     "passthrough_new_driver",     "The new offload driver: AOT is cached") \
+    X(PASS_TOOL_CALL,      "passthrough_tool_call",      "A shim was asked for other than AOT")
 /* clang-format on */
 
 typedef enum {

@@ -1,6 +1,12 @@
 #include "client/cleanup.h"
 
+#include "base/text.h"
+
+#include <dirent.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdalign.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 typedef struct Temporary {
@@ -8,17 +14,46 @@ typedef struct Temporary {
     struct Temporary *next;
 } Temporary;
 
-static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE };
 static Temporary *volatile temporaries;
+
+static volatile sig_atomic_t job;
+
+/* With system calls alone, since a signal handler may not allocate. */
+static void remove_at(int parent, const char *name)
+{
+    if (unlinkat(parent, name, 0) == 0)
+        return;
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0)
+        return;
+    alignas(struct dirent64) char entries[4096];
+    for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;)
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                remove_at(folder, entry->d_name);
+            at += entry->d_reclen;
+        }
+    close(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
 
 void cleanup_run(void)
 {
     for (const Temporary *temporary = temporaries; temporary; temporary = temporary->next)
-        unlink(temporary->path);
+        remove_at(AT_FDCWD, temporary->path);
+}
+
+void cleanup_set_job(pid_t pid)
+{
+    job = pid;
 }
 
 static void on_fatal_signal(int number)
 {
+    if (job && kill(job, number) == 0)
+        waitpid(job, NULL, 0);
     cleanup_run();
     raise(number);
 }

@@ -1,9 +1,12 @@
-/* Temporary files that must not outlive the client, even when a signal ends it. */
+/* What must not outlive the client, even when a signal ends it: temporary files and a running job.
+ */
 #pragma once
 
-#include "base/text.h"
+#include <sys/types.h>
 
-/* The path must stay valid until exit. */
+/* A file, or a folder with all that is in it. The path must stay valid until exit. */
 void cleanup_add(const char *path);
+/* The job gets the signal too, and is waited for. 0 for none. */
+void cleanup_set_job(pid_t pid);
 /* Removes whatever is still there. */
 void cleanup_run(void);

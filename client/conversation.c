@@ -2,6 +2,8 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "client/cleanup.h"
+#include "client/jobs.h"
 #include "client/outputs.h"
 
 #include <errno.h>
@@ -15,6 +17,7 @@ typedef struct {
     Client *client;
     int socket;
     Outputs outputs;
+    const char *temp_folder;
     Answer *answer;
     bool finished;
 } Conversation;
@@ -74,7 +77,8 @@ static bool finish(Conversation *talk, const Frame *frame, Error *err)
     talk->finished = true;
     error_set(err, ERR_SYSTEM, "%s", message);
     if (frame->type == MSG_DECLINED) {
-        talk->answer->outcome = number ? OUTCOME_FAULT : OUTCOME_DECLINED;
+        talk->answer->outcome = number & DECLINED_FOR_FAULT ? OUTCOME_FAULT : OUTCOME_DECLINED;
+        talk->answer->use_shims = number & DECLINED_USE_SHIMS;
         return true;
     }
     talk->answer->outcome = OUTCOME_DONE;
@@ -99,6 +103,10 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
         return true;
     case MSG_WRITE:
         return outputs_stage(&talk->outputs, frame, err);
+    case MSG_MAKE_FOLDER:
+        return jobs_make_folder(talk->client, talk->socket, &talk->temp_folder, err);
+    case MSG_RUN:
+        return jobs_run(talk->client, talk->socket, talk->temp_folder, frame, err);
     case MSG_DONE:
     case MSG_DECLINED:
         return finish(talk, frame, err);
@@ -112,10 +120,13 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
 
 void converse(Client *client, int socket, const Request *request, Answer *answer)
 {
-    Conversation talk = { client, socket, { .arena = client->arena }, answer, false };
+    Conversation talk = {
+        .client = client, .socket = socket, .outputs.arena = client->arena, .answer = answer
+    };
     Error *err = &answer->err;
     Message first = { .type = MSG_REQUEST, .payload = request_encode(request, client->arena) };
     bool ok = frame_send(socket, first, -1, err);
+    answer->use_shims = false;
     answer->outcome = ok ? OUTCOME_LOST : OUTCOME_TURNED_AWAY;
     for (bool is_first = true; ok && !talk.finished; is_first = false) {
         AUTO_FRAME Frame frame = { 0 };
@@ -126,6 +137,8 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
         ok = ok && handle(&talk, &frame, err);
     }
     outputs_discard(&talk.outputs);
+    if (talk.temp_folder)
+        cleanup_run();
     if (!ok && err->kind == ERR_INPUT) {
         answer->outcome = OUTCOME_DONE;
         answer->status = client_fail(err);

@@ -14,6 +14,7 @@ typedef enum {
 typedef struct {
     Outcome outcome;
     int status;
+    bool use_shims; /* when declined: the AOT compilers can still be cached */
     Error err;
 } Answer;
 

@@ -26,8 +26,13 @@ static const Command commands[] = {
     { "config", command_config, "[KEY [VALUE]]", "Show the settings, or save one" },
 };
 
+static const Command launcher = { "COMPILER", command_launch, "ARGS",
+    "Run icpx or DPC++'s clang++, with its device link cached" };
+
 static const Command shims[] = {
     { "clang-sycl-linker", command_link, NULL, NULL },
+    { "ocloc", command_shim, NULL, NULL },
+    { "opencl-aot", command_shim, NULL, NULL },
 };
 /* clang-format on */
 
@@ -37,18 +42,26 @@ int client_fail(const Error *err)
     return err->status;
 }
 
+static void print_command(FILE *to, Arena *arena, const Command *command)
+{
+    fprintf(to, "  %-38s %s\n", text_format(arena, "%s %s", command->name, command->arguments),
+            command->help);
+}
+
 static void print_help(FILE *to, Arena *arena)
 {
     fputs("Usage: syclink COMMAND [ARGS]\n\n"
           "A caching link server for SYCL device code. The daemon starts on first use.\n\n",
           to);
-    for (const Command *command = commands; command < commands + COUNT_OF(commands); command++)
-        fprintf(to, "  %-38s %s\n", text_format(arena, "%s %s", command->name, command->arguments),
-                command->help);
-    fprintf(to, "\nFor clang++ -fsycl, put this folder first on PATH:\n  %s\n\nSettings:\n",
+    print_command(to, arena, &launcher);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        print_command(to, arena, &commands[i]);
+    fprintf(to,
+            "\nFor builds whose commands cannot change, put this folder first on PATH:\n  "
+            "%s\n\nSettings:\n",
             installed_path(arena, "libexec/syclink/shims"));
     for (SettingId id = 0; id < SETTING_COUNT; id++)
-        fprintf(to, "  %-24s %s\n", setting_variable(arena, id), setting_rows[id].help);
+        fprintf(to, "  %-26s %s\n", setting_variable(arena, id), setting_rows[id].help);
 }
 
 static const Command *find(const Command *table, size_t count, const char *name)
@@ -61,7 +74,8 @@ static const Command *find(const Command *table, size_t count, const char *name)
 
 static int run(Client *client, const Command *command, const Strings *args)
 {
-    if (command->help && command->run != command_link && strings_contain(args, "--help"))
+    if (command->help && command != &launcher && command->run != command_link
+        && strings_contain(args, "--help"))
         return printf("Usage: syclink %s %s\n\n%s\n", command->name, command->arguments,
                       command->help)
              < 0;
@@ -90,7 +104,7 @@ int main(int argc, char **argv)
     Strings all = { (const char **)argv, (size_t)argc, 0 }, args = strings_tail(&all, 1);
     const Command *command = argc ? find(shims, COUNT_OF(shims), path_base(argv[0])) : NULL;
     if (command)
-        return run(&client, command, &args);
+        return run(&client, command, command->run == command_shim ? &all : &args);
 
     const char *first = argc > 1 ? argv[1] : "";
     if ((command = find(commands, COUNT_OF(commands), first))) {
@@ -101,9 +115,12 @@ int main(int argc, char **argv)
         return printf("syclink %s\n", syclink_version) < 0;
     bool asked =
         text_equal(first, "--help") || text_equal(first, "-h") || text_equal(first, "help");
-    if (asked || !*first)
+    if (asked || !*first) {
         print_help(asked ? stdout : stderr, client.arena);
-    else
-        fprintf(stderr, "syclink: error: unknown command '%s'; see syclink --help\n", first);
-    return !asked;
+        return !asked;
+    }
+    if (*first != '-')
+        return run(&client, &launcher, &args);
+    fprintf(stderr, "syclink: error: unknown option '%s'; see syclink --help\n", first);
+    return 1;
 }

@@ -32,6 +32,11 @@ bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
     uint32_t flags = get_u32(&in);
     if (in.failed || write_message->fd_count != 1)
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed output");
+    if (flags & WRITE_TEMPORARY) {
+        AUTO_CLOSE int fd = open(output.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        return (fd >= 0 && fd_copy(write_message->fds[0], fd))
+            || fail_errno(err, ERR_SYSTEM, "cannot write %s", output.path);
+    }
     if (is_written_in_place(output.path)) {
         output.source = fd_take(&write_message->fds[0]);
         vec_push(arena, &outputs->staged, output);

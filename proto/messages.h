@@ -7,6 +7,8 @@ typedef enum {
     /* client to daemon */
     MSG_REQUEST = 1,
     MSG_OPENED = 2,
+    MSG_FOLDER_MADE = 3,
+    MSG_RAN = 4,
     /* daemon to client */
     MSG_DONE = 64,
     MSG_DECLINED = 65,
@@ -15,9 +17,13 @@ typedef enum {
     MSG_OPEN = 68,
     MSG_PRINT = 69,
     MSG_WRITE = 70,
+    MSG_MAKE_FOLDER = 71,
+    MSG_RUN = 72,
 } MessageType;
 
-enum { WRITE_CREATE_FOLDERS = 1 };
+enum { WRITE_CREATE_FOLDERS = 1, WRITE_TEMPORARY = 2 };
+enum { RUN_PROBE = 1 };
+enum { DECLINED_FOR_FAULT = 1, DECLINED_USE_SHIMS = 2 };
 
 /* The daemon says MSG_ALIVE this often; a client gives up after a few missed ones. */
 enum { HEARTBEAT_MS = 2000, SILENCE_LIMIT_MS = 10000 };

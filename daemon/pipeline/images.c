@@ -127,10 +127,7 @@ bool link_emit_images(Link *link, Error *err)
 
 static Action *compile_action(Link *link, const LinkedImage *image, const Arch *arch)
 {
-    ToolJob job = arch->job;
-    job.inputs = (NamedBlobs){ 0 };
-    vec_each (input, &arch->job.inputs)
-        tool_job_add_input(link->session, &job, input->name, input->blob);
+    ToolJob job = tool_job_copy(link->session, &arch->job);
     tool_job_add_input(link->session, &job, arch->code_name, image->emit->outputs.items[0]);
     return tool_job_action(link->session, &aot_action, image->label, &job);
 }

@@ -1,6 +1,8 @@
 #include "daemon/server/commands.h"
 
 #include "base/process.h"
+#include "daemon/driver/launch.h"
+#include "daemon/driver/shim.h"
 #include "daemon/pipeline/inspect.h"
 #include "daemon/pipeline/link.h"
 #include "daemon/server/admin.h"
@@ -14,8 +16,9 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    { "link", link_command },     { "inspect", inspect_command }, { "stats", stats_command },
-    { "status", status_command }, { "clean", clean_command },     { "start", status_command },
+    { "link", link_command },       { "launch", launch_command }, { "shim", shim_command },
+    { "inspect", inspect_command }, { "stats", stats_command },   { "status", status_command },
+    { "clean", clean_command },     { "start", status_command },
 };
 
 static bool run_named(Session *session, Error *err)
@@ -54,7 +57,8 @@ static Message declined_message(Session *session, const Error *err)
     if (is_fault)
         log_line("%s: %s", session->request.command, err->message);
     Buffer payload = { .arena = session->arena };
-    put_u32(&payload, is_fault);
+    bool wants_shims = !is_fault && err->status == COUNTER_PASS_NEW_DRIVER;
+    put_u32(&payload, is_fault ? DECLINED_FOR_FAULT : wants_shims ? DECLINED_USE_SHIMS : 0);
     put_text(&payload, err->message);
     return (Message){ .type = MSG_DECLINED, .payload = buffer_bytes(&payload) };
 }

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "daemon/server/client_files.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,39 +12,75 @@
 /* Raise this when the way that tools are run changes what they give. */
 enum { JOB_VERSION = 1 };
 
+ToolJob tool_job_copy(Session *session, const ToolJob *job)
+{
+    ToolJob copy = *job;
+    copy.args = (Strings){ 0 };
+    copy.inputs = (NamedBlobs){ 0 };
+    strings_append(session->arena, &copy.args, &job->args);
+    vec_each (input, &job->inputs)
+        vec_push(session->arena, &copy.inputs, *input);
+    return copy;
+}
+
 void tool_job_add_input(Session *session, ToolJob *job, const char *name, Blob *blob)
 {
     vec_push(session->arena, &job->inputs, (NamedBlob){ name, blob });
 }
 
+/* NULL when the option cannot name a file. */
 static const char *file_part(const char *option)
 {
     const char *equals = strchr(option, '=');
-    return *option == '@' ? option + 1 : *option == '-' && equals ? equals + 1 : option;
+    const char *part = *option == '@' ? option + 1
+                     : *option != '-' ? option
+                     : equals         ? equals + 1
+                                      : "";
+    for (const char *c = part; *c; c++)
+        if (iscntrl((unsigned char)*c))
+            return NULL;
+    return *part ? part : NULL;
+}
+
+static const char *stage_named_file(Session *session, ToolJob *job, const char *option, Blob *blob)
+{
+    const char *path = file_part(option);
+    /* A plain word may be a value that only happens to be a file's name, so it stays, unless it
+     * could be taken for one of the job's own files. */
+    static const char *const reserved[] = { "in*", "out*", "option*", NULL };
+    const char *name = path;
+    if (strchr(path, '/') || (text_matches_any(path, reserved) && strchr(path, '.')))
+        name = text_format(session->arena, "option%zu%s", job->args.count, path_extension(path));
+    if (!named_blob_find(&job->inputs, name))
+        tool_job_add_input(session, job, name, blob);
+    return text_format(session->arena, "%.*s%s", (int)(path - option), option, name);
+}
+
+static bool is_own_file(const ToolJob *job, const char *path)
+{
+    return named_blob_find(&job->inputs, path)
+        || (job->required_output && text_equal(job->required_output, path));
 }
 
 bool tool_job_add_user_options(Session *session, ToolJob *job, const Strings *options, Error *err)
 {
-    Arena *arena = session->arena;
     Strings candidates = { 0 };
-    vec_each (option, options)
-        vec_push(arena, &candidates, file_part(*option));
+    size_t *file_of = arena_array(session->arena, size_t, options->count); /* from 1 */
+    for (size_t i = 0; i < options->count; i++) {
+        const char *path = file_part(options->items[i]);
+        if (path && !is_own_file(job, path)) {
+            vec_push(session->arena, &candidates, path);
+            file_of[i] = candidates.count;
+        }
+    }
     ClientFile *files;
     if (!client_files_identify(session, &candidates, &files, err))
         return false;
     for (size_t i = 0; i < options->count; i++) {
-        const char *option = options->items[i], *path = files[i].path;
-        if (files[i].blob) {
-            /* A plain word may be a value that only happens to be a file's name, so it stays. */
-            const char *name =
-                !strchr(path, '/')
-                    ? path
-                    : text_format(arena, "option%zu%s", job->args.count, path_extension(path));
-            if (!named_blob_find(&job->inputs, name))
-                tool_job_add_input(session, job, name, files[i].blob);
-            option = text_format(arena, "%.*s%s", (int)(path - option), option, name);
-        }
-        vec_push(arena, &job->args, option);
+        Blob *blob = file_of[i] ? files[file_of[i] - 1].blob : NULL;
+        const char *option = options->items[i];
+        vec_push(session->arena, &job->args,
+                 blob ? stage_named_file(session, job, option, blob) : option);
     }
     return true;
 }
@@ -67,7 +104,12 @@ void tool_job_add_to_key(const ToolJob *job, Key *key)
 {
     key_number(key, "version", JOB_VERSION);
     key_digest(key, "tool", &job->tool->identity);
-    key_strings(key, "args", &job->args);
+    Strings args = { 0 };
+    strings_append(key->fields.arena, &args, &job->args);
+    vec_each (disguise, &job->disguises)
+        if (disguise->position < args.count)
+            args.items[disguise->position] = disguise->keyed_as;
+    key_strings(key, "args", &args);
     vec_each (input, &job->inputs)
         key_digest(key, input->name, &input->blob->id.digest);
     if (job->depends_on_host_cpu) {

@@ -13,14 +13,23 @@ typedef struct {
 
 typedef VEC(NamedBlob) NamedBlobs;
 
+/* An argument that holds a path, and what stands for it in the key. */
+typedef struct {
+    size_t position;
+    const char *keyed_as;
+} Disguise;
+
 typedef struct {
     const Tool *tool;
     Strings args;
+    VEC(Disguise) disguises;
     NamedBlobs inputs;
     const char *required_output; /* a run that leaves no such file has failed; may be NULL */
     bool depends_on_host_cpu;
 } ToolJob;
 
+/* A job whose arguments and inputs can change without changing those of `job`. */
+ToolJob tool_job_copy(Session *session, const ToolJob *job);
 void tool_job_add_input(Session *session, ToolJob *job, const char *name, Blob *blob);
 /* Adds options that the user wrote. One that names a file of the client's, alone or after '=' or
  * '@', makes that file an input. */

@@ -1,0 +1,117 @@
+#include "daemon/driver/shim.h"
+
+#include "base/files.h"
+#include "base/process.h"
+#include "daemon/driver/value.h"
+#include "daemon/server/client_files.h"
+#include "daemon/tools/intel_aot.h"
+
+#include <unistd.h>
+
+#define INPUT_NAME "image.spv"
+#define OUTPUT_NAME "image.out"
+
+/* Where in the arguments the two files are. */
+typedef struct {
+    Strings args;
+    const char *input, *output;
+    size_t inputs;
+} Call;
+
+static void take_file(Arena *arena, const char **arg, const char *prefix, const char *name,
+                      const char **path)
+{
+    *path = *arg + strlen(prefix);
+    *arg = text_format(arena, "%s%s", prefix, name);
+}
+
+static bool parse_ocloc(Arena *arena, Call *call)
+{
+    static const char *const side_files[] = { "-out_dir",      "-gen_file", "-cpp_file",
+                                              "-options_name", "--help",    NULL };
+    const char **args = call->args.items;
+    for (size_t i = 0; i < call->args.count; i++) {
+        if (text_matches_any(args[i], side_files))
+            return false;
+        if (i && text_equal(args[i - 1], "-output"))
+            take_file(arena, &args[i], "", OUTPUT_NAME, &call->output);
+        else if (i && text_equal(args[i - 1], "-file") && ++call->inputs)
+            take_file(arena, &args[i], "", INPUT_NAME, &call->input);
+    }
+    return strings_contain(&call->args, "-spirv_input")
+        && strings_contain(&call->args, "-output_no_suffix")
+        && (*args[0] == '-' || text_equal(args[0], "compile"));
+}
+
+static bool parse_opencl_aot(Arena *arena, Call *call)
+{
+    const char **args = call->args.items;
+    for (size_t i = 0; i < call->args.count; i++) {
+        if (text_starts_with(args[i], "-o="))
+            take_file(arena, &args[i], "-o=", OUTPUT_NAME, &call->output);
+        else if (i && text_equal(args[i - 1], "-o"))
+            take_file(arena, &args[i], "", OUTPUT_NAME, &call->output);
+        else if (*args[i] != '-' && text_ends_with(args[i], ".spv") && ++call->inputs)
+            take_file(arena, &args[i], "", INPUT_NAME, &call->input);
+        else if (*args[i] != '-'
+                 && !(i
+                      && (text_ends_with(args[i - 1], "-march")
+                          || text_ends_with(args[i - 1], "-device"))))
+            return false;
+    }
+    return true;
+}
+
+/* ocloc also reads options from files that lie beside its input. */
+static bool find_input(Session *session, const Call *call, Blob **input, Error *err)
+{
+    Arena *arena = session->arena;
+    const char *stem = path_without_extension(arena, call->input);
+    Strings paths = strings_of(arena, call->input, text_format(arena, "%s_options.txt", stem),
+                               text_format(arena, "%s_internal_options.txt", stem),
+                               text_format(arena, "%s_ocloc_options.txt", stem));
+    ClientFile *files;
+    if (!client_files_identify(session, &paths, &files, err))
+        return false;
+    *input = files[0].blob;
+    return (*input && !files[1].blob && !files[2].blob && !files[3].blob)
+        || decline(err, COUNTER_PASS_TOOL_CALL, "%s is missing, or has option files", call->input);
+}
+
+static void print_with_real_names(Session *session, const Call *call, Bytes transcript)
+{
+    for (Reader in = { .rest = transcript }; in.rest.size && !in.failed;) {
+        int stream = (int)get_u32(&in);
+        const char *text =
+            text_replace(session->arena, get_bytes(&in).data, OUTPUT_NAME, call->output);
+        session_print(session, stream, "%s",
+                      text_replace(session->arena, text, INPUT_NAME, call->input));
+    }
+}
+
+bool shim_command(Session *session, Error *err)
+{
+    const Strings *request = &session->request.args;
+    Call call = { 0 };
+    Strings args = strings_tail(request, 1);
+    strings_append(session->arena, &call.args, &args);
+    bool is_ocloc = request->count && text_equal(request->items[0], ocloc_tool.name);
+    if (!call.args.count || !(is_ocloc ? parse_ocloc : parse_opencl_aot)(session->arena, &call)
+        || call.inputs != 1 || !call.output)
+        return decline(err, COUNTER_PASS_TOOL_CALL, "not a plain compile of SPIR-V");
+    ToolJob job = { .required_output = OUTPUT_NAME,
+                    .depends_on_host_cpu = !is_ocloc && opencl_aot_uses_host_cpu(&args) };
+    Blob *input;
+    if (!find_input(session, &call, &input, err))
+        return false;
+    tool_job_add_input(session, &job, INPUT_NAME, input);
+    if (!tool_find(session, is_ocloc ? &ocloc_tool : &opencl_aot_tool, &job.tool, err)
+        || !tool_job_add_user_options(session, &job, &call.args, err))
+        return false;
+    Action *action = tool_job_action(session, &aot_action, call.input, &job);
+    bool ok = action_perform(session, action, err);
+    print_with_real_names(session, &call, action->transcript);
+    if (ok && action->outputs.count != 1)
+        return decline(err, COUNTER_PASS_SIDE_FILES, "it writes more than its output");
+    return ok && blob_deliver(session, action->outputs.items[0], call.output, 0, err);
+}

@@ -1,0 +1,37 @@
+/* What a temporary file of the driver's holds: bytes, or a table of other values. The driver's
+ * tables and lists name files by path, so they are kept as structures and written out on demand. */
+#pragma once
+
+#include "daemon/tools/tool_job.h"
+
+typedef struct Value Value;
+typedef VEC(Value *) Row;
+
+struct Value {
+    const char *extension;
+    Blob *blob;           /* NULL for a table */
+    const char *stand_in; /* a file of the client's that serves in its place */
+    bool is_ir;           /* known to be bitcode, or empty */
+    Strings titles;       /* none for a list, which has one column */
+    VEC(Row) rows;
+};
+
+Value *value_of_blob(Arena *arena, Blob *blob, const char *extension);
+Value *value_of_list(Arena *arena, const Row *items);
+/* Reads a table or list that a tool wrote, whose cells name others of its `files`.
+ * Fails with ERR_DECLINED. */
+bool value_parse_table(Session *session, Blob *table, const NamedBlobs *files, Value **value,
+                       Error *err);
+
+/* Adds the files that hold the value under `name`. Tables name their cells as `prefix` + name. */
+void value_files(Session *session, const Value *value, const char *prefix, const char *name,
+                 NamedBlobs *files);
+
+/* The structure goes to `out`, and its blobs to `blobs`, in order. */
+void put_value(Buffer *out, Blobs *blobs, const Value *value);
+/* Takes its blobs from the front of `blobs`. */
+Value *get_value(Reader *in, Blobs *blobs, Arena *arena);
+
+/* Ends the request so that the client runs the original command, counted under `reason`. */
+PRINTF_LIKE(3) bool error_decline(Error *err, Counter reason, const char *format, ...);
+#define decline(...) error_failed(error_decline(__VA_ARGS__))
