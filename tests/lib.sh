@@ -58,6 +58,22 @@ need_validator() {
     [ -x "$validator" ] || skip "needs a current spirv-val: install micromamba and rerun"
 }
 
+# dpcpp_compile OUTPUT FLAG... <SOURCE: DPC++ takes seconds for the smallest file, so what it has
+# compiled is kept between tests and runs.
+dpcpp_compile() {
+    local source=${1%.*}.cpp kept
+    cat >"$source"
+    kept=$root/build/test-objects/$({ echo "$DPCPP_ROOT $*" && cat "$source" "$root"/tests/programs/*.hpp; } | md5sum | cut -c-32)
+    if [ ! -e "$kept" ]; then
+        mkdir -p "${kept%/*}"
+        icpx -fsycl -fPIC -I"$root/tests/programs" "${@:2}" -c "$source" -o "$kept.$$"
+        mv "$kept.$$" "$kept"
+    fi
+    cp "$kept" "$1"
+}
+
+run_dpcpp() { LD_LIBRARY_PATH=$DPCPP_ROOT/lib:$PWD ONEAPI_DEVICE_SELECTOR=opencl:cpu "$@"; }
+
 expect_equal() { [ "$1" = "$2" ] || fail "expected '$2', got '$1'"; }
 
 expect_in() { grep -qF -- "$2" "$1" || fail "no '$2' in $1: $(cat "$1")"; }
