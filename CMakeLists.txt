@@ -55,8 +55,9 @@ if(HAVE_STATIC_LIBC AND NOT SYCLINK_SANITIZE)
     target_link_options(syclink PRIVATE -static-pie)
 endif()
 
-set(engine_interface ${PROJECT_SOURCE_DIR}/daemon/engine/job.c
-    ${PROJECT_SOURCE_DIR}/daemon/engine/summary.c)
+# What daemon and engine both know, and which needs no LLVM.
+set(engine_interface builtins.c job.c properties.c summary.c)
+list(TRANSFORM engine_interface PREPEND ${PROJECT_SOURCE_DIR}/daemon/engine/)
 glob_sources(sources cache daemon/server daemon/pipeline daemon/driver daemon/tools)
 add_library(syclink_daemon STATIC ${sources} ${engine_interface})
 target_link_libraries(syclink_daemon PUBLIC syclink_base PkgConfig::DAEMON_LIBRARIES stdc++)

@@ -109,6 +109,8 @@ const char *get_text(Reader *in)
 Strings get_strings(Reader *in, Arena *arena)
 {
     size_t count = get_count(in, ENCODED_TEXT_MIN);
+    if (!count)
+        return (Strings){ 0 };
     Strings list = { arena_array(arena, const char *, count + 1), count, count + 1 };
     for (size_t i = 0; i < count; i++)
         list.items[i] = get_text(in);

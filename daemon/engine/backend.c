@@ -1,8 +1,10 @@
 #include "daemon/engine/backend.h"
 
+#include "daemon/engine/stderr_capture.h"
+
 #include <llvm-c/Target.h>
 
-static const Backend *const backends[] = { &spirv_backend };
+static const Backend *const backends[] = { &spirv_backend, &nvptx_backend, &amdgpu_backend };
 
 #define INITIALISE(name)                                                                           \
     LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(),                            \
@@ -11,6 +13,9 @@ static const Backend *const backends[] = { &spirv_backend };
 void backends_initialise(void)
 {
     INITIALISE(SPIRV);
+    INITIALISE(NVPTX);
+    INITIALISE(AMDGPU);
+    LLVMInitializeAMDGPUAsmParser();
 }
 
 bool backend_start(Image *image, Error *err)
@@ -24,18 +29,18 @@ bool backend_start(Image *image, Error *err)
         return fail(err, ERR_INPUT, "LLVM cannot generate code for %s", triple);
     if (image->backend->configure && !image->backend->configure(image, err))
         return false;
-    image->machine = LLVMCreateTargetMachine(target, triple, "", "", image->backend->level,
+    const char *processor = image->recipe->processor;
+    image->machine = LLVMCreateTargetMachine(target, triple, processor, "", image->backend->level,
                                              LLVMRelocPIC, LLVMCodeModelDefault);
-    return true;
+    return !strstr(stderr_capture_take(image->arena), "not a recognized processor")
+        || fail(err, ERR_INPUT, "unknown architecture '%s'", processor);
 }
 
 bool backend_emit(Image *image, Bytes *code, Error *err)
 {
     char *message;
     LLVMMemoryBufferRef buffer;
-    if (image->backend->prepare)
-        image->backend->prepare(image);
-    if (!ir_verify(image->module, err))
+    if (!image->backend->prepare(image, err) || !ir_verify(image->module, err))
         return false;
     if (LLVMTargetMachineEmitToMemoryBuffer(image->machine, image->module,
                                             image->backend->file_type, &message, &buffer))

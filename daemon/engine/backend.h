@@ -7,12 +7,12 @@ typedef struct Backend {
     const char *triple_prefix;
     LLVMCodeGenFileType file_type;
     LLVMCodeGenOptLevel level;
-    bool (*configure)(Image *image, Error *err); /* sets process-wide options */
-    void (*prepare)(Image *image);               /* rewrites IR that the back end would get wrong */
+    bool (*configure)(Image *image, Error *err);           /* sets process-wide options */
+    bool (*prepare)(Image *image, Error *err);             /* rewrites the IR for this back end */
     bool (*finish)(Image *image, Bytes *code, Error *err); /* repairs and checks the code */
 } Backend;
 
-extern const Backend spirv_backend;
+extern const Backend spirv_backend, nvptx_backend, amdgpu_backend;
 
 void backends_initialise(void);
 /* Sets the image's back end and target machine. */

@@ -3,30 +3,46 @@
 #include "base/files.h"
 #include "daemon/engine/backend.h"
 
-static bool produce(Image *image, Bytes *product, Error *err)
+Values image_kernels(const Image *image)
 {
-    if (image->recipe->product == PRODUCT_LINKED_TEXT) {
-        *product = bytes_of(ir_text(image->arena, image->module));
-        return true;
-    }
-    if (!image_post_link(image, err))
+    Values kernels = { 0 };
+    ir_each_function (function, image->module)
+        if (ir_is_kernel(function) && !LLVMIsDeclaration(function))
+            vec_push(image->arena, &kernels, function);
+    return kernels;
+}
+
+static bool produce(Image *image, const Strings *modules, Bytes *product, Error *err)
+{
+    Product wanted = image->recipe->product;
+    if (wanted == PRODUCT_CODE_FROM_BITCODE)
+        return ir_load_file(image->ir, modules->items[0], false, &image->module, err)
+            && backend_emit(image, product, err);
+    if (!image_link(image, modules, err)
+        || (wanted != PRODUCT_LINKED_TEXT && !image_post_link(image, err)))
         return false;
-    if (image->recipe->product == PRODUCT_CODE)
+    if (wanted == PRODUCT_CODE)
         return backend_emit(image, product, err);
-    *product = ir_bitcode(image->arena, image->module);
+    *product = wanted == PRODUCT_BITCODE ? ir_bitcode(image->arena, image->module)
+                                         : bytes_of(ir_text(image->arena, image->module));
     return true;
 }
 
 bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files, ImageReport *report,
                  Error *err)
 {
-    Image image = { .ir = ir, .arena = ir->arena, .recipe = recipe, .is_root.arena = ir->arena };
+    Arena *arena = ir->arena;
+    Image image = { .ir = ir,
+                    .arena = arena,
+                    .recipe = recipe,
+                    .is_root.arena = arena,
+                    .properties.arena = arena };
     Bytes product;
-    if (!backend_start(&image, err) || !image_link(&image, &files->modules, err)
-        || !produce(&image, &product, err))
+    if (!backend_start(&image, err) || !produce(&image, &files->modules, &product, err))
         return false;
     *report = image.report;
     report->warnings = buffer_text(&ir->warnings);
+    report->properties = properties_format(&image.properties);
     return file_write(files->output, product)
         || fail_errno(err, ERR_SYSTEM, "cannot write %s", files->output);
 }

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "daemon/engine/ir.h"
 #include "daemon/engine/job.h"
+#include "daemon/engine/properties.h"
 
 #include <llvm-c/TargetMachine.h>
 
@@ -14,8 +15,9 @@ typedef struct {
     const struct Backend *backend;
     LLVMTargetMachineRef machine;
     LLVMModuleRef module;
-    Strings roots; /* the names that stay visible */
-    Map is_root;
+    Map is_root; /* the names that stay visible */
+    bool has_jit_only_code;
+    Properties properties;
     ImageReport report;
 } Image;
 
@@ -26,6 +28,8 @@ bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files, Ima
 /* The steps of image_build. */
 bool image_link(Image *image, const Strings *paths, Error *err);
 bool image_post_link(Image *image, Error *err);
+
+Values image_kernels(const Image *image);
 
 /* Moves what `source` defines visibly, and all that this needs, into a new module for the image's
  * target. Consumes `source`. */

@@ -58,11 +58,8 @@ static void apply_role(Image *image, LLVMModuleRef module, LLVMValueRef global, 
         LLVMSetComdat(global, NULL);
     if (role == ROLE_ELSEWHERE)
         replace_by_declaration(image, module, global);
-    if (role == ROLE_ROOT) {
-        const char *name = text_copy(image->arena, ir_name(global));
-        vec_push(image->arena, &image->roots, name);
-        map_put(&image->is_root, name, image);
-    }
+    if (role == ROLE_ROOT)
+        map_put(&image->is_root, text_copy(image->arena, ir_name(global)), image);
     /* The linker takes every external definition, and a private one only when it is used. */
     if (role == ROLE_UNUSED || role == ROLE_ELSEWHERE)
         LLVMSetLinkage(global, LLVMPrivateLinkage);
@@ -77,11 +74,14 @@ static bool load_chosen(Image *image, const char *path, const ModuleChoices *cho
     if (!ir_load_file(image->ir, path, true, &module, err))
         return false;
     Values globals = ir_globals(image->arena, module);
+    bool is_for_jit = text_starts_with(LLVMGetTarget(module), "spir64-");
     Role *roles = arena_array(image->arena, Role, globals.count);
     vec_each (choice, &chosen->choices) {
-        if (choice->symbol >= globals.count)
+        if (choice->symbol >= globals.count
+            || strlen(ir_name(globals.items[choice->symbol])) != choice->name_size)
             return fail(err, ERR_SYSTEM, "a module does not match its summary");
         roles[choice->symbol] = choice->role;
+        image->has_jit_only_code |= is_for_jit && choice->role == ROLE_ROOT;
     }
     for (size_t i = 0; i < globals.count; i++)
         apply_role(image, module, globals.items[i], roles[i]);

@@ -100,10 +100,11 @@ bool ir_verify(LLVMModuleRef module, Error *err)
     return ok;
 }
 
-bool ir_run_passes(LLVMModuleRef module, const char *passes, Error *err)
+bool ir_run_passes(LLVMModuleRef module, const char *passes, LLVMTargetMachineRef machine,
+                   Error *err)
 {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef failure = LLVMRunPasses(module, passes, NULL, options);
+    LLVMErrorRef failure = LLVMRunPasses(module, passes, machine, options);
     LLVMDisposePassBuilderOptions(options);
     if (!failure)
         return true;
@@ -132,14 +133,16 @@ const char *ir_text(Arena *arena, LLVMModuleRef module)
 
 Values ir_globals(Arena *arena, LLVMModuleRef module)
 {
-    Values globals = { 0 };
+    Values globals = { 0 }, declared = { 0 };
     ir_each_function (function, module)
-        vec_push(arena, &globals, function);
+        vec_push(arena, LLVMIsDeclaration(function) ? &declared : &globals, function);
     for (LLVMValueRef value = LLVMGetFirstGlobal(module); value; value = LLVMGetNextGlobal(value))
         vec_push(arena, &globals, value);
     for (LLVMValueRef alias = LLVMGetFirstGlobalAlias(module); alias;
          alias = LLVMGetNextGlobalAlias(alias))
         vec_push(arena, &globals, alias);
+    vec_each (function, &declared)
+        vec_push(arena, &globals, *function);
     return globals;
 }
 
@@ -200,4 +203,70 @@ bool ir_is_local(LLVMValueRef global)
 {
     LLVMLinkage linkage = LLVMGetLinkage(global);
     return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
+}
+
+bool ir_is_state(LLVMValueRef global)
+{
+    enum { ADDRESS_SPACE_LOCAL = 3 };
+    return LLVMIsAGlobalVariable(global) && !LLVMIsDeclaration(global)
+        && !LLVMIsGlobalConstant(global) && LLVMGetLinkage(global) != LLVMAppendingLinkage
+        && LLVMGetPointerAddressSpace(LLVMTypeOf(global)) != ADDRESS_SPACE_LOCAL;
+}
+
+LLVMValueRef ir_metadata(LLVMValueRef global, const char *name)
+{
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(global));
+    unsigned kind = LLVMGetMDKindIDInContext(context, name, (unsigned)strlen(name));
+    size_t count;
+    LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(global, &count);
+    LLVMValueRef node = NULL;
+    for (unsigned i = 0; i < count; i++)
+        if (LLVMValueMetadataEntriesGetKind(entries, i) == kind)
+            node = LLVMMetadataAsValue(context, LLVMValueMetadataEntriesGetMetadata(entries, i));
+    LLVMDisposeValueMetadataEntries(entries);
+    return node;
+}
+
+LLVMOpcode ir_opcode(LLVMValueRef value)
+{
+    return LLVMIsAInstruction(value)  ? LLVMGetInstructionOpcode(value)
+         : LLVMIsAConstantExpr(value) ? LLVMGetConstOpcode(value)
+                                      : LLVMUserOp1;
+}
+
+Values ir_calls(Arena *arena, LLVMValueRef function)
+{
+    Values calls = { 0 }, users = ir_users(arena, function);
+    vec_each (user, &users)
+        if (LLVMIsACallInst(*user) && LLVMGetCalledValue(*user) == function)
+            vec_push(arena, &calls, *user);
+    return calls;
+}
+
+void ir_replace(LLVMValueRef instruction, LLVMValueRef value)
+{
+    LLVMReplaceAllUsesWith(instruction, value);
+    LLVMInstructionEraseFromParent(instruction);
+}
+
+LLVMValueRef ir_call_device_function(LLVMBuilderRef builder, LLVMModuleRef module, const char *name,
+                                     LLVMTypeRef result, LLVMValueRef *arguments, unsigned count)
+{
+    LOCAL_ARENA(arena);
+    LLVMTypeRef *parameters = arena_array(arena, LLVMTypeRef, count);
+    for (unsigned i = 0; i < count; i++)
+        parameters[i] = LLVMTypeOf(arguments[i]);
+    LLVMTypeRef type = LLVMFunctionType(result, parameters, count, false);
+    LLVMValueRef function = LLVMGetNamedFunction(module, name);
+    if (!function)
+        LLVMSetFunctionCallConv(function = LLVMAddFunction(module, name, type),
+                                LLVMSPIRFUNCCallConv);
+    LLVMValueRef call = LLVMBuildCall2(builder, type, function, arguments, count, "");
+    LLVMSetInstructionCallConv(call, LLVMSPIRFUNCCallConv);
+    return call;
+}
+
+void ir_release_builder(LLVMBuilderRef *builder)
+{
+    LLVMDisposeBuilder(*builder);
 }

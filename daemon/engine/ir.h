@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
 
 typedef VEC(LLVMValueRef) Values;
 
@@ -26,13 +27,18 @@ bool ir_fail(Ir *ir, const char *what, Error *err);
 bool ir_load_file(Ir *ir, const char *path, bool lazily, LLVMModuleRef *module, Error *err);
 bool ir_load(Ir *ir, Bytes content, bool lazily, LLVMModuleRef *module, Error *err);
 bool ir_verify(LLVMModuleRef module, Error *err);
-bool ir_run_passes(LLVMModuleRef module, const char *passes, Error *err);
+/* `machine` may be NULL. */
+bool ir_run_passes(LLVMModuleRef module, const char *passes, LLVMTargetMachineRef machine,
+                   Error *err);
 Bytes ir_bitcode(Arena *arena, LLVMModuleRef module);
 const char *ir_text(Arena *arena, LLVMModuleRef module);
 
-/* Functions, variables, then aliases: the order of a Summary. */
+/* The order of a Summary: defined functions, variables, aliases, then declared functions. Those
+ * come last because reading old bitcode whole replaces its intrinsics, and reading it lazily does
+ * not. */
 Values ir_globals(Arena *arena, LLVMModuleRef module);
 Values ir_users(Arena *arena, LLVMValueRef value);
+Values ir_calls(Arena *arena, LLVMValueRef function);
 /* The operands of a metadata node; a dropped one is NULL. */
 Values ir_node_operands(Arena *arena, LLVMValueRef node);
 Values ir_named_metadata(Arena *arena, LLVMModuleRef module, const char *name);
@@ -44,6 +50,20 @@ void ir_rename(LLVMValueRef value, const char *name);
 const char *ir_attribute(Arena *arena, LLVMValueRef function, const char *name);
 bool ir_is_kernel(LLVMValueRef value);
 bool ir_is_local(LLVMValueRef global);
+/* Whether it defines a mutable variable that outlives a work-group. */
+bool ir_is_state(LLVMValueRef global);
+/* A function's or variable's metadata node, or NULL. */
+LLVMValueRef ir_metadata(LLVMValueRef global, const char *name);
+/* Of an instruction or a constant expression; LLVMUserOp1 for any other value. */
+LLVMOpcode ir_opcode(LLVMValueRef value);
+
+/* Puts `value` in the instruction's place, and erases that. */
+void ir_replace(LLVMValueRef instruction, LLVMValueRef value);
+/* Calls a spir_func, which is declared if need be. */
+LLVMValueRef ir_call_device_function(LLVMBuilderRef builder, LLVMModuleRef module, const char *name,
+                                     LLVMTypeRef result, LLVMValueRef *arguments, unsigned count);
+void ir_release_builder(LLVMBuilderRef *builder);
+#define AUTO_BUILDER __attribute__((cleanup(ir_release_builder))) LLVMBuilderRef
 
 #define ir_each_function(function, module)                                                         \
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                           \

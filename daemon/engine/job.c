@@ -5,13 +5,16 @@ void put_image_recipe(Buffer *out, const ImageRecipe *recipe)
     put_u32(out, recipe->product);
     put_text(out, recipe->triple);
     put_text(out, recipe->extensions);
+    put_text(out, recipe->processor);
     put_u32(out, recipe->debug_info);
+    put_u32(out, recipe->emulate_spec_constants);
     put_u32(out, (uint32_t)recipe->modules.count);
     vec_each (module, &recipe->modules) {
         put_u32(out, (uint32_t)module->choices.count);
         vec_each (choice, &module->choices) {
             put_u32(out, choice->symbol);
             put_u32(out, choice->role);
+            put_u32(out, choice->name_size);
         }
     }
 }
@@ -21,12 +24,15 @@ ImageRecipe get_image_recipe(Reader *in, Arena *arena)
     ImageRecipe recipe = { .product = get_index(in, PRODUCT_COUNT) };
     recipe.triple = get_text(in);
     recipe.extensions = get_text(in);
+    recipe.processor = get_text(in);
     recipe.debug_info = get_u32(in);
+    recipe.emulate_spec_constants = get_u32(in);
     for (size_t modules = get_count(in, sizeof(uint32_t)); modules; modules--) {
         ModuleChoices module = { 0 };
         for (size_t choices = get_count(in, 2 * sizeof(uint32_t)); choices; choices--) {
             Choice choice = { .symbol = get_u32(in) };
             choice.role = get_index(in, ROLE_COUNT);
+            choice.name_size = get_u32(in);
             vec_push(arena, &module.choices, choice);
         }
         vec_push(arena, &recipe.modules, module);
@@ -51,11 +57,13 @@ void put_image_report(Buffer *out, const ImageReport *report)
 {
     put_u32(out, report->unvalidated);
     put_text(out, report->warnings);
+    put_text(out, report->properties);
 }
 
 ImageReport get_image_report(Reader *in)
 {
     ImageReport report = { .unvalidated = get_u32(in) };
     report.warnings = get_text(in);
+    report.properties = get_text(in);
     return report;
 }

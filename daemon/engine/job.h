@@ -22,13 +22,22 @@ typedef enum {
 typedef struct {
     uint32_t symbol; /* its position in the module's summary */
     Role role;
+    uint32_t name_size; /* a cheap proof that the position means the same to the engine */
 } Choice;
 
 typedef struct {
     VEC(Choice) choices;
 } ModuleChoices;
 
-typedef enum { PRODUCT_CODE, PRODUCT_BITCODE, PRODUCT_LINKED_TEXT, PRODUCT_COUNT } Product;
+typedef enum {
+    PRODUCT_CODE,
+    PRODUCT_BITCODE,           /* stops after post-link */
+    PRODUCT_CODE_FROM_BITCODE, /* goes on from there, with that bitcode as the one module */
+    PRODUCT_LINKED_TEXT,
+    PRODUCT_COUNT
+} Product;
+
+#define USE_THE_LAUNCHER "link with DPC++'s own tools instead: syclink icpx -fsycl ..."
 
 #define DEBUG_INFO_EXTENSION "+SPV_KHR_non_semantic_info"
 
@@ -37,7 +46,8 @@ typedef struct {
     Product product;
     const char *triple;
     const char *extensions; /* "+A,+B" */
-    bool debug_info;
+    const char *processor;  /* "" for SPIR-V, and before emitting */
+    bool debug_info, emulate_spec_constants;
     VEC(ModuleChoices) modules;
 } ImageRecipe;
 
@@ -48,7 +58,7 @@ typedef struct {
 
 typedef struct {
     bool unvalidated;
-    const char *warnings;
+    const char *warnings, *properties;
 } ImageReport;
 
 void put_image_recipe(Buffer *out, const ImageRecipe *recipe);

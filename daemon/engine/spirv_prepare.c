@@ -7,7 +7,6 @@ static void point_at_first_character(LLVMBuilderRef builder, LLVMValueRef call)
     if (!LLVMIsAGlobalVariable(format)
         || LLVMGetTypeKind(LLVMGlobalGetValueType(format)) != LLVMArrayTypeKind)
         return;
-    LLVMPositionBuilderBefore(builder, call);
     LLVMValueRef zero =
         LLVMConstNull(LLVMInt64TypeInContext(LLVMGetTypeContext(LLVMTypeOf(format))));
     /* The builder would fold the address of a constant away, so it is built on a stand-in. */
@@ -25,14 +24,71 @@ static bool is_printf(LLVMValueRef function)
     return LLVMIsDeclaration(function) && text_matches_any(ir_name(function), names);
 }
 
-void spirv_prepare(Image *image)
+/* Intrinsics that the back end cannot select, though OpenCL has them: "llvm.ldexp.f32.i32". */
+static const char *opencl_equivalent(Arena *arena, const char *intrinsic)
 {
-    LLVMBuilderRef builder = LLVMCreateBuilderInContext(image->ir->context);
-    ir_each_function (function, image->module) {
-        Values calls = is_printf(function) ? ir_users(image->arena, function) : (Values){ 0 };
-        vec_each (call, &calls)
-            if (LLVMIsACallInst(*call))
-                point_at_first_character(builder, *call);
+    static const struct {
+        const char *prefix, *builtin;
+    } equivalents[] = { { "llvm.ldexp.", "__spirv_ocl_ldexp" },
+                        { "llvm.powi.", "__spirv_ocl_pown" } };
+    static const struct {
+        const char *suffix, *parameters;
+    } types[] = { { "f16.i32", "Dhi" }, { "f32.i32", "fi" }, { "f64.i32", "di" } };
+    for (size_t i = 0; i < COUNT_OF(equivalents); i++) {
+        const char *suffix = text_after(intrinsic, equivalents[i].prefix),
+                   *builtin = equivalents[i].builtin;
+        for (size_t type = 0; suffix && type < COUNT_OF(types); type++)
+            if (text_equal(suffix, types[type].suffix))
+                return text_format(arena, "_Z%zu%s%s", strlen(builtin), builtin,
+                                   types[type].parameters);
     }
-    LLVMDisposeBuilder(builder);
+    return NULL;
+}
+
+static void rewrite_calls(Image *image, LLVMBuilderRef builder, LLVMValueRef function)
+{
+    const char *builtin = opencl_equivalent(image->arena, ir_name(function));
+    Values calls =
+        builtin || is_printf(function) ? ir_calls(image->arena, function) : (Values){ 0 };
+    vec_each (call, &calls) {
+        LLVMPositionBuilderBefore(builder, *call);
+        if (builtin)
+            ir_replace(*call,
+                       ir_call_device_function(
+                           builder, image->module, builtin, LLVMTypeOf(*call),
+                           (LLVMValueRef[]){ LLVMGetOperand(*call, 0), LLVMGetOperand(*call, 1) },
+                           2));
+        else
+            point_at_first_character(builder, *call);
+    }
+}
+
+/* DPC++ puts some constants in the generic address space, where SPIR-V has no variables. */
+static void move_to_global_memory(Image *image, LLVMValueRef variable)
+{
+    enum { GLOBAL = 1, GENERIC = 4 };
+    if (!LLVMIsAGlobalVariable(variable) || LLVMIsDeclaration(variable) || !ir_is_local(variable)
+        || LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) != GENERIC)
+        return;
+    LLVMValueRef moved =
+        LLVMAddGlobalInAddressSpace(image->module, LLVMGlobalGetValueType(variable), "", GLOBAL);
+    LLVMSetInitializer(moved, LLVMGetInitializer(variable));
+    LLVMSetGlobalConstant(moved, LLVMIsGlobalConstant(variable));
+    LLVMSetAlignment(moved, LLVMGetAlignment(variable));
+    LLVMSetLinkage(moved, LLVMInternalLinkage);
+    LLVMReplaceAllUsesWith(variable, LLVMConstAddrSpaceCast(moved, LLVMTypeOf(variable)));
+    LLVMDeleteGlobal(variable);
+}
+
+bool spirv_prepare(Image *image, Error *err)
+{
+    (void)err;
+    AUTO_BUILDER builder = LLVMCreateBuilderInContext(image->ir->context);
+    Values globals = ir_globals(image->arena, image->module);
+    vec_each (global, &globals)
+        if (LLVMIsAFunction(*global))
+            rewrite_calls(image, builder, *global);
+        else
+            move_to_global_memory(image, *global);
+    return true;
 }

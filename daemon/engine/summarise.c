@@ -1,8 +1,7 @@
 #include "daemon/engine/summarise.h"
 
 #include "base/map.h"
-
-enum { ADDRESS_SPACE_LOCAL = 3 };
+#include "daemon/engine/sycl.h"
 
 typedef struct {
     size_t position;         /* of a global */
@@ -66,21 +65,18 @@ static Linkage linkage_of(LLVMValueRef global)
     }
 }
 
-static bool is_state(LLVMValueRef global)
-{
-    return LLVMIsAGlobalVariable(global) && !LLVMIsDeclaration(global)
-        && !LLVMIsGlobalConstant(global)
-        && LLVMGetPointerAddressSpace(LLVMTypeOf(global)) != ADDRESS_SPACE_LOCAL;
-}
-
 static uint32_t flags_of(LLVMValueRef global)
 {
     LLVMLinkage linkage = LLVMGetLinkage(global);
     bool discardable = linkage == LLVMLinkOnceODRLinkage || linkage == LLVMLinkOnceAnyLinkage
                     || linkage == LLVMAvailableExternallyLinkage;
+    /* Each image has its own note of a failed assert. */
+    bool is_state = ir_is_state(global) && !text_equal(ir_name(global), "SPIR_AssertHappenedMem");
     return (LLVMIsAFunction(global) ? SYMBOL_FUNCTION : 0)
          | (ir_is_kernel(global) && !LLVMIsDeclaration(global) ? SYMBOL_KERNEL : 0)
-         | (is_state(global) ? SYMBOL_STATE : 0) | (discardable ? SYMBOL_DISCARDABLE : 0)
+         | (is_state ? SYMBOL_STATE : 0)
+         | (sycl_is_spec_constant_getter(ir_name(global)) ? SYMBOL_LOWERED : 0)
+         | (discardable ? SYMBOL_DISCARDABLE : 0)
          | (linkage == LLVMExternalWeakLinkage ? SYMBOL_OPTIONAL : 0);
 }
 
@@ -89,10 +85,15 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
     bool is_function = LLVMIsAFunction(global);
     const char *source_id =
         is_function ? ir_attribute(walk->arena, global, "sycl-module-id") : NULL;
-    *symbol = (Symbol){ .name = ir_name(global),
-                        .linkage = linkage_of(global),
-                        .flags = flags_of(global),
-                        .source_id = source_id ? source_id : "" };
+    const char *unsupported = sycl_unsupported(walk->arena, global);
+    *symbol =
+        (Symbol){ .name = ir_name(global),
+                  .linkage = linkage_of(global),
+                  .flags = flags_of(global),
+                  .source_id = source_id ? source_id : "",
+                  .demands = source_id ? sycl_demands(walk->arena, global) : "",
+                  .unsupported = unsupported ? unsupported : "",
+                  .aspects = is_function ? sycl_aspects(walk->arena, global) : (Strings){ 0 } };
     add_references(walk, global, symbol);
     if (is_function) {
         ir_each_instruction (instruction, global)
@@ -140,5 +141,10 @@ bool summarise_file(Ir *ir, const char *path, Summary *summary, Error *err)
         visit_of(&walk, globals.items[i])->position = i;
     for (size_t i = 0; i < globals.count; i++)
         describe(&walk, globals.items[i], &summary->symbols.items[i]);
+    DeviceGlobals device_globals = sycl_device_globals(ir->arena, module);
+    vec_each (global, &device_globals)
+        if (!global->lives_in_image)
+            summary->symbols.items[visit_of(&walk, global->variable)->position].flags &=
+                ~(uint32_t)SYMBOL_STATE;
     return !is_device_triple(summary->triple) || refuse_constructors(summary, err);
 }

@@ -11,6 +11,9 @@ Bytes summary_encode(const Summary *summary, Arena *arena)
         put_u32(&out, symbol->linkage);
         put_u32(&out, symbol->flags);
         put_text(&out, symbol->source_id);
+        put_text(&out, symbol->demands);
+        put_text(&out, symbol->unsupported);
+        put_strings(&out, &symbol->aspects);
         put_u32(&out, (uint32_t)symbol->references.count);
         vec_each (reference, &symbol->references)
             put_u32(&out, *reference);
@@ -30,6 +33,9 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
         symbol->linkage = get_index(&in, LINKAGE_COUNT);
         symbol->flags = get_u32(&in);
         symbol->source_id = get_text(&in);
+        symbol->demands = get_text(&in);
+        symbol->unsupported = get_text(&in);
+        symbol->aspects = get_strings(&in, arena);
         symbol->references.count = get_count(&in, sizeof(uint32_t));
         if (symbol->references.count)
             symbol->references.items = arena_array(arena, uint32_t, symbol->references.count);

@@ -18,17 +18,21 @@ enum {
     SYMBOL_STATE = 1 << 2,       /* a mutable variable that lives in the image */
     SYMBOL_DISCARDABLE = 1 << 3, /* a library need not export it */
     SYMBOL_OPTIONAL = 1 << 4,    /* a weak reference, which may stay undefined */
+    SYMBOL_LOWERED = 1 << 5,     /* undefined, but post-link replaces its uses */
 };
 
 typedef struct {
     const char *name; /* "" for some locals */
     Linkage linkage;
     uint32_t flags;
-    const char *source_id;    /* the sycl-module-id attribute, or "" */
+    const char *source_id;   /* the sycl-module-id attribute, or "" */
+    const char *demands;     /* what a kernel asks of its whole image, beside aspects */
+    const char *unsupported; /* the construct that it is part of, if we cannot lower that; or "" */
+    Strings aspects;
     VEC(uint32_t) references; /* positions of the symbols that its definition uses */
 } Symbol;
 
-/* Symbols are in the module's order: functions, variables, then aliases. */
+/* Symbols are in the order of ir_globals. */
 typedef struct {
     const char *triple;
     bool has_debug_info;

@@ -14,7 +14,7 @@ typedef struct {
     Closure closure;
     Steps taken;   /* definitions whose references are yet to be followed */
     Steps foreign; /* references that lead out of their module */
-    Strings *undefined;
+    Strings *problems;
 } Walk;
 
 static bool same_site(Site a, Site b)
@@ -35,7 +35,26 @@ static void choose(Walk *walk, Site site, Role role)
     /* A module whose place is set has its choices. */
     if (walk->closure.choices.items)
         vec_push(arena, &walk->closure.choices.items[module->place].choices,
-                 (Choice){ site.index, role });
+                 (Choice){ site.index, role, (uint32_t)strlen(site_symbol(site)->name) });
+}
+
+static void note_constructs(Walk *walk, Step step)
+{
+    Program *program = walk->program;
+    const Symbol *symbol = site_symbol(step.site);
+    walk->closure.has_spec_constants |= (symbol->flags & SYMBOL_LOWERED) != 0;
+    vec_each (aspect, &symbol->aspects)
+        strings_add_once(program->arena, &walk->closure.aspects, *aspect);
+    if (!*symbol->unsupported || !program->lowers_sycl
+        || strings_contain(&program->refused_constructs, symbol->unsupported))
+        return;
+    vec_push(program->arena, &program->refused_constructs, symbol->unsupported);
+    vec_push(program->arena, walk->problems,
+             text_format(
+                 program->arena,
+                 "the native linker cannot lower %s ('%.200s')\n  used by %s\n  " USE_THE_LAUNCHER,
+                 symbol->unsupported, demangle(program->arena, symbol->name),
+                 site_describe(program->arena, step.root)));
 }
 
 static void take(Walk *walk, Step step, Role role)
@@ -48,6 +67,7 @@ static void take(Walk *walk, Step step, Role role)
         global->chosen = site;
     }
     choose(walk, site, role);
+    note_constructs(walk, step);
     vec_push(walk->program->arena, &walk->taken, step);
     if (site_symbol(site)->flags & SYMBOL_STATE)
         vec_push(walk->program->arena, &walk->closure.state, global ? global->definition : site);
@@ -86,7 +106,8 @@ static void report_undefined(Walk *walk, Step step, Global *global)
 {
     const Program *program = walk->program;
     const Symbol *symbol = site_symbol(step.site);
-    if (global->reported || !program->is_provided || (symbol->flags & SYMBOL_OPTIONAL))
+    if (global->reported || !program->is_provided
+        || (symbol->flags & (SYMBOL_OPTIONAL | SYMBOL_LOWERED)) || *symbol->unsupported)
         return;
     global->reported = true;
     if (text_starts_with(symbol->name, "llvm.") || program->is_provided(symbol->name))
@@ -96,7 +117,7 @@ static void report_undefined(Walk *walk, Step step, Global *global)
     const char *through = step.site.module == step.root.module
                             ? ""
                             : text_format(arena, ", through %s", step.site.module->name);
-    vec_push(arena, walk->undefined,
+    vec_push(arena, walk->problems,
              text_format(arena,
                          "undefined device %s '%.300s'\n  used by %s%s\n  define it%s, or add "
                          "the library that has it",
@@ -108,16 +129,17 @@ static void report_undefined(Walk *walk, Step step, Global *global)
 static void cross(Walk *walk, Step step)
 {
     Global *global = step.site.module->globals[step.site.index];
+    note_constructs(walk, step);
     if (!global->definition.module)
         report_undefined(walk, step, global);
     else if (global->last_walk != walk->program->walks)
         take(walk, (Step){ global->definition, step.root }, ROLE_NEEDED);
 }
 
-Closure program_closure(Program *program, Sites roots, Strings *undefined)
+Closure program_closure(Program *program, Sites roots, Strings *problems)
 {
     program->walks++;
-    Walk walk = { .program = program, .closure.roots = roots, .undefined = undefined };
+    Walk walk = { .program = program, .closure.roots = roots, .problems = problems };
     vec_each (root, &roots)
         take(&walk, (Step){ *root, *root }, ROLE_ROOT);
     /* Each module is finished before the next is entered, so the roots' own copies come first. */

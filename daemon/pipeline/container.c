@@ -37,7 +37,8 @@ Bytes container_head(const ContainerEntry *entry, Arena *arena)
 {
     const Pair pairs[] = { { "triple", bytes_of(entry->triple) },
                            { "arch", bytes_of(entry->arch) },
-                           { "symbols", encode_symbols(entry, arena) } };
+                           { "symbols", encode_symbols(entry, arena) },
+                           { "properties", bytes_of(entry->properties) } };
     size_t pair_count = COUNT_OF(pairs);
     size_t strings_offset = HEADER_SIZE + ENTRY_SIZE + pair_count * pair_size(entry->version);
     Buffer map = { .arena = arena }, strings = { .arena = arena }, head = { .arena = arena };
@@ -124,6 +125,8 @@ static bool parse_pair(Bytes container, Reader *map, Arena *arena, ContainerEntr
         entry->triple = arena_copy(arena, value.data, value.size);
     else if (text_equal(key.data, "arch"))
         entry->arch = arena_copy(arena, value.data, value.size);
+    else if (text_equal(key.data, "properties"))
+        entry->properties = arena_copy(arena, value.data, value.size);
     else if (text_equal(key.data, "symbols") && !decode_symbols(value, arena, entry))
         return false;
     return !map->failed;
@@ -158,7 +161,7 @@ static bool parse_one(Bytes *rest, Arena *arena, ContainerEntries *entries, Erro
         return fail(err, ERR_INPUT, "its offload container has version %u, not 1 or 2", version);
     Reader in = reader_at(container, entries_offset);
     for (count = version == 1 ? 1 : count; count; count--) {
-        ContainerEntry entry = { .version = version, .triple = "", .arch = "" };
+        ContainerEntry entry = { .version = version, .triple = "", .arch = "", .properties = "" };
         if (!parse_entry(container, &in, arena, &entry))
             return fail(err, ERR_INPUT, "its offload container is damaged");
         vec_push(arena, entries, entry);

@@ -10,7 +10,7 @@ enum { IMAGE_KIND_NONE, IMAGE_KIND_OBJECT, IMAGE_KIND_BITCODE, IMAGE_KIND_CUBIN 
 typedef struct {
     uint32_t version;
     uint16_t image_kind;
-    const char *triple, *arch;
+    const char *triple, *arch, *properties;
     Strings kernels;
     Bytes image;
 } ContainerEntry;

@@ -20,7 +20,7 @@ static void print_image_steps(Link *link, const LinkedImage *image, size_t numbe
     vec_each (module, &image->closure.modules)
         vec_push(link->arena, &names, (*module)->name);
     session_print(link->session, STDERR_FILENO, "syclink: image %zu%s: %s, from %s\n", number,
-                  fate_of(image->emit), image->label, strings_join(link->arena, &names, " "));
+                  fate_of(image->lowered), image->label, strings_join(link->arena, &names, " "));
     for (size_t i = 0; i < link->archs.count; i++) {
         const ToolJob *job = &link->archs.items[i].job;
         if (job->tool)
@@ -60,8 +60,8 @@ static bool write_image_files(Link *link, const LinkedImage *image, size_t numbe
     /* The whole name of the output stays, so that app.x and app.y cannot collide. */
     const char *stem = text_format(arena, "%s_%zu", options->output, number);
     const char *code_path = text_format(arena, "%s%s", stem, link->target->code_extension);
-    Blob *code = image->emit->outputs.items[0];
-    if (options->dump_folder
+    Blob *code = image->emits.items[0]->outputs.items[0];
+    if (options->dump_folder && !link->target->emits_for_each_arch
         && !blob_deliver(link->session, code,
                          path_join(arena, options->dump_folder, path_base(code_path)),
                          WRITE_CREATE_FOLDERS, err))

@@ -75,37 +75,64 @@ static bool run(Session *session, Action *action, Error *err)
     return true;
 }
 
-Action *link_image_action(Link *link, const Closure *closure, const char *label, Product product)
+static ImageJob *new_job(const Link *link, const Closure *closure, Product product)
 {
     ImageJob *job = arena_new(link->arena, ImageJob);
     *job = (ImageJob){
         .engine = link->engine,
         .modules = closure->modules,
         .recipe = { .product = product,
-                    .triple = target_emit_triple(link->arena, link->target, link->triple),
+                    .triple = target_emit_triple(link->target, link->triple),
                     .extensions = strings_join(link->arena, &link->options.extensions, ","),
-                    .modules = { closure->choices.items, closure->choices.count, 0 } },
+                    .processor = "" },
     };
-    const ActionKind *kind = product == PRODUCT_CODE ? &image_kind : &ir_kind;
+    return job;
+}
+
+static Action *engine_action(Link *link, const ActionKind *kind, const char *label, ImageJob *job,
+                             Blobs inputs)
+{
     Action *action = action_create(link->session, kind, label, run, job);
+    action->inputs = inputs;
     Key key = action_key_start(link->session, kind);
     key_digest(&key, "engine", &link->engine->identity);
-    vec_each (module, &closure->modules) {
-        job->recipe.debug_info |=
-            (*module)->summary.has_debug_info && (*module)->use != USE_LIBRARY;
-        key_digest(&key, "module", &(*module)->blob->id.digest);
-        vec_push(link->arena, &action->inputs, (*module)->blob);
-    }
-    /* Older AOT compilers refuse an image that has the extension. */
-    if (job->recipe.debug_info && !link->archs.items[0].job.tool && link->archs.count == 1)
-        job->recipe.extensions =
-            text_format(link->arena, "%s%s" DEBUG_INFO_EXTENSION, job->recipe.extensions,
-                        *job->recipe.extensions ? "," : "");
+    vec_each (input, &inputs)
+        key_digest(&key, "module", &(*input)->id.digest);
     Buffer recipe = { .arena = link->arena };
     put_image_recipe(&recipe, &job->recipe);
     key_bytes(&key, "recipe", buffer_bytes(&recipe));
     action->key = key_finish(&key);
     return action;
+}
+
+Action *link_image_action(Link *link, const Closure *closure, const char *label, Product product)
+{
+    ImageJob *job = new_job(link, closure, product);
+    ImageRecipe *recipe = &job->recipe;
+    recipe->modules.items = closure->choices.items;
+    recipe->modules.count = closure->choices.count;
+    /* An image without constants is the same in both modes, so JIT and AOT links share it. */
+    recipe->emulate_spec_constants =
+        closure->has_spec_constants && link->options.spec_constants == SPEC_EMULATION;
+    Blobs inputs = { 0 };
+    vec_each (module, &closure->modules) {
+        recipe->debug_info |= (*module)->summary.has_debug_info && (*module)->use != USE_LIBRARY;
+        vec_push(link->arena, &inputs, (*module)->blob);
+    }
+    /* Older AOT compilers refuse an image that has the extension. */
+    if (recipe->debug_info && !link->is_aot)
+        recipe->extensions = text_format(link->arena, "%s%s" DEBUG_INFO_EXTENSION,
+                                         recipe->extensions, *recipe->extensions ? "," : "");
+    return engine_action(link, product == PRODUCT_CODE ? &image_kind : &ir_kind, label, job,
+                         inputs);
+}
+
+static Action *emit_for_arch(Link *link, const LinkedImage *image, const Arch *arch)
+{
+    ImageJob *job = new_job(link, &image->closure, PRODUCT_CODE_FROM_BITCODE);
+    job->recipe.processor = arch->name;
+    vec_push(link->arena, &job->recipe.modules, (ModuleChoices){ 0 });
+    return engine_action(link, &image_kind, image->label, job, image->lowered->outputs);
 }
 
 static bool perform_parts(Link *link, const Actions *actions, Error *err)
@@ -115,20 +142,36 @@ static bool perform_parts(Link *link, const Actions *actions, Error *err)
     return ok;
 }
 
+/* Architectures share one SPIR-V image, or else the bitcode from which each is emitted. */
 bool link_emit_images(Link *link, Error *err)
 {
-    Actions actions = { 0 };
+    bool for_each_arch = link->target->emits_for_each_arch;
+    Actions lowerings = { 0 }, emits = { 0 };
     vec_each (image, &link->images) {
-        image->emit = link_image_action(link, &image->closure, image->label, PRODUCT_CODE);
-        vec_push(link->arena, &actions, image->emit);
+        image->lowered = link_image_action(link, &image->closure, image->label,
+                                           for_each_arch ? PRODUCT_BITCODE : PRODUCT_CODE);
+        vec_push(link->arena, &lowerings, image->lowered);
     }
-    return perform_parts(link, &actions, err);
+    if (!perform_parts(link, &lowerings, err))
+        return false;
+    vec_each (image, &link->images)
+        vec_each (arch, &link->archs) {
+            Action *emit = for_each_arch ? emit_for_arch(link, image, arch) : image->lowered;
+            vec_push(link->arena, &image->emits, emit);
+            if (for_each_arch)
+                vec_push(link->arena, &emits, emit);
+        }
+    return perform_parts(link, &emits, err);
 }
 
-static Action *compile_action(Link *link, const LinkedImage *image, const Arch *arch)
+static Action *compile_action(Link *link, const LinkedImage *image, size_t position)
 {
+    const Arch *arch = &link->archs.items[position];
+    if (!arch->job.tool)
+        return NULL;
     ToolJob job = tool_job_copy(link->session, &arch->job);
-    tool_job_add_input(link->session, &job, arch->code_name, image->emit->outputs.items[0]);
+    tool_job_add_input(link->session, &job, arch->code_name,
+                       image->emits.items[position]->outputs.items[0]);
     return tool_job_action(link->session, &aot_action, image->label, &job);
 }
 
@@ -136,8 +179,8 @@ bool link_compile_images(Link *link, Error *err)
 {
     Actions actions = { 0 };
     vec_each (image, &link->images)
-        vec_each (arch, &link->archs) {
-            Action *action = arch->job.tool ? compile_action(link, image, arch) : NULL;
+        for (size_t arch = 0; arch < link->archs.count; arch++) {
+            Action *action = compile_action(link, image, arch);
             vec_push(link->arena, &image->aot, action);
             if (action)
                 vec_push(link->arena, &actions, action);
@@ -149,5 +192,11 @@ Blob *link_binary(const Link *link, const LinkedImage *image, size_t arch)
 {
     const Action *compile = image->aot.items[arch];
     return compile ? tool_job_required_output(link->session, compile)
-                   : image->emit->outputs.items[0];
+                   : image->emits.items[arch]->outputs.items[0];
+}
+
+const char *link_properties(const LinkedImage *image)
+{
+    Reader in = { .rest = image->lowered->facts };
+    return get_image_report(&in).properties;
 }

@@ -75,6 +75,19 @@ static bool add_input(Link *link, const InputSpec *spec, const ClientFile *file,
     return true;
 }
 
+static bool add_default_libraries(Link *link, Error *err)
+{
+    const Strings *paths = &link->archs.items[0].default_libraries;
+    ClientFile *files;
+    if (!client_files_identify(link->session, paths, &files, err))
+        return false;
+    for (size_t i = 0; i < paths->count; i++)
+        if (files[i].blob
+            && !add_input(link, &(InputSpec){ .kind = INPUT_DEVICE_LIBRARY }, &files[i], err))
+            return false;
+    return true;
+}
+
 bool link_find_inputs(Link *link, Error *err)
 {
     Strings paths = { 0 };
@@ -98,5 +111,5 @@ bool link_find_inputs(Link *link, Error *err)
             || !add_input(link, spec, file, err))
             return false;
     }
-    return true;
+    return add_default_libraries(link, err);
 }

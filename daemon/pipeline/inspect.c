@@ -4,6 +4,7 @@
 #include "daemon/pipeline/container.h"
 #include "daemon/pipeline/demangle.h"
 #include "daemon/pipeline/objects.h"
+#include "daemon/pipeline/property_report.h"
 #include "daemon/server/client_files.h"
 #include "daemon/server/report.h"
 
@@ -56,7 +57,7 @@ static bool read_entries(Arena *arena, Bytes content, ContainerEntries *entries,
     Parts sections = { 0 };
     bool is_elf = bytes_start_with(content, ELF_MAGIC);
     if (!is_elf && !bytes_start_with(content, SPIRV_MAGIC))
-        return fail(err, ERR_INPUT, "it is not an offload container, SPIR-V or an object");
+        return fail(err, ERR_INPUT, "it is not an offload container, a table, SPIR-V or an object");
     if (is_elf && !elf_sections(content, ".llvm.offloading", arena, &sections, err))
         return false;
     vec_each (section, &sections)
@@ -66,9 +67,46 @@ static bool read_entries(Arena *arena, Bytes content, ContainerEntries *entries,
         vec_push(arena, entries,
                  (ContainerEntry){ .triple = "",
                                    .arch = "",
+                                   .properties = "",
                                    .kernels =
                                        is_elf ? (Strings){ 0 } : spirv_entry_points(arena, content),
                                    .image = content });
+    return true;
+}
+
+#define TABLE_TITLES "[Code|Properties|Symbols]"
+
+static bool read_table_row(Session *session, const char *row, ContainerEntry *entry, Error *err)
+{
+    Strings paths = text_split(session->arena, row, "|");
+    Bytes cells[3];
+    ClientFile *files;
+    if (paths.count != COUNT_OF(cells))
+        return fail(err, ERR_INPUT, "a row does not name three files");
+    if (!client_files_identify(session, &paths, &files, err))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        if (!client_file_check(&files[i], err)
+            || !blob_read(session, files[i].blob, session->arena, &cells[i], err))
+            return false;
+    *entry = (ContainerEntry){ .triple = "",
+                               .arch = "",
+                               .image = cells[0],
+                               .properties = cells[1].data,
+                               .kernels = text_split(session->arena, cells[2].data, "\r\n") };
+    return true;
+}
+
+static bool read_table(Session *session, Bytes content, ContainerEntries *entries, Error *err)
+{
+    Strings rows =
+        text_split(session->arena, arena_copy(session->arena, content.data, content.size), "\r\n");
+    for (size_t i = 1; i < rows.count; i++) {
+        ContainerEntry entry;
+        if (!read_table_row(session, rows.items[i], &entry, err))
+            return false;
+        vec_push(session->arena, entries, entry);
+    }
     return true;
 }
 
@@ -90,16 +128,19 @@ static void print_text(Session *session, const ContainerEntry *entry, size_t num
                       readable == *kernel ? "  kernel %s\n" : "  kernel %s (%s)\n", *kernel,
                       readable);
     }
+    session_print(session, STDOUT_FILENO, "%s",
+                  property_report_text(session->arena, entry->properties));
 }
 
-static json_t *entry_json(const ContainerEntry *entry)
+static json_t *entry_json(Arena *arena, const ContainerEntry *entry)
 {
     json_t *kernels = json_array();
     vec_each (kernel, &entry->kernels)
         json_array_append_new(kernels, report_json_text(*kernel));
-    return json_pack("{ss sI so so so}", "kind", kind_of(entry), "size",
+    return json_pack("{ss sI so so so so}", "kind", kind_of(entry), "size",
                      (json_int_t)entry->image.size, "triple", report_json_text(entry->triple),
-                     "arch", report_json_text(entry->arch), "kernels", kernels);
+                     "arch", report_json_text(entry->arch), "kernels", kernels, "properties",
+                     property_report_json(arena, entry->properties));
 }
 
 static bool extract(Session *session, const ContainerEntries *entries, const char *folder,
@@ -127,12 +168,14 @@ bool inspect_command(Session *session, Error *err)
     if (!client_files_identify(session, &paths, &file, err) || !client_file_check(file, err)
         || !blob_map(session, file->blob, &content, err))
         return false;
-    if (!read_entries(session->arena, content, &entries, err))
+    if (bytes_start_with(bytes_without_bom(content), TABLE_TITLES)
+            ? !read_table(session, content, &entries, err)
+            : !read_entries(session->arena, content, &entries, err))
         return fail_reworded(err, "%s: %s", options.path, err->message);
     json_t *images = options.json ? json_array() : NULL;
     for (size_t i = 0; i < entries.count; i++)
         if (images)
-            json_array_append_new(images, entry_json(&entries.items[i]));
+            json_array_append_new(images, entry_json(session->arena, &entries.items[i]));
         else
             print_text(session, &entries.items[i], i);
     if (images)

@@ -15,20 +15,29 @@ static bool plan_archs(Link *link, Error *err)
                     options->triple);
     if (!options->archs.count)
         vec_push(link->arena, &options->archs, "");
-    if (options->format == FORMAT_SPIRV && options->archs.count > 1)
-        return fail(err, ERR_INPUT, "--output-format=spirv holds one image, so it takes one -arch");
+    if (options->format >= FORMAT_SPIRV && options->archs.count > 1)
+        return fail(err, ERR_INPUT, "only a container can hold more than one -arch");
+    if (!link->target && (link->target = target_for_arch(options->archs.items[0])))
+        options->triple = link->target->default_triple;
     vec_each (name, &options->archs) {
         Arch arch = { .name = *name };
-        const Target *target = link->target ? link->target : target_for_arch(*name);
+        /* With no hint, the inputs will tell which width of SPIR-V it is. */
+        const Target *target = link->target ? link->target : &spirv64_target;
         if (!target->plan_arch(link->session, options, &arch, err))
             return false;
         vec_push(link->arena, &link->archs, arch);
+        link->is_aot |= arch.job.tool != NULL;
     }
-    return true;
+    if (options->spec_constants == SPEC_BY_ARCH)
+        options->spec_constants = link->is_aot ? SPEC_EMULATION : SPEC_NATIVE;
+    return options->spec_constants == SPEC_EMULATION || !link->target
+        || !link->target->emits_for_each_arch
+        || fail(err, ERR_INPUT, "--spec-const=native needs SPIR-V");
 }
 
 static bool resolve_symbols(Link *link, Error *err)
 {
+    link->program.lowers_sycl = true;
     link->program.kept_symbols = link->options.kept_symbols;
     link->program.is_provided = link->options.allow_undefined ? NULL : link->target->provides;
     return program_resolve(&link->program, err);
@@ -37,7 +46,8 @@ static bool resolve_symbols(Link *link, Error *err)
 static bool split_images(Link *link, Error *err)
 {
     Closures closures = { 0 };
-    SplitMode mode = link->options.format == FORMAT_SPIRV ? SPLIT_NONE : link->options.split;
+    SplitMode mode =
+        link->options.format == FORMAT_SPIRV ? SPLIT_NOT_EVEN_BY_DEMANDS : link->options.split;
     if (!program_split(&link->program, mode, &closures, err))
         return false;
     vec_each (closure, &closures) {
@@ -115,7 +125,10 @@ static bool perform(Link *link, Error *err)
     if (link->options.verbose)
         link_print_steps(link);
     return link_write_dependencies(link, err)
-        && blob_deliver(link->session, link->whole->outputs.items[0], link->options.output, 0, err);
+        && (link->options.format == FORMAT_TABLE
+                ? link_deliver_table(link, err)
+                : blob_deliver(link->session, link->whole->outputs.items[0], link->options.output,
+                               0, err));
 }
 
 bool link_command(Session *session, Error *err)

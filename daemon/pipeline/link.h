@@ -17,8 +17,9 @@ typedef struct {
     Closure closure;
     const char *label;
     Strings kernels;
-    Action *emit;
-    Actions aot; /* for each architecture; NULL for JIT */
+    Action *lowered; /* linked and post-linked; for SPIR-V, emitted too */
+    Actions emits;   /* for each architecture */
+    Actions aot;     /* for each architecture; NULL for JIT */
 } LinkedImage;
 
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     LinkOptions options;
     const Tool *engine;
     VEC(Arch) archs;
+    bool is_aot;
     VEC(Input) inputs;
     Strings files_read;
 
@@ -42,11 +44,14 @@ bool link_load_modules(Link *link, Error *err);
 bool link_emit_images(Link *link, Error *err);
 bool link_compile_images(Link *link, Error *err);
 bool link_pack(Link *link, Error *err);
+void link_pack_table(Link *link);
+bool link_deliver_table(Link *link, Error *err);
 
 /* An action that builds one product of a closure. */
 Action *link_image_action(Link *link, const Closure *closure, const char *label, Product product);
 /* What the output holds for one image and architecture. */
 Blob *link_binary(const Link *link, const LinkedImage *image, size_t arch);
+const char *link_properties(const LinkedImage *image);
 
 /* What -v, --dry-run, --save-temps and their like print and write. */
 bool link_wants_details(const LinkOptions *options);

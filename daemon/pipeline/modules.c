@@ -103,9 +103,12 @@ static bool choose_target(Link *link, const Modules *modules, const char **origi
                     modules->items[0]->name);
     link->triple = first->summary.triple;
     *origin = first->name;
-    return (link->target = target_for_triple(link->triple))
-        || fail(err, ERR_INPUT, "%s is for %s, which is not a device that syclink links for",
-                first->name, link->triple);
+    if (!(link->target = target_for_triple(link->triple)))
+        return fail(err, ERR_INPUT, "%s is for %s, which is not a device that syclink links for",
+                    first->name, link->triple);
+    return !link->target->arch_prefix
+        || fail(err, ERR_INPUT, "%s is for %s, which needs -arch=%s...", first->name, link->triple,
+                link->target->arch_prefix);
 }
 
 bool link_load_modules(Link *link, Error *err)

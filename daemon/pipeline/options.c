@@ -132,7 +132,12 @@ static bool set_split(const Parse *parse, const char *value, Error *err)
 
 static bool set_format(const Parse *parse, const char *value, Error *err)
 {
-    return choose(parse, "container, container-v2, spirv", value, err);
+    return choose(parse, "container, container-v2, spirv, table", value, err);
+}
+
+static bool set_spec_constants(const Parse *parse, const char *value, Error *err)
+{
+    return choose(parse, "native, emulation", value, err);
 }
 
 #define FIELD(name) offsetof(LinkOptions, name)
@@ -143,7 +148,7 @@ static const OptionRow rows[] = {
       "Write the result to FILE (default a.spv)" },
     { "output-file", VALUE, NOT_IN_KEY, set_text, FIELD(output), "FILE", NULL },
     { "output-format", VALUE, IN_KEY, set_format, FIELD(format), "FORMAT",
-      "container (default), container-v2, or spirv for one bare image" },
+      "container (default), container-v2, spirv (one bare image) or table" },
     { "triple", VALUE, IN_KEY, set_text, FIELD(triple), "TRIPLE",
       "The device target (default: that of the inputs)" },
     { "arch", VALUE, IN_KEY, set_list, FIELD(archs), "ARCH,...",
@@ -169,6 +174,8 @@ static const OptionRow rows[] = {
       "Make undefined symbols imports instead of errors" },
     { "spirv-ext", VALUE, IN_KEY, change_extensions, FIELD(extensions), "+EXT,-EXT",
       "Allow or forbid SPIR-V extensions; -all forbids the defaults" },
+    { "spec-const", VALUE, IN_KEY, set_spec_constants, FIELD(spec_constants), "MODE",
+      "Specialization constants: native (default for JIT) or emulation" },
     { "ocloc-options", VALUE, IN_KEY, add_words, FIELD(ocloc_options), "OPTIONS",
       "Pass OPTIONS to ocloc" },
     { "opencl-aot-options", VALUE, IN_KEY, add_words, FIELD(opencl_aot_options), "OPTIONS",
@@ -219,7 +226,7 @@ static const OptionRow *find_row(const char *arg, const char **value)
 
 bool link_options_parse(const Strings *args, Arena *arena, LinkOptions *options, Error *err)
 {
-    *options = (LinkOptions){ .output = "a.spv", .triple = "" };
+    *options = (LinkOptions){ .output = "a.spv", .triple = "", .spec_constants = SPEC_BY_ARCH };
     options->extensions = text_split(arena, default_extensions, ",");
     strings_sort(&options->extensions);
     Parse parse = { .arena = arena, .options = options };

@@ -3,8 +3,9 @@
 
 #include "cache/key.h"
 
-typedef enum { SPLIT_SOURCE, SPLIT_KERNEL, SPLIT_NONE } SplitMode;
-typedef enum { FORMAT_CONTAINER, FORMAT_CONTAINER_V2, FORMAT_SPIRV } OutputFormat;
+typedef enum { SPLIT_SOURCE, SPLIT_KERNEL, SPLIT_NONE, SPLIT_NOT_EVEN_BY_DEMANDS } SplitMode;
+typedef enum { FORMAT_CONTAINER, FORMAT_CONTAINER_V2, FORMAT_SPIRV, FORMAT_TABLE } OutputFormat;
+typedef enum { SPEC_NATIVE, SPEC_EMULATION, SPEC_BY_ARCH } SpecConstantMode;
 
 typedef enum {
     INPUT_FILE,
@@ -26,6 +27,7 @@ typedef struct {
     const char *output, *triple, *dependency_file, *dump_folder;
     SplitMode split;
     OutputFormat format;
+    SpecConstantMode spec_constants;
     bool allow_undefined, verbose, dry_run, save_temps, print_linked_module, help, version;
     bool whole_archive; /* for the inputs that follow */
     Strings keyed;      /* the options that can change the output, as given */

@@ -47,11 +47,12 @@ static bool write_container(Link *link, Writer *writer, const LinkedImage *image
     LOCAL_ARENA(arena);
     Blob *binary = link_binary(link, image, arch);
     ContainerEntry entry = { .version = link->options.format == FORMAT_CONTAINER ? 1 : 2,
-                             .image_kind =
-                                 image->aot.items[arch] ? IMAGE_KIND_OBJECT : IMAGE_KIND_NONE,
+                             .image_kind = image->aot.items[arch] ? link->target->binary_kind
+                                                                  : IMAGE_KIND_NONE,
                              .triple = link->triple,
                              .arch = link->archs.items[arch].name,
                              .kernels = image->kernels,
+                             .properties = link_properties(image),
                              .image.size = binary->id.size };
     Bytes head = container_head(&entry, arena), padding = container_padding(binary->id.size);
     buffer_add(&writer->gathered, head.data, head.size);
@@ -80,6 +81,10 @@ static bool pack_containers(Link *link, Blob **output, Error *err)
 
 bool link_pack(Link *link, Error *err)
 {
+    if (link->options.format == FORMAT_TABLE) {
+        link_pack_table(link);
+        return true;
+    }
     Blob *output = link_binary(link, &link->images.items[0], 0);
     if (link->options.format != FORMAT_SPIRV && !pack_containers(link, &output, err))
         return false;

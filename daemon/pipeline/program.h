@@ -58,7 +58,9 @@ typedef struct {
     Sites roots;
     Modules modules;
     VEC(ModuleChoices) choices; /* for each of `modules` */
-    Sites state;                /* the prevailing definition of each mutable variable */
+    Strings aspects;
+    bool has_spec_constants;
+    Sites state; /* the prevailing definition of each mutable variable */
 } Closure;
 
 typedef VEC(Closure) Closures;
@@ -72,6 +74,8 @@ typedef struct {
     Map globals;
     Sites roots;
     uint32_t walks;
+    bool lowers_sycl; /* false when the vendor's tools will */
+    Strings refused_constructs;
 } Program;
 
 static inline const Symbol *site_symbol(Site site)
@@ -84,8 +88,9 @@ bool program_summarise(Session *session, const Tool *engine, const Modules *modu
 bool program_resolve(Program *program, Error *err);
 bool program_split(Program *program, SplitMode mode, Closures *images, Error *err);
 
-/* Adds a message for each undefined symbol, once in the program's life, to `undefined`. */
-Closure program_closure(Program *program, Sites roots, Strings *undefined);
+/* Adds a message for each undefined or unsupported symbol, once in the program's life, to
+ * `problems`. */
+Closure program_closure(Program *program, Sites roots, Strings *problems);
 /* "kernel 'Fill' in a.o" */
 const char *site_describe(Arena *arena, Site site);
 /* Fails with the first few of `problems`, if there are any. */

@@ -1,6 +1,7 @@
 #include "daemon/pipeline/target.h"
 
-static const Target *const targets[] = { &spirv64_target, &spirv32_target };
+static const Target *const targets[] = { &spirv64_target, &spirv32_target, &nvptx_target,
+                                         &amdgpu_target };
 
 const Target *target_for_triple(const char *triple)
 {
@@ -12,13 +13,15 @@ const Target *target_for_triple(const char *triple)
 
 const Target *target_for_arch(const char *arch)
 {
-    (void)arch;
-    return &spirv64_target;
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        if (targets[i]->arch_prefix && text_starts_with(arch, targets[i]->arch_prefix))
+            return targets[i];
+    return NULL;
 }
 
-const char *target_emit_triple(Arena *arena, const Target *target, const char *triple)
+const char *target_emit_triple(const Target *target, const char *triple)
 {
-    if (!text_starts_with(triple, target->family))
-        triple = target->family;
-    return strchr(triple, '-') ? triple : text_format(arena, "%s-unknown-unknown", triple);
+    /* Only a SPIR-V version, as in spirv64v1.2, is the user's to choose. */
+    const char *rest = text_after(triple, target->family);
+    return rest && *rest == 'v' ? triple : target->default_triple;
 }

@@ -1,6 +1,7 @@
 /* The kinds of device that the native pipeline links for. */
 #pragma once
 
+#include "daemon/pipeline/container.h"
 #include "daemon/pipeline/options.h"
 #include "daemon/tools/tool_job.h"
 
@@ -9,22 +10,26 @@ typedef struct {
     const char *name; /* "" for JIT, which has no job */
     ToolJob job;      /* complete but for the code, which is staged as `code_name` */
     const char *code_name;
+    Strings default_libraries; /* device libraries that are linked last, where they exist */
 } Arch;
 
 typedef struct {
-    const char *family;
+    const char *family, *default_triple;
     const char *const *triples; /* patterns of the triples that belong to it */
-    const char *code_extension;
+    const char *arch_prefix;    /* of all its architectures' names; NULL if they have none */
+    const char *code_extension, *binary_extension;
+    uint16_t binary_kind;
+    bool emits_for_each_arch;
     bool (*provides)(const char *symbol);
     /* Fails with ERR_INPUT on an unknown architecture or a missing tool. */
     bool (*plan_arch)(Session *session, const LinkOptions *options, Arch *arch, Error *err);
 } Target;
 
-extern const Target spirv64_target, spirv32_target;
+extern const Target spirv64_target, spirv32_target, nvptx_target, amdgpu_target;
 
 /* NULL for a triple that is not a device's. */
 const Target *target_for_triple(const char *triple);
-/* The target that an architecture's name implies, before any input has been read. */
+/* The target that an architecture's name implies, or NULL. */
 const Target *target_for_arch(const char *arch);
 /* The triple as LLVM's back end wants it. */
-const char *target_emit_triple(Arena *arena, const Target *target, const char *triple);
+const char *target_emit_triple(const Target *target, const char *triple);

@@ -1,5 +1,5 @@
 /* SPIR-V, and its AOT compilers for Intel's GPUs and CPUs. */
-#include "daemon/pipeline/builtins.h"
+#include "daemon/engine/builtins.h"
 #include "daemon/pipeline/target.h"
 #include "daemon/tools/intel_aot.h"
 
@@ -122,18 +122,24 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
 
 const Target spirv64_target = {
     .family = "spirv64",
+    .default_triple = "spirv64-unknown-unknown",
     .triples = (const char *const[]){ "spirv64", "spirv64-*", "spirv64v1.*", "spir64", "spir64-*",
                                       "spir64_*", NULL },
     .code_extension = ".spv",
+    .binary_extension = ".bin",
+    .binary_kind = IMAGE_KIND_OBJECT,
     .provides = spirv_provides,
     .plan_arch = plan_arch,
 };
 
 const Target spirv32_target = {
     .family = "spirv32",
+    .default_triple = "spirv32-unknown-unknown",
     .triples =
         (const char *const[]){ "spirv32", "spirv32-*", "spirv32v1.*", "spir", "spir-*", NULL },
     .code_extension = ".spv",
+    .binary_extension = ".bin",
+    .binary_kind = IMAGE_KIND_OBJECT,
     .provides = spirv_provides,
     .plan_arch = plan_arch,
 };

@@ -214,6 +214,8 @@ bool tool_find(Session *session, const ToolKind *kind, const Tool **tool, Error 
 {
     const char *search_path = session_getenv(session, "PATH");
     const char *path = program_find(session->arena, kind->name, search_path, session->request.cwd);
+    if (!path && kind->other_name)
+        path = program_find(session->arena, kind->other_name, search_path, session->request.cwd);
     if (!path)
         return fail(err, ERR_INPUT, "cannot find %s\n  sought on PATH: %s\n  %s", kind->name,
                     search_path ? search_path : "(not set)", kind->how_to_get);

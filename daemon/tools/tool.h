@@ -10,7 +10,7 @@ typedef struct ToolScan ToolScan;
 
 /* Lists are NULL-terminated; a name that ends in '*' is a prefix. */
 typedef struct {
-    const char *name;
+    const char *name, *other_name;
     const char *how_to_get;
     const char *const *keyed_variables;  /* given to it, and keyed by value */
     const char *const *finder_variables; /* given to it, and keyed by what they find */

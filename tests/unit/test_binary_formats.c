@@ -63,6 +63,7 @@ static void containers_round_trip_and_refuse_truncation(void **state)
         ContainerEntry entry = { .version = version,
                                  .triple = "spirv64",
                                  .arch = "pvc",
+                                 .properties = "",
                                  .kernels = strings_of(arena, "one", "two"),
                                  .image = bytes_of("image") };
         Bytes parts[] = { container_head(&entry, arena), entry.image,

@@ -36,6 +36,6 @@ static bool drop_stale_execution_modes(Image *image, Error *err)
 
 bool pass_dead_code(Image *image, Error *err)
 {
-    return ir_run_passes(image->module, "globaldce,strip-dead-prototypes", err)
+    return ir_run_passes(image->module, "globaldce,strip-dead-prototypes", NULL, err)
         && drop_stale_execution_modes(image, err);
 }

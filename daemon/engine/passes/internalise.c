@@ -1,4 +1,5 @@
 /* Only the roots stay visible. Aliases and unmet weak references, which devices lack, go away. */
+#include "daemon/engine/builtins.h"
 #include "daemon/engine/passes/passes.h"
 
 bool pass_internalise(Image *image, Error *err)
@@ -9,6 +10,9 @@ bool pass_internalise(Image *image, Error *err)
         LLVMValueRef global = *item;
         if (LLVMIsAGlobalAlias(global))
             LLVMReplaceAllUsesWith(global, LLVMAliasGetAliasee(global));
+        else if (LLVMGetLinkage(global) == LLVMExternalWeakLinkage
+                 && spirv_provides(ir_name(global)))
+            LLVMSetLinkage(global, LLVMExternalLinkage);
         else if (LLVMGetLinkage(global) == LLVMExternalWeakLinkage)
             LLVMReplaceAllUsesWith(global, LLVMConstNull(LLVMTypeOf(global)));
         LLVMSetVisibility(global, LLVMDefaultVisibility);

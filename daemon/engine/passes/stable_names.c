@@ -6,8 +6,9 @@ bool pass_stable_names(Image *image, Error *err)
 {
     /* A debugger needs the names more. */
     if (image->recipe->debug_info)
-        return ir_run_passes(image->module, "strip-dead-debug-info", err);
-    if (!ir_run_passes(image->module, "strip", err))
+        return ir_run_passes(image->module, "globaldce,strip-dead-prototypes,strip-dead-debug-info",
+                             NULL, err);
+    if (!ir_run_passes(image->module, "strip", NULL, err))
         return false;
     /* Linking again, from the roots alone, orders everything by first use. */
     LLVMModuleRef copy;

@@ -1,10 +1,10 @@
-#include "daemon/pipeline/builtins.h"
+#include "daemon/engine/builtins.h"
 
 #include "base/text.h"
 
 /* clang-format off */
 static const char *const unmangled[] = {
-    "printf", "__spirv_*", "__translate_sampler_initializer", "__to_global", "__to_local",
+    "printf", "__spirv_*", "__devicelib_*", "__translate_sampler_initializer", "__to_global", "__to_local",
     "__to_private", "__enqueue_kernel*", "__get_kernel_*", "__read_pipe*", "__write_pipe*",
     "__reserve_*", "__commit_*", "__get_pipe_*", "__work_group_*", "__sub_group_*", NULL };
 
@@ -45,6 +45,9 @@ static const char *const overloaded[] = {
 
 bool spirv_provides(const char *symbol)
 {
+    /* The runtime links the other fallback libraries in, but this one only DPC++ can supply. */
+    if (text_starts_with(symbol, "__devicelib_Convert"))
+        return false;
     const char *mangled = text_after(symbol, "_Z");
     if (!mangled)
         return text_matches_any(symbol, unmangled);

@@ -1,0 +1,19 @@
+/* NVIDIA's PTX and AMD's machine code. Nothing optimises these later, so it happens here. */
+#include "daemon/engine/backend.h"
+
+/* The link's -arch decides, not what each input or library was compiled for. */
+static bool prepare(Image *image, Error *err)
+{
+    static const char *const attributes[] = { "target-cpu", "target-features" };
+    ir_each_function (function, image->module)
+        for (size_t i = 0; i < COUNT_OF(attributes); i++)
+            LLVMRemoveStringAttributeAtIndex(function,
+                                             (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                             attributes[i], (unsigned)strlen(attributes[i]));
+    return ir_run_passes(image->module, "default<O3>", image->machine, err);
+}
+
+const Backend nvptx_backend = { "nvptx", LLVMAssemblyFile, LLVMCodeGenLevelDefault,
+                                NULL,    prepare,          NULL };
+const Backend amdgpu_backend = { "amdgcn", LLVMObjectFile, LLVMCodeGenLevelDefault,
+                                 NULL,     prepare,        NULL };

@@ -1,0 +1,31 @@
+/* How DPC++ marks SYCL constructs in IR. Summaries and post-link passes read them alike. */
+#pragma once
+
+#include "daemon/engine/ir.h"
+
+typedef VEC(uint64_t) Numbers;
+
+/* The integers of a function's metadata node; none when it has no such node. */
+Numbers sycl_numbers(Arena *arena, LLVMValueRef function, const char *metadata);
+
+/* Each as decimal text: the optional device features that the function itself uses. */
+Strings sycl_aspects(Arena *arena, LLVMValueRef function);
+/* Beside its aspects, what a kernel demands of its whole image, as text for people and for
+ * comparing. "" for code that is not DPC++'s. */
+const char *sycl_demands(Arena *arena, LLVMValueRef function);
+
+/* What the symbol is part of, if the engine cannot lower that; else NULL. */
+const char *sycl_unsupported(Arena *arena, LLVMValueRef global);
+/* Whether the engine replaces calls of this undefined function. */
+bool sycl_is_spec_constant_getter(const char *name);
+
+typedef struct {
+    LLVMValueRef variable;
+    const char *id;
+    uint32_t size;
+    bool lives_in_image; /* otherwise it holds a pointer that the runtime sets in every image */
+} DeviceGlobal;
+
+typedef VEC(DeviceGlobal) DeviceGlobals;
+
+DeviceGlobals sycl_device_globals(Arena *arena, LLVMModuleRef module);

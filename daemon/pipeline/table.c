@@ -1,0 +1,46 @@
+/* --output-format=table: the [Code|Properties|Symbols] table that DPC++'s wrapper takes. The link's
+ * result is only the files; the table names them by path, so it is written afresh each time. */
+#include "base/files.h"
+#include "daemon/pipeline/link.h"
+
+enum { COLUMNS = 3 };
+
+void link_pack_table(Link *link)
+{
+    Session *session = link->session;
+    Blobs *outputs = &link->whole->outputs;
+    vec_each (image, &link->images) {
+        const char *names = strings_join(link->arena, &image->kernels, "\n");
+        vec_push(link->arena, outputs, link_binary(link, image, 0));
+        vec_push(link->arena, outputs, blob_from_bytes(session, bytes_of(link_properties(image))));
+        vec_push(link->arena, outputs,
+                 blob_from_bytes(session,
+                                 bytes_of(*names ? text_format(link->arena, "%s\n", names) : "")));
+    }
+    link->whole->facts = bytes_of(link->archs.items[0].job.tool ? link->target->binary_extension
+                                                                : link->target->code_extension);
+}
+
+bool link_deliver_table(Link *link, Error *err)
+{
+    Arena *arena = link->arena;
+    const char *output = link->options.output;
+    if (strpbrk(output, "|\n"))
+        return fail(err, ERR_INPUT,
+                    "%s: a table cannot name files with '|' or a line break in their path", output);
+    /* Any other extension stays, so that app.x and app.y cannot collide. */
+    const char *stem =
+        text_ends_with(output, ".table") ? path_without_extension(arena, output) : output;
+    const char *const extensions[COLUMNS] = { link->whole->facts.data, ".prop", ".sym" };
+    Buffer table = { .arena = arena };
+    buffer_add_text(&table, "[Code|Properties|Symbols]\n");
+    for (size_t i = 0; i < link->whole->outputs.count; i++) {
+        const char *path =
+            text_format(arena, "%s_%zu%s", stem, i / COLUMNS, extensions[i % COLUMNS]);
+        buffer_printf(&table, "%s%c", path, i % COLUMNS == COLUMNS - 1 ? '\n' : '|');
+        if (!blob_deliver(link->session, link->whole->outputs.items[i], path, 0, err))
+            return false;
+    }
+    return blob_deliver(link->session, blob_from_bytes(link->session, buffer_bytes(&table)), output,
+                        0, err);
+}
