@@ -45,3 +45,20 @@ counter() { syclink stats --json | jq ".$1"; }
 expect_counter() {
     [ "$(counter "$1")" = "$2" ] || { echo "bench: $1 is $(counter "$1"), not $2" >&2 && exit 1; }
 }
+
+# enter FOLDER FILES KERNELS FLAG...
+enter() {
+    mkdir -p "$data/$1" && cd "$data/$1"
+    "$root/bench/generate-library" "${@:2}"
+    cp f1.o edited.o
+    # shellcheck disable=SC2034 # For the benchmarks.
+    objects="edited.o $(seq -f 'f%g.o' -s ' ' 2 "$2") damp.o"
+    sleep 2
+}
+
+# edited_ms COMMAND [SERIES]: five links, each after an edit that is new to every cache.
+edited_ms() {
+    rm -f edit-count
+    median_ms 5 "$1" "$root/bench/next-edit edited.o ${2:-edit}"
+    cp f1.o edited.o
+}

@@ -10,3 +10,6 @@ add_executable(run-image run_image.c)
 target_link_libraries(run-image PRIVATE test_runtime)
 
 add_executable(raw-client raw_client.c)
+
+add_executable(run-cubin ../gpu/run_cubin.c)
+target_link_libraries(run-cubin PRIVATE ${CMAKE_DL_LIBS})
