@@ -2,7 +2,7 @@
  * them, an edit elsewhere in a file leaves an image's bytes, and so its AOT result, alone. */
 #include "daemon/engine/passes/passes.h"
 
-bool pass_stable_names(Image *image, Error *err)
+static bool drop_names(Image *image, Error *err)
 {
     /* A debugger needs the names more. */
     if (image->recipe->debug_info)
@@ -16,4 +16,16 @@ bool pass_stable_names(Image *image, Error *err)
     ir_restart(image->ir);
     return ir_load(image->ir, bitcode, true, &copy, err)
         && image_import(image, copy, &image->module, err);
+}
+
+bool pass_stable_names(Image *image, Error *err)
+{
+    if (!drop_names(image, err))
+        return false;
+    /* The SPIR-V back end tells functions apart by name, and mixes up those that have none. */
+    Values globals = ir_globals(image->arena, image->module);
+    for (size_t i = 0; i < globals.count; i++)
+        if (!*ir_name(globals.items[i]))
+            ir_rename(globals.items[i], text_format(image->arena, "local%zu", i));
+    return true;
 }
