@@ -16,10 +16,14 @@ const SettingRow setting_rows[SETTING_COUNT] = {
         "Link with no daemon and no store", 0 },
     [SETTING_COMPILER_LAUNCHER] = { "compiler_launcher", SCOPE_CLIENT, TYPE_TEXT, "",
         "The launcher hands plain compiles to this program, such as ccache", 0 },
+    [SETTING_MODE] = { "mode", SCOPE_REQUEST, TYPE_MODE, "exact",
+        "The launcher's output: exact (the plain bytes) or incremental (faster edits)", 0 },
     [SETTING_MAX_SIZE] = { "max_size", SCOPE_DAEMON, TYPE_SIZE, "10G",
         "Size limit of the store, such as 500M. 0: none", 0 },
     [SETTING_JOBS] = { "jobs", SCOPE_DAEMON, TYPE_NUMBER, "0",
         "Jobs at once, over all clients. 0: what the cgroup allows", 4096 },
+    [SETTING_MAX_MEMORY] = { "max_memory", SCOPE_DAEMON, TYPE_SIZE, "0",
+        "Memory for jobs, over all clients. 0: what the cgroup allows", 0 },
     [SETTING_IDLE_TIMEOUT] = { "idle_timeout", SCOPE_DAEMON, TYPE_NUMBER, "1800",
         "Seconds without a request after which the daemon exits. 0: never", INT32_MAX },
 };
@@ -97,6 +101,10 @@ bool settings_set(Settings *settings, SettingId id, const char *text, const char
     Setting setting = { text, 0, origin };
     if (row->type == TYPE_SWITCH && !parse_switch(text, &setting.number))
         return fail(err, ERR_INPUT, "%s: %s must be on or off, not '%s'", origin, row->key, text);
+    if (row->type == TYPE_MODE && !(setting.number = strcasecmp(text, "incremental") == 0)
+        && strcasecmp(text, "exact") != 0)
+        return fail(err, ERR_INPUT, "%s: %s must be exact or incremental, not '%s'", origin,
+                    row->key, text);
     if (row->type == TYPE_SIZE && !parse_size(text, &setting.number))
         return fail(err, ERR_INPUT, "%s: %s must be a size such as 500M or 10G, not '%s'", origin,
                     row->key, text);

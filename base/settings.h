@@ -8,8 +8,10 @@ typedef enum {
     SETTING_SOCKET,
     SETTING_DISABLE,
     SETTING_COMPILER_LAUNCHER,
+    SETTING_MODE,
     SETTING_MAX_SIZE,
     SETTING_JOBS,
+    SETTING_MAX_MEMORY,
     SETTING_IDLE_TIMEOUT,
     SETTING_COUNT
 } SettingId;
@@ -20,7 +22,9 @@ typedef enum {
     SCOPE_REQUEST, /* travels with each request, and governs only that one */
 } SettingScope;
 
-typedef enum { TYPE_TEXT, TYPE_SWITCH, TYPE_SIZE, TYPE_NUMBER } SettingType;
+typedef enum { TYPE_TEXT, TYPE_SWITCH, TYPE_SIZE, TYPE_NUMBER, TYPE_MODE } SettingType;
+
+enum { MODE_EXACT, MODE_INCREMENTAL };
 
 typedef struct {
     const char *key;

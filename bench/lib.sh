@@ -62,3 +62,10 @@ edited_ms() {
     median_ms 5 "$1" "$root/bench/next-edit edited.o ${2:-edit}"
     cp f1.o edited.o
 }
+
+# The host link alone: the driver's last job, with the device code of $objects already wrapped.
+# shellcheck disable=SC2086 # A list of words.
+host_link_ms() {
+    icpx -fsycl -fsycl-link -fPIC $objects -o wrapped.o
+    median_ms 20 "$(icpx -shared $objects wrapped.o -lsycl -lsycl-devicelib-host -o host.so -### 2>&1 | tail -n 1)"
+}

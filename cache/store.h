@@ -47,7 +47,10 @@ void store_count(Store *store, Counter counter, uint64_t amount);
 void store_stats(Store *store, bool then_zero, StoreStats *stats);
 
 /* Notes are small hints that outlive the daemon. Each topic keeps only its newest ones. */
-typedef enum { NOTE_FILE_DIGEST, NOTE_TOPIC_COUNT } NoteTopic;
+typedef enum { NOTE_FILE_DIGEST, NOTE_JOURNAL, NOTE_REQUEST, NOTE_TOPIC_COUNT } NoteTopic;
 
 bool store_get_note(Store *store, NoteTopic topic, Bytes name, Arena *arena, Bytes *value);
 void store_put_note(Store *store, NoteTopic topic, Bytes name, Bytes value);
+/* `visit` must not use the store. */
+void store_each_note(Store *store, NoteTopic topic,
+                     void (*visit)(void *context, Bytes name, Bytes value), void *context);

@@ -1,6 +1,8 @@
 #include "cache/store_internal.h"
 
-static const size_t note_limits[NOTE_TOPIC_COUNT] = { [NOTE_FILE_DIGEST] = 100000 };
+static const size_t note_limits[NOTE_TOPIC_COUNT] = { [NOTE_FILE_DIGEST] = 100000,
+                                                      [NOTE_JOURNAL] = 500,
+                                                      [NOTE_REQUEST] = 500 };
 
 bool store_get_note(Store *store, NoteTopic topic, Bytes name, Arena *arena, Bytes *value)
 {
@@ -26,6 +28,18 @@ void store_put_note(Store *store, NoteTopic topic, Bytes name, Bytes value)
                    "INSERT OR REPLACE INTO notes(topic, name, value) VALUES(?, ?, ?)",
                    SQL_VALUES(SQL_NUMBER(topic), SQL_BYTES(name), SQL_BYTES(value)));
     store->notes_since_pruning[topic]++;
+}
+
+void store_each_note(Store *store, NoteTopic topic,
+                     void (*visit)(void *context, Bytes name, Bytes value), void *context)
+{
+    if (!store)
+        return;
+    LOCK(&store->mutex);
+    AUTO_QUERY query = query_start(store->database, "SELECT name, value FROM notes WHERE topic = ?",
+                                   SQL_VALUES(SQL_NUMBER(topic)));
+    while (query_next(&query))
+        visit(context, query_bytes(&query, 0), query_bytes(&query, 1));
 }
 
 void store_prune_notes(Store *store)

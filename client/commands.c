@@ -48,6 +48,11 @@ int command_stats(Client *client, const Strings *args)
     return ask(client, "stats", args, START_IF_NEEDED);
 }
 
+int command_explain(Client *client, const Strings *args)
+{
+    return ask(client, "explain", args, START_IF_NEEDED);
+}
+
 int command_clean(Client *client, const Strings *args)
 {
     return ask(client, "clean", args, START_IF_NEEDED);
@@ -66,7 +71,8 @@ int command_stop(Client *client, const Strings *args)
 
 int command_status(Client *client, const Strings *args)
 {
-    int status = ask(client, "status", args, ONLY_IF_RUNNING);
+    int status = ask(client, "status", args,
+                     strings_contain(args, "--follow") ? START_IF_NEEDED : ONLY_IF_RUNNING);
     if (status >= 0)
         return status;
     puts(strings_contain(args, "--json") ? "{\"running\": false}" : "syclinkd is not running");

@@ -1,10 +1,12 @@
 #include "client/conversation.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "client/cleanup.h"
 #include "client/jobs.h"
 #include "client/outputs.h"
+#include "client/progress.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,6 +19,7 @@ typedef struct {
     Client *client;
     int socket;
     Outputs outputs;
+    Progress progress;
     const char *temp_folder;
     Answer *answer;
     bool finished;
@@ -24,6 +27,7 @@ typedef struct {
 
 Request request_create(Client *client, const char *command, const Strings *args)
 {
+    static const char *const links[] = { "link", "launch", NULL };
     char cwd[PATH_MAX];
     return (Request){
         .build_id = syclink_build_id,
@@ -32,6 +36,8 @@ Request request_create(Client *client, const char *command, const Strings *args)
         .cwd = getcwd(cwd, sizeof cwd) ? text_copy(client->arena, cwd) : "/",
         .env = strings_from(client->arena, (const char *const *)environ),
         .settings = settings_export(&client->settings, SCOPE_REQUEST, client->arena),
+        .flags =
+            text_matches_any(command, links) && progress_suits_terminal() ? REQUEST_PROGRESS : 0,
     };
 }
 
@@ -93,7 +99,16 @@ static bool finish(Conversation *talk, const Frame *frame, Error *err)
 
 static bool handle(Conversation *talk, Frame *frame, Error *err)
 {
+    if (frame->type != MSG_ALIVE && frame->type != MSG_PROGRESS && frame->type != MSG_OPEN)
+        progress_erase(&talk->progress);
     switch (frame->type) {
+    case MSG_PROGRESS:
+        progress_update(&talk->progress, frame);
+        return true;
+    case MSG_RESULT:
+        talk->answer->result =
+            (Bytes){ arena_copy(talk->client->arena, frame->payload, frame->size), frame->size };
+        return true;
     case MSG_ALIVE:
         return true;
     case MSG_OPEN:
@@ -126,16 +141,21 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
     Error *err = &answer->err;
     Message first = { .type = MSG_REQUEST, .payload = request_encode(request, client->arena) };
     bool ok = frame_send(socket, first, -1, err);
+    talk.progress =
+        (Progress){ .is_wanted = request->flags & REQUEST_PROGRESS, .started_ns = monotonic_ns() };
     answer->use_shims = false;
+    answer->result = (Bytes){ 0 };
     answer->outcome = ok ? OUTCOME_LOST : OUTCOME_TURNED_AWAY;
     for (bool is_first = true; ok && !talk.finished; is_first = false) {
         AUTO_FRAME Frame frame = { 0 };
+        progress_show_while_waiting(&talk.progress, socket);
         ok = frame_receive(socket, -1, SILENCE_LIMIT_MS, &frame, err);
         /* A daemon on its way out closes the connections that it has not accepted yet. */
         if (!ok && is_first && poll(&(struct pollfd){ socket, POLLRDHUP, 0 }, 1, 0) == 1)
             answer->outcome = OUTCOME_TURNED_AWAY;
         ok = ok && handle(&talk, &frame, err);
     }
+    progress_erase(&talk.progress);
     outputs_discard(&talk.outputs);
     if (talk.temp_folder)
         cleanup_run();

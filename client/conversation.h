@@ -15,6 +15,7 @@ typedef struct {
     Outcome outcome;
     int status;
     bool use_shims; /* when declined: the AOT compilers can still be cached */
+    Bytes result;   /* of a command that returns data */
     Error err;
 } Answer;
 

@@ -18,8 +18,11 @@ typedef struct {
 static const Command commands[] = {
     { "link", command_link, "ARGS", "Link device code; `syclink link --help` lists the options" },
     { "inspect", command_inspect, "FILE [--extract DIR] [--json]", "Show an output's images and kernels" },
+    { "explain", command_explain, "[OUTPUT] [--json] [--trace FILE]",
+      "Show why a link hit or missed, and where its time went" },
+    { "watch", command_watch, "BUILD_DIR", "Do device work as objects change, ahead of the link" },
     { "stats", command_stats, "[--json|--prometheus] [--zero]", "Show the counters and the time saved" },
-    { "status", command_status, "[--json]", "Show what the daemon is doing; fails if none runs" },
+    { "status", command_status, "[--json] [--follow]", "Show what the daemon is doing; fails if none runs" },
     { "start", command_start, "", "Start the daemon, as any link does" },
     { "stop", command_stop, "", "Let the daemon finish its work, and wait for its exit" },
     { "clean", command_clean, "", "Empty the store" },
@@ -44,7 +47,7 @@ int client_fail(const Error *err)
 
 static void print_command(FILE *to, Arena *arena, const Command *command)
 {
-    fprintf(to, "  %-38s %s\n", text_format(arena, "%s %s", command->name, command->arguments),
+    fprintf(to, "  %-41s %s\n", text_format(arena, "%s %s", command->name, command->arguments),
             command->help);
 }
 

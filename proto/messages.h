@@ -19,9 +19,12 @@ typedef enum {
     MSG_WRITE = 70,
     MSG_MAKE_FOLDER = 71,
     MSG_RUN = 72,
+    MSG_PROGRESS = 73,
+    MSG_RESULT = 74,
 } MessageType;
 
 enum { WRITE_CREATE_FOLDERS = 1, WRITE_TEMPORARY = 2 };
+enum { REQUEST_PROGRESS = 1, REQUEST_REHEARSAL = 2 };
 enum { RUN_PROBE = 1 };
 enum { DECLINED_FOR_FAULT = 1, DECLINED_USE_SHIMS = 2 };
 

@@ -60,3 +60,30 @@ cold_warm_edited() {
     same_as_plain "$@"
     printed=$'0 2 4 6\n0 1 4 9\n20 21 22 23'
 }
+
+# The kernels that the images of an executable or library define, sorted.
+kernels_in() {
+    local image
+    rm -rf images && mkdir images
+    (cd images && "$DPCPP_ROOT/bin/compiler/clang-offload-extract" -q "../$1" >/dev/null)
+    for image in images/*; do
+        syclink inspect "$image" --json 2>/dev/null | jq -r '.images[].kernels[]' || true
+    done | sort
+}
+
+# like_plain ARG...: an incremental link to ./app has the plain link's kernels and results.
+like_plain() {
+    icpx -fsycl "$@" -o plain >/dev/null
+    SYCLINK_MODE=incremental syclink icpx -fsycl "$@" -o app >/dev/null
+    syclink explain app >explanation
+    expect_equal "$(kernels_in app)" "$(kernels_in plain)"
+    expect_equal "$(run_dpcpp ./app)" "$(run_dpcpp ./plain)"
+    is_empty "$TMPDIR"
+}
+
+# in_groups ARG...: the same, without falling back to exact mode.
+in_groups() {
+    like_plain "$@"
+    expect_not_in explanation 'exact mode'
+    expect_in explanation group
+}

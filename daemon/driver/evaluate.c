@@ -59,8 +59,10 @@ static bool start_run(Launch *launch, Job *job, Value *item, size_t number, Runs
         if (!table_transform(arena, &job->args, &run->inputs, &result, err))
             return false;
     } else if (job->row->kind != JOB_TO_IR || !result || !result->is_ir) {
-        run->action =
-            tool_action(run, item ? text_format(arena, "image %zu", number) : "the device code");
+        run->action = tool_action(
+            run, item && item->label ? item->label
+                 : item ? text_format(arena, "image %zu", number)
+                        : text_format(arena, "%s of %s", path_base(job->path), launch->label));
         vec_push(arena, &job->actions, run->action);
         return true;
     }
@@ -104,6 +106,7 @@ static bool collect_outputs(Run *run, Error *err)
         if ((lists_members || text_equal(extension, ".table"))
             && !value_parse_table(session, blob, &files, &value, err))
             return false;
+        value->label = job->each_of ? run->action->label : NULL;
         vec_push(session->arena, &run->outputs, value);
     }
     return true;

@@ -63,15 +63,24 @@ static bool command_line(Launch *launch, const Job *job, Strings *argv, Error *e
     size_t size = 0;
     vec_each (arg, &job->args) {
         const char *named = arg_with_temps_named(arena, *arg, client_path, launch);
-        vec_push(arena, &args, named);
+        const Value *value =
+            **arg == *TEMP_OPEN ? map_get(&launch->values, path_base(named)) : NULL;
+        /* Incremental mode has a list of objects where the driver expects one. */
+        vec_push(arena, &args, value && !value->blob ? text_format(arena, "@%s", named) : named);
         size += strlen(named) + 1 + sizeof named;
     }
+    /* A trial link must not write the user's map or dependency file ahead of the build. */
+    static const char *const side_files[] = { "-Map*", "--Map*", "--dependency-file*",
+                                              "--out-implib*", NULL };
+    vec_each (arg, &args)
+        if (session_is_rehearsal(launch->session) && text_matches_any(*arg, side_files))
+            return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *arg);
     *argv = strings_of(arena, job->path);
     if (size <= COMMAND_LINE_LIMIT || !job->is_linker) {
         strings_append(arena, argv, &args);
         return true;
     }
-    const char *name = text_format(arena, "arguments%td", job - launch->jobs.items);
+    const char *name = text_format(arena, "arguments%zu", launch->in_client_jobs);
     vec_push(arena, argv, text_format(arena, "@%s", client_path(launch, name)));
     return hand_over(launch, name,
                      blob_from_bytes(launch->session, bytes_of(words_quote(arena, &args))), err);
@@ -81,6 +90,12 @@ bool launch_run_in_client(Launch *launch, const Job *job, Error *err)
 {
     Strings argv;
     int status;
+    /* A rehearsal runs only trial links, whose output is temporary. */
+    if (session_is_rehearsal(launch->session) && job_is_compile(job))
+        return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "a rehearsal does not compile");
+    if (session_is_rehearsal(launch->session) && job->outputs.count <= (job->linker_script != NULL))
+        return true;
+    launch->in_client_jobs++;
     if (!hand_over_inputs(launch, job, err) || !command_line(launch, job, &argv, err)
         || !client_run(launch->session, &argv, &status, err))
         return false;

@@ -26,7 +26,8 @@ static const ToolKind tool_with_neighbours = { .name = "DPC++ tool with neighbou
                                                .scan_data = scan_neighbours };
 
 static const ActionKind step = { "step", WORK_DEVICE, COUNTER_NONE, COUNTER_NONE };
-static const ActionKind emit = { "emit", WORK_DEVICE, COUNTER_IMAGES_BUILT, COUNTER_IMAGES_REUSED };
+static const ActionKind emit = { "image", WORK_DEVICE, COUNTER_IMAGES_BUILT,
+                                 COUNTER_IMAGES_REUSED };
 /* These read host code too, so a host-only edit runs them. */
 static const ActionKind extraction = { "extraction", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };
 

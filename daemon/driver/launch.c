@@ -61,12 +61,28 @@ static bool run_jobs(Launch *launch, Error *err)
     return true;
 }
 
+static void begin_journal(const Launch *launch)
+{
+    Journal *journal = &launch->session->journal;
+    const char *output = "a.out";
+    journal_add_factor(journal, "setting", "mode", launch->session->settings.of[SETTING_MODE].text);
+    for (size_t i = 0; i < launch->args.count; i++) {
+        const char *arg = launch->args.items[i];
+        if (text_starts_with(arg, "-o") && (arg[2] || i + 1 < launch->args.count))
+            output = arg[2] ? arg + 2 : launch->args.items[++i];
+        else if (*arg == '-')
+            journal_add_factor(journal, "option", arg, "");
+    }
+    outcome_begin(launch->session, output);
+}
+
 bool launch_command(Session *session, Error *err)
 {
     Arena *arena = session->arena;
     const Request *request = &session->request;
     Launch launch = { .session = session,
                       .arena = arena,
+                      .label = "the device code",
                       .args = strings_tail(&request->args, 1),
                       .bundles.arena = arena,
                       .tools.arena = arena,
@@ -77,6 +93,8 @@ bool launch_command(Session *session, Error *err)
                                        session_getenv(session, "PATH"), request->cwd);
     if (!launch.compiler)
         return decline(err, COUNTER_PASS_DRIVER_ERROR, "the compiler was not found");
-    return check_arguments(&launch, err) && client_temp_folder(session, &launch.temp_folder, err)
-        && launch_get_plan(&launch, err) && outcome_record(session, run_jobs(&launch, err), err);
+    begin_journal(&launch);
+    bool ok = check_arguments(&launch, err) && client_temp_folder(session, &launch.temp_folder, err)
+           && launch_get_plan(&launch, err) && run_jobs(&launch, err);
+    return outcome_record(session, ok, err);
 }

@@ -12,21 +12,23 @@ bool launch_command(Session *session, Error *err);
 typedef struct {
     const ClientFile *file;
     DeviceCodes codes;
-    bool is_thin;
+    bool is_thin, is_noted;
 } Bundle;
 
 typedef struct {
     Session *session;
     Arena *arena;
     const char *compiler;
+    const char *label; /* of the code that its jobs work on */
     Strings args;
     const char *temp_folder; /* the client's */
 
     JobList list;
     Jobs jobs;
-    Map bundles;   /* by path */
-    Map tools;     /* by path */
-    Map values;    /* by temporary name */
+    Map bundles; /* by path */
+    Map tools;   /* by path */
+    Map values;  /* by temporary name */
+    size_t in_client_jobs;
     Map in_client; /* the temporary names that exist in temp_folder */
 } Launch;
 
@@ -48,6 +50,13 @@ typedef struct {
 #define each_job(job, segment) for (Job *job = (segment).first; (job) < (segment).end; (job)++)
 
 bool launch_run_segment(Launch *launch, Segment segment, Error *err);
+/* An action that evaluates the jobs, and keeps the temporary files named by `results`. */
+Action *launch_segment_action(Launch *launch, Segment segment, const Strings *results,
+                              const ActionKind *kind);
+/* Appends the values of those files. */
+bool launch_segment_results(Launch *launch, const Action *action, Row *values, Error *err);
+/* Incremental mode. It does not run where exact mode is needed, and the journal says why. */
+bool launch_run_in_groups(Launch *launch, Segment segment, bool *did_run, Error *err);
 /* Identifies the jobs' tools and the files that their arguments name. */
 bool launch_prepare_jobs(Launch *launch, Segment segment, Error *err);
 /* Runs the jobs that are not done, as many at once as their inputs allow. */

@@ -108,33 +108,49 @@ static bool run(Session *session, Action *action, Error *err)
     return ok;
 }
 
-static bool perform(Launch *launch, Segment segment, Error *err)
+Action *launch_segment_action(Launch *launch, Segment segment, const Strings *results,
+                              const ActionKind *kind)
 {
     Session *session = launch->session;
-    Work work = { launch, segment, find_results(launch, segment) };
-    Key key = action_key_start(session, &segment_kind);
+    Work work = { launch, segment, *results };
+    Key key = action_key_start(session, kind);
     key_own_code(&key);
-    key_strings(&key, "results", &work.results);
-    bool has_work = false;
+    key_strings(&key, "results", results);
     each_job (job, segment)
-        if (!job->is_done) {
+        if (!job->is_done)
             add_job_to_key(launch, job, &key);
-            has_work = true;
-        }
-    if (!has_work)
-        return true;
-    Action *action = action_create(session, &segment_kind, "the device code", run,
+    Action *action = action_create(session, kind, launch->label, run,
                                    arena_copy(launch->arena, &work, sizeof work));
     action->key = key_finish(&key);
-    bool ok = action_perform(session, action, err);
-    session_print_transcript(session, action->transcript);
-    if (!ok)
-        return false;
+    return action;
+}
+
+bool launch_segment_results(Launch *launch, const Action *action, Row *values, Error *err)
+{
     Reader in = { .rest = action->facts };
     Blobs blobs = action->outputs;
-    vec_each (name, &work.results)
-        map_put(&launch->values, *name, get_value(&in, &blobs, launch->arena));
+    for (size_t count = ((const Work *)action->context)->results.count; count; count--)
+        vec_push(launch->arena, values, get_value(&in, &blobs, launch->arena));
     return !in.failed || fail(err, ERR_SYSTEM, "a stored device link is malformed");
+}
+
+static bool perform(Launch *launch, Segment segment, Error *err)
+{
+    bool has_work = false;
+    each_job (job, segment)
+        has_work |= !job->is_done;
+    if (!has_work)
+        return true;
+    Strings results = find_results(launch, segment);
+    Action *action = launch_segment_action(launch, segment, &results, &segment_kind);
+    bool ok = action_perform(launch->session, action, err);
+    session_print_transcript(launch->session, action->transcript);
+    Row values = { 0 };
+    if (!ok || !launch_segment_results(launch, action, &values, err))
+        return false;
+    for (size_t i = 0; i < values.count && i < results.count; i++)
+        map_put(&launch->values, results.items[i], values.items[i]);
+    return true;
 }
 
 static bool deliver_destinations(Launch *launch, Segment segment, Error *err)
@@ -150,7 +166,11 @@ static bool deliver_destinations(Launch *launch, Segment segment, Error *err)
 
 bool launch_run_segment(Launch *launch, Segment segment, Error *err)
 {
+    bool is_incremental = launch->session->settings.of[SETTING_MODE].number == MODE_INCREMENTAL,
+         did_run = false;
     return fetch_from_client(launch, segment, err) && take_shortcuts(launch, segment, err)
-        && launch_prepare_jobs(launch, segment, err) && perform(launch, segment, err)
-        && deliver_destinations(launch, segment, err);
+        && launch_prepare_jobs(launch, segment, err)
+        && (!is_incremental || launch_run_in_groups(launch, segment, &did_run, err))
+        && (did_run
+            || (perform(launch, segment, err) && deliver_destinations(launch, segment, err)));
 }

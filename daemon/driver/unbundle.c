@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "daemon/driver/launch.h"
 #include "daemon/pipeline/objects.h"
+#include "daemon/server/outcome.h"
 
 typedef struct {
     Bundle *bundle;
@@ -110,6 +111,9 @@ static Row codes_for(Launch *launch, const Bundle *bundle, const char *target)
         if (text_equal(code->bundle, target)) {
             Value *value = value_of_blob(launch->arena, code->code, ".o");
             value->is_ir = code->is_bitcode;
+            value->label = *code->member ? text_format(launch->arena, "%s(%s)", bundle->file->path,
+                                                       code->member)
+                                         : bundle->file->path;
             vec_push(launch->arena, &found, value);
         }
     return found;
@@ -151,6 +155,19 @@ static bool has_only_known_flags(const Job *job)
         && !job->each_of;
 }
 
+/* An input counts as changed when its device code has. */
+static void note_input(Launch *launch, Bundle *bundle)
+{
+    if (bundle->is_noted || !bundle->codes.count)
+        return;
+    bundle->is_noted = true;
+    Key key = key_start(launch->arena, launch->session->algorithm, "device code");
+    vec_each (code, &bundle->codes)
+        key_digest(&key, code->bundle, &code->code->id.digest);
+    Digest digest = key_finish(&key);
+    outcome_add_input(launch->session, bundle->file->path, &digest);
+}
+
 bool launch_try_unbundle(Launch *launch, Job *job, Error *err)
 {
     const char *input = job_option(job, "-input=");
@@ -160,7 +177,8 @@ bool launch_try_unbundle(Launch *launch, Job *job, Error *err)
     Strings paths = strings_of(launch->arena, input);
     if (!launch_load_bundles(launch, &paths, err))
         return false;
-    const Bundle *bundle = map_get(&launch->bundles, input);
+    Bundle *bundle = map_get(&launch->bundles, input);
+    note_input(launch, bundle);
     bool is_archive = strings_contain(&job->args, "-type=aoo");
     job->is_done = is_archive
                      ? bundle->is_thin || client_file_starts_with(bundle->file, ARCHIVE_MAGIC)

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/map.h"
+#include "daemon/pipeline/demangle.h"
 
 bool error_decline(Error *err, Counter reason, const char *format, ...)
 {
@@ -35,6 +36,19 @@ Value *value_of_list(Arena *arena, const Row *items)
     return list;
 }
 
+static bool label_by_symbols(Session *session, const Row *row, Error *err)
+{
+    Bytes text;
+    if (!blob_read(session, row->items[row->count - 1]->blob, session->arena, &text, err))
+        return false;
+    Strings kernels = text_split(session->arena, text.data, "\n");
+    if (kernels.count)
+        row->items[0]->label = text_format(
+            session->arena, kernels.count > 1 ? "kernel '%.300s' and %zu more" : "kernel '%.300s'",
+            demangle(session->arena, kernels.items[0]), kernels.count - 1);
+    return true;
+}
+
 bool value_parse_table(Session *session, Blob *table, const NamedBlobs *files, Value **value,
                        Error *err)
 {
@@ -64,6 +78,9 @@ bool value_parse_table(Session *session, Blob *table, const NamedBlobs *files, V
         }
         if (row.count != ((*value)->titles.count ? (*value)->titles.count : 1))
             return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a table has an uneven row");
+        if (row.count > 1 && text_equal(row.items[row.count - 1]->extension, ".sym")
+            && !label_by_symbols(session, &row, err))
+            return false;
         vec_push(arena, &(*value)->rows, row);
     }
     return true;

@@ -9,6 +9,7 @@ typedef VEC(Value *) Row;
 
 struct Value {
     const char *extension;
+    const char *label;    /* where it came from, for people; may be NULL */
     Blob *blob;           /* NULL for a table */
     const char *stand_in; /* a file of the client's that serves in its place */
     bool is_ir;           /* known to be bitcode, or empty */

@@ -96,8 +96,13 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
                   .aspects = is_function ? sycl_aspects(walk->arena, global) : (Strings){ 0 } };
     add_references(walk, global, symbol);
     if (is_function) {
-        ir_each_instruction (instruction, global)
+        ir_each_instruction (instruction, global) {
             add_references(walk, instruction, symbol);
+            LLVMValueRef callee =
+                LLVMIsACallInst(instruction) ? LLVMGetCalledValue(instruction) : NULL;
+            if (callee && !LLVMIsAGlobalValue(callee) && !LLVMIsAInlineAsm(callee))
+                symbol->flags |= SYMBOL_CALLS_INDIRECTLY;
+        }
     }
 }
 

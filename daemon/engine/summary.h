@@ -19,6 +19,7 @@ enum {
     SYMBOL_DISCARDABLE = 1 << 3, /* a library need not export it */
     SYMBOL_OPTIONAL = 1 << 4,    /* a weak reference, which may stay undefined */
     SYMBOL_LOWERED = 1 << 5,     /* undefined, but post-link replaces its uses */
+    SYMBOL_CALLS_INDIRECTLY = 1 << 6,
 };
 
 typedef struct {

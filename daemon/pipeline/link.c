@@ -88,6 +88,7 @@ static Digest link_key(const Link *link)
         if (arch->job.tool)
             tool_job_add_to_key(&arch->job, &key);
     vec_each (input, &link->inputs) {
+        outcome_add_input(link->session, input->file->path, &input->file->blob->id.digest);
         key_number(&key, "use", input->use);
         key_digest(&key, "input", &input->file->blob->id.digest);
     }
@@ -106,6 +107,10 @@ static bool build_output(Link *link, Error *err)
 
 static bool perform(Link *link, Error *err)
 {
+    vec_each (option, &link->options.keyed)
+        journal_add_factor(&link->session->journal, "option", *option, "");
+    if (!link->options.dry_run)
+        outcome_begin(link->session, link->options.output);
     if (!plan_archs(link, err) || !engine_identify(link->session, &link->engine, err)
         || !link_find_inputs(link, err))
         return false;

@@ -250,7 +250,9 @@ bool link_options_parse(const Strings *args, Arena *arena, LinkOptions *options,
         if (!row->apply(&parse, value, err))
             return false;
         if (row->keying == IN_KEY)
-            vec_push(arena, &options->keyed, text_format(arena, "--%s=%s", row->name, value));
+            vec_push(
+                arena, &options->keyed,
+                text_format(arena, row->shape == FLAG ? "--%s%s" : "--%s=%s", row->name, value));
     }
     return true;
 }

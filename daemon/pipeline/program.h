@@ -86,6 +86,8 @@ static inline const Symbol *site_symbol(Site site)
 /* These fail with ERR_INPUT when the program is wrong. */
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err);
 bool program_resolve(Program *program, Error *err);
+/* After resolving: makes a library's kernel a root. `global` may be NULL. */
+void program_keep_if_kernel(Program *program, Global *global);
 bool program_split(Program *program, SplitMode mode, Closures *images, Error *err);
 
 /* Adds a message for each undefined or unsupported symbol, once in the program's life, to

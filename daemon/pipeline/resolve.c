@@ -127,6 +127,13 @@ static void add_root(Program *program, Global *global)
     global->is_root = true;
 }
 
+void program_keep_if_kernel(Program *program, Global *global)
+{
+    if (global && global->definition.module
+        && (site_symbol(global->definition)->flags & SYMBOL_KERNEL))
+        add_root(program, global);
+}
+
 static void add_roots(Program *program, uint32_t required, uint32_t forbidden)
 {
     vec_each (module, &program->modules)
@@ -142,7 +149,7 @@ static void add_roots(Program *program, uint32_t required, uint32_t forbidden)
 static bool choose_roots(Program *program, Error *err)
 {
     add_roots(program, SYMBOL_KERNEL, 0);
-    if (!program->roots.count)
+    if (!program->roots.count && program->lowers_sycl)
         add_roots(program, 0, SYMBOL_DISCARDABLE);
     vec_each (name, &program->kept_symbols) {
         Global *global = map_get(&program->globals, *name);

@@ -1,7 +1,9 @@
 #include "daemon/server/action.h"
 
 #include "base/clock.h"
+#include "daemon/server/activity.h"
 #include "daemon/server/flights.h"
+#include "daemon/server/report.h"
 #include "daemon/server/scheduler.h"
 #include "daemon/server/workers.h"
 
@@ -42,6 +44,7 @@ static bool look_up(Session *session, Action *action)
     action->transcript = record.transcript;
     action->cost_us = record.cost_us;
     action->done = action->reused = true;
+    journal_count(&session->journal, action->kind->name, true);
     session_count(session, action->kind->reused, 1);
     session_count(session, COUNTER_TIME_SAVED_MS, (record.cost_us + 500) / 1000);
     return true;
@@ -65,15 +68,26 @@ static bool keep(Session *session, const Action *action, Error *err)
     return true;
 }
 
+static void publish(Session *session, const char *event, const Action *action)
+{
+    if (activity_is_followed(session))
+        activity_publish(session, event,
+                         json_pack("{ss so}", "kind", action->kind->name, "label",
+                                   report_json_text(action->label)));
+}
+
 static bool run_in_slot(Session *session, Action *action, Error *err)
 {
     Scheduler *scheduler = session->services->scheduler;
-    if (!pin_all(session, &action->inputs, err) || !scheduler_acquire(scheduler, session, err))
+    Ticket ticket = { .session = session, .kind = action->kind->name, .label = action->label };
+    if (!pin_all(session, &action->inputs, err) || !scheduler_acquire(scheduler, &ticket, err))
         return false;
-    int64_t start = monotonic_ns();
+    publish(session, "job_started", action);
     bool ok = action->run(session, action, err);
-    action->cost_us = (uint64_t)(monotonic_ns() - start) / 1000;
-    scheduler_release(scheduler, session);
+    action->cost_us = (uint64_t)(monotonic_ns() - ticket.admitted_ns) / 1000;
+    journal_add_span(&session->journal, action->kind->name, action->label, ticket.admitted_ns);
+    scheduler_release(scheduler, &ticket);
+    publish(session, ok ? "job_finished" : "job_failed", action);
     return ok;
 }
 
@@ -83,8 +97,10 @@ static bool run(Session *session, Action *action, Error *err)
         session->did_device_work = true;
     action->done = action->kind->work == WORK_NESTED ? action->run(session, action, err)
                                                      : run_in_slot(session, action, err);
-    if (action->done)
+    if (action->done) {
+        journal_count(&session->journal, action->kind->name, false);
         session_count(session, action->kind->built, 1);
+    }
     return action->done;
 }
 
@@ -104,11 +120,17 @@ bool action_perform(Session *session, Action *action, Error *err)
 }
 
 typedef struct {
-    Session *session;
     Action *action;
     size_t position;
     uint64_t weight;
 } Miss;
+
+typedef struct {
+    Session *session;
+    VEC(Miss) misses;
+    const ActionKind *shown; /* the kind whose progress this batch reports, or NULL */
+    atomic_uint done;
+} Batch;
 
 static int heaviest_first(const void *left, const void *right)
 {
@@ -118,27 +140,54 @@ static int heaviest_first(const void *left, const void *right)
     return a->position < b->position ? -1 : 1;
 }
 
-static bool perform_nth_miss(void *misses, size_t index, Error *err)
+static void report_progress(Batch *batch, unsigned done)
 {
-    const Miss *miss = (Miss *)misses + index;
-    return perform_miss(miss->session, miss->action, err);
+    Session *session = batch->session;
+    if (!batch->shown)
+        return;
+    if (activity_is_followed(session))
+        activity_publish(session, "progress",
+                         json_pack("{ss si si}", "kind", batch->shown->name, "done", done, "total",
+                                   (int)batch->misses.count));
+    Buffer payload = { .arena = session->arena };
+    put_text(&payload, batch->shown->name);
+    put_u32(&payload, done);
+    put_u32(&payload, (uint32_t)batch->misses.count);
+    if (session->request.flags & REQUEST_PROGRESS)
+        peer_send_if_ready(session->peer,
+                           (Message){ .type = MSG_PROGRESS, .payload = buffer_bytes(&payload) });
+}
+
+static bool perform_nth_miss(void *context, size_t index, Error *err)
+{
+    Batch *batch = context;
+    if (!perform_miss(batch->session, batch->misses.items[index].action, err))
+        return false;
+    report_progress(batch, ++batch->done);
+    return true;
 }
 
 bool actions_perform(Session *session, const Actions *actions, Error *err)
 {
-    VEC(Miss) misses = { 0 };
+    Batch batch = { .session = session };
     vec_each (action, actions) {
         if (look_up(session, *action))
             continue;
-        Miss miss = { session, *action, misses.count, 0 };
+        Miss miss = { *action, batch.misses.count, 0 };
         vec_each (input, &(*action)->inputs)
             miss.weight += (*input)->id.size;
-        vec_push(session->arena, &misses, miss);
+        vec_push(session->arena, &batch.misses, miss);
+        if ((*action)->kind->built && !atomic_exchange(&session->shows_progress, true))
+            batch.shown = (*action)->kind;
     }
-    vec_sort(&misses, heaviest_first);
+    vec_sort(&batch.misses, heaviest_first);
+    report_progress(&batch, 0);
     /* One more than the slots, so that the next job's inputs are fetched while these run. */
     size_t width = scheduler_load(session->services->scheduler).job_limit + 1;
-    return workers_run(misses.count, width, perform_nth_miss, misses.items, err);
+    bool ok = workers_run(batch.misses.count, width, perform_nth_miss, &batch, err);
+    if (batch.shown)
+        session->shows_progress = false;
+    return ok;
 }
 
 void action_absorb(Session *session, Action *whole, const Actions *parts)

@@ -1,8 +1,6 @@
 #include "daemon/server/admin.h"
 
-#include "base/clock.h"
 #include "daemon/server/report.h"
-#include "daemon/server/scheduler.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -71,31 +69,6 @@ bool stats_command(Session *session, Error *err)
         print_stats_prometheus(session, &stats);
     else
         print_stats_text(session, &stats);
-    return true;
-}
-
-bool status_command(Session *session, Error *err)
-{
-    static const char *const flags[] = { "--json", NULL };
-    if (!report_check_flags(session, flags, err))
-        return false;
-    const Services *services = session->services;
-    SchedulerLoad load = scheduler_load(services->scheduler);
-    int uptime = (int)((monotonic_ns() - services->started_ns) / NS_PER_SECOND);
-    if (report_has_flag(session, "--json"))
-        report_print_json(session,
-                          json_pack("{sb si ss ss so so si si si si}", "running", true, "pid",
-                                    getpid(), "version", syclink_version, "build", syclink_build_id,
-                                    "store", report_json_text(services->locations.root), "socket",
-                                    report_json_text(services->locations.socket), "uptime_s",
-                                    uptime, "job_limit", load.job_limit, "jobs_running",
-                                    load.running, "jobs_queued", load.waiting));
-    else
-        session_print(session, STDOUT_FILENO,
-                      "syclinkd %s is running: pid %d, up %d s\nStore:  %s\nSocket: %s\n"
-                      "Jobs:   %u of %u running, %u queued\n",
-                      syclink_version, getpid(), uptime, services->locations.root,
-                      services->locations.socket, load.running, load.job_limit, load.waiting);
     return true;
 }
 

@@ -104,7 +104,7 @@ bool blob_map(Session *session, Blob *blob, Bytes *content, Error *err)
 
 bool blob_deliver(Session *session, Blob *blob, const char *path, uint32_t flags, Error *err)
 {
-    if (!session->peer)
+    if (session_is_rehearsal(session) && !(flags & WRITE_TEMPORARY))
         return true;
     AUTO_CLOSE int fd = -1;
     Buffer payload = { .arena = session->arena };

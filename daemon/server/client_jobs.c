@@ -1,5 +1,6 @@
 #include "daemon/server/client_jobs.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 
 #include <sys/stat.h>
@@ -25,12 +26,16 @@ bool client_temp_folder(Session *session, const char **path, Error *err)
 static bool ask_to_run(Session *session, uint32_t flags, const Strings *argv, int *status,
                        Frame *answer, Error *err)
 {
+    int64_t started_ns = monotonic_ns();
     Buffer question = { .arena = session->arena };
     put_u32(&question, flags);
     put_strings(&question, argv);
     if (!peer_ask(session->peer, (Message){ .type = MSG_RUN, .payload = buffer_bytes(&question) },
                   MSG_RAN, answer, err))
         return false;
+    journal_add_span(&session->journal, "client",
+                     flags & RUN_PROBE ? "the driver's job list" : path_base(argv->items[0]),
+                     started_ns);
     Reader in = frame_reader(answer);
     *status = (int)get_u32(&in);
     return !in.failed || fail_malformed(err);

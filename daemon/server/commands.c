@@ -6,7 +6,9 @@
 #include "daemon/pipeline/inspect.h"
 #include "daemon/pipeline/link.h"
 #include "daemon/server/admin.h"
+#include "daemon/server/explain.h"
 #include "daemon/server/log.h"
+#include "daemon/server/outcome.h"
 
 #include <unistd.h>
 
@@ -16,9 +18,10 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    { "link", link_command },       { "launch", launch_command }, { "shim", shim_command },
-    { "inspect", inspect_command }, { "stats", stats_command },   { "status", status_command },
-    { "clean", clean_command },     { "start", status_command },
+    { "link", link_command },     { "explain", explain_command }, { "links", links_command },
+    { "launch", launch_command }, { "shim", shim_command },       { "inspect", inspect_command },
+    { "stats", stats_command },   { "status", status_command },   { "clean", clean_command },
+    { "start", status_command },
 };
 
 static bool run_named(Session *session, Error *err)
@@ -37,6 +40,7 @@ static bool run_with_retry(Session *session, Error *err)
     if (err->kind != ERR_STALE)
         return false;
     session->careful = true;
+    session->journal.factors.count = 0;
     session->transcript = (Buffer){ .arena = session->arena };
     return run_named(session, err);
 }
@@ -53,7 +57,8 @@ static Message done_message(Arena *arena, int status, const char *error)
 static Message declined_message(Session *session, const Error *err)
 {
     bool is_fault = err->kind != ERR_DECLINED;
-    session_count(session, is_fault ? COUNTER_PASS_FAULT : (Counter)err->status, 1);
+    if (!session_is_rehearsal(session))
+        session_count(session, is_fault ? COUNTER_PASS_FAULT : (Counter)err->status, 1);
     if (is_fault)
         log_line("%s: %s", session->request.command, err->message);
     Buffer payload = { .arena = session->arena };

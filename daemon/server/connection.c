@@ -49,6 +49,9 @@ static void refuse(Connection *connection, const char *message)
 
 void connection_turn_away(Connection *connection)
 {
+    /* A follower would never finish by itself. */
+    if (connection->session && text_equal(connection->session->request.command, "status"))
+        session_cancel(connection->session);
     if (connection->session || uv_is_closing((uv_handle_t *)&connection->poll))
         return;
     peer_send_if_ready(&connection->peer, (Message){ .type = MSG_OUTDATED });

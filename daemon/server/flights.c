@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "daemon/server/scheduler.h"
 
 #include <utlist.h>
 
@@ -74,6 +75,9 @@ bool flight_begin(Session *session, const Digest *key, Flight *flight, Error *er
     bool wanted;
     while ((wanted = session_is_wanted(session, err))
            && (follower.awaited = find_progressing(flights, key))) {
+        if (!session->in_background
+            && atomic_exchange(&follower.awaited->leader->in_background, false))
+            scheduler_reconsider(session->services->scheduler);
         struct timespec recheck = timespec_of(wall_ns() + STALL_NS);
         pthread_cond_timedwait(&follower.wake, &flights->mutex, &recheck);
     }

@@ -57,3 +57,17 @@ unsigned machine_cpus(void)
 {
     return (unsigned)(tightest("cpu", cpu_limit_of, uv_available_parallelism()) + 0.999);
 }
+
+static double memory_limit_of(Arena *arena, const char *folder)
+{
+    double limit[2];
+    return read_numbers(arena, folder, "memory.max", limit)
+                || read_numbers(arena, folder, "memory.limit_in_bytes", limit)
+             ? limit[0]
+             : 0;
+}
+
+uint64_t machine_memory(void)
+{
+    return (uint64_t)tightest("memory", memory_limit_of, (double)uv_get_total_memory());
+}

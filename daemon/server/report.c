@@ -29,10 +29,16 @@ json_t *report_json_text(const char *text)
     return json_string(ascii);
 }
 
-void report_print_json(Session *session, json_t *value)
+const char *report_json_line(Arena *arena, json_t *value)
 {
     char *text = json_dumps(value, JSON_REAL_PRECISION(12));
-    session_print(session, STDOUT_FILENO, "%s\n", text ? text : "null");
+    const char *line = text_format(arena, "%s\n", text ? text : "null");
     free(text);
     json_decref(value);
+    return line;
+}
+
+void report_print_json(Session *session, json_t *value)
+{
+    session_print(session, STDOUT_FILENO, "%s", report_json_line(session->arena, value));
 }

@@ -11,5 +11,7 @@ bool report_has_flag(const Session *session, const char *flag);
 
 /* A JSON string; bytes that are not UTF-8 become '?'. */
 json_t *report_json_text(const char *text);
+/* One line of JSON. Releases `value`. */
+const char *report_json_line(Arena *arena, json_t *value);
 /* Prints one line of JSON, and releases `value`. */
 void report_print_json(Session *session, json_t *value);

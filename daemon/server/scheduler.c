@@ -1,27 +1,21 @@
 #include "daemon/server/scheduler.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
 
 #include <utlist.h>
 
-typedef struct Waiter {
-    Session *session;
-    pthread_cond_t wake;
-    bool admitted;
-    struct Waiter *prev, *next;
-} Waiter;
-
 struct Scheduler {
     pthread_mutex_t mutex;
     SchedulerLoad load;
-    Waiter *waiters; /* oldest first */
+    Ticket *tickets; /* oldest first */
 };
 
-Scheduler *scheduler_create(unsigned job_limit)
+Scheduler *scheduler_create(unsigned job_limit, uint64_t memory_limit)
 {
     Scheduler *scheduler = must_calloc(1, sizeof *scheduler);
     pthread_mutex_init(&scheduler->mutex, NULL);
-    scheduler->load.job_limit = job_limit;
+    scheduler->load = (SchedulerLoad){ .job_limit = job_limit, .memory_limit = memory_limit };
     return scheduler;
 }
 
@@ -30,55 +24,78 @@ void scheduler_destroy(Scheduler *scheduler)
     free(scheduler);
 }
 
-static Waiter *next_in_turn(const Scheduler *scheduler)
+static bool may_start(const Scheduler *scheduler, const Ticket *ticket)
 {
-    Waiter *best = NULL;
-    for (Waiter *waiter = scheduler->waiters; waiter; waiter = waiter->next)
-        if (!waiter->admitted && !waiter->session->cancelled
-            && (!best || waiter->session->running_jobs < best->session->running_jobs))
-            best = waiter;
+    const Session *session = ticket->session;
+    const SchedulerLoad *load = &scheduler->load;
+    /* A rehearsal leaves a slot free for a real request. */
+    bool would_crowd =
+        session->in_background && load->running && load->running + 1 >= load->job_limit;
+    return !ticket->admitted_ns && !session->cancelled && !would_crowd
+        && session->running_jobs < session->job_allowance;
+}
+
+static bool goes_before(const Session *a, const Session *b)
+{
+    bool a_waits = a->in_background, b_waits = b->in_background;
+    return a_waits != b_waits ? b_waits : a->running_jobs < b->running_jobs;
+}
+
+static Ticket *next_in_turn(const Scheduler *scheduler)
+{
+    Ticket *best = NULL;
+    for (Ticket *ticket = scheduler->tickets; ticket; ticket = ticket->next)
+        if (may_start(scheduler, ticket) && (!best || goes_before(ticket->session, best->session)))
+            best = ticket;
     return best;
 }
 
 static void admit_waiters(Scheduler *scheduler)
 {
-    for (Waiter *waiter; scheduler->load.running < scheduler->load.job_limit
-                         && (waiter = next_in_turn(scheduler));) {
-        scheduler->load.running++;
-        waiter->session->running_jobs++;
-        waiter->admitted = true;
-        pthread_cond_signal(&waiter->wake);
+    SchedulerLoad *load = &scheduler->load;
+    for (Ticket *ticket; load->running < load->job_limit && (ticket = next_in_turn(scheduler));) {
+        if (load->running && load->memory_claimed + ticket->memory > load->memory_limit)
+            return;
+        load->running++;
+        load->memory_claimed += ticket->memory;
+        ticket->session->running_jobs++;
+        ticket->admitted_ns = monotonic_ns();
+        pthread_cond_signal(&ticket->wake);
     }
 }
 
-bool scheduler_acquire(Scheduler *scheduler, Session *session, Error *err)
+bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err)
 {
-    Waiter waiter = { .session = session, .wake = PTHREAD_COND_INITIALIZER };
+    ticket->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    ticket->admitted_ns = 0;
     LOCK(&scheduler->mutex);
-    DL_APPEND(scheduler->waiters, &waiter);
+    DL_APPEND(scheduler->tickets, ticket);
     scheduler->load.waiting++;
     admit_waiters(scheduler);
-    while (!waiter.admitted && session_is_wanted(session, err))
-        pthread_cond_wait(&waiter.wake, &scheduler->mutex);
+    while (!ticket->admitted_ns && session_is_wanted(ticket->session, err))
+        pthread_cond_wait(&ticket->wake, &scheduler->mutex);
     scheduler->load.waiting--;
-    DL_DELETE(scheduler->waiters, &waiter);
-    return waiter.admitted;
+    if (!ticket->admitted_ns)
+        DL_DELETE(scheduler->tickets, ticket);
+    return ticket->admitted_ns;
 }
 
-void scheduler_release(Scheduler *scheduler, Session *session)
+void scheduler_release(Scheduler *scheduler, Ticket *ticket)
 {
     LOCK(&scheduler->mutex);
+    DL_DELETE(scheduler->tickets, ticket);
     scheduler->load.running--;
-    session->running_jobs--;
+    scheduler->load.memory_claimed -= ticket->memory;
+    ticket->session->running_jobs--;
     admit_waiters(scheduler);
 }
 
 void scheduler_reconsider(Scheduler *scheduler)
 {
     LOCK(&scheduler->mutex);
-    for (Waiter *waiter = scheduler->waiters; waiter; waiter = waiter->next)
-        if (waiter->session->cancelled)
-            pthread_cond_signal(&waiter->wake);
+    for (Ticket *ticket = scheduler->tickets; ticket; ticket = ticket->next)
+        if (ticket->session->cancelled)
+            pthread_cond_signal(&ticket->wake);
     admit_waiters(scheduler);
 }
 
@@ -86,4 +103,12 @@ SchedulerLoad scheduler_load(Scheduler *scheduler)
 {
     LOCK(&scheduler->mutex);
     return scheduler->load;
+}
+
+void scheduler_each_ticket(Scheduler *scheduler, void (*visit)(void *context, const Ticket *ticket),
+                           void *context)
+{
+    LOCK(&scheduler->mutex);
+    for (const Ticket *ticket = scheduler->tickets; ticket; ticket = ticket->next)
+        visit(context, ticket);
 }

@@ -1,6 +1,7 @@
 #include "daemon/server/services.h"
 
 #include "base/clock.h"
+#include "daemon/server/activity.h"
 #include "daemon/server/engine_pool.h"
 #include "daemon/server/flights.h"
 #include "daemon/server/machine.h"
@@ -28,7 +29,9 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
     }
     elf_version(EV_CURRENT);
     services->memo = file_memo_create(services->store);
-    services->scheduler = scheduler_create(job_limit(settings));
+    uint64_t memory = settings->of[SETTING_MAX_MEMORY].number;
+    services->scheduler = scheduler_create(job_limit(settings), memory ? memory : machine_memory());
+    services->activity = activity_create();
     services->flights = flights_create();
     services->engines = engine_pool_create();
     services->tools = tool_cache_create();
@@ -41,6 +44,7 @@ void services_stop(Services *services)
 {
     tool_cache_destroy(services->tools);
     engine_pool_destroy(services->engines);
+    activity_destroy(services->activity);
     flights_destroy(services->flights);
     scheduler_destroy(services->scheduler);
     file_memo_destroy(services->memo);

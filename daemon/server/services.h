@@ -10,6 +10,7 @@ typedef struct Services {
     FileMemo *memo;
     struct Scheduler *scheduler;
     struct Flights *flights;
+    struct Activity *activity;
     struct EnginePool *engines;
     struct ToolCache *tools;
     const char *engine_path;

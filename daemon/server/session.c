@@ -4,7 +4,9 @@
 #include "base/process.h"
 #include "daemon/server/scheduler.h"
 
+#include <limits.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 enum { PRINT_BATCH = 1 << 20 };
 
@@ -15,10 +17,13 @@ Session *session_create(Services *services, Peer *peer)
     *session = (Session){ .arena = arena,
                           .services = services,
                           .peer = peer,
+                          .user = geteuid(),
+                          .job_allowance = UINT_MAX,
                           .request = { .build_id = "", .command = "", .cwd = "/" },
                           .algorithm = DIGEST_XXH3,
                           .transcript = { .arena = arena },
                           .cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+    journal_start(&session->journal, arena);
     settings_set_defaults(&session->settings);
     scratch_init(&session->scratch, arena, services->locations.store, getenv("TMPDIR"));
     return session;
@@ -30,6 +35,7 @@ bool session_accept(Session *session, const Frame *frame, Error *err)
                             frame->size } };
     if (frame->type != MSG_REQUEST || !request_decode(in, session->arena, &session->request))
         return fail(err, ERR_INPUT, "the first message must be a well-formed request");
+    session->in_background = session_is_rehearsal(session);
     return settings_import(&session->settings, &session->request.settings, session->arena, err);
 }
 
@@ -53,6 +59,11 @@ void session_cancel(Session *session)
 bool session_is_wanted(const Session *session, Error *err)
 {
     return !session->cancelled || fail(err, ERR_CANCELLED, "cancelled");
+}
+
+bool session_is_rehearsal(const Session *session)
+{
+    return session->request.flags & REQUEST_REHEARSAL;
 }
 
 const char *session_getenv(const Session *session, const char *name)

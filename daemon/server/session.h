@@ -2,6 +2,7 @@
  * threads while it has misses. Everything in it lives in its arena. */
 #pragma once
 
+#include "daemon/server/journal.h"
 #include "daemon/server/peer.h"
 #include "daemon/server/scratch.h"
 #include "daemon/server/services.h"
@@ -10,10 +11,12 @@ typedef struct Session {
     Arena *arena;
     Services *services;
     Peer *peer; /* NULL for the daemon's own work */
+    uid_t user;
     Request request;
     Settings settings;
     DigestAlgorithm algorithm;
     Scratch scratch;
+    Journal journal;
 
     /* Set for the second attempt, after an input or a blob changed under the first. Everything is
      * then copied as soon as it is found, so that it cannot happen again. */
@@ -23,7 +26,10 @@ typedef struct Session {
     int status;
 
     atomic_bool cancelled;
-    int cancel_fd;         /* readable once cancelled */
+    int cancel_fd;              /* readable once cancelled */
+    atomic_bool in_background;  /* a rehearsal that no real request waits for */
+    atomic_bool shows_progress; /* while a batch of jobs does, so that those inside it do not */
+    atomic_uint job_allowance;
     unsigned running_jobs; /* guarded by the scheduler */
 } Session;
 
@@ -37,6 +43,8 @@ void session_cancel(Session *session);
 /* Fails with ERR_CANCELLED once the session is cancelled. */
 bool session_is_wanted(const Session *session, Error *err);
 
+/* A rehearsal only fills the store: it writes and prints nothing, and is not counted as a link. */
+bool session_is_rehearsal(const Session *session);
 /* The value of a variable of the client, or NULL. */
 const char *session_getenv(const Session *session, const char *name);
 void session_count(Session *session, Counter counter, uint64_t amount);

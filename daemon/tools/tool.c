@@ -206,6 +206,8 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
         if (file->counts)
             key_bytes(&stamps, "", (Bytes){ (const char *)&file->stamp, sizeof file->stamp });
     found->stamps = key_finish(&stamps);
+    journal_add_factor(&session->journal, "tool", path_base(path),
+                       text_copy(session->arena, digest_hex(&found->identity).text));
     *tool = found;
     return true;
 }

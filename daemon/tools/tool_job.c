@@ -79,6 +79,9 @@ bool tool_job_add_user_options(Session *session, ToolJob *job, const Strings *op
     for (size_t i = 0; i < options->count; i++) {
         Blob *blob = file_of[i] ? files[file_of[i] - 1].blob : NULL;
         const char *option = options->items[i];
+        if (blob)
+            journal_add_factor(&session->journal, "file", file_part(option),
+                               text_copy(session->arena, digest_hex(&blob->id.digest).text));
         vec_push(session->arena, &job->args,
                  blob ? stage_named_file(session, job, option, blob) : option);
     }

@@ -9,3 +9,8 @@ rm out/squares
 syclink stats --zero >/dev/null
 cmake --build out >log
 expect_counts link_hits=1
+
+cmake -S "$root/examples/dpcpp" --preset syclink -B out >log
+cmake --build out >log
+expect_prints out/squares 'sum of squares: 140'
+expect_counts groups_built=1

@@ -1,0 +1,62 @@
+#include "client/progress.h"
+
+#include "base/clock.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { REDRAW_MS = 250 };
+
+bool progress_suits_terminal(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !getenv("MAKELEVEL")
+        && !(terminal && text_equal(terminal, "dumb")) && tcgetpgrp(STDERR_FILENO) == getpgrp();
+}
+
+void progress_update(Progress *progress, const Frame *message)
+{
+    Reader in = frame_reader(message);
+    snprintf(progress->phase, sizeof progress->phase, "%s", get_text(&in));
+    progress->done = get_u32(&in);
+    progress->total = get_u32(&in);
+    if (!progress->done)
+        progress->phase_started_ns = monotonic_ns();
+}
+
+static void draw(Progress *progress)
+{
+    int64_t now = monotonic_ns();
+    if (now - progress->started_ns < NS_PER_SECOND)
+        return;
+    char left[48] = "";
+    if (progress->done && progress->done < progress->total)
+        snprintf(left, sizeof left, ", about %.0f s left",
+                 (double)(now - progress->phase_started_ns) / 1e9 / progress->done
+                         * (progress->total - progress->done)
+                     + 0.5);
+    if (progress->done < progress->total)
+        fprintf(stderr, "\rsyclink: %s %u of %u done%s\033[K", progress->phase, progress->done,
+                progress->total, left);
+    else
+        fprintf(stderr, "\rsyclink: linking device code, %.0f s\033[K",
+                (double)(now - progress->started_ns) / 1e9);
+    progress->is_shown = true;
+}
+
+void progress_show_while_waiting(Progress *progress, int socket)
+{
+    for (int waited = 0; progress->is_wanted && waited < SILENCE_LIMIT_MS; waited += REDRAW_MS) {
+        draw(progress);
+        if (poll(&(struct pollfd){ socket, POLLIN, 0 }, 1, REDRAW_MS) != 0)
+            return;
+    }
+}
+
+void progress_erase(Progress *progress)
+{
+    if (progress->is_shown)
+        fputs("\r\033[K", stderr);
+    progress->is_shown = false;
+}

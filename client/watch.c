@@ -1,0 +1,193 @@
+/* `syclink watch`: when an input of a known link is rewritten, a child process sends that link
+ * again as a rehearsal, which only fills the store. Ending the child drops its work. */
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/map.h"
+#include "client/daemon.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdio.h>
+#include <sys/inotify.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A rehearsal is ended only once its successor has had time to join the jobs that both need. */
+enum { SETTLE_MS = 20, HANDOVER_MS = 300, REFRESH_MS = 1000, REHEARSAL_LIMIT = 64 };
+
+typedef struct {
+    Request request;
+    Map inputs; /* by "WATCH-NUMBER/NAME" */
+    bool is_stale;
+} KnownLink;
+
+typedef struct {
+    pid_t pid;
+    char *link;        /* its folder and arguments */
+    int64_t end_at_ns; /* 0 until it has a successor */
+} Rehearsal;
+
+typedef struct {
+    Client *client;
+    const char *folder;
+    int inotify;
+    Arena *arena; /* of the current list of links */
+    VEC(KnownLink) links;
+    Rehearsal rehearsals[REHEARSAL_LIMIT];
+} Watcher;
+
+static void watch_inputs(Watcher *watcher, KnownLink *link, const Strings *inputs)
+{
+    Arena *arena = watcher->arena;
+    Map folders = { .arena = arena };
+    vec_each (input, inputs) {
+        const char *path = path_join(arena, link->request.cwd, *input),
+                   *folder = path_directory(arena, path);
+        const char *number = map_get(&folders, folder);
+        /* Only these events, so that a file is never seen half written. */
+        if (!number)
+            map_put(
+                &folders, folder,
+                (void *)(number = text_format(arena, "%d",
+                                              inotify_add_watch(watcher->inotify, folder,
+                                                                IN_CLOSE_WRITE | IN_MOVED_TO))));
+        map_put(&link->inputs, path_join(arena, number, path_base(path)), link);
+    }
+}
+
+static bool refresh(Watcher *watcher, Error *err)
+{
+    Client asker = *watcher->client;
+    asker.arena = arena_create();
+    Strings args = strings_of(asker.arena, watcher->folder);
+    Request request = request_create(&asker, "links", &args);
+    request.build_id = ""; /* a watcher must not replace the daemon of a newer client */
+    Answer answer;
+    daemon_ask(&asker, &request, watcher->arena ? ONLY_IF_RUNNING : START_IF_NEEDED, &answer);
+    if (answer.outcome != OUTCOME_DONE || answer.status) {
+        arena_destroy(asker.arena);
+        *err = answer.err;
+        return watcher->arena;
+    }
+    arena_destroy(watcher->arena);
+    watcher->arena = asker.arena;
+    memset(&watcher->links, 0, sizeof watcher->links);
+    for (Reader in = { .rest = answer.result }; in.rest.size && !in.failed;) {
+        KnownLink link = { .inputs.arena = watcher->arena };
+        in.failed |=
+            !request_decode((Reader){ .rest = get_bytes(&in) }, watcher->arena, &link.request);
+        Strings inputs = get_strings(&in, watcher->arena);
+        watch_inputs(watcher, &link, &inputs);
+        vec_push(watcher->arena, &watcher->links, link);
+    }
+    return true;
+}
+
+static void read_events(Watcher *watcher)
+{
+    alignas(struct inotify_event) char events[16384];
+    LOCAL_ARENA(arena);
+    for (ssize_t size; (size = read(watcher->inotify, events, sizeof events)) > 0;)
+        for (ssize_t at = 0; at < size;) {
+            const struct inotify_event *event = (const void *)(events + at);
+            const char *name =
+                text_format(arena, "%d/%s", event->wd, event->len ? event->name : "");
+            vec_each (link, &watcher->links)
+                link->is_stale |= (event->mask & IN_Q_OVERFLOW) || map_get(&link->inputs, name);
+            at += (ssize_t)(sizeof *event + event->len);
+        }
+}
+
+/* In the link's own folder and environment, and in silence: the real link will say it all. */
+static _Noreturn void rehearse(Client *client, Request request)
+{
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    (void)signal(SIGTERM, SIG_DFL);
+    Locations locations;
+    Answer answer;
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing < 0 || !locations_find(&client->settings, client->arena, &locations, &answer.err)
+        || chdir(request.cwd) != 0)
+        _exit(1);
+    client->settings.of[SETTING_DIR].text = locations.root;
+    client->settings.of[SETTING_SOCKET].text = locations.socket;
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(nothing, fd);
+    vec_push(client->arena, &request.env, "SYCLINK_DISABLE=1");
+    environ = (char **)request.env.items;
+    request.build_id = "";
+    request.flags = REQUEST_REHEARSAL;
+    client->original = request.args;
+    daemon_ask(client, &request, START_IF_NEEDED, &answer);
+    _exit(0);
+}
+
+static void start_rehearsal(Watcher *watcher, KnownLink *link)
+{
+    const char *name = text_format(watcher->arena, "%s\n%s", link->request.cwd,
+                                   strings_join(watcher->arena, &link->request.args, "\n"));
+    Rehearsal *vacant = NULL;
+    for (Rehearsal *other = watcher->rehearsals; other < watcher->rehearsals + REHEARSAL_LIMIT;
+         other++)
+        if (!other->pid)
+            vacant = other;
+        else if (!other->end_at_ns && text_equal(other->link, name))
+            other->end_at_ns = monotonic_ns() + HANDOVER_MS * NS_PER_MS;
+    pid_t pid = vacant ? fork() : -1;
+    if (pid == 0)
+        rehearse(watcher->client, link->request);
+    if (pid > 0)
+        *vacant =
+            (Rehearsal){ pid, memcpy(must_calloc(strlen(name) + 1, 1), name, strlen(name) + 1), 0 };
+    link->is_stale = pid < 0;
+}
+
+/* Returns whether any is still running. */
+static bool tend_rehearsals(Watcher *watcher)
+{
+    bool any = false;
+    for (Rehearsal *rehearsal = watcher->rehearsals;
+         rehearsal < watcher->rehearsals + REHEARSAL_LIMIT; rehearsal++) {
+        if (rehearsal->pid && waitpid(rehearsal->pid, NULL, WNOHANG) != 0) {
+            free(rehearsal->link);
+            *rehearsal = (Rehearsal){ 0 };
+        }
+        if (rehearsal->pid && ms_until(rehearsal->end_at_ns) == 0)
+            kill(rehearsal->pid, SIGTERM);
+        any |= rehearsal->pid != 0;
+    }
+    return any;
+}
+
+int command_watch(Client *client, const Strings *args)
+{
+    Watcher watcher = { .client = client, .inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK) };
+    Error err;
+    bool ok =
+        args->count == 1
+            ? (watcher.inotify >= 0 && (watcher.folder = path_real(client->arena, args->items[0])))
+                  || fail_errno(&err, ERR_INPUT, "cannot watch %s", args->items[0])
+            : fail(&err, ERR_INPUT, "usage: syclink watch BUILD_DIR");
+    if (!ok || !refresh(&watcher, &err))
+        return client_fail(&err);
+    printf("Watching %zu links in %s, and any that are made there from now on\n",
+           watcher.links.count, watcher.folder);
+    fflush(stdout);
+    for (int64_t refresh_at = monotonic_ns() + REFRESH_MS * NS_PER_MS;;) {
+        struct pollfd changes = { watcher.inotify, POLLIN, 0 };
+        if (poll(&changes, 1, tend_rehearsals(&watcher) ? HANDOVER_MS / 3 : ms_until(refresh_at))
+            > 0)
+            usleep(SETTLE_MS * 1000);
+        if (ms_until(refresh_at) == 0) {
+            refresh(&watcher, &err);
+            refresh_at = monotonic_ns() + REFRESH_MS * NS_PER_MS;
+        }
+        read_events(&watcher);
+        vec_each (link, &watcher.links)
+            if (link->is_stale)
+                start_rehearsal(&watcher, link);
+    }
+}

@@ -1,0 +1,149 @@
+#include "daemon/driver/chains.h"
+
+static Job *producer_of(Segment segment, const char *name)
+{
+    each_job (job, segment)
+        if (strings_contain(&job->outputs, name))
+            return job;
+    return NULL;
+}
+
+static bool runs(const Job *job, const char *program)
+{
+    return job && !job->each_of && text_equal(job->row->program, program);
+}
+
+static bool links_only_needed(const Job *job)
+{
+    return strings_contain(&job->args, "-only-needed")
+        || strings_contain(&job->args, "--only-needed");
+}
+
+static bool reads_any(const Job *job, const Strings *names)
+{
+    vec_each (name, &job->inputs)
+        if (strings_contain(names, *name))
+            return true;
+    return false;
+}
+
+Job *chain_last(const Chain *chain)
+{
+    return chain->rest.items[chain->rest.count - 1];
+}
+
+static const char *find_chain(const Launch *launch, Segment segment, Job *post_link, Chain *chain)
+{
+    static const char unknown[] = "the driver's jobs have an unknown shape";
+    Arena *arena = launch->arena;
+    if (!job_option(post_link, "-split="))
+        return "device code splitting is off";
+    if (!strings_contain(&post_link->args, "-emit-only-kernels-as-entry-points")
+        || job_option(post_link, "-allow-device-image-dep"))
+        return "functions are exported between images";
+    Job *job = post_link;
+    do {
+        job = job->inputs.count ? producer_of(segment, job->inputs.items[0]) : NULL;
+        if (!runs(job, "llvm-link"))
+            return unknown;
+        vec_push(arena, &chain->links, job);
+    } while (links_only_needed(job));
+
+    Strings written = { 0 };
+    each_job (later, ((Segment){ post_link, segment.end }))
+        if (later == post_link || reads_any(later, &written)) {
+            vec_push(arena, &chain->rest, later);
+            strings_append(arena, &written, &later->outputs);
+        }
+    const Job *last = chain_last(chain);
+    if (!runs(last, "clang") && !runs(last, "llc"))
+        return unknown;
+    each_job (later, ((Segment){ segment.end, launch->jobs.items + launch->jobs.count }))
+        if (reads_any(later, &written) && !later->is_linker)
+            return unknown;
+    return NULL;
+}
+
+const char *chains_find(const Launch *launch, Segment segment, Chains *chains)
+{
+    if (strings_contain(&launch->args, "-fno-sycl-rdc")
+        || strings_contain(&launch->args, "-fno-gpu-rdc"))
+        return "each file is already linked alone";
+    each_job (job, segment) {
+        Chain chain = { 0 };
+        const char *obstacle =
+            runs(job, "sycl-post-link") ? find_chain(launch, segment, job, &chain) : NULL;
+        if (obstacle)
+            return obstacle;
+        if (chain.rest.count)
+            vec_push(launch->arena, chains, chain);
+    }
+    return NULL;
+}
+
+static const char *temp_argument(Arena *arena, const char *name)
+{
+    return text_format(arena, TEMP_OPEN "%s" TEMP_CLOSE, name);
+}
+
+static Job link_job(Launch *copy, const Chain *chain, Value *wanted, const Row *modules)
+{
+    Arena *arena = copy->arena;
+    const Job *original = chain->links.items[0];
+    Job job = { .row = original->row,
+                .path = original->path,
+                .outputs = original->outputs,
+                .prepared.tool = original->prepared.tool };
+    job.args = strings_of(arena, "-only-needed", "--suppress-warnings", "-o",
+                          temp_argument(arena, job.outputs.items[0]));
+    for (size_t i = 0; i <= modules->count; i++) {
+        const char *name = text_format(arena, "module%zu", i);
+        map_put(&copy->values, name, i ? modules->items[i - 1] : wanted);
+        vec_push(arena, &job.inputs, name);
+        vec_push(arena, &job.args, temp_argument(arena, name));
+    }
+    job.prepared.args = job.args;
+    return job;
+}
+
+/* Under -fsycl-link one wrapper job takes every target's table, each after options that begin with
+ * -kind. A chain keeps only its own. */
+static void keep_own_tables(Arena *arena, Job *job, const Strings *written)
+{
+    Strings args = { 0 }, inputs = { 0 };
+    size_t run_start = 0;
+    vec_each (arg, &job->prepared.args) {
+        Strings names = { 0 };
+        arg_temps(arena, *arg, &names);
+        run_start = text_starts_with(*arg, "-kind=") ? args.count : run_start;
+        if (names.count && strings_contain(&job->inputs, names.items[0])
+            && !strings_contain(written, names.items[0]))
+            args.count = run_start;
+        else
+            vec_push(arena, &args, *arg);
+    }
+    vec_each (name, &job->inputs)
+        if (strings_contain(written, *name))
+            vec_push(arena, &inputs, *name);
+    job->args = job->prepared.args = args;
+    job->inputs = inputs;
+}
+
+Launch *chain_instantiate(const Launch *launch, const Chain *chain, Value *wanted,
+                          const Row *modules)
+{
+    Arena *arena = launch->arena;
+    Launch *copy = arena_new(arena, Launch);
+    *copy = (Launch){ .session = launch->session, .arena = arena, .values.arena = arena };
+    vec_push(arena, &copy->jobs, link_job(copy, chain, wanted, modules));
+    Strings written = { 0 };
+    vec_each (original, &chain->rest) {
+        Job job = **original;
+        job.is_done = false;
+        if (runs(&job, "clang-offload-wrapper"))
+            keep_own_tables(arena, &job, &written);
+        strings_append(arena, &written, &job.outputs);
+        vec_push(arena, &copy->jobs, job);
+    }
+    return copy;
+}

@@ -1,0 +1,17 @@
+/* For incremental mode: cuts one target's program into groups, each a file's kernels and what they
+ * reach, with the native pipeline's summaries and resolver. */
+#pragma once
+
+#include "daemon/driver/chains.h"
+
+typedef struct {
+    const char *label;
+    Value *wanted; /* text IR that declares what the group needs */
+    Row modules;
+} Group;
+
+typedef VEC(Group) Groups;
+
+/* Sets *obstacle, and still succeeds, when the groups cannot be proved independent. */
+bool groups_find(Launch *launch, const Chain *chain, Groups *groups, const char **obstacle,
+                 Error *err);

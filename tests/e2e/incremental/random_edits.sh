@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Seeded edits: the incremental output always equals a clean incremental link.
+# shellcheck source=tests/launcher.sh
+. "$(dirname "$0")/../../launcher.sh"
+export SYCLINK_MODE=incremental
+# write FILE KERNELS: the file instantiates Shared<N> for each N, and has one kernel of its own.
+write() {
+    dpcpp_compile "$1.o" <<END
+#include "common.hpp"
+SYCL_EXTERNAL int twice(int x);
+template <int N> class Shared;
+template <int N> void shared(sycl::queue &q) { show<Shared<N>>(q, [](int id) { return twice(id) + N; }); }
+void $1(sycl::queue &q) { show<class Own>(q, [](int id) { return id; }); $(for n in $2; do echo "shared<$n>(q);"; done) }
+END
+}
+callee() { dpcpp_compile callee.o <<<"__attribute__((sycl_device)) int twice(int x) { return $1 * x; }"; }
+
+# Choosing among these adds, removes and moves kernels.
+sets=('' '1' '1 2')
+files=(a b)
+write a 1 && write b '1 2' && callee 2
+objects=(a.o b.o callee.o)
+RANDOM=5
+for step in $(seq 12); do
+    case $((RANDOM % 4)) in
+    0) objects=("${objects[@]:1}" "${objects[0]}") ;;
+    1) callee $((RANDOM % 3 + 2)) ;;
+    *) write "${files[RANDOM % 2]}" "${sets[RANDOM % 3]}" ;;
+    esac
+    syclink icpx -fsycl -shared "${objects[@]}" -o kept.so
+    SYCLINK_DIR=$work/clean syclink clean >/dev/null
+    SYCLINK_DIR=$work/clean syclink icpx -fsycl -shared "${objects[@]}" -o clean.so
+    cmp kept.so clean.so || fail "step $step"
+    icpx -fsycl -shared "${objects[@]}" -o plain.so
+    expect_equal "$(kernels_in kept.so)" "$(kernels_in plain.so)"
+done
+[ "$(counter groups_reused)" -gt 4 ]

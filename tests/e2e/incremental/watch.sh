@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# watch does the device work as objects change, writes nothing, and drops stale work.
+# shellcheck source=tests/launcher.sh
+. "$(dirname "$0")/../../launcher.sh"
+write_program
+link() { SYCLINK_MODE=incremental syclink icpx -fsycl main.o second.o callee.o -o app; }
+link
+cp app before
+(cd / && exec syclink watch "$work/run") >watching &
+watcher=$!
+stop_watcher() { kill "$watcher"; }
+cleanups+=(stop_watcher)
+eventually grep -q 'Watching 1 links' watching
+syclink stats --zero >/dev/null
+counted() { [ "$(counter "$1")" = "$2" ]; }
+
+# Nothing happens while the object is still open for writing.
+mkdir next && (cd next && write_second 20 1)
+{ head -c 3000 next/second.o && sleep 0.5 && counted plans_reused 0 && tail -c +3001 next/second.o; } >second.o
+eventually counted groups_built 1
+cmp app before
+expect_counts link_hits=0 link_misses=0 passthrough=0
+link
+expect_counts link_hits=1 groups_built=0
+expect_prints ./app $'0 2 4 6\n0 1 4 9\n20 21 22 23'
+
+# A link made after the watch began; its AOT job hangs, and a newer edit ends that.
+fake_tool ocloc <<END
+[ ! -e $PWD/hang ] || { echo \$\$ >$PWD/hung; exec sleep 100; }
+echo binary >"\$out"
+END
+kernel A 1 | sycl k
+syclink link k.bc -arch=dg2 -o aot.img
+sleep 1.5
+touch hang
+kernel A 2 | sycl k
+eventually test -s hung
+rm hang
+syclink stats --zero >/dev/null
+kernel A 3 | sycl k
+eventually is_gone "$(<hung)"
+eventually counted aot_built 1
