@@ -82,6 +82,12 @@ install(TARGETS syclink syclinkd DESTINATION bin)
 install(TARGETS syclink-engine DESTINATION libexec/syclink)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink/shims
     ${PROJECT_BINARY_DIR}/libexec/syclink/aot-shims DESTINATION libexec/syclink)
+foreach(kind user system)
+    install(FILES systemd/${kind}/syclink.socket DESTINATION lib/systemd/${kind})
+endforeach()
+install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME syclink.conf)
+install(CODE "set(units \"${PROJECT_SOURCE_DIR}/systemd\")")
+install(SCRIPT cmake/InstallUnits.cmake)
 
 if(SYCLINK_TESTS)
     enable_testing()

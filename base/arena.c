@@ -11,7 +11,10 @@
 enum { CHUNK_SIZE = 32 * 1024, OWN_CHUNK_FROM = CHUNK_SIZE / 4 };
 
 /* A poisoned gap after each block lets AddressSanitizer see overruns inside a chunk. */
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 enum { GAP = 16 };
 #else
 enum { GAP = 0 };

@@ -19,6 +19,10 @@
     X(EVICTIONS,      "evictions",      "Entries removed to keep the size limit") \
     X(STORE_ERRORS,   "store_errors",   "Failed writes, and damage that was found and removed") \
     X(ENGINE_CRASHES, "engine_crashes", "Engine jobs that crashed") \
+    X(MEMORY_RETRIES, "memory_retries", "Jobs that were killed, and run again alone") \
+    X(RECHECKED,      "rechecked",      "Hits that were built again and compared") \
+    X(FALSE_HITS,     "false_hits",     "Of those, stored results that were wrong") \
+    X(UNSTABLE,       "nondeterministic", "Of those, jobs that differ each time") \
     X(REMOTE_HITS,    "remote_hits",    "Results taken from a remote cache") \
     X(REMOTE_ERRORS,  "remote_errors",  "Failed requests to a remote cache") \
     X(PASSTHROUGH,    "passthrough",    "Commands run uncached, for these reasons:") \
@@ -30,6 +34,7 @@
     X(PASS_UNKNOWN_JOB,    "passthrough_unknown_job",    "A job that is not understood") \
     X(PASS_SIDE_FILES,     "passthrough_side_files",     "A flag that prints or keeps more") \
     X(PASS_NEW_DRIVER,     "passthrough_new_driver",     "The new offload driver: AOT is cached") \
+    X(PASS_NOT_ALLOWED,    "passthrough_not_allowed",    "A shared daemon would not run it") \
     X(PASS_TOOL_CALL,      "passthrough_tool_call",      "A shim was asked for other than AOT")
 /* clang-format on */
 

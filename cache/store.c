@@ -67,6 +67,14 @@ static bool replace_index(Store *store, Error *err)
     return open_index(store, err);
 }
 
+void store_discard_index(Store *store)
+{
+    LOCK(&store->mutex);
+    Error err;
+    if (store->database)
+        replace_index(store, &err);
+}
+
 static bool attach(Store *store, int patience_ms, Error *err)
 {
     return open_folder(store, err) && take_lock(store, patience_ms, err)
@@ -87,6 +95,10 @@ bool store_open(const Locations *locations, uint64_t max_size, Store **store, Er
         store_close(opened);
         return false;
     }
+    /* The lock file is empty only after a clean close. */
+    opened->was_left_open = lseek(opened->lock_file, 0, SEEK_END) > 0;
+    if (ftruncate(opened->lock_file, 1) != 0)
+        opened->was_left_open = true;
     store_load_counters(opened);
     store_evict(opened);
     store_flush(opened);
@@ -124,6 +136,7 @@ static void flush(Store *store)
     store_prune_notes(store);
     if (!database_commit(store->database)) {
         store_count(store, COUNTER_STORE_ERRORS, 1);
+        store->lost_writes = true;
         memset(store->saved_counters, 0xFF, sizeof store->saved_counters);
     }
     Error err;
@@ -147,6 +160,8 @@ void store_detach(Store *store)
         return;
     LOCK(&store->mutex);
     flush(store);
+    if (store->database && !store->lost_writes && ftruncate(store->lock_file, 0) != 0)
+        store_count(store, COUNTER_STORE_ERRORS, 1);
     close_index(store);
     fd_close(&store->lock_file);
     store->detached = true;

@@ -38,6 +38,16 @@ bool store_export_blob(Store *store, const BlobId *id, const char *path, Error *
 /* Removes every entry and blob, and keeps the counters. */
 void store_clear(Store *store);
 
+/* Removes the blobs that a killed daemon wrote but never listed. */
+void store_recover(Store *store);
+
+typedef struct {
+    uint64_t entries, blobs, damaged, orphans;
+} StoreFindings;
+
+/* Reads everything, and removes what is damaged or belongs to nothing. */
+void store_verify(Store *store, StoreFindings *found);
+
 typedef struct {
     uint64_t counters[COUNTER_COUNT];
     uint64_t bytes, entries, max_size;
@@ -47,7 +57,13 @@ void store_count(Store *store, Counter counter, uint64_t amount);
 void store_stats(Store *store, bool then_zero, StoreStats *stats);
 
 /* Notes are small hints that outlive the daemon. Each topic keeps only its newest ones. */
-typedef enum { NOTE_FILE_DIGEST, NOTE_JOURNAL, NOTE_REQUEST, NOTE_TOPIC_COUNT } NoteTopic;
+typedef enum {
+    NOTE_FILE_DIGEST,
+    NOTE_JOURNAL,
+    NOTE_REQUEST,
+    NOTE_COST,
+    NOTE_TOPIC_COUNT
+} NoteTopic;
 
 bool store_get_note(Store *store, NoteTopic topic, Bytes name, Arena *arena, Bytes *value);
 void store_put_note(Store *store, NoteTopic topic, Bytes name, Bytes value);

@@ -16,10 +16,11 @@ struct Store {
     const char *path, *index_path;
     uint64_t max_size;
     int folder;
+    bool was_left_open; /* by a daemon that did not close it */
     atomic_uint_fast64_t counters[COUNTER_COUNT];
 
     pthread_mutex_t mutex; /* guards the rest */
-    bool detached;
+    bool detached, lost_writes;
     int lock_file;
     Database *database; /* NULL while the store cannot be used */
     ino_t index_inode;
@@ -31,6 +32,8 @@ struct Store {
         int64_t id, time;
     } touches[TOUCH_LIMIT];
 };
+
+void store_discard_index(Store *store);
 
 /* The caller of these holds the mutex. */
 void store_save_touches(Store *store);

@@ -1,8 +1,8 @@
 #include "cache/store_internal.h"
 
-static const size_t note_limits[NOTE_TOPIC_COUNT] = { [NOTE_FILE_DIGEST] = 100000,
-                                                      [NOTE_JOURNAL] = 500,
-                                                      [NOTE_REQUEST] = 500 };
+static const size_t note_limits[NOTE_TOPIC_COUNT] = {
+    [NOTE_FILE_DIGEST] = 100000, [NOTE_JOURNAL] = 500, [NOTE_REQUEST] = 500, [NOTE_COST] = 20000
+};
 
 bool store_get_note(Store *store, NoteTopic topic, Bytes name, Arena *arena, Bytes *value)
 {

@@ -1,6 +1,7 @@
 #include "client/cleanup.h"
 
 #include "base/text.h"
+#include "client/jobserver.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -52,14 +53,19 @@ void cleanup_set_job(pid_t pid)
 
 static void on_fatal_signal(int number)
 {
+    jobserver_return_all();
     if (job && kill(job, number) == 0)
         waitpid(job, NULL, 0);
     cleanup_run();
     raise(number);
 }
 
-static void catch_signals(void)
+void cleanup_catch_signals(void)
 {
+    static bool are_caught;
+    if (are_caught)
+        return;
+    are_caught = true;
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
         struct sigaction before;
         if (sigaction(fatal_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
@@ -72,8 +78,7 @@ static void catch_signals(void)
 
 void cleanup_add(const char *path)
 {
-    if (!temporaries)
-        catch_signals();
+    cleanup_catch_signals();
     Temporary *temporary = must_calloc(1, sizeof *temporary);
     *temporary = (Temporary){ path, temporaries };
     temporaries = temporary;

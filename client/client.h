@@ -20,6 +20,8 @@ int command_stop(Client *client, const Strings *args);
 int command_status(Client *client, const Strings *args);
 int command_explain(Client *client, const Strings *args);
 int command_watch(Client *client, const Strings *args);
+int command_verify(Client *client, const Strings *args);
+int command_doctor(Client *client, const Strings *args);
 int command_config(Client *client, const Strings *args);
 /* These take the whole original command, with the program first. */
 int command_launch(Client *client, const Strings *command);

@@ -58,6 +58,34 @@ int command_clean(Client *client, const Strings *args)
     return ask(client, "clean", args, START_IF_NEEDED);
 }
 
+int command_verify(Client *client, const Strings *args)
+{
+    return ask(client, "verify", args, START_IF_NEEDED);
+}
+
+int command_doctor(Client *client, const Strings *args)
+{
+    Answer answer;
+    if (args->count) {
+        error_set(&answer.err, ERR_INPUT, "'doctor' takes no arguments");
+        return client_fail(&answer.err);
+    }
+    /* The daemon compares its own settings with these. */
+    Strings ours = settings_export(&client->settings, SCOPE_DAEMON, client->arena);
+    Request request = request_create(client, "doctor", &ours);
+    if (client->settings.of[SETTING_DISABLE].number)
+        printf("note     nothing is cached, because %s sets `disable`\n",
+               client->settings.of[SETTING_DISABLE].origin);
+    fflush(stdout);
+    daemon_ask(client, &request, START_IF_NEEDED, &answer);
+    if (answer.outcome == OUTCOME_DONE)
+        return answer.status;
+    printf("PROBLEM  there is no daemon, so links run uncached: %s\n"
+           "         set SYCLINK_DIR to a folder that you can write, and check SYCLINK_SOCKET\n",
+           answer.err.message);
+    return 1;
+}
+
 int command_start(Client *client, const Strings *args)
 {
     return ask(client, "start", args, START_IF_NEEDED);

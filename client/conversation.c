@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "client/cleanup.h"
 #include "client/jobs.h"
+#include "client/jobserver.h"
 #include "client/outputs.h"
 #include "client/progress.h"
 
@@ -37,7 +38,8 @@ Request request_create(Client *client, const char *command, const Strings *args)
         .env = strings_from(client->arena, (const char *const *)environ),
         .settings = settings_export(&client->settings, SCOPE_REQUEST, client->arena),
         .flags =
-            text_matches_any(command, links) && progress_suits_terminal() ? REQUEST_PROGRESS : 0,
+            (text_matches_any(command, links) && progress_suits_terminal() ? REQUEST_PROGRESS : 0)
+            | (jobserver_is_present() ? REQUEST_JOBSERVER : 0),
     };
 }
 
@@ -97,13 +99,52 @@ static bool finish(Conversation *talk, const Frame *frame, Error *err)
     return number || outputs_commit(&talk->outputs, err);
 }
 
+static void offer_tokens(const Conversation *talk)
+{
+    Error ignored;
+    LOCAL_ARENA(arena);
+    Buffer payload = { .arena = arena };
+    put_u32(&payload, jobserver_take());
+    /* The daemon may have finished meanwhile, and its last message is still to be read. */
+    frame_send(talk->socket, (Message){ .type = MSG_TOKENS, .payload = buffer_bytes(&payload) }, -1,
+               &ignored);
+}
+
+/* Meanwhile it keeps the progress line current, and takes tokens as they come free. */
+static bool await_message(Conversation *talk, Frame *frame, Error *err)
+{
+    int64_t deadline = monotonic_ns() + SILENCE_LIMIT_MS * NS_PER_MS;
+    for (;;) {
+        progress_draw(&talk->progress);
+        struct pollfd watch[] = { { talk->socket, POLLIN, 0 },
+                                  { jobserver_descriptor(), POLLIN, 0 } };
+        poll(watch, COUNT_OF(watch),
+             talk->progress.is_wanted ? PROGRESS_REDRAW_MS : ms_until(deadline));
+        if (watch[0].revents)
+            return frame_receive(talk->socket, -1, SILENCE_LIMIT_MS, frame, err);
+        if (watch[1].revents & POLLIN)
+            offer_tokens(talk);
+        else if (watch[1].revents)
+            jobserver_return_all();
+        /* After a suspension, the daemon gets one more chance to be heard. */
+        if (ms_until(deadline) == 0 && poll(watch, 1, HEARTBEAT_MS) == 0)
+            return fail(err, ERR_SYSTEM, "the daemon has not answered for %d s",
+                        SILENCE_LIMIT_MS / 1000);
+    }
+}
+
 static bool handle(Conversation *talk, Frame *frame, Error *err)
 {
-    if (frame->type != MSG_ALIVE && frame->type != MSG_PROGRESS && frame->type != MSG_OPEN)
+    if (frame->type != MSG_ALIVE && frame->type != MSG_PROGRESS && frame->type != MSG_OPEN
+        && frame->type != MSG_WANT_TOKENS)
         progress_erase(&talk->progress);
     switch (frame->type) {
     case MSG_PROGRESS:
         progress_update(&talk->progress, frame);
+        return true;
+    case MSG_WANT_TOKENS:
+        jobserver_want(get_u32(&(Reader){ .rest = frame_reader(frame).rest }));
+        offer_tokens(talk);
         return true;
     case MSG_RESULT:
         talk->answer->result =
@@ -140,21 +181,23 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
     };
     Error *err = &answer->err;
     Message first = { .type = MSG_REQUEST, .payload = request_encode(request, client->arena) };
-    bool ok = frame_send(socket, first, -1, err);
+    /* A daemon that has already hung up may have said why. */
+    bool ok = frame_send(socket, first, -1, err)
+           || poll(&(struct pollfd){ socket, POLLIN, 0 }, 1, 0) == 1;
     talk.progress =
         (Progress){ .is_wanted = request->flags & REQUEST_PROGRESS, .started_ns = monotonic_ns() };
     answer->use_shims = false;
     answer->result = (Bytes){ 0 };
-    answer->outcome = ok ? OUTCOME_LOST : OUTCOME_TURNED_AWAY;
+    answer->outcome = OUTCOME_LOST;
     for (bool is_first = true; ok && !talk.finished; is_first = false) {
         AUTO_FRAME Frame frame = { 0 };
-        progress_show_while_waiting(&talk.progress, socket);
-        ok = frame_receive(socket, -1, SILENCE_LIMIT_MS, &frame, err);
+        ok = await_message(&talk, &frame, err);
         /* A daemon on its way out closes the connections that it has not accepted yet. */
         if (!ok && is_first && poll(&(struct pollfd){ socket, POLLRDHUP, 0 }, 1, 0) == 1)
             answer->outcome = OUTCOME_TURNED_AWAY;
         ok = ok && handle(&talk, &frame, err);
     }
+    jobserver_return_all();
     progress_erase(&talk.progress);
     outputs_discard(&talk.outputs);
     if (talk.temp_folder)

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -15,17 +16,42 @@
 
 enum { START_PATIENCE_SECONDS = 10, ATTEMPTS = 5 };
 
-static bool try_connect(const Locations *locations, int *socket, Error *err)
+/* From /etc/passwd alone, since a static program cannot use other name services. */
+static bool is_user(const char *name_or_number, uid_t user)
+{
+    char *end;
+    if (strtoul(name_or_number, &end, 10) == user && end != name_or_number && !*end)
+        return true;
+    FILE *users = fopen("/etc/passwd", "re");
+    bool found = false;
+    for (const struct passwd *entry; users && (entry = fgetpwent(users));)
+        found |= entry->pw_uid == user && text_equal(entry->pw_name, name_or_number);
+    if (users)
+        fclose(users);
+    return found;
+}
+
+/* The daemon has us read files and run commands, so it must be one that we trust. */
+static bool is_trusted(const Settings *settings, uid_t owner)
+{
+    return owner == geteuid()
+        || (*settings->of[SETTING_SOCKET].text
+            && (owner == 0 || is_user(settings->of[SETTING_SOCKET_OWNER].text, owner)));
+}
+
+static bool try_connect(const Client *client, const Locations *locations, int *socket, Error *err)
 {
     *socket = socket_connect(locations->socket);
     if (*socket < 0)
         return fail_errno(err, errno == ENOENT || errno == ECONNREFUSED ? ERR_NONE : ERR_SYSTEM,
                           "cannot connect to %s", locations->socket);
     struct ucred peer;
-    if (socket_peer(*socket, &peer) && peer.uid == geteuid())
+    if (socket_peer(*socket, &peer) && is_trusted(&client->settings, peer.uid))
         return true;
     fd_close(socket);
-    return fail(err, ERR_SYSTEM, "%s belongs to another user", locations->socket);
+    return fail(err, ERR_SYSTEM,
+                "%s belongs to another user; if you trust them, set SYCLINK_SOCKET_OWNER",
+                locations->socket);
 }
 
 /* The daemon serves everyone who comes later, so it gets only its own settings from us. */
@@ -103,17 +129,17 @@ static bool reach(Client *client, StartPolicy policy, int *socket, Error *err)
     Locations locations;
     if (!locations_find(&client->settings, client->arena, &locations, err))
         return false;
-    if (try_connect(&locations, socket, err))
+    if (try_connect(client, &locations, socket, err))
         return true;
     if (policy == ONLY_IF_RUNNING || err->kind != ERR_NONE || !locations_prepare(&locations, err))
         return false;
     AUTO_CLOSE int turn __attribute__((unused)) = wait_for_turn(client->arena, &locations);
-    if (try_connect(&locations, socket, err))
+    if (try_connect(client, &locations, socket, err))
         return true;
     /* If ours did not start, one that was started by hand may have won the race. */
     Error ignored;
     bool started = spawn_daemon(client, &locations, err);
-    return try_connect(&locations, socket, started ? err : &ignored);
+    return try_connect(client, &locations, socket, started ? err : &ignored);
 }
 
 void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer)

@@ -2,6 +2,7 @@
 #include "base/config_file.h"
 #include "base/files.h"
 #include "client/client.h"
+#include "client/jobserver.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -26,6 +27,8 @@ static const Command commands[] = {
     { "start", command_start, "", "Start the daemon, as any link does" },
     { "stop", command_stop, "", "Let the daemon finish its work, and wait for its exit" },
     { "clean", command_clean, "", "Empty the store" },
+    { "verify", command_verify, "", "Check the whole store, and remove what is damaged" },
+    { "doctor", command_doctor, "", "Check the socket, store, tools and settings" },
     { "config", command_config, "[KEY [VALUE]]", "Show the settings, or save one" },
 };
 
@@ -103,6 +106,7 @@ int main(int argc, char **argv)
     static Client client;
     client.arena = arena_create();
     open_standard_descriptors();
+    jobserver_find();
     (void)signal(SIGCHLD, SIG_DFL);
     Strings all = { (const char **)argv, (size_t)argc, 0 }, args = strings_tail(&all, 1);
     const Command *command = argc ? find(shims, COUNT_OF(shims), path_base(argv[0])) : NULL;

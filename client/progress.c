@@ -2,11 +2,8 @@
 
 #include "base/clock.h"
 
-#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
-
-enum { REDRAW_MS = 250 };
 
 bool progress_suits_terminal(void)
 {
@@ -25,10 +22,10 @@ void progress_update(Progress *progress, const Frame *message)
         progress->phase_started_ns = monotonic_ns();
 }
 
-static void draw(Progress *progress)
+void progress_draw(Progress *progress)
 {
     int64_t now = monotonic_ns();
-    if (now - progress->started_ns < NS_PER_SECOND)
+    if (!progress->is_wanted || now - progress->started_ns < NS_PER_SECOND)
         return;
     char left[48] = "";
     if (progress->done && progress->done < progress->total)
@@ -43,15 +40,6 @@ static void draw(Progress *progress)
         fprintf(stderr, "\rsyclink: linking device code, %.0f s\033[K",
                 (double)(now - progress->started_ns) / 1e9);
     progress->is_shown = true;
-}
-
-void progress_show_while_waiting(Progress *progress, int socket)
-{
-    for (int waited = 0; progress->is_wanted && waited < SILENCE_LIMIT_MS; waited += REDRAW_MS) {
-        draw(progress);
-        if (poll(&(struct pollfd){ socket, POLLIN, 0 }, 1, REDRAW_MS) != 0)
-            return;
-    }
 }
 
 void progress_erase(Progress *progress)

@@ -13,6 +13,6 @@ typedef struct {
 /* False under make, ninja or a pipe. */
 bool progress_suits_terminal(void);
 void progress_update(Progress *progress, const Frame *message);
-/* Keeps the line current until the socket is readable, or for as long as a daemon may be silent. */
-void progress_show_while_waiting(Progress *progress, int socket);
+enum { PROGRESS_REDRAW_MS = 250 };
+void progress_draw(Progress *progress);
 void progress_erase(Progress *progress);

@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 pkg_check_modules(DAEMON_LIBRARIES REQUIRED IMPORTED_TARGET
-    libuv>=1.44 sqlite3 libelf jansson libcrypto)
+    libuv>=1.44 sqlite3 libelf jansson libcrypto libsystemd)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
 find_path(UTHASH_INCLUDE uthash.h REQUIRED)
 include_directories(SYSTEM ${XXHASH_INCLUDE} ${UTHASH_INCLUDE})

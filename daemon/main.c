@@ -10,12 +10,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: syclinkd [--once | --detach]\n\n"
+    "Usage: syclinkd [--shared | --once | --detach]\n\n"
     "The syclink server. The client starts it when needed; run by hand, it stays in the\n"
     "foreground until it gets SIGTERM or `syclink stop`. `syclink config` lists its settings.\n\n"
+    "  --shared   Serve every member of a group; see the settings `group` and `toolchains`\n"
     "  --once     Serve the one connection on standard input, with no socket and no store\n"
     "  --detach   Go to the background once ready, log into the store, and exit when idle\n"
     "  --version  Print the version\n";
@@ -52,23 +54,34 @@ static void leave_starter(const Locations *locations, Arena *arena)
     dup2(log >= 0 ? log : STDOUT_FILENO, STDERR_FILENO);
 }
 
-static bool listen_for_clients(const Locations *locations, int *listener, Error *err)
+static bool listen_for_clients(const Services *services, ServerOptions *options, Error *err)
 {
-    AUTO_CLOSE int other = socket_connect(locations->socket);
+    const char *path = services->locations.socket;
+    if (sd_listen_fds(true) > 0) {
+        options->listener = SD_LISTEN_FDS_START;
+        options->is_activated = true;
+        return sd_is_socket_unix(options->listener, SOCK_STREAM, true, NULL, 0) > 0
+            || fail(err, ERR_SYSTEM, "systemd must pass a listening Unix stream socket");
+    }
+    if (services->is_shared && !*services->settings.of[SETTING_SOCKET].text)
+        return fail(err, ERR_INPUT, "--shared needs SYCLINK_SOCKET, outside its private store");
+    AUTO_CLOSE int other = socket_connect(path);
     if (other >= 0)
-        return fail(err, ERR_SYSTEM, "another daemon is listening on %s", locations->socket);
-    *listener = socket_listen(locations->socket, 0600);
-    return *listener >= 0 || fail_errno(err, ERR_SYSTEM, "cannot listen on %s", locations->socket);
+        return fail(err, ERR_SYSTEM, "another daemon is listening on %s", path);
+    options->listener = socket_listen(path, services->is_shared ? 0660 : 0600);
+    return (options->listener >= 0
+            && (!services->is_shared || lchown(path, (uid_t)-1, services->group) == 0))
+        || fail_errno(err, ERR_SYSTEM, "cannot listen on %s", path);
 }
 
-static bool run(bool once, bool detach, Error *err)
+static bool run(bool once, bool detach, bool shared, Error *err)
 {
     LOCAL_ARENA(arena);
-    Services services = { 0 };
+    Services services = { .is_shared = shared };
     ServerOptions options = { .listener = -1, .client = once ? STDIN_FILENO : -1 };
     bool ok = config_load(&services.settings, arena, err)
            && services_start(&services, !once, arena, err)
-           && (once || listen_for_clients(&services.locations, &options.listener, err))
+           && (once || listen_for_clients(&services, &options, err))
            && (chdir("/") == 0 || fail_errno(err, ERR_SYSTEM, "cannot enter /"));
     if (ok) {
         const Setting *idle = &services.settings.of[SETTING_IDLE_TIMEOUT];
@@ -87,12 +100,13 @@ static bool run(bool once, bool detach, Error *err)
 int main(int argc, char **argv)
 {
     const char *option = argc > 1 ? argv[1] : "";
-    bool once = text_equal(option, "--once"), detach = text_equal(option, "--detach");
+    bool once = text_equal(option, "--once"), detach = text_equal(option, "--detach"),
+         shared = text_equal(option, "--shared");
     if (text_equal(option, "--help") || text_equal(option, "-h"))
         return fputs(usage, stdout) < 0;
     if (text_equal(option, "--version"))
         return printf("syclinkd %s\n", syclink_version) < 0;
-    if (argc > 2 || (argc == 2 && !once && !detach)) {
+    if (argc > 2 || (argc == 2 && !once && !detach && !shared)) {
         log_line("error: unknown argument '%s'; see syclinkd --help", argv[argc - 1]);
         return 1;
     }
@@ -104,7 +118,7 @@ int main(int argc, char **argv)
     }
     prepare_process();
     Error err;
-    if (run(once, detach, &err))
+    if (run(once, detach, shared, &err))
         return 0;
     log_line("error: %s", err.message);
     return 1;

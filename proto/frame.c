@@ -37,6 +37,14 @@ static bool wait_for(int socket, short event, int cancel_fd, int timeout_ms, Err
     return ready < 0 || !watch[1].revents || fail(err, ERR_CANCELLED, "cancelled");
 }
 
+static int send_patience_ms(int socket)
+{
+    struct timeval limit = { 0 };
+    socklen_t size = sizeof limit;
+    getsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, &size);
+    return limit.tv_sec ? (int)limit.tv_sec * 1000 : -1;
+}
+
 static void attach_fds(struct msghdr *header, FdControl *control, Message message)
 {
     size_t size = sizeof(int) * message.fd_count;
@@ -72,7 +80,7 @@ bool frame_send(int socket, Message message, int cancel_fd, Error *err)
         if (sent < 0) {
             if (errno != EAGAIN && errno != EINTR)
                 return fail_errno(err, ERR_SYSTEM, "cannot send a message");
-            if (!wait_for(socket, POLLOUT, cancel_fd, -1, err))
+            if (!wait_for(socket, POLLOUT, cancel_fd, send_patience_ms(socket), err))
                 return false;
             continue;
         }

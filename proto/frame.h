@@ -29,7 +29,8 @@ typedef struct {
     size_t fd_count;
 } Message;
 
-/* Waits while the socket is full, unless `cancel_fd` (-1 for none) becomes readable. */
+/* Waits while the socket is full, for no longer than its SO_SNDTIMEO, and unless `cancel_fd` (-1
+ * for none) becomes readable. */
 bool frame_send(int socket, Message message, int cancel_fd, Error *err);
 
 /* Collects one frame at a time from a socket. Zero is its first state. */

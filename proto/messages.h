@@ -9,6 +9,7 @@ typedef enum {
     MSG_OPENED = 2,
     MSG_FOLDER_MADE = 3,
     MSG_RAN = 4,
+    MSG_TOKENS = 5,
     /* daemon to client */
     MSG_DONE = 64,
     MSG_DECLINED = 65,
@@ -21,10 +22,11 @@ typedef enum {
     MSG_RUN = 72,
     MSG_PROGRESS = 73,
     MSG_RESULT = 74,
+    MSG_WANT_TOKENS = 75,
 } MessageType;
 
 enum { WRITE_CREATE_FOLDERS = 1, WRITE_TEMPORARY = 2 };
-enum { REQUEST_PROGRESS = 1, REQUEST_REHEARSAL = 2 };
+enum { REQUEST_PROGRESS = 1, REQUEST_REHEARSAL = 2, REQUEST_JOBSERVER = 4 };
 enum { RUN_PROBE = 1 };
 enum { DECLINED_FOR_FAULT = 1, DECLINED_USE_SHIMS = 2 };
 

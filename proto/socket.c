@@ -29,7 +29,7 @@ int socket_connect(const char *path)
         && ((through = open(path, O_PATH | O_CLOEXEC)) < 0 || !make_address(&address, through, "")))
         return -1;
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    /* Bounds the wait when a stuck daemon's backlog is full. */
+    /* Bounds the wait when a stuck daemon's backlog or buffer is full. */
     struct timeval patience = { .tv_sec = 5 };
     return fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0
                 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0

@@ -14,12 +14,21 @@ foreach(source IN LISTS unit_tests)
     add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
 
+# Always compiled, so that it is checked; tests/fuzz/run makes the build that links it.
+add_library(fuzz_targets OBJECT fuzz/fuzz_parsers.c)
+target_link_libraries(fuzz_targets PUBLIC syclink_daemon)
+if(SYCLINK_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz-parsers)
+    target_link_libraries(fuzz-parsers PRIVATE fuzz_targets)
+    target_link_options(fuzz-parsers PRIVATE -fsanitize=fuzzer)
+endif()
+
 add_subdirectory(support)
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/*.sh)
 foreach(script IN LISTS scripts)
     string(REGEX REPLACE "\\.sh$" "" name ${script})
     add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/e2e/${script})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
         ENVIRONMENT SYCLINK_BUILD=${PROJECT_BINARY_DIR})
 endforeach()

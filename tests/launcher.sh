@@ -77,7 +77,8 @@ like_plain() {
     SYCLINK_MODE=incremental syclink icpx -fsycl "$@" -o app >/dev/null
     syclink explain app >explanation
     expect_equal "$(kernels_in app)" "$(kernels_in plain)"
-    expect_equal "$(run_dpcpp ./app)" "$(run_dpcpp ./plain)"
+    run_dpcpp ./plain >plain-results
+    expect_equal "$(run_dpcpp ./app)" "$(<plain-results)"
     is_empty "$TMPDIR"
 }
 

@@ -8,6 +8,7 @@ build=$(realpath "${SYCLINK_BUILD:-$root/build}")
 unset "${!SYCLINK_@}" MAKEFLAGS
 support=$build/tests/support
 shims=$build/libexec/syclink/shims
+test_script=$(realpath "$0")
 work=$(mktemp -d)
 mkdir "$work/tmp" "$work/run"
 cd "$work/run"
@@ -114,7 +115,7 @@ daemon_pid() { syclink status --json | jq .pid; }
 # eventually COMMAND...: retries for up to 30 seconds.
 eventually() {
     for _ in $(seq 600); do
-        "$@" && return
+        "$@" >/dev/null && return
         sleep 0.05
     done
     fail "never true: $*"
@@ -183,4 +184,35 @@ for arg; do [[ $previous != -o && $previous != -output ]] || out=$arg; previous=
     chmod +x fake/new
     mv fake/new "fake/$1"
     [[ $PATH == "$PWD/fake:"* ]] || PATH=$PWD/fake:$PATH
+}
+
+# A fake ocloc that notes in ./overlap how many of it run as each starts, and runs "$1" meanwhile.
+counting_tool() {
+    mkdir -p running
+    : >overlap
+    fake_tool ocloc <<END
+mark=$PWD/running/\$\$; touch "\$mark"; ls $PWD/running | wc -l >>$PWD/overlap
+$1
+rm "\$mark"; cp image.spv "\$out"
+END
+}
+
+most_at_once() { sort -n overlap | tail -n 1; }
+
+# kernels_file NAME COUNT: NAME.bc, with that many different kernels.
+kernels_file() {
+    local number
+    for number in $(seq "$2"); do kernel "$1$number" "id + $number"; done | sycl "$1"
+}
+
+aot_link() { syclink link --module-split-mode=kernel -arch=dg2 "$1.bc" -o "${2:-$1}.img"; }
+
+# in_mount_namespace: runs the rest of the test where it may mount file systems.
+in_mount_namespace() {
+    [ -z "${HAS_OWN_MOUNTS:-}" ] || return 0
+    local as_root=()
+    [ "$(id -u)" = 0 ] || as_root=(--map-root-user)
+    unshare --mount "${as_root[@]}" true 2>/dev/null || skip "needs a mount namespace: run it as root"
+    HAS_OWN_MOUNTS=1 SYCLINK_BUILD=$build TMPDIR=${work%/*} unshare --mount "${as_root[@]}" bash "$test_script"
+    exit
 }

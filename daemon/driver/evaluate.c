@@ -54,6 +54,11 @@ static bool start_run(Launch *launch, Job *job, Value *item, size_t number, Runs
     vec_each (name, &job->inputs)
         vec_push(arena, &run->inputs,
                  item && text_equal(*name, job->each_of) ? item : map_get(&launch->values, *name));
+    /* Only a real table may be transformed, or the user's bytes could pose as one. */
+    vec_each (input, &run->inputs)
+        if (job->row->kind == JOB_TRANSFORM && (*input)->blob)
+            return decline(err, COUNTER_PASS_UNKNOWN_JOB,
+                           "file-table-tform on something that is no table");
     Value *result = run->inputs.count == 1 ? run->inputs.items[0] : NULL;
     if (job->row->kind == JOB_TRANSFORM) {
         if (!table_transform(arena, &job->args, &run->inputs, &result, err))

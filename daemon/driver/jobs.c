@@ -204,7 +204,7 @@ static bool has_understood_outputs(Arena *arena, Job *job)
     return !job->each_of;
 }
 
-bool jobs_from_list(Arena *arena, const JobList *list, Jobs *jobs, Error *err)
+bool jobs_from_list(Arena *arena, const JobList *list, bool is_shared, Jobs *jobs, Error *err)
 {
     vec_each (command, &list->commands)
         if (text_equal(path_base(command->items[0]), "clang-linker-wrapper"))
@@ -217,6 +217,8 @@ bool jobs_from_list(Arena *arena, const JobList *list, Jobs *jobs, Error *err)
         if ((text_equal(path_base(job.path), "llvm-foreach") && !unwrap_foreach(arena, &job))
             || !(job.row = row_for(&job)))
             return decline(err, COUNTER_PASS_UNKNOWN_JOB, "%s", job.path);
+        if (job.row == &wrapper_compile_row && is_shared && strings_contain(&job.args, "-cc1"))
+            job.row = &client_row;
         if (job.row == &wrapper_compile_row)
             redirect_final_output(arena, &job, jobs->count);
         find_files(arena, &job, &seen);

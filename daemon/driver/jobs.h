@@ -39,8 +39,9 @@ typedef struct {
 
 typedef VEC(Job) Jobs;
 
-/* Fails with ERR_DECLINED on whatever is not understood. */
-bool jobs_from_list(Arena *arena, const JobList *list, Jobs *jobs, Error *err);
+/* Fails with ERR_DECLINED on whatever is not understood. clang -cc1 has too many options to vet, so
+ * for a shared daemon it always runs in the client. */
+bool jobs_from_list(Arena *arena, const JobList *list, bool is_shared, Jobs *jobs, Error *err);
 bool job_is_compile(const Job *job);
 /* What follows `prefix` in the first argument that has it, or NULL. */
 const char *job_option(const Job *job, const char *prefix);

@@ -36,6 +36,7 @@ static Digest plan_key(const Launch *launch)
     strings_sort(&variables);
     Key key = key_start(launch->arena, session->algorithm, "plan");
     key_own_code(&key);
+    key_number(&key, "user", session->user);
     key_text(&key, "compiler", launch->compiler);
     key_text(&key, "folder", session->request.cwd);
     key_strings(&key, "args", &launch->args);
@@ -113,7 +114,8 @@ static bool recall(Launch *launch, const Digest *key, bool *found, Error *err)
     Digest then = get_digest(&in), now;
     launch->list = get_job_list(&in, launch->arena);
     bool is_settled;
-    if (!jobs_from_list(launch->arena, &launch->list, &launch->jobs, err)
+    if (!jobs_from_list(launch->arena, &launch->list, launch->session->services->is_shared,
+                        &launch->jobs, err)
         || !digest_conditions(launch, &now, &is_settled, err))
         return false;
     *found = digest_equal(&then, &now);
@@ -131,7 +133,8 @@ static bool ask_driver(Launch *launch, Error *err)
         || strstr(launch->list.warnings, "error: "))
         return decline(err, COUNTER_PASS_DRIVER_ERROR, "the driver gave no job list");
     launch->jobs = (Jobs){ 0 };
-    return jobs_from_list(launch->arena, &launch->list, &launch->jobs, err);
+    return jobs_from_list(launch->arena, &launch->list, launch->session->services->is_shared,
+                          &launch->jobs, err);
 }
 
 static bool remember(Launch *launch, const Digest *key, const Digest *inputs_before, Error *err)

@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/program_search.h"
 #include "daemon/driver/launch.h"
+#include "daemon/server/policy.h"
 #include "daemon/tools/intel_aot.h"
 
 static bool identify_tool(Launch *launch, Job *job, Error *err)
@@ -53,6 +54,11 @@ static bool hide_paths_from_key(Launch *launch, ToolJob *job, Error *err)
     for (size_t i = 0; i < job->args.count; i++) {
         const char *arg = job->args.items[i], *folder = text_after(arg, "--device-lib-dir="),
                    *keyed_as = "";
+        if (folder && !(folder = policy_listed_path(launch->session, folder)))
+            return decline(err, COUNTER_PASS_NOT_ALLOWED,
+                           "%s is in no toolchain of the shared daemon", arg);
+        if (folder)
+            job->args.items[i] = text_format(launch->arena, "--device-lib-dir=%s", folder);
         if (folder && !describe_library_folder(launch, folder, &keyed_as, err))
             return false;
         if (folder || text_matches_any(arg, joined)
@@ -60,6 +66,41 @@ static bool hide_paths_from_key(Launch *launch, ToolJob *job, Error *err)
             vec_push(launch->arena, &job->disguises, (Disguise){ i, keyed_as });
     }
     return true;
+}
+
+static const char *producer_program(Segment segment, const char *name)
+{
+    each_job (job, segment)
+        if (strings_contain(&job->outputs, name))
+            return job->row->kind == JOB_TRANSFORM || job->each_of
+                        || strings_contain(&job->args, "-type=aoo")
+                     ? "a table"
+                     : job->row->program;
+    return "";
+}
+
+/* The job list comes from the client. Tables and lists name files, and the IR that clang compiles
+ * can include them, so for a shared daemon those must be ones that its own jobs made. */
+static bool reads_only_own_lists(const Launch *launch, Segment segment, const Job *job)
+{
+    const char *program = job->row->program;
+    const char *source = text_equal(program, "clang-offload-wrapper") ? "a table"
+                       : text_equal(program, "clang") || text_equal(program, "llc")
+                           ? "clang-offload-wrapper"
+                           : NULL;
+    vec_each (arg, &job->args) {
+        Strings names = { 0 };
+        arg_temps(launch->arena, *arg, &names);
+        const char *needed = **arg == '@' ? "a table" : source;
+        if (**arg == '@' && !names.count)
+            return false;
+        vec_each (name, &names)
+            if (needed && !strings_contain(&job->outputs, *name)
+                && !text_equal(producer_program(segment, *name), needed))
+                return false;
+    }
+    return !(source && job->prepared.inputs.count)
+        && !(job->each_of && (source || job_option(job, "@")));
 }
 
 bool launch_prepare_jobs(Launch *launch, Segment segment, Error *err)
@@ -72,6 +113,9 @@ bool launch_prepare_jobs(Launch *launch, Segment segment, Error *err)
             || !tool_job_add_user_options(launch->session, prepared, &job->args, err)
             || !hide_paths_from_key(launch, prepared, err))
             return false;
+        if (launch->session->services->is_shared && !reads_only_own_lists(launch, segment, job))
+            return decline(err, COUNTER_PASS_NOT_ALLOWED,
+                           "the shared daemon does not run %s on such a file", job->path);
         prepared->depends_on_host_cpu =
             job->row->tool == &opencl_aot_tool && opencl_aot_uses_host_cpu(&job->args);
     }

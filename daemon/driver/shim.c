@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "daemon/driver/value.h"
 #include "daemon/server/client_files.h"
 #include "daemon/tools/intel_aot.h"
 

@@ -4,19 +4,6 @@
 #include "base/map.h"
 #include "daemon/pipeline/demangle.h"
 
-bool error_decline(Error *err, Counter reason, const char *format, ...)
-{
-    LOCAL_ARENA(arena);
-    Buffer message = { .arena = arena };
-    va_list args;
-    va_start(args, format);
-    buffer_vprintf(&message, format, args);
-    va_end(args);
-    error_set(err, ERR_DECLINED, "%s", buffer_text(&message));
-    err->status = (int)reason;
-    return false;
-}
-
 Value *value_of_blob(Arena *arena, Blob *blob, const char *extension)
 {
     Value *value = arena_new(arena, Value);

@@ -32,7 +32,3 @@ void value_files(Session *session, const Value *value, const char *prefix, const
 void put_value(Buffer *out, Blobs *blobs, const Value *value);
 /* Takes its blobs from the front of `blobs`. */
 Value *get_value(Reader *in, Blobs *blobs, Arena *arena);
-
-/* Ends the request so that the client runs the original command, counted under `reason`. */
-PRINTF_LIKE(3) bool error_decline(Error *err, Counter reason, const char *format, ...);
-#define decline(...) error_failed(error_decline(__VA_ARGS__))

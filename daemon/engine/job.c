@@ -56,6 +56,7 @@ ImageFiles get_image_files(Reader *in, Arena *arena)
 void put_image_report(Buffer *out, const ImageReport *report)
 {
     put_u32(out, report->unvalidated);
+    put_u64(out, report->peak_memory);
     put_text(out, report->warnings);
     put_text(out, report->properties);
 }
@@ -63,6 +64,7 @@ void put_image_report(Buffer *out, const ImageReport *report)
 ImageReport get_image_report(Reader *in)
 {
     ImageReport report = { .unvalidated = get_u32(in) };
+    report.peak_memory = get_u64(in);
     report.warnings = get_text(in);
     report.properties = get_text(in);
     return report;

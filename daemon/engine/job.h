@@ -58,6 +58,7 @@ typedef struct {
 
 typedef struct {
     bool unvalidated;
+    uint64_t peak_memory;
     const char *warnings, *properties;
 } ImageReport;
 

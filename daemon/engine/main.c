@@ -62,6 +62,8 @@ static _Noreturn void serve_image(Ir *ir, Reader *in)
         refuse(ERR_SYSTEM, "the engine got a malformed job");
     if (!image_build(ir, &recipe, &files, &report, &err))
         refuse(err.kind, err.message);
+    struct rusage usage;
+    report.peak_memory = getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)usage.ru_maxrss * 1024 : 0;
     Buffer answer = { .arena = ir->arena };
     put_image_report(&answer, &report);
     reply(ENGINE_ANSWER, buffer_bytes(&answer));
@@ -107,11 +109,15 @@ static bool await_worker(pid_t worker, int *status)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2 || !text_equal(argv[1], syclink_build_id)) {
+    if (argc != 3 || !text_equal(argv[1], syclink_build_id)) {
         fputs("syclink-engine: only a syclinkd of the same build can start this\n", stderr);
         return 1;
     }
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    rlim_t memory = strtoull(argv[2], NULL, 10);
+    setrlimit(RLIMIT_DATA, &(struct rlimit){ memory, memory });
+#endif
     (void)signal(SIGXFSZ, SIG_IGN);
     sigset_t child;
     sigemptyset(&child);

@@ -69,6 +69,7 @@ static bool run(Session *session, Action *action, Error *err)
         return explain_failure(session, action, err);
     Reader in = { .rest = action->facts };
     ImageReport report = get_image_report(&in);
+    action->peak_memory = report.peak_memory;
     session_count(session, COUNTER_UNVALIDATED, report.unvalidated);
     transcript_add(&transcript, STDERR_FILENO, bytes_of(report.warnings));
     action->transcript = buffer_bytes(&transcript);

@@ -19,6 +19,10 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
     if (!text_starts_with(arch->name, "gfx"))
         return fail(err, ERR_INPUT, "an AMD link needs an -arch such as gfx90a, not '%s'",
                     arch->name);
+    /* Inline assembly can include any file that the engine can read. */
+    if (session->services->is_shared)
+        return decline(err, COUNTER_PASS_NOT_ALLOWED,
+                       "the shared daemon does not link for AMD GPUs");
     arch->code_name = "image.o";
     arch->job.required_output = "image.hsaco";
     arch->job.args = strings_of(arena, "-shared", "-o", arch->job.required_output, arch->code_name);

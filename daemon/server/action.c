@@ -1,10 +1,11 @@
 #include "daemon/server/action.h"
 
-#include "base/clock.h"
 #include "daemon/server/activity.h"
+#include "daemon/server/estimate.h"
 #include "daemon/server/flights.h"
-#include "daemon/server/report.h"
+#include "daemon/server/log.h"
 #include "daemon/server/scheduler.h"
+#include "daemon/server/slot.h"
 #include "daemon/server/workers.h"
 
 Action *action_create(Session *session, const ActionKind *kind, const char *label, ActionRun *run,
@@ -43,7 +44,7 @@ static bool look_up(Session *session, Action *action)
     action->facts = record.facts;
     action->transcript = record.transcript;
     action->cost_us = record.cost_us;
-    action->done = action->reused = true;
+    action->reused = true;
     journal_count(&session->journal, action->kind->name, true);
     session_count(session, action->kind->reused, 1);
     session_count(session, COUNTER_TIME_SAVED_MS, (record.cost_us + 500) / 1000);
@@ -68,40 +69,65 @@ static bool keep(Session *session, const Action *action, Error *err)
     return true;
 }
 
-static void publish(Session *session, const char *event, const Action *action)
-{
-    if (activity_is_followed(session))
-        activity_publish(session, event,
-                         json_pack("{ss so}", "kind", action->kind->name, "label",
-                                   report_json_text(action->label)));
-}
-
-static bool run_in_slot(Session *session, Action *action, Error *err)
-{
-    Scheduler *scheduler = session->services->scheduler;
-    Ticket ticket = { .session = session, .kind = action->kind->name, .label = action->label };
-    if (!pin_all(session, &action->inputs, err) || !scheduler_acquire(scheduler, &ticket, err))
-        return false;
-    publish(session, "job_started", action);
-    bool ok = action->run(session, action, err);
-    action->cost_us = (uint64_t)(monotonic_ns() - ticket.admitted_ns) / 1000;
-    journal_add_span(&session->journal, action->kind->name, action->label, ticket.admitted_ns);
-    scheduler_release(scheduler, &ticket);
-    publish(session, ok ? "job_finished" : "job_failed", action);
-    return ok;
-}
-
 static bool run(Session *session, Action *action, Error *err)
+{
+    if (action->kind->work == WORK_NESTED)
+        return action->run(session, action, err);
+    return pin_all(session, &action->inputs, err) && slot_run(session, action, err);
+}
+
+static bool build(Session *session, Action *action, Error *err)
 {
     if (action->kind->work == WORK_DEVICE)
         session->did_device_work = true;
-    action->done = action->kind->work == WORK_NESTED ? action->run(session, action, err)
-                                                     : run_in_slot(session, action, err);
-    if (action->done) {
-        journal_count(&session->journal, action->kind->name, false);
-        session_count(session, action->kind->built, 1);
+    if (!run(session, action, err))
+        return false;
+    journal_count(&session->journal, action->kind->name, false);
+    session_count(session, action->kind->built, 1);
+    return keep(session, action, err);
+}
+
+static bool same_outputs(const Blobs *a, const Blobs *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++)
+        if (!digest_equal(&a->items[i]->id.digest, &b->items[i]->id.digest))
+            return false;
+    return a->count == b->count;
+}
+
+/* Runs a hit again. If that differs, a third run tells a wrong entry from a tool that never gives
+ * the same twice. A nested action is only to blame when none of its parts was. */
+static bool recheck(Session *session, Action *action, Error *err)
+{
+    Blobs stored = action->outputs;
+    action->outputs = (Blobs){ 0 };
+    action->transcript = (Bytes){ 0 };
+    action->reused = false;
+    if (!run(session, action, err))
+        return false;
+    session_count(session, COUNTER_RECHECKED, 1);
+    Blobs second = action->outputs;
+    bool is_nested = action->kind->work == WORK_NESTED;
+    if (same_outputs(&stored, &second))
+        return true;
+    if (!is_nested && !run(session, action, err))
+        return false;
+    if (!atomic_exchange(&session->found_difference, true) || !is_nested) {
+        bool is_false = same_outputs(&second, &action->outputs);
+        const char *remark = text_format(session->arena, "%s: the %s for %s",
+                                         is_false ? "false hit, now replaced" : "not deterministic",
+                                         action->kind->name, action->label);
+        session_count(session, is_false ? COUNTER_FALSE_HITS : COUNTER_UNSTABLE, 1);
+        journal_add_remark(&session->journal, remark);
+        log_line("%s", remark);
     }
-    return action->done;
+    return keep(session, action, err);
+}
+
+static bool is_hit(Session *session, Action *action)
+{
+    return !(session->rechecks && action->kind->work != WORK_BOOKKEEPING)
+        && look_up(session, action);
 }
 
 static bool perform_miss(Session *session, Action *action, Error *err)
@@ -109,14 +135,16 @@ static bool perform_miss(Session *session, Action *action, Error *err)
     Flight flight;
     if (!flight_begin(session, &action->key, &flight, err))
         return false;
-    bool ok = look_up(session, action) || (run(session, action, err) && keep(session, action, err));
+    bool ok = is_hit(session, action)
+           || (session->rechecks && look_up(session, action) ? recheck(session, action, err)
+                                                             : build(session, action, err));
     flight_end(&flight);
     return ok;
 }
 
 bool action_perform(Session *session, Action *action, Error *err)
 {
-    return look_up(session, action) || perform_miss(session, action, err);
+    return is_hit(session, action) || perform_miss(session, action, err);
 }
 
 typedef struct {
@@ -171,12 +199,10 @@ bool actions_perform(Session *session, const Actions *actions, Error *err)
 {
     Batch batch = { .session = session };
     vec_each (action, actions) {
-        if (look_up(session, *action))
+        if (is_hit(session, *action))
             continue;
-        Miss miss = { *action, batch.misses.count, 0 };
-        vec_each (input, &(*action)->inputs)
-            miss.weight += (*input)->id.size;
-        vec_push(session->arena, &batch.misses, miss);
+        vec_push(session->arena, &batch.misses,
+                 (Miss){ *action, batch.misses.count, estimate_for(session, *action).time_us });
         if ((*action)->kind->built && !atomic_exchange(&session->shows_progress, true))
             batch.shown = (*action)->kind;
     }

@@ -19,6 +19,9 @@ typedef struct {
     Counter built, reused;
 } ActionKind;
 
+/* An error's status when the job's process got SIGKILL. */
+enum { STATUS_KILLED = 128 + 9 };
+
 typedef struct Action Action;
 
 /* Fills in the action's outputs, facts and transcript. A failed tool's transcript counts too. */
@@ -35,7 +38,8 @@ struct Action {
     Blobs outputs;
     Bytes facts, transcript;
     uint64_t cost_us; /* of the work itself, whether it was done now or earlier */
-    bool done, reused;
+    uint64_t peak_memory;
+    bool reused;
 };
 
 typedef VEC(Action *) Actions;
@@ -46,7 +50,7 @@ Action *action_create(Session *session, const ActionKind *kind, const char *labe
 Key action_key_start(const Session *session, const ActionKind *kind);
 
 bool action_perform(Session *session, Action *action, Error *err);
-/* Looks all of them up, then runs the misses in parallel, the largest first. */
+/* Looks all of them up, then runs the misses in parallel, the longest first. */
 bool actions_perform(Session *session, const Actions *actions, Error *err);
 
 /* Adds the transcripts and costs of `parts` to a nested action's own. Also after a failure. */

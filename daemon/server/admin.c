@@ -1,5 +1,6 @@
 #include "daemon/server/admin.h"
 
+#include "daemon/server/policy.h"
 #include "daemon/server/report.h"
 
 #include <inttypes.h>
@@ -59,7 +60,8 @@ static void print_stats_text(Session *session, const StoreStats *stats)
 bool stats_command(Session *session, Error *err)
 {
     static const char *const flags[] = { "--json", "--prometheus", "--zero", NULL };
-    if (!report_check_flags(session, flags, err))
+    if (!report_check_flags(session, flags, err)
+        || (report_has_flag(session, "--zero") && !policy_require_administrator(session, err)))
         return false;
     StoreStats stats;
     store_stats(session->services->store, report_has_flag(session, "--zero"), &stats);
@@ -74,7 +76,7 @@ bool stats_command(Session *session, Error *err)
 
 bool clean_command(Session *session, Error *err)
 {
-    if (!report_check_flags(session, NULL, err))
+    if (!report_check_flags(session, NULL, err) || !policy_require_administrator(session, err))
         return false;
     StoreStats before;
     store_stats(session->services->store, false, &before);

@@ -5,4 +5,6 @@
 
 bool stats_command(Session *session, Error *err);
 bool status_command(Session *session, Error *err);
+bool doctor_command(Session *session, Error *err);
+bool verify_command(Session *session, Error *err);
 bool clean_command(Session *session, Error *err);

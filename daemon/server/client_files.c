@@ -51,6 +51,10 @@ static bool snapshot(Session *session, int fd, const char *path, FileFacts *fact
 
 static int regular_file_error(int fd, struct stat *status)
 {
+    /* The memo would answer for a file that the client can only name, not read. */
+    int flags = fcntl(fd, F_GETFL);
+    if ((flags & O_PATH) || ((flags & O_ACCMODE) != O_RDONLY && (flags & O_ACCMODE) != O_RDWR))
+        return EACCES;
     return fstat(fd, status) != 0   ? errno
          : S_ISREG(status->st_mode) ? 0
          : S_ISDIR(status->st_mode) ? EISDIR
@@ -70,6 +74,9 @@ static bool identify(void *context, size_t index, int fd, int error, Error *err)
     file->error = error ? error : regular_file_error(fd, &status);
     if (file->error)
         return true;
+    if (session->input_limit && (uint64_t)status.st_size > session->input_limit)
+        return fail(err, ERR_INPUT, "%s: an input may have %s", file->path,
+                    text_of_size(session->arena, session->input_limit));
     FileFacts facts;
     const char *copy = NULL;
     if (session->careful) {

@@ -20,6 +20,7 @@ bool client_temp_folder(Session *session, const char **path, Error *err)
         return false;
     Reader in = frame_reader(&answer);
     *path = text_copy(session->arena, get_text(&in));
+    session->client_folder = text_starts_with(path_base(*path), "syclink-") ? *path : NULL;
     return **path == '/' || fail_malformed(err);
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/server/commands.h"
 
+#include "base/files.h"
 #include "base/process.h"
 #include "daemon/driver/launch.h"
 #include "daemon/driver/shim.h"
@@ -18,10 +19,10 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    { "link", link_command },     { "explain", explain_command }, { "links", links_command },
-    { "launch", launch_command }, { "shim", shim_command },       { "inspect", inspect_command },
-    { "stats", stats_command },   { "status", status_command },   { "clean", clean_command },
-    { "start", status_command },
+    { "link", link_command },       { "doctor", doctor_command },   { "verify", verify_command },
+    { "explain", explain_command }, { "links", links_command },     { "launch", launch_command },
+    { "shim", shim_command },       { "inspect", inspect_command }, { "stats", stats_command },
+    { "status", status_command },   { "clean", clean_command },     { "start", status_command },
 };
 
 static bool run_named(Session *session, Error *err)
@@ -72,8 +73,12 @@ void command_serve(Session *session)
 {
     Error err, ignored;
     bool ok = run_with_retry(session, &err);
-    if (session->peer->gone)
+    if (session->peer->gone) {
+        /* A client that was killed could not do this itself. */
+        if (session->client_folder && !session->services->is_shared)
+            tree_remove(session->client_folder);
         return;
+    }
     if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL)
         peer_send(session->peer, declined_message(session, &err), &ignored);
     else if (session_flush_prints(session, &ignored))
@@ -87,4 +92,12 @@ void command_refuse(Peer *peer, const char *message)
 {
     LOCAL_ARENA(arena);
     peer_send_if_ready(peer, done_message(arena, 1, message));
+}
+
+void command_decline(Peer *peer, const char *reason)
+{
+    LOCAL_ARENA(arena);
+    Message message = done_message(arena, DECLINED_FOR_FAULT, reason);
+    message.type = MSG_DECLINED;
+    peer_send_if_ready(peer, message);
 }

@@ -7,3 +7,5 @@
 void command_serve(Session *session);
 /* Ends a conversation with an error and exit status 1. Does not wait. */
 void command_refuse(Peer *peer, const char *message);
+/* Likewise, but tells the client to do the job without us. */
+void command_decline(Peer *peer, const char *reason);

@@ -3,6 +3,8 @@
 #include "base/files.h"
 #include "daemon/server/commands.h"
 #include "daemon/server/flights.h"
+#include "daemon/server/policy.h"
+#include "daemon/server/slot.h"
 #include "daemon/server/workers.h"
 
 #include <fcntl.h>
@@ -11,11 +13,14 @@
 #include <unistd.h>
 #include <utlist.h>
 
+enum { CONNECTION_LIMIT = 2048 };
+
 static void on_closed(uv_handle_t *handle)
 {
     Connection *connection = handle->data;
     Server *server = connection->server;
     DL_DELETE(server->connections, connection);
+    server->connection_count--;
     frame_assembler_release(&connection->assembler);
     session_destroy(connection->session);
     close(connection->peer.socket);
@@ -101,14 +106,21 @@ static void begin(Connection *connection, const Frame *frame)
 {
     Server *server = connection->server;
     Session *session = session_create(server->services, &connection->peer);
+    session->user = connection->user;
     bool is_readable = frame->version <= PROTOCOL_VERSION;
     Error err;
-    if (is_readable && !session_accept(session, frame, &err)) {
+    if (is_readable
+        && (!session_accept(session, frame, &err)
+            || (text_equal(session->request.command, "stop")
+                && !policy_require_administrator(session, &err)))) {
         refuse(connection, err.message);
     } else if (text_equal(session->request.command, "stop")) {
         stop(connection, session);
-    } else if (!is_readable || needs_other_daemon(session)) {
+    } else if ((!is_readable || needs_other_daemon(session)) && server_can_be_replaced(server)) {
         server_drain(server, true);
+    } else if (!is_readable) {
+        command_decline(&connection->peer, "the daemon is older than this client");
+        connection_close(connection);
     } else {
         connection->session = session;
         if (worker_thread_start(&connection->thread, serve, connection))
@@ -134,11 +146,14 @@ static void on_readable(uv_poll_t *poll, int status, int events)
         refuse(connection, err.message);
     else if (progress == FRAME_COMPLETE && !connection->session)
         begin(connection, &frame);
+    else if (progress == FRAME_COMPLETE && frame.type == MSG_TOKENS)
+        slot_set_tokens(connection->session,
+                        get_u32(&(Reader){ .rest = frame_reader(&frame).rest }));
     else if (progress == FRAME_COMPLETE && !peer_deliver(&connection->peer, &frame))
         refuse(connection, "a message arrived that was not asked for");
 }
 
-void connection_open(Server *server, int socket)
+void connection_open(Server *server, int socket, uid_t user)
 {
     Connection *connection = must_calloc(1, sizeof *connection);
     if (uv_poll_init(&server->loop, &connection->poll, socket) != 0) {
@@ -147,17 +162,26 @@ void connection_open(Server *server, int socket)
         return;
     }
     connection->server = server;
+    connection->user = user;
     connection->poll.data = connection;
     connection->accepted_at_ms = uv_now(&server->loop);
     peer_init(&connection->peer, socket);
     DL_APPEND(server->connections, connection);
+    if (++server->connection_count > CONNECTION_LIMIT) {
+        command_decline(&connection->peer, "the daemon has too many clients");
+        store_count(server->services->store, COUNTER_PASS_FAULT, 1);
+        connection_close(connection);
+        return;
+    }
     uv_poll_start(&connection->poll, UV_READABLE, on_readable);
     on_readable(&connection->poll, 0, UV_READABLE);
 }
 
 void connection_tick(Connection *connection)
 {
-    if (connection->session)
+    if (connection->server->draining && peer_is_stalled(&connection->peer))
+        hang_up(connection);
+    else if (connection->session)
         peer_send_if_ready(&connection->peer, (Message){ .type = MSG_ALIVE });
     else if (uv_now(&connection->server->loop) - connection->accepted_at_ms > SILENCE_LIMIT_MS)
         connection_turn_away(connection);

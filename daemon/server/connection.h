@@ -15,6 +15,7 @@ typedef struct Connection {
     Server *server;
     uv_poll_t poll;
     Peer peer;
+    uid_t user;
     FrameAssembler assembler;
     uint64_t accepted_at_ms;
     Session *session; /* NULL until the request has arrived */
@@ -35,13 +36,14 @@ struct Server {
     uv_work_t upkeep;
     bool upkeep_running, draining, closed;
     bool replaced, socket_lost, needs_trim;
-    FileStamp socket_stamp;
+    FileStamp socket_stamp, program_stamp;
+    size_t connection_count;
     uint64_t last_active_ms;
     Connection *connections;
 };
 
 /* Takes over the socket. */
-void connection_open(Server *server, int socket);
+void connection_open(Server *server, int socket, uid_t user);
 void connection_close(Connection *connection);
 /* Sends a heartbeat, or drops a client that has not said what it wants in time. */
 void connection_tick(Connection *connection);
@@ -51,4 +53,7 @@ void connection_turn_away(Connection *connection);
 /* Stops accepting clients, and ends the loop once the current ones are served. When `replaced`,
  * the store is given up at once, for the next daemon. */
 void server_drain(Server *server, bool replaced);
+/* Whether a client of another build should get another daemon. One that systemd or an administrator
+ * started would only come back the same, unless its program has been upgraded. */
+bool server_can_be_replaced(const Server *server);
 void server_connection_closed(Server *server);

@@ -3,7 +3,12 @@
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/process.h"
+#include "daemon/server/action.h"
+#include "daemon/server/scheduler.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -65,6 +70,14 @@ bool engine_identify(Session *session, const Tool **engine, Error *err)
     return tool_identify(session, &kind, session->services->engine_path, engine, err);
 }
 
+/* Damaged bitcode can ask for any amount. A tiny budget must not stop ordinary jobs, though. */
+static uint64_t memory_limit(const Session *session)
+{
+    uint64_t budget = scheduler_load(session->services->scheduler).memory_limit, least = UINT64_C(1)
+                                                                                      << 30;
+    return budget > least ? budget : least;
+}
+
 static bool engine_start(Session *session, const Tool *tool, Engine **engine, Error *err)
 {
     int ends[2];
@@ -72,7 +85,9 @@ static bool engine_start(Session *session, const Tool *tool, Engine **engine, Er
         return fail_errno(err, ERR_SYSTEM, "cannot start an engine");
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    Spawn spawn = { .argv = strings_of(session->arena, tool->path, syclink_build_id),
+    Spawn spawn = { .argv =
+                        strings_of(session->arena, tool->path, syclink_build_id,
+                                   text_format(session->arena, "%" PRIu64, memory_limit(session))),
                     .directory = "/",
                     .fds = { theirs, STDERR_FILENO, -1, -1 },
                     .isolated = true };
@@ -103,13 +118,25 @@ void engine_warm_up(Session *session)
         put_idle(session->services->engines, engine);
 }
 
+static bool await_answer(Session *session, const Engine *engine, Frame *answer, Error *err)
+{
+    int seconds = (int)session->services->settings.of[SETTING_ENGINE_TIMEOUT].number;
+    struct pollfd watch[] = { { engine->socket, POLLIN, 0 }, { session->cancel_fd, POLLIN, 0 } };
+    if (TEMP_FAILURE_RETRY(poll(watch, COUNT_OF(watch), seconds ? seconds * 1000 : -1)) == 0)
+        return fail(
+            err, ERR_INPUT,
+            "LLVM was stopped after %d s on it; if it is only large, raise SYCLINK_ENGINE_TIMEOUT",
+            seconds);
+    return frame_receive(engine->socket, session->cancel_fd, SILENCE_LIMIT_MS, answer, err);
+}
+
 static bool exchange(Session *session, const Tool *tool, Message job, Frame *answer, Error *err)
 {
     Engine *engine;
     if (!borrow(session, tool, &engine, err))
         return false;
     bool ok = frame_send(engine->socket, job, session->cancel_fd, err)
-           && frame_receive(engine->socket, session->cancel_fd, -1, answer, err);
+           && await_answer(session, engine, answer, err);
     if (ok && answer->type != ENGINE_CRASHED)
         put_idle(session->services->engines, engine);
     else
@@ -117,25 +144,18 @@ static bool exchange(Session *session, const Tool *tool, Message job, Frame *ans
     return ok;
 }
 
-static int crash_status(const Frame *answer)
-{
-    Reader in = frame_reader(answer);
-    return (int)get_u32(&in);
-}
-
-/* An engine that someone killed says nothing about the job, so the job gets another. */
-static bool was_killed(bool answered, const Frame *answer, const Error *err)
-{
-    if (!answered)
-        return err->kind == ERR_SYSTEM;
-    int status = crash_status(answer);
-    return answer->type == ENGINE_CRASHED && WIFSIGNALED(status)
-        && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
-}
-
 static bool report_crash(Session *session, int status, Error *err)
 {
+    /* That says nothing about the input. */
+    if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM)) {
+        error_set(err, ERR_SYSTEM, "the engine was killed; is memory short?");
+        err->status = STATUS_KILLED;
+        return false;
+    }
     session_count(session, COUNTER_ENGINE_CRASHES, 1);
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT)
+        return fail(err, ERR_INPUT, "LLVM crashed on it, or wanted over %s",
+                    text_of_size(session->arena, memory_limit(session)));
     if (WIFSIGNALED(status))
         return fail(err, ERR_INPUT, "LLVM crashed on it (%s)", sigdescr_np(WTERMSIG(status)));
     return fail(err, ERR_INPUT, "LLVM gave up on it (exit status %d)", WEXITSTATUS(status));
@@ -144,24 +164,16 @@ static bool report_crash(Session *session, int status, Error *err)
 bool engine_run(Session *session, const Tool *engine, EngineMessage type, Bytes job, Bytes *answer,
                 Error *err)
 {
-    enum { ATTEMPTS = 3 };
+    /* Any engine in the pool may have been killed while it was idle. */
+    unsigned attempts = scheduler_load(session->services->scheduler).job_limit + 2;
     AUTO_FRAME Frame frame = { 0 };
-    for (int attempt = 1;; attempt++) {
-        bool answered =
-            exchange(session, engine, (Message){ .type = type, .payload = job }, &frame, err);
-        if (!was_killed(answered, &frame, err)) {
-            if (!answered)
-                return false;
-            break;
-        }
-        if (attempt == ATTEMPTS)
-            return fail(err, ERR_SYSTEM, "%s was stopped %d times; is memory short?", engine->path,
-                        ATTEMPTS);
-        frame_release(&frame);
-    }
+    while (!exchange(session, engine, (Message){ .type = type, .payload = job }, &frame, err))
+        if (err->kind != ERR_SYSTEM || !--attempts)
+            return err->kind == ERR_SYSTEM
+                && fail_reworded(err, "%s: %s", engine->path, err->message);
     Reader in = frame_reader(&frame);
     if (frame.type == ENGINE_CRASHED)
-        return report_crash(session, crash_status(&frame), err);
+        return report_crash(session, (int)get_u32(&in), err);
     if (frame.type == ENGINE_REFUSED) {
         ErrorKind kind = get_u32(&in) == ERR_INPUT ? ERR_INPUT : ERR_SYSTEM;
         return fail(err, kind, "%s", get_text(&in));

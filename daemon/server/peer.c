@@ -72,6 +72,13 @@ bool peer_deliver(Peer *peer, Frame *frame)
     return true;
 }
 
+bool peer_is_stalled(Peer *peer)
+{
+    LOCK(&peer->answer_mutex);
+    return peer->answer && peer->awaited_type != MSG_RAN
+        && monotonic_ns() - peer->asked_at_ns > SILENCE_LIMIT_MS * NS_PER_MS;
+}
+
 void peer_mark_gone(Peer *peer)
 {
     LOCK(&peer->answer_mutex);

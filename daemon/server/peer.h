@@ -28,4 +28,6 @@ bool peer_ask(Peer *peer, Message question, MessageType answer_type, Frame *answ
 void peer_send_if_ready(Peer *peer, Message message);
 /* Takes the frame, unless nobody asked for it. */
 bool peer_deliver(Peer *peer, Frame *frame);
+/* Whether it has been asked for files, which takes no time, and has long kept silent. */
+bool peer_is_stalled(Peer *peer);
 void peer_mark_gone(Peer *peer);

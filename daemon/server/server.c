@@ -2,10 +2,12 @@
 
 #include "base/files.h"
 #include "daemon/server/engine_pool.h"
+#include "daemon/server/policy.h"
 #include "proto/socket.h"
 
 #include <errno.h>
 #include <malloc.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 static bool is_listening(const Server *server)
@@ -60,7 +62,8 @@ static void close_listener(uv_handle_t *handle)
 void server_drain(Server *server, bool replaced)
 {
     if (is_listening(server)) {
-        if (owns_socket(server))
+        sd_notify(0, "STOPPING=1");
+        if (!server->options.is_activated && owns_socket(server))
             unlink(server->services->locations.socket);
         uv_close((uv_handle_t *)&server->listener, close_listener);
     }
@@ -76,10 +79,17 @@ void server_drain(Server *server, bool replaced)
     end_if_done(server);
 }
 
-static bool is_admitted(int socket)
+static FileStamp program_stamp(void)
 {
-    struct ucred peer;
-    return socket_peer(socket, &peer) && peer.uid == geteuid();
+    LOCAL_ARENA(arena);
+    return file_stamp_at(installed_path(arena, "bin/syclinkd"));
+}
+
+bool server_can_be_replaced(const Server *server)
+{
+    FileStamp now = program_stamp();
+    return server->options.is_activated ? !file_stamp_equal(&now, &server->program_stamp)
+                                        : !server->services->is_shared;
 }
 
 static void on_client(uv_poll_t *listener, int status, int events)
@@ -90,8 +100,9 @@ static void on_client(uv_poll_t *listener, int status, int events)
     /* Out of descriptors, the listener would stay readable and spin. The next tick resumes. */
     if (socket < 0 && (errno == EMFILE || errno == ENFILE))
         uv_poll_stop(listener);
-    if (socket >= 0 && is_admitted(socket))
-        connection_open(server, fd_take(&socket));
+    uid_t user;
+    if (socket >= 0 && policy_admits(server->services, socket, &user))
+        connection_open(server, fd_take(&socket), user);
 }
 
 static void on_session_finished(uv_async_t *async)
@@ -108,7 +119,7 @@ static void upkeep(uv_work_t *work)
 {
     Server *server = work->loop->data;
     store_flush(server->services->store);
-    server->socket_lost = !owns_socket(server);
+    server->socket_lost = !server->options.is_activated && !owns_socket(server);
     if (work->data)
         malloc_trim(0);
 }
@@ -117,6 +128,7 @@ static void warm_up(uv_work_t *work)
 {
     Session *session = session_create(((Server *)work->loop->data)->services, NULL);
     engine_warm_up(session);
+    store_recover(session->services->store);
     session_destroy(session);
 }
 
@@ -148,6 +160,7 @@ static void on_tick(uv_timer_t *timer)
         connection_tick(connection);
     if (is_listening(server))
         uv_poll_start(&server->listener, UV_READABLE, on_client);
+    sd_notify(0, "WATCHDOG=1");
     start_upkeep(server, upkeep);
     uint64_t idle_ms = uv_now(timer->loop) - server->last_active_ms;
     if (!server->connections && server->options.idle_seconds
@@ -184,10 +197,12 @@ void server_run(Services *services, ServerOptions options)
         server.socket_stamp = file_stamp_at(services->locations.socket);
         uv_poll_init(loop, &server.listener, options.listener);
         uv_poll_start(&server.listener, UV_READABLE, on_client);
+        server.program_stamp = program_stamp();
         start_upkeep(&server, warm_up);
+        sd_notify(0, "READY=1");
     }
     if (options.client >= 0)
-        connection_open(&server, options.client);
+        connection_open(&server, options.client, geteuid());
     end_if_done(&server);
     uv_run(loop, UV_RUN_DEFAULT);
     uv_loop_close(loop);

@@ -7,6 +7,7 @@
 typedef struct {
     int listener;          /* -1 to serve only `client` */
     int client;            /* an open connection, or -1 */
+    bool is_activated;     /* the listener is systemd's, and outlives us */
     unsigned idle_seconds; /* 0: never exit for lack of requests */
 } ServerOptions;
 

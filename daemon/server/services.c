@@ -9,6 +9,7 @@
 #include "daemon/server/scratch.h"
 #include "daemon/tools/tool.h"
 
+#include <grp.h>
 #include <libelf.h>
 
 static unsigned job_limit(const Settings *settings)
@@ -20,6 +21,15 @@ static unsigned job_limit(const Settings *settings)
 bool services_start(Services *services, bool with_store, Arena *arena, Error *err)
 {
     const Settings *settings = &services->settings;
+    if (services->is_shared) {
+        const char *name = settings->of[SETTING_GROUP].text;
+        const struct group *group = getgrnam(name);
+        char *end;
+        services->group = group ? group->gr_gid : (gid_t)strtoul(name, &end, 10);
+        if (!group && (end == name || *end))
+            return fail(err, ERR_INPUT, "there is no group '%s'; create it, or set SYCLINK_GROUP",
+                        name);
+    }
     if (with_store) {
         if (!locations_find(settings, arena, &services->locations, err)
             || !store_open(&services->locations, settings->of[SETTING_MAX_SIZE].number,

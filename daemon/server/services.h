@@ -6,7 +6,9 @@
 typedef struct Services {
     Settings settings;
     Locations locations; /* unset when there is no store */
-    Store *store;        /* NULL under --once */
+    bool is_shared;
+    gid_t group;  /* whom a shared daemon serves */
+    Store *store; /* NULL under --once */
     FileMemo *memo;
     struct Scheduler *scheduler;
     struct Flights *flights;

@@ -6,6 +6,7 @@
 
 #include <limits.h>
 #include <sys/eventfd.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 enum { PRINT_BATCH = 1 << 20 };
@@ -20,7 +21,8 @@ Session *session_create(Services *services, Peer *peer)
                           .user = geteuid(),
                           .job_allowance = UINT_MAX,
                           .request = { .build_id = "", .command = "", .cwd = "/" },
-                          .algorithm = DIGEST_XXH3,
+                          .algorithm = services->is_shared ? DIGEST_SHA256 : DIGEST_XXH3,
+                          .demand_mutex = PTHREAD_MUTEX_INITIALIZER,
                           .transcript = { .arena = arena },
                           .cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
     journal_start(&session->journal, arena);
@@ -36,7 +38,15 @@ bool session_accept(Session *session, const Frame *frame, Error *err)
     if (frame->type != MSG_REQUEST || !request_decode(in, session->arena, &session->request))
         return fail(err, ERR_INPUT, "the first message must be a well-formed request");
     session->in_background = session_is_rehearsal(session);
-    return settings_import(&session->settings, &session->request.settings, session->arena, err);
+    if (session->request.flags & REQUEST_JOBSERVER)
+        session->job_allowance = 1;
+    if (!settings_import(&session->settings, &session->request.settings, session->arena, err))
+        return false;
+    uint64_t percent = session->settings.of[SETTING_RECHECK].number;
+    uint32_t dice = 0;
+    session->rechecks =
+        percent && getrandom(&dice, sizeof dice, GRND_NONBLOCK) > 0 && dice % 100 < percent;
+    return true;
 }
 
 void session_destroy(Session *session)
@@ -111,4 +121,17 @@ bool session_flush_prints(Session *session, Error *err)
             return false;
     }
     return true;
+}
+
+bool error_decline(Error *err, Counter reason, const char *format, ...)
+{
+    LOCAL_ARENA(arena);
+    Buffer message = { .arena = arena };
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&message, format, args);
+    va_end(args);
+    error_set(err, ERR_DECLINED, "%s", buffer_text(&message));
+    err->status = (int)reason;
+    return false;
 }

@@ -21,7 +21,10 @@ typedef struct Session {
     /* Set for the second attempt, after an input or a blob changed under the first. Everything is
      * then copied as soon as it is found, so that it cannot happen again. */
     bool careful;
-    atomic_bool did_device_work;
+    bool rechecks; /* builds its hits again, and compares */
+    atomic_bool did_device_work, found_difference;
+    uint64_t input_limit; /* of one file's size; 0 for none */
+    const char *client_folder;
     Buffer transcript; /* what the client has yet to print; for the session's own thread */
     int status;
 
@@ -29,7 +32,9 @@ typedef struct Session {
     int cancel_fd;              /* readable once cancelled */
     atomic_bool in_background;  /* a rehearsal that no real request waits for */
     atomic_bool shows_progress; /* while a batch of jobs does, so that those inside it do not */
-    atomic_uint job_allowance;
+    atomic_uint job_allowance, tokens_wanted; /* under a jobserver */
+    pthread_mutex_t demand_mutex;
+    unsigned job_demand;
     unsigned running_jobs; /* guarded by the scheduler */
 } Session;
 
@@ -53,3 +58,7 @@ PRINTF_LIKE(3) void session_print(Session *session, int stream, const char *form
 void session_print_transcript(Session *session, Bytes transcript);
 /* Sends what was printed so far. Until then, a new attempt can still discard it. */
 bool session_flush_prints(Session *session, Error *err);
+
+/* Ends the request so that the client runs the original command, counted under `reason`. */
+PRINTF_LIKE(3) bool error_decline(Error *err, Counter reason, const char *format, ...);
+#define decline(...) error_failed(error_decline(__VA_ARGS__))

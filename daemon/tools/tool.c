@@ -6,6 +6,7 @@
 #include "base/program_search.h"
 #include "cache/key.h"
 #include "daemon/server/client_files.h"
+#include "daemon/server/policy.h"
 #include "daemon/tools/tool_scan.h"
 
 #include <fcntl.h>
@@ -113,18 +114,21 @@ static bool hash_content(Session *session, Installation *installation, Error *er
     return true;
 }
 
-/* Tools run in a scratch folder, so what a finder names must not depend on the client's. */
+/* Tools run in a scratch folder, so what a finder names must not depend on the client's. A shared
+ * daemon keeps only the places that its administrator has listed. */
 static const char *with_absolute_paths(const Session *session, const char *name, const char *value)
 {
     Arena *arena = session->arena;
-    if (text_ends_with(name, "PATH")) {
-        Strings folders = path_list(arena, value, session->request.cwd);
-        value = strings_join(arena, &folders, ":");
-    } else if (*value) {
-        const char *absolute = path_join(arena, session->request.cwd, value);
-        value = file_exists(absolute) ? absolute : value;
+    Strings places = path_list(arena, value, session->request.cwd), kept = { 0 };
+    if (!text_ends_with(name, "PATH") && !session->services->is_shared
+        && (places.count != 1 || !file_exists(places.items[0])))
+        return text_format(arena, "%s=%s", name, value);
+    vec_each (place, &places) {
+        const char *listed = policy_listed_path(session, *place);
+        if (listed)
+            vec_push(arena, &kept, listed);
     }
-    return text_format(arena, "%s=%s", name, value);
+    return text_format(arena, "%s=%s", name, strings_join(arena, &kept, ":"));
 }
 
 static void choose_variables(const Session *session, const ToolKind *kind, Strings *finders,
@@ -186,10 +190,18 @@ static bool check_same_file(void *tool, size_t index, int fd, int error, Error *
 bool tool_identify(Session *session, const ToolKind *kind, const char *path, const Tool **tool,
                    Error *err)
 {
+    const char *listed = kind->is_ours ? path : policy_listed_path(session, path);
+    if (!listed)
+        return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s is in no toolchain of the shared daemon",
+                       path);
+    path = listed;
     Tool *found = arena_new(session->arena, Tool);
     *found = (Tool){ .kind = kind, .path = path };
     Strings keyed = { 0 }, paths = strings_of(session->arena, path);
     choose_variables(session, kind, &found->env, &keyed);
+    if (keyed.count && session->services->is_shared)
+        return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
+                       keyed.items[0]);
     Installation installation;
     if ((!kind->is_ours && !client_files_visit(session, &paths, check_same_file, found, err))
         || !find_installation(session, found, &installation, err))

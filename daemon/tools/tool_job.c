@@ -1,8 +1,10 @@
 #include "daemon/tools/tool_job.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "daemon/server/client_files.h"
+#include "daemon/server/policy.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -79,6 +81,9 @@ bool tool_job_add_user_options(Session *session, ToolJob *job, const Strings *op
     for (size_t i = 0; i < options->count; i++) {
         Blob *blob = file_of[i] ? files[file_of[i] - 1].blob : NULL;
         const char *option = options->items[i];
+        if (blob && *option == '@' && session->services->is_shared)
+            return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
+                           option);
         if (blob)
             journal_add_factor(&session->journal, "file", file_part(option),
                                text_copy(session->arena, digest_hex(&blob->id.digest).text));
@@ -133,7 +138,8 @@ Blob *named_blob_find(const NamedBlobs *blobs, const char *name)
 static bool stage_inputs(Session *session, const ToolJob *job, const char *folder, Error *err)
 {
     vec_each (input, &job->inputs)
-        if (!blob_stage(session, input->blob, path_join(session->arena, folder, input->name), err))
+        if (!blob_stage(session, input->blob, path_join(session->arena, folder, input->name), err)
+            || !policy_check_input(session, job->tool->kind->name, input->blob->path, err))
             return false;
     return true;
 }
@@ -158,7 +164,13 @@ static bool execute(Session *session, const ToolJob *job, const char *folder, Ru
                     .fds = { nothing, -1, -1, -1 },
                     .isolated = true,
                     .dies_with_thread = true };
-    return process_run(spawn, (RunLimits){ session->cancel_fd, 0 }, arena, result, err);
+    int64_t seconds = (int64_t)session->settings.of[SETTING_TOOL_TIMEOUT].number;
+    RunLimits limits = { session->cancel_fd,
+                         seconds ? monotonic_ns() + seconds * NS_PER_SECOND : 0 };
+    return process_run(spawn, limits, arena, result, err)
+        && (!result->timed_out
+            || fail(err, ERR_TOOL, "%s was stopped after %d s, as SYCLINK_TOOL_TIMEOUT asks",
+                    path_base(job->tool->path), (int)seconds));
 }
 
 /* A tool also fails when its folder is deleted or full, and that is no error of the user's. */
@@ -221,10 +233,12 @@ static bool run_job(Session *session, Action *action, Error *err)
     const ToolJob *job = action->context;
     const char *folder;
     RunResult result;
-    if (!scratch_folder(&session->scratch, session->arena, &folder, err)
+    if (!policy_check_arguments(session, &job->args, err)
+        || !scratch_folder(&session->scratch, session->arena, &folder, err)
         || !stage_inputs(session, job, folder, err) || !execute(session, job, folder, &result, err))
         return false;
     action->transcript = result.transcript;
+    action->peak_memory = result.peak_memory;
     return tool_is_unchanged(job->tool, err)
         && check_result(session, action, folder, result.wait_status, err)
         && collect_outputs(session, action, folder, err);

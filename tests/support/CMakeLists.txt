@@ -13,3 +13,6 @@ add_executable(raw-client raw_client.c)
 
 add_executable(run-cubin ../gpu/run_cubin.c)
 target_link_libraries(run-cubin PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(pretend_nfs MODULE pretend_nfs.c)
+add_executable(notifications notifications.c)

@@ -10,5 +10,7 @@ expect_equal "$(cat errors)" ''
 for client in $(seq 64); do cmp expected.img "$client.img"; done
 expect_equal "$(($(counter link_hits) + $(counter link_misses)))" 64
 expect_counts images_built=2 passthrough=0
-expect_equal "$(grep -lsxzF "SYCLINK_DIR=$SYCLINK_DIR" /proc/[0-9]*/environ |
-    sed 's/environ$/comm/' | xargs grep -sx syclinkd | wc -l)" 1
+for daemon in $(pgrep -x syclinkd); do
+    ! grep -qsxzF "SYCLINK_DIR=$SYCLINK_DIR" "/proc/$daemon/environ" || echo "$daemon"
+done >daemons
+expect_equal "$(<daemons)" "$(daemon_pid)"

@@ -22,7 +22,7 @@ int main() {
         [](sycl::kernel_handler k) { return k.get_specialization_constant<factor>() + pointed; });
     show<Bundled>(q, [](int id) { return -id; });
     auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::input>(q.get_context());
-    std::printf("%zu %d\n", bundle.get_kernel_ids().size(), bundle.has_kernel<Common<2>>());
+    std::printf("%zu %d\n", bundle.get_kernel_ids().size(), bundle.has_kernel<Common<1>>());
 }
 END
 dpcpp_compile writer.o <<END
@@ -51,9 +51,11 @@ expect_in results 45.00
 expect_equal "$(kernels_in app | grep -c Common)" 2
 expect_equal "$(kernels_in app | grep -c Wide)" 1
 
-# Two files share a variable that lives in an image, so they become one group.
-SYCLINK_MODE=incremental syclink icpx -fsycl -shared writer.o insider.o -o lib.so
-expect_counts groups_built=1
+# Two files share a variable that lives in one image. They form one group, and DPC++ objects as ever.
+expect_status 1 icpx -fsycl -shared writer.o insider.o -o lib.so
+expect_in errors 'used in more than one device image'
+SYCLINK_MODE=incremental expect_status 1 syclink icpx -fsycl -shared writer.o insider.o -o lib.so
+expect_in errors 'used in more than one device image'
 
 like_plain "${objects[@]}" -fsycl-device-code-split=off
 expect_in explanation 'exact mode: device code splitting is off'

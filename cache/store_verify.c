@@ -1,0 +1,105 @@
+/* Checking a whole store. The lock is held for one item at a time, so links go on meanwhile. */
+#include "cache/store_internal.h"
+
+#include "base/files.h"
+
+#include <unistd.h>
+
+static bool index_is_sound(Store *store)
+{
+    LOCK(&store->mutex);
+    AUTO_QUERY query = query_start(store->database, "PRAGMA quick_check(1)", SQL_NO_VALUES);
+    return !store->database
+        || (query_next(&query) && bytes_equal(query_bytes(&query, 0), bytes_of("ok")));
+}
+
+static bool check_next_entry(Store *store, int64_t *id, StoreFindings *found)
+{
+    LOCAL_ARENA(arena);
+    LOCK(&store->mutex);
+    AUTO_QUERY query = query_start(store->database,
+                                   "SELECT id, key, data FROM entries LEFT JOIN records USING(id) "
+                                   "WHERE id > ? ORDER BY id LIMIT 1",
+                                   SQL_VALUES(SQL_NUMBER(*id)));
+    if (!query_next(&query))
+        return false;
+    *id = query_number(&query, 0);
+    Digest key;
+    Record record;
+    bool is_sound = digest_from_bytes(query_bytes(&query, 1), &key)
+                 && record_decode(query_bytes(&query, 2), &key, arena, &record);
+    query_end(&query);
+    found->entries++;
+    if (!is_sound) {
+        found->damaged++;
+        store_count(store, COUNTER_STORE_ERRORS, 1);
+        database_write(store->database, "DELETE FROM entries WHERE id = ?",
+                       SQL_VALUES(SQL_NUMBER(*id)));
+        store_collect_garbage(store);
+    }
+    return true;
+}
+
+static bool next_blob(Store *store, BlobId *blob)
+{
+    LOCK(&store->mutex);
+    Digest after = blob->digest;
+    AUTO_QUERY query = query_start(
+        store->database, "SELECT digest, size FROM blobs WHERE digest > ? ORDER BY digest LIMIT 1",
+        SQL_VALUES(SQL_BYTES(digest_bytes(&after))));
+    if (!query_next(&query))
+        return false;
+    blob->size = (uint64_t)query_number(&query, 1);
+    return digest_from_bytes(query_bytes(&query, 0), &blob->digest);
+}
+
+static bool remove_if_orphan(Store *store, const char *path)
+{
+    Digest digest;
+    LOCK(&store->mutex);
+    bool is_listed = digest_from_hex(path_base(path), &digest)
+                  && database_number(store->database, "SELECT 1 FROM blobs WHERE digest = ?",
+                                     SQL_VALUES(SQL_BYTES(digest_bytes(&digest))));
+    return store->database && !is_listed && unlink(path) == 0;
+}
+
+static uint64_t remove_orphans(Store *store)
+{
+    LOCAL_ARENA(arena);
+    uint64_t removed = 0;
+    const char *root = path_join(arena, store->path, "blobs");
+    Strings folders = directory_list(arena, root);
+    vec_each (name, &folders) {
+        LOCAL_ARENA(inner);
+        const char *folder = path_join(inner, root, *name);
+        Strings files = directory_list(inner, folder);
+        vec_each (file, &files)
+            removed += remove_if_orphan(store, path_join(inner, folder, *file));
+    }
+    return removed;
+}
+
+void store_recover(Store *store)
+{
+    if (store && store->was_left_open)
+        remove_orphans(store);
+}
+
+void store_verify(Store *store, StoreFindings *found)
+{
+    *found = (StoreFindings){ 0 };
+    if (!store)
+        return;
+    if (!index_is_sound(store)) {
+        found->damaged++;
+        store_discard_index(store);
+    }
+    for (int64_t id = 0; check_next_entry(store, &id, found);)
+        continue;
+    for (BlobId blob = { 0 }; next_blob(store, &blob); found->blobs++) {
+        AUTO_CLOSE int fd = -1;
+        Error err;
+        found->damaged += !store_open_blob(store, &blob, &fd, &err) && err.kind == ERR_STALE;
+    }
+    found->orphans = remove_orphans(store);
+}

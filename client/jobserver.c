@@ -1,0 +1,92 @@
+#include "client/jobserver.h"
+
+#include "base/files.h"
+#include "client/cleanup.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { TOKEN_LIMIT = 4096 };
+
+static int source = -1, sink = -1;
+static char tokens[TOKEN_LIMIT];
+static unsigned held, wanted_count;
+
+static bool is_pipe(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+void jobserver_find(void)
+{
+    LOCAL_ARENA(arena);
+    Strings words = text_split(arena, getenv("MAKEFLAGS"), " ");
+    const char *value = NULL;
+    vec_each (word, &words)
+        if (text_starts_with(*word, "--jobserver-auth=")
+            || text_starts_with(*word, "--jobserver-fds="))
+            value = strchr(*word, '=') + 1;
+    if (!value)
+        return;
+    const char *fifo = text_after(value, "fifo:");
+    if (fifo) {
+        source = sink = open(fifo, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    } else {
+        char *comma;
+        int inherited = (int)strtol(value, &comma, 10);
+        sink = *comma == ',' ? (int)strtol(comma + 1, NULL, 10) : -1;
+        /* Opened again, because O_NONBLOCK on the inherited descriptor would change it for make
+         * too. */
+        if (is_pipe(inherited) && is_pipe(sink))
+            source = open(text_format(arena, "/proc/self/fd/%d", inherited),
+                          O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    }
+    if (!is_pipe(source))
+        fd_close(&source);
+}
+
+bool jobserver_is_present(void)
+{
+    return source >= 0;
+}
+
+/* With signals held back, so that the count is right whenever a handler looks at it. */
+static void exchange(unsigned wanted, bool may_take)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    while (held > wanted && write(sink, &tokens[held - 1], 1) == 1)
+        held--;
+    while (may_take && held < wanted && read(source, &tokens[held], 1) == 1)
+        held++;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+void jobserver_want(unsigned wanted)
+{
+    cleanup_catch_signals();
+    wanted_count = source < 0 ? 0 : wanted < TOKEN_LIMIT ? wanted : TOKEN_LIMIT;
+    exchange(wanted_count, false);
+}
+
+int jobserver_descriptor(void)
+{
+    return held < wanted_count ? source : -1;
+}
+
+unsigned jobserver_take(void)
+{
+    exchange(wanted_count, true);
+    return held;
+}
+
+void jobserver_return_all(void)
+{
+    wanted_count = 0;
+    if (held)
+        exchange(0, false);
+}

@@ -1,0 +1,106 @@
+/* libFuzzer targets for the parsers that we wrote. The program's name chooses one. */
+#include "base/config_file.h"
+#include "base/files.h"
+#include "base/response_file.h"
+#include "cache/record.h"
+#include "daemon/driver/jobs.h"
+#include "daemon/engine/summary.h"
+#include "daemon/pipeline/container.h"
+#include "daemon/pipeline/objects.h"
+#include "daemon/pipeline/options.h"
+#include "daemon/pipeline/property_report.h"
+
+#include <errno.h>
+#include <libelf.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static Error err;
+
+static void protocol(Arena *arena, Bytes input)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) != 0)
+        abort();
+    fd_write_all(ends[0], input);
+    close(ends[0]);
+    Request request;
+    for (Frame frame; frame_receive(ends[1], -1, -1, &frame, &err); frame_release(&frame))
+        request_decode(frame_reader(&frame), arena, &request);
+    close(ends[1]);
+}
+
+static void response_file(Arena *arena, Bytes input)
+{
+    Strings words = words_split(arena, text_decode(arena, input));
+    Strings again = words_split(arena, bytes_of(words_quote(arena, &words)));
+    if (!text_equal(strings_join(arena, &words, "|"), strings_join(arena, &again, "|")))
+        abort();
+    LinkOptions options;
+    link_options_parse(&words, arena, &options, &err);
+}
+
+static void job_list(Arena *arena, Bytes input)
+{
+    JobList list;
+    Jobs jobs = { 0 };
+    if (job_list_parse(input, "/tmp", arena, &list))
+        jobs_from_list(arena, &list, false, &jobs, &err);
+}
+
+static void container(Arena *arena, Bytes input)
+{
+    ContainerEntries entries = { 0 };
+    container_parse(input, arena, &entries, &err);
+    vec_each (entry, &entries)
+        property_report_text(arena, entry->properties);
+}
+
+static void archive(Arena *arena, Bytes input)
+{
+    Strings paths = { 0 };
+    Parts members = { 0 };
+    if (bytes_start_with(input, THIN_ARCHIVE_MAGIC))
+        thin_archive_members(input, arena, &paths, &err);
+    else if (bytes_start_with(input, ARCHIVE_MAGIC))
+        archive_members(input, arena, &members, &err);
+}
+
+static void summary(Arena *arena, Bytes input)
+{
+    Summary decoded;
+    if (summary_decode(input, arena, &decoded) && summary_encode(&decoded, arena).size > input.size)
+        abort();
+    Record record;
+    record_decode(input, &(Digest){ .algorithm = DIGEST_XXH3 }, arena, &record);
+}
+
+static void config(Arena *arena, Bytes input)
+{
+    Settings settings;
+    Strings warnings = { 0 };
+    config_parse(&settings, input, "config", arena, &warnings, &err);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+#define TARGET(name)                                                                               \
+    {                                                                                              \
+        "fuzz-" #name, name                                                                        \
+    }
+    static const struct {
+        const char *program;
+        void (*parse)(Arena *arena, Bytes input);
+    } targets[] = { TARGET(protocol), TARGET(response_file), TARGET(job_list), TARGET(container),
+                    TARGET(archive),  TARGET(summary),       TARGET(config) };
+    elf_version(EV_CURRENT);
+    LOCAL_ARENA(arena);
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        if (text_equal(targets[i].program, program_invocation_short_name)) {
+            targets[i].parse(arena, (Bytes){ (const char *)data, size });
+            return 0;
+        }
+    abort();
+}
