@@ -6,6 +6,7 @@
 #include "base/program_search.h"
 #include "cache/key.h"
 #include "daemon/server/client_files.h"
+#include "daemon/server/flights.h"
 #include "daemon/server/policy.h"
 #include "daemon/tools/tool_scan.h"
 
@@ -157,21 +158,39 @@ static void choose_variables(const Session *session, const ToolKind *kind, Strin
     strings_sort(keyed);
 }
 
-static bool find_installation(Session *session, const Tool *tool, Installation *installation,
-                              Error *err)
+static bool is_current(Session *session, const char *name, Installation *installation)
 {
-    ToolCache *cache = session->services->tools;
-    const char *name =
-        text_format(session->arena, "%d %s %s\n%s", session->algorithm, tool->kind->name,
-                    tool->path, strings_join(session->arena, &tool->env, "\n"));
-    if (recall(cache, name, session->arena, installation)
-        && !first_changed(&installation->files, true))
-        return true;
+    return recall(session->services->tools, name, session->arena, installation)
+        && !first_changed(&installation->files, true);
+}
+
+static bool examine(Session *session, const Tool *tool, const char *name,
+                    Installation *installation, Error *err)
+{
     if (!tool_scan(session->arena, tool->kind, tool->path, &tool->env, &installation->files, err)
         || !hash_content(session, installation, err))
         return false;
-    remember(cache, name, installation);
+    remember(session->services->tools, name, installation);
     return true;
+}
+
+static bool find_installation(Session *session, const Tool *tool, Installation *installation,
+                              Error *err)
+{
+    const char *name =
+        text_format(session->arena, "%d %s %s\n%s", session->algorithm, tool->kind->name,
+                    tool->path, strings_join(session->arena, &tool->env, "\n"));
+    if (is_current(session, name, installation))
+        return true;
+    /* A toolchain is hundreds of megabytes, which many clients at once should read only once. */
+    Digest key = digest_of(DIGEST_XXH3, bytes_of(name));
+    Flight flight;
+    if (!flight_begin(session, &key, &flight, err))
+        return false;
+    bool ok =
+        is_current(session, name, installation) || examine(session, tool, name, installation, err);
+    flight_end(&flight);
+    return ok;
 }
 
 /* A client in another container may share our socket, and see other programs at the same paths. */
