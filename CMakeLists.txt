@@ -24,6 +24,9 @@ if(SYCLINK_SANITIZE)
     add_compile_options(-fsanitize=${SYCLINK_SANITIZE} -fno-sanitize-recover=all -g
         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${SYCLINK_SANITIZE})
+    # Nearly all of this is xxHash's inner loop, through which each test reads a whole toolchain.
+    set_source_files_properties(cache/digest.c PROPERTIES COMPILE_OPTIONS
+        -fno-sanitize=thread,undefined)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 

@@ -46,7 +46,7 @@ expect_counter() {
     [ "$(counter "$1")" = "$2" ] || { echo "bench: $1 is $(counter "$1"), not $2" >&2 && exit 1; }
 }
 
-# enter FOLDER FILES KERNELS FLAG...
+# enter FOLDER FILES KERNELS STEPS FLAG...
 enter() {
     mkdir -p "$data/$1" && cd "$data/$1"
     "$root/bench/generate-library" "${@:2}"

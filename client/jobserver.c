@@ -17,7 +17,7 @@ static unsigned held, wanted_count;
 static bool is_pipe(int fd)
 {
     struct stat status;
-    return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+    return fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
 void jobserver_find(void)

@@ -1,5 +1,7 @@
 #include "daemon/driver/chains.h"
 
+#include <assert.h>
+
 static Job *producer_of(Segment segment, const char *name)
 {
     each_job (job, segment)
@@ -29,6 +31,7 @@ static bool reads_any(const Job *job, const Strings *names)
 
 Job *chain_last(const Chain *chain)
 {
+    assert(chain->rest.items);
     return chain->rest.items[chain->rest.count - 1];
 }
 

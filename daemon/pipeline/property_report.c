@@ -13,7 +13,7 @@ static Items items_of(Arena *arena, const Property *property)
 {
     Items items = { 0 };
     bool is_mask = text_equal(property->set, SET_OMITTED_ARGUMENTS);
-    for (uint64_t bit = 0; is_mask && bit < property->bits; bit++)
+    for (uint64_t bit = 0; is_mask && property->bytes.data && bit < property->bits; bit++)
         if (property->bytes.data[bit / 8] >> (bit % 8) & 1)
             vec_push(arena, &items, (int64_t)bit);
     bool is_raw =

@@ -75,8 +75,10 @@ bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err)
     while (!ticket->admitted_ns && session_is_wanted(ticket->session, err))
         pthread_cond_wait(&ticket->wake, &scheduler->mutex);
     scheduler->load.waiting--;
-    if (!ticket->admitted_ns)
+    if (!ticket->admitted_ns) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the ticket is in the list. */
         DL_DELETE(scheduler->tickets, ticket);
+    }
     return ticket->admitted_ns;
 }
 

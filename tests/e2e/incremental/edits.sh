@@ -22,6 +22,10 @@ in_groups main.o -L. -lparts
 expect_equal "$(kernels_in app | wc -l)" 3
 
 export SYCLINK_MODE=incremental
+# What our LLVM cannot read or resolve is left to the vendor's tools, and their words.
+expect_status 1 syclink icpx -fsycl "${objects[@]}" callee.o -o failed
+expect_in errors 'multiply defined'
+
 syclink icpx -fsycl -shared second.o -o libsecond.so
 in_groups main.o callee.o -L. -lsecond "-Wl,-rpath-link,$DPCPP_ROOT/lib"
 

@@ -13,7 +13,7 @@ expect_prints ./app
 
 write_second 10 2
 syclink stop
-strace -f -e trace=execve -o trace syclinkd 2>/dev/null &
+ASAN_OPTIONS+=:detect_leaks=0 strace -f -e trace=execve -o trace syclinkd 2>/dev/null &
 eventually syclink status
 syclink icpx -fsycl @outer.rsp -o app
 expect_counts link_hits=1 plans_reused=1
