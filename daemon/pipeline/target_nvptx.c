@@ -15,6 +15,25 @@ static bool provides(const char *symbol)
     return text_matches_any(symbol, names);
 }
 
+/* In the toolkit of ptxas, or of the one that it runs if it is a wrapper script. NULL if absent. */
+static const char *find_libdevice(Arena *arena, const Tool *ptxas)
+{
+    /* The second is where Debian's package has it. */
+    static const char *const places[] = { "../nvvm/libdevice/libdevice.10.bc",
+                                          "../lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc" };
+    vec_each (file, &ptxas->files) {
+        const char *real = path_real(arena, file->path);
+        if (!real || !text_starts_with(path_base(file->path), ptxas_tool.name))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(places); i++) {
+            const char *path = path_join(arena, path_directory(arena, real), places[i]);
+            if (file_exists(path))
+                return path;
+        }
+    }
+    return NULL;
+}
+
 static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, Error *err)
 {
     (void)options;
@@ -28,11 +47,8 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
         strings_of(arena, "-arch", arch->name, "-o", arch->job.required_output, arch->code_name);
     if (!tool_find(session, &ptxas_tool, &arch->job.tool, err))
         return false;
-    const char *real = path_real(arena, arch->job.tool->path);
-    const char *bin = path_directory(arena, real ? real : arch->job.tool->path);
-    arch->default_libraries =
-        strings_of(arena, "/usr/lib/clc/nvptx64--nvidiacl.bc",
-                   path_join(arena, bin, "../nvvm/libdevice/libdevice.10.bc"));
+    arch->default_libraries = strings_of(arena, "/usr/lib/clc/nvptx64--nvidiacl.bc",
+                                         find_libdevice(arena, arch->job.tool));
     return true;
 }
 

@@ -24,6 +24,12 @@ syclink link saxpy.bc scale.bc -arch=sm_75,sm_90 -v -o app.img 2>steps
 expect_in steps 'image 0 (reused)'
 expect_counts images_built=1 images_reused=1 aot_built=1 aot_reused=1
 
+# Distributions and containers put a wrapper script on PATH, far from the toolkit's libdevice.
+real_ptxas=$(command -v ptxas)
+fake_tool ptxas <<<"exec $real_ptxas \"\$@\""
+syclink link saxpy.bc scale.bc -arch=sm_75,sm_90 -o wrapped.img
+cmp app.img wrapped.img
+
 expect_error "unknown architecture 'sm_999'" saxpy.bc scale.bc -arch=sm_999
 expect_error 'needs -arch=sm_' saxpy.bc scale.bc
 expect_error "undefined device function 'scale'" saxpy.bc -arch=sm_90
