@@ -48,7 +48,7 @@ add_custom_command(OUTPUT build_id.c
 
 glob_sources(sources base proto)
 add_library(syclink_base STATIC ${sources} ${PROJECT_BINARY_DIR}/build_id.c)
-target_link_libraries(syclink_base PUBLIC Threads::Threads PRIVATE ${INIH_LIBRARY})
+target_link_libraries(syclink_base PUBLIC Threads::Threads)
 
 glob_sources(sources client)
 add_executable(syclink ${sources})
@@ -61,8 +61,13 @@ endif()
 # What daemon and engine both know, and which needs no LLVM.
 set(engine_interface builtins.c job.c properties.c summary.c)
 list(TRANSFORM engine_interface PREPEND ${PROJECT_SOURCE_DIR}/daemon/engine/)
-glob_sources(sources cache daemon/server daemon/pipeline daemon/driver daemon/tools)
-add_library(syclink_daemon STATIC ${sources} ${engine_interface})
+glob_sources(sources cache cache/remote daemon/server daemon/pipeline daemon/driver daemon/tools
+    daemon/farm)
+add_custom_command(OUTPUT action_result.pb-c.c action_result.pb-c.h
+    COMMAND ${PROTOC_C} --c_out=. -I${PROJECT_SOURCE_DIR}/cache/remote action_result.proto
+    DEPENDS cache/remote/action_result.proto VERBATIM)
+add_library(syclink_daemon STATIC ${sources} ${engine_interface} action_result.pb-c.c)
+target_include_directories(syclink_daemon SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(syclink_daemon PUBLIC syclink_base PkgConfig::DAEMON_LIBRARIES stdc++)
 add_executable(syclinkd daemon/main.c)
 target_link_libraries(syclinkd PRIVATE syclink_daemon)

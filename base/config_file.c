@@ -4,8 +4,8 @@
 #include "base/response_file.h"
 
 #include <errno.h>
-#include <ini.h>
 #include <stdio.h>
+#include <strings.h>
 #include <unistd.h>
 
 enum { CONFIG_MAX_SIZE = 1 << 20 };
@@ -35,6 +35,7 @@ static bool next_line(Arena *arena, const char **rest, const char **line)
 typedef struct {
     Arena *arena;
     const char *line;
+    const char *section;     /* that this line starts, or NULL */
     const char *key, *value; /* NULL for a blank line, a comment or a [section] */
 } Line;
 
@@ -51,22 +52,49 @@ static const char *value_without_quotes_or_comment(Arena *arena, const char *val
     return arena_copy(arena, value, size);
 }
 
-static int take_pair(void *context, const char *section, const char *key, const char *value)
+static const char *trimmed(Arena *arena, const char *text, size_t size)
 {
-    (void)section, (void)value;
-    Line *line = context;
-    line->key = text_copy(line->arena, key);
-    const char *whole = line->line + strcspn(line->line, "=:") + 1;
-    line->value = value_without_quotes_or_comment(line->arena, whole + strspn(whole, " \t"));
-    return 1;
+    for (; size && strchr(" \t", *text); size--)
+        text++;
+    while (size && strchr(" \t", text[size - 1]))
+        size--;
+    return arena_copy(arena, text, size);
 }
 
-/* inih cuts lines at 200 bytes, less than a path or URL may need. It therefore sees the start of
- * each line, and the value is taken from the whole. */
 static bool parse_line(Line *line)
 {
-    line->line += strspn(line->line, " \t");
-    return ini_parse_string(text_format(line->arena, "%.150s", line->line), take_pair, line) == 0;
+    const char *text = line->line + strspn(line->line, " \t");
+    if (!*text || *text == '#' || *text == ';')
+        return true;
+    size_t size = strcspn(text, *text == '[' ? "]" : "=:");
+    if (!text[size])
+        return false;
+    if (*text == '[') {
+        line->section = trimmed(line->arena, text + 1, size - 1);
+        return true;
+    }
+    const char *value = text + size + 1;
+    line->key = trimmed(line->arena, text, size);
+    line->value = value_without_quotes_or_comment(line->arena, value + strspn(value, " \t"));
+    return true;
+}
+
+const char *config_section_value(const char *path, const char *section, const char *key,
+                                 Arena *arena)
+{
+    Bytes content;
+    if (!file_read(path, arena, CONFIG_MAX_SIZE, &content))
+        return NULL;
+    bool is_inside = false;
+    for (const char *rest = text_decode(arena, content).data, *source;
+         next_line(arena, &rest, &source);) {
+        Line line = { .arena = arena, .line = source };
+        parse_line(&line);
+        is_inside = line.section ? text_equal(line.section, section) : is_inside;
+        if (is_inside && line.key && strcasecmp(line.key, key) == 0)
+            return line.value;
+    }
+    return NULL;
 }
 
 bool config_parse(Settings *settings, Bytes content, const char *path, Arena *arena,

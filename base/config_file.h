@@ -15,3 +15,7 @@ bool config_load(Settings *settings, Arena *arena, Error *err);
 
 /* Sets one key in the file, and keeps the other lines. */
 bool config_update(const char *path, SettingId id, const char *value, Arena *arena, Error *err);
+
+/* A value from another program's file of the same form, or NULL. */
+const char *config_section_value(const char *path, const char *section, const char *key,
+                                 Arena *arena);

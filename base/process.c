@@ -88,6 +88,33 @@ int process_wait(pid_t pid)
     return status;
 }
 
+/* By looking now and then, since the kernels of many clusters have no pidfd. */
+static bool ends_within(pid_t pid, int patience_ms)
+{
+    for (int64_t deadline_ns = monotonic_ns() + patience_ms * NS_PER_MS;; poll(NULL, 0, 2)) {
+        siginfo_t info = { 0 };
+        if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT | WNOHANG) != 0 || info.si_pid)
+            return true;
+        if (ms_until(deadline_ns) == 0)
+            return false;
+    }
+}
+
+/* A moment to clean up: srun, for one, withdraws its job. */
+static void ask_to_end(pid_t pid, pid_t everyone)
+{
+    kill(everyone, SIGTERM);
+    ends_within(pid, STOP_GRACE_MS);
+}
+
+void process_stop(pid_t pid, int patience_ms)
+{
+    if (!ends_within(pid, patience_ms))
+        ask_to_end(pid, -pid);
+    kill(-pid, SIGKILL);
+    process_wait(pid);
+}
+
 int process_exit_code(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
@@ -170,17 +197,14 @@ static bool capture(Spawn *spawn, int stream, struct pollfd *watch, int *write_e
     return true;
 }
 
-static void reap(const Spawn *spawn, pid_t pid, RunEnd end, struct pollfd *exit, RunResult *result)
+static void reap(const Spawn *spawn, pid_t pid, RunEnd end, RunResult *result)
 {
     pid_t everyone = spawn->isolated ? -pid : pid;
     if (end == RUN_ENDED) {
         siginfo_t info;
         TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT));
     } else {
-        /* A moment to clean up: srun, for one, withdraws its job. */
-        kill(everyone, SIGTERM);
-        if (exit->fd >= 0)
-            poll(exit, 1, STOP_GRACE_MS);
+        ask_to_end(pid, everyone);
     }
     /* The child is not reaped yet, so its number cannot belong to anyone else. */
     kill(everyone, SIGKILL);
@@ -208,7 +232,7 @@ bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result,
         RunEnd end = follow(watch, limits.deadline_ns, &transcript);
         *result = (RunResult){ .timed_out = end == RUN_TIMED_OUT,
                                .transcript = buffer_bytes(&transcript) };
-        reap(&spawn, pid, end, &watch[WATCH_EXIT], result);
+        reap(&spawn, pid, end, result);
         ok = end != RUN_CANCELLED || fail(err, ERR_CANCELLED, "cancelled");
     }
     for (int i = 0; i < WATCH_CANCEL; i++)

@@ -22,6 +22,9 @@ typedef struct {
 bool process_spawn(const Spawn *spawn, pid_t *pid, Error *err);
 /* The status from waitpid. */
 int process_wait(pid_t pid);
+/* Gives an isolated program `patience_ms` to end by itself, then asks it to, then kills what is
+ * left of its group, and reaps it. */
+void process_stop(pid_t pid, int patience_ms);
 /* A wait status as a shell reports it: 128 + the signal for a killed process. */
 int process_exit_code(int wait_status);
 

@@ -1,6 +1,7 @@
 #include "base/settings.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -24,6 +25,34 @@ const SettingRow setting_rows[SETTING_COUNT] = {
         "Seconds after which a vendor tool is stopped. 0: never", INT32_MAX },
     [SETTING_RECHECK] = { "recheck", SCOPE_REQUEST, TYPE_NUMBER, "0",
         "Percent of links whose hits are built again and compared", 100 },
+    [SETTING_REMOTE] = { "remote", SCOPE_REQUEST, TYPE_TEXT, "",
+        "A shared cache: an http(s)://, s3:// or redis(s):// URL", 0 },
+    [SETTING_REMOTE_NAMESPACE] = { "remote_namespace", SCOPE_REQUEST, TYPE_TEXT, "",
+        "Keeps these entries apart from others on the same remote", 0 },
+    [SETTING_REMOTE_READ_ONLY] = { "remote_read_only", SCOPE_REQUEST, TYPE_SWITCH, "off",
+        "Take results from the remote, and upload none", 0 },
+    [SETTING_REMOTE_TOKEN] = { "remote_token", SCOPE_REQUEST, TYPE_SECRET, "",
+        "A bearer token for an HTTP remote", 0 },
+    [SETTING_REMOTE_TOKEN_FILE] = { "remote_token_file", SCOPE_REQUEST, TYPE_TEXT, "",
+        "A file that holds that token", 0 },
+    [SETTING_REMOTE_PASSWORD] = { "remote_password", SCOPE_REQUEST, TYPE_SECRET, "",
+        "The password for Redis, or for the user in an HTTP remote's URL", 0 },
+    [SETTING_REMOTE_PASSWORD_FILE] = { "remote_password_file", SCOPE_REQUEST, TYPE_TEXT, "",
+        "A file that holds that password", 0 },
+    [SETTING_REMOTE_CA_FILE] = { "remote_ca_file", SCOPE_REQUEST, TYPE_TEXT, "",
+        "The certificates to trust for the remote, as PEM. Empty: the system's", 0 },
+    [SETTING_REMOTE_MAX_SIZE] = { "remote_max_size", SCOPE_REQUEST, TYPE_SIZE, "2G",
+        "Larger results are neither uploaded nor fetched. 0: no limit", 0 },
+    [SETTING_EXECUTOR] = { "executor", SCOPE_REQUEST, TYPE_TEXT, "",
+        "A command prefix that runs AOT jobs elsewhere, such as srun -n1", 0 },
+    [SETTING_EXECUTOR_PROGRAM] = { "executor_program", SCOPE_REQUEST, TYPE_TEXT, "",
+        "The path of syclinkd on the nodes. Empty: the same as here", 0 },
+    [SETTING_EXECUTOR_MIN_MS] = { "executor_min_ms", SCOPE_REQUEST, TYPE_NUMBER, "1000",
+        "AOT jobs that should take fewer milliseconds stay local", INT32_MAX },
+    [SETTING_EXECUTOR_QUEUE_TIMEOUT] = { "executor_queue_timeout", SCOPE_REQUEST, TYPE_NUMBER, "30",
+        "Seconds after which a job that no node has started takes a free local slot", INT32_MAX },
+    [SETTING_EXECUTOR_JOBS] = { "executor_jobs", SCOPE_DAEMON, TYPE_NUMBER, "64",
+        "Jobs on the executor at once, over all clients. 0: none", 4096 },
     [SETTING_MAX_SIZE] = { "max_size", SCOPE_DAEMON, TYPE_SIZE, "10G",
         "Size limit of the store, such as 500M. 0: none", 0 },
     [SETTING_JOBS] = { "jobs", SCOPE_DAEMON, TYPE_NUMBER, "0",
@@ -158,4 +187,28 @@ Strings settings_export(const Settings *settings, SettingScope scope, Arena *are
                 arena, &variables,
                 text_format(arena, "%s=%s", setting_variable(arena, id), settings->of[id].text));
     return variables;
+}
+
+const char *setting_shown(const Settings *settings, SettingId id, Arena *arena)
+{
+    const char *text = settings->of[id].text, *at = strrchr(text, '@');
+    if (setting_rows[id].type == TYPE_SECRET && *text)
+        return "(hidden)";
+    if (id != SETTING_REMOTE || !at)
+        return text;
+    const char *slashes = strstr(text, "://");
+    int kept = slashes && slashes < at ? (int)(slashes + 3 - text) : 0;
+    return text_format(arena, "%.*s(hidden)%s", kept, text, at);
+}
+
+bool variable_may_be_secret(const char *variable)
+{
+    static const char *const patterns[] = {
+        "*TOKEN*=*", "*SECRET*=*",     "*PASS*=*", "*KEY*=*",
+        "*AUTH*=*",  "*CREDENTIAL*=*", "*://*@*",  "*REMOTE=*@*"
+    };
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], variable, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
 }

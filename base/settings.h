@@ -12,6 +12,21 @@ typedef enum {
     SETTING_MODE,
     SETTING_TOOL_TIMEOUT,
     SETTING_RECHECK,
+    /* From here to SETTING_EXECUTOR_QUEUE_TIMEOUT, a shared daemon uses its own. */
+    SETTING_REMOTE,
+    SETTING_REMOTE_NAMESPACE,
+    SETTING_REMOTE_READ_ONLY,
+    SETTING_REMOTE_TOKEN,
+    SETTING_REMOTE_TOKEN_FILE,
+    SETTING_REMOTE_PASSWORD,
+    SETTING_REMOTE_PASSWORD_FILE,
+    SETTING_REMOTE_CA_FILE,
+    SETTING_REMOTE_MAX_SIZE,
+    SETTING_EXECUTOR,
+    SETTING_EXECUTOR_PROGRAM,
+    SETTING_EXECUTOR_MIN_MS,
+    SETTING_EXECUTOR_QUEUE_TIMEOUT,
+    SETTING_EXECUTOR_JOBS,
     SETTING_MAX_SIZE,
     SETTING_JOBS,
     SETTING_MAX_MEMORY,
@@ -28,7 +43,7 @@ typedef enum {
     SCOPE_REQUEST, /* travels with each request, and governs only that one */
 } SettingScope;
 
-typedef enum { TYPE_TEXT, TYPE_SWITCH, TYPE_SIZE, TYPE_NUMBER, TYPE_MODE } SettingType;
+typedef enum { TYPE_TEXT, TYPE_SECRET, TYPE_SWITCH, TYPE_SIZE, TYPE_NUMBER, TYPE_MODE } SettingType;
 
 enum { MODE_EXACT, MODE_INCREMENTAL };
 
@@ -65,3 +80,8 @@ bool settings_set(Settings *settings, SettingId id, const char *text, const char
 bool settings_import(Settings *settings, const Strings *variables, Arena *arena, Error *err);
 /* The settings of one scope as NAME=VALUE. */
 Strings settings_export(const Settings *settings, SettingScope scope, Arena *arena);
+
+/* The value as it may be shown: without a secret, or a URL's credentials. */
+const char *setting_shown(const Settings *settings, SettingId id, Arena *arena);
+/* Whether a NAME=VALUE looks as if it should not be written to a disk. */
+bool variable_may_be_secret(const char *variable);

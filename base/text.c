@@ -100,6 +100,14 @@ Strings strings_tail(const Strings *list, size_t first)
     return (Strings){ .items = list->items + first, .count = list->count - first };
 }
 
+const char *strings_find_match(const Strings *list, const char *const *patterns)
+{
+    vec_each (item, list)
+        if (text_matches_any(*item, patterns))
+            return *item;
+    return NULL;
+}
+
 bool strings_contain(const Strings *list, const char *text)
 {
     vec_each (item, list)

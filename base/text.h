@@ -29,6 +29,8 @@ Strings strings_from(Arena *arena, const char *const *null_terminated);
 void strings_append(Arena *arena, Strings *list, const Strings *more);
 /* The items from position `first` on, shared with `list`. */
 Strings strings_tail(const Strings *list, size_t first);
+/* The first item that matches one of `patterns`, as for text_matches_any, or NULL. */
+const char *strings_find_match(const Strings *list, const char *const *patterns);
 bool strings_contain(const Strings *list, const char *text);
 void strings_add_once(Arena *arena, Strings *list, const char *text);
 const char *strings_join(Arena *arena, const Strings *list, const char *separator);

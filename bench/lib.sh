@@ -56,6 +56,21 @@ enter() {
     sleep 2
 }
 
+enter_aot_library() {
+    enter library-aot 10 8 0 -O1 -fsycl-targets=spir64_gen,spir64_x86_64 -fsycl-device-code-split=per_kernel
+    # shellcheck disable=SC2034 # For the benchmarks.
+    aot_link="icpx -fsycl -shared $objects -O1 -w -fsycl-device-code-split=per_kernel -fsycl-targets=spir64_gen"
+}
+
+# enter_native [FILES KERNELS]
+enter_native() {
+    mkdir -p "$data/native${1:+-$1x$2}" && cd "$data/native${1:+-$1x$2}"
+    "$root/bench/generate-native" "${1:-200}" "${2:-10}"
+    cp f1.bc edited.bc
+    rm -f edit-count
+    sleep 2 # The digests of files that have only just been written are not remembered.
+}
+
 # edited_ms COMMAND [SERIES]: five links, each after an edit that is new to every cache.
 edited_ms() {
     rm -f edit-count

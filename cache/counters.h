@@ -24,7 +24,13 @@
     X(FALSE_HITS,     "false_hits",     "Of those, stored results that were wrong") \
     X(UNSTABLE,       "nondeterministic", "Of those, jobs that differ each time") \
     X(REMOTE_HITS,    "remote_hits",    "Results taken from a remote cache") \
-    X(REMOTE_ERRORS,  "remote_errors",  "Failed requests to a remote cache") \
+    X(REMOTE_MISSES,  "remote_misses",  "Results that it did not have") \
+    X(REMOTE_SKIPPED, "remote_skipped", "Lookups left out: too cheap, too slow, or paused") \
+    X(REMOTE_ERRORS,  "remote_errors",  "Failed requests to it, and damaged entries") \
+    X(REMOTE_UPLOADS, "remote_uploads", "Results uploaded") \
+    X(UPLOADS_LOST,   "remote_uploads_lost", "Results that could not be uploaded") \
+    X(CLUSTER_JOBS,   "cluster_jobs",   "AOT compiles that a node ran") \
+    X(CLUSTER_FALLBACKS, "cluster_fallbacks", "AOT compiles that came back to run locally") \
     X(PASSTHROUGH,    "passthrough",    "Commands run uncached, for these reasons:") \
     X(PASS_NO_DAEMON,      "passthrough_no_daemon",      "The daemon did not start, or was lost") \
     X(PASS_FAULT,          "passthrough_daemon_fault",   "The daemon could not do the work") \

@@ -17,6 +17,7 @@ int command_stats(Client *client, const Strings *args);
 int command_clean(Client *client, const Strings *args);
 int command_start(Client *client, const Strings *args);
 int command_stop(Client *client, const Strings *args);
+int command_flush(Client *client, const Strings *args);
 int command_status(Client *client, const Strings *args);
 int command_explain(Client *client, const Strings *args);
 int command_watch(Client *client, const Strings *args);

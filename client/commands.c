@@ -91,8 +91,18 @@ int command_start(Client *client, const Strings *args)
     return ask(client, "start", args, START_IF_NEEDED);
 }
 
+int command_flush(Client *client, const Strings *args)
+{
+    int status = ask(client, "flush", args, ONLY_IF_RUNNING);
+    return status < 0 ? 0 : status;
+}
+
 int command_stop(Client *client, const Strings *args)
 {
+    /* First, so that lost uploads are reported, and other links are served meanwhile. */
+    Request flush = request_create(client, "flush", &(Strings){ 0 });
+    Answer ignored;
+    daemon_ask(client, &flush, ONLY_IF_RUNNING, &ignored);
     int status = ask(client, "stop", args, ONLY_IF_RUNNING);
     return status < 0 ? 0 : status;
 }

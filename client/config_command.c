@@ -10,7 +10,7 @@ static const char *shown_value(const Client *client, SettingId id)
     if ((id == SETTING_DIR || id == SETTING_SOCKET)
         && locations_find(&client->settings, client->arena, &locations, &ignored))
         return id == SETTING_DIR ? locations.root : locations.socket;
-    return client->settings.of[id].text;
+    return setting_shown(&client->settings, id, client->arena);
 }
 
 static void print_all(const Client *client)

@@ -41,14 +41,6 @@ static int ask_or_become(Client *client, const char *name, const Strings *args)
     return become(&client->original);
 }
 
-static bool has_any(const Strings *args, const char *const *patterns)
-{
-    vec_each (arg, args)
-        if (text_matches_any(*arg, patterns))
-            return true;
-    return false;
-}
-
 static bool is_dpcpp_name(const char *program)
 {
     const char *name = path_base(program);
@@ -78,9 +70,10 @@ static const char *reason_to_pass(const Strings *command, bool is_compile)
     };
     if (!is_dpcpp_name(command->items[0]))
         return "passthrough_other_compiler";
-    bool uses_sycl = has_any(command, sycl) || strstr(path_base(command->items[0]), "dpcpp");
-    if (!uses_sycl || has_any(command, stops_early)
-        || (is_compile && !has_any(command, links_early)))
+    bool uses_sycl =
+        strings_find_match(command, sycl) || strstr(path_base(command->items[0]), "dpcpp");
+    if (!uses_sycl || strings_find_match(command, stops_early)
+        || (is_compile && !strings_find_match(command, links_early)))
         return "passthrough_no_device_link";
     return NULL;
 }

@@ -26,6 +26,7 @@ static const Command commands[] = {
     { "status", command_status, "[--json] [--follow]", "Show what the daemon is doing; fails if none runs" },
     { "start", command_start, "", "Start the daemon, as any link does" },
     { "stop", command_stop, "", "Let the daemon finish its work, and wait for its exit" },
+    { "flush", command_flush, "", "Wait for the uploads to the remote cache" },
     { "clean", command_clean, "", "Empty the store" },
     { "verify", command_verify, "", "Check the whole store, and remove what is damaged" },
     { "doctor", command_doctor, "", "Check the socket, store, tools and settings" },
@@ -67,7 +68,7 @@ static void print_help(FILE *to, Arena *arena)
             "%s\n\nSettings:\n",
             installed_path(arena, "libexec/syclink/shims"));
     for (SettingId id = 0; id < SETTING_COUNT; id++)
-        fprintf(to, "  %-26s %s\n", setting_variable(arena, id), setting_rows[id].help);
+        fprintf(to, "  %-30s %s\n", setting_variable(arena, id), setting_rows[id].help);
 }
 
 static const Command *find(const Command *table, size_t count, const char *name)

@@ -101,6 +101,14 @@ static void read_events(Watcher *watcher)
         }
 }
 
+/* A remembered request has no secrets, and a remote cache needs them. */
+static void add_own_secrets(Arena *arena, Strings *variables, const Strings *own)
+{
+    vec_each (variable, own)
+        if (variable_may_be_secret(*variable))
+            vec_push(arena, variables, *variable);
+}
+
 /* In the link's own folder and environment, and in silence: the real link will say it all. */
 static _Noreturn void rehearse(Client *client, Request request)
 {
@@ -116,6 +124,9 @@ static _Noreturn void rehearse(Client *client, Request request)
     client->settings.of[SETTING_SOCKET].text = locations.socket;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
+    Request own = request_create(client, request.command, &request.args);
+    add_own_secrets(client->arena, &request.env, &own.env);
+    add_own_secrets(client->arena, &request.settings, &own.settings);
     vec_push(client->arena, &request.env, "SYCLINK_DISABLE=1");
     environ = (char **)request.env.items;
     request.build_id = "";

@@ -3,15 +3,14 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 pkg_check_modules(DAEMON_LIBRARIES REQUIRED IMPORTED_TARGET
-    libuv>=1.44 sqlite3 libelf jansson libcrypto libsystemd)
+    libuv>=1.44 sqlite3 libelf jansson libcrypto libsystemd libcurl>=7.87 hiredis libzstd
+    libprotobuf-c)
+find_program(PROTOC_C protoc-c REQUIRED)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
 find_path(UTHASH_INCLUDE uthash.h REQUIRED)
 include_directories(SYSTEM ${XXHASH_INCLUDE} ${UTHASH_INCLUDE})
 
-find_library(INIH_LIBRARY NAMES libinih.a inih REQUIRED)
-if(INIH_LIBRARY MATCHES "\\.a$")
-    check_linker_flag(C -static-pie HAVE_STATIC_LIBC)
-endif()
+check_linker_flag(C -static-pie HAVE_STATIC_LIBC)
 
 find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
 function(ask_llvm variable)

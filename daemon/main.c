@@ -1,6 +1,7 @@
 /* syclinkd: the link server. */
 #include "base/config_file.h"
 #include "base/files.h"
+#include "daemon/farm/node.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
 #include "proto/socket.h"
@@ -14,12 +15,13 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: syclinkd [--shared | --once | --detach]\n\n"
+    "Usage: syclinkd [--shared | --once | --detach | --node]\n\n"
     "The syclink server. The client starts it when needed; run by hand, it stays in the\n"
     "foreground until it gets SIGTERM or `syclink stop`. `syclink config` lists its settings.\n\n"
     "  --shared   Serve every member of a group; see the settings `group` and `toolchains`\n"
     "  --once     Serve the one connection on standard input, with no socket and no store\n"
     "  --detach   Go to the background once ready, log into the store, and exit when idle\n"
+    "  --node     Run the one AOT job on standard input, for another machine's `executor`\n"
     "  --version  Print the version\n";
 
 enum { LOG_RESTART_SIZE = 1 << 20, DESCRIPTORS_AT_START = 1024 };
@@ -97,16 +99,27 @@ static bool run(bool once, bool detach, bool shared, Error *err)
     return ok;
 }
 
+/* A node takes no settings of its own: the job brings what it needs. */
+static bool run_node(Error *err)
+{
+    LOCAL_ARENA(arena);
+    Services services = { 0 };
+    settings_set_defaults(&services.settings);
+    bool ok = services_start(&services, false, arena, err) && node_serve(&services, err);
+    services_stop(&services);
+    return ok;
+}
+
 int main(int argc, char **argv)
 {
     const char *option = argc > 1 ? argv[1] : "";
     bool once = text_equal(option, "--once"), detach = text_equal(option, "--detach"),
-         shared = text_equal(option, "--shared");
+         shared = text_equal(option, "--shared"), node = text_equal(option, "--node");
     if (text_equal(option, "--help") || text_equal(option, "-h"))
         return fputs(usage, stdout) < 0;
     if (text_equal(option, "--version"))
         return printf("syclinkd %s\n", syclink_version) < 0;
-    if (argc > 2 || (argc == 2 && !once && !detach && !shared)) {
+    if (argc > 2 || (argc == 2 && !once && !detach && !shared && !node)) {
         log_line("error: unknown argument '%s'; see syclinkd --help", argv[argc - 1]);
         return 1;
     }
@@ -118,7 +131,7 @@ int main(int argc, char **argv)
     }
     prepare_process();
     Error err;
-    if (run(once, detach, shared, &err))
+    if (node ? run_node(&err) : run(once, detach, shared, &err))
         return 0;
     log_line("error: %s", err.message);
     return 1;

@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck source=scripts/toolchain.sh
 . "$root/scripts/toolchain.sh"
 build=$(realpath "${SYCLINK_BUILD:-$root/build}")
-unset "${!SYCLINK_@}" MAKEFLAGS
+unset "${!SYCLINK_@}" "${!AWS_@}" "${!SLURM_@}" MAKEFLAGS {http,https,all}_proxy {HTTPS,ALL}_PROXY
 support=$build/tests/support
 shims=$build/libexec/syclink/shims
 test_script=$(realpath "$0")

@@ -72,9 +72,9 @@ static bool command_line(Launch *launch, const Job *job, Strings *argv, Error *e
     /* A trial link must not write the user's map or dependency file ahead of the build. */
     static const char *const side_files[] = { "-Map*", "--Map*", "--dependency-file*",
                                               "--out-implib*", NULL };
-    vec_each (arg, &args)
-        if (session_is_rehearsal(launch->session) && text_matches_any(*arg, side_files))
-            return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *arg);
+    const char *side_file = strings_find_match(&args, side_files);
+    if (side_file && session_is_rehearsal(launch->session))
+        return decline(err, COUNTER_PASS_SIDE_FILES, "%s", side_file);
     *argv = strings_of(arena, job->path);
     if (size <= COMMAND_LINE_LIMIT || !job->is_linker) {
         strings_append(arena, argv, &args);

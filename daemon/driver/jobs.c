@@ -65,14 +65,6 @@ static const char **value_after(const Job *job, const char *flag)
     return NULL;
 }
 
-static bool has_any(const Job *job, const char *const *patterns)
-{
-    vec_each (arg, &job->args)
-        if (text_matches_any(*arg, patterns))
-            return true;
-    return false;
-}
-
 bool job_is_compile(const Job *job)
 {
     return job->row->kind == JOB_CLIENT && !job->is_linker;
@@ -98,7 +90,8 @@ static bool only_compiles_wrapper(const Job *job)
     if (!strings_contain(&job->args, "-cc1"))
         return strings_contain(&job->args, "-c") && job_option(job, TEMP_OPEN);
     return language && text_equal(*language, "ir")
-        && *job->args.items[job->args.count - 1] == *TEMP_OPEN && !has_any(job, side_files);
+        && *job->args.items[job->args.count - 1] == *TEMP_OPEN
+        && !strings_find_match(&job->args, side_files);
 }
 
 static const JobRow *row_for(Job *job)

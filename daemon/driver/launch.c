@@ -37,13 +37,9 @@ static bool check_arguments(const Launch *launch, Error *err)
                                                 "-qopt-report*",
                                                 NULL };
     static const char *const reports[] = { "CC_PRINT_*", "CC_LOG_*", NULL };
-    vec_each (arg, &launch->args)
-        if (text_matches_any(*arg, side_effects))
-            return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *arg);
-    vec_each (variable, &launch->session->request.env)
-        if (text_matches_any(*variable, reports))
-            return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *variable);
-    return true;
+    const char *found = strings_find_match(&launch->args, side_effects);
+    found = found ? found : strings_find_match(&launch->session->request.env, reports);
+    return !found || decline(err, COUNTER_PASS_SIDE_FILES, "%s", found);
 }
 
 static bool run_jobs(Launch *launch, Error *err)

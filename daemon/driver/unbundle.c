@@ -81,10 +81,7 @@ static bool linker_sees_bundles(const Launch *launch)
         "-r", "-i", "-Ur", "--relocatable", "-q", "--emit-relocs", "--icf*", "-icf*", NULL
     };
     const Job *last = &launch->jobs.items[launch->jobs.count - 1];
-    vec_each (arg, &last->args)
-        if (text_matches_any(*arg, modes))
-            return true;
-    return false;
+    return strings_find_match(&last->args, modes);
 }
 
 /* The bundler may take a bundle whose name is only similar, or unpack a compressed one. */

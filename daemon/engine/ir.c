@@ -1,6 +1,7 @@
 #include "daemon/engine/ir.h"
 
 #include "base/files.h"
+#include "base/magic.h"
 #include "base/response_file.h"
 
 #include <llvm-c/Analysis.h>
@@ -68,7 +69,7 @@ static bool load_text(Ir *ir, Bytes content, LLVMModuleRef *module, Error *err)
 
 bool ir_load(Ir *ir, Bytes content, bool lazily, LLVMModuleRef *module, Error *err)
 {
-    if (!bytes_start_with(content, "BC\xC0\xDE") && !bytes_start_with(content, "\xDE\xC0\x17\x0B"))
+    if (!is_bitcode(content))
         return load_text(ir, content, module, err);
     LLVMMemoryBufferRef buffer =
         LLVMCreateMemoryBufferWithMemoryRange(content.data, content.size, BUFFER_NAME, false);

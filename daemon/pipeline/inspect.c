@@ -10,8 +10,6 @@
 
 #include <unistd.h>
 
-#define SPIRV_MAGIC "\x03\x02\x23\x07"
-
 typedef struct {
     const char *path, *folder;
     bool json;

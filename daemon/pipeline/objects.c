@@ -9,11 +9,6 @@ static void release_elf(Elf **elf)
 }
 #define AUTO_ELF __attribute__((cleanup(release_elf))) Elf
 
-bool is_bitcode(Bytes content)
-{
-    return bytes_start_with(content, "BC\xC0\xDE") || bytes_start_with(content, "\xDE\xC0\x17\x0B");
-}
-
 static bool fail_damaged(const char *what, Error *err)
 {
     return fail(err, ERR_INPUT, "the %s is damaged or cut short", what);

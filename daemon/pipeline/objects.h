@@ -1,11 +1,9 @@
 /* Reading archives and ELF objects. Results point into the content. Failures are ERR_INPUT. */
 #pragma once
 
+#include "base/magic.h"
 #include "base/text.h"
 
-#define ARCHIVE_MAGIC "!<arch>\n"
-#define THIN_ARCHIVE_MAGIC "!<thin>\n"
-#define ELF_MAGIC "\177ELF"
 /* DPC++ keeps device code in sections named by this, the offload kind, '-' and the triple. */
 #define BUNDLE_SECTION_PREFIX "__CLANG_OFFLOAD_BUNDLE__"
 
@@ -16,7 +14,6 @@ typedef struct {
 
 typedef VEC(Part) Parts;
 
-bool is_bitcode(Bytes content);
 bool archive_members(Bytes archive, Arena *arena, Parts *members, Error *err);
 /* The members' paths, relative to the archive's folder unless absolute. */
 bool thin_archive_members(Bytes archive, Arena *arena, Strings *paths, Error *err);

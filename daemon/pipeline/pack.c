@@ -3,7 +3,6 @@
 #include "daemon/pipeline/container.h"
 #include "daemon/pipeline/link.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 /* Small images are gathered, to save system calls; large ones are streamed. */
@@ -65,11 +64,9 @@ static bool write_container(Link *link, Writer *writer, const LinkedImage *image
 static bool pack_containers(Link *link, Blob **output, Error *err)
 {
     const char *path;
-    if (!scratch_name(&link->session->scratch, link->arena, &path, err))
+    AUTO_CLOSE int fd = -1;
+    if (!scratch_file(&link->session->scratch, link->arena, &path, &fd, err))
         return false;
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return fail_write(err);
     Writer writer = { fd, { .arena = link->arena } };
     for (size_t arch = 0; arch < link->archs.count; arch++)
         vec_each (image, &link->images)

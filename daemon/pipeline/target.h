@@ -20,6 +20,7 @@ typedef struct {
     const char *code_extension, *binary_extension;
     uint16_t binary_kind;
     bool emits_for_each_arch;
+    const ToolKind *const *tools; /* its AOT compilers, unless another target lists them */
     bool (*provides)(const char *symbol);
     /* Fails with ERR_INPUT on an unknown architecture or a missing tool. */
     bool (*plan_arch)(Session *session, const LinkOptions *options, Arch *arch, Error *err);
@@ -33,3 +34,5 @@ const Target *target_for_triple(const char *triple);
 const Target *target_for_arch(const char *arch);
 /* The triple as LLVM's back end wants it. */
 const char *target_emit_triple(const Target *target, const char *triple);
+/* The AOT compilers of all targets, counting from 0; NULL past the last. */
+const ToolKind *target_tool(size_t index);

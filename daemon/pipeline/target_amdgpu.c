@@ -4,6 +4,7 @@
 static const ToolKind lld_tool = {
     .name = "ld.lld",
     .other_name = "ld.lld-22",
+    .needed_for = "AMD GPUs",
     .how_to_get = "it comes with LLVM: Debian has lld-22, and conda-forge has lld",
 };
 
@@ -41,6 +42,7 @@ const Target amdgpu_target = {
     .binary_extension = ".hsaco",
     .binary_kind = IMAGE_KIND_OBJECT,
     .emits_for_each_arch = true,
+    .tools = (const ToolKind *const[]){ &lld_tool, NULL },
     .provides = provides,
     .plan_arch = plan_arch,
 };

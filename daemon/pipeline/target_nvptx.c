@@ -4,6 +4,7 @@
 
 static const ToolKind ptxas_tool = {
     .name = "ptxas",
+    .needed_for = "NVIDIA GPUs",
     .how_to_get =
         "it comes with the CUDA toolkit: conda-forge has cuda-nvcc-tools and cuda-nvvm-impl",
 };
@@ -61,6 +62,7 @@ const Target nvptx_target = {
     .binary_extension = ".cubin",
     .binary_kind = IMAGE_KIND_CUBIN,
     .emits_for_each_arch = true,
+    .tools = (const ToolKind *const[]){ &ptxas_tool, NULL },
     .provides = provides,
     .plan_arch = plan_arch,
 };

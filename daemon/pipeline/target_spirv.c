@@ -128,6 +128,7 @@ const Target spirv64_target = {
     .code_extension = ".spv",
     .binary_extension = ".bin",
     .binary_kind = IMAGE_KIND_OBJECT,
+    .tools = (const ToolKind *const[]){ &ocloc_tool, &opencl_aot_tool, NULL },
     .provides = spirv_provides,
     .plan_arch = plan_arch,
 };

@@ -1,5 +1,8 @@
 #include "daemon/server/action.h"
 
+#include "daemon/farm/cluster.h"
+#include "daemon/farm/downloads.h"
+#include "daemon/farm/uploads.h"
 #include "daemon/server/activity.h"
 #include "daemon/server/estimate.h"
 #include "daemon/server/flights.h"
@@ -29,6 +32,14 @@ static bool pin_all(Session *session, const Blobs *blobs, Error *err)
     return true;
 }
 
+static void count_reuse(Session *session, Action *action)
+{
+    action->reused = true;
+    journal_count(&session->journal, action->kind->name, true);
+    session_count(session, action->kind->reused, 1);
+    session_count(session, COUNTER_TIME_SAVED_MS, (action->cost_us + 500) / 1000);
+}
+
 static bool look_up(Session *session, Action *action)
 {
     Record record;
@@ -44,19 +55,13 @@ static bool look_up(Session *session, Action *action)
     action->facts = record.facts;
     action->transcript = record.transcript;
     action->cost_us = record.cost_us;
-    action->reused = true;
-    journal_count(&session->journal, action->kind->name, true);
-    session_count(session, action->kind->reused, 1);
-    session_count(session, COUNTER_TIME_SAVED_MS, (record.cost_us + 500) / 1000);
+    count_reuse(session, action);
     return true;
 }
 
-static bool keep(Session *session, const Action *action, Error *err)
+/* The outputs must be pinned. */
+static Record keep_locally(Session *session, const Action *action)
 {
-    if (!session->services->store)
-        return true;
-    if (!pin_all(session, &action->outputs, err))
-        return false;
     Record record = { .facts = action->facts,
                       .transcript = action->transcript,
                       .cost_us = action->cost_us };
@@ -66,6 +71,29 @@ static bool keep(Session *session, const Action *action, Error *err)
         vec_push(session->arena, &paths, (*output)->path);
     }
     store_put(session->services->store, &action->key, &record, &paths);
+    return record;
+}
+
+static bool keep(Session *session, const Action *action, Error *err)
+{
+    if (!session->services->store)
+        return true;
+    if (!pin_all(session, &action->outputs, err))
+        return false;
+    Record record = keep_locally(session, action);
+    uploads_add(session, action, &record);
+    return true;
+}
+
+static bool look_up_remotely(Session *session, Action *action, size_t width)
+{
+    if (action->was_sought_remotely || !action_is_shared(session, action))
+        return false;
+    action->was_sought_remotely = true;
+    if (!download_result(session, action, width))
+        return false;
+    keep_locally(session, action);
+    count_reuse(session, action);
     return true;
 }
 
@@ -73,7 +101,8 @@ static bool run(Session *session, Action *action, Error *err)
 {
     if (action->kind->work == WORK_NESTED)
         return action->run(session, action, err);
-    return pin_all(session, &action->inputs, err) && slot_run(session, action, err);
+    return pin_all(session, &action->inputs, err)
+        && (cluster_run(session, action) || slot_run(session, action, err));
 }
 
 static bool build(Session *session, Action *action, Error *err)
@@ -124,10 +153,14 @@ static bool recheck(Session *session, Action *action, Error *err)
     return keep(session, action, err);
 }
 
+static bool is_to_be_rechecked(const Session *session, const Action *action)
+{
+    return session->rechecks && action->kind->work != WORK_BOOKKEEPING;
+}
+
 static bool is_hit(Session *session, Action *action)
 {
-    return !(session->rechecks && action->kind->work != WORK_BOOKKEEPING)
-        && look_up(session, action);
+    return !is_to_be_rechecked(session, action) && look_up(session, action);
 }
 
 static bool perform_miss(Session *session, Action *action, Error *err)
@@ -135,9 +168,9 @@ static bool perform_miss(Session *session, Action *action, Error *err)
     Flight flight;
     if (!flight_begin(session, &action->key, &flight, err))
         return false;
-    bool ok = is_hit(session, action)
-           || (session->rechecks && look_up(session, action) ? recheck(session, action, err)
-                                                             : build(session, action, err));
+    bool ok = look_up(session, action) || look_up_remotely(session, action, DOWNLOADS_AT_ONCE)
+                ? !is_to_be_rechecked(session, action) || recheck(session, action, err)
+                : build(session, action, err);
     flight_end(&flight);
     return ok;
 }
@@ -195,21 +228,56 @@ static bool perform_nth_miss(void *context, size_t index, Error *err)
     return true;
 }
 
+typedef struct {
+    Session *session;
+    Actions actions;
+} Search;
+
+/* What another request is busy with is left for perform_miss to wait for. */
+static bool search_remote(void *context, size_t index, Error *err)
+{
+    const Search *search = context;
+    Action *action = search->actions.items[index];
+    Flight flight;
+    if (flight_try_begin(search->session, &action->key, &flight)) {
+        if (!look_up(search->session, action))
+            look_up_remotely(search->session, action,
+                             1 + DOWNLOADS_AT_ONCE / search->actions.count);
+        flight_end(&flight);
+    }
+    return session_is_wanted(search->session, err);
+}
+
+/* The remote is asked about many at once, since that takes waiting and no slot. */
+static bool find_hits(Session *session, const Actions *actions, Error *err)
+{
+    Search search = { .session = session };
+    vec_each (action, actions)
+        if (!is_hit(session, *action) && action_is_shared(session, *action)
+            && !is_to_be_rechecked(session, *action))
+            vec_push(session->arena, &search.actions, *action);
+    return workers_run(search.actions.count, DOWNLOADS_AT_ONCE, search_remote, &search, err);
+}
+
 bool actions_perform(Session *session, const Actions *actions, Error *err)
 {
+    if (!find_hits(session, actions, err))
+        return false;
     Batch batch = { .session = session };
+    size_t extra_width = 0;
     vec_each (action, actions) {
-        if (is_hit(session, *action))
+        if ((*action)->reused)
             continue;
         vec_push(session->arena, &batch.misses,
                  (Miss){ *action, batch.misses.count, estimate_for(session, *action).time_us });
         if ((*action)->kind->built && !atomic_exchange(&session->shows_progress, true))
             batch.shown = (*action)->kind;
+        extra_width = extra_width ? extra_width : cluster_width(session, (*action)->kind);
     }
     vec_sort(&batch.misses, heaviest_first);
     report_progress(&batch, 0);
     /* One more than the slots, so that the next job's inputs are fetched while these run. */
-    size_t width = scheduler_load(session->services->scheduler).job_limit + 1;
+    size_t width = scheduler_load(session->services->scheduler).job_limit + 1 + extra_width;
     bool ok = workers_run(batch.misses.count, width, perform_nth_miss, &batch, err);
     if (batch.shown)
         session->shows_progress = false;

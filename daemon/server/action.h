@@ -1,6 +1,7 @@
 /* All cacheable work is an action, and every action takes one road:
  *
- *     in the store? -> already running? (wait for it) -> run it in a slot -> store it
+ *     in the store? -> already running? (wait for it) -> in the remote cache?
+ *         -> run it on the cluster or in a slot -> store it, and upload it
  */
 #pragma once
 
@@ -39,7 +40,7 @@ struct Action {
     Bytes facts, transcript;
     uint64_t cost_us; /* of the work itself, whether it was done now or earlier */
     uint64_t peak_memory;
-    bool reused;
+    bool reused, was_sought_remotely;
 };
 
 typedef VEC(Action *) Actions;

@@ -41,12 +41,10 @@ bool client_files_visit(Session *session, const Strings *paths, FileVisitor *vis
 static bool snapshot(Session *session, int fd, const char *path, FileFacts *facts,
                      const char **copy, Error *err)
 {
-    if (!scratch_name(&session->scratch, session->arena, copy, err))
-        return false;
-    AUTO_CLOSE int to = open(*copy, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return (to >= 0
-            && file_memo_snapshot(session->services->memo, session->algorithm, fd, to, facts))
-        || fail_errno(err, ERR_SYSTEM, "cannot copy %s", path);
+    AUTO_CLOSE int to = -1;
+    return scratch_file(&session->scratch, session->arena, copy, &to, err)
+        && (file_memo_snapshot(session->services->memo, session->algorithm, fd, to, facts)
+            || fail_errno(err, ERR_SYSTEM, "cannot copy %s", path));
 }
 
 static int regular_file_error(int fd, struct stat *status)

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "daemon/driver/launch.h"
 #include "daemon/driver/shim.h"
+#include "daemon/farm/uploads.h"
 #include "daemon/pipeline/inspect.h"
 #include "daemon/pipeline/link.h"
 #include "daemon/server/admin.h"
@@ -23,6 +24,7 @@ static const Command commands[] = {
     { "explain", explain_command }, { "links", links_command },     { "launch", launch_command },
     { "shim", shim_command },       { "inspect", inspect_command }, { "stats", stats_command },
     { "status", status_command },   { "clean", clean_command },     { "start", status_command },
+    { "flush", flush_command },
 };
 
 static bool run_named(Session *session, Error *err)
@@ -79,6 +81,7 @@ void command_serve(Session *session)
             tree_remove(session->client_folder);
         return;
     }
+    farm_print_warnings(session);
     if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL)
         peer_send(session->peer, declined_message(session, &err), &ignored);
     else if (session_flush_prints(session, &ignored))

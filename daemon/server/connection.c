@@ -97,9 +97,10 @@ static void stop(Connection *connection, Session *session)
 
 static bool needs_other_daemon(const Session *session)
 {
+    static const char *const about_this_one[] = { "status", "flush", NULL };
     const Request *request = &session->request;
     return *request->build_id && !text_equal(request->build_id, syclink_build_id)
-        && session->services->store && !text_equal(request->command, "status");
+        && session->services->store && !text_matches_any(request->command, about_this_one);
 }
 
 static void begin(Connection *connection, const Frame *frame)

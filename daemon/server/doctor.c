@@ -2,7 +2,9 @@
  * socket. */
 #include "base/files.h"
 #include "base/program_search.h"
+#include "daemon/farm/checks.h"
 #include "daemon/pipeline/program.h"
+#include "daemon/pipeline/target.h"
 #include "daemon/server/admin.h"
 #include "daemon/server/engine_pool.h"
 #include "daemon/server/policy.h"
@@ -11,14 +13,6 @@
 #include <inttypes.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-
-static void say(Session *session, const char *verdict, const char *finding, const char *remedy)
-{
-    session_print(session, STDOUT_FILENO, "%-8s %s\n", verdict, finding);
-    if (remedy)
-        session_print(session, STDOUT_FILENO, "         %s\n", remedy);
-    session->status |= text_equal(verdict, "PROBLEM");
-}
 
 static void check_store(Session *session, const StoreStats *stats)
 {
@@ -29,20 +23,22 @@ static void check_store(Session *session, const StoreStats *stats)
     Error err;
     if (!scratch_folder(&session->scratch, arena, &folder, &err)
         || !scratch_is_usable(&session->scratch, &err)) {
-        say(session, "PROBLEM", err.message, "free some space, or set SYCLINK_DIR to another disk");
+        report_finding(session, "PROBLEM", err.message,
+                       "free some space, or set SYCLINK_DIR to another disk");
         return;
     }
-    say(session, "ok",
-        text_format(arena, "the store in %s holds %s", locations->root,
-                    text_of_size(arena, stats->bytes)),
-        NULL);
+    report_finding(session, "ok",
+                   text_format(arena, "the store in %s holds %s", locations->root,
+                               text_of_size(arena, stats->bytes)),
+                   NULL);
     if (statvfs(folder, &disk) == 0
         && stats->max_size > stats->bytes + disk.f_bavail * disk.f_frsize)
-        say(session, "note", "the disk would fill before the store reaches its limit",
-            "lower it: syclink config max_size SIZE");
+        report_finding(session, "note", "the disk would fill before the store reaches its limit",
+                       "lower it: syclink config max_size SIZE");
     if (locations->on_network)
-        say(session, "note", "the store is on a network file system, so each host has its own",
-            "a local disk is faster: set SYCLINK_DIR");
+        report_finding(session, "note",
+                       "the store is on a network file system, so each host has its own",
+                       "a local disk is faster: set SYCLINK_DIR");
 }
 
 static void check_engine(Session *session)
@@ -57,38 +53,38 @@ static void check_engine(Session *session)
     Error err;
     if (engine_identify(session, &engine, &err)
         && program_summarise(session, engine, &modules, &err))
-        say(session, "ok", "the engine runs", NULL);
+        report_finding(session, "ok", "the engine runs", NULL);
     else
-        say(session, "PROBLEM",
-            text_format(session->arena, "the engine does not run: %s", err.message),
-            "install syclink again, then run: syclink stop");
+        report_finding(session, "PROBLEM",
+                       text_format(session->arena, "the engine does not run: %s", err.message),
+                       "install syclink again, then run: syclink stop");
+}
+
+static void check_tool(Session *session, const char *name, const char *needed_for)
+{
+    Arena *arena = session->arena;
+    const char *path =
+        program_find(arena, name, session_getenv(session, "PATH"), session->request.cwd);
+    if (path && policy_listed_path(session, path))
+        report_finding(session, "ok", path, NULL);
+    else if (path)
+        report_finding(session, "note",
+                       text_format(arena,
+                                   "%s is in no toolchain of the shared daemon, and runs uncached",
+                                   path),
+                       "its administrator can add it to the setting `toolchains`");
+    else
+        report_finding(
+            session, "note",
+            text_format(arena, "%s is not on PATH; it is needed only for %s", name, needed_for),
+            NULL);
 }
 
 static void check_tools(Session *session)
 {
-    static const struct {
-        const char *name, *needed_for;
-    } tools[] = { { "icpx", "the launcher" },
-                  { "ocloc", "AOT for Intel GPUs" },
-                  { "opencl-aot", "AOT for CPUs" },
-                  { "ptxas", "NVIDIA GPUs" },
-                  { "ld.lld", "AMD GPUs" } };
-    for (size_t i = 0; i < COUNT_OF(tools); i++) {
-        const char *path = program_find(session->arena, tools[i].name,
-                                        session_getenv(session, "PATH"), session->request.cwd);
-        if (path && policy_listed_path(session, path))
-            say(session, "ok", path, NULL);
-        else if (path)
-            say(session, "note",
-                text_format(session->arena,
-                            "%s is in no toolchain of the shared daemon, and runs uncached", path),
-                "its administrator can add it to the setting `toolchains`");
-        else
-            say(session, "note",
-                text_format(session->arena, "%s is not on PATH; it is needed only for %s",
-                            tools[i].name, tools[i].needed_for),
-                NULL);
-    }
+    check_tool(session, "icpx", "the launcher");
+    for (size_t i = 0; target_tool(i); i++)
+        check_tool(session, target_tool(i)->name, target_tool(i)->needed_for);
 }
 
 static void check_settings(Session *session)
@@ -100,10 +96,10 @@ static void check_settings(Session *session)
     for (SettingId id = 0; id < SETTING_COUNT && !session->services->is_shared; id++) {
         const char *ours = session->services->settings.of[id].text;
         if (setting_rows[id].scope == SCOPE_DAEMON && !text_equal(ours, asked.of[id].text))
-            say(session, "note",
-                text_format(session->arena, "the daemon has %s = %s, not your %s",
-                            setting_rows[id].key, ours, asked.of[id].text),
-                "it reads its settings when it starts: run syclink stop");
+            report_finding(session, "note",
+                           text_format(session->arena, "the daemon has %s = %s, not your %s",
+                                       setting_rows[id].key, ours, asked.of[id].text),
+                           "it reads its settings when it starts: run syclink stop");
     }
 }
 
@@ -118,14 +114,18 @@ static void check_counters(Session *session, const StoreStats *stats)
         { COUNTER_PASS_FAULT, "note", "daemon.log in the store says why" },
         { COUNTER_PASS_NO_DAEMON, "note", "each of those links printed a warning with the cause" },
         { COUNTER_STORE_ERRORS, "note", "check the disk, then run syclink verify" },
+        { COUNTER_REMOTE_ERRORS, "note", "daemon.log in the store says why" },
+        { COUNTER_UPLOADS_LOST, "note", "daemon.log in the store says why" },
+        { COUNTER_CLUSTER_FALLBACKS, "note", "syclink explain says why, for each link" },
         { COUNTER_MEMORY_RETRIES, "note", "lower the setting max_memory" },
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (stats->counters[signs[i].counter])
-            say(session, signs[i].verdict,
-                text_format(session->arena, "%s is %" PRIu64, counter_rows[signs[i].counter].name,
-                            stats->counters[signs[i].counter]),
-                signs[i].remedy);
+            report_finding(session, signs[i].verdict,
+                           text_format(session->arena, "%s is %" PRIu64,
+                                       counter_rows[signs[i].counter].name,
+                                       stats->counters[signs[i].counter]),
+                           signs[i].remedy);
 }
 
 bool doctor_command(Session *session, Error *err)
@@ -133,14 +133,15 @@ bool doctor_command(Session *session, Error *err)
     (void)err;
     StoreStats stats;
     store_stats(session->services->store, false, &stats);
-    say(session, "ok",
-        text_format(session->arena, "the daemon answers on %s",
-                    session->services->locations.socket),
-        NULL);
+    report_finding(session, "ok",
+                   text_format(session->arena, "the daemon answers on %s",
+                               session->services->locations.socket),
+                   NULL);
     check_store(session, &stats);
     check_engine(session);
     check_tools(session);
     check_settings(session);
+    farm_check(session);
     check_counters(session, &stats);
     return true;
 }

@@ -1,6 +1,8 @@
 #include "daemon/server/estimate.h"
 
 enum { MIB = 1 << 20 };
+/* What starting the back end, or a vendor's compiler, takes. */
+enum { LEAST_JOB_US = 5000, LEAST_AOT_US = 250000 };
 
 /* An edit changes a job's key but seldom its label, which names its first kernel. */
 static Bytes note_name(Session *session, const Action *action)
@@ -24,8 +26,8 @@ Estimate estimate_for(Session *session, const Action *action)
         size += (*input)->id.size;
     /* opencl-aot has taken 2 s for 140 KB of SPIR-V, and 1.3 GB for 554 KB. */
     if (action->kind->built == COUNTER_AOT_BUILT)
-        return (Estimate){ size * 20, 200 * MIB + size * 2000 };
-    return (Estimate){ size / 4,
+        return (Estimate){ LEAST_AOT_US + size * 20, 200 * MIB + size * 2000 };
+    return (Estimate){ LEAST_JOB_US + size / 4,
                        32 * MIB + (action->kind->work == WORK_DEVICE ? size * 20 : size) };
 }
 

@@ -89,6 +89,17 @@ bool flight_begin(Session *session, const Digest *key, Flight *flight, Error *er
     return wanted;
 }
 
+bool flight_try_begin(Session *session, const Digest *key, Flight *flight)
+{
+    Flights *flights = session->services->flights;
+    LOCK(&flights->mutex);
+    if (find_progressing(flights, key))
+        return false;
+    *flight = (Flight){ .key = *key, .leader = session };
+    DL_APPEND(flights->running, flight);
+    return true;
+}
+
 void flight_end(Flight *flight)
 {
     Flights *flights = flight->leader->services->flights;

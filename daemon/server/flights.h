@@ -19,6 +19,8 @@ void flights_destroy(Flights *flights);
 /* Waits until nobody else works on the key, or until that session is held up by a client that
  * does not answer. On success, call flight_end. Fails only when the session is cancelled. */
 bool flight_begin(Session *session, const Digest *key, Flight *flight, Error *err);
+/* The same, but fails instead of waiting. */
+bool flight_try_begin(Session *session, const Digest *key, Flight *flight);
 void flight_end(Flight *flight);
 
 void flights_client_left(Session *session);

@@ -3,8 +3,6 @@
 #include "base/files.h"
 #include "daemon/server/activity.h"
 
-#include <fnmatch.h>
-
 static const char *tidy_path(const Session *session, const char *path)
 {
     Strings parts = text_split(session->arena,
@@ -36,22 +34,12 @@ void outcome_add_input(Session *session, const char *path, const Digest *content
                        text_copy(session->arena, digest_hex(content).text));
 }
 
-/* The store should not collect passwords. */
-static bool may_be_secret(const char *variable)
-{
-    static const char *const patterns[] = { "*TOKEN*=*", "*SECRET*=*",     "*PASS*=*", "*KEY*=*",
-                                            "*AUTH*=*",  "*CREDENTIAL*=*", "*://*@*" };
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (fnmatch(patterns[i], variable, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
-}
-
+/* The store should not collect passwords. `watch` supplies its own. */
 static Strings without_secrets(Arena *arena, const Strings *variables)
 {
     Strings kept = { 0 };
     vec_each (variable, variables)
-        if (!may_be_secret(*variable))
+        if (!variable_may_be_secret(*variable))
             vec_push(arena, &kept, *variable);
     return kept;
 }

@@ -1,6 +1,7 @@
 #include "daemon/server/policy.h"
 
 #include "base/files.h"
+#include "base/magic.h"
 #include "proto/socket.h"
 
 #include <ctype.h>
@@ -128,8 +129,8 @@ bool policy_check_input(const Session *session, const char *tool, const char *pa
     Bytes start = { head, sizeof head };
     /* A thin archive names files, and OpenCL C can #include them. */
     bool compiles_source = text_equal(tool, "ocloc") || text_equal(tool, "opencl-aot");
-    if (bytes_start_with(start, "!<thin>")
-        || (compiles_source && !bytes_start_with(start, "\x03\x02\x23\x07")))
+    if (bytes_start_with(start, THIN_ARCHIVE_MAGIC)
+        || (compiles_source && !bytes_start_with(start, SPIRV_MAGIC)))
         return decline(err, COUNTER_PASS_NOT_ALLOWED,
                        "the shared daemon does not give %s this kind of file", tool);
     return true;

@@ -42,3 +42,11 @@ void report_print_json(Session *session, json_t *value)
 {
     session_print(session, STDOUT_FILENO, "%s", report_json_line(session->arena, value));
 }
+
+void report_finding(Session *session, const char *verdict, const char *finding, const char *remedy)
+{
+    session_print(session, STDOUT_FILENO, "%-8s %s\n", verdict, finding);
+    if (remedy)
+        session_print(session, STDOUT_FILENO, "         %s\n", remedy);
+    session->status |= text_equal(verdict, "PROBLEM");
+}

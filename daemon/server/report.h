@@ -15,3 +15,6 @@ json_t *report_json_text(const char *text);
 const char *report_json_line(Arena *arena, json_t *value);
 /* Prints one line of JSON, and releases `value`. */
 void report_print_json(Session *session, json_t *value);
+
+/* A line of `syclink doctor`. The verdict "PROBLEM" makes it fail. `remedy` may be NULL. */
+void report_finding(Session *session, const char *verdict, const char *finding, const char *remedy);

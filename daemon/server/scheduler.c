@@ -7,14 +7,16 @@
 
 struct Scheduler {
     pthread_mutex_t mutex;
+    Place place;
     SchedulerLoad load;
     Ticket *tickets; /* oldest first */
 };
 
-Scheduler *scheduler_create(unsigned job_limit, uint64_t memory_limit)
+Scheduler *scheduler_create(Place place, unsigned job_limit, uint64_t memory_limit)
 {
     Scheduler *scheduler = must_calloc(1, sizeof *scheduler);
     pthread_mutex_init(&scheduler->mutex, NULL);
+    scheduler->place = place;
     scheduler->load = (SchedulerLoad){ .job_limit = job_limit, .memory_limit = memory_limit };
     return scheduler;
 }
@@ -32,20 +34,21 @@ static bool may_start(const Scheduler *scheduler, const Ticket *ticket)
     bool would_crowd =
         session->in_background && load->running && load->running + 1 >= load->job_limit;
     return !ticket->admitted_ns && !session->cancelled && !would_crowd
-        && session->running_jobs < session->job_allowance;
+        && (scheduler->place == ON_CLUSTER || session->running_jobs[HERE] < session->job_allowance);
 }
 
-static bool goes_before(const Session *a, const Session *b)
+static bool goes_before(const Session *a, const Session *b, Place place)
 {
     bool a_waits = a->in_background, b_waits = b->in_background;
-    return a_waits != b_waits ? b_waits : a->running_jobs < b->running_jobs;
+    return a_waits != b_waits ? b_waits : a->running_jobs[place] < b->running_jobs[place];
 }
 
 static Ticket *next_in_turn(const Scheduler *scheduler)
 {
     Ticket *best = NULL;
     for (Ticket *ticket = scheduler->tickets; ticket; ticket = ticket->next)
-        if (may_start(scheduler, ticket) && (!best || goes_before(ticket->session, best->session)))
+        if (may_start(scheduler, ticket)
+            && (!best || goes_before(ticket->session, best->session, scheduler->place)))
             best = ticket;
     return best;
 }
@@ -58,7 +61,7 @@ static void admit_waiters(Scheduler *scheduler)
             return;
         load->running++;
         load->memory_claimed += ticket->memory;
-        ticket->session->running_jobs++;
+        ticket->session->running_jobs[scheduler->place]++;
         ticket->admitted_ns = monotonic_ns();
         pthread_cond_signal(&ticket->wake);
     }
@@ -88,7 +91,7 @@ void scheduler_release(Scheduler *scheduler, Ticket *ticket)
     DL_DELETE(scheduler->tickets, ticket);
     scheduler->load.running--;
     scheduler->load.memory_claimed -= ticket->memory;
-    ticket->session->running_jobs--;
+    ticket->session->running_jobs[scheduler->place]--;
     admit_waiters(scheduler);
 }
 

@@ -1,4 +1,5 @@
-/* The one budget of jobs and memory over all clients. Hits never come here.
+/* The one budget of jobs and memory over all clients, for this machine or for the cluster.
+ * Hits never come here.
  *
  * A free slot goes to a real request before a rehearsal, and then to the one with the fewest jobs
  * running, so a large link cannot starve a small one. Nobody overtakes a job that waits for memory.
@@ -20,7 +21,7 @@ typedef struct Ticket {
     struct Ticket *prev, *next;
 } Ticket;
 
-Scheduler *scheduler_create(unsigned job_limit, uint64_t memory_limit);
+Scheduler *scheduler_create(Place place, unsigned job_limit, uint64_t memory_limit);
 void scheduler_destroy(Scheduler *scheduler);
 
 /* Waits for a slot. Fails only when the session is cancelled. */

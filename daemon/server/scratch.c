@@ -13,7 +13,7 @@ enum { NEARLY_FULL = 256 * 1024 };
 
 void scratch_init(Scratch *scratch, Arena *arena, const char *store, const char *tmpdir)
 {
-    *scratch = (Scratch){ .mutex = PTHREAD_MUTEX_INITIALIZER, .lock = -1 };
+    *scratch = (Scratch){ .arena = arena, .mutex = PTHREAD_MUTEX_INITIALIZER, .lock = -1 };
     if (store) {
         vec_push(arena, &scratch->parents, path_join(arena, store, "tmp"));
         return;
@@ -24,12 +24,12 @@ void scratch_init(Scratch *scratch, Arena *arena, const char *store, const char 
     vec_push(arena, &scratch->parents, "/dev/shm");
 }
 
-static bool create(Scratch *scratch, Arena *arena, Error *err)
+static bool create(Scratch *scratch, Error *err)
 {
     vec_each (parent, &scratch->parents) {
         if (scratch->parents.count == 1)
             mkdir(*parent, 0700);
-        scratch->path = mkdtemp((char *)path_join(arena, *parent, "syclink-XXXXXX"));
+        scratch->path = mkdtemp((char *)path_join(scratch->arena, *parent, "syclink-XXXXXX"));
         if (scratch->path) {
             /* The lock tells a daemon that takes over the store that this folder is in use. */
             scratch->lock = open(scratch->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -44,10 +44,17 @@ static bool create(Scratch *scratch, Arena *arena, Error *err)
 bool scratch_name(Scratch *scratch, Arena *arena, const char **path, Error *err)
 {
     LOCK(&scratch->mutex);
-    if (!scratch->path && !create(scratch, arena, err))
+    if (!scratch->path && !create(scratch, err))
         return false;
     *path = text_format(arena, "%s/%u", scratch->path, scratch->next_number++);
     return true;
+}
+
+bool scratch_file(Scratch *scratch, Arena *arena, const char **path, int *fd, Error *err)
+{
+    return scratch_name(scratch, arena, path, err)
+        && ((*fd = open(*path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >= 0
+            || fail_errno(err, ERR_SYSTEM, "cannot write %s", *path));
 }
 
 bool scratch_folder(Scratch *scratch, Arena *arena, const char **path, Error *err)

@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 typedef struct {
+    Arena *arena;
     pthread_mutex_t mutex;
     Strings parents; /* tried in order */
     const char *path;
@@ -18,6 +19,8 @@ typedef struct {
 void scratch_init(Scratch *scratch, Arena *arena, const char *store, const char *tmpdir);
 /* A path that nothing has yet. Fails with ERR_SYSTEM. */
 bool scratch_name(Scratch *scratch, Arena *arena, const char **path, Error *err);
+/* A new file, open for reading and writing. The caller closes *fd. */
+bool scratch_file(Scratch *scratch, Arena *arena, const char **path, int *fd, Error *err);
 bool scratch_folder(Scratch *scratch, Arena *arena, const char **path, Error *err);
 /* False when the folder was deleted or its disk is full, which would make any tool fail. */
 bool scratch_is_usable(Scratch *scratch, Error *err);

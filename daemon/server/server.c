@@ -1,6 +1,7 @@
 #include "daemon/server/connection.h"
 
 #include "base/files.h"
+#include "daemon/farm/uploads.h"
 #include "daemon/server/engine_pool.h"
 #include "daemon/server/policy.h"
 #include "proto/socket.h"
@@ -163,8 +164,8 @@ static void on_tick(uv_timer_t *timer)
     sd_notify(0, "WATCHDOG=1");
     start_upkeep(server, upkeep);
     uint64_t idle_ms = uv_now(timer->loop) - server->last_active_ms;
-    if (!server->connections && server->options.idle_seconds
-        && idle_ms >= server->options.idle_seconds * UINT64_C(1000))
+    if (!server->connections && !uploads_pending(server->services->uploads)
+        && server->options.idle_seconds && idle_ms >= server->options.idle_seconds * UINT64_C(1000))
         server_drain(server, false);
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/server/services.h"
 
 #include "base/clock.h"
+#include "daemon/farm/uploads.h"
 #include "daemon/server/activity.h"
 #include "daemon/server/engine_pool.h"
 #include "daemon/server/flights.h"
@@ -40,7 +41,12 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
     elf_version(EV_CURRENT);
     services->memo = file_memo_create(services->store);
     uint64_t memory = settings->of[SETTING_MAX_MEMORY].number;
-    services->scheduler = scheduler_create(job_limit(settings), memory ? memory : machine_memory());
+    services->scheduler =
+        scheduler_create(HERE, job_limit(settings), memory ? memory : machine_memory());
+    services->cluster =
+        scheduler_create(ON_CLUSTER, (unsigned)settings->of[SETTING_EXECUTOR_JOBS].number, 0);
+    services->remotes = remotes_create();
+    services->uploads = uploads_create(services->store, services->locations.store);
     services->activity = activity_create();
     services->flights = flights_create();
     services->engines = engine_pool_create();
@@ -52,10 +58,13 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
 
 void services_stop(Services *services)
 {
+    uploads_destroy(services->uploads);
+    remotes_destroy(services->remotes);
     tool_cache_destroy(services->tools);
     engine_pool_destroy(services->engines);
     activity_destroy(services->activity);
     flights_destroy(services->flights);
+    scheduler_destroy(services->cluster);
     scheduler_destroy(services->scheduler);
     file_memo_destroy(services->memo);
     store_close(services->store);

@@ -10,7 +10,10 @@ typedef struct Services {
     gid_t group;  /* whom a shared daemon serves */
     Store *store; /* NULL under --once */
     FileMemo *memo;
-    struct Scheduler *scheduler;
+    struct Scheduler *scheduler, *cluster;
+    _Atomic int64_t left_cluster_queue_ns; /* when a job last did */
+    struct Remotes *remotes;
+    struct Uploads *uploads;
     struct Flights *flights;
     struct Activity *activity;
     struct EnginePool *engines;

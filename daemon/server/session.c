@@ -22,6 +22,7 @@ Session *session_create(Services *services, Peer *peer)
                           .job_allowance = UINT_MAX,
                           .request = { .build_id = "", .command = "", .cwd = "/" },
                           .algorithm = services->is_shared ? DIGEST_SHA256 : DIGEST_XXH3,
+                          .farm.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .demand_mutex = PTHREAD_MUTEX_INITIALIZER,
                           .transcript = { .arena = arena },
                           .cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
@@ -42,6 +43,7 @@ bool session_accept(Session *session, const Frame *frame, Error *err)
         session->job_allowance = 1;
     if (!settings_import(&session->settings, &session->request.settings, session->arena, err))
         return false;
+    farm_begin(session);
     uint64_t percent = session->settings.of[SETTING_RECHECK].number;
     uint32_t dice = 0;
     session->rechecks =
@@ -53,6 +55,7 @@ void session_destroy(Session *session)
 {
     if (!session)
         return;
+    farm_end(session);
     scratch_remove(&session->scratch);
     fd_close(&session->cancel_fd);
     arena_destroy(session->arena);
@@ -64,6 +67,7 @@ void session_cancel(Session *session)
         return;
     eventfd_write(session->cancel_fd, 1);
     scheduler_reconsider(session->services->scheduler);
+    scheduler_reconsider(session->services->cluster);
 }
 
 bool session_is_wanted(const Session *session, Error *err)

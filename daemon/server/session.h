@@ -2,10 +2,13 @@
  * threads while it has misses. Everything in it lives in its arena. */
 #pragma once
 
+#include "daemon/farm/farm.h"
 #include "daemon/server/journal.h"
 #include "daemon/server/peer.h"
 #include "daemon/server/scratch.h"
 #include "daemon/server/services.h"
+
+typedef enum { HERE, ON_CLUSTER, PLACE_COUNT } Place;
 
 typedef struct Session {
     Arena *arena;
@@ -17,6 +20,7 @@ typedef struct Session {
     DigestAlgorithm algorithm;
     Scratch scratch;
     Journal journal;
+    Farm farm;
 
     /* Set for the second attempt, after an input or a blob changed under the first. Everything is
      * then copied as soon as it is found, so that it cannot happen again. */
@@ -35,7 +39,7 @@ typedef struct Session {
     atomic_uint job_allowance, tokens_wanted; /* under a jobserver */
     pthread_mutex_t demand_mutex;
     unsigned job_demand;
-    unsigned running_jobs; /* guarded by the scheduler */
+    unsigned running_jobs[PLACE_COUNT]; /* each guarded by its scheduler */
 } Session;
 
 Session *session_create(Services *services, Peer *peer);

@@ -34,7 +34,7 @@ static void change_demand(Session *session, int change)
               (Message){ .type = MSG_WANT_TOKENS, .payload = buffer_bytes(&payload) }, &ignored);
 }
 
-static void publish(Session *session, const char *event, const Action *action)
+void slot_publish(Session *session, const char *event, const Action *action)
 {
     if (activity_is_followed(session))
         activity_publish(session, event,
@@ -52,14 +52,14 @@ static bool run_once(Session *session, Action *action, uint64_t memory, Error *e
                       .memory = memory < limit ? memory : limit };
     if (!scheduler_acquire(scheduler, &ticket, err))
         return false;
-    publish(session, "job_started", action);
+    slot_publish(session, "job_started", action);
     action->outputs = (Blobs){ 0 };
     action->transcript = (Bytes){ 0 };
     bool ok = action->run(session, action, err);
     action->cost_us = (uint64_t)(monotonic_ns() - ticket.admitted_ns) / 1000;
     journal_add_span(&session->journal, action->kind->name, action->label, ticket.admitted_ns);
     scheduler_release(scheduler, &ticket);
-    publish(session, ok ? "job_finished" : "job_failed", action);
+    slot_publish(session, ok ? "job_finished" : "job_failed", action);
     return ok;
 }
 

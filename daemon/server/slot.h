@@ -8,3 +8,6 @@ bool slot_run(Session *session, Action *action, Error *err);
 
 /* The client says how many jobserver tokens it holds. For the loop thread. */
 void slot_set_tokens(Session *session, unsigned held);
+
+/* Tells `status --follow` of a job. */
+void slot_publish(Session *session, const char *event, const Action *action);

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "daemon/farm/uploads.h"
 #include "daemon/server/activity.h"
 #include "daemon/server/admin.h"
 #include "daemon/server/report.h"
@@ -10,6 +11,7 @@ typedef struct {
     Session *session;
     json_t *jobs;
     Buffer lines;
+    const char *state_once_admitted;
 } Listing;
 
 static void list_job(void *context, const Ticket *ticket)
@@ -17,7 +19,7 @@ static void list_job(void *context, const Ticket *ticket)
     Listing *listing = context;
     if (ticket->session->user != listing->session->user)
         return;
-    const char *state = ticket->admitted_ns ? "running" : "queued",
+    const char *state = ticket->admitted_ns ? listing->state_once_admitted : "queued",
                *output = ticket->session->journal.output;
     double seconds = ticket->admitted_ns ? (double)(monotonic_ns() - ticket->admitted_ns) / 1e9 : 0;
     json_array_append_new(listing->jobs,
@@ -35,19 +37,25 @@ bool status_command(Session *session, Error *err)
         return false;
     const Services *services = session->services;
     SchedulerLoad load = scheduler_load(services->scheduler);
-    Listing listing = { session, json_array(), { .arena = session->arena } };
+    Listing listing = { session, json_array(), { .arena = session->arena }, "running" };
     scheduler_each_ticket(services->scheduler, list_job, &listing);
+    listing.state_once_admitted = "cluster";
+    scheduler_each_ticket(services->cluster, list_job, &listing);
+    size_t uploads = uploads_pending(services->uploads);
+    if (uploads)
+        buffer_printf(&listing.lines, "Uploads: %zu waiting\n", uploads);
     int uptime = (int)((monotonic_ns() - services->started_ns) / NS_PER_SECOND);
     bool as_json = report_has_flag(session, "--json");
     if (as_json)
         report_print_json(
             session,
-            json_pack("{ss sb si ss ss so so si si sI si si sO}", "event", "status", "running",
+            json_pack("{ss sb si ss ss so so si si sI si si sO si}", "event", "status", "running",
                       true, "pid", getpid(), "version", syclink_version, "build", syclink_build_id,
                       "store", report_json_text(services->locations.root), "socket",
                       report_json_text(services->locations.socket), "uptime_s", uptime, "job_limit",
                       load.job_limit, "memory_limit", (json_int_t)load.memory_limit, "jobs_running",
-                      load.running, "jobs_queued", load.waiting, "jobs", listing.jobs));
+                      load.running, "jobs_queued", load.waiting, "jobs", listing.jobs,
+                      "uploads_queued", (int)uploads));
     else
         session_print(session, STDOUT_FILENO,
                       "syclinkd %s is running: pid %d, up %d s\nStore:  %s\nSocket: %s\nMemory: %s "

@@ -13,6 +13,7 @@ static void scan_ocloc_data(ToolScan *scan, const char *tool_path)
 
 const ToolKind ocloc_tool = {
     .name = "ocloc",
+    .needed_for = "AOT for Intel GPUs",
     .how_to_get =
         "it comes with Intel's compute runtime: the package intel-opencl-icd or intel-ocloc",
     .keyed_variables = (const char *const[]){ "IGC_*", "NEO*", "OCLOC_*", "SYCL_PROGRAM_*", NULL },
@@ -79,6 +80,7 @@ static void scan_opencl_drivers(ToolScan *scan, const char *tool_path)
 
 const ToolKind opencl_aot_tool = {
     .name = "opencl-aot",
+    .needed_for = "AOT for CPUs",
     .how_to_get = "it comes with Intel's DPC++ compiler, and needs Intel's OpenCL CPU runtime: "
                   "conda-forge has dpcpp_linux-64 and intel-opencl-rt",
     .keyed_variables = (const char *const[]){ "CL_CONFIG_*", "VOLCANO_*", "OCL_ICD_PLATFORM_SORT",
@@ -91,8 +93,5 @@ const ToolKind opencl_aot_tool = {
 bool opencl_aot_uses_host_cpu(const Strings *args)
 {
     static const char *const march[] = { "-march", "--march", "-march=*", "--march=*", NULL };
-    vec_each (arg, args)
-        if (text_matches_any(*arg, march))
-            return false;
-    return true;
+    return !strings_find_match(args, march);
 }

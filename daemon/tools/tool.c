@@ -132,6 +132,13 @@ static const char *with_absolute_paths(const Session *session, const char *name,
     return text_format(arena, "%s=%s", name, strings_join(arena, &kept, ":"));
 }
 
+bool tool_keys_variable(const ToolKind *kind, const char *variable)
+{
+    LOCAL_ARENA(arena);
+    return text_matches_any(arena_copy(arena, variable, strcspn(variable, "=")),
+                            kind->keyed_variables);
+}
+
 static void choose_variables(const Session *session, const ToolKind *kind, Strings *finders,
                              Strings *keyed)
 {
@@ -222,7 +229,8 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
         return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
                        keyed.items[0]);
     Installation installation;
-    if ((!kind->is_ours && !client_files_visit(session, &paths, check_same_file, found, err))
+    if ((!kind->is_ours && session->peer
+         && !client_files_visit(session, &paths, check_same_file, found, err))
         || !find_installation(session, found, &installation, err))
         return false;
     strings_append(session->arena, &found->env, &keyed);

@@ -11,7 +11,7 @@ typedef struct ToolScan ToolScan;
 /* Lists are NULL-terminated; a name that ends in '*' is a prefix. */
 typedef struct {
     const char *name, *other_name;
-    const char *how_to_get;
+    const char *needed_for, *how_to_get;
     const char *const *keyed_variables;  /* given to it, and keyed by value */
     const char *const *finder_variables; /* given to it, and keyed by what they find */
     const char *const *opened_libraries; /* which it loads at run time */
@@ -47,5 +47,7 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
 /* Searches the client's PATH, past our own shims. Fails with ERR_INPUT, saying where it looked
  * and how to get the tool. */
 bool tool_find(Session *session, const ToolKind *kind, const Tool **tool, Error *err);
+/* Whether the value of this NAME=VALUE is part of the tool's identity. */
+bool tool_keys_variable(const ToolKind *kind, const char *variable);
 /* Fails with ERR_STALE if the tool was replaced since it was identified. */
 bool tool_is_unchanged(const Tool *tool, Error *err);

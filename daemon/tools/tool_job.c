@@ -105,7 +105,7 @@ static void identify_host_cpu(void)
     vec_each (line, &lines)
         if (text_matches_any(*line, fields))
             strings_add_once(arena, &facts, *line);
-    host_cpu = digest_of(DIGEST_XXH3, bytes_of(strings_join(arena, &facts, "\n")));
+    host_cpu = digest_of(DIGEST_SHA256, bytes_of(strings_join(arena, &facts, "\n")));
 }
 
 void tool_job_add_to_key(const ToolJob *job, Key *key)
@@ -205,10 +205,24 @@ static bool check_result(Session *session, const Action *action, const char *fol
     return false;
 }
 
+void tool_job_set_outputs(Session *session, Action *action, const NamedBlobs *outputs)
+{
+    Strings names = { 0 };
+    action->outputs = (Blobs){ 0 };
+    vec_each (output, outputs) {
+        vec_push(session->arena, &names, output->name);
+        vec_push(session->arena, &action->outputs, output->blob);
+    }
+    Buffer facts = { .arena = session->arena };
+    put_strings(&facts, &names);
+    action->facts = buffer_bytes(&facts);
+}
+
 static bool collect_outputs(Session *session, Action *action, const char *folder, Error *err)
 {
     const ToolJob *job = action->context;
-    Strings present = directory_list(session->arena, folder), names = { 0 };
+    Strings present = directory_list(session->arena, folder);
+    NamedBlobs outputs = { 0 };
     vec_each (name, &present) {
         const char *path = path_join(session->arena, folder, *name);
         struct stat status;
@@ -218,12 +232,9 @@ static bool collect_outputs(Session *session, Action *action, const char *folder
             continue;
         if (!blob_from_scratch(session, path, &blob, err))
             return false;
-        vec_push(session->arena, &names, *name);
-        vec_push(session->arena, &action->outputs, blob);
+        vec_push(session->arena, &outputs, (NamedBlob){ *name, blob });
     }
-    Buffer facts = { .arena = session->arena };
-    put_strings(&facts, &names);
-    action->facts = buffer_bytes(&facts);
+    tool_job_set_outputs(session, action, &outputs);
     /* On a full disk, a tool may cut its output short and still report success. */
     return is_own_failure(session, job, folder, err);
 }

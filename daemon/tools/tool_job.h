@@ -42,6 +42,7 @@ Action *tool_job_action(Session *session, const ActionKind *kind, const char *la
                         const ToolJob *job);
 /* The files of a finished action, sorted by name. */
 NamedBlobs tool_job_outputs(Session *session, const Action *action);
+void tool_job_set_outputs(Session *session, Action *action, const NamedBlobs *outputs);
 /* NULL when there is no such file. */
 Blob *named_blob_find(const NamedBlobs *blobs, const char *name);
 Blob *tool_job_required_output(Session *session, const Action *action);

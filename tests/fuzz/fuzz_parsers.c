@@ -2,9 +2,11 @@
 #include "base/config_file.h"
 #include "base/files.h"
 #include "base/response_file.h"
-#include "cache/record.h"
+#include "cache/remote/entry.h"
 #include "daemon/driver/jobs.h"
 #include "daemon/engine/summary.h"
+#include "daemon/farm/cluster_job.h"
+#include "daemon/farm/parcel.h"
 #include "daemon/pipeline/container.h"
 #include "daemon/pipeline/objects.h"
 #include "daemon/pipeline/options.h"
@@ -82,6 +84,25 @@ static void config(Arena *arena, Bytes input)
     config_parse(&settings, input, "config", arena, &warnings, &err);
 }
 
+static void remote_entry(Arena *arena, Bytes input)
+{
+    RemoteEntry entry;
+    remote_entry_decode(input, &(Digest){ .algorithm = DIGEST_SHA256 }, arena, &entry);
+}
+
+static void parcel(Arena *arena, Bytes input)
+{
+    Session *session = session_create(&(Services){ 0 }, NULL);
+    AUTO_CLOSE int fd = fd_from_bytes(input);
+    Parcel read;
+    parcel_read(session, fd, &read, &err);
+    session_destroy(session);
+    ClusterJob job;
+    ClusterResult result;
+    cluster_job_decode(input, arena, &job);
+    cluster_result_decode(input, &result);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -93,8 +114,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct {
         const char *program;
         void (*parse)(Arena *arena, Bytes input);
-    } targets[] = { TARGET(protocol), TARGET(response_file), TARGET(job_list), TARGET(container),
-                    TARGET(archive),  TARGET(summary),       TARGET(config) };
+    } targets[] = { TARGET(protocol),  TARGET(response_file), TARGET(job_list),
+                    TARGET(container), TARGET(archive),       TARGET(summary),
+                    TARGET(config),    TARGET(remote_entry),  TARGET(parcel) };
     elf_version(EV_CURRENT);
     LOCAL_ARENA(arena);
     for (size_t i = 0; i < COUNT_OF(targets); i++)

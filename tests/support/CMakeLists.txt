@@ -11,6 +11,8 @@ target_link_libraries(run-image PRIVATE test_runtime)
 
 add_executable(raw-client raw_client.c)
 
+add_executable(delay-proxy delay_proxy.c)
+
 add_executable(run-cubin ../gpu/run_cubin.c)
 target_link_libraries(run-cubin PRIVATE ${CMAKE_DL_LIBS})
 

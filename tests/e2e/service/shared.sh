@@ -67,6 +67,12 @@ as "$bob" syclink link k.bc -arch=dg2 "--ocloc-options=-cache_dir $PWD/elsewhere
 IGC_DisableCodeScheduling=1 as "$bob" syclink link k.bc -arch=dg2 -o bob.img >/dev/null
 expect_counts passthrough_not_allowed=3 aot_built=0
 
+# A user's own remote could poison the store, and their executor would run as the daemon.
+SYCLINK_REMOTE=unknown://remote SYCLINK_EXECUTOR="touch $PWD/executed" SYCLINK_EXECUTOR_MIN_MS=0 \
+    as "$bob" syclink link k.bc -arch=tgllp -o bob.img >/dev/null
+expect_absent executed
+expect_counts aot_built=1 remote_errors=0 cluster_fallbacks=0
+
 as "$outsider" syclink link k.bc -o outsider.img 2>errors
 expect_in errors 'Permission denied'
 SYCLINK_SOCKET_OWNER=nobody as "$bob" syclink link k.bc -o bob.img 2>errors

@@ -1,0 +1,15 @@
+/* The bytes with which each kind of file starts. */
+#pragma once
+
+#include "base/bytes.h"
+
+#define ARCHIVE_MAGIC "!<arch>\n"
+#define THIN_ARCHIVE_MAGIC "!<thin>\n"
+#define ELF_MAGIC "\177ELF"
+#define SPIRV_MAGIC "\x03\x02\x23\x07"
+
+/* Bare, or in its wrapper. */
+static inline bool is_bitcode(Bytes content)
+{
+    return bytes_start_with(content, "BC\xC0\xDE") || bytes_start_with(content, "\xDE\xC0\x17\x0B");
+}

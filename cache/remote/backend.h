@@ -1,0 +1,29 @@
+/* A kind of server. It only gets and puts objects named "ac/HEX" or "cas/HEX"; formats, retries and
+ * the circuit breaker are common to all. To add one, write a backend_*.c, declare it here, and
+ * give its scheme a row in endpoint.c. */
+#pragma once
+
+#include "cache/remote/channel.h"
+
+/* Takes an object as it arrives. Returning false ends the request as REMOTE_UNFIT. */
+typedef struct {
+    bool (*take)(void *context, Bytes piece, Error *err);
+    void *context;
+    uint64_t limit; /* a larger object is REMOTE_UNFIT */
+} Receiver;
+
+typedef struct {
+    const char *name;
+    const Receiver *receiver; /* for a GET; NULL for a PUT */
+    Bytes content;            /* of a PUT */
+    Deadline *deadline;
+} RemoteRequest;
+
+struct RemoteBackend {
+    /* Fills in defaults and what the environment says. Fails with ERR_INPUT. */
+    bool (*complete)(Endpoint *endpoint, const Strings *env, Arena *arena, Error *err);
+    RemoteStatus (*send)(Channel *channel, const RemoteRequest *request, Error *err);
+    uint64_t object_limit;
+};
+
+extern const RemoteBackend http_backend, s3_backend, redis_backend;

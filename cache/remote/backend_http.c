@@ -1,0 +1,27 @@
+/* Any server that takes GET and PUT: nginx's WebDAV, or bazel-remote. */
+#include "cache/remote/http.h"
+
+static bool complete(Endpoint *endpoint, const Strings *env, Arena *arena, Error *err)
+{
+    (void)arena;
+    http_choose_proxy(endpoint, env);
+    return *endpoint->user || !*endpoint->password
+        || fail(err, ERR_INPUT, "a password needs a user, as in https://USER@HOST");
+}
+
+static RemoteStatus send_request(Channel *channel, const RemoteRequest *request, Error *err)
+{
+    LOCAL_ARENA(arena);
+    const Endpoint *endpoint = channel->endpoint;
+    HttpExchange exchange = http_prepare(channel, request);
+    if (*endpoint->token) {
+        vec_push(arena, &exchange.headers,
+                 text_format(arena, "Authorization: Bearer %s", endpoint->token));
+    } else if (*endpoint->user) {
+        curl_easy_setopt(channel->curl, CURLOPT_USERNAME, endpoint->user);
+        curl_easy_setopt(channel->curl, CURLOPT_PASSWORD, endpoint->password);
+    }
+    return http_perform(&exchange, err);
+}
+
+const RemoteBackend http_backend = { complete, send_request, UINT64_MAX };

@@ -1,0 +1,126 @@
+/* Redis and its likes: redis://[USER@]HOST[:PORT][/DATABASE], or rediss:// for TLS. hiredis writes
+ * and parses the protocol; its own sockets could wait on a name lookup for ever. */
+#include "cache/remote/backend.h"
+
+#include <hiredis/hiredis.h>
+
+enum { REPLY_OVERHEAD = 1024 };
+
+static bool complete(Endpoint *endpoint, const Strings *env, Arena *arena, Error *err)
+{
+    (void)env, (void)arena;
+    if (!*endpoint->port)
+        endpoint->port = "6379";
+    if (!*endpoint->password)
+        endpoint->password = endpoint->token;
+    const char *database = endpoint->path + (*endpoint->path == '/');
+    return strspn(database, "0123456789") == strlen(database)
+        || fail(err, ERR_INPUT, "its path must be the number of a database");
+}
+
+static RemoteStatus send_command(Channel *channel, const Bytes *words, size_t count,
+                                 Deadline *deadline, Error *err)
+{
+    const char *data[3];
+    size_t sizes[3];
+    for (size_t i = 0; i < count; i++) {
+        data[i] = words[i].data;
+        sizes[i] = words[i].size;
+    }
+    char *text;
+    long long size = redisFormatCommandArgv(&text, (int)count, data, sizes);
+    if (size < 0)
+        return remote_failure(err, REMOTE_UNFIT, "an object does not fit in memory");
+    RemoteStatus status = channel_send(channel, (Bytes){ text, (size_t)size }, deadline, err);
+    redisFreeCommand(text);
+    return status;
+}
+
+static RemoteStatus read_reply(Channel *channel, uint64_t limit, Deadline *deadline,
+                               redisReply **reply, Error *err)
+{
+    redisReader *reader = redisReaderCreate();
+    RemoteStatus status = REMOTE_OK;
+    char block[32 * 1024];
+    for (uint64_t received = 0; status == REMOTE_OK && !*reply;) {
+        size_t size = sizeof block;
+        if ((status = channel_receive(channel, block, &size, deadline, err)) != REMOTE_OK)
+            break;
+        /* No command of ours is answered by an array, whose length hiredis would allocate. */
+        bool is_plain = received || (*block && strchr("+-$", *block));
+        if ((received += size) > limit + REPLY_OVERHEAD)
+            status = remote_failure(err, REMOTE_UNFIT, "an object is oversized");
+        else if (!is_plain || redisReaderFeed(reader, block, size) != REDIS_OK
+                 || redisReaderGetReply(reader, (void **)reply) != REDIS_OK)
+            status = remote_failure(err, REMOTE_BROKEN, "it does not speak the Redis protocol");
+    }
+    redisReaderFree(reader);
+    return status;
+}
+
+/* Only an error's first word is shown, since the rest can echo a password. */
+static RemoteStatus status_of(const redisReply *reply, const char *command, Error *err)
+{
+    static const char *const passing[] = { "LOADING *", "BUSY *", "TRYAGAIN *", "MASTERDOWN *",
+                                           NULL };
+    static const char *const denied[] = { "NOAUTH *", "WRONGPASS *", "NOPERM *", NULL };
+    if (reply->type != REDIS_REPLY_ERROR)
+        return reply->type == REDIS_REPLY_NIL ? REMOTE_ABSENT : REMOTE_OK;
+    bool is_unfit = text_starts_with(reply->str, "WRONGTYPE ") || strstr(reply->str, "bulk length");
+    return remote_failure(err,
+                          text_matches_any(reply->str, passing) ? REMOTE_BUSY
+                          : is_unfit                            ? REMOTE_UNFIT
+                                                                : REMOTE_BROKEN,
+                          "%s got %.*s%s", command,
+                          (int)strspn(reply->str, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"), reply->str,
+                          text_matches_any(reply->str, denied) ? ": check the credentials" : "");
+}
+
+static RemoteStatus ask(Channel *channel, const Bytes *words, size_t count,
+                        const Receiver *receiver, Deadline *deadline, Error *err)
+{
+    redisReply *reply = NULL;
+    RemoteStatus status = send_command(channel, words, count, deadline, err);
+    if (status == REMOTE_OK)
+        status = read_reply(channel, receiver ? receiver->limit : 0, deadline, &reply, err);
+    if (reply)
+        status = status_of(reply, words[0].data, err);
+    if (reply && status == REMOTE_OK && receiver
+        && !receiver->take(receiver->context, (Bytes){ reply->str, reply->len }, err))
+        status = REMOTE_UNFIT;
+    freeReplyObject(reply);
+    return status;
+}
+
+static RemoteStatus log_in(Channel *channel, Deadline *deadline, Error *err)
+{
+    const Endpoint *endpoint = channel->endpoint;
+    if (channel->is_stream)
+        return REMOTE_OK;
+    RemoteStatus status =
+        channel_open_stream(channel, text_equal(endpoint->scheme, "rediss"), deadline, err);
+    bool has_user = *endpoint->user;
+    Bytes auth[] = { bytes_of("AUTH"), bytes_of(has_user ? endpoint->user : endpoint->password),
+                     bytes_of(endpoint->password) };
+    if (status == REMOTE_OK && *endpoint->password)
+        status = ask(channel, auth, 2 + has_user, NULL, deadline, err);
+    if (status == REMOTE_OK && *endpoint->path)
+        status = ask(channel, (Bytes[]){ bytes_of("SELECT"), bytes_of(endpoint->path + 1) }, 2,
+                     NULL, deadline, err);
+    return status;
+}
+
+static RemoteStatus send_request(Channel *channel, const RemoteRequest *request, Error *err)
+{
+    LOCAL_ARENA(arena);
+    Bytes words[] = { bytes_of(request->receiver ? "GET" : "SET"),
+                      bytes_of(text_format(arena, "syclink:%s", request->name)), request->content };
+    RemoteStatus status = log_in(channel, request->deadline, err);
+    if (status != REMOTE_OK)
+        return status;
+    return ask(channel, words, request->receiver ? 2 : 3, request->receiver, request->deadline,
+               err);
+}
+
+/* The default of proto-max-bulk-len. */
+const RemoteBackend redis_backend = { complete, send_request, 512 << 20 };

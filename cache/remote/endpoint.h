@@ -1,0 +1,30 @@
+/* Where a remote cache is and how to get in, from the settings and the environment. */
+#pragma once
+
+#include "base/settings.h"
+
+typedef struct RemoteBackend RemoteBackend;
+
+/* No field is NULL; an absent one is "". */
+typedef struct {
+    const RemoteBackend *backend;
+    const char *shown; /* the URL without credentials, and the only field fit for a message */
+    const char *scheme, *host, *port, *path; /* the path has no '/' at its end */
+    const char *user, *password, *token;
+    const char *region; /* of S3 */
+    const char *ca_file, *proxy, *no_proxy;
+} Endpoint;
+
+/* Relative files are sought in `cwd`. Fails with ERR_INPUT. */
+bool endpoint_find(const Settings *settings, const Strings *env, const char *cwd, Arena *arena,
+                   Endpoint *endpoint, Error *err);
+/* Sets the scheme, host, port and path, and the credentials if the URL has any. */
+bool endpoint_parse_url(Endpoint *endpoint, const char *url, Arena *arena, Error *err);
+/* SCHEME://HOST[:PORT] */
+const char *endpoint_origin(const Endpoint *endpoint, const char *scheme, Arena *arena);
+
+Endpoint endpoint_copy(const Endpoint *endpoint, Arena *arena);
+bool endpoint_equal(const Endpoint *a, const Endpoint *b);
+
+/* The first of these variables that is set and not empty, or "". */
+const char *first_variable(const Strings *env, const char *name, const char *other_name);

@@ -1,0 +1,109 @@
+#include "cache/remote/entry.h"
+
+#include "action_result.pb-c.h"
+#include "cache/key.h"
+
+#include <zstd.h>
+
+#define ENTRY_MAGIC "SYLR"
+enum { ENTRY_VERSION = 1 };
+
+/* With the version in the key, releases that share a server do not overwrite each other. */
+Digest remote_entry_key(const Digest *action_key, const char *name_space, Arena *arena)
+{
+    Key key = key_start(arena, DIGEST_SHA256, "remote entry");
+    key_number(&key, "version", ENTRY_VERSION);
+    key_text(&key, "namespace", name_space);
+    key_digest(&key, "action", action_key);
+    return key_finish(&key);
+}
+
+const char *remote_entry_name(const Digest *key, Arena *arena)
+{
+    return text_format(arena, "ac/%s", digest_hex(key).text);
+}
+
+const char *remote_object_name(const Digest *digest, Arena *arena)
+{
+    return text_format(arena, "cas/%s", digest_hex(digest).text);
+}
+
+static Bytes pack_record(Bytes record, Arena *arena)
+{
+    size_t bound = ZSTD_compressBound(record.size);
+    char *frame = arena_alloc(arena, 1, bound);
+    size_t size = ZSTD_compress(frame, bound, record.data, record.size, ZSTD_CLEVEL_DEFAULT);
+    Buffer out = { .arena = arena };
+    buffer_add_text(&out, ENTRY_MAGIC);
+    put_u32(&out, ENTRY_VERSION);
+    buffer_add(&out, frame, ZSTD_isError(size) ? 0 : size);
+    return buffer_bytes(&out);
+}
+
+static bool unpack_record(Bytes packed, Arena *arena, Bytes *record)
+{
+    Reader in = { .rest = packed };
+    if (!bytes_equal(get_raw(&in, strlen(ENTRY_MAGIC)), bytes_of(ENTRY_MAGIC))
+        || get_u32(&in) != ENTRY_VERSION)
+        return false;
+    unsigned long long size = ZSTD_getFrameContentSize(in.rest.data, in.rest.size);
+    if (size > REMOTE_ENTRY_LIMIT)
+        return false;
+    char *data = arena_alloc(arena, 1, size + 1);
+    *record = (Bytes){ data, size };
+    return ZSTD_decompress(data, size, in.rest.data, in.rest.size) == size;
+}
+
+static Bazel__OutputFile *output_file(size_t number, const BlobId *object, Arena *arena)
+{
+    Bazel__OutputFile *file = arena_new(arena, Bazel__OutputFile);
+    bazel__output_file__init(file);
+    file->path = (char *)text_format(arena, "%zu.zst", number);
+    file->digest = arena_new(arena, Bazel__Digest);
+    bazel__digest__init(file->digest);
+    file->digest->hash = (char *)text_copy(arena, digest_hex(&object->digest).text);
+    file->digest->size_bytes = (int64_t)object->size;
+    return file;
+}
+
+bool remote_entry_encode(const RemoteEntry *entry, const Digest *key, Arena *arena, Bytes *encoded)
+{
+    Bytes record = record_encode(&entry->record, key, arena), packed = pack_record(record, arena);
+    Bazel__ActionResult result = BAZEL__ACTION_RESULT__INIT;
+    result.stdout_raw = (ProtobufCBinaryData){ packed.size, (uint8_t *)packed.data };
+    result.n_output_files = entry->objects.count;
+    result.output_files = arena_array(arena, Bazel__OutputFile *, entry->objects.count);
+    for (size_t i = 0; i < entry->objects.count; i++)
+        result.output_files[i] = output_file(i, &entry->objects.items[i], arena);
+    uint8_t *data = arena_alloc(arena, 1, bazel__action_result__get_packed_size(&result));
+    *encoded = (Bytes){ (const char *)data, bazel__action_result__pack(&result, data) };
+    return record.size <= REMOTE_ENTRY_LIMIT && encoded->size <= REMOTE_ENTRY_LIMIT;
+}
+
+static bool read_objects(const Bazel__ActionResult *result, Arena *arena, RemoteEntry *entry)
+{
+    for (size_t i = 0; i < result->n_output_files && i < entry->record.outputs.count; i++) {
+        const Bazel__Digest *named = result->output_files[i]->digest;
+        BlobId object = { .size = named ? (uint64_t)named->size_bytes : 0 };
+        if (!named || !digest_from_hex(named->hash, &object.digest)
+            || object.size > ZSTD_compressBound(entry->record.outputs.items[i].size))
+            return false;
+        vec_push(arena, &entry->objects, object);
+    }
+    return entry->objects.count && result->n_output_files == entry->record.outputs.count;
+}
+
+bool remote_entry_decode(Bytes encoded, const Digest *key, Arena *arena, RemoteEntry *entry)
+{
+    *entry = (RemoteEntry){ 0 };
+    Bazel__ActionResult *result =
+        bazel__action_result__unpack(NULL, encoded.size, (const uint8_t *)encoded.data);
+    if (!result)
+        return false;
+    Bytes packed = { (const char *)result->stdout_raw.data, result->stdout_raw.len }, record;
+    bool ok = packed.size && unpack_record(packed, arena, &record)
+           && record_decode(record, key, arena, &entry->record)
+           && read_objects(result, arena, entry);
+    bazel__action_result__free_unpacked(result, NULL);
+    return ok;
+}

@@ -1,0 +1,44 @@
+/* A remote cache, as all requests with the same address and credentials share it: its open
+ * connections, its round trip, and its circuit breakers. Any thread. */
+#pragma once
+
+#include "cache/remote/backend.h"
+
+typedef struct Remotes Remotes;
+typedef struct Remote Remote;
+
+Remotes *remotes_create(void);
+/* Every remote must have been released. */
+void remotes_destroy(Remotes *remotes);
+
+Remote *remote_acquire(Remotes *remotes, const Endpoint *endpoint);
+Remote *remote_share(Remote *remote);
+/* Takes NULL too. */
+void remote_release(Remote *remote);
+const Endpoint *remote_endpoint(const Remote *remote);
+
+Receiver receiver_into(Buffer *buffer, uint64_t limit);
+/* Tries up to `attempts` times while the server is busy, unless part of an object has arrived. */
+RemoteStatus remote_send(Remote *remote, const RemoteRequest *request, int attempts, Error *err);
+/* The quickest GET so far; 0 until there have been `least_samples`. */
+int64_t remote_round_trip_ns(Remote *remote, unsigned least_samples);
+
+/* Lookups and uploads are paused apart: a server too slow to wait for may still take uploads. */
+typedef enum { LOOKUPS, UPLOADS, TRAFFIC_KINDS } Traffic;
+
+/* What the remote must manage before links wait for it again. */
+typedef struct {
+    char name[80];
+    int64_t within_ns;
+} RemoteProbe;
+
+/* Each pause of a kind lasts twice as long as the one before. Returns false if it was paused
+ * already. `probe` is for lookups; a pause of uploads just runs out. */
+bool remote_pause(Remote *remote, Traffic traffic, const char *cause, const RemoteProbe *probe);
+void remote_resume(Remote *remote, Traffic traffic);
+/* Why it is paused, or NULL. */
+const char *remote_pause_cause(Remote *remote, Traffic traffic, Arena *arena);
+/* True for one caller, when paused lookups are due for remote_probe. */
+bool remote_wants_probe(Remote *remote);
+/* Repeats the request that failed, and resumes lookups if it now goes well. */
+void remote_probe(Remote *remote);

@@ -1,0 +1,164 @@
+#include "daemon/farm/cluster.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "daemon/farm/cluster_job.h"
+#include "daemon/farm/executor.h"
+#include "daemon/server/estimate.h"
+#include "daemon/server/policy.h"
+#include "daemon/server/scheduler.h"
+#include "daemon/server/slot.h"
+#include "daemon/tools/intel_aot.h"
+
+/* A link stops trying once this many more of its jobs have failed there than succeeded. */
+enum { FAILURE_MARGIN = 8, PING_PATIENCE_SECONDS = 5 };
+/* Slurm kills a job that passes its request, and the last peak is only a guess. */
+#define MEMORY_HEADROOM (UINT64_C(128) << 20)
+
+size_t cluster_width(const Session *session, const ActionKind *kind)
+{
+    return (kind == &aot_action || kind->work == WORK_NESTED)
+                && *session->settings.of[SETTING_EXECUTOR].text
+             ? session->services->settings.of[SETTING_EXECUTOR_JOBS].number
+             : 0;
+}
+
+static bool has_given_up(Farm *farm)
+{
+    LOCK(&farm->mutex);
+    return farm->cluster_failures >= farm->cluster_successes + FAILURE_MARGIN;
+}
+
+/* Returns how many there have been. */
+static unsigned count_outcome(Farm *farm, bool ok)
+{
+    LOCK(&farm->mutex);
+    return ok ? ++farm->cluster_successes : ++farm->cluster_failures;
+}
+
+/* Leaving the queue gains nothing while this machine is full too. One job leaves at a time, so that
+ * it has taken its slot before the next one looks. */
+static bool local_slot_is_free(Session *session)
+{
+    SchedulerLoad load = scheduler_load(session->services->scheduler);
+    int64_t now = monotonic_ns(), last = session->services->left_cluster_queue_ns;
+    return load.running + load.waiting < load.job_limit && now - last > 200 * NS_PER_MS
+        && atomic_compare_exchange_strong(&session->services->left_cluster_queue_ns, &last, now);
+}
+
+static bool send_job(Session *session, Trip *trip, const ClusterJob *job, NamedBlobs inputs,
+                     ClusterResult *result, NamedBlobs *outputs, Error *err)
+{
+    Parcel parcel = { cluster_job_encode(job, session->arena), inputs }, answer;
+    if (!executor_send(session, trip, &parcel, &answer, err))
+        return false;
+    *outputs = answer.files;
+    if (!cluster_result_decode(answer.facts, result))
+        return fail(err, ERR_SYSTEM, "its answer is malformed");
+    return !*result->failure || fail(err, ERR_SYSTEM, "%s", result->failure);
+}
+
+static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err)
+{
+    const ToolJob *job = action->context;
+    ClusterJob described = {
+        .tool_name = job->tool->kind->name,
+        .tool_path = job->tool->path,
+        .label = action->label,
+        .identity = job->tool->identity,
+        .key = action->key,
+        .env = job->tool->env,
+        .args = job->args,
+        .required_output = job->required_output ? job->required_output : "",
+        .depends_on_host_cpu = job->depends_on_host_cpu,
+        .timeout_seconds = (uint32_t)session->settings.of[SETTING_TOOL_TIMEOUT].number,
+    };
+    ClusterResult result;
+    NamedBlobs outputs;
+    if (!send_job(session, trip, &described, job->inputs, &result, &outputs, err))
+        return false;
+    if (!outputs.count
+        || (job->required_output && !named_blob_find(&outputs, job->required_output)))
+        return fail(err, ERR_SYSTEM, "its answer has no output");
+    tool_job_set_outputs(session, action, &outputs);
+    action->transcript = result.transcript;
+    action->cost_us = result.cost_us;
+    action->peak_memory = result.peak_memory;
+    return true;
+}
+
+static void report_fallback(Session *session, const Trip *trip, const Error *err)
+{
+    session_count(session, COUNTER_CLUSTER_FALLBACKS, 1);
+    const char *cause = trip->node
+                          ? text_format(session->arena, "node %s: %s", trip->node, err->message)
+                          : text_copy(session->arena, err->message);
+    if (!trip->left_queue && count_outcome(&session->farm, false) == 1)
+        farm_warn(session, "an AOT job runs locally: %s", cause);
+    else
+        journal_add_remark(&session->journal,
+                           text_format(session->arena, "an AOT job runs locally: %s", cause));
+}
+
+static bool take_trip(Session *session, Action *action, uint64_t memory)
+{
+    int64_t started_ns = monotonic_ns();
+    int64_t seconds = (int64_t)session->settings.of[SETTING_EXECUTOR_QUEUE_TIMEOUT].number;
+    Trip trip = { .memory = memory + memory / 2 + MEMORY_HEADROOM,
+                  .queue_patience_ns = seconds * NS_PER_SECOND,
+                  .should_leave_queue = local_slot_is_free };
+    Error err;
+    slot_publish(session, "job_started", action);
+    bool ok = run_on_node(session, action, &trip, &err);
+    slot_publish(session, ok ? "job_finished" : "job_failed", action);
+    if (ok) {
+        count_outcome(&session->farm, true);
+        session_count(session, COUNTER_CLUSTER_JOBS, 1);
+        estimate_learn(session, action);
+        journal_add_span(&session->journal, action->kind->name,
+                         text_format(session->arena, "%s, on %s", action->label, trip.node),
+                         started_ns);
+    } else if (err.kind != ERR_CANCELLED) {
+        report_fallback(session, &trip, &err);
+    }
+    return ok;
+}
+
+/* What a shared daemon would refuse is left for the local run to refuse. */
+static bool is_allowed(Session *session, const ToolJob *job)
+{
+    Error ignored;
+    vec_each (input, &job->inputs)
+        if (!policy_check_input(session, job->tool->kind->name, input->blob->path, &ignored))
+            return false;
+    return !job->disguises.count && policy_check_arguments(session, &job->args, &ignored);
+}
+
+bool cluster_run(Session *session, Action *action)
+{
+    if (!cluster_width(session, action->kind))
+        return false;
+    Estimate estimate = estimate_for(session, action);
+    Ticket ticket = { .session = session, .kind = action->kind->name, .label = action->label };
+    Error ignored;
+    if (estimate.time_us / 1000 < session->settings.of[SETTING_EXECUTOR_MIN_MS].number
+        || !is_allowed(session, action->context)
+        || !scheduler_acquire(session->services->cluster, &ticket, &ignored))
+        return false;
+    bool ok = !has_given_up(&session->farm) && take_trip(session, action, estimate.memory);
+    scheduler_release(session->services->cluster, &ticket);
+    return ok;
+}
+
+bool cluster_ping(Session *session, const char **node, Error *err)
+{
+    Digest none = { .algorithm = DIGEST_XXH3 };
+    ClusterJob job = { "", "", "", none, none, .required_output = "" };
+    Trip trip = { .memory = MEMORY_HEADROOM,
+                  .queue_patience_ns = PING_PATIENCE_SECONDS * NS_PER_SECOND };
+    ClusterResult result;
+    NamedBlobs outputs;
+    bool ok = send_job(session, &trip, &job, (NamedBlobs){ 0 }, &result, &outputs, err);
+    *node = trip.node;
+    return ok;
+}

@@ -1,0 +1,25 @@
+/* The facts of the two parcels of one AOT job. */
+#pragma once
+
+#include "cache/digest.h"
+
+/* A job with no tool only asks whether the node answers. */
+typedef struct {
+    const char *tool_name, *tool_path, *label;
+    Digest identity, key;
+    Strings env, args;
+    const char *required_output; /* may be "" */
+    bool depends_on_host_cpu;
+    uint32_t timeout_seconds;
+} ClusterJob;
+
+typedef struct {
+    const char *failure; /* "" on success */
+    Bytes transcript;
+    uint64_t cost_us, peak_memory;
+} ClusterResult;
+
+Bytes cluster_job_encode(const ClusterJob *job, Arena *arena);
+bool cluster_job_decode(Bytes encoded, Arena *arena, ClusterJob *job);
+Bytes cluster_result_encode(const ClusterResult *result, Arena *arena);
+bool cluster_result_decode(Bytes encoded, ClusterResult *result);

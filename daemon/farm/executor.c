@@ -1,0 +1,217 @@
+#include "daemon/farm/executor.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "base/program_search.h"
+#include "base/response_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <unistd.h>
+
+enum { NODE_SILENCE_SECONDS = 15, QUEUE_POLL_MS = 100, EXIT_GRACE_MS = 1000, LINE_LIMIT = 256 };
+enum { TO_NODE, FROM_NODE, COMPLAINTS, CANCEL, WATCH_COUNT };
+
+typedef struct {
+    Session *session;
+    Trip *trip;
+    struct pollfd watch[WATCH_COUNT];
+    Bytes unsent;
+    int answer_file;
+    bool is_answering;
+    int64_t heard_ns;
+    char line[LINE_LIMIT];
+    size_t line_size;
+    Buffer complaints;
+} Exchange;
+
+/* After `srun`, so that the user's own options still win. */
+static void add_slurm_options(Arena *arena, const Strings *prefix, uint64_t megabytes,
+                              Strings *argv)
+{
+    static const char *const memory[] = { "--mem", "--mem=*", "--mem-per-*", NULL };
+    vec_push(arena, argv, "--job-name=syclink");
+    if (!strings_find_match(prefix, memory))
+        vec_push(arena, argv, text_format(arena, "--mem=%" PRIu64 "M", megabytes));
+}
+
+static bool describe_command(Session *session, const Trip *trip, Spawn *spawn, Strings *env,
+                             Error *err)
+{
+    Arena *arena = session->arena;
+    const Setting *settings = session->settings.of;
+    uint64_t megabytes = (trip->memory >> 20) + 1;
+    Strings prefix = words_split(arena, bytes_of(settings[SETTING_EXECUTOR].text));
+    Strings inherited = farm_environment(session);
+    vec_each (word, &prefix) {
+        vec_push(arena, &spawn->argv, *word);
+        if (text_equal(path_base(*word), "srun"))
+            add_slurm_options(arena, &prefix, megabytes, &spawn->argv);
+    }
+    const char *program = settings[SETTING_EXECUTOR_PROGRAM].text;
+    vec_push(arena, &spawn->argv, *program ? program : installed_path(arena, "bin/syclinkd"));
+    vec_push(arena, &spawn->argv, "--node");
+    /* srun copies its environment to the node, which has no use for our credentials. */
+    *env = strings_of(arena, text_format(arena, "SYCLINK_JOB_MEMORY_MB=%" PRIu64, megabytes));
+    vec_each (variable, &inherited)
+        if (!text_starts_with(*variable, "SYCLINK_"))
+            vec_push(arena, env, *variable);
+    spawn->env = env;
+    spawn->directory = farm_folder(session);
+    spawn->path =
+        program_find(arena, spawn->argv.items[0], strings_lookup(env, "PATH"), spawn->directory);
+    return spawn->path || fail(err, ERR_SYSTEM, "cannot find %s on PATH", spawn->argv.items[0]);
+}
+
+static bool start(Exchange *exchange, pid_t *pid, Error *err)
+{
+    Spawn spawn = { SPAWN_DEFAULTS, .isolated = true };
+    Strings env;
+    bool ok = describe_command(exchange->session, exchange->trip, &spawn, &env, err);
+    for (int stream = TO_NODE; ok && stream <= COMPLAINTS; stream++) {
+        int ends[2], ours = stream == TO_NODE;
+        if (!(ok =
+                  pipe2(ends, O_CLOEXEC) == 0 || fail_errno(err, ERR_SYSTEM, "cannot make a pipe")))
+            break;
+        fcntl(ends[ours], F_SETFL, O_NONBLOCK);
+        exchange->watch[stream] = (struct pollfd){ ends[ours], ours ? POLLOUT : POLLIN, 0 };
+        spawn.fds[stream] = ends[!ours];
+    }
+    ok = ok && process_spawn(&spawn, pid, err);
+    for (int stream = TO_NODE; stream <= COMPLAINTS; stream++)
+        fd_close(&spawn.fds[stream]);
+    return ok;
+}
+
+/* The pipe then stays open: its closing tells the node to stop. */
+static void feed(Exchange *exchange)
+{
+    struct pollfd *pipe = &exchange->watch[TO_NODE];
+    ssize_t sent = write(pipe->fd, exchange->unsent.data, exchange->unsent.size);
+    if (sent > 0)
+        exchange->unsent =
+            (Bytes){ exchange->unsent.data + sent, exchange->unsent.size - (size_t)sent };
+    pipe->events = exchange->unsent.size ? POLLOUT : 0;
+    if (pipe->revents & POLLERR)
+        fd_close(&pipe->fd);
+}
+
+static void take_line(Exchange *exchange)
+{
+    exchange->line[exchange->line_size] = '\0';
+    const char *line = exchange->line, *node = text_after(line, NODE_GREETING);
+    if (node)
+        exchange->trip->node = text_copy(exchange->session->arena, node);
+    exchange->is_answering = exchange->trip->node && text_equal(line, NODE_RESULT);
+    exchange->line_size = 0;
+}
+
+static bool take_output(Exchange *exchange, Bytes output, Error *err)
+{
+    exchange->heard_ns = monotonic_ns();
+    for (; output.size && !exchange->is_answering; output.data++, output.size--)
+        if (*output.data == '\n')
+            take_line(exchange);
+        else if (exchange->line_size + 1 < LINE_LIMIT)
+            exchange->line[exchange->line_size++] = *output.data;
+    return fd_write_all(exchange->answer_file, output)
+        || fail_errno(err, ERR_SYSTEM, "cannot save the node's answer");
+}
+
+static bool drain(Exchange *exchange, int stream, Error *err)
+{
+    char block[64 * 1024];
+    ssize_t got = read(exchange->watch[stream].fd, block, sizeof block);
+    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+        fd_close(&exchange->watch[stream].fd);
+    if (got > 0 && stream == COMPLAINTS && exchange->complaints.size < sizeof block)
+        buffer_add(&exchange->complaints, block, (size_t)got);
+    return got <= 0 || stream == COMPLAINTS
+        || take_output(exchange, (Bytes){ block, (size_t)got }, err);
+}
+
+static bool pump(Exchange *exchange, Error *err)
+{
+    Trip *trip = exchange->trip;
+    struct pollfd *watch = exchange->watch;
+    int64_t queued_until_ns = monotonic_ns() + trip->queue_patience_ns;
+    while (watch[FROM_NODE].fd >= 0) {
+        int64_t silent_at_ns = exchange->heard_ns + NODE_SILENCE_SECONDS * NS_PER_SECOND;
+        int wait_ms = ms_until(trip->node ? silent_at_ns : queued_until_ns);
+        poll(watch, WATCH_COUNT, trip->node || wait_ms > QUEUE_POLL_MS ? wait_ms : QUEUE_POLL_MS);
+        if (!session_is_wanted(exchange->session, err)
+            || (watch[COMPLAINTS].revents && !drain(exchange, COMPLAINTS, err))
+            || (watch[FROM_NODE].revents && !drain(exchange, FROM_NODE, err)))
+            return false;
+        if (watch[TO_NODE].revents)
+            feed(exchange);
+        if (trip->node && !watch[FROM_NODE].revents && ms_until(silent_at_ns) == 0)
+            return fail(err, ERR_SYSTEM, "it was silent for %d s", NODE_SILENCE_SECONDS);
+        trip->left_queue =
+            !trip->node && ms_until(queued_until_ns) == 0
+            && (!trip->should_leave_queue || trip->should_leave_queue(exchange->session));
+        if (trip->left_queue)
+            return fail(err, ERR_SYSTEM, "no node started the job in %d s",
+                        (int)(trip->queue_patience_ns / NS_PER_SECOND));
+    }
+    return true;
+}
+
+/* A node that is running gets a moment to remove its files; srun itself would kill it outright. */
+static void finish(Exchange *exchange, pid_t pid)
+{
+    Error ignored;
+    fd_close(&exchange->watch[TO_NODE].fd);
+    bool is_ending = exchange->trip->node || exchange->watch[FROM_NODE].fd < 0;
+    if (pid > 0)
+        process_stop(pid, is_ending ? EXIT_GRACE_MS : 0);
+    if (exchange->watch[COMPLAINTS].fd >= 0)
+        drain(exchange, COMPLAINTS, &ignored);
+    fd_close(&exchange->watch[FROM_NODE].fd);
+    fd_close(&exchange->watch[COMPLAINTS].fd);
+}
+
+static bool fail_unanswered(const Exchange *exchange, Error *err)
+{
+    Strings lines =
+        text_split(exchange->session->arena, buffer_text(&exchange->complaints), "\r\n");
+    lines = strings_tail(&lines, lines.count > 2 ? lines.count - 2 : 0);
+    return fail(err, ERR_SYSTEM, "%s%s%.400s",
+                exchange->trip->node ? "it was lost"
+                                     : "the executor ended before any node answered",
+                lines.count ? ": " : "", strings_join(exchange->session->arena, &lines, "; "));
+}
+
+bool executor_send(Session *session, Trip *trip, const Parcel *job, Parcel *answer, Error *err)
+{
+    const char *job_path, *answer_path;
+    AUTO_CLOSE int job_file = -1;
+    AUTO_CLOSE int answer_file = -1;
+    AUTO_UNMAP Bytes packed = { 0 };
+    if (!scratch_file(&session->scratch, session->arena, &job_path, &job_file, err)
+        || !scratch_file(&session->scratch, session->arena, &answer_path, &answer_file, err)
+        || !parcel_write(session, job, job_file, err))
+        return false;
+    if (!file_map(job_path, &packed))
+        return fail_errno(err, ERR_SYSTEM, "cannot read %s", job_path);
+    unlink(job_path);
+    unlink(answer_path);
+    Exchange exchange = {
+        .session = session,
+        .trip = trip,
+        .watch = { { .fd = -1 }, { .fd = -1 }, { .fd = -1 }, { session->cancel_fd, POLLIN, 0 } },
+        .unsent = packed,
+        .answer_file = answer_file,
+        .complaints.arena = session->arena,
+    };
+    pid_t pid = -1;
+    bool started = start(&exchange, &pid, err), ok = started && pump(&exchange, err);
+    finish(&exchange, started ? pid : -1);
+    lseek(answer_file, 0, SEEK_SET);
+    return ok
+        && (exchange.is_answering ? parcel_read(session, answer_file, answer, err)
+                                  : fail_unanswered(&exchange, err));
+}

@@ -1,0 +1,28 @@
+#include "daemon/farm/sharing.h"
+
+/* The first few requests also pay for connecting. */
+enum { ROUND_TRIP_SAMPLES = 4 };
+
+bool action_is_shared(const Session *session, const Action *action)
+{
+    return *session->settings.of[SETTING_REMOTE].text
+        && (action->kind->work == WORK_NESTED || action->kind->built);
+}
+
+bool outweighs_round_trip(Remote *remote, const Action *action, uint64_t cost_us)
+{
+    return action->kind->work == WORK_NESTED
+        || cost_us >= (uint64_t)remote_round_trip_ns(remote, ROUND_TRIP_SAMPLES) / 1000;
+}
+
+bool record_fits_remote(const Session *session, const Record *record)
+{
+    uint64_t room = session->settings.of[SETTING_REMOTE_MAX_SIZE].number;
+    room = room ? room : INT64_MAX;
+    vec_each (output, &record->outputs) {
+        if (output->size > room)
+            return false;
+        room -= output->size;
+    }
+    return true;
+}

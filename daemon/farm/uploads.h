@@ -1,0 +1,20 @@
+/* Sends results to remote caches in the background. Any thread. */
+#pragma once
+
+#include "daemon/farm/sharing.h"
+
+typedef struct Uploads Uploads;
+
+/* `store_folder` holds the files that wait. */
+Uploads *uploads_create(Store *store, const char *store_folder);
+/* Waits for all that are queued. */
+void uploads_destroy(Uploads *uploads);
+
+/* Queues a finished action, whose outputs are pinned, if it is one to share. */
+void uploads_add(Session *session, const Action *action, const Record *record);
+/* Has remote_probe run where no link waits for it. */
+void uploads_add_probe(Uploads *uploads, Remote *remote);
+size_t uploads_pending(Uploads *uploads);
+
+/* `syclink flush`: waits for the uploads that were queued before it. */
+bool flush_command(Session *session, Error *err);

@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Sourced after tests/lib.sh by the tests of the remote cache and the cluster.
+# shellcheck disable=SC2154 # From tests/lib.sh.
+# shellcheck source=tests/servers.sh
+. "$root/tests/servers.sh"
+cleanups+=(stop_servers)
+
+need() { command -v "$1" >/dev/null || skip "needs $1: run scripts/setup --tests"; }
+
+# Like the end of one CI job and the start of the next, on an empty machine.
+next_machine() {
+    syclink stop
+    rm -rf "$SYCLINK_DIR"
+}
+
+# link_and_compare [OPTION...]: links small_program, leaving its messages in ./errors. The bytes must
+# be those of a link with no cache.
+link_and_compare() {
+    SYCLINK_DISABLE=1 syclink link a.bc b.bc twice.bc "$@" -o expected.img >/dev/null
+    syclink link a.bc b.bc twice.bc "$@" -o app.img >/dev/null 2>errors
+    cmp expected.img app.img
+}
+
+# What every back end must do, given SYCLINK_REMOTE.
+expect_sharing() {
+    small_program
+    link_and_compare -arch=dg2
+    syclink flush
+    expect_counts images_built=2 aot_built=2 remote_misses=5 remote_uploads=5 remote_errors=0
+
+    next_machine
+    link_and_compare -arch=dg2
+    expect_counts link_hits=1 images_built=0 aot_built=0 remote_hits=1 remote_misses=0 remote_errors=0
+    link_and_compare -arch=dg2
+    expect_counts link_hits=1 remote_hits=0
+
+    next_machine
+    kernel B 'id + 20' | sycl b
+    link_and_compare -arch=dg2
+    expect_counts images_built=1 aot_built=1 remote_hits=2 remote_errors=0
+    expect_equal "$(<errors)" ''
+    syclink doctor >findings
+    expect_in findings 'takes uploads'
+}
+
+# expect_remote_trouble TEXT: on an empty machine the link is right, and it and doctor name the cause.
+expect_remote_trouble() {
+    next_machine 2>/dev/null
+    link_and_compare
+    expect_in errors "$1"
+    [ "$(counter remote_errors)" -gt 0 ]
+    expect_counts images_built=2 remote_hits=0
+    expect_status 1 syclink doctor >findings
+    expect_in findings "$1"
+}
+
+# expect_kept_secret TEXT: neither the store, with its log, nor anything printed holds it.
+expect_kept_secret() {
+    { syclink config && syclink explain --json && syclink doctor; } >printed 2>&1 || true
+    syclink stop 2>>printed
+    ! grep -rlF -- "$1" "$SYCLINK_DIR" printed errors || fail "'$1' was written down"
+}
