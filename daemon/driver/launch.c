@@ -92,5 +92,6 @@ bool launch_command(Session *session, Error *err)
     begin_journal(&launch);
     bool ok = check_arguments(&launch, err) && client_temp_folder(session, &launch.temp_folder, err)
            && launch_get_plan(&launch, err) && run_jobs(&launch, err);
+    preload_end(&launch.preload);
     return outcome_record(session, ok, err);
 }

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "daemon/driver/jobs.h"
+#include "daemon/driver/preload.h"
 #include "daemon/pipeline/unpack.h"
 
 bool launch_command(Session *session, Error *err);
@@ -23,6 +24,7 @@ typedef struct {
     Strings args;
     const char *temp_folder; /* the client's */
 
+    Preload preload;
     JobList list;
     Jobs jobs;
     Map bundles; /* by path */

@@ -127,6 +127,7 @@ static bool ask_driver(Launch *launch, Error *err)
     Strings flag = strings_of(launch->arena, "-###");
     int status;
     Bytes printed;
+    preload_start(&launch->preload, launch->session, launch->compiler);
     if (!client_probe(launch->session, &flag, &status, &printed, err))
         return false;
     if (status != 0 || !job_list_parse(printed, launch->temp_folder, launch->arena, &launch->list)

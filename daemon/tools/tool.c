@@ -94,21 +94,36 @@ bool tool_is_unchanged(const Tool *tool, Error *err)
     return !changed || fail(err, ERR_STALE, "%s changed during the link", changed->path);
 }
 
+bool tool_file_digest(Session *session, const char *path, Digest *digest, Error *err)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    FileStamp stamp = file_stamp_of(&status);
+    Digest key = digest_of(session->algorithm, (Bytes){ (const char *)&stamp, sizeof stamp });
+    Flight flight;
+    FileFacts facts;
+    if (!flight_begin(session, &key, &flight, err))
+        return false;
+    bool ok = file_memo_identify(session->services->memo, session->algorithm, fd, &status, &facts)
+           || fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    flight_end(&flight);
+    *digest = facts.id.digest;
+    return ok;
+}
+
 static bool hash_content(Session *session, Installation *installation, Error *err)
 {
     Strings digests = { 0 };
     vec_each (file, &installation->files) {
+        Digest digest;
         if (!file->counts)
             continue;
-        AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC);
-        struct stat status;
-        FileFacts facts;
-        if (fd < 0 || fstat(fd, &status) != 0
-            || !file_memo_identify(session->services->memo, session->algorithm, fd, &status,
-                                   &facts))
-            return fail_errno(err, ERR_SYSTEM, "cannot read %s", file->path);
+        if (!tool_file_digest(session, file->path, &digest, err))
+            return false;
         strings_add_once(session->arena, &digests,
-                         text_copy(session->arena, digest_hex(&facts.id.digest).text));
+                         text_copy(session->arena, digest_hex(&digest).text));
     }
     installation->content =
         digest_of(session->algorithm, bytes_of(strings_join(session->arena, &digests, " ")));

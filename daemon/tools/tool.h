@@ -47,6 +47,8 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
 /* Searches the client's PATH, past our own shims. Fails with ERR_INPUT, saying where it looked
  * and how to get the tool. */
 bool tool_find(Session *session, const ToolKind *kind, const Tool **tool, Error *err);
+/* Of one of a tool's files. Of several threads that ask at once, one reads it. */
+bool tool_file_digest(Session *session, const char *path, Digest *digest, Error *err);
 /* Whether the value of this NAME=VALUE is part of the tool's identity. */
 bool tool_keys_variable(const ToolKind *kind, const char *variable);
 /* Fails with ERR_STALE if the tool was replaced since it was identified. */
