@@ -25,8 +25,14 @@ calc() { jq -n "$1"; }
 
 heading() { printf '\n%s\n%-44s %11s %11s %9s\n' "$1" case syclink peer ratio; }
 
-# row CASE OURS_MS PEER_MS
-row() { printf '%-44s %8.1f ms %8.1f ms %8.2fx\n' "$1" "$2" "$3" "$(calc "$3 / $2")"; }
+# row CASE OURS_MS PEER_MS [REMARK]
+row() { printf '%-44s %8.1f ms %8.1f ms %8.2fx%s\n' "$1" "$2" "$3" "$(calc "$3 / $2")" "${4:+  $4}"; }
+
+# target CASE OURS_MS PEER_MS LEAST_RATIO: a row that also goes into the chart.
+target() {
+    row "$1" "$2" "$3" "$(jq -rn "\"target ${4}x: \" + if $3 / $2 >= $4 then \"met\" else \"MISSED\" end")"
+    printf '%s\t%s\t%s\n' "$1" "$(calc "$3 / $2")" "$4" >>"$data/results"
+}
 
 daemon_pid() { syclink status --json | jq .pid; }
 
@@ -64,8 +70,9 @@ enter_aot_library() {
 
 # enter_native [FILES KERNELS]
 enter_native() {
-    mkdir -p "$data/native${1:+-$1x$2}" && cd "$data/native${1:+-$1x$2}"
-    "$root/bench/generate-native" "${1:-200}" "${2:-10}"
+    local files=${1:-200} kernels=${2:-10}
+    mkdir -p "$data/native-${files}x$kernels" && cd "$data/native-${files}x$kernels"
+    "$root/bench/generate-native" "$files" "$kernels"
     cp f1.bc edited.bc
     rm -f edit-count
     sleep 2 # The digests of files that have only just been written are not remembered.

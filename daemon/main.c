@@ -34,6 +34,9 @@ static void prepare_process(void)
         (void)signal(ignored[i], SIG_IGN);
     (void)signal(SIGCHLD, SIG_DFL);
     mallopt(M_ARENA_MAX, 2);
+    /* Each request would otherwise fault its pages in afresh. An idle daemon gives them back. */
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
     /* Limits that the first client happened to have must not govern everybody's links. */
     static const int raised[] = { RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA };
     for (size_t i = 0; i < COUNT_OF(raised); i++) {

@@ -1,7 +1,7 @@
 /* Runs device jobs in waves: all whose inputs are ready go to the workers together, and a job under
  * llvm-foreach is one action for each item. */
 #include "base/files.h"
-#include "daemon/driver/launch.h"
+#include "daemon/driver/head_start.h"
 #include "daemon/driver/table_transform.h"
 
 /* One run of a job. */
@@ -156,7 +156,8 @@ bool launch_evaluate(Launch *launch, Segment segment, Error *err)
             if (!start_job(launch, job, &runs, err))
                 return false;
             vec_each (action, &job->actions)
-                vec_push(launch->arena, &actions, *action);
+                if (!head_start_supplies(launch->head_start, *action))
+                    vec_push(launch->arena, &actions, *action);
         }
         if (!wave.count)
             return true;

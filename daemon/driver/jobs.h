@@ -45,3 +45,8 @@ bool jobs_from_list(Arena *arena, const JobList *list, bool is_shared, Jobs *job
 bool job_is_compile(const Job *job);
 /* What follows `prefix` in the first argument that has it, or NULL. */
 const char *job_option(const Job *job, const char *prefix);
+
+/* The row of a device tool, or NULL. */
+const JobRow *job_row_named(const char *program);
+/* Where a driver is likely to find those tools. */
+const char *dpcpp_tool_folder(Arena *arena, const char *compiler);

@@ -1,6 +1,7 @@
 #include "daemon/driver/launch.h"
 
 #include "base/program_search.h"
+#include "daemon/driver/head_start.h"
 #include "daemon/server/client_jobs.h"
 #include "daemon/server/outcome.h"
 
@@ -92,6 +93,7 @@ bool launch_command(Session *session, Error *err)
     begin_journal(&launch);
     bool ok = check_arguments(&launch, err) && client_temp_folder(session, &launch.temp_folder, err)
            && launch_get_plan(&launch, err) && run_jobs(&launch, err);
+    head_start_end(launch.head_start);
     preload_end(&launch.preload);
     return outcome_record(session, ok, err);
 }

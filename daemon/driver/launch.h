@@ -25,6 +25,7 @@ typedef struct {
     const char *temp_folder; /* the client's */
 
     Preload preload;
+    struct HeadStart *head_start;
     JobList list;
     Jobs jobs;
     Map bundles; /* by path */

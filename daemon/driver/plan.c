@@ -2,7 +2,7 @@
  * of the conditions under which it holds. */
 #include "base/files.h"
 #include "base/program_search.h"
-#include "daemon/driver/launch.h"
+#include "daemon/driver/head_start.h"
 #include "daemon/server/client_jobs.h"
 
 #include <fnmatch.h>
@@ -127,6 +127,7 @@ static bool ask_driver(Launch *launch, Error *err)
     Strings flag = strings_of(launch->arena, "-###");
     int status;
     Bytes printed;
+    launch->head_start = head_start_begin(launch);
     preload_start(&launch->preload, launch->session, launch->compiler);
     if (!client_probe(launch->session, &flag, &status, &printed, err))
         return false;

@@ -1,6 +1,7 @@
 #include "daemon/driver/preload.h"
 
 #include "base/files.h"
+#include "daemon/driver/jobs.h"
 #include "daemon/server/policy.h"
 #include "daemon/server/scheduler.h"
 #include "daemon/server/workers.h"
@@ -30,10 +31,7 @@ void preload_start(Preload *preload, Session *session, const char *compiler)
     static const char *const names[] = { "clang", "clang-offload-wrapper", "llvm-spirv",
                                          "sycl-post-link", "llvm-link" };
     Arena *arena = session->arena;
-    const char *real = path_real(arena, compiler);
-    const char *folder = path_directory(arena, real ? real : compiler);
-    if (file_exists(path_join(arena, folder, "compiler")))
-        folder = path_join(arena, folder, "compiler");
+    const char *folder = dpcpp_tool_folder(arena, compiler);
     preload->session = session;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *path = policy_listed_path(session, path_join(arena, folder, names[i]));

@@ -6,6 +6,7 @@
 typedef enum {
     ENGINE_SUMMARISE = 1, /* a path -> a Summary */
     ENGINE_BUILD,         /* an ImageRecipe and ImageFiles -> an ImageReport */
+    ENGINE_PRINT,         /* a path, and one to write its text IR to -> nothing */
     ENGINE_ANSWER,
     ENGINE_REFUSED, /* u32 ErrorKind, text */
     ENGINE_CRASHED, /* u32 wait status */

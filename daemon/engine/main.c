@@ -3,6 +3,7 @@
  * Bad bitcode can crash LLVM, and its SPIR-V back end works only once in a process. So this process
  * stays clean and only forks workers. A worker serves jobs until it has built one image, and the
  * next is forked at once, while the daemon handles the answer. */
+#include "base/files.h"
 #include "base/locations.h"
 #include "base/process.h"
 #include "daemon/engine/backend.h"
@@ -52,6 +53,18 @@ static void serve_summary(Ir *ir, Reader *in)
     reply(ENGINE_ANSWER, summary_encode(&summary, ir->arena));
 }
 
+static void serve_text(Ir *ir, Reader *in)
+{
+    const char *from = get_text(in), *to = get_text(in);
+    LLVMModuleRef module;
+    Error err;
+    if (!ir_load_file(ir, from, false, &module, &err))
+        refuse(err.kind, err.message);
+    if (!file_write(to, bytes_of(ir_text(ir->arena, module))))
+        refuse(ERR_SYSTEM, "cannot write a temporary file");
+    reply(ENGINE_ANSWER, bytes_of(""));
+}
+
 static _Noreturn void serve_image(Ir *ir, Reader *in)
 {
     ImageRecipe recipe = get_image_recipe(in, ir->arena);
@@ -86,7 +99,7 @@ static _Noreturn void work(void)
         Reader in = frame_reader(&job);
         if (job.type == ENGINE_BUILD)
             serve_image(&ir, &in);
-        serve_summary(&ir, &in);
+        (job.type == ENGINE_PRINT ? serve_text : serve_summary)(&ir, &in);
         ir_end(&ir);
     }
 }

@@ -14,6 +14,7 @@ typedef struct {
     const Tool *engine;
     ImageRecipe recipe;
     Modules modules;
+    bool goes_by_outlines;
 } ImageJob;
 
 static bool ask_engine(Session *session, Action *action, const ImageRecipe *recipe, Error *err)
@@ -95,11 +96,15 @@ static Action *engine_action(Link *link, const ActionKind *kind, const char *lab
 {
     Action *action = action_create(link->session, kind, label, run, job);
     action->inputs = inputs;
-    Key key = action_key_start(link->session, kind);
+    LOCAL_ARENA(arena);
+    Key key = key_start(arena, link->session->algorithm, kind->name);
     key_digest(&key, "engine", &link->engine->identity);
-    vec_each (input, &inputs)
-        key_digest(&key, "module", &(*input)->id.digest);
-    Buffer recipe = { .arena = link->arena };
+    for (size_t i = 0; i < inputs.count; i++)
+        if (job->goes_by_outlines && job->modules.items[i]->outline.count)
+            outline_add_to_key(job->modules.items[i], &job->recipe.modules.items[i], &key);
+        else
+            key_digest(&key, "module", &inputs.items[i]->id.digest);
+    Buffer recipe = { .arena = arena };
     put_image_recipe(&recipe, &job->recipe);
     key_bytes(&key, "recipe", buffer_bytes(&recipe));
     action->key = key_finish(&key);
@@ -120,6 +125,9 @@ Action *link_image_action(Link *link, const Closure *closure, const char *label,
         recipe->debug_info |= (*module)->summary.has_debug_info && (*module)->use != USE_LIBRARY;
         vec_push(link->arena, &inputs, (*module)->blob);
     }
+    /* Text does not show the order of a value's uses, which reaches these images. */
+    job->goes_by_outlines =
+        product != PRODUCT_LINKED_TEXT && !recipe->debug_info && !closure->has_spec_constants;
     /* Older AOT compilers refuse an image that has the extension. */
     if (recipe->debug_info && !link->is_aot)
         recipe->extensions = text_format(link->arena, "%s%s" DEBUG_INFO_EXTENSION,

@@ -67,7 +67,8 @@ static bool split_images(Link *link, Error *err)
 
 static bool plan_images(Link *link, Error *err)
 {
-    return link_load_modules(link, err) && resolve_symbols(link, err) && split_images(link, err);
+    return link_load_modules(link, err) && resolve_symbols(link, err) && split_images(link, err)
+        && link_outline_modules(link, err);
 }
 
 static bool run_pipeline(Session *session, Action *action, Error *err)

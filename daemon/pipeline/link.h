@@ -41,12 +41,15 @@ typedef struct {
 
 bool link_find_inputs(Link *link, Error *err);
 bool link_load_modules(Link *link, Error *err);
+bool link_outline_modules(Link *link, Error *err);
 bool link_emit_images(Link *link, Error *err);
 bool link_compile_images(Link *link, Error *err);
 bool link_pack(Link *link, Error *err);
 void link_pack_table(Link *link);
 bool link_deliver_table(Link *link, Error *err);
 
+/* Keys an outlined module by what an image takes from it. */
+void outline_add_to_key(const Module *module, const ModuleChoices *chosen, Key *key);
 /* An action that builds one product of a closure. */
 Action *link_image_action(Link *link, const Closure *closure, const char *label, Product product);
 /* What the output holds for one image and architecture. */

@@ -2,46 +2,82 @@
 #include "base/files.h"
 #include "daemon/pipeline/container.h"
 #include "daemon/pipeline/link.h"
+#include "daemon/server/scheduler.h"
+#include "daemon/server/workers.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 /* Small images are gathered, to save system calls; large ones are streamed. */
-enum { GATHER_LIMIT = 256 * 1024 };
+enum { GATHER_LIMIT = 256 * 1024, SHARE_SIZE = 512 * 1024 };
 
 typedef struct {
-    int fd;
-    Buffer gathered;
-} Writer;
+    Bytes head;
+    Blob *binary;
+} Piece;
 
-static bool flush(Writer *writer)
-{
-    bool ok = fd_write_all(writer->fd, buffer_bytes(&writer->gathered));
-    writer->gathered.size = 0;
-    return ok;
-}
+/* A run of pieces that one thread writes. */
+typedef struct {
+    size_t first, end;
+    uint64_t offset;
+} Share;
+
+typedef struct {
+    Session *session;
+    const char *path;
+    VEC(Piece) pieces;
+    VEC(Share) shares;
+    uint64_t size;
+} Packing;
 
 static bool fail_write(Error *err)
 {
     return fail_errno(err, ERR_SYSTEM, "cannot write a temporary file");
 }
 
-static bool write_binary(Link *link, Writer *writer, Blob *binary, Error *err)
+static bool flush(Buffer *gathered, int fd, Error *err)
+{
+    bool ok = fd_write_all(fd, buffer_bytes(gathered)) || fail_write(err);
+    gathered->size = 0;
+    return ok;
+}
+
+static bool write_binary(Session *session, Blob *binary, Buffer *gathered, int fd, Error *err)
 {
     if (binary->id.size > GATHER_LIMIT) {
-        AUTO_CLOSE int fd = -1;
-        return blob_open(link->session, binary, &fd, err)
-            && ((flush(writer) && fd_copy(fd, writer->fd)) || fail_write(err));
+        AUTO_CLOSE int from = -1;
+        return blob_open(session, binary, &from, err) && flush(gathered, fd, err)
+            && (fd_copy(from, fd) || fail_write(err));
     }
     LOCAL_ARENA(arena);
     Bytes content;
-    if (!blob_read(link->session, binary, arena, &content, err))
+    if (!blob_read(session, binary, arena, &content, err))
         return false;
-    buffer_add(&writer->gathered, content.data, content.size);
-    return writer->gathered.size < GATHER_LIMIT || flush(writer) || fail_write(err);
+    buffer_add(gathered, content.data, content.size);
+    return gathered->size < GATHER_LIMIT / 4 || flush(gathered, fd, err);
 }
 
-static bool write_container(Link *link, Writer *writer, const LinkedImage *image, size_t arch,
-                            Error *err)
+static bool write_share(void *context, size_t index, Error *err)
+{
+    const Packing *packing = context;
+    const Share *share = &packing->shares.items[index];
+    AUTO_CLOSE int fd = open(packing->path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0 || lseek(fd, (off_t)share->offset, SEEK_SET) < 0)
+        return fail_write(err);
+    LOCAL_ARENA(arena);
+    Buffer gathered = { .arena = arena };
+    for (size_t i = share->first; i < share->end; i++) {
+        const Piece *piece = &packing->pieces.items[i];
+        Bytes padding = container_padding(piece->binary->id.size);
+        buffer_add(&gathered, piece->head.data, piece->head.size);
+        if (!write_binary(packing->session, piece->binary, &gathered, fd, err))
+            return false;
+        buffer_add(&gathered, padding.data, padding.size);
+    }
+    return flush(&gathered, fd, err);
+}
+
+static void add_piece(Link *link, Packing *packing, const LinkedImage *image, size_t arch)
 {
     LOCAL_ARENA(arena);
     Blob *binary = link_binary(link, image, arch);
@@ -53,27 +89,32 @@ static bool write_container(Link *link, Writer *writer, const LinkedImage *image
                              .kernels = image->kernels,
                              .properties = link_properties(image),
                              .image.size = binary->id.size };
-    Bytes head = container_head(&entry, arena), padding = container_padding(binary->id.size);
-    buffer_add(&writer->gathered, head.data, head.size);
-    if (!write_binary(link, writer, binary, err))
-        return false;
-    buffer_add(&writer->gathered, padding.data, padding.size);
-    return true;
+    Bytes head = container_head(&entry, arena);
+    head.data = arena_copy(link->arena, head.data, head.size);
+    size_t shares = packing->shares.count;
+    if (!shares || packing->size - packing->shares.items[shares - 1].offset > SHARE_SIZE)
+        vec_push(link->arena, &packing->shares, (Share){ packing->pieces.count, 0, packing->size });
+    vec_push(link->arena, &packing->pieces, (Piece){ head, binary });
+    packing->shares.items[packing->shares.count - 1].end = packing->pieces.count;
+    packing->size += head.size + binary->id.size + container_padding(binary->id.size).size;
 }
 
+/* After an edit of a large program, reading and checking its images is most of the link. Their
+ * sizes are known, so several threads can each write a part. */
 static bool pack_containers(Link *link, Blob **output, Error *err)
 {
-    const char *path;
-    AUTO_CLOSE int fd = -1;
-    if (!scratch_file(&link->session->scratch, link->arena, &path, &fd, err))
-        return false;
-    Writer writer = { fd, { .arena = link->arena } };
+    Session *session = link->session;
+    Packing packing = { .session = session };
     for (size_t arch = 0; arch < link->archs.count; arch++)
         vec_each (image, &link->images)
-            if (!write_container(link, &writer, image, arch, err))
-                return false;
-    return (flush(&writer) || fail_write(err))
-        && blob_from_scratch(link->session, path, output, err);
+            add_piece(link, &packing, image, arch);
+    AUTO_CLOSE int fd = -1;
+    if (!scratch_file(&session->scratch, link->arena, &packing.path, &fd, err))
+        return false;
+    fallocate(fd, 0, 0, (off_t)packing.size);
+    return workers_run(packing.shares.count, scheduler_load(session->services->scheduler).job_limit,
+                       write_share, &packing, err)
+        && blob_from_scratch(session, packing.path, output, err);
 }
 
 bool link_pack(Link *link, Error *err)

@@ -26,6 +26,7 @@ typedef struct {
     Blob *blob;
     ModuleUse use;
     Summary summary;
+    VEC(Digest) outline; /* see outline.c; most modules have none */
 
     bool included;
     Global **globals;   /* for each symbol; NULL for a local one */
@@ -82,6 +83,10 @@ static inline const Symbol *site_symbol(Site site)
 {
     return &site.module->summary.symbols.items[site.index];
 }
+
+/* An action of the engine on one module, with the engine as its context. */
+Action *module_action(Session *session, const ActionKind *kind, const Tool *engine,
+                      const Module *module, ActionRun *run);
 
 /* These fail with ERR_INPUT when the program is wrong. */
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err);

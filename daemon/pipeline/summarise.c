@@ -3,7 +3,19 @@
 
 static const ActionKind summary_kind = { "summary", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };
 
-static bool run(Session *session, Action *action, Error *err)
+Action *module_action(Session *session, const ActionKind *kind, const Tool *engine,
+                      const Module *module, ActionRun *run)
+{
+    Action *action = action_create(session, kind, module->name, run, (void *)engine);
+    Key key = action_key_start(session, kind);
+    key_digest(&key, "engine", &engine->identity);
+    key_digest(&key, "module", &module->blob->id.digest);
+    action->key = key_finish(&key);
+    vec_push(session->arena, &action->inputs, module->blob);
+    return action;
+}
+
+static bool summarise(Session *session, Action *action, Error *err)
 {
     Buffer job = { .arena = session->arena };
     put_text(&job, action->inputs.items[0]->path);
@@ -15,16 +27,9 @@ static bool run(Session *session, Action *action, Error *err)
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err)
 {
     Actions actions = { 0 };
-    vec_each (module, modules) {
-        Action *action =
-            action_create(session, &summary_kind, (*module)->name, run, (void *)engine);
-        Key key = action_key_start(session, &summary_kind);
-        key_digest(&key, "engine", &engine->identity);
-        key_digest(&key, "module", &(*module)->blob->id.digest);
-        action->key = key_finish(&key);
-        vec_push(session->arena, &action->inputs, (*module)->blob);
-        vec_push(session->arena, &actions, action);
-    }
+    vec_each (module, modules)
+        vec_push(session->arena, &actions,
+                 module_action(session, &summary_kind, engine, *module, summarise));
     if (!actions_perform(session, &actions, err))
         return false;
     for (size_t i = 0; i < actions.count; i++)

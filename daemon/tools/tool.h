@@ -15,6 +15,7 @@ typedef struct {
     const char *const *keyed_variables;  /* given to it, and keyed by value */
     const char *const *finder_variables; /* given to it, and keyed by what they find */
     const char *const *opened_libraries; /* which it loads at run time */
+    const char *tuning;                  /* a NAME=VALUE that only makes it faster, or NULL */
     void (*scan_data)(ToolScan *scan, const char *tool_path);
     bool is_ours; /* it runs with the daemon's environment */
 } ToolKind;

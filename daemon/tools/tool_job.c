@@ -157,6 +157,8 @@ static bool execute(Session *session, const ToolJob *job, const char *folder, Ru
     Strings env = strings_of(arena, text_format(arena, "TMPDIR=%s", temporary),
                              text_format(arena, "HOME=%s", temporary), "SYCLINK_DISABLE=1");
     strings_append(arena, &env, &job->tool->env);
+    if (job->tool->kind->tuning)
+        vec_push(arena, &env, job->tool->kind->tuning);
     AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     Spawn spawn = { .argv = argv,
                     .env = &env,

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# With an image for each kernel, an edit rebuilds the kernels that it reaches, and all of those.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+cat >k.ll <<'END'
+target triple = "spirv64-unknown-unknown"
+%pair = type { i32, i32 }
+@table = internal addrspace(2) constant [2 x i32] [i32 11, i32 12]
+define internal spir_func i32 @helper(i32 %x) #0 {
+  %y = mul i32 %x, 21
+  ret i32 %y
+}
+define spir_kernel void @a(ptr addrspace(1) %p) {
+  %y = call spir_func i32 @helper(i32 31)
+  store i32 %y, ptr addrspace(1) %p
+  ret void
+}
+define spir_kernel void @b(ptr addrspace(1) %p, i64 %i) !reqd_work_group_size !0 {
+  %at = getelementptr [2 x i32], ptr addrspace(2) @table, i64 0, i64 %i
+  %x = load i32, ptr addrspace(2) %at
+  %y = call spir_func i32 @helper(i32 %x)
+  store i32 %y, ptr addrspace(1) %p
+  ret void
+}
+define spir_kernel void @c(ptr addrspace(1) %p) {
+  %at = getelementptr %pair, ptr addrspace(1) %p, i64 1, i32 1
+  store i32 41, ptr addrspace(1) %at
+  ret void
+}
+attributes #0 = { noinline }
+!0 = !{i32 51, i32 1, i32 1}
+END
+
+# edit SED_SCRIPT IMAGES_BUILT
+edit() {
+    sed -i "$1" k.ll
+    llvm-as k.ll
+    mv app.img before.img
+    syclink link k.bc --module-split-mode=kernel -o app.img
+    expect_counts "images_built=$2"
+    SYCLINK_DISABLE=1 syclink link k.bc --module-split-mode=kernel -o clean.img
+    cmp clean.img app.img
+    expect_different before.img app.img
+}
+touch app.img
+edit '' 3
+edit s/41/42/ 1
+edit s/31/32/ 1
+edit s/21/22/ 2
+# What lies outside the functions' bodies counts for every kernel.
+for change in s/12/13/ s/51/52/ s/noinline/alwaysinline/ 's/type { i32/type { i64/'; do edit "$change" 3; done
