@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(syclink VERSION 0.1.0 LANGUAGES C CXX)
 
+option(SYCLINK_ENGINE "Build the native linker and incremental mode, which need LLVM 22" ON)
 option(SYCLINK_TESTS "Build the tests, if their libraries are installed" ON)
 option(SYCLINK_WERROR "Treat warnings as errors" OFF)
 set(SYCLINK_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
@@ -31,6 +32,9 @@ endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
 include(cmake/Dependencies.cmake)
+if(SYCLINK_ENGINE)
+    include(cmake/Llvm.cmake)
+endif()
 
 function(glob_sources variable)
     list(TRANSFORM ARGN APPEND "/*.c")
@@ -39,9 +43,10 @@ function(glob_sources variable)
 endfunction()
 
 file(GLOB_RECURSE product_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-    base/*.[ch] proto/*.[ch] cache/*.[ch] client/*.[ch] daemon/*.[ch])
+    base/*.[ch] proto/*.[ch] cache/*.[ch] client/*.[ch] daemon/*.[ch] cache/*.proto)
 add_custom_command(OUTPUT build_id.c
-    COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} "-DSOURCES=${product_sources}"
+    COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} -DENGINE=$<BOOL:${SYCLINK_ENGINE}>
+        "-DSOURCES=${product_sources}"
         -DOUTPUT=${PROJECT_BINARY_DIR}/build_id.c -P cmake/BuildId.cmake
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     DEPENDS ${product_sources} cmake/BuildId.cmake VERBATIM)
@@ -64,40 +69,38 @@ list(TRANSFORM engine_interface PREPEND ${PROJECT_SOURCE_DIR}/daemon/engine/)
 glob_sources(sources cache cache/remote daemon/server daemon/pipeline daemon/driver daemon/tools
     daemon/farm)
 add_custom_command(OUTPUT action_result.pb-c.c action_result.pb-c.h
-    COMMAND ${PROTOC_C} --c_out=. -I${PROJECT_SOURCE_DIR}/cache/remote action_result.proto
+    COMMAND ${PROTOC} --c_out=. -I${PROJECT_SOURCE_DIR}/cache/remote action_result.proto
     DEPENDS cache/remote/action_result.proto VERBATIM)
 add_library(syclink_daemon STATIC ${sources} ${engine_interface} action_result.pb-c.c)
 target_include_directories(syclink_daemon SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(syclink_daemon PUBLIC syclink_base PkgConfig::DAEMON_LIBRARIES stdc++)
+target_compile_definitions(syclink_daemon PRIVATE SYCLINK_HAS_ENGINE=$<BOOL:${SYCLINK_ENGINE}>
+    SYCLINK_HAS_SYSTEMD=$<BOOL:${SYSTEMD_FOUND}>)
+if(SYSTEMD_FOUND)
+    target_link_libraries(syclink_daemon PUBLIC PkgConfig::SYSTEMD)
+endif()
 add_executable(syclinkd daemon/main.c)
 target_link_libraries(syclinkd PRIVATE syclink_daemon)
 
-glob_sources(sources daemon/engine daemon/engine/passes)
-add_executable(syclink-engine ${sources})
-target_link_libraries(syclink-engine PRIVATE syclink_base engine_libraries)
-set_target_properties(syclink-engine PROPERTIES LINKER_LANGUAGE CXX
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink)
-
 # The launcher uses aot-shims, since the native linker's bytes are not the plain compiler's.
-foreach(shim shims/clang-sycl-linker shims/ocloc shims/opencl-aot aot-shims/ocloc
-        aot-shims/opencl-aot)
+set(shims shims/ocloc shims/opencl-aot aot-shims/ocloc aot-shims/opencl-aot)
+if(SYCLINK_ENGINE)
+    glob_sources(sources daemon/engine daemon/engine/passes)
+    add_executable(syclink-engine ${sources})
+    target_link_libraries(syclink-engine PRIVATE syclink_base engine_libraries)
+    set_target_properties(syclink-engine PROPERTIES LINKER_LANGUAGE CXX
+        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink)
+    list(APPEND shims shims/clang-sycl-linker)
+endif()
+foreach(shim IN LISTS shims)
     get_filename_component(folder ${PROJECT_BINARY_DIR}/libexec/syclink/${shim} DIRECTORY)
     file(MAKE_DIRECTORY ${folder})
     file(CREATE_LINK ../../../bin/syclink ${PROJECT_BINARY_DIR}/libexec/syclink/${shim} SYMBOLIC)
 endforeach()
 
-install(TARGETS syclink syclinkd DESTINATION bin)
-install(TARGETS syclink-engine DESTINATION libexec/syclink)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink/shims
-    ${PROJECT_BINARY_DIR}/libexec/syclink/aot-shims DESTINATION libexec/syclink)
-foreach(kind user system)
-    install(FILES systemd/${kind}/syclink.socket DESTINATION lib/systemd/${kind})
-endforeach()
-install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME syclink.conf)
-install(CODE "set(units \"${PROJECT_SOURCE_DIR}/systemd\")")
-install(SCRIPT cmake/InstallUnits.cmake)
+include(cmake/Install.cmake)
 
-if(SYCLINK_TESTS)
+if(SYCLINK_TESTS AND SYCLINK_ENGINE)
     enable_testing()
     add_subdirectory(tests)
 endif()

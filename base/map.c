@@ -1,40 +1,54 @@
+/* Open addressing, written here because no C hash table that lives in an arena is packaged by both
+ * Debian and conda-forge. */
 #include "base/map.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define uthash_malloc(size) arena_alloc(map->arena, 1, (size))
-#define uthash_free(pointer, size) ((void)(pointer))
-/* Mangled names run to kilobytes, and uthash's own hash takes a byte at a time. */
-#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits((key), (size)))
-#include <uthash.h>
-
 typedef struct MapEntry {
+    uint64_t hash; /* 0 in an empty slot */
+    Bytes key;
     void *value;
-    UT_hash_handle hh;
 } MapEntry;
 
-static MapEntry *find_entry(const Map *map, Bytes key)
+static uint64_t hash_of(Bytes key)
 {
-    MapEntry *entry;
-    HASH_FIND(hh, map->entries, key.data, key.size, entry);
-    return entry;
+    return XXH3_64bits(key.data, key.size) | UINT64_C(1) << 63;
+}
+
+/* The key's slot, or the empty one where it belongs. */
+static MapEntry *slot_of(const Map *map, uint64_t hash, Bytes key)
+{
+    for (size_t at = hash;; at++) {
+        MapEntry *slot = &map->slots[at & (map->capacity - 1)];
+        if (!slot->hash || (slot->hash == hash && bytes_equal(slot->key, key)))
+            return slot;
+    }
+}
+
+static void grow(Map *map)
+{
+    Map old = *map;
+    map->capacity = old.capacity ? old.capacity * 4 : 16;
+    map->slots = arena_array(map->arena, MapEntry, map->capacity);
+    for (size_t i = 0; i < old.capacity; i++)
+        if (old.slots[i].hash)
+            *slot_of(map, old.slots[i].hash, old.slots[i].key) = old.slots[i];
 }
 
 void *map_find(const Map *map, Bytes key)
 {
-    MapEntry *entry = find_entry(map, key);
-    return entry ? entry->value : NULL;
+    return map->capacity ? slot_of(map, hash_of(key), key)->value : NULL;
 }
 
 void map_set(Map *map, Bytes key, void *value)
 {
-    MapEntry *entry = find_entry(map, key);
-    if (!entry) {
-        entry = arena_new(map->arena, MapEntry);
-        HASH_ADD_KEYPTR(hh, map->entries, key.data, key.size, entry);
-    }
-    entry->value = value;
+    if (map->count >= map->capacity / 4 * 3)
+        grow(map);
+    uint64_t hash = hash_of(key);
+    MapEntry *slot = slot_of(map, hash, key);
+    map->count += !slot->hash;
+    *slot = (MapEntry){ hash, key, value };
 }
 
 void *map_get(const Map *map, const char *key)

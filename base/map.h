@@ -6,7 +6,8 @@
 
 typedef struct {
     Arena *arena;
-    struct MapEntry *entries;
+    struct MapEntry *slots;
+    size_t count, capacity;
 } Map;
 
 /* NULL when the key is absent. */

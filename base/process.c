@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/codec.h"
 #include "base/files.h"
+#include "base/system_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,7 +24,7 @@ static void isolate(int first_unwanted_fd)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    if (close_range((unsigned)first_unwanted_fd, ~0U, CLOSE_RANGE_CLOEXEC) != 0)
+    if (system_close_on_exec_from(first_unwanted_fd) != 0)
         for (int fd = first_unwanted_fd; fd < 4096; fd++)
             fcntl(fd, F_SETFD, FD_CLOEXEC);
 }
@@ -227,7 +227,7 @@ bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result,
     fd_close(&out);
     fd_close(&errors);
     if (ok) {
-        watch[WATCH_EXIT].fd = (int)syscall(SYS_pidfd_open, pid, 0);
+        watch[WATCH_EXIT].fd = system_pidfd_open(pid);
         Buffer transcript = { .arena = arena };
         RunEnd end = follow(watch, limits.deadline_ns, &transcript);
         *result = (RunResult){ .timed_out = end == RUN_TIMED_OUT,

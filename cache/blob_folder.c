@@ -1,6 +1,7 @@
 #include "cache/blob_folder.h"
 
 #include "base/files.h"
+#include "base/system_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,7 +44,7 @@ bool blob_folder_add(int folder, const Digest *digest, const char *path)
         && digest_equal(&found.digest, digest))
         return true;
     /* The name is taken by a damaged file, or this file system has no hard links. */
-    const char *spare = text_format(arena, "%s.%d", path, gettid());
+    const char *spare = text_format(arena, "%s.%d", path, system_gettid());
     bool ok = link_or_copy(path, spare) && renameat(AT_FDCWD, spare, folder, name.text) == 0;
     unlink(spare);
     return ok;

@@ -1,5 +1,6 @@
 #include "client/cleanup.h"
 
+#include "base/system_calls.h"
 #include "base/text.h"
 #include "client/jobserver.h"
 
@@ -29,7 +30,7 @@ static void remove_at(int parent, const char *name)
     if (folder < 0)
         return;
     alignas(struct dirent64) char entries[4096];
-    for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;)
+    for (ssize_t size; (size = system_getdents64(folder, entries, sizeof entries)) > 0;)
         for (ssize_t at = 0; at < size;) {
             const struct dirent64 *entry = (const void *)(entries + at);
             if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)

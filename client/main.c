@@ -67,8 +67,11 @@ static void print_help(FILE *to, Arena *arena)
             "\nFor builds whose commands cannot change, put this folder first on PATH:\n  "
             "%s\n\nSettings:\n",
             installed_path(arena, "libexec/syclink/shims"));
-    for (SettingId id = 0; id < SETTING_COUNT; id++)
-        fprintf(to, "  %-30s %s\n", setting_variable(arena, id), setting_rows[id].help);
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
+        const SettingRow *row = &setting_rows[id];
+        fprintf(to, "  %-31s %s%s\n", setting_variable(arena, id), row->help,
+                *row->default_text ? text_format(arena, " (default %s)", row->default_text) : "");
+    }
 }
 
 static const Command *find(const Command *table, size_t count, const char *name)

@@ -4,6 +4,7 @@
 #include "daemon/farm/node.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
+#include "daemon/server/systemd.h"
 #include "proto/socket.h"
 
 #include <fcntl.h>
@@ -11,7 +12,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -62,12 +62,10 @@ static void leave_starter(const Locations *locations, Arena *arena)
 static bool listen_for_clients(const Services *services, ServerOptions *options, Error *err)
 {
     const char *path = services->locations.socket;
-    if (sd_listen_fds(true) > 0) {
-        options->listener = SD_LISTEN_FDS_START;
-        options->is_activated = true;
-        return sd_is_socket_unix(options->listener, SOCK_STREAM, true, NULL, 0) > 0
-            || fail(err, ERR_SYSTEM, "systemd must pass a listening Unix stream socket");
-    }
+    if (!systemd_take_listener(&options->listener, err))
+        return false;
+    if ((options->is_activated = options->listener >= 0))
+        return true;
     if (services->is_shared && !*services->settings.of[SETTING_SOCKET].text)
         return fail(err, ERR_INPUT, "--shared needs SYCLINK_SOCKET, outside its private store");
     AUTO_CLOSE int other = socket_connect(path);

@@ -1,6 +1,6 @@
 /* A kind of server. It only gets and puts objects named "ac/HEX" or "cas/HEX"; formats, retries and
- * the circuit breaker are common to all. To add one, write a backend_*.c, declare it here, and
- * give its scheme a row in endpoint.c. */
+ * the circuit breaker are common to all. To add one, define NAME_backend in a backend_*.c and
+ * give it a row in REMOTE_BACKENDS. */
 #pragma once
 
 #include "cache/remote/channel.h"
@@ -26,4 +26,14 @@ struct RemoteBackend {
     uint64_t object_limit;
 };
 
-extern const RemoteBackend http_backend, s3_backend, redis_backend;
+/* Each with its URL schemes. */
+/* clang-format off */
+#define REMOTE_BACKENDS(X) \
+    X(http,  "http", "https") \
+    X(s3,    "s3") \
+    X(redis, "redis", "rediss")
+/* clang-format on */
+
+#define X(name, ...) extern const RemoteBackend name##_backend;
+REMOTE_BACKENDS(X)
+#undef X

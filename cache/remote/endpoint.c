@@ -9,13 +9,12 @@
 
 enum { SECRET_LIMIT = 64 * 1024 };
 
+#define X(name, ...) { &name##_backend, (const char *const[]){ __VA_ARGS__, NULL } },
 static const struct {
-    const char *scheme;
     const RemoteBackend *backend;
-} backends[] = {
-    { "http", &http_backend },   { "https", &http_backend },   { "s3", &s3_backend },
-    { "redis", &redis_backend }, { "rediss", &redis_backend },
-};
+    const char *const *schemes;
+} backends[] = { REMOTE_BACKENDS(X) };
+#undef X
 
 static const size_t text_fields[] = {
     offsetof(Endpoint, shown),    offsetof(Endpoint, scheme), offsetof(Endpoint, host),
@@ -119,8 +118,9 @@ static bool choose_backend(Endpoint *endpoint, Error *err)
     LOCAL_ARENA(arena);
     Strings known = { 0 };
     for (size_t i = 0; i < COUNT_OF(backends); i++) {
-        vec_push(arena, &known, backends[i].scheme);
-        if (text_equal(backends[i].scheme, endpoint->scheme))
+        Strings schemes = strings_from(arena, backends[i].schemes);
+        strings_append(arena, &known, &schemes);
+        if (strings_contain(&schemes, endpoint->scheme))
             endpoint->backend = backends[i].backend;
     }
     return endpoint->backend

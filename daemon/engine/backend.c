@@ -1,29 +1,43 @@
 #include "daemon/engine/backend.h"
 
 #include "daemon/engine/stderr_capture.h"
+#include "daemon/engine/targets.h"
 
 #include <llvm-c/Target.h>
 
-static const Backend *const backends[] = { &spirv_backend, &nvptx_backend, &amdgpu_backend };
-
-#define INITIALISE(name)                                                                           \
-    LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(),                            \
-        LLVMInitialize##name##TargetMC(), LLVMInitialize##name##AsmPrinter()
+#define WITH_PARSER(llvm) LLVMInitialize##llvm##AsmParser();
+#define WITHOUT_PARSER(llvm)
 
 void backends_initialise(void)
 {
-    INITIALISE(SPIRV);
-    INITIALISE(NVPTX);
-    INITIALISE(AMDGPU);
-    LLVMInitializeAMDGPUAsmParser();
+#define X(name, llvm, convention, emits, parser)                                                   \
+    LLVMInitialize##llvm##TargetInfo();                                                            \
+    LLVMInitialize##llvm##Target();                                                                \
+    LLVMInitialize##llvm##TargetMC();                                                              \
+    LLVMInitialize##llvm##AsmPrinter();                                                            \
+    parser(llvm)
+    TARGETS(X)
+#undef X
+}
+
+const Backend *backend_for(const char *triple)
+{
+#define X(name, llvm, convention, emits, parser) { #name, &emits##_backend },
+    static const struct {
+        const char *prefix;
+        const Backend *backend;
+    } rows[] = { TARGETS(X) };
+#undef X
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (text_starts_with(triple, rows[i].prefix))
+            return rows[i].backend;
+    return NULL;
 }
 
 bool backend_start(Image *image, Error *err)
 {
     const char *triple = image->recipe->triple;
-    for (size_t i = 0; i < COUNT_OF(backends); i++)
-        if (text_starts_with(triple, backends[i]->triple_prefix))
-            image->backend = backends[i];
+    image->backend = backend_for(triple);
     LLVMTargetRef target;
     if (!image->backend || LLVMGetTargetFromTriple(triple, &target, NULL))
         return fail(err, ERR_INPUT, "LLVM cannot generate code for %s", triple);

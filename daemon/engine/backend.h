@@ -4,7 +4,6 @@
 #include "daemon/engine/image.h"
 
 typedef struct Backend {
-    const char *triple_prefix;
     LLVMCodeGenFileType file_type;
     LLVMCodeGenOptLevel level;
     bool (*configure)(Image *image, Error *err);           /* sets process-wide options */
@@ -12,9 +11,11 @@ typedef struct Backend {
     bool (*finish)(Image *image, Bytes *code, Error *err); /* repairs and checks the code */
 } Backend;
 
-extern const Backend spirv_backend, nvptx_backend, amdgpu_backend;
+extern const Backend spirv_backend, assembly_backend, object_backend;
 
 void backends_initialise(void);
+/* NULL for a triple that is no target's. */
+const Backend *backend_for(const char *triple);
 /* Sets the image's back end and target machine. */
 bool backend_start(Image *image, Error *err);
 bool backend_emit(Image *image, Bytes *code, Error *err);

@@ -13,7 +13,5 @@ static bool prepare(Image *image, Error *err)
     return ir_run_passes(image->module, "default<O3>", image->machine, err);
 }
 
-const Backend nvptx_backend = { "nvptx", LLVMAssemblyFile, LLVMCodeGenLevelDefault,
-                                NULL,    prepare,          NULL };
-const Backend amdgpu_backend = { "amdgcn", LLVMObjectFile, LLVMCodeGenLevelDefault,
-                                 NULL,     prepare,        NULL };
+const Backend assembly_backend = { LLVMAssemblyFile, LLVMCodeGenLevelDefault, NULL, prepare, NULL };
+const Backend object_backend = { LLVMObjectFile, LLVMCodeGenLevelDefault, NULL, prepare, NULL };

@@ -28,5 +28,5 @@ static bool finish(Image *image, Bytes *code, Error *err)
 }
 
 /* The driver optimises SPIR-V itself, and a higher level only doubles the back end's time. */
-const Backend spirv_backend = { "spirv",   LLVMObjectFile, LLVMCodeGenLevelNone,
-                                configure, spirv_prepare,  finish };
+const Backend spirv_backend = { LLVMObjectFile, LLVMCodeGenLevelNone, configure, spirv_prepare,
+                                finish };

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/magic.h"
 #include "base/response_file.h"
+#include "daemon/engine/targets.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/BitReader.h>
@@ -196,8 +197,13 @@ const char *ir_attribute(Arena *arena, LLVMValueRef function, const char *name)
 bool ir_is_kernel(LLVMValueRef value)
 {
     unsigned convention = LLVMIsAFunction(value) ? LLVMGetFunctionCallConv(value) : LLVMCCallConv;
-    return convention == LLVMSPIRKERNELCallConv || convention == LLVMPTXKernelCallConv
-        || convention == LLVMAMDGPUKERNELCallConv;
+#define X(name, llvm, kernels, ...) LLVM##kernels##CallConv,
+    static const LLVMCallConv conventions[] = { TARGETS(X) };
+#undef X
+    for (size_t i = 0; i < COUNT_OF(conventions); i++)
+        if (convention == conventions[i])
+            return true;
+    return false;
 }
 
 bool ir_is_local(LLVMValueRef global)

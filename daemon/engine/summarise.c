@@ -1,6 +1,7 @@
 #include "daemon/engine/summarise.h"
 
 #include "base/map.h"
+#include "daemon/engine/backend.h"
 #include "daemon/engine/sycl.h"
 
 typedef struct {
@@ -124,8 +125,7 @@ static bool refuse_constructors(const Summary *summary, Error *err)
 
 static bool is_device_triple(const char *triple)
 {
-    static const char *const devices[] = { "spir*", "nvptx*", "amdgcn*", "", NULL };
-    return text_matches_any(triple, devices);
+    return !*triple || text_starts_with(triple, "spir") || backend_for(triple);
 }
 
 bool summarise_file(Ir *ir, const char *path, Summary *summary, Error *err)

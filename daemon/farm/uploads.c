@@ -1,6 +1,7 @@
 #include "daemon/farm/uploads.h"
 
 #include "base/clock.h"
+#include "base/list.h"
 #include "base/lock.h"
 #include "cache/remote/entry.h"
 #include "daemon/farm/upload.h"
@@ -9,7 +10,6 @@
 #include "daemon/server/workers.h"
 
 #include <stdio.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
 enum { THREAD_LIMIT = 8, QUEUE_LIMIT = 100000 };

@@ -1,7 +1,8 @@
 #include "daemon/pipeline/target.h"
 
-static const Target *const targets[] = { &spirv64_target, &spirv32_target, &nvptx_target,
-                                         &amdgpu_target };
+#define X(name, ...) &name##_target,
+static const Target *const targets[] = { TARGETS(X) };
+#undef X
 
 const Target *target_for_triple(const char *triple)
 {

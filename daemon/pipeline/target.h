@@ -1,6 +1,7 @@
 /* The kinds of device that the native pipeline links for. */
 #pragma once
 
+#include "daemon/engine/targets.h"
 #include "daemon/pipeline/container.h"
 #include "daemon/pipeline/options.h"
 #include "daemon/tools/tool_job.h"
@@ -26,7 +27,9 @@ typedef struct {
     bool (*plan_arch)(Session *session, const LinkOptions *options, Arch *arch, Error *err);
 } Target;
 
-extern const Target spirv64_target, spirv32_target, nvptx_target, amdgpu_target;
+#define X(name, ...) extern const Target name##_target;
+TARGETS(X)
+#undef X
 
 /* NULL for a triple that is not a device's. */
 const Target *target_for_triple(const char *triple);

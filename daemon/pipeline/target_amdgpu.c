@@ -33,7 +33,7 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
     return tool_find(session, &lld_tool, &arch->job.tool, err);
 }
 
-const Target amdgpu_target = {
+const Target amdgcn_target = {
     .family = "amdgcn",
     .default_triple = "amdgcn-amd-amdhsa",
     .triples = (const char *const[]){ "amdgcn", "amdgcn-*", NULL },

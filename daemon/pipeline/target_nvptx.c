@@ -53,7 +53,7 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
     return true;
 }
 
-const Target nvptx_target = {
+const Target nvptx64_target = {
     .family = "nvptx64",
     .default_triple = "nvptx64-nvidia-cuda",
     .triples = (const char *const[]){ "nvptx64", "nvptx64-*", NULL },

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/list.h"
 #include "base/lock.h"
 #include "base/process.h"
 #include "daemon/server/report.h"
@@ -10,25 +11,25 @@
 #include <limits.h>
 #include <poll.h>
 #include <unistd.h>
-#include <utlist.h>
 
 /* Events go through a pipe that does not block, which bounds what a slow follower holds. */
 typedef struct Follower {
     const Session *session;
     bool as_json;
     int pipe;
-    struct Follower *prev, *next;
+    TAILQ_ENTRY(Follower) place;
 } Follower;
 
 struct Activity {
     pthread_mutex_t mutex;
-    Follower *followers;
+    TAILQ_HEAD(, Follower) followers;
 };
 
 Activity *activity_create(void)
 {
     Activity *activity = must_calloc(1, sizeof *activity);
     pthread_mutex_init(&activity->mutex, NULL);
+    TAILQ_INIT(&activity->followers);
     return activity;
 }
 
@@ -41,7 +42,7 @@ bool activity_is_followed(const Session *session)
 {
     Activity *activity = session->services->activity;
     LOCK(&activity->mutex);
-    return activity->followers;
+    return !TAILQ_EMPTY(&activity->followers);
 }
 
 static const char *as_line(Arena *arena, json_t *event, bool as_json)
@@ -61,14 +62,14 @@ void activity_publish(Session *session, const char *event, json_t *details)
 {
     Activity *activity = session->services->activity;
     LOCK(&activity->mutex);
-    if (activity->followers) {
+    if (!TAILQ_EMPTY(&activity->followers)) {
         LOCAL_ARENA(arena);
         json_t *whole = json_pack("{ss so sI sb}", "event", event, "output",
                                   report_json_text(session->journal.output), "time_ms",
                                   (json_int_t)(wall_ns() / NS_PER_MS), "ahead_of_build",
                                   session_is_rehearsal(session));
         json_object_update(whole, details);
-        for (const Follower *follower = activity->followers; follower; follower = follower->next) {
+        list_each (follower, &activity->followers) {
             Bytes line = bytes_of(as_line(arena, whole, follower->as_json));
             /* Up to this size, a write to a pipe is all or nothing. */
             if (follower->session->user == session->user && line.size <= PIPE_BUF)
@@ -83,9 +84,9 @@ static void set_following(Activity *activity, Follower *follower, bool follows)
 {
     LOCK(&activity->mutex);
     if (follows)
-        DL_APPEND(activity->followers, follower);
+        TAILQ_INSERT_TAIL(&activity->followers, follower, place);
     else
-        DL_DELETE(activity->followers, follower);
+        TAILQ_REMOVE(&activity->followers, follower, place);
 }
 
 bool activity_follow(Session *session, bool as_json, Error *err)

@@ -1,6 +1,7 @@
 #include "daemon/server/connection.h"
 
 #include "base/files.h"
+#include "base/system_calls.h"
 #include "daemon/server/commands.h"
 #include "daemon/server/flights.h"
 #include "daemon/server/policy.h"
@@ -9,9 +10,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-#include <utlist.h>
 
 enum { CONNECTION_LIMIT = 2048 };
 
@@ -19,7 +18,7 @@ static void on_closed(uv_handle_t *handle)
 {
     Connection *connection = handle->data;
     Server *server = connection->server;
-    DL_DELETE(server->connections, connection);
+    TAILQ_REMOVE(&server->connections, connection, place);
     server->connection_count--;
     frame_assembler_release(&connection->assembler);
     session_destroy(connection->session);
@@ -79,7 +78,7 @@ static void *serve(void *argument)
 /* A descriptor that becomes readable when this process has exited. */
 static int exit_watch(void)
 {
-    int ends[2], pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    int ends[2], pidfd = system_pidfd_open(getpid());
     return pidfd >= 0 ? pidfd : pipe2(ends, O_CLOEXEC) == 0 ? ends[0] : -1;
 }
 
@@ -167,7 +166,7 @@ void connection_open(Server *server, int socket, uid_t user)
     connection->poll.data = connection;
     connection->accepted_at_ms = uv_now(&server->loop);
     peer_init(&connection->peer, socket);
-    DL_APPEND(server->connections, connection);
+    TAILQ_INSERT_TAIL(&server->connections, connection, place);
     if (++server->connection_count > CONNECTION_LIMIT) {
         command_decline(&connection->peer, "the daemon has too many clients");
         store_count(server->services->store, COUNTER_PASS_FAULT, 1);

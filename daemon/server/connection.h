@@ -4,6 +4,7 @@
  * when the session's thread has been joined, or at once if there never was a session. */
 #pragma once
 
+#include "base/list.h"
 #include "daemon/server/server.h"
 #include "daemon/server/session.h"
 
@@ -21,7 +22,7 @@ typedef struct Connection {
     Session *session; /* NULL until the request has arrived */
     pthread_t thread;
     atomic_bool finished;
-    struct Connection *prev, *next;
+    TAILQ_ENTRY(Connection) place;
 } Connection;
 
 /* Its handles live until the last connection has closed after server_drain. */
@@ -39,7 +40,7 @@ struct Server {
     FileStamp socket_stamp, program_stamp;
     size_t connection_count;
     uint64_t last_active_ms;
-    Connection *connections;
+    TAILQ_HEAD(, Connection) connections;
 };
 
 /* Takes over the socket. */

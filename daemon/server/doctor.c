@@ -54,6 +54,8 @@ static void check_engine(Session *session)
     if (engine_identify(session, &engine, &err)
         && program_summarise(session, engine, &modules, &err))
         report_finding(session, "ok", "the engine runs", NULL);
+    else if (!SYCLINK_HAS_ENGINE)
+        report_finding(session, "note", err.message, NULL);
     else
         report_finding(session, "PROBLEM",
                        text_format(session->arena, "the engine does not run: %s", err.message),

@@ -13,7 +13,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <utlist.h>
 
 typedef struct Engine {
     pid_t pid;
@@ -54,7 +53,8 @@ static Engine *take_idle(EnginePool *pool)
 static void put_idle(EnginePool *pool, Engine *engine)
 {
     LOCK(&pool->mutex);
-    LL_PREPEND(pool->idle, engine);
+    engine->next = pool->idle;
+    pool->idle = engine;
 }
 
 void engine_pool_destroy(EnginePool *pool)
@@ -67,6 +67,9 @@ void engine_pool_destroy(EnginePool *pool)
 bool engine_identify(Session *session, const Tool **engine, Error *err)
 {
     static const ToolKind kind = { .name = "syclink-engine", .is_ours = true };
+    if (!SYCLINK_HAS_ENGINE)
+        return fail(err, ERR_INPUT,
+                    "this syclink was built without LLVM, for the launcher's exact mode only");
     return tool_identify(session, &kind, session->services->engine_path, engine, err);
 }
 
@@ -157,7 +160,7 @@ static bool report_crash(Session *session, int status, Error *err)
         return fail(err, ERR_INPUT, "LLVM crashed on it, or wanted over %s",
                     text_of_size(session->arena, memory_limit(session)));
     if (WIFSIGNALED(status))
-        return fail(err, ERR_INPUT, "LLVM crashed on it (%s)", sigdescr_np(WTERMSIG(status)));
+        return fail(err, ERR_INPUT, "LLVM crashed on it (%s)", strsignal(WTERMSIG(status)));
     return fail(err, ERR_INPUT, "LLVM gave up on it (exit status %d)", WEXITSTATUS(status));
 }
 

@@ -4,27 +4,27 @@
 #include "base/lock.h"
 #include "daemon/server/scheduler.h"
 
-#include <utlist.h>
-
 #define STALL_NS NS_PER_SECOND
 
 typedef struct Follower {
     Session *session;
     const Flight *awaited; /* NULL once it has ended */
     pthread_cond_t wake;
-    struct Follower *prev, *next;
+    TAILQ_ENTRY(Follower) place;
 } Follower;
 
 struct Flights {
     pthread_mutex_t mutex;
-    Flight *running;
-    Follower *followers;
+    TAILQ_HEAD(, Flight) running;
+    TAILQ_HEAD(, Follower) followers;
 };
 
 Flights *flights_create(void)
 {
     Flights *flights = must_calloc(1, sizeof *flights);
     pthread_mutex_init(&flights->mutex, NULL);
+    TAILQ_INIT(&flights->running);
+    TAILQ_INIT(&flights->followers);
     return flights;
 }
 
@@ -48,19 +48,19 @@ static void cancel_if_unwanted(Flights *flights, Session *session)
 {
     if (!has_left(session))
         return;
-    for (Follower *follower = flights->followers; follower; follower = follower->next)
+    list_each (follower, &flights->followers)
         if (follower->awaited && follower->awaited->leader == session
             && !has_left(follower->session))
             return;
     session_cancel(session);
-    for (Follower *follower = flights->followers; follower; follower = follower->next)
+    list_each (follower, &flights->followers)
         if (follower->session == session)
             pthread_cond_signal(&follower->wake);
 }
 
 static const Flight *find_progressing(const Flights *flights, const Digest *key)
 {
-    for (const Flight *flight = flights->running; flight; flight = flight->next)
+    list_each (flight, &flights->running)
         if (digest_equal(&flight->key, key) && !is_stalled(flight->leader))
             return flight;
     return NULL;
@@ -71,7 +71,7 @@ bool flight_begin(Session *session, const Digest *key, Flight *flight, Error *er
     Flights *flights = session->services->flights;
     Follower follower = { .session = session, .wake = PTHREAD_COND_INITIALIZER };
     LOCK(&flights->mutex);
-    DL_APPEND(flights->followers, &follower);
+    TAILQ_INSERT_TAIL(&flights->followers, &follower, place);
     bool wanted;
     while ((wanted = session_is_wanted(session, err))
            && (follower.awaited = find_progressing(flights, key))) {
@@ -81,10 +81,10 @@ bool flight_begin(Session *session, const Digest *key, Flight *flight, Error *er
         struct timespec recheck = timespec_of(wall_ns() + STALL_NS);
         pthread_cond_timedwait(&follower.wake, &flights->mutex, &recheck);
     }
-    DL_DELETE(flights->followers, &follower);
+    TAILQ_REMOVE(&flights->followers, &follower, place);
     if (wanted) {
         *flight = (Flight){ .key = *key, .leader = session };
-        DL_APPEND(flights->running, flight);
+        TAILQ_INSERT_TAIL(&flights->running, flight, place);
     }
     return wanted;
 }
@@ -96,7 +96,7 @@ bool flight_try_begin(Session *session, const Digest *key, Flight *flight)
     if (find_progressing(flights, key))
         return false;
     *flight = (Flight){ .key = *key, .leader = session };
-    DL_APPEND(flights->running, flight);
+    TAILQ_INSERT_TAIL(&flights->running, flight, place);
     return true;
 }
 
@@ -104,8 +104,8 @@ void flight_end(Flight *flight)
 {
     Flights *flights = flight->leader->services->flights;
     LOCK(&flights->mutex);
-    DL_DELETE(flights->running, flight);
-    for (Follower *follower = flights->followers; follower; follower = follower->next)
+    TAILQ_REMOVE(&flights->running, flight, place);
+    list_each (follower, &flights->followers)
         if (follower->awaited == flight) {
             follower->awaited = NULL;
             pthread_cond_signal(&follower->wake);
@@ -118,6 +118,6 @@ void flights_client_left(Session *session)
     Flights *flights = session->services->flights;
     LOCK(&flights->mutex);
     cancel_if_unwanted(flights, session);
-    for (Flight *flight = flights->running; flight; flight = flight->next)
+    list_each (flight, &flights->running)
         cancel_if_unwanted(flights, flight->leader);
 }

@@ -3,6 +3,7 @@
  * waiting session is there. */
 #pragma once
 
+#include "base/list.h"
 #include "daemon/server/session.h"
 
 typedef struct Flights Flights;
@@ -10,7 +11,7 @@ typedef struct Flights Flights;
 typedef struct Flight {
     Digest key;
     Session *leader;
-    struct Flight *prev, *next;
+    TAILQ_ENTRY(Flight) place;
 } Flight;
 
 Flights *flights_create(void);

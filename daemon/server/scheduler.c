@@ -3,19 +3,18 @@
 #include "base/clock.h"
 #include "base/lock.h"
 
-#include <utlist.h>
-
 struct Scheduler {
     pthread_mutex_t mutex;
     Place place;
     SchedulerLoad load;
-    Ticket *tickets; /* oldest first */
+    TAILQ_HEAD(, Ticket) tickets; /* oldest first */
 };
 
 Scheduler *scheduler_create(Place place, unsigned job_limit, uint64_t memory_limit)
 {
     Scheduler *scheduler = must_calloc(1, sizeof *scheduler);
     pthread_mutex_init(&scheduler->mutex, NULL);
+    TAILQ_INIT(&scheduler->tickets);
     scheduler->place = place;
     scheduler->load = (SchedulerLoad){ .job_limit = job_limit, .memory_limit = memory_limit };
     return scheduler;
@@ -46,7 +45,7 @@ static bool goes_before(const Session *a, const Session *b, Place place)
 static Ticket *next_in_turn(const Scheduler *scheduler)
 {
     Ticket *best = NULL;
-    for (Ticket *ticket = scheduler->tickets; ticket; ticket = ticket->next)
+    list_each (ticket, &scheduler->tickets)
         if (may_start(scheduler, ticket)
             && (!best || goes_before(ticket->session, best->session, scheduler->place)))
             best = ticket;
@@ -72,23 +71,21 @@ bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err)
     ticket->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     ticket->admitted_ns = 0;
     LOCK(&scheduler->mutex);
-    DL_APPEND(scheduler->tickets, ticket);
+    TAILQ_INSERT_TAIL(&scheduler->tickets, ticket, place);
     scheduler->load.waiting++;
     admit_waiters(scheduler);
     while (!ticket->admitted_ns && session_is_wanted(ticket->session, err))
         pthread_cond_wait(&ticket->wake, &scheduler->mutex);
     scheduler->load.waiting--;
-    if (!ticket->admitted_ns) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the ticket is in the list. */
-        DL_DELETE(scheduler->tickets, ticket);
-    }
+    if (!ticket->admitted_ns)
+        TAILQ_REMOVE(&scheduler->tickets, ticket, place);
     return ticket->admitted_ns;
 }
 
 void scheduler_release(Scheduler *scheduler, Ticket *ticket)
 {
     LOCK(&scheduler->mutex);
-    DL_DELETE(scheduler->tickets, ticket);
+    TAILQ_REMOVE(&scheduler->tickets, ticket, place);
     scheduler->load.running--;
     scheduler->load.memory_claimed -= ticket->memory;
     ticket->session->running_jobs[scheduler->place]--;
@@ -98,7 +95,7 @@ void scheduler_release(Scheduler *scheduler, Ticket *ticket)
 void scheduler_reconsider(Scheduler *scheduler)
 {
     LOCK(&scheduler->mutex);
-    for (Ticket *ticket = scheduler->tickets; ticket; ticket = ticket->next)
+    list_each (ticket, &scheduler->tickets)
         if (ticket->session->cancelled)
             pthread_cond_signal(&ticket->wake);
     admit_waiters(scheduler);
@@ -114,6 +111,6 @@ void scheduler_each_ticket(Scheduler *scheduler, void (*visit)(void *context, co
                            void *context)
 {
     LOCK(&scheduler->mutex);
-    for (const Ticket *ticket = scheduler->tickets; ticket; ticket = ticket->next)
+    list_each (ticket, &scheduler->tickets)
         visit(context, ticket);
 }

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/list.h"
 #include "daemon/server/session.h"
 
 typedef struct Scheduler Scheduler;
@@ -18,7 +19,7 @@ typedef struct Ticket {
 
     int64_t admitted_ns; /* 0 while it waits */
     pthread_cond_t wake;
-    struct Ticket *prev, *next;
+    TAILQ_ENTRY(Ticket) place;
 } Ticket;
 
 Scheduler *scheduler_create(Place place, unsigned job_limit, uint64_t memory_limit);

@@ -4,11 +4,11 @@
 #include "daemon/farm/uploads.h"
 #include "daemon/server/engine_pool.h"
 #include "daemon/server/policy.h"
+#include "daemon/server/systemd.h"
 #include "proto/socket.h"
 
 #include <errno.h>
 #include <malloc.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 static bool is_listening(const Server *server)
@@ -25,7 +25,7 @@ static void close_handle(uv_handle_t *handle, void *unused)
 
 static void end_if_done(Server *server)
 {
-    if (is_listening(server) || server->connections || server->closed)
+    if (is_listening(server) || server->connection_count || server->closed)
         return;
     server->closed = true;
     uv_walk(&server->loop, close_handle, NULL);
@@ -63,7 +63,7 @@ static void close_listener(uv_handle_t *handle)
 void server_drain(Server *server, bool replaced)
 {
     if (is_listening(server)) {
-        sd_notify(0, "STOPPING=1");
+        systemd_notify("STOPPING=1");
         if (!server->options.is_activated && owns_socket(server))
             unlink(server->services->locations.socket);
         uv_close((uv_handle_t *)&server->listener, close_listener);
@@ -75,7 +75,7 @@ void server_drain(Server *server, bool replaced)
         work->data = server->services->store;
         uv_queue_work(&server->loop, work, detach_store, free_work);
     }
-    for (Connection *connection = server->connections; connection; connection = connection->next)
+    list_each (connection, &server->connections)
         connection_turn_away(connection);
     end_if_done(server);
 }
@@ -109,7 +109,7 @@ static void on_client(uv_poll_t *listener, int status, int events)
 static void on_session_finished(uv_async_t *async)
 {
     const Server *server = async->loop->data;
-    for (Connection *connection = server->connections; connection; connection = connection->next)
+    list_each (connection, &server->connections)
         if (atomic_exchange(&connection->finished, false)) {
             pthread_join(connection->thread, NULL);
             connection_close(connection);
@@ -148,7 +148,7 @@ static void start_upkeep(Server *server, uv_work_cb task)
     if (server->upkeep_running || !server->services->store)
         return;
     server->upkeep_running = true;
-    bool trim = server->needs_trim && !server->connections;
+    bool trim = server->needs_trim && !server->connection_count;
     server->needs_trim &= !trim;
     server->upkeep.data = trim ? server : NULL;
     uv_queue_work(&server->loop, &server->upkeep, task, after_upkeep);
@@ -157,14 +157,14 @@ static void start_upkeep(Server *server, uv_work_cb task)
 static void on_tick(uv_timer_t *timer)
 {
     Server *server = timer->loop->data;
-    for (Connection *connection = server->connections; connection; connection = connection->next)
+    list_each (connection, &server->connections)
         connection_tick(connection);
     if (is_listening(server))
         uv_poll_start(&server->listener, UV_READABLE, on_client);
-    sd_notify(0, "WATCHDOG=1");
+    systemd_notify("WATCHDOG=1");
     start_upkeep(server, upkeep);
     uint64_t idle_ms = uv_now(timer->loop) - server->last_active_ms;
-    if (!server->connections && !uploads_pending(server->services->uploads)
+    if (!server->connection_count && !uploads_pending(server->services->uploads)
         && server->options.idle_seconds && idle_ms >= server->options.idle_seconds * UINT64_C(1000))
         server_drain(server, false);
 }
@@ -175,7 +175,7 @@ static void on_signal(uv_signal_t *signal, int number)
     (void)number;
     Server *server = signal->loop->data;
     if (!is_listening(server))
-        for (Connection *client = server->connections; client; client = client->next)
+        list_each (client, &server->connections)
             shutdown(client->peer.socket, SHUT_RDWR);
     server_drain(server, false);
 }
@@ -183,6 +183,7 @@ static void on_signal(uv_signal_t *signal, int number)
 void server_run(Services *services, ServerOptions options)
 {
     Server server = { .services = services, .options = options };
+    TAILQ_INIT(&server.connections);
     uv_loop_t *loop = &server.loop;
     uv_loop_init(loop);
     loop->data = &server;
@@ -200,7 +201,7 @@ void server_run(Services *services, ServerOptions options)
         uv_poll_start(&server.listener, UV_READABLE, on_client);
         server.program_stamp = program_stamp();
         start_upkeep(&server, warm_up);
-        sd_notify(0, "READY=1");
+        systemd_notify("READY=1");
     }
     if (options.client >= 0)
         connection_open(&server, options.client, geteuid());

@@ -198,7 +198,7 @@ static bool check_result(Session *session, const Action *action, const char *fol
     if (wait_status == 0)
         return fail(err, ERR_TOOL, "%s wrote no output for %s", name, action->label);
     if (WIFSIGNALED(wait_status))
-        error_set(err, ERR_TOOL, "%s crashed (%s) on %s", name, sigdescr_np(WTERMSIG(wait_status)),
+        error_set(err, ERR_TOOL, "%s crashed (%s) on %s", name, strsignal(WTERMSIG(wait_status)),
                   action->label);
     else
         error_set(err, ERR_TOOL, "%s failed with exit status %d on %s", name,

@@ -1,11 +1,32 @@
-/* The post-link passes. post_link.c lists them in the order in which they run. */
+/* The post-link passes, in the order in which they run. To add one, define pass_NAME in a file of
+ * this folder and give it a row. */
 #pragma once
 
 #include "daemon/engine/image.h"
 
+/* clang-format off */
+#define PASSES(X) \
+    X(entry_points) \
+    X(internalise) \
+    X(dead_code) \
+    /* These describe the image to the SYCL runtime, in sycl-post-link's order. */ \
+    X(library_mask) \
+    X(requirements) \
+    X(spec_constants) \
+    X(omitted_arguments) \
+    X(linked_symbols) \
+    X(compile_options) \
+    X(assert_use) \
+    X(implicit_local) \
+    X(device_globals) \
+    /* These only rewrite. */ \
+    X(accuracy_builtins) \
+    X(builtin_variables) \
+    X(stable_names)
+/* clang-format on */
+
 typedef bool Pass(Image *image, Error *err);
 
-Pass pass_entry_points, pass_internalise, pass_dead_code, pass_library_mask, pass_requirements,
-    pass_spec_constants, pass_omitted_arguments, pass_linked_symbols, pass_compile_options,
-    pass_assert_use, pass_implicit_local, pass_device_globals, pass_accuracy_builtins,
-    pass_builtin_variables, pass_stable_names;
+#define X(name) Pass pass_##name;
+PASSES(X)
+#undef X
