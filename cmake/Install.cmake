@@ -48,6 +48,8 @@ as a launcher for Intel's DPC++ or in place of clang-sycl-linker.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Newer options are numbers, not symbols, so dpkg cannot see that we use them.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= 7.87.0)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-22, intel-opencl-icd, libclc-22, lld-22")
 # So that the units name /usr, and not the folder in which the package is put together.

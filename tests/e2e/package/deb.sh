@@ -24,7 +24,7 @@ dpkg-deb --field "$package" Depends >depends
 for program in /usr/bin/syclink{,d} /usr/libexec/syclink/syclink-engine; do
     for library in $(readelf -d $program | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
         owner=$(dpkg --search "*/$(gcc -print-multiarch)/$library")
-        expect_in depends "${owner%%:*} ("
+        grep -qE "(^|, )${owner%%:*}( |,|$)" depends
     done
 done
 for kind in user system; do expect_in /usr/lib/systemd/$kind/syclink.service ExecStart=/usr/bin/syclinkd; done
