@@ -61,6 +61,7 @@ target_link_libraries(syclink PRIVATE syclink_base)
 # The dynamic loader would take a third of a hit's time.
 if(HAVE_STATIC_LIBC AND NOT SYCLINK_SANITIZE)
     target_link_options(syclink PRIVATE -static-pie)
+    set_target_properties(syclink PROPERTIES INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
 endif()
 
 # What daemon and engine both know, and which needs no LLVM.

@@ -1,4 +1,4 @@
-include(CheckLinkerFlag)
+include(CheckSourceRuns)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
@@ -11,4 +11,7 @@ find_program(PROTOC NAMES protoc-c protoc NAMES_PER_DIR REQUIRED)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
 include_directories(SYSTEM ${XXHASH_INCLUDE})
 
-check_linker_flag(C -static-pie HAVE_STATIC_LIBC)
+# It is run, because such a program crashes if the flags give it a library path, as conda's do.
+set(CMAKE_REQUIRED_LINK_OPTIONS -static-pie)
+check_source_runs(C "int main(void) { return 0; }" HAVE_STATIC_LIBC)
+unset(CMAKE_REQUIRED_LINK_OPTIONS)
