@@ -5,5 +5,5 @@
 #include <sys/queue.h>
 
 #define list_each(item, list)                                                                      \
-    for (__typeof__(&*TAILQ_FIRST(list)) item = TAILQ_FIRST(list); item;                             \
+    for (__typeof__(&*TAILQ_FIRST(list)) item = TAILQ_FIRST(list); item;                           \
          (item) = TAILQ_NEXT(item, place))

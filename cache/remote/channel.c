@@ -10,14 +10,30 @@ enum { LEAST_BYTES_PER_SECOND = 128 * 1024 };
 
 Deadline deadline_in(int64_t silence_ns, int64_t extra_for_data_ns, int cancel_fd)
 {
-    int64_t at_ns = monotonic_ns() + silence_ns;
-    return (Deadline){ at_ns, silence_ns, at_ns + extra_for_data_ns, cancel_fd };
+    int64_t now = monotonic_ns();
+    return (Deadline){ .at_ns = now + silence_ns,
+                       .silence_ns = silence_ns,
+                       .latest_ns = now + silence_ns + extra_for_data_ns,
+                       .cancel_fd = cancel_fd,
+                       .started_ns = now };
+}
+
+/* The first second is not judged, since a connection starts slowly. */
+static bool is_hopeless(const Deadline *deadline, int64_t now)
+{
+    int64_t elapsed = now - deadline->started_ns;
+    return elapsed > NS_PER_SECOND
+        && (double)elapsed * (double)deadline->size
+               > (double)(deadline->latest_ns - deadline->started_ns) * (double)deadline->moved;
 }
 
 void deadline_note_data(Deadline *deadline, size_t size)
 {
+    int64_t now = monotonic_ns(), furthest = now + deadline->silence_ns;
     int64_t earned = deadline->at_ns + (int64_t)size * (NS_PER_SECOND / LEAST_BYTES_PER_SECOND);
-    int64_t furthest = monotonic_ns() + deadline->silence_ns;
+    deadline->moved += size;
+    if (is_hopeless(deadline, now))
+        deadline->latest_ns = now;
     earned = earned < furthest ? earned : furthest;
     deadline->at_ns = earned < deadline->latest_ns ? earned : deadline->latest_ns;
 }
@@ -160,6 +176,8 @@ RemoteStatus channel_receive(Channel *channel, char *block, size_t *size, Deadli
         status = continue_stream(channel, code, POLLIN, deadline, err);
     } while (code == CURLE_AGAIN && status == REMOTE_OK);
     deadline_note_data(deadline, *size);
+    if (status == REMOTE_OK && deadline->at_ns == deadline->latest_ns)
+        status = check_patience(deadline, false, err);
     if (status == REMOTE_OK && !*size)
         return remote_failure(err, REMOTE_BUSY, "it closed the connection");
     return status;

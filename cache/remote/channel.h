@@ -24,6 +24,9 @@ typedef struct {
     int64_t silence_ns; /* it is never pushed further ahead than this */
     int64_t latest_ns;  /* nor past this */
     int cancel_fd;      /* -1 for none */
+    uint64_t size;      /* if known: a pace that cannot move it all in time ends the wait early */
+    uint64_t moved;
+    int64_t started_ns;
 } Deadline;
 
 Deadline deadline_in(int64_t silence_ns, int64_t extra_for_data_ns, int cancel_fd);

@@ -77,13 +77,17 @@ static void check_executor(Session *session)
 {
     const char *node;
     Error err;
-    if (cluster_ping(session, &node, &err))
+    if (!cluster_ping(session, &node, &err))
+        report_finding(session, "PROBLEM",
+                       text_format(session->arena, "the executor: %s", err.message),
+                       "check the command, and executor_program");
+    else if (node)
         report_finding(session, "ok", text_format(session->arena, "the executor reaches %s", node),
                        NULL);
     else
-        report_finding(session, "PROBLEM",
+        report_finding(session, "note",
                        text_format(session->arena, "the executor: %s", err.message),
-                       "check the command, the queue, and executor_program");
+                       "its queue may be long, or its nodes out of reach");
 }
 
 void farm_check(Session *session)

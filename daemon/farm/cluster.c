@@ -160,5 +160,5 @@ bool cluster_ping(Session *session, const char **node, Error *err)
     NamedBlobs outputs;
     bool ok = send_job(session, &trip, &job, (NamedBlobs){ 0 }, &result, &outputs, err);
     *node = trip.node;
-    return ok;
+    return ok || trip.left_queue;
 }

@@ -8,5 +8,6 @@
 size_t cluster_width(const Session *session, const ActionKind *kind);
 /* Whether a node ran the action, whose inputs are pinned. */
 bool cluster_run(Session *session, Action *action);
-/* Sends an empty job, and gives the name of the node that answered. */
+/* Sends an empty job, and gives the name of the node that answered, or NULL if it was still
+ * queued after a few seconds. */
 bool cluster_ping(Session *session, const char **node, Error *err);

@@ -44,6 +44,12 @@ static int64_t account(Farm *farm, int lookups_change, int64_t saved_ns)
     return left < PATIENCE_NS ? left : PATIENCE_NS;
 }
 
+static unsigned lookups_running(Farm *farm)
+{
+    LOCK(&farm->mutex);
+    return farm->lookups_running;
+}
+
 static void pause_lookups(const Download *download, const char *cause, const char *name,
                           int64_t within_ns)
 {
@@ -100,9 +106,11 @@ static bool fetch_blob(void *context, size_t index, Error *err)
     if (!scratch_file(&session->scratch, session->arena, &path, &fd, err))
         return false;
     Decompressor decompressor = decompressor_start(fd, wanted->size);
+    /* Downloads that run side by side share the line, and so the time that they earn. */
     Deadline deadline =
         deadline_in(left_ns < download->patience_ns ? left_ns : download->patience_ns,
-                    download->saving_ns, session->cancel_fd);
+                    download->saving_ns * lookups_running(&session->farm), session->cancel_fd);
+    deadline.size = object->size;
     RemoteRequest request = { .name = remote_object_name(&object->digest, session->arena),
                               .receiver =
                                   &(Receiver){ decompressor_take, &decompressor, object->size },

@@ -33,7 +33,8 @@ static void add_slurm_options(Arena *arena, const Strings *prefix, uint64_t mega
                               Strings *argv)
 {
     static const char *const memory[] = { "--mem", "--mem=*", "--mem-per-*", NULL };
-    vec_push(arena, argv, "--job-name=syclink");
+    Strings always = strings_of(arena, "--job-name=syclink", "--nodes=1", "--ntasks=1");
+    strings_append(arena, argv, &always);
     if (!strings_find_match(prefix, memory))
         vec_push(arena, argv, text_format(arena, "--mem=%" PRIu64 "M", megabytes));
 }

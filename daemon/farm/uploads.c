@@ -151,6 +151,7 @@ static bool hold_outputs(Session *session, const Action *action, Strings *paths,
     Uploads *uploads = session->services->uploads;
     if (uploads_pending(uploads) >= QUEUE_LIMIT)
         return fail(err, ERR_SYSTEM, "too many uploads are waiting");
+    scratch_forget_if_deleted(&uploads->scratch);
     vec_each (output, &action->outputs) {
         const char *path;
         if (!scratch_name(&uploads->scratch, session->arena, &path, err)

@@ -77,6 +77,15 @@ bool scratch_is_usable(Scratch *scratch, Error *err)
     return true;
 }
 
+void scratch_forget_if_deleted(Scratch *scratch)
+{
+    LOCK(&scratch->mutex);
+    if (!scratch->path || file_exists(scratch->path))
+        return;
+    scratch->path = NULL;
+    fd_close(&scratch->lock);
+}
+
 void scratch_remove(Scratch *scratch)
 {
     LOCK(&scratch->mutex);

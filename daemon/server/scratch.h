@@ -24,6 +24,8 @@ bool scratch_file(Scratch *scratch, Arena *arena, const char **path, int *fd, Er
 bool scratch_folder(Scratch *scratch, Arena *arena, const char **path, Error *err);
 /* False when the folder was deleted or its disk is full, which would make any tool fail. */
 bool scratch_is_usable(Scratch *scratch, Error *err);
+/* For one that lives long: lets the next use start a new folder if this one has gone. */
+void scratch_forget_if_deleted(Scratch *scratch);
 /* Deletes the folder; the next use starts a new one. */
 void scratch_remove(Scratch *scratch);
 

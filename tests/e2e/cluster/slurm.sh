@@ -30,6 +30,14 @@ same_as_plain "${aot[@]}" main.o second.o callee.o
 expect_prints ./app
 expect_counts aot_built=2 cluster_jobs=2
 
+# Megabytes of arbitrary bytes cross srun's streams in both directions.
+head -c 5000000 /dev/urandom >large.spv
+fake_tool ocloc <<<"cp image.spv \"\$out\""
+SYCLINK_EXECUTOR='srun --mem=500M' "$shims/ocloc" -output large.bin -file large.spv -output_no_suffix -spirv_input -device dg2 2>errors
+cmp large.spv large.bin
+expect_equal "$(<errors)" ''
+expect_counts cluster_jobs=1
+
 # On a node, this ocloc notes its process and then waits for ./go.
 fake_tool ocloc <<END
 node=\$(tr '\0' '\n' </proc/\$PPID/environ | sed -n 's/^SLURMD_NODENAME=//p')
@@ -41,8 +49,8 @@ both_are_busy() { [ -s on-n1 ] && [ -s on-n2 ]; }
 
 syclink link --module-split-mode=kernel -arch=dg2 k.bc -o k.img &
 eventually both_are_busy
-syclink status >status
-expect_in status cluster
+syclink status >listing
+expect_in listing cluster
 kill $!
 wait $! || true
 eventually queue_is_empty

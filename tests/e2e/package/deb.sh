@@ -22,7 +22,7 @@ dpkg --install "$package" >log
 # Every library that a program loads directly is a dependency.
 dpkg-deb --field "$package" Depends >depends
 for program in /usr/bin/syclink{,d} /usr/libexec/syclink/syclink-engine; do
-    for library in $(readelf -d $program | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
+    for library in $(readelf -d "$program" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
         owner=$(dpkg --search "*/$(gcc -print-multiarch)/$library")
         grep -qE "(^|, )${owner%%:*}( |,|$)" depends
     done
@@ -36,13 +36,13 @@ mount -t tmpfs hidden "$root"
 as_user() { env -i PATH=/usr/bin:/bin HOME="$PWD/home" setpriv --reuid 64102 --regid 64102 --clear-groups "$@"; }
 as_user syclink link a.bc b.bc twice.bc -o cold.img
 as_user /usr/libexec/syclink/shims/clang-sycl-linker a.bc b.bc twice.bc -o warm.img
-as_user syclink stats --json >stats
+as_user syclink stats --json >counts
 as_user syclink doctor >findings
 as_user syclink stop
 umount "$root"
 cmp expected.img cold.img
 cmp expected.img warm.img
-expect_equal "$(jq -c '[.link_misses, .link_hits]' stats)" '[1,1]'
+expect_equal "$(jq -c '[.link_misses, .link_hits]' counts)" '[1,1]'
 expect_equal "$(man -w syclink syclinkd | xargs)" '/usr/share/man/man1/syclink.1 /usr/share/man/man8/syclinkd.8'
 
 dpkg --purge syclink >log

@@ -35,12 +35,11 @@ restart_nginx "$tls auth_basic cache; auth_basic_user_file $work/users;" ssl
 echo 'sesame/@3' >password
 for way in "SYCLINK_REMOTE=https://ci:sesame%2F%403@127.0.0.1:$nginx_port" SYCLINK_REMOTE_PASSWORD=sesame/@3 SYCLINK_REMOTE_PASSWORD_FILE=password; do
     next_machine
-    (
-        export SYCLINK_REMOTE=https://ci@127.0.0.1:$nginx_port "${way?}"
-        link_and_compare -arch=dg2
-        expect_counts remote_hits=1
-        expect_kept_secret sesame
-    )
+    export SYCLINK_REMOTE=https://ci@127.0.0.1:$nginx_port "${way?}"
+    link_and_compare -arch=dg2
+    expect_counts remote_hits=1
+    expect_kept_secret sesame
+    unset "${way%%=*}"
 done
 export SYCLINK_REMOTE=https://ci:sesame/@3@127.0.0.1:$nginx_port
 expect_remote_trouble 'cannot use the remote cache https://(hidden)@127.0.0.1'

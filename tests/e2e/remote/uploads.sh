@@ -29,6 +29,15 @@ for finisher in flush stop signal; do
 done
 PATH=${PATH#*:}
 
+# The folder in which they wait may be deleted between links.
+link_and_compare
+syclink flush
+rm -rf "$SYCLINK_DIR/store/tmp"
+syclink stats --zero >/dev/null
+syclink link a.bc twice.bc -o app.img
+syclink flush
+expect_counts remote_uploads=1 remote_uploads_lost=0
+
 # expect_lost TEXT: and no entry names a blob that is not there.
 expect_lost() {
     rm -rf "${work:?}"/www/*

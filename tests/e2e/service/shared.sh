@@ -4,6 +4,9 @@
 . "$(dirname "$0")/../../launcher.sh"
 [ "$(id -u)" = 0 ] || skip "needs root, to act as several users"
 in_mount_namespace
+# shellcheck source=tests/farm.sh
+. "$root/tests/farm.sh"
+start_nginx
 write_program -O1 -fsycl-targets=spir64_x86_64,spir64
 kernel A id | sycl k
 cmake --install "$build" --prefix "$work/prefix" >/dev/null
@@ -22,7 +25,8 @@ as() {
     [ "$1" != "$outsider" ] || groups=(--clear-groups)
     SYCLINK_DIR=$work/cache-$1 setpriv --reuid "$1" --regid "$1" "${groups[@]}" "${@:2}"
 }
-SYCLINK_GROUP=$group SYCLINK_TOOLCHAINS=$work/dpcpp:/usr/bin/ocloc as "$service" syclinkd --shared &
+SYCLINK_REMOTE=http://127.0.0.1:$nginx_port SYCLINK_GROUP=$group SYCLINK_TOOLCHAINS=$work/dpcpp:/usr/bin/ocloc \
+    as "$service" syclinkd --shared &
 eventually syclink status
 
 as "$alice" syclink link k.bc -o alice.img
@@ -71,6 +75,8 @@ expect_counts passthrough_not_allowed=3 aot_built=0
 SYCLINK_REMOTE=unknown://remote SYCLINK_EXECUTOR="touch $PWD/executed" SYCLINK_EXECUTOR_MIN_MS=0 \
     as "$bob" syclink link k.bc -arch=tgllp -o bob.img >/dev/null
 expect_absent executed
+syclink flush
+[ "$(counter remote_uploads)" -ge 2 ]
 expect_counts aot_built=1 remote_errors=0 cluster_fallbacks=0
 
 as "$outsider" syclink link k.bc -o outsider.img 2>errors

@@ -1,5 +1,5 @@
-/* Addresses that no test may contact are only worked out here. */
-#include "cache/remote/endpoint.h"
+#include "base/clock.h"
+#include "cache/remote/channel.h"
 #include "tests/unit/unit.h"
 
 static const char *address_of(Arena *arena, const char *url, const char *variable)
@@ -16,6 +16,7 @@ static const char *address_of(Arena *arena, const char *url, const char *variabl
                        endpoint.path, *endpoint.proxy ? " through " : "", endpoint.proxy);
 }
 
+/* No test may contact these, so they are only worked out. */
 static void urls_become_addresses(void **state)
 {
     (void)state;
@@ -38,8 +39,26 @@ static void urls_become_addresses(void **state)
         assert_string_equal(address_of(arena, cases[i][0], cases[i][1]), cases[i][2]);
 }
 
+/* Of 100 MB with a minute to spend, this much came in the first two seconds. */
+static bool may_go_on(size_t received)
+{
+    Deadline deadline = deadline_in(10 * NS_PER_SECOND, 48 * NS_PER_SECOND, -1);
+    deadline.size = 100000000;
+    deadline.started_ns -= 2 * NS_PER_SECOND;
+    deadline_note_data(&deadline, received);
+    return ms_until(deadline.at_ns) > 0;
+}
+
+static void a_hopeless_download_is_dropped_early(void **state)
+{
+    (void)state;
+    assert_false(may_go_on(2000000));
+    assert_true(may_go_on(20000000));
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = { cmocka_unit_test(urls_become_addresses) };
+    const struct CMUnitTest tests[] = { cmocka_unit_test(urls_become_addresses),
+                                        cmocka_unit_test(a_hopeless_download_is_dropped_early) };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
