@@ -8,6 +8,8 @@
 #include "daemon/server/client_files.h"
 #include "daemon/server/flights.h"
 #include "daemon/server/policy.h"
+#include "daemon/server/scheduler.h"
+#include "daemon/server/workers.h"
 #include "daemon/tools/tool_scan.h"
 
 #include <fcntl.h>
@@ -113,18 +115,33 @@ bool tool_file_digest(Session *session, const char *path, Digest *digest, Error 
     return ok;
 }
 
+typedef struct {
+    Session *session;
+    const ToolFile *files;
+    Digest *digests;
+} Hashing;
+
+static bool hash_nth_file(void *context, size_t index, Error *err)
+{
+    const Hashing *hashing = context;
+    const ToolFile *file = &hashing->files[index];
+    return !file->counts
+        || tool_file_digest(hashing->session, file->path, &hashing->digests[index], err);
+}
+
 static bool hash_content(Session *session, Installation *installation, Error *err)
 {
+    size_t count = installation->files.count;
+    Hashing hashing = { session, installation->files.items,
+                        arena_array(session->arena, Digest, count) };
+    if (!workers_run(count, scheduler_load(session->services->scheduler).job_limit, hash_nth_file,
+                     &hashing, err))
+        return false;
     Strings digests = { 0 };
-    vec_each (file, &installation->files) {
-        Digest digest;
-        if (!file->counts)
-            continue;
-        if (!tool_file_digest(session, file->path, &digest, err))
-            return false;
-        strings_add_once(session->arena, &digests,
-                         text_copy(session->arena, digest_hex(&digest).text));
-    }
+    for (size_t i = 0; i < count; i++)
+        if (hashing.files[i].counts)
+            strings_add_once(session->arena, &digests,
+                             text_copy(session->arena, digest_hex(&hashing.digests[i]).text));
     installation->content =
         digest_of(session->algorithm, bytes_of(strings_join(session->arena, &digests, " ")));
     return true;

@@ -20,11 +20,11 @@ cleanups+=(unmount)
 dpkg --install "$package" >log
 
 # Every library that a program loads directly is a dependency.
-dpkg-deb --field "$package" Depends >depends
+dpkg-deb --field "$package" Depends | tr , '\n' | awk '{ print $1 }' >depends
 for program in /usr/bin/syclink{,d} /usr/libexec/syclink/syclink-engine; do
     for library in $(readelf -d "$program" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
         owner=$(dpkg --search "*/$(gcc -print-multiarch)/$library")
-        grep -qE "(^|, )${owner%%:*}( |,|$)" depends
+        grep -qFx "${owner%%:*}" depends
     done
 done
 for kind in user system; do expect_in /usr/lib/systemd/$kind/syclink.service ExecStart=/usr/bin/syclinkd; done
