@@ -21,6 +21,20 @@ median_ms() {
     jq '.results[0].median * 1000' "$data/timing.json"
 }
 
+# in_turns RUNS OURS PEER [PREPARE]: sets $ours_ms and $peer_ms. A shared machine's speed drifts over
+# minutes, so long cases take turns with their peer.
+in_turns() {
+    local ours=() peer=()
+    for _ in $(seq "$1"); do
+        ours+=("$(median_ms 1 "$2" "${4:-}")")
+        peer+=("$(median_ms 1 "$3")")
+    done
+    # shellcheck disable=SC2034 # For the benchmarks.
+    ours_ms=$(median_of "${ours[@]}") peer_ms=$(median_of "${peer[@]}")
+}
+
+median_of() { jq -s 'sort[length / 2 | floor]' <<<"$*"; }
+
 calc() { jq -n "$1"; }
 
 heading() { printf '\n%s\n%-44s %11s %11s %9s\n' "$1" case syclink peer ratio; }

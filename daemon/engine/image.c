@@ -28,13 +28,14 @@ static bool produce(Image *image, const Strings *modules, Bytes *product, Error 
     return true;
 }
 
-bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files, ImageReport *report,
-                 Error *err)
+bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
+                 LLVMModuleRef first_module, ImageReport *report, Error *err)
 {
     Arena *arena = ir->arena;
     Image image = { .ir = ir,
                     .arena = arena,
                     .recipe = recipe,
+                    .first_module = first_module,
                     .is_root.arena = arena,
                     .properties.arena = arena };
     Bytes product;

@@ -15,15 +15,17 @@ typedef struct {
     const struct Backend *backend;
     LLVMTargetMachineRef machine;
     LLVMModuleRef module;
-    Map is_root; /* the names that stay visible */
+    LLVMModuleRef first_module; /* if it is loaded already */
+    Map is_root;                /* the names that stay visible */
     bool has_jit_only_code;
     Properties properties;
     ImageReport report;
 } Image;
 
-/* Links, lowers and emits. The process cannot build a second image. */
-bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files, ImageReport *report,
-                 Error *err);
+/* Links, lowers and emits. The process cannot build a second image. `first_module` is the first
+ * of the files, loaded lazily, or NULL. */
+bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
+                 LLVMModuleRef first_module, ImageReport *report, Error *err);
 
 /* The steps of image_build. */
 bool image_link(Image *image, const Strings *paths, Error *err);

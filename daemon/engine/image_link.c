@@ -70,8 +70,8 @@ static void apply_role(Image *image, LLVMModuleRef module, LLVMValueRef global, 
 static bool load_chosen(Image *image, const char *path, const ModuleChoices *chosen,
                         LLVMModuleRef *result, Error *err)
 {
-    LLVMModuleRef module;
-    if (!ir_load_file(image->ir, path, true, &module, err))
+    LLVMModuleRef module = chosen == image->recipe->modules.items ? image->first_module : NULL;
+    if (!module && !ir_load_file(image->ir, path, true, &module, err))
         return false;
     Values globals = ir_globals(image->arena, module);
     bool is_for_jit = text_starts_with(LLVMGetTarget(module), "spir64-");

@@ -44,12 +44,14 @@ void put_image_files(Buffer *out, const ImageFiles *files)
 {
     put_strings(out, &files->modules);
     put_text(out, files->output);
+    put_text(out, files->resident);
 }
 
 ImageFiles get_image_files(Reader *in, Arena *arena)
 {
     ImageFiles files = { .modules = get_strings(in, arena) };
     files.output = get_text(in);
+    files.resident = get_text(in);
     return files;
 }
 

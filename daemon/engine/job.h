@@ -55,6 +55,8 @@ typedef struct {
 typedef struct {
     Strings modules;
     const char *output;
+    /* The first module's digest, when many images in a row will start from it; else "". */
+    const char *resident;
 } ImageFiles;
 
 typedef struct {

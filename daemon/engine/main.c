@@ -2,7 +2,8 @@
  *
  * Bad bitcode can crash LLVM, and its SPIR-V back end works only once in a process. So this process
  * stays clean and only forks workers. A worker serves jobs until it has built one image, and the
- * next is forked at once, while the daemon handles the answer. */
+ * next is forked at once, while the daemon handles the answer. A worker that keeps a module loaded
+ * forks for each image instead. */
 #include "base/files.h"
 #include "base/locations.h"
 #include "base/process.h"
@@ -65,15 +66,12 @@ static void serve_text(Ir *ir, Reader *in)
     reply(ENGINE_ANSWER, bytes_of(""));
 }
 
-static _Noreturn void serve_image(Ir *ir, Reader *in)
+static _Noreturn void build_image(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
+                                  LLVMModuleRef first_module)
 {
-    ImageRecipe recipe = get_image_recipe(in, ir->arena);
-    ImageFiles files = get_image_files(in, ir->arena);
     ImageReport report;
     Error err;
-    if (in->failed || recipe.modules.count != files.modules.count)
-        refuse(ERR_SYSTEM, "the engine got a malformed job");
-    if (!image_build(ir, &recipe, &files, &report, &err))
+    if (!image_build(ir, recipe, files, first_module, &report, &err))
         refuse(err.kind, err.message);
     struct rusage usage;
     report.peak_memory = getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)usage.ru_maxrss * 1024 : 0;
@@ -83,11 +81,63 @@ static _Noreturn void serve_image(Ir *ir, Reader *in)
     _exit(WORKER_FINISHED);
 }
 
+static _Noreturn void report_crash(int status, int exit_code)
+{
+    Buffer payload = { .arena = arena_create() };
+    put_u32(&payload, (uint32_t)status);
+    reply(ENGINE_CRASHED, buffer_bytes(&payload));
+    _exit(exit_code);
+}
+
+/* Reading a module's declarations for each of its kernels would take quadratic time. */
+typedef struct {
+    const char *digest; /* NULL while there is none */
+    Bytes content;
+    Ir ir;
+    LLVMModuleRef module;
+} Resident;
+
+static void load_resident(Resident *resident, const ImageFiles *files)
+{
+    if (resident->digest) {
+        ir_end(&resident->ir);
+        arena_destroy(resident->ir.arena);
+        file_unmap(&resident->content);
+    }
+    ir_start(&resident->ir, arena_create());
+    resident->digest = text_copy(resident->ir.arena, files->resident);
+    Error err;
+    if (!file_map(files->modules.items[0], &resident->content))
+        refuse(ERR_SYSTEM, "cannot read a temporary file");
+    if (!ir_load(&resident->ir, resident->content, true, &resident->module, &err))
+        refuse(err.kind, err.message);
+}
+
+static void serve_image(Ir *ir, Reader *in, Resident *resident)
+{
+    ImageRecipe recipe = get_image_recipe(in, ir->arena);
+    ImageFiles files = get_image_files(in, ir->arena);
+    if (in->failed || recipe.modules.count != files.modules.count)
+        refuse(ERR_SYSTEM, "the engine got a malformed job");
+    if (!*files.resident)
+        build_image(ir, &recipe, &files, NULL);
+    if (!resident->digest || !text_equal(resident->digest, files.resident))
+        load_resident(resident, &files);
+    pid_t child = fork();
+    if (child <= 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        build_image(&resident->ir, &recipe, &files, resident->module);
+    }
+    int status = process_wait(child);
+    if (process_exit_code(status) != WORKER_FINISHED)
+        report_crash(status, WORKER_FINISHED);
+}
+
 static _Noreturn void work(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     LLVMInstallFatalErrorHandler(on_fatal_error);
-    for (;;) {
+    for (Resident resident = { 0 };;) {
         stderr_capture_start();
         LOCAL_ARENA(arena);
         Ir ir;
@@ -98,8 +148,9 @@ static _Noreturn void work(void)
             _exit(WORKER_FINISHED);
         Reader in = frame_reader(&job);
         if (job.type == ENGINE_BUILD)
-            serve_image(&ir, &in);
-        (job.type == ENGINE_PRINT ? serve_text : serve_summary)(&ir, &in);
+            serve_image(&ir, &in, &resident);
+        else
+            (job.type == ENGINE_PRINT ? serve_text : serve_summary)(&ir, &in);
         ir_end(&ir);
     }
 }
@@ -142,13 +193,14 @@ int main(int argc, char **argv)
         pid_t worker = fork();
         if (worker == 0)
             work();
-        if (worker < 0 || !await_worker(worker, &status))
+        if (worker < 0)
             _exit(0);
-        if (process_exit_code(status) == WORKER_FINISHED)
-            continue;
-        Buffer payload = { .arena = arena_create() };
-        put_u32(&payload, (uint32_t)status);
-        reply(ENGINE_CRASHED, buffer_bytes(&payload));
-        _exit(1);
+        if (!await_worker(worker, &status)) {
+            kill(worker, SIGKILL);
+            process_wait(worker);
+            _exit(0);
+        }
+        if (process_exit_code(status) != WORKER_FINISHED)
+            report_crash(status, 1);
     }
 }

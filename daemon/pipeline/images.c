@@ -10,17 +10,21 @@ static const ActionKind image_kind = { "image", WORK_DEVICE, COUNTER_IMAGES_BUIL
                                        COUNTER_IMAGES_REUSED };
 static const ActionKind ir_kind = { "image IR", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };
 
+/* From about here, reading a module again costs more than the fork that keeps it. */
+enum { RESIDENT_SYMBOLS = 32 };
+
 typedef struct {
     const Tool *engine;
     ImageRecipe recipe;
     Modules modules;
     bool goes_by_outlines;
+    const char *resident;
 } ImageJob;
 
 static bool ask_engine(Session *session, Action *action, const ImageRecipe *recipe, Error *err)
 {
     const ImageJob *job = action->context;
-    ImageFiles files = { 0 };
+    ImageFiles files = { .resident = job->resident };
     vec_each (input, &action->inputs)
         vec_push(session->arena, &files.modules, (*input)->path);
     if (!scratch_name(&session->scratch, session->arena, &files.output, err))
@@ -83,6 +87,7 @@ static ImageJob *new_job(const Link *link, const Closure *closure, Product produ
     *job = (ImageJob){
         .engine = link->engine,
         .modules = closure->modules,
+        .resident = "",
         .recipe = { .product = product,
                     .triple = target_emit_triple(link->target, link->triple),
                     .extensions = strings_join(link->arena, &link->options.extensions, ","),
@@ -125,6 +130,10 @@ Action *link_image_action(Link *link, const Closure *closure, const char *label,
         recipe->debug_info |= (*module)->summary.has_debug_info && (*module)->use != USE_LIBRARY;
         vec_push(link->arena, &inputs, (*module)->blob);
     }
+    const Module *first = closure->modules.count ? closure->modules.items[0] : NULL;
+    if (first && link->options.split == SPLIT_KERNEL
+        && first->summary.symbols.count >= RESIDENT_SYMBOLS)
+        job->resident = text_copy(link->arena, digest_hex(&first->blob->id.digest).text);
     /* Text does not show the order of a value's uses, which reaches these images. */
     job->goes_by_outlines =
         product != PRODUCT_LINKED_TEXT && !recipe->debug_info && !closure->has_spec_constants;

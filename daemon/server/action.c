@@ -193,6 +193,14 @@ typedef struct {
     atomic_uint done;
 } Batch;
 
+/* Short jobs keep their order, so that those which share a module come together. */
+static uint64_t weight_of(Session *session, const Action *action)
+{
+    enum { SHORT_US = 25000 };
+    uint64_t time_us = estimate_for(session, action).time_us;
+    return time_us < SHORT_US ? 0 : time_us;
+}
+
 static int heaviest_first(const void *left, const void *right)
 {
     const Miss *a = left, *b = right;
@@ -269,7 +277,7 @@ bool actions_perform(Session *session, const Actions *actions, Error *err)
         if ((*action)->reused)
             continue;
         vec_push(session->arena, &batch.misses,
-                 (Miss){ *action, batch.misses.count, estimate_for(session, *action).time_us });
+                 (Miss){ *action, batch.misses.count, weight_of(session, *action) });
         if ((*action)->kind->built && !atomic_exchange(&session->shows_progress, true))
             batch.shown = (*action)->kind;
         extra_width = extra_width ? extra_width : cluster_width(session, (*action)->kind);

@@ -49,3 +49,13 @@ edit s/31/32/ 1
 edit s/21/22/ 2
 # What lies outside the functions' bodies counts for every kernel.
 for change in s/12/13/ s/51/52/ s/noinline/alwaysinline/ 's/type { i32/type { i64/'; do edit "$change" 3; done
+
+# Engines keep a large module loaded between its images.
+for name in m n; do kernels_file $name 40; done
+syclink link m.bc n.bc --module-split-mode=kernel -o many.img
+extract many.img
+mv extracted/image79.spv from-many.spv
+expect_run from-many.spv _ZTS3n40 '40 41 42 43'
+kernel n40 'id + 40' | sycl n
+SYCLINK_DISABLE=1 syclink link n.bc --output-format=spirv -o alone.spv
+cmp alone.spv from-many.spv
