@@ -24,13 +24,13 @@ median_ms() {
 # in_turns RUNS OURS PEER [PREPARE]: sets $ours_ms and $peer_ms. A shared machine's speed drifts over
 # minutes, so long cases take turns with their peer.
 in_turns() {
-    local ours=() peer=()
+    local our_times=() peer_times=()
     for _ in $(seq "$1"); do
-        ours+=("$(median_ms 1 "$2" "${4:-}")")
-        peer+=("$(median_ms 1 "$3")")
+        our_times+=("$(median_ms 1 "$2" "${4:-}")")
+        peer_times+=("$(median_ms 1 "$3")")
     done
     # shellcheck disable=SC2034 # For the benchmarks.
-    ours_ms=$(median_of "${ours[@]}") peer_ms=$(median_of "${peer[@]}")
+    ours_ms=$(median_of "${our_times[@]}") peer_ms=$(median_of "${peer_times[@]}")
 }
 
 median_of() { jq -s 'sort[length / 2 | floor]' <<<"$*"; }
