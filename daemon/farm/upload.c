@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { ATTEMPTS = 4, BLOBS_AT_ONCE = 4, SILENCE_SECONDS = 10, LONGEST_SECONDS = 3600 };
+enum { ATTEMPTS = 5, BLOBS_AT_ONCE = 4, SILENCE_SECONDS = 10, LONGEST_SECONDS = 3600 };
 
 typedef struct {
     Remote *remote;

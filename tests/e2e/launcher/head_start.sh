@@ -11,7 +11,8 @@ guesses_used() { syclink explain --json | jq '[.jobs[] | select(.label == "llvm-
 
 same_as_plain "${objects[@]}"
 expect_equal "$(guesses_used)" 1
-expect_counts link_misses=1 time_saved_ms=0
+expect_equal "$(syclink explain --json | jq .work.step.reused)" 0
+expect_counts link_misses=1
 same_as_plain "${objects[@]}" -s
 expect_counts link_hits=1 plans_asked=1
 
