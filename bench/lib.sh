@@ -99,9 +99,14 @@ edited_ms() {
     cp f1.o edited.o
 }
 
-# The host link alone: the driver's last job, with the device code of $objects already wrapped.
-# shellcheck disable=SC2086 # A list of words.
-host_link_ms() {
-    icpx -fsycl -fsycl-link -fPIC $objects -o wrapped.o
-    median_ms 20 "$(icpx -shared $objects wrapped.o -lsycl -lsycl-devicelib-host -o host.so -### 2>&1 | tail -n 1)"
+# over_host_link_ms COMMAND PREPARE...: the host link varies by more than we add to it, so each run is
+# set against its own.
+over_host_link_ms() {
+    local start end
+    rm -f edit-count
+    for _ in $(seq 5); do
+        "${@:2}"
+        start=$EPOCHREALTIME && $1 && end=$EPOCHREALTIME
+        syclink explain --json | jq "($end - $start - (.jobs[] | select(.label == \"ld\").seconds)) * 1000"
+    done | jq -s 'sort[2]'
 }
