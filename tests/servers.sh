@@ -26,17 +26,16 @@ serve() {
     return 1
 }
 
+# It may have been suspended, or have ended already.
 stop_server() {
-    kill "$1" && kill -CONT "$1"
-    wait "$1"
-    return 0
-} 2>/dev/null
+    { kill -CONT "$1" && kill "$1" && wait "$1"; } 2>/dev/null || true
+}
 
 stop_servers() {
     local index
     for ((index = ${#server_pids[@]} - 1; index >= 0; index--)); do
         # One that has ended and been waited for is no longer ours to signal.
-        ! jobs -p | grep -qx "${server_pids[index]}" || stop_server "${server_pids[index]}" || true
+        ! jobs -p | grep -qx "${server_pids[index]}" || stop_server "${server_pids[index]}"
     done
 }
 
@@ -69,7 +68,7 @@ END
 }
 
 restart_nginx() {
-    stop_server "$nginx_pid" || true
+    stop_server "$nginx_pid"
     start_nginx "$@"
 }
 
