@@ -16,12 +16,15 @@ bool fd_write_all(int fd, Bytes bytes);
 bool fd_read_all(int fd, Arena *arena, size_t limit, Bytes *bytes);
 /* Appends all of the regular file `from` to `to`, in the kernel where it can. */
 bool fd_copy(int from, int to);
+/* Makes `path` a hard link to the open file, or else a private copy of it. */
+bool fd_link_or_copy(int from, const char *path);
 /* A file with no name that holds `bytes`, or -1. */
 int fd_from_bytes(Bytes bytes);
 
 bool file_read(const char *path, Arena *arena, size_t limit, Bytes *bytes);
 /* Creates or replaces a private file. */
 bool file_write(const char *path, Bytes bytes);
+bool file_link_or_copy(const char *from, const char *to);
 bool file_exists(const char *path);
 bool file_is_executable(const char *path);
 

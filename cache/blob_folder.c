@@ -17,15 +17,6 @@ BlobName blob_folder_name(const Digest *digest)
     return name;
 }
 
-static bool link_or_copy(const char *from, const char *to)
-{
-    if (link(from, to) == 0)
-        return true;
-    AUTO_CLOSE int source = open(from, O_RDONLY | O_CLOEXEC);
-    AUTO_CLOSE int copy = source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return copy >= 0 && fd_copy(source, copy);
-}
-
 bool blob_folder_add(int folder, const Digest *digest, const char *path)
 {
     BlobName name = blob_folder_name(digest);
@@ -45,7 +36,7 @@ bool blob_folder_add(int folder, const Digest *digest, const char *path)
         return true;
     /* The name is taken by a damaged file, or this file system has no hard links. */
     const char *spare = text_format(arena, "%s.%d", path, system_gettid());
-    bool ok = link_or_copy(path, spare) && renameat(AT_FDCWD, spare, folder, name.text) == 0;
+    bool ok = file_link_or_copy(path, spare) && renameat(AT_FDCWD, spare, folder, name.text) == 0;
     unlink(spare);
     return ok;
 }

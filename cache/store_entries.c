@@ -199,12 +199,6 @@ bool store_read_blob(Store *store, const BlobId *id, Arena *arena, Bytes *conten
 bool store_export_blob(Store *store, const BlobId *id, const char *path, Error *err)
 {
     AUTO_CLOSE int fd = -1;
-    if (!store_open_blob(store, id, &fd, err))
-        return false;
-    LOCAL_ARENA(arena);
-    const char *checked_file = text_format(arena, "/proc/self/fd/%d", fd);
-    if (linkat(AT_FDCWD, checked_file, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
-        return true;
-    AUTO_CLOSE int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return (copy >= 0 && fd_copy(fd, copy)) || fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
+    return store_open_blob(store, id, &fd, err)
+        && (fd_link_or_copy(fd, path) || fail_errno(err, ERR_SYSTEM, "cannot write %s", path));
 }

@@ -32,15 +32,10 @@ bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
     uint32_t flags = get_u32(&in);
     if (in.failed || write_message->fd_count != 1)
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed output");
-    if (flags & WRITE_TEMPORARY) {
-        /* Only a linker will read it, so it need not be a copy. */
-        const char *source = text_format(arena, "/proc/self/fd/%d", write_message->fds[0]);
-        if (linkat(AT_FDCWD, source, AT_FDCWD, output.path, AT_SYMLINK_FOLLOW) == 0)
-            return true;
-        AUTO_CLOSE int fd = open(output.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        return (fd >= 0 && fd_copy(write_message->fds[0], fd))
+    /* Only a linker will read it, so it need not be a copy. */
+    if (flags & WRITE_TEMPORARY)
+        return fd_link_or_copy(write_message->fds[0], output.path)
             || fail_errno(err, ERR_SYSTEM, "cannot write %s", output.path);
-    }
     if (is_written_in_place(output.path)) {
         output.source = fd_take(&write_message->fds[0]);
         vec_push(arena, &outputs->staged, output);

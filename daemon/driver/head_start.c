@@ -34,7 +34,7 @@ static const char *first_target(const Launch *launch)
 }
 
 /* False for anything but a link of objects. */
-static bool guess_inputs(const Launch *launch, Row *inputs)
+static bool guess_inputs(const Launch *launch, Blobs *inputs)
 {
     const char *target = first_target(launch);
     vec_each (arg, &launch->args) {
@@ -47,12 +47,12 @@ static bool guess_inputs(const Launch *launch, Row *inputs)
         vec_each (code, &bundle->codes)
             if (code->is_bitcode && text_starts_with(code->bundle, target))
                 blob = code->code;
-        vec_push(launch->arena, inputs, value_of_blob(launch->arena, blob, ".o"));
+        vec_push(launch->arena, inputs, blob);
     }
     return inputs->count >= LEAST_OBJECTS;
 }
 
-static Action *guess_action(const Launch *launch, const Row *inputs)
+static Action *guess_action(const Launch *launch, const Blobs *inputs)
 {
     Session *session = launch->session;
     Arena *arena = launch->arena;
@@ -64,7 +64,7 @@ static Action *guess_action(const Launch *launch, const Row *inputs)
         return NULL;
     for (size_t i = 0; i < inputs->count; i++) {
         vec_push(arena, &job.args, text_format(arena, "in%zu.o", i));
-        tool_job_add_input(session, &job, job.args.items[i], inputs->items[i]->blob);
+        tool_job_add_input(session, &job, job.args.items[i], inputs->items[i]);
     }
     Strings rest = strings_of(arena, "-o", "out0.bc", "--suppress-warnings");
     strings_append(arena, &job.args, &rest);
@@ -82,7 +82,7 @@ static void *perform(void *context)
 HeadStart *head_start_begin(Launch *launch)
 {
     Session *session = launch->session;
-    Row inputs = { 0 };
+    Blobs inputs = { 0 };
     Action *action = is_worth_trying(session) && guess_inputs(launch, &inputs)
                        ? guess_action(launch, &inputs)
                        : NULL;

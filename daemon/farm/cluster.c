@@ -90,14 +90,13 @@ static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err
 static void report_fallback(Session *session, const Trip *trip, const Error *err)
 {
     session_count(session, COUNTER_CLUSTER_FALLBACKS, 1);
-    const char *cause = trip->node
-                          ? text_format(session->arena, "node %s: %s", trip->node, err->message)
-                          : text_copy(session->arena, err->message);
+    const char *node = trip->node ? text_format(session->arena, "node %s: ", trip->node) : "";
+    const char *remark =
+        text_format(session->arena, "an AOT job runs locally: %s%s", node, err->message);
     if (!trip->left_queue && count_outcome(&session->farm, false) == 1)
-        farm_warn(session, "an AOT job runs locally: %s", cause);
+        farm_warn(session, "%s", remark);
     else
-        journal_add_remark(&session->journal,
-                           text_format(session->arena, "an AOT job runs locally: %s", cause));
+        journal_add_remark(&session->journal, remark);
 }
 
 static bool take_trip(Session *session, Action *action, uint64_t memory)

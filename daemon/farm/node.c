@@ -19,10 +19,7 @@
 static void *keep_in_touch(void *argument)
 {
     Session *session = argument;
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
+    sigset_t signals = stop_signals();
     AUTO_CLOSE int signalled = signalfd(-1, &signals, SFD_CLOEXEC);
     struct pollfd watch[] = { { STDIN_FILENO, POLLRDHUP, 0 },
                               { signalled, POLLIN, 0 },
@@ -124,10 +121,7 @@ static bool serve(Session *session, Error *err)
 
 bool node_serve(Services *services, Error *err)
 {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
+    sigset_t signals = stop_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     Session *session = session_create(services, NULL);
     bool ok = serve(session, err);

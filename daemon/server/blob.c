@@ -73,13 +73,9 @@ bool blob_open(Session *session, Blob *blob, int *fd, Error *err)
 
 bool blob_stage(Session *session, Blob *blob, const char *path, Error *err)
 {
-    if (!blob_pin(session, blob, err))
-        return false;
-    if (link(blob->path, path) == 0)
-        return true;
-    AUTO_CLOSE int from = open(blob->path, O_RDONLY | O_CLOEXEC);
-    AUTO_CLOSE int to = from < 0 ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return (to >= 0 && fd_copy(from, to)) || fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
+    return blob_pin(session, blob, err)
+        && (file_link_or_copy(blob->path, path)
+            || fail_errno(err, ERR_SYSTEM, "cannot write %s", path));
 }
 
 bool blob_read(Session *session, Blob *blob, Arena *arena, Bytes *content, Error *err)

@@ -54,12 +54,18 @@ bool workers_run(size_t count, size_t width, WorkerTask *task, void *context, Er
     return batch.failed_index == SIZE_MAX;
 }
 
+sigset_t stop_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    return signals;
+}
+
 bool worker_thread_start(pthread_t *thread, void *(*function)(void *), void *argument)
 {
-    sigset_t blocked, before;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGTERM);
-    sigaddset(&blocked, SIGINT);
+    sigset_t blocked = stop_signals(), before;
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
