@@ -38,7 +38,7 @@ expect_sharing() {
     kernel B 'id + 20' | sycl b
     link_and_compare -arch=dg2
     expect_counts images_built=1 aot_built=1 remote_hits=2 remote_errors=0
-    expect_equal "$(<errors)" ''
+    expect_empty_file errors
     syclink doctor >findings
     expect_in findings 'takes uploads'
 }
@@ -58,5 +58,5 @@ expect_remote_trouble() {
 expect_kept_secret() {
     { syclink config && syclink explain --json && syclink doctor; } >printed 2>&1 || true
     syclink stop 2>>printed
-    ! grep -rlF -- "$1" "$SYCLINK_DIR" printed errors || fail "'$1' was written down"
+    expect_no_match -rlF -- "$1" "$SYCLINK_DIR" printed errors
 }

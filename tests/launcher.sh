@@ -64,6 +64,7 @@ cold_warm_edited() {
 # The kernels that the images of an executable or library define, sorted.
 kernels_in() {
     local image
+    [ -f "$1" ] || fail "there is no file $1"
     rm -rf images && mkdir images
     (cd images && "$DPCPP_ROOT/bin/compiler/clang-offload-extract" -q "../$1" >/dev/null)
     for image in images/*; do

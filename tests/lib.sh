@@ -31,6 +31,7 @@ finish() {
         cat "$work"/sanitizer.*
         status=1
     fi
+    [ ! -e "$work/has-failed" ] || status=1
     [ "$status" = 0 ] || cat "$work/cache/store/daemon.log" 2>/dev/null
     rm -rf "$work"
     exit "$status"
@@ -38,9 +39,17 @@ finish() {
 trap finish EXIT
 trap 'echo "FAILED at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
 
+# In a command substitution or a background job, `exit` ends only that, so it leaves a mark as well.
 fail() {
     echo "FAILED at ${BASH_SOURCE[-1]##*/}:${BASH_LINENO[-2]}: $*" >&2
+    : >"$work/has-failed"
     exit 1
+}
+
+# The shell's own succeeds when it is given no job, and reports only the last of several.
+wait() {
+    [ $# = 1 ] || fail "wait for one job at a time, so that its status counts"
+    builtin wait "$1"
 }
 
 # In CI a skipped test is a failure.
@@ -79,11 +88,28 @@ expect_equal() { [ "$1" = "$2" ] || fail "expected '$2', got '$1'"; }
 
 expect_in() { grep -qF -- "$2" "$1" || fail "no '$2' in $1: $(cat "$1")"; }
 
-expect_not_in() { ! grep -qF -- "$2" "$1" || fail "'$2' in $1: $(cat "$1")"; }
+# expect_no_match GREP_ARG...: grep and cmp give 1 for "no", and 2 for a file that they cannot read.
+expect_no_match() {
+    local status=0
+    grep "$@" >&2 || status=$?
+    [ "$status" = 1 ] || fail "exit status $status, not 1, from grep $*"
+}
 
-expect_different() { ! cmp -s "$1" "$2" || fail "$1 and $2 are the same"; }
+expect_not_in() { expect_no_match -F -- "$2" "$1"; }
 
-expect_absent() { [ ! -e "$1" ] || fail "$1 exists"; }
+expect_different() {
+    local status=0
+    cmp -- "$1" "$2" >/dev/null || status=$?
+    [ "$status" != 0 ] || fail "$1 and $2 are the same"
+    [ "$status" = 1 ] || fail "cannot compare $1 and $2"
+}
+
+expect_empty_file() {
+    [ -f "$1" ] || fail "there is no file $1"
+    [ ! -s "$1" ] || fail "$1 is not empty: $(cat "$1")"
+}
+
+expect_absent() { [[ ! -e $1 && ! -L $1 ]] || fail "$1 exists"; }
 
 # expect_status STATUS COMMAND...: leaves the command's messages in ./errors.
 expect_status() {
@@ -121,9 +147,15 @@ eventually() {
     fail "never true: $*"
 }
 
-is_gone() { [[ $(ps -o stat= -p "$1") != [A-Y]* ]]; }
+is_gone() {
+    [[ $1 =~ ^[0-9]+$ ]] || fail "'$1' is no process id"
+    [[ $(ps -o stat= -p "$1") != [A-Y]* ]]
+}
 
-is_empty() { [ -z "$(ls -A "$1" 2>/dev/null)" ]; }
+is_empty() {
+    [ -d "$1" ] || fail "there is no folder $1"
+    [ -z "$(ls -A "$1")" ]
+}
 
 # sycl NAME [FLAG...] <SOURCE: compiles to NAME.bc.
 sycl() {
@@ -149,6 +181,7 @@ small_program() {
 
 # The kernels of each image of a file: "A,B C" is two images.
 images_of() {
+    [ -f "$1" ] || fail "there is no file $1"
     syclink inspect "$1" --json | jq -r '[.images[].kernels | map(sub("^_ZTS[0-9]+"; "")) | join(",")] | join(" ")'
 }
 

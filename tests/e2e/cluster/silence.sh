@@ -15,6 +15,7 @@ syclink link k.bc -arch=dg2 -o app.img &
 eventually test -s pids
 read -r tool node <pids
 kill $!
+expect_status 143 wait $!
 eventually is_gone "$tool"
 eventually is_gone "$node"
 is_empty "$TMPDIR"

@@ -35,7 +35,7 @@ head -c 5000000 /dev/urandom >large.spv
 fake_tool ocloc <<<"cp image.spv \"\$out\""
 SYCLINK_EXECUTOR='srun --mem=500M' "$shims/ocloc" -output large.bin -file large.spv -output_no_suffix -spirv_input -device dg2 2>errors
 cmp large.spv large.bin
-expect_equal "$(<errors)" ''
+expect_empty_file errors
 expect_counts cluster_jobs=1
 
 # On a node, this ocloc notes its process and then waits for ./go.
@@ -52,7 +52,7 @@ eventually both_are_busy
 syclink status >listing
 expect_in listing cluster
 kill $!
-wait $! || true
+expect_status 143 wait $!
 eventually queue_is_empty
 for node in n1 n2; do eventually is_gone "$(<on-$node)"; done
 eventually is_empty "$TMPDIR"

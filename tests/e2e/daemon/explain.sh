@@ -53,7 +53,7 @@ syclink explain >text
 expect_in text 'tool ocloc changed'
 slow_tool 3 0.9
 TERM=xterm script -qec "env MAKELEVEL=1 $link" /dev/null >terminal
-expect_equal "$(cat terminal)" ''
+expect_empty_file terminal
 
 syclink stop
 wait "$follower"

@@ -24,7 +24,7 @@ done <rows
 
 for page in syclink.1 syclinkd.8; do
     MANWIDTH=1000 LC_ALL=C man --warnings -l "$build/$page" >"$page" 2>errors
-    expect_equal "$(<errors)" ''
+    expect_empty_file errors
 done
 expect_page_holds() {
     local part

@@ -36,5 +36,5 @@ for _ in $(seq 60); do
     done
 done
 touch enough
-wait
+wait $!
 expect_counts passthrough=0

@@ -6,7 +6,7 @@ small_program
 SYCLINK_DISABLE=1 syclink link a.bc b.bc twice.bc -o expected.img
 expect_absent "$SYCLINK_DIR"
 seq 64 | xargs -P 64 -I{} syclink link a.bc b.bc twice.bc -o {}.img 2>errors
-expect_equal "$(cat errors)" ''
+expect_empty_file errors
 for client in $(seq 64); do cmp expected.img "$client.img"; done
 expect_equal "$(($(counter link_hits) + $(counter link_misses)))" 64
 expect_counts images_built=2 passthrough=0

@@ -21,7 +21,9 @@ for round in $(seq "${KILL_ROUNDS:-45}"); do
     2) victim=$client ;;
     esac
     [ -z "$victim" ] || kill -KILL "$victim" 2>/dev/null || true
-    wait "$client" 2>/dev/null || [ "$victim" = "$client" ] || fail "round $round failed"
+    status=0
+    wait "$client" 2>/dev/null || status=$?
+    [[ $status == 0 || ($status == 137 && $victim == "$client") ]] || fail "status $status in round $round"
     [[ $victim == "$client" && ! -e app.img ]] || cmp expected.img app.img
     "${link[@]}" app.img
     cmp expected.img app.img

@@ -12,4 +12,5 @@ expect_counts link_hits=1
 syclink doctor >report
 expect_in report 'network file system'
 syclink stop
+wait $!
 expect_equal "$(sqlite3 "$SYCLINK_DIR/store-$(hostname)/index.db" 'PRAGMA journal_mode; PRAGMA integrity_check' | xargs)" 'delete ok'

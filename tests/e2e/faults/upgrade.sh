@@ -19,12 +19,12 @@ moved/bin/syclink link a.bc -arch=dg2 -o slow.img 2>old-errors &
 eventually test -e started
 
 syclink link a.bc -o new.img 2>errors
-expect_equal "$(cat errors)" ''
+expect_empty_file errors
 cmp old.img new.img
 [ "$(daemon_pid)" != "$old" ]
 touch go
 wait $!
-expect_equal "$(cat old-errors)" ''
+expect_empty_file old-errors
 eventually is_gone "$old"
 expect_counts link_misses=2 passthrough=0
 syclink verify

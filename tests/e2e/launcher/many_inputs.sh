@@ -19,7 +19,7 @@ syclink icpx -fsycl @outer.rsp -o app
 expect_counts link_hits=1 plans_reused=1
 syclink stop
 wait $!
-expect_equal "$(grep -cE 'execve\("[^"]*(bundler|llvm-|sycl-post|wrapper|clang)' trace || true)" 0
+expect_no_match -E 'execve\("[^"]*(bundler|llvm-|sycl-post|wrapper|clang)' trace
 
 # A command line too long for the kernel reaches the linker in a response file.
 long=$(printf 'x%.0s' {1..200})

@@ -5,7 +5,7 @@
 kernel A 'twice(id)' | sycl a -g -O0
 sycl twice -g <<<'int twice(int x) { return 2 * x; }'
 syclink link a.bc twice.bc --output-format=spirv -o app.spv 2>errors
-expect_equal "$(cat errors)" ''
+expect_empty_file errors
 spirv-dis app.spv >text
 expect_in text DebugCompilationUnit
 expect_in text a.cpp

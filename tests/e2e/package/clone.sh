@@ -22,5 +22,5 @@ rm -rf 'their clone'
 kernel A id | sycl a
 as_user 'moved prefix/bin/syclink' link a.bc -o app.img 2>errors
 as_user 'moved prefix/bin/syclink' stop
-expect_equal "$(<errors)" ''
+expect_empty_file errors
 expect_run app.img _ZTS1A '0 1 2 3'

@@ -6,7 +6,7 @@ cmake -S "$root" -B out -G Ninja -DSYCLINK_ENGINE=OFF -DLLVM_CONFIG=/nowhere -DS
     -DCMAKE_BUILD_TYPE=None >log 2>&1 || fail "$(cat log)"
 cmake --build out >log || fail "$(cat log)"
 cmake --install out --prefix prefix >log
-! grep -iE 'libLLVM|llvm-22|SPIRV-Tools' out/build.ninja || fail "it uses LLVM"
+expect_no_match -iE 'libLLVM|llvm-22|SPIRV-Tools' out/build.ninja
 expect_absent prefix/libexec/syclink/shims/clang-sycl-linker
 PATH=$PWD/prefix/bin:$PATH
 

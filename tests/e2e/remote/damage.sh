@@ -18,7 +18,7 @@ spoil() {
 }
 expect_miss_then_hit() {
     link_and_compare
-    expect_equal "$(<errors)" ''
+    expect_empty_file errors
     expect_counts images_built=2 remote_hits=0 "$@"
     next_machine
     link_and_compare

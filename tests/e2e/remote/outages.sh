@@ -15,7 +15,7 @@ expect_one_wait() {
     expect_counts images_built=2 remote_errors=1
     syclink clean >/dev/null
     link_and_compare
-    expect_equal "$(<errors)" ''
+    expect_empty_file errors
     expect_counts images_built=2 remote_errors=0 remote_misses=0 remote_skipped=3
     syclink explain >explanation
     expect_in explanation 'The remote cache is paused'

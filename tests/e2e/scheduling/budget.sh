@@ -5,8 +5,13 @@
 for name in a b c; do kernels_file "$name" 4; done
 export SYCLINK_JOBS=3
 counting_tool 'sleep 0.2'
-aot_link a & aot_link b & aot_link c
-wait
+aot_link a &
+first=$!
+aot_link b &
+second=$!
+aot_link c
+wait "$first"
+wait "$second"
 expect_equal "$(most_at_once)" 3
 
 # Each job is known to need about 150 MB, so 250 MB admits one at a time.
@@ -42,4 +47,4 @@ syclink link b.bc -o hit.img
 touch go
 aot_link small
 [ "$(wc -l <overlap)" -lt 30 ]
-wait
+wait $!

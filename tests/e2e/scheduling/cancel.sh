@@ -19,6 +19,7 @@ sleep 1
 [ $(($(ticks) - before)) -lt 10 ]
 
 kill -KILL $!
+expect_status 137 wait $!
 eventually is_gone "$(<child)"
 eventually is_empty "$SYCLINK_DIR/store/tmp"
 expect_absent gone.img
@@ -35,6 +36,7 @@ eventually test -s events
 eventually grep -q link_started events
 sleep 0.5
 kill -KILL "$first"
+expect_status 137 wait "$first"
 sleep 0.3
 touch go
 wait $!

@@ -9,7 +9,7 @@ counting_tool 'sleep 0.2'
 printf 'all:\n\t+syclink link --module-split-mode=kernel -arch=dg2 a.bc -o a.img\n' >Makefile
 make -s -j3 2>errors
 expect_equal "$(most_at_once)" 3
-expect_equal "$(cat errors)" ''
+expect_empty_file errors
 
 # The FIFO kind, as ninja and newer versions of make have it.
 mkfifo tokens
@@ -30,7 +30,7 @@ for signal in INT TERM HUP; do
     eventually two_run
     expect_equal "$(tokens_left)" 0
     kill "-$signal" $!
-    wait $! || true
+    expect_status $((128 + $(kill -l "$signal"))) wait $!
     expect_equal "$(tokens_left)" 1
 done
 

@@ -27,6 +27,7 @@ as() {
 }
 SYCLINK_REMOTE=http://127.0.0.1:$nginx_port SYCLINK_GROUP=$group SYCLINK_TOOLCHAINS=$work/dpcpp:/usr/bin/ocloc \
     as "$service" syclinkd --shared &
+daemon=$!
 eventually syclink status
 
 as "$alice" syclink link k.bc -o alice.img
@@ -86,3 +87,4 @@ expect_in errors 'belongs to another user'
 cmp alice.img bob.img
 expect_counts link_hits=0
 syclink stop
+wait "$daemon"

@@ -30,7 +30,7 @@ eventually test -e started
 kill -TERM "$daemon"
 wait $!
 wait "$daemon"
-expect_equal "$(cat errors)" ''
+expect_empty_file errors
 expect_in notified STOPPING=1
 [ -S "$SYCLINK_SOCKET" ]
 kill "$listener"
