@@ -14,6 +14,7 @@ typedef struct {
     const ClientFile *file;
     DeviceCodes codes;
     bool is_thin, is_noted;
+    bool is_understood; /* ELF, or an archive of nothing else: `codes` then names every bundle */
 } Bundle;
 
 typedef struct {

@@ -1,4 +1,5 @@
-/* clang-offload-bundler's job without a process for each input: device code is just a section. */
+/* clang-offload-bundler's job without a process for each input: in an ELF object, device code is
+ * just a section. A file with anything else in it is left to the bundler. */
 #include "base/files.h"
 #include "daemon/driver/launch.h"
 #include "daemon/pipeline/objects.h"
@@ -22,10 +23,12 @@ static bool plan_unpacking(Launch *launch, Bundle *bundle, Unpacking *unpacking,
     if (bundle->is_thin
         && !unpack_thin_archive(launch->session, bundle->file, &members, &count, err))
         return false;
+    /* So far: an ordinary archive's members are known only once it is unpacked. */
+    bundle->is_understood = true;
     for (const ClientFile *file = members; file < members + count; file++) {
-        if (bundle->is_thin && is_bitcode((Bytes){ file->head, sizeof file->head }))
-            vec_push(launch->arena, &bundle->codes,
-                     (DeviceCode){ file->path, "", "", true, file->blob });
+        bool is_outer_archive = !bundle->is_thin && client_file_starts_with(file, ARCHIVE_MAGIC);
+        if (!is_outer_archive && !client_file_starts_with(file, ELF_MAGIC))
+            bundle->is_understood = false;
         if (!unpack_applies(file))
             continue;
         vec_push(launch->arena, &unpacking->actions, unpack_action(launch->session, file));
@@ -51,8 +54,10 @@ static bool load(Launch *launch, const Strings *paths, Error *err)
         return false;
     for (size_t i = 0; i < unpacking.owners.count; i++) {
         const Owner *owner = &unpacking.owners.items[i];
-        DeviceCodes codes = unpack_result(launch->session, unpacking.actions.items[i]);
-        vec_each (code, &codes) {
+        FileContents contents = unpack_result(launch->session, unpacking.actions.items[i]);
+        if (!contents.is_all_elf)
+            owner->bundle->is_understood = false;
+        vec_each (code, &contents.codes) {
             code->member = owner->member ? owner->member : code->member;
             vec_push(launch->arena, &owner->bundle->codes, *code);
         }
@@ -108,9 +113,7 @@ static Row codes_for(Launch *launch, const Bundle *bundle, const char *target)
         if (text_equal(code->bundle, target)) {
             Value *value = value_of_blob(launch->arena, code->code, ".o");
             value->is_ir = code->is_bitcode;
-            value->label = *code->member ? text_format(launch->arena, "%s(%s)", bundle->file->path,
-                                                       code->member)
-                                         : bundle->file->path;
+            value->label = member_label(launch->arena, bundle->file->path, code->member);
             vec_push(launch->arena, &found, value);
         }
     return found;
@@ -148,8 +151,7 @@ static bool has_only_known_flags(const Job *job)
     vec_each (arg, &job->args)
         if (!text_matches_any(*arg, known))
             return false;
-    return strings_contain(&job->args, "-allow-missing-bundles") && !job->inputs.count
-        && !job->each_of;
+    return strings_contain(&job->args, "-allow-missing-bundles");
 }
 
 /* An input counts as changed when its device code has. */
@@ -165,27 +167,51 @@ static void note_input(Launch *launch, Bundle *bundle)
     outcome_add_input(launch->session, bundle->file->path, &digest);
 }
 
+static bool suits_job(const Launch *launch, const Bundle *bundle, bool wants_archive)
+{
+    if (!bundle->is_understood)
+        return false;
+    bool is_object = client_file_starts_with(bundle->file, ELF_MAGIC);
+    if (wants_archive)
+        return !is_object;
+    return is_object && !(bundle->codes.count && linker_sees_bundles(launch));
+}
+
+/* False when only the bundler can do the job. */
+static bool unbundle(Launch *launch, const Job *job, const Bundle *bundle)
+{
+    Strings targets = text_split(launch->arena, job_option(job, "-targets="), ",");
+    bool wants_archive = strings_contain(&job->args, "-type=aoo");
+    if (!has_only_known_flags(job) || targets.count != job->outputs.count
+        || !suits_job(launch, bundle, wants_archive))
+        return false;
+    Row values = { 0 };
+    vec_each (target, &targets) {
+        Value *value = unbundle_one(launch, bundle, *target, wants_archive);
+        if (!value)
+            return false;
+        vec_push(launch->arena, &values, value);
+    }
+    for (size_t i = 0; i < values.count; i++)
+        map_put(&launch->values, job->outputs.items[i], values.items[i]);
+    return true;
+}
+
 bool launch_try_unbundle(Launch *launch, Job *job, Error *err)
 {
     const char *input = job_option(job, "-input=");
-    Strings targets = text_split(launch->arena, job_option(job, "-targets="), ",");
-    if (!input || !has_only_known_flags(job) || targets.count != job->outputs.count)
+    /* What an earlier job wrote is no file of the user's. */
+    if (!input || job->inputs.count || job->each_of)
         return true;
     Strings paths = strings_of(launch->arena, input);
     if (!launch_load_bundles(launch, &paths, err))
         return false;
     Bundle *bundle = map_get(&launch->bundles, input);
     note_input(launch, bundle);
-    bool is_archive = strings_contain(&job->args, "-type=aoo");
-    job->is_done = is_archive
-                     ? bundle->is_thin || client_file_starts_with(bundle->file, ARCHIVE_MAGIC)
-                     : client_file_starts_with(bundle->file, ELF_MAGIC)
-                           && !(bundle->codes.count && linker_sees_bundles(launch));
-    for (size_t i = 0; job->is_done && i < targets.count; i++) {
-        Value *value = unbundle_one(launch, bundle, targets.items[i], is_archive);
-        map_put(&launch->values, job->outputs.items[i], value);
-        job->is_done = value;
-    }
-    return job->is_done || !bundle->is_thin
-        || decline(err, COUNTER_PASS_UNKNOWN_JOB, "%s has unusual members", input);
+    job->is_done = unbundle(launch, job, bundle);
+    /* In a scratch folder, the bundler would not find the files that a thin archive names. */
+    if (!job->is_done && bundle->is_thin)
+        return decline(err, COUNTER_PASS_UNKNOWN_JOB,
+                       "%s is a thin archive that only the bundler can read", input);
+    return true;
 }

@@ -58,7 +58,8 @@ static bool add_input(Link *link, const InputSpec *spec, const ClientFile *file,
     if (!file->blob->id.size)
         return fail(err, ERR_INPUT, "%s: the file is empty", file->path);
     if (!client_file_starts_with(file, THIN_ARCHIVE_MAGIC)) {
-        vec_push(link->arena, &link->inputs, (Input){ file, file->path, use_of(spec, file) });
+        Input input = { file, file->path, use_of(spec, file), unpack_applies(file) };
+        vec_push(link->arena, &link->inputs, input);
         return true;
     }
     ClientFile *members;
@@ -67,10 +68,11 @@ static bool add_input(Link *link, const InputSpec *spec, const ClientFile *file,
         return false;
     for (const ClientFile *member = members; member < members + count; member++) {
         vec_push(link->arena, &link->files_read, member->path);
-        const char *name = text_format(link->arena, "%s(%s)", file->path, member->path);
-        if (unpack_applies(member) || is_bitcode((Bytes){ member->head, sizeof member->head })
-            || text_ends_with(member->path, ".ll"))
-            vec_push(link->arena, &link->inputs, (Input){ member, name, use_of(spec, file) });
+        const char *name = member_label(link->arena, file->path, member->path);
+        /* A member may be anything, even no code at all, and unpacking tells which. */
+        bool needs_unpacking = unpack_applies(member) || !text_ends_with(member->path, ".ll");
+        Input input = { member, name, use_of(spec, file), needs_unpacking };
+        vec_push(link->arena, &link->inputs, input);
     }
     return true;
 }

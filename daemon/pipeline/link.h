@@ -9,8 +9,9 @@ bool link_command(Session *session, Error *err);
 
 typedef struct {
     const ClientFile *file;
-    const char *name; /* for messages */
-    ModuleUse use;    /* of the modules in it */
+    const char *name;     /* for messages */
+    ModuleUse use;        /* of the modules in it */
+    bool needs_unpacking; /* or else the file is itself one module */
 } Input;
 
 typedef struct {

@@ -15,25 +15,40 @@ static bool is_device_code(const DeviceCode *code)
     return !text_starts_with(code->bundle, "host-") && !text_starts_with(code->bundle, "openmp-");
 }
 
+static bool take_device_codes(Link *link, const Action *action, Unpacked *unpacked, Error *err)
+{
+    FileContents contents = unpack_result(link->session, action);
+    /* Even a member that nothing seems to need: we cannot tell what it defines. */
+    if (contents.unread.count) {
+        const UnreadCode *unread = &contents.unread.items[0];
+        return fail(err, ERR_INPUT, "cannot link %s: %s",
+                    member_label(link->arena, unpacked->input->name, unread->member),
+                    unread->reason);
+    }
+    vec_each (code, &contents.codes)
+        if (is_device_code(code))
+            vec_push(link->arena, &unpacked->codes, *code);
+    return true;
+}
+
 static bool unpack_inputs(Link *link, AllUnpacked *all, Error *err)
 {
     Actions actions = { 0 };
     vec_each (input, &link->inputs)
-        if (unpack_applies(input->file))
+        if (input->needs_unpacking)
             vec_push(link->arena, &actions, unpack_action(link->session, input->file));
     if (!actions_perform(link->session, &actions, err))
         return false;
     size_t next = 0;
     vec_each (input, &link->inputs) {
         Unpacked unpacked = { .input = input };
-        if (next < actions.count && unpack_applies(input->file)) {
-            DeviceCodes codes = unpack_result(link->session, actions.items[next++]);
-            vec_each (code, &codes)
-                if (is_device_code(code))
-                    vec_push(link->arena, &unpacked.codes, *code);
+        if (next < actions.count && input->needs_unpacking) {
+            if (!take_device_codes(link, actions.items[next], &unpacked, err))
+                return false;
+            next++;
         } else {
-            vec_push(link->arena, &unpacked.codes,
-                     (DeviceCode){ "", "", "", true, input->file->blob });
+            DeviceCode whole = { "", "", "", true, input->file->blob, 0 };
+            vec_push(link->arena, &unpacked.codes, whole);
         }
         vec_push(link->arena, all, unpacked);
     }
@@ -60,16 +75,14 @@ static void add_modules(Link *link, const Unpacked *unpacked, Modules *modules)
     const DeviceCode *first = unpacked->codes.items, *end, *last = first + unpacked->codes.count;
     for (; first < last; first = end) {
         end = first + 1;
-        while (end < last && text_equal(end->member, first->member))
+        while (end < last && end->member_number == first->member_number)
             end++;
         const char *triple = best_variant(link, first, end)->triple;
         for (const DeviceCode *code = first; code < end; code++) {
             if (!text_equal(code->triple, triple))
                 continue;
             Module *module = arena_new(link->arena, Module);
-            const char *name = unpacked->input->name;
-            module->name =
-                *code->member ? text_format(link->arena, "%s(%s)", name, code->member) : name;
+            module->name = member_label(link->arena, unpacked->input->name, code->member);
             module->blob = code->code;
             module->use = unpacked->input->use;
             vec_push(link->arena, modules, module);

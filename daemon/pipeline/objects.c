@@ -1,5 +1,7 @@
 #include "daemon/pipeline/objects.h"
 
+#include "base/codec.h"
+
 #include <ar.h>
 #include <gelf.h>
 
@@ -39,6 +41,13 @@ static Part with_bsd_name(Arena *arena, const struct ar_hdr *header, Part member
                    { member.content.data + size, member.content.size - size } };
 }
 
+/* "/", "//" or "/SYM64/". A slash and a number stand for a long name, which may be a full path. */
+static bool is_gnu_table(const struct ar_hdr *header)
+{
+    const char *name = header->ar_name;
+    return name[0] == '/' && (name[1] < '0' || name[1] > '9');
+}
+
 bool archive_members(Bytes archive, Arena *arena, Parts *members, Error *err)
 {
     AUTO_ELF *elf = elf_memory((char *)archive.data, archive.size);
@@ -54,8 +63,9 @@ bool archive_members(Bytes archive, Arena *arena, Parts *members, Error *err)
             || !bytes_slice(archive, end + sizeof *header, size, &part.content))
             break;
         part.name = text_copy(arena, described->ar_name);
-        if (*part.name != '/')
-            vec_push(arena, members, with_bsd_name(arena, header, part));
+        part = with_bsd_name(arena, header, part);
+        if (!is_gnu_table(header) && !text_starts_with(part.name, "__.SYMDEF"))
+            vec_push(arena, members, part);
         end += sizeof *header + size + size % 2;
         command = elf_next(member);
     }
@@ -72,7 +82,7 @@ bool thin_archive_members(Bytes archive, Arena *arena, Strings *paths, Error *er
             return fail_damaged("thin archive", err);
         at += sizeof *header;
         const char *name = arena_copy(arena, header->ar_name, sizeof header->ar_name);
-        if (*name == '/' && (name[1] < '0' || name[1] > '9')) {
+        if (is_gnu_table(header)) {
             Bytes table;
             if (!bytes_slice(archive, at, size, &table))
                 return fail_damaged("thin archive", err);
@@ -122,4 +132,22 @@ bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *section
         vec_push(arena, sections, (Part){ text_copy(arena, name), content });
     }
     return true;
+}
+
+bool bundle_entries(Bytes bundle, Arena *arena, Parts *entries, Error *err)
+{
+    Reader in = { .rest = bundle };
+    if (!bytes_equal(get_raw(&in, strlen(BUNDLE_MAGIC)), bytes_of(BUNDLE_MAGIC)))
+        return fail_damaged("bundle", err);
+    for (uint64_t left = get_u64(&in); left; left--) {
+        uint64_t offset = get_u64(&in);
+        uint64_t size = get_u64(&in);
+        uint64_t name_size = get_u64(&in);
+        Bytes name = get_raw(&in, name_size);
+        Bytes content;
+        if (in.failed || !bytes_slice(bundle, offset, size, &content))
+            return fail_damaged("bundle", err);
+        vec_push(arena, entries, (Part){ arena_copy(arena, name.data, name.size), content });
+    }
+    return !in.failed || fail_damaged("bundle", err);
 }

@@ -1,4 +1,5 @@
-/* Reading archives and ELF objects. Results point into the content. Failures are ERR_INPUT. */
+/* Reading archives, ELF objects and bundles. Results point into the content. Failures are
+ * ERR_INPUT. */
 #pragma once
 
 #include "base/magic.h"
@@ -6,6 +7,9 @@
 
 /* DPC++ keeps device code in sections named by this, the offload kind, '-' and the triple. */
 #define BUNDLE_SECTION_PREFIX "__CLANG_OFFLOAD_BUNDLE__"
+/* Where the host code is no ELF object, as with -flto, the whole file is a bundle. */
+#define BUNDLE_MAGIC BUNDLE_SECTION_PREFIX
+#define COMPRESSED_BUNDLE_MAGIC "CCOB"
 
 typedef struct {
     const char *name;
@@ -14,8 +18,11 @@ typedef struct {
 
 typedef VEC(Part) Parts;
 
+/* Every member but the archive's own tables. */
 bool archive_members(Bytes archive, Arena *arena, Parts *members, Error *err);
 /* The members' paths, relative to the archive's folder unless absolute. */
 bool thin_archive_members(Bytes archive, Arena *arena, Strings *paths, Error *err);
 /* The sections whose names start with `prefix`. */
 bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *sections, Error *err);
+/* The entries of a file that starts with BUNDLE_MAGIC, named by offload kind, '-' and triple. */
+bool bundle_entries(Bytes bundle, Arena *arena, Parts *entries, Error *err);

@@ -64,6 +64,8 @@ static void archive(Arena *arena, Bytes input)
     Parts members = { 0 };
     if (bytes_start_with(input, THIN_ARCHIVE_MAGIC))
         thin_archive_members(input, arena, &paths, &err);
+    else if (bytes_start_with(input, BUNDLE_MAGIC))
+        bundle_entries(input, arena, &members, &err);
     else if (bytes_start_with(input, ARCHIVE_MAGIC))
         archive_members(input, arena, &members, &err);
 }
