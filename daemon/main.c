@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "daemon/farm/node.h"
 #include "daemon/server/log.h"
+#include "daemon/server/restrictions.h"
 #include "daemon/server/server.h"
 #include "daemon/server/systemd.h"
 #include "proto/socket.h"
@@ -37,13 +38,8 @@ static void prepare_process(void)
     /* Each request would otherwise fault its pages in afresh. An idle daemon gives them back. */
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
-    /* Limits that the first client happened to have must not govern everybody's links. */
-    static const int raised[] = { RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA };
-    for (size_t i = 0; i < COUNT_OF(raised); i++) {
-        struct rlimit limit;
-        if (getrlimit(raised[i], &limit) == 0)
-            setrlimit(raised[i], &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-    }
+    /* The soft limit is low only for the sake of programs that use select(). */
+    restrictions_raise_limit(RLIMIT_NOFILE);
     /* Growing the descriptor table stalls a process with threads for milliseconds. */
     AUTO_CLOSE int high __attribute__((unused)) =
         fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, DESCRIPTORS_AT_START - 1);
@@ -90,6 +86,8 @@ static bool run(bool once, bool detach, bool shared, Error *err)
         const Setting *idle = &services.settings.of[SETTING_IDLE_TIMEOUT];
         if (detach || !text_equal(idle->origin, "default"))
             options.idle_seconds = (unsigned)idle->number;
+        /* Read once: if someone lowers our priority later, they mean it. */
+        options.yields_to_freer_client = detach && restrictions_of(getpid(), &options.restrictions);
         if (detach)
             leave_starter(&services.locations, arena);
         else if (!once)
@@ -129,6 +127,7 @@ int main(int argc, char **argv)
         if (child != 0)
             _exit(child < 0);
         setsid();
+        restrictions_shed();
     }
     prepare_process();
     Error err;

@@ -7,6 +7,7 @@
 #include "daemon/server/policy.h"
 #include "daemon/server/slot.h"
 #include "daemon/server/workers.h"
+#include "proto/socket.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -94,12 +95,25 @@ static void stop(Connection *connection, Session *session)
     server_drain(connection->server, false);
 }
 
-static bool needs_other_daemon(const Session *session)
+static bool would_start_freer_daemon(const Connection *connection)
+{
+    const ServerOptions *options = &connection->server->options;
+    struct ucred client;
+    Restrictions theirs;
+    return options->yields_to_freer_client && socket_peer(connection->peer.socket, &client)
+        && restrictions_of(client.pid, &theirs)
+        && restrictions_are_looser(&theirs, &options->restrictions);
+}
+
+static bool needs_other_daemon(const Connection *connection, const Session *session)
 {
     static const char *const about_this_one[] = { "status", "flush", NULL };
     const Request *request = &session->request;
-    return *request->build_id && !text_equal(request->build_id, syclink_build_id)
-        && session->services->store && !text_matches_any(request->command, about_this_one);
+    /* A program that names no build cannot start a daemon. */
+    if (!*request->build_id || !session->services->store
+        || text_matches_any(request->command, about_this_one))
+        return false;
+    return !text_equal(request->build_id, syclink_build_id) || would_start_freer_daemon(connection);
 }
 
 static void begin(Connection *connection, const Frame *frame)
@@ -116,7 +130,8 @@ static void begin(Connection *connection, const Frame *frame)
         refuse(connection, err.message);
     } else if (text_equal(session->request.command, "stop")) {
         stop(connection, session);
-    } else if ((!is_readable || needs_other_daemon(session)) && server_can_be_replaced(server)) {
+    } else if ((!is_readable || needs_other_daemon(connection, session))
+               && server_can_be_replaced(server)) {
         server_drain(server, true);
     } else if (!is_readable) {
         command_decline(&connection->peer, "the daemon is older than this client");

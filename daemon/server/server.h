@@ -2,6 +2,7 @@
  * client or a tool: each request gets a thread. */
 #pragma once
 
+#include "daemon/server/restrictions.h"
 #include "daemon/server/services.h"
 
 typedef struct {
@@ -9,6 +10,9 @@ typedef struct {
     int client;            /* an open connection, or -1 */
     bool is_activated;     /* the listener is systemd's, and outlives us */
     unsigned idle_seconds; /* 0: never exit for lack of requests */
+
+    bool yields_to_freer_client; /* a client started us, so `restrictions` are nobody's choice */
+    Restrictions restrictions;
 } ServerOptions;
 
 /* Returns once the server was told to stop, or was idle, and has finished its work.
