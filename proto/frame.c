@@ -9,6 +9,8 @@
 
 #define FRAME_MAGIC "SYLK"
 
+enum { SHORTAGE_PAUSE_MS = 10, SHORTAGE_PAUSES = 500 };
+
 typedef union {
     struct cmsghdr alignment;
     char space[CMSG_SPACE(sizeof(int) * FRAME_MAX_FDS)];
@@ -57,6 +59,13 @@ static void attach_fds(struct msghdr *header, FdControl *control, Message messag
     memcpy(control->space + CMSG_LEN(0), message.fds, size);
 }
 
+/* The descriptors that all of a user's processes have in transit count against each one's limit,
+ * until they are received. */
+static bool is_passing_shortage(int error)
+{
+    return error == ETOOMANYREFS || error == ENOBUFS || error == ENOMEM;
+}
+
 bool frame_send(int socket, Message message, int cancel_fd, Error *err)
 {
     if (message.payload.size > FRAME_MAX_PAYLOAD || message.fd_count > FRAME_MAX_FDS)
@@ -75,8 +84,14 @@ bool frame_send(int socket, Message message, int cancel_fd, Error *err)
     FdControl control;
     if (message.fd_count)
         attach_fds(&packet, &control, message);
+    unsigned pauses = 0;
     while (parts[0].iov_len + parts[1].iov_len) {
         ssize_t sent = sendmsg(socket, &packet, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent < 0 && is_passing_shortage(errno) && pauses < SHORTAGE_PAUSES) {
+            pauses++;
+            poll(NULL, 0, SHORTAGE_PAUSE_MS);
+            continue;
+        }
         if (sent < 0) {
             if (errno != EAGAIN && errno != EINTR)
                 return fail_errno(err, ERR_SYSTEM, "cannot send a message");
@@ -97,7 +112,9 @@ bool frame_send(int socket, Message message, int cancel_fd, Error *err)
 
 static bool keep_fds(FrameAssembler *assembler, struct msghdr *packet)
 {
-    bool all_kept = !(packet->msg_flags & MSG_CTRUNC);
+    if (packet->msg_flags & MSG_CTRUNC)
+        assembler->frame.lost_fds = true;
+    bool all_kept = true;
     for (struct cmsghdr *part = CMSG_FIRSTHDR(packet); part; part = CMSG_NXTHDR(packet, part)) {
         if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS)
             continue;
@@ -126,7 +143,7 @@ static bool parse_header(FrameAssembler *assembler, Error *err)
     frame->size = get_u32(&in);
     if (frame->size > FRAME_MAX_PAYLOAD)
         return fail(err, ERR_SYSTEM, "a message may hold %d MiB", FRAME_MAX_PAYLOAD >> 20);
-    return get_u32(&in) == assembler->fds_received
+    return frame->lost_fds || get_u32(&in) == assembler->fds_received
         || fail(err, ERR_SYSTEM, "a message announced other descriptors than it carried");
 }
 
@@ -162,7 +179,7 @@ FrameProgress frame_assemble(FrameAssembler *assembler, int socket, Frame *frame
         if (got <= 0)
             return got < 0 && errno == EAGAIN ? FRAME_PENDING : FRAME_CLOSED;
         if (!keep_fds(assembler, &packet)) {
-            error_set(err, ERR_SYSTEM, "too many descriptors are open");
+            error_set(err, ERR_SYSTEM, "a message may carry %d descriptors", FRAME_MAX_FDS);
             return FRAME_REFUSED;
         }
         assembler->received += (size_t)got;
@@ -192,5 +209,10 @@ bool frame_receive(int socket, int cancel_fd, int timeout_ms, Frame *frame, Erro
     frame_assembler_release(&assembler);
     if (progress == FRAME_CLOSED)
         return fail(err, ERR_SYSTEM, "the connection was closed");
-    return progress == FRAME_COMPLETE;
+    if (progress != FRAME_COMPLETE)
+        return false;
+    if (!frame->lost_fds)
+        return true;
+    frame_release(frame);
+    return fail(err, ERR_SYSTEM, "too many files are open; raise `ulimit -n`");
 }

@@ -13,6 +13,7 @@ enum {
 typedef struct {
     uint16_t version, type;
     uint32_t size, fd_count;
+    bool lost_fds; /* we had no room for some of its descriptors, so the rest are out of step */
     char *payload;
     int fds[FRAME_MAX_FDS];
 } Frame;
@@ -43,10 +44,11 @@ typedef struct {
 typedef enum { FRAME_COMPLETE, FRAME_PENDING, FRAME_CLOSED, FRAME_REFUSED } FrameProgress;
 
 /* Reads what has arrived, without waiting. On FRAME_COMPLETE the caller owns *frame; on
- * FRAME_REFUSED `err` says why. Memory grows with what arrives, not with what is announced. */
+ * FRAME_REFUSED, which is the sender's fault, `err` says why. Memory grows with what arrives, not
+ * with what is announced. */
 FrameProgress frame_assemble(FrameAssembler *assembler, int socket, Frame *frame, Error *err);
 void frame_assembler_release(FrameAssembler *assembler);
 
 /* Waits for one frame. Fails with ERR_CANCELLED once `cancel_fd` is readable, and with ERR_SYSTEM
- * on anything else, including `timeout_ms` of silence. -1 turns either off. */
+ * on anything else, including lost descriptors and `timeout_ms` of silence. -1 turns either off. */
 bool frame_receive(int socket, int cancel_fd, int timeout_ms, Frame *frame, Error *err);

@@ -1,27 +1,61 @@
+/* The client opens its files in batches, since a message holds only so many descriptors, and either
+ * side may have room for fewer still. A shortage says nothing about a file, so no visitor ever sees
+ * one: the rest of the batch is asked for again, in smaller ones. */
 #include "daemon/server/client_files.h"
 
 #include "base/files.h"
+#include "daemon/server/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 
-static bool visit_batch(Session *session, const Strings *batch, size_t first, FileVisitor *visit,
-                        void *context, Error *err)
+/* Room for a single file can only come from someone else closing theirs. */
+enum { SHORTAGE_PAUSE_MS = 20, SHORTAGE_PAUSES = 50 };
+
+typedef struct {
+    Session *session;
+    const Strings *paths;
+    FileVisitor *visit;
+    void *context;
+    size_t next;  /* the first path not visited yet */
+    int shortage; /* the errno that cut the last batch short, or 0 */
+} Tour;
+
+static bool is_shortage(int error)
+{
+    return error == EMFILE || error == ENFILE || error == ENOMEM;
+}
+
+static bool visit_batch(Tour *tour, size_t count, Error *err)
 {
     LOCAL_ARENA(arena);
+    Strings batch = strings_tail(tour->paths, tour->next);
+    batch.count = count;
     Buffer question = { .arena = arena };
-    put_strings(&question, batch);
+    put_strings(&question, &batch);
     AUTO_FRAME Frame answer = { 0 };
-    if (!peer_ask(session->peer, (Message){ .type = MSG_OPEN, .payload = buffer_bytes(&question) },
-                  MSG_OPENED, &answer, err))
+    if (!peer_ask(tour->session->peer,
+                  (Message){ .type = MSG_OPEN, .payload = buffer_bytes(&question) }, MSG_OPENED,
+                  &answer, err))
         return false;
+    /* Even those that did arrive are of no use: they leave a visitor no room to work in. */
+    tour->shortage = answer.lost_fds ? EMFILE : 0;
+    if (tour->shortage)
+        return true;
     Reader in = frame_reader(&answer);
-    for (size_t i = 0, next_fd = 0; i < batch->count; i++) {
+    for (size_t i = 0, next_fd = 0; i < count; i++) {
         int error = (int)get_u32(&in);
         if (in.failed || (!error && next_fd == answer.fd_count))
-            return fail(err, ERR_INPUT, "the client answered a request for files wrongly");
-        if (!visit(context, first + i, error ? -1 : answer.fds[next_fd++], error, err))
+            return fail(err, ERR_SYSTEM, "the client answered a request for files wrongly");
+        if (is_shortage(error)) {
+            tour->shortage = error;
+            return true;
+        }
+        int fd = error ? -1 : answer.fds[next_fd++];
+        if (!tour->visit(tour->context, tour->next, fd, error, err))
             return false;
+        tour->next++;
     }
     return true;
 }
@@ -29,11 +63,27 @@ static bool visit_batch(Session *session, const Strings *batch, size_t first, Fi
 bool client_files_visit(Session *session, const Strings *paths, FileVisitor *visit, void *context,
                         Error *err)
 {
-    for (size_t first = 0; first < paths->count; first += FRAME_MAX_FDS) {
-        Strings batch = strings_tail(paths, first);
-        batch.count = batch.count < FRAME_MAX_FDS ? batch.count : FRAME_MAX_FDS;
-        if (!visit_batch(session, &batch, first, visit, context, err))
+    Tour tour = { .session = session, .paths = paths, .visit = visit, .context = context };
+    size_t most = FRAME_MAX_FDS;
+    unsigned pauses = 0;
+    while (tour.next < paths->count) {
+        size_t left = paths->count - tour.next;
+        size_t count = descriptors_claim(left < most ? left : most);
+        bool ok = visit_batch(&tour, count, err);
+        descriptors_release(count);
+        if (!ok)
             return false;
+        if (!tour.shortage)
+            continue;
+        if (count > 1) {
+            most = count / 2;
+        } else if (pauses < SHORTAGE_PAUSES) {
+            pauses++;
+            poll(NULL, 0, SHORTAGE_PAUSE_MS);
+        } else {
+            errno = tour.shortage;
+            return fail_errno(err, ERR_SYSTEM, "cannot open %s", paths->items[tour.next]);
+        }
     }
     return true;
 }
@@ -82,6 +132,8 @@ static bool identify(void *context, size_t index, int fd, int error, Error *err)
             return false;
     } else if (!file_memo_identify(session->services->memo, session->algorithm, fd, &status,
                                    &facts)) {
+        if (is_shortage(errno))
+            return fail_errno(err, ERR_SYSTEM, "cannot read %s", file->path);
         file->error = errno;
         return true;
     }

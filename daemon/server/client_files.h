@@ -21,7 +21,8 @@ bool client_file_starts_with(const ClientFile *file, const char *magic);
 bool client_file_snapshot(Session *session, const char *path, const BlobId *expected,
                           const char **copy, Error *err);
 
-/* For each path, `visit` gets a descriptor that it must not close, or -1 and an errno. */
+/* For each path, `visit` gets a descriptor that it must not close, or -1 and an errno. That is
+ * the file's own: a lasting shortage of descriptors or memory fails with ERR_SYSTEM instead. */
 typedef bool FileVisitor(void *context, size_t index, int fd, int error, Error *err);
 bool client_files_visit(Session *session, const Strings *paths, FileVisitor *visit, void *context,
                         Error *err);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/system_calls.h"
 #include "daemon/server/commands.h"
+#include "daemon/server/descriptors.h"
 #include "daemon/server/flights.h"
 #include "daemon/server/policy.h"
 #include "daemon/server/slot.h"
@@ -46,8 +47,21 @@ static void hang_up(Connection *connection)
     flights_client_left(connection->session);
 }
 
+/* For a trouble that says nothing about the client's link, which it then does without us. */
+static void decline_for_fault(Connection *connection, const char *reason)
+{
+    command_decline(&connection->peer, reason);
+    store_count(connection->server->services->store, COUNTER_PASS_FAULT, 1);
+    hang_up(connection);
+}
+
+/* Only a bad request is the caller's error. After a good one, the fault lies within syclink. */
 static void refuse(Connection *connection, const char *message)
 {
+    if (connection->session) {
+        decline_for_fault(connection, message);
+        return;
+    }
     command_refuse(&connection->peer, message);
     hang_up(connection);
 }
@@ -136,12 +150,14 @@ static void begin(Connection *connection, const Frame *frame)
     } else if (!is_readable) {
         command_decline(&connection->peer, "the daemon is older than this client");
         connection_close(connection);
+    } else if (session->cancel_fd < 0) {
+        decline_for_fault(connection, "the daemon has too many files open");
     } else {
         connection->session = session;
         if (worker_thread_start(&connection->thread, serve, connection))
             return;
         connection->session = NULL;
-        connection_close(connection);
+        decline_for_fault(connection, "the daemon cannot start a thread");
     }
     session_destroy(session);
 }
@@ -182,10 +198,10 @@ void connection_open(Server *server, int socket, uid_t user)
     connection->accepted_at_ms = uv_now(&server->loop);
     peer_init(&connection->peer, socket);
     TAILQ_INSERT_TAIL(&server->connections, connection, place);
-    if (++server->connection_count > CONNECTION_LIMIT) {
-        command_decline(&connection->peer, "the daemon has too many clients");
-        store_count(server->services->store, COUNTER_PASS_FAULT, 1);
-        connection_close(connection);
+    server->connection_count++;
+    if (server->connection_count > CONNECTION_LIMIT
+        || server->connection_count > descriptors_client_limit()) {
+        decline_for_fault(connection, "the daemon has too many clients");
         return;
     }
     uv_poll_start(&connection->poll, UV_READABLE, on_readable);

@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -151,6 +152,20 @@ static bool exchange(Session *session, const Tool *tool, Message job, Frame *ans
     return ok;
 }
 
+/* Under --once the limits are the client's own, and there is nothing to fall back on. */
+static bool has_own_memory_limit(const Session *session)
+{
+    static const int resources[] = { RLIMIT_AS, RLIMIT_DATA };
+    if (!session->services->store)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(resources); i++) {
+        struct rlimit limit;
+        if (getrlimit(resources[i], &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+            return true;
+    }
+    return false;
+}
+
 static bool report_crash(Session *session, int status, Error *err)
 {
     /* That says nothing about the input. */
@@ -160,6 +175,8 @@ static bool report_crash(Session *session, int status, Error *err)
         return false;
     }
     session_count(session, COUNTER_ENGINE_CRASHES, 1);
+    if (has_own_memory_limit(session))
+        return fail(err, ERR_SYSTEM, "LLVM crashed, perhaps for the daemon's limit on memory");
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT)
         return fail(err, ERR_INPUT, "LLVM crashed on it, or wanted over %s",
                     text_of_size(session->arena, memory_limit(session)));

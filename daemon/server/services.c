@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "daemon/farm/uploads.h"
 #include "daemon/server/activity.h"
+#include "daemon/server/descriptors.h"
 #include "daemon/server/engine_pool.h"
 #include "daemon/server/flights.h"
 #include "daemon/server/machine.h"
@@ -16,7 +17,9 @@
 static unsigned job_limit(const Settings *settings)
 {
     uint64_t chosen = settings->of[SETTING_JOBS].number;
-    return chosen ? (unsigned)chosen : machine_cpus();
+    unsigned wanted = chosen ? (unsigned)chosen : machine_cpus();
+    unsigned possible = descriptors_job_limit();
+    return wanted < possible ? wanted : possible;
 }
 
 bool services_start(Services *services, bool with_store, Arena *arena, Error *err)
