@@ -33,9 +33,7 @@ static bool hand_over(Launch *launch, const char *name, Blob *blob, Error *err)
 static bool hand_over_inputs(Launch *launch, const Job *job, Error *err)
 {
     NamedBlobs files = { 0 };
-    /* A list reaches the linker as a response file. */
-    const char *prefix = text_replace(
-        launch->arena, text_format(launch->arena, "%s/", launch->temp_folder), " ", "\\ ");
+    const char *prefix = text_format(launch->arena, "%s/", launch->temp_folder);
     vec_each (name, &job->inputs) {
         const Value *value = map_get(&launch->values, *name);
         if (value && !value->stand_in && !map_get(&launch->in_client, *name))

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/map.h"
+#include "base/response_file.h"
 #include "daemon/pipeline/demangle.h"
 
 Value *value_of_blob(Arena *arena, Blob *blob, const char *extension)
@@ -84,6 +85,9 @@ void value_files(Session *session, const Value *value, const char *prefix, const
     Buffer text = { .arena = arena };
     if (value->titles.count)
         buffer_printf(&text, "[%s]\n", strings_join(arena, &value->titles, "|"));
+    /* Our own names are plain, but a folder's may hold anything. Of the ways to quote it, double
+     * quotes are the one that GNU ld, gold, lld and LLVM's tools all read alike. */
+    bool is_response_file = *prefix && !value->titles.count;
     size_t number = 0;
     vec_each (row, &value->rows) {
         Strings cells = { 0 };
@@ -93,7 +97,10 @@ void value_files(Session *session, const Value *value, const char *prefix, const
             value_files(session, *cell, prefix, cell_name, files);
             vec_push(arena, &cells, text_format(arena, "%s%s", prefix, cell_name));
         }
-        buffer_printf(&text, "%s\n", strings_join(arena, &cells, "|"));
+        if (is_response_file)
+            buffer_add_text(&text, words_quote(arena, &cells));
+        else
+            buffer_printf(&text, "%s\n", strings_join(arena, &cells, "|"));
     }
     vec_push(arena, files, (NamedBlob){ name, blob_from_bytes(session, buffer_bytes(&text)) });
 }

@@ -24,7 +24,8 @@ Value *value_of_list(Arena *arena, const Row *items);
 bool value_parse_table(Session *session, Blob *table, const NamedBlobs *files, Value **value,
                        Error *err);
 
-/* Adds the files that hold the value under `name`. Tables name their cells as `prefix` + name. */
+/* Adds the files that hold the value under `name`. Tables name their cells as `prefix` + name.
+ * With a prefix, a list is for a linker, and is quoted as a response file. */
 void value_files(Session *session, const Value *value, const char *prefix, const char *name,
                  NamedBlobs *files);
 

@@ -82,31 +82,3 @@ bool link_write_details(Link *link, Error *err)
             return false;
     return !link->options.print_linked_module || print_linked_module(link, err);
 }
-
-static void add_make_path(Buffer *text, const char *path)
-{
-    for (; *path; path++) {
-        if (strchr(" #:$", *path))
-            buffer_add_char(text, *path == '$' ? '$' : '\\');
-        buffer_add_char(text, *path);
-    }
-}
-
-bool link_write_dependencies(Link *link, Error *err)
-{
-    if (!link->options.dependency_file)
-        return true;
-    Buffer rule = { .arena = link->arena }, phony = { .arena = link->arena };
-    add_make_path(&rule, link->options.output);
-    buffer_add_char(&rule, ':');
-    vec_each (path, &link->files_read) {
-        buffer_add_text(&rule, " \\\n  ");
-        add_make_path(&rule, *path);
-        /* An empty rule for each, so that make survives a library that has moved. */
-        add_make_path(&phony, *path);
-        buffer_add_text(&phony, ":\n");
-    }
-    buffer_printf(&rule, "\n%s", buffer_text(&phony));
-    return blob_deliver(link->session, blob_from_bytes(link->session, buffer_bytes(&rule)),
-                        link->options.dependency_file, 0, err);
-}
