@@ -15,6 +15,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The build folder has the layout of an installation, so programs find each other in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(helper_folder ${PROJECT_BINARY_DIR}/libexec/syclink)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
@@ -43,7 +44,7 @@ function(glob_sources variable)
 endfunction()
 
 file(GLOB_RECURSE product_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-    base/*.[ch] proto/*.[ch] cache/*.[ch] client/*.[ch] daemon/*.[ch] cache/*.proto)
+    base/*.[ch] proto/*.[ch] cache/*.[ch] client/*.[ch] observe/*.[ch] daemon/*.[ch] cache/*.proto)
 add_custom_command(OUTPUT build_id.c
     COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} -DENGINE=$<BOOL:${SYCLINK_ENGINE}>
         "-DSOURCES=${product_sources}"
@@ -57,12 +58,25 @@ target_link_libraries(syclink_base PUBLIC Threads::Threads)
 
 glob_sources(sources client)
 add_executable(syclink ${sources})
-target_link_libraries(syclink PRIVATE syclink_base)
-# The dynamic loader would take a third of a hit's time.
-if(HAVE_STATIC_LIBC AND NOT SYCLINK_SANITIZE)
-    target_link_options(syclink PRIVATE -static-pie)
-    set_target_properties(syclink PROPERTIES INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
-endif()
+glob_sources(sources observe)
+add_executable(syclink-observe ${sources})
+set_target_properties(syclink-observe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${helper_folder})
+foreach(program syclink syclink-observe)
+    target_link_libraries(${program} PRIVATE syclink_base)
+    # These start for every link or job. The dynamic loader would take a third of a hit's time.
+    if(HAVE_STATIC_LIBC AND NOT SYCLINK_SANITIZE)
+        target_link_options(${program} PRIVATE -static-pie)
+        set_target_properties(${program} PROPERTIES INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
+    endif()
+endforeach()
+
+# Other people's programs load this, so it can bring no sanitizer along.
+add_library(getenv-hook MODULE observe/hook/getenv_hook.c)
+target_compile_options(getenv-hook PRIVATE -fno-sanitize=all)
+target_link_options(getenv-hook PRIVATE -fno-sanitize=all)
+target_link_libraries(getenv-hook PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(getenv-hook PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${helper_folder}
+    INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
 
 # What daemon and engine both know, and which needs no LLVM.
 set(engine_interface builtins.c job.c properties.c summary.c)
@@ -90,7 +104,7 @@ if(SYCLINK_ENGINE)
     add_executable(syclink-engine ${sources})
     target_link_libraries(syclink-engine PRIVATE syclink_base engine_libraries)
     set_target_properties(syclink-engine PROPERTIES LINKER_LANGUAGE CXX
-        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink)
+        RUNTIME_OUTPUT_DIRECTORY ${helper_folder})
     list(APPEND shims shims/clang-sycl-linker)
 endif()
 foreach(shim IN LISTS shims)

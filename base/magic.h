@@ -8,6 +8,9 @@
 #define ELF_MAGIC "\177ELF"
 #define SPIRV_MAGIC "\x03\x02\x23\x07"
 
+/* DPC++ keeps device code in sections named by this, the offload kind, '-' and the triple. */
+#define BUNDLE_SECTION_PREFIX "__CLANG_OFFLOAD_BUNDLE__"
+
 /* Bare, or in its wrapper. */
 static inline bool is_bitcode(Bytes content)
 {

@@ -5,9 +5,6 @@
 #include "base/magic.h"
 #include "base/text.h"
 
-/* DPC++ keeps device code in sections named by this, the offload kind, '-' and the triple. */
-#define BUNDLE_SECTION_PREFIX "__CLANG_OFFLOAD_BUNDLE__"
-/* Where the host code is no ELF object, as with -flto, the whole file is a bundle. */
 #define BUNDLE_MAGIC BUNDLE_SECTION_PREFIX
 #define COMPRESSED_BUNDLE_MAGIC "CCOB"
 

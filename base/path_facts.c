@@ -1,0 +1,66 @@
+#include "base/path_facts.h"
+
+#include "base/files.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+static const char *link_target(Arena *arena, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    return size > 0 ? arena_copy(arena, target, (size_t)size) : "";
+}
+
+PathFacts path_examine(Arena *arena, const char *path, Look look)
+{
+    struct stat status;
+    if ((look == LOOK_LINK ? lstat(path, &status) : stat(path, &status)) != 0)
+        return (PathFacts){ .text = "" };
+    PathFacts facts = { status.st_mode & (S_IFMT | S_IXUSR), file_stamp_of(&status), "" };
+    if (S_ISLNK(status.st_mode)) {
+        facts.text = link_target(arena, path);
+    } else if (look == LOOK_NAMES) {
+        Strings names = directory_list(arena, path);
+        facts.text = strings_join(arena, &names, "/");
+    } else if (look == LOOK_PROGRAM) {
+        const char *real = path_real(arena, path);
+        facts.text = real ? real : "";
+    }
+    return facts;
+}
+
+bool path_facts_agree(const PathFacts *a, const PathFacts *b)
+{
+    if (a->mode != b->mode || !text_equal(a->text, b->text))
+        return false;
+    /* A folder's times move with every file that comes or goes in it. */
+    return !S_ISREG(a->mode) || file_stamp_equal(&a->stamp, &b->stamp);
+}
+
+void put_path_facts(Buffer *out, const PathFacts *facts)
+{
+    put_u32(out, facts->mode);
+    if (!facts->mode)
+        return;
+    put_u64(out, facts->stamp.device);
+    put_u64(out, facts->stamp.inode);
+    put_u64(out, facts->stamp.size);
+    put_u64(out, (uint64_t)facts->stamp.modified_ns);
+    put_u64(out, (uint64_t)facts->stamp.changed_ns);
+    put_text(out, facts->text);
+}
+
+PathFacts get_path_facts(Reader *in)
+{
+    PathFacts facts = { .mode = get_u32(in), .text = "" };
+    if (!facts.mode)
+        return facts;
+    facts.stamp.device = get_u64(in);
+    facts.stamp.inode = get_u64(in);
+    facts.stamp.size = get_u64(in);
+    facts.stamp.modified_ns = (int64_t)get_u64(in);
+    facts.stamp.changed_ns = (int64_t)get_u64(in);
+    facts.text = get_text(in);
+    return facts;
+}

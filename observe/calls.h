@@ -1,0 +1,33 @@
+/* The system calls at which an observed program is stopped. All others run at full speed. */
+#pragma once
+
+#include "base/path_facts.h"
+
+typedef enum {
+    CALL_LOOKS,       /* at a path, in the way that `look` says */
+    CALL_OPENS,       /* a path; its flags follow */
+    CALL_OPENS_HOW,   /* the same, with the flags in a struct open_how */
+    CALL_LISTS,       /* the folder of a descriptor */
+    CALL_WRITES,      /* to a descriptor, so only its result matters */
+    CALL_WRITES_SIZE, /* the same, and the third argument says how many bytes */
+    CALL_CONNECTS,
+    CALL_BLINDS, /* after it, we cannot tell what the program reads */
+} CallKind;
+
+enum { NO_ARGUMENT = -1 };
+
+typedef struct {
+    int number;
+    CallKind kind;
+    Look look;
+    /* Positions of arguments. Where `is_at`, the one before each path is its folder. */
+    int path, second_path;
+    bool is_at;
+} Call;
+
+/* Stops this process and its children at those calls, for their tracer. It cannot be undone. */
+bool calls_install_filter(void);
+/* Whether it is a form of stat that does not follow a last link. */
+bool call_sees_link(const Call *call, const uint64_t *args);
+/* The row for the number that the filter gives the tracer. */
+const Call *calls_find(unsigned long filter_data);

@@ -1,0 +1,307 @@
+#include "observe/recorder.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "observe/tracee.h"
+#include "observe/variable_log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+Recorder recorder_create(Arena *arena, Fence fence)
+{
+    return (Recorder){ .arena = arena,
+                       .fence = fence,
+                       .first_folder = tracee_link(arena, getpid(), "cwd"),
+                       .observation = { .blind_spot = "", .failed_write = "", .trespass = "" },
+                       .seen.arena = arena,
+                       .bundle_lists.arena = arena };
+}
+
+/* Only the first is kept. */
+static void note_blind_spot(Recorder *recorder, const char *what)
+{
+    if (!*recorder->observation.blind_spot)
+        recorder->observation.blind_spot = text_copy(recorder->arena, what);
+}
+
+/* A file's times move in ticks, so a change in the tick of the last one would not show. Holding
+ * the program until that tick is over makes the stamp stand for what it is about to read. */
+static PathFacts examine_settled(Arena *arena, const char *path, Look look)
+{
+    enum { FINE_TICK_MS = 10, COARSE_TICK_MS = 2000 };
+    PathFacts facts = path_examine(arena, path, look);
+    bool is_coarse = facts.stamp.changed_ns % NS_PER_SECOND == 0;
+    int64_t tick_ns = (is_coarse ? COARSE_TICK_MS : FINE_TICK_MS) * NS_PER_MS;
+    int64_t age_ns = wall_ns() - facts.stamp.changed_ns;
+    if (S_ISREG(facts.mode) && age_ns >= 0 && age_ns < tick_ns) {
+        struct timespec rest = timespec_of(tick_ns - age_ns);
+        nanosleep(&rest, NULL);
+    }
+    return facts;
+}
+
+static bool is_writable(const Recorder *recorder, const char *absolute)
+{
+    vec_each (prefix, &recorder->fence.writable) {
+        const char *rest = text_after(absolute, *prefix);
+        if (rest && !strstr(rest, "../"))
+            return true;
+        /* The folder itself, as for mkdir -p. */
+        rest = text_after(*prefix, absolute);
+        if (rest && text_equal(rest, "/"))
+            return true;
+    }
+    return false;
+}
+
+static bool trespasses(const Recorder *recorder, Arena *arena, const Sight *sight)
+{
+    const Fence *fence = &recorder->fence;
+    const char *absolute = path_join(arena, recorder->first_folder, sight->path);
+    absolute = text_replace(arena, absolute, "/./", "/");
+    if (!fence->writable.count || is_writable(recorder, absolute))
+        return false;
+    if (sight->look == LOOK_WRITE) {
+        /* Writing to a terminal, a pipe or /dev/null leaves nothing behind. */
+        bool is_stream = S_ISCHR(sight->facts.mode) || S_ISFIFO(sight->facts.mode);
+        return !is_stream && !text_starts_with(absolute, "/proc/")
+            && !text_starts_with(absolute, "/dev/std") && !text_starts_with(absolute, "/dev/fd/");
+    }
+    return fence->users_folder && *sight->path != '/' && !sight->facts.mode
+        && file_exists(path_join(arena, fence->users_folder, sight->path));
+}
+
+/* Files in /proc and files of the command's own are always new, and nobody keys on them. */
+static bool must_settle(const Recorder *recorder, Arena *arena, const char *path, Look look)
+{
+    bool is_read = look == LOOK_CONTENT || look == LOOK_PROGRAM;
+    bool is_in_our_folder = recorder->fence.users_folder && *path != '/';
+    return is_read && !is_in_our_folder && !text_starts_with(path, "/proc/")
+        && !text_starts_with(path, "/sys/")
+        && !is_writable(recorder, path_join(arena, recorder->first_folder, path));
+}
+
+/* False when the call would cross the fence. */
+static bool add_sight(Recorder *recorder, Arena *arena, const Thread *thread, const char *path,
+                      Look look)
+{
+    if (thread->program == NO_PROGRAM)
+        return true;
+    recorder->observation.programs.items[thread->program].last_call = ++recorder->call_count;
+    const char *name = text_format(arena, "%d %d %s", look, thread->program, path);
+    if (map_get(&recorder->seen, name))
+        return true;
+    map_put(&recorder->seen, text_copy(recorder->arena, name), recorder);
+    Sight sight = { look, text_copy(recorder->arena, path), (uint32_t)thread->program, { 0 } };
+    if (must_settle(recorder, arena, path, look))
+        sight.facts = examine_settled(recorder->arena, path, look);
+    else
+        sight.facts = path_examine(recorder->arena, path, look);
+    vec_push(recorder->arena, &recorder->observation.sights, sight);
+    if (!trespasses(recorder, arena, &sight))
+        return true;
+    recorder->observation.trespass = sight.path;
+    return false;
+}
+
+static const char *descriptor_path(Arena *arena, const Thread *thread, int fd)
+{
+    return tracee_link(arena, thread->id, fd == AT_FDCWD ? "cwd" : text_format(arena, "fd/%d", fd));
+}
+
+/* NULL when the call is about a descriptor, and not a path. */
+static const char *path_argument(Recorder *recorder, Arena *arena, const Thread *thread,
+                                 const Call *call, const CallState *state, int position)
+{
+    if (position == NO_ARGUMENT || !state->args[position])
+        return NULL;
+    const char *path = tracee_text(arena, thread->id, state->args[position]);
+    if (!path)
+        note_blind_spot(recorder, "keeps its memory from being read");
+    if (!path || !*path)
+        return NULL;
+    if (*path == '/')
+        return path;
+    int folder_fd = call->is_at ? (int)state->args[position - 1] : AT_FDCWD;
+    const char *folder = descriptor_path(arena, thread, folder_fd);
+    return text_equal(folder, recorder->first_folder) ? path : path_join(arena, folder, path);
+}
+
+static Look look_of_open(const Thread *thread, const Call *call, const CallState *state)
+{
+    uint64_t flags = state->args[call->path + 1];
+    if (call->kind == CALL_OPENS_HOW && !tracee_read(thread->id, flags, &flags, sizeof flags))
+        return LOOK_WRITE;
+    if (flags & O_PATH)
+        return LOOK_STATUS;
+    /* A file with no name leaves nothing behind, and its writes are checked like any others. */
+    if ((flags & O_TMPFILE) == O_TMPFILE)
+        return LOOK_EXISTS;
+    bool writes = (flags & O_ACCMODE) != O_RDONLY || (flags & (O_CREAT | O_TRUNC));
+    return writes ? LOOK_WRITE : LOOK_CONTENT;
+}
+
+static void spare_bundler(Recorder *recorder, Arena *arena, Thread *thread, uint64_t arguments)
+{
+    enum { WORDS_OF_A_LISTING = 4 };
+    Strings command = tracee_texts(recorder->arena, thread->id, arguments, WORDS_OF_A_LISTING);
+    ListRequest request;
+    if (!text_equal(descriptor_path(arena, thread, AT_FDCWD), recorder->first_folder)
+        || !list_request_parse(recorder->arena, thread->id, &command, &request))
+        return;
+    /* The input is read either way, though not by a program that we see. */
+    add_sight(recorder, arena, thread, request.input, LOOK_CONTENT);
+    if (!list_request_answer(&recorder->bundle_lists, &request) || !tracee_exit_instead(thread->id))
+        thread->listing = request;
+}
+
+static Verdict record_paths(Recorder *recorder, Arena *arena, Thread *thread, const Call *call,
+                            const CallState *state)
+{
+    Look look = call->kind == CALL_LOOKS ? call->look : look_of_open(thread, call, state);
+    const char *path = path_argument(recorder, arena, thread, call, state, call->path);
+    const char *second = path_argument(recorder, arena, thread, call, state, call->second_path);
+    if (look == LOOK_PROGRAM)
+        thread->exec_path = path ? text_copy(recorder->arena, path) : NULL;
+    if (path && !add_sight(recorder, arena, thread, path, look))
+        return VERDICT_KILL;
+    if (second && !add_sight(recorder, arena, thread, second, look))
+        return VERDICT_KILL;
+    if (path && look == LOOK_PROGRAM)
+        spare_bundler(recorder, arena, thread, state->args[call->path + 1]);
+    if (path && call_sees_link(call, state->args)
+        && !add_sight(recorder, arena, thread, path, LOOK_LINK))
+        return VERDICT_KILL;
+    return look == LOOK_WRITE ? VERDICT_SHOW_RESULT : VERDICT_GO_ON;
+}
+
+/* The C library asks these for users' names, and logs to them. */
+static bool is_system_service(const char *socket)
+{
+    static const char *const services[] = { "/var/run/nscd/*", "/run/nscd/*", "/var/lib/sss/*",
+                                            "/run/systemd/*",  "/dev/log",    NULL };
+    return text_matches_any(socket, services);
+}
+
+static void record_connection(Recorder *recorder, const Thread *thread, const CallState *state)
+{
+    struct sockaddr_un address = { 0 };
+    size_t size = state->args[2] < sizeof address ? state->args[2] : sizeof address - 1;
+    tracee_read(thread->id, state->args[1], &address, size);
+    if (address.sun_family != AF_UNIX || !is_system_service(address.sun_path))
+        note_blind_spot(recorder, "talks to a server");
+}
+
+Verdict recorder_call_began(Recorder *recorder, Thread *thread, const Call *call)
+{
+    LOCAL_ARENA(arena);
+    CallState state;
+    if (!tracee_call_state(thread->id, &state))
+        return VERDICT_GO_ON;
+    thread->size_to_write = call->kind == CALL_WRITES_SIZE ? state.args[2] : 0;
+    switch (call->kind) {
+    case CALL_LOOKS:
+    case CALL_OPENS:
+    case CALL_OPENS_HOW:
+        return record_paths(recorder, arena, thread, call, &state);
+    case CALL_LISTS:
+        add_sight(recorder, arena, thread, descriptor_path(arena, thread, (int)state.args[0]),
+                  LOOK_NAMES);
+        return VERDICT_GO_ON;
+    case CALL_WRITES:
+    case CALL_WRITES_SIZE:
+        thread->written_fd = (int)state.args[0];
+        return VERDICT_SHOW_RESULT;
+    case CALL_CONNECTS:
+        record_connection(recorder, thread, &state);
+        break;
+    case CALL_BLINDS:
+        note_blind_spot(recorder, "enters a container, or makes an unknown system call");
+        break;
+    }
+    /* What it did from here on would be beyond the fence's reach. */
+    bool escapes = recorder->fence.writable.count && *recorder->observation.blind_spot;
+    return escapes ? VERDICT_KILL : VERDICT_GO_ON;
+}
+
+static bool is_shortage(int64_t error)
+{
+    return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO || error == EROFS
+        || error == EMFILE || error == ENFILE || error == ENOMEM || error == ESTALE;
+}
+
+/* A pipe may take less than it is offered. A file does so only when it has no more room. */
+static bool fell_short(const Thread *thread, int64_t result)
+{
+    /* The kernel never takes more than this at once. */
+    enum { LARGEST_WRITE = 0x7FFFF000 };
+    if (result < 0 || (uint64_t)result >= thread->size_to_write || result == LARGEST_WRITE)
+        return false;
+    LOCAL_ARENA(arena);
+    const char *file = text_format(arena, "/proc/%d/fd/%d", thread->id, thread->written_fd);
+    return S_ISREG(path_examine(arena, file, LOOK_STATUS).mode);
+}
+
+void recorder_call_ended(Recorder *recorder, const Thread *thread)
+{
+    CallState state;
+    if (!tracee_call_state(thread->id, &state))
+        return;
+    if (state.result < 0 && is_shortage(-state.result))
+        recorder->observation.failed_write =
+            text_copy(recorder->arena, strerror((int)-state.result));
+    else if (fell_short(thread, state.result))
+        recorder->observation.failed_write = "only a part of it found room";
+}
+
+static const char *surroundings_of(Arena *arena, pid_t thread)
+{
+    const char *umask = strstr(tracee_file(arena, thread, "status").data, "\nUmask:");
+    return text_format(arena, "%s\n%.*s\n%s", tracee_link(arena, thread, "cwd"),
+                       umask ? (int)strcspn(umask + 1, "\n") : 0, umask ? umask + 1 : "",
+                       tracee_file(arena, thread, "limits").data);
+}
+
+static int place_of_program(Recorder *recorder, const char *path)
+{
+    Observation *observation = &recorder->observation;
+    vec_each (program, &observation->programs)
+        if (text_equal(program->path, path))
+            return (int)(program - observation->programs.items);
+    vec_push(recorder->arena, &observation->programs, (ObservedProgram){ .path = path });
+    return (int)observation->programs.count - 1;
+}
+
+void recorder_program_began(Recorder *recorder, Thread *thread)
+{
+    Arena *arena = recorder->arena;
+    const char *executable = tracee_link(arena, thread->id, "exe");
+    const char *path = thread->exec_path ? thread->exec_path : executable;
+    recorder->exec_count++;
+    thread->program = place_of_program(recorder, path);
+    ObservedProgram *program = &recorder->observation.programs.items[thread->program];
+    program->executable = executable;
+    program->is_script = file_stamp_at(path).inode != file_stamp_at(executable).inode;
+    program->args = tracee_list(arena, thread->id, "cmdline");
+    Strings env = tracee_list(arena, thread->id, "environ");
+    program->env = variable_log_hide(arena, &env);
+    program->surroundings = surroundings_of(arena, thread->id);
+    if (!*executable)
+        note_blind_spot(recorder, "keeps its memory from being read");
+    add_sight(recorder, arena, thread, path, LOOK_PROGRAM);
+    if (program->is_script)
+        add_sight(recorder, arena, thread, executable, LOOK_PROGRAM);
+}
+
+void recorder_thread_ended(Recorder *recorder, const Thread *thread, int wait_status)
+{
+    if (thread->listing.question && wait_status == 0)
+        list_request_learn(&recorder->bundle_lists, &thread->listing);
+    if (thread->program != NO_PROGRAM)
+        recorder->observation.programs.items[thread->program].last_call_before_exit =
+            recorder->call_count;
+}

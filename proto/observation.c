@@ -1,0 +1,85 @@
+#include "proto/observation.h"
+
+#include "base/locations.h"
+
+static void put_program(Buffer *out, const ObservedProgram *program)
+{
+    put_text(out, program->path);
+    put_text(out, program->executable);
+    put_u32(out, program->is_script);
+    put_strings(out, &program->args);
+    put_strings(out, &program->env);
+    put_text(out, program->surroundings);
+    put_u64(out, program->last_call);
+    put_u64(out, program->last_call_before_exit);
+}
+
+static ObservedProgram get_program(Reader *in, Arena *arena)
+{
+    ObservedProgram program = { .path = get_text(in) };
+    program.executable = get_text(in);
+    program.is_script = get_u32(in);
+    program.args = get_strings(in, arena);
+    program.env = get_strings(in, arena);
+    program.surroundings = get_text(in);
+    program.last_call = get_u64(in);
+    program.last_call_before_exit = get_u64(in);
+    return program;
+}
+
+Bytes observation_encode(const Observation *observation, Arena *arena)
+{
+    Buffer out = { .arena = arena };
+    put_u32(&out, (uint32_t)observation->programs.count);
+    vec_each (program, &observation->programs)
+        put_program(&out, program);
+    put_u32(&out, (uint32_t)observation->sights.count);
+    vec_each (sight, &observation->sights) {
+        put_u32(&out, sight->look);
+        put_text(&out, sight->path);
+        put_u32(&out, sight->program);
+        put_path_facts(&out, &sight->facts);
+    }
+    put_strings(&out, &observation->variables);
+    put_u32(&out, observation->missed_variables);
+    put_text(&out, observation->blind_spot);
+    put_text(&out, observation->failed_write);
+    put_text(&out, observation->trespass);
+    return buffer_bytes(&out);
+}
+
+bool observation_decode(Bytes encoded, Arena *arena, Observation *observation)
+{
+    Reader in = { .rest = encoded };
+    *observation = (Observation){ 0 };
+    for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--)
+        vec_push(arena, &observation->programs, get_program(&in, arena));
+    for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--) {
+        Sight sight = { .look = (Look)get_index(&in, LOOK_COUNT) };
+        sight.path = get_text(&in);
+        sight.program = get_index(&in, observation->programs.count);
+        sight.facts = get_path_facts(&in);
+        vec_push(arena, &observation->sights, sight);
+    }
+    observation->variables = get_strings(&in, arena);
+    observation->missed_variables = get_u32(&in);
+    observation->blind_spot = get_text(&in);
+    observation->failed_write = get_text(&in);
+    observation->trespass = get_text(&in);
+    return !in.failed && observation->programs.count;
+}
+
+Strings observed_command(Arena *arena, const Strings *command, const Fence *fence,
+                         WhenUnobserved otherwise)
+{
+    Strings words = strings_of(arena, installed_path(arena, "libexec/syclink/syclink-observe"));
+    vec_each (prefix, &fence->writable)
+        vec_push(arena, &words, text_format(arena, "--writable=%s", *prefix));
+    if (fence->users_folder)
+        vec_push(arena, &words, text_format(arena, "--users-folder=%s", fence->users_folder));
+    if (otherwise == UNOBSERVED_IS_SKIPPED)
+        vec_push(arena, &words, "--only-if-observed");
+    vec_push(arena, &words, "--");
+    strings_append(arena, &words, command);
+    return words;
+}

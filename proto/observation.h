@@ -1,0 +1,57 @@
+/* What a command and its children really did, as syclink-observe reports it on descriptor 3. */
+#pragma once
+
+#include "base/path_facts.h"
+
+enum { OBSERVATION_FD = 3 };
+
+/* One file that was run. If it ran several times, this tells of the last. */
+typedef struct {
+    const char *path;       /* as it was asked for */
+    const char *executable; /* the real file; for a script, its interpreter */
+    bool is_script;
+    Strings args, env;
+    const char *surroundings; /* its folder, umask and limits, to compare with another's */
+    /* Calls that name a path are numbered in order, over all programs. */
+    uint64_t last_call, last_call_before_exit;
+} ObservedProgram;
+
+/* The first time that one program looked at one path in one way. */
+typedef struct {
+    Look look;
+    const char *path; /* absolute, or relative to the folder in which the command started */
+    uint32_t program;
+    PathFacts facts; /* just before the call */
+} Sight;
+
+typedef VEC(Sight) Sights;
+
+/* Each text is "" when there is nothing to say. */
+typedef struct {
+    VEC(ObservedProgram) programs; /* the command itself is first */
+    Sights sights;
+    Strings variables;        /* the names that getenv was asked for */
+    bool missed_variables;    /* some program's calls of getenv could not be seen */
+    const char *blind_spot;   /* something it did that hides what it read */
+    const char *failed_write; /* why a write failed or fell short, whatever the exit status */
+    const char *trespass;     /* the path at which the fence stopped it */
+} Observation;
+
+Bytes observation_encode(const Observation *observation, Arena *arena);
+/* False when the command was not observed. The result points into `encoded`. */
+bool observation_decode(Bytes encoded, Arena *arena, Observation *observation);
+
+/* Keeps a command from having effects that a second run of it would repeat. */
+typedef struct {
+    Strings
+        writable; /* it is killed before it writes a path that starts otherwise; none: no fence */
+    /* The user's folder, when it runs in another. It is killed once it seeks a file that is only
+     * there. May be NULL. */
+    const char *users_folder;
+} Fence;
+
+typedef enum { UNOBSERVED_RUNS, UNOBSERVED_IS_SKIPPED } WhenUnobserved;
+
+/* The command line that runs `command` under syclink-observe, which ends as the command does. */
+Strings observed_command(Arena *arena, const Strings *command, const Fence *fence,
+                         WhenUnobserved otherwise);
