@@ -1,5 +1,6 @@
 #include "base/config_file.h"
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/response_file.h"
 
@@ -134,7 +135,7 @@ bool config_load(Settings *settings, Arena *arena, Error *err)
 {
     settings_set_defaults(settings);
     const char *path = config_path(arena);
-    Strings warnings = { 0 }, variables = strings_from(arena, (const char *const *)environ);
+    Strings warnings = { 0 }, variables = environment_of_process(arena);
     Bytes content;
     bool ok = read_config(path, arena, &content, err)
            && config_parse(settings, content, path, arena, &warnings, err)

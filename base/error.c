@@ -21,6 +21,7 @@ bool error_set(Error *err, ErrorKind kind, const char *format, ...)
     va_end(args);
     err->kind = kind;
     err->status = 1;
+    err->may_pass = false;
     return false;
 }
 

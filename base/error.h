@@ -18,6 +18,7 @@ typedef enum {
 typedef struct {
     ErrorKind kind;
     int status;
+    bool may_pass; /* time or memory ran out, so another try might succeed */
     char message[4096];
 } Error;
 

@@ -79,7 +79,7 @@ bool fd_copy(int from, int to)
     return moved == 0;
 }
 
-static bool copy_to_new_file(int from, const char *path)
+bool fd_copy_to_new_file(int from, const char *path)
 {
     AUTO_CLOSE int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return copy >= 0 && fd_copy(from, copy);
@@ -90,7 +90,7 @@ bool fd_link_or_copy(int from, const char *path)
     char name[32];
     snprintf(name, sizeof name, "/proc/self/fd/%d", from);
     return linkat(AT_FDCWD, name, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0
-        || copy_to_new_file(from, path);
+        || fd_copy_to_new_file(from, path);
 }
 
 bool file_link_or_copy(const char *from, const char *to)
@@ -98,7 +98,7 @@ bool file_link_or_copy(const char *from, const char *to)
     if (link(from, to) == 0)
         return true;
     AUTO_CLOSE int source = open(from, O_RDONLY | O_CLOEXEC);
-    return source >= 0 && copy_to_new_file(source, to);
+    return source >= 0 && fd_copy_to_new_file(source, to);
 }
 
 int fd_from_bytes(Bytes bytes)

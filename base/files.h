@@ -16,6 +16,8 @@ bool fd_write_all(int fd, Bytes bytes);
 bool fd_read_all(int fd, Arena *arena, size_t limit, Bytes *bytes);
 /* Appends all of the regular file `from` to `to`, in the kernel where it can. */
 bool fd_copy(int from, int to);
+/* Creates `path`, as a private file. */
+bool fd_copy_to_new_file(int from, const char *path);
 /* Makes `path` a hard link to the open file, or else a private copy of it. */
 bool fd_link_or_copy(int from, const char *path);
 /* A file with no name that holds `bytes`, or -1. */

@@ -140,6 +140,19 @@ const char *transcript_text(Arena *arena, Bytes transcript, int stream)
     return buffer_text(&text);
 }
 
+Bytes transcript_replace(Arena *arena, Bytes transcript, const char *old, const char *replacement)
+{
+    Buffer replaced = { .arena = arena };
+    for (Reader in = { .rest = transcript }; in.rest.size && !in.failed;) {
+        int stream = (int)get_u32(&in);
+        Bytes chunk = get_bytes(&in);
+        if (strstr(chunk.data, old))
+            chunk = bytes_of(text_replace(arena, chunk.data, old, replacement));
+        transcript_add(&replaced, stream, chunk);
+    }
+    return buffer_bytes(&replaced);
+}
+
 void transcript_replay(Bytes transcript)
 {
     for (Reader in = { .rest = transcript }; in.rest.size && !in.failed;) {
@@ -227,6 +240,8 @@ bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result,
     fd_close(&out);
     fd_close(&errors);
     if (ok) {
+        if (limits.on_start)
+            limits.on_start(pid);
         watch[WATCH_EXIT].fd = system_pidfd_open(pid);
         Buffer transcript = { .arena = arena };
         RunEnd end = follow(watch, limits.deadline_ns, &transcript);

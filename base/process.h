@@ -33,11 +33,13 @@ int process_exit_code(int wait_status);
 void transcript_add(Buffer *transcript, int stream, Bytes text);
 /* The text of one stream, or of both when `stream` is 0. */
 const char *transcript_text(Arena *arena, Bytes transcript, int stream);
+Bytes transcript_replace(Arena *arena, Bytes transcript, const char *old, const char *replacement);
 void transcript_replay(Bytes transcript);
 
 typedef struct {
-    int cancel_fd;       /* the program is killed when this becomes readable; -1 for none */
-    int64_t deadline_ns; /* likewise at this monotonic time; 0 for none */
+    int cancel_fd;               /* the program is killed when this becomes readable; -1 for none */
+    int64_t deadline_ns;         /* likewise at this monotonic time; 0 for none */
+    void (*on_start)(pid_t pid); /* may be NULL */
 } RunLimits;
 
 typedef struct {

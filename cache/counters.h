@@ -20,6 +20,8 @@
     X(STORE_ERRORS,   "store_errors",   "Failed writes, and damage that was found and removed") \
     X(ENGINE_CRASHES, "engine_crashes", "Engine jobs that crashed") \
     X(MEMORY_RETRIES, "memory_retries", "Jobs that were killed, and run again alone") \
+    X(JOBS_REPEATED,  "jobs_repeated",  "Jobs that failed, and were run again in the client") \
+    X(JOBS_UNCACHED,  "jobs_uncached",  "Jobs whose result could not be stored") \
     X(RECHECKED,      "rechecked",      "Hits that were built again and compared") \
     X(FALSE_HITS,     "false_hits",     "Of those, stored results that were wrong") \
     X(UNSTABLE,       "nondeterministic", "Of those, jobs that differ each time") \
@@ -39,6 +41,7 @@
     X(PASS_DRIVER_ERROR,   "passthrough_driver_error",   "The driver gave no job list") \
     X(PASS_UNKNOWN_JOB,    "passthrough_unknown_job",    "A job that is not understood") \
     X(PASS_SIDE_FILES,     "passthrough_side_files",     "A flag that prints or keeps more") \
+    X(PASS_WRAPPER,        "passthrough_wrapper",        "A wrapper does more than run the driver") \
     X(PASS_NEW_DRIVER,     "passthrough_new_driver",     "The new offload driver: AOT is cached") \
     X(PASS_NOT_ALLOWED,    "passthrough_not_allowed",    "A shared daemon would not run it") \
     X(PASS_TOOL_CALL,      "passthrough_tool_call",      "A shim was asked for other than AOT")

@@ -4,7 +4,8 @@
 #include "base/file_stamp.h"
 #include "cache/store.h"
 
-enum { FILE_HEAD_SIZE = 8 };
+/* Enough for the type and the machine of an ELF file. */
+enum { FILE_HEAD_SIZE = 20 };
 
 typedef struct {
     BlobId id;

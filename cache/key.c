@@ -1,6 +1,9 @@
 #include "cache/key.h"
 
+#include "base/files.h"
 #include "base/locations.h"
+
+#include <pthread.h>
 
 Key key_start(Arena *arena, DigestAlgorithm algorithm, const char *kind)
 {
@@ -12,6 +15,28 @@ Key key_start(Arena *arena, DigestAlgorithm algorithm, const char *kind)
 void key_own_code(Key *key)
 {
     key_text(key, "syclink", syclink_build_id);
+}
+
+static Digest host_cpu;
+
+static void identify_host_cpu(void)
+{
+    static const char *const fields[] = { "vendor_id*", "cpu family*", "model*", "flags*", NULL };
+    LOCAL_ARENA(arena);
+    Bytes text = bytes_of("");
+    file_read("/proc/cpuinfo", arena, 16 << 20, &text);
+    Strings lines = text_split(arena, text.data, "\n"), facts = { 0 };
+    vec_each (line, &lines)
+        if (text_matches_any(*line, fields))
+            strings_add_once(arena, &facts, *line);
+    host_cpu = digest_of(DIGEST_SHA256, bytes_of(strings_join(arena, &facts, "\n")));
+}
+
+void key_host_cpu(Key *key)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, identify_host_cpu);
+    key_digest(key, "host cpu", &host_cpu);
 }
 
 void key_bytes(Key *key, const char *name, Bytes value)

@@ -14,6 +14,8 @@ Key key_start(Arena *arena, DigestAlgorithm algorithm, const char *kind);
 /* For results that our own code shapes. The build's identity stands in for a version number,
  * which someone would one day forget to raise. */
 void key_own_code(Key *key);
+/* For results that are made for the processor that they are made on. */
+void key_host_cpu(Key *key);
 void key_bytes(Key *key, const char *name, Bytes value);
 void key_text(Key *key, const char *name, const char *value);
 void key_number(Key *key, const char *name, uint64_t value);

@@ -1,6 +1,7 @@
 #include "client/conversation.h"
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "client/cleanup.h"
@@ -35,11 +36,11 @@ Request request_create(Client *client, const char *command, const Strings *args)
         .command = command,
         .args = *args,
         .cwd = getcwd(cwd, sizeof cwd) ? text_copy(client->arena, cwd) : "/",
-        .env = strings_from(client->arena, (const char *const *)environ),
+        .env = environment_of_process(client->arena),
         .settings = settings_export(&client->settings, SCOPE_REQUEST, client->arena),
         .flags =
             (text_matches_any(command, links) && progress_suits_terminal() ? REQUEST_PROGRESS : 0)
-            | (jobserver_is_present() ? REQUEST_JOBSERVER : 0),
+            | (jobserver_is_present() ? REQUEST_JOBSERVER : 0) | REQUEST_OBSERVES,
     };
 }
 
@@ -93,6 +94,8 @@ static bool finish(Conversation *talk, const Frame *frame, Error *err)
     talk->answer->status = (int)number;
     if (*message)
         client_fail(err);
+    Strings spoiled = get_strings(&in, talk->client->arena);
+    outputs_remove(&spoiled);
     /* The answer to "stop" brings a descriptor that becomes readable when the daemon has exited. */
     if (frame->fd_count)
         TEMP_FAILURE_RETRY(poll(&(struct pollfd){ frame->fds[0], POLLIN, 0 }, 1, -1));
@@ -136,7 +139,7 @@ static bool await_message(Conversation *talk, Frame *frame, Error *err)
 static bool handle(Conversation *talk, Frame *frame, Error *err)
 {
     if (frame->type != MSG_ALIVE && frame->type != MSG_PROGRESS && frame->type != MSG_OPEN
-        && frame->type != MSG_WANT_TOKENS)
+        && frame->type != MSG_WANT_TOKENS && frame->type != MSG_EXAMINE)
         progress_erase(&talk->progress);
     switch (frame->type) {
     case MSG_PROGRESS:
@@ -154,6 +157,8 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
         return true;
     case MSG_OPEN:
         return open_files(talk, frame, err);
+    case MSG_EXAMINE:
+        return jobs_examine_paths(talk->socket, frame, err);
     case MSG_PRINT:
         transcript_replay(frame_reader(frame).rest);
         return true;

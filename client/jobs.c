@@ -1,8 +1,11 @@
 #include "client/jobs.h"
 
+#include "base/clock.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "client/cleanup.h"
+#include "proto/observation.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -23,46 +26,123 @@ bool jobs_make_folder(Client *client, int socket, const char **folder, Error *er
         socket, (Message){ .type = MSG_FOLDER_MADE, .payload = buffer_bytes(&answer) }, -1, err);
 }
 
-/* Whatever a killed job leaves in its TMPDIR then goes with our folder. */
-static Strings environment_with_folder(Arena *arena, const char *folder)
+/* What a job leaves for the daemon to read: files with no name, or -1. */
+typedef struct {
+    int printed, report;
+} Captures;
+
+static void captures_close(Captures *captures)
 {
-    Strings env = strings_of(arena, text_format(arena, "TMPDIR=%s", folder));
-    for (char **variable = environ; *variable; variable++)
-        if (!text_starts_with(*variable, "TMPDIR="))
-            vec_push(arena, &env, *variable);
-    return env;
+    fd_close(&captures->printed);
+    fd_close(&captures->report);
 }
 
-bool jobs_run(Client *client, int socket, const char *folder, const Frame *question, Error *err)
+static Strings command_for(const Client *client, const JobOrder *order)
 {
     Arena *arena = client->arena;
-    Reader in = frame_reader(question);
-    bool is_probe = get_u32(&in) & RUN_PROBE;
-    Strings words = get_strings(&in, arena);
-    if (in.failed || !words.count || !folder || !client->original.count)
-        return fail(err, ERR_SYSTEM, "the daemon sent a malformed job");
-    Strings env = environment_with_folder(arena, folder);
-    Spawn spawn = { SPAWN_DEFAULTS, .argv = words, .env = &env };
-    AUTO_CLOSE int printed = -1;
-    if (is_probe) {
+    Strings command = order->words;
+    if (order->flags & RUN_PROBE) {
         Strings rest = strings_tail(&client->original, 1);
-        spawn.argv = strings_of(arena, client->original.items[0]);
-        strings_append(arena, &spawn.argv, &words);
-        strings_append(arena, &spawn.argv, &rest);
-        if ((printed = fd_from_bytes(bytes_of(""))) < 0)
-            return fail_errno(err, ERR_SYSTEM, "cannot capture the driver's output");
-        spawn.fds[STDOUT_FILENO] = spawn.fds[STDERR_FILENO] = printed;
+        command = strings_of(arena, client->original.items[0]);
+        strings_append(arena, &command, &order->words);
+        strings_append(arena, &command, &rest);
     }
+    if (order->flags & RUN_OBSERVED)
+        return observed_command(arena, &command, &(Fence){ .writable = order->writable },
+                                UNOBSERVED_RUNS);
+    return command;
+}
+
+static bool run_in_view(Spawn spawn, RunResult *result, Error *err)
+{
     pid_t pid;
     if (!process_spawn(&spawn, &pid, err))
         return false;
     cleanup_set_job(pid);
-    int status = process_exit_code(process_wait(pid));
+    *result = (RunResult){ .wait_status = process_wait(pid) };
     cleanup_set_job(0);
-    if (is_probe)
-        lseek(printed, 0, SEEK_SET);
+    return true;
+}
+
+static void end_group_with_us(pid_t leader)
+{
+    cleanup_set_job(-leader);
+}
+
+static bool run_captured(Arena *arena, Spawn spawn, const JobOrder *order, int printed,
+                         RunResult *result, Error *err)
+{
+    /* Outside the terminal's group, it would be stopped for reading from it. */
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    spawn.fds[STDIN_FILENO] = nothing;
+    spawn.isolated = true;
+    spawn.dies_with_thread = true;
+    RunLimits limits = { .cancel_fd = -1, .on_start = end_group_with_us };
+    if (order->timeout_seconds)
+        limits.deadline_ns = monotonic_ns() + order->timeout_seconds * NS_PER_SECOND;
+    bool ok = process_run(spawn, limits, arena, result, err);
+    cleanup_set_job(0);
+    if (ok && !fd_write_all(printed, result->transcript))
+        return fail_errno(err, ERR_SYSTEM, "cannot capture a job's output");
+    return ok;
+}
+
+static bool run(Client *client, const char *folder, const JobOrder *order, const Captures *captures,
+                RunResult *result, Error *err)
+{
+    Arena *arena = client->arena;
+    Strings own = environment_of_process(arena), changes = order->env_changes;
+    /* Whatever a killed job leaves in its TMPDIR then goes with our folder. */
+    vec_push(arena, &changes, text_format(arena, "TMPDIR=%s", folder));
+    Strings env = environment_with(arena, &own, &changes);
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, order), .env = &env };
+    spawn.fds[OBSERVATION_FD] = captures->report;
+    if (order->flags & RUN_CAPTURED)
+        return run_captured(arena, spawn, order, captures->printed, result, err);
+    spawn.fds[STDOUT_FILENO] = spawn.fds[STDERR_FILENO] = captures->printed;
+    return run_in_view(spawn, result, err);
+}
+
+static bool open_capture(bool is_wanted, int *fd, Error *err)
+{
+    if (is_wanted && (*fd = fd_from_bytes(bytes_of(""))) < 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot capture a job's output");
+    return true;
+}
+
+bool jobs_run(Client *client, int socket, const char *folder, const Frame *question, Error *err)
+{
+    JobOrder order;
+    if (!job_order_decode(frame_reader(question), client->arena, &order) || !folder
+        || ((order.flags & RUN_PROBE) && !client->original.count))
+        return fail(err, ERR_SYSTEM, "the daemon sent a malformed job");
+    __attribute__((cleanup(captures_close))) Captures captures = { -1, -1 };
+    RunResult result;
+    if (!open_capture(order.flags & (RUN_PROBE | RUN_CAPTURED), &captures.printed, err)
+        || !open_capture(order.flags & RUN_OBSERVED, &captures.report, err)
+        || !run(client, folder, &order, &captures, &result, err))
+        return false;
+    int fds[] = { captures.printed, captures.report };
+    size_t count = 0;
+    for (; count < COUNT_OF(fds) && fds[count] >= 0; count++)
+        lseek(fds[count], 0, SEEK_SET);
+    return frame_send(socket,
+                      (Message){ MSG_RAN, job_outcome_encode(&result, client->arena), fds, count },
+                      -1, err);
+}
+
+bool jobs_examine_paths(int socket, const Frame *question, Error *err)
+{
+    LOCAL_ARENA(arena);
+    Reader in = frame_reader(question);
     Buffer answer = { .arena = arena };
-    put_u32(&answer, (uint32_t)status);
-    return frame_send(socket, (Message){ MSG_RAN, buffer_bytes(&answer), &printed, is_probe }, -1,
-                      err);
+    for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--) {
+        Look look = (Look)get_index(&in, LOOK_COUNT);
+        PathFacts facts = path_examine(arena, get_text(&in), look);
+        put_path_facts(&answer, &facts);
+    }
+    if (in.failed)
+        return fail(err, ERR_SYSTEM, "the daemon sent a malformed list of paths");
+    return frame_send(socket, (Message){ .type = MSG_EXAMINED, .payload = buffer_bytes(&answer) },
+                      -1, err);
 }

@@ -23,6 +23,16 @@ static bool fail_write(const char *path, Error *err)
     return fail_errno(err, ERR_INPUT, "cannot write %s", path);
 }
 
+static bool write_temporary(Arena *arena, int source, const char *path, uint32_t flags, Error *err)
+{
+    if (flags & WRITE_CREATE_FOLDERS)
+        directory_create_all(path_directory(arena, path), 0700);
+    /* What only a linker will read need not be a copy. */
+    bool ok =
+        flags & WRITE_OWN_COPY ? fd_copy_to_new_file(source, path) : fd_link_or_copy(source, path);
+    return ok || fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
+}
+
 bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
 {
     Arena *arena = outputs->arena;
@@ -32,10 +42,8 @@ bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
     uint32_t flags = get_u32(&in);
     if (in.failed || write_message->fd_count != 1)
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed output");
-    /* Only a linker will read it, so it need not be a copy. */
     if (flags & WRITE_TEMPORARY)
-        return fd_link_or_copy(write_message->fds[0], output.path)
-            || fail_errno(err, ERR_SYSTEM, "cannot write %s", output.path);
+        return write_temporary(arena, write_message->fds[0], output.path, flags, err);
     if (is_written_in_place(output.path)) {
         output.source = fd_take(&write_message->fds[0]);
         vec_push(arena, &outputs->staged, output);
@@ -88,4 +96,11 @@ void outputs_discard(Outputs *outputs)
         fd_close(&output->source);
     }
     outputs->staged.count = 0;
+}
+
+void outputs_remove(const Strings *paths)
+{
+    vec_each (path, paths)
+        if (!is_written_in_place(*path) && access(*path, W_OK) == 0)
+            unlink(*path);
 }

@@ -18,3 +18,5 @@ typedef struct {
 bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err);
 bool outputs_commit(Outputs *outputs, Error *err);
 void outputs_discard(Outputs *outputs);
+/* After a failed link, as the driver does: a build tool would take what is left for up to date. */
+void outputs_remove(const Strings *paths);

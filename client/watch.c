@@ -130,7 +130,7 @@ static _Noreturn void rehearse(Client *client, Request request)
     vec_push(client->arena, &request.env, "SYCLINK_DISABLE=1");
     environ = (char **)request.env.items;
     request.build_id = "";
-    request.flags = REQUEST_REHEARSAL;
+    request.flags = REQUEST_REHEARSAL | REQUEST_OBSERVES;
     client->original = request.args;
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     _exit(0);

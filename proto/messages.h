@@ -1,6 +1,7 @@
 /* What client and daemon say to each other; docs/protocol.md gives each payload. */
 #pragma once
 
+#include "base/process.h"
 #include "proto/frame.h"
 
 typedef enum {
@@ -10,6 +11,7 @@ typedef enum {
     MSG_FOLDER_MADE = 3,
     MSG_RAN = 4,
     MSG_TOKENS = 5,
+    MSG_EXAMINED = 6,
     /* daemon to client */
     MSG_DONE = 64,
     MSG_DECLINED = 65,
@@ -23,11 +25,12 @@ typedef enum {
     MSG_PROGRESS = 73,
     MSG_RESULT = 74,
     MSG_WANT_TOKENS = 75,
+    MSG_EXAMINE = 76,
 } MessageType;
 
-enum { WRITE_CREATE_FOLDERS = 1, WRITE_TEMPORARY = 2 };
-enum { REQUEST_PROGRESS = 1, REQUEST_REHEARSAL = 2, REQUEST_JOBSERVER = 4 };
-enum { RUN_PROBE = 1 };
+enum { WRITE_CREATE_FOLDERS = 1, WRITE_TEMPORARY = 2, WRITE_OWN_COPY = 4 };
+enum { REQUEST_PROGRESS = 1, REQUEST_REHEARSAL = 2, REQUEST_JOBSERVER = 4, REQUEST_OBSERVES = 8 };
+enum { RUN_PROBE = 1, RUN_OBSERVED = 2, RUN_CAPTURED = 4 };
 enum { DECLINED_FOR_FAULT = 1, DECLINED_USE_SHIMS = 2 };
 
 /* The daemon says MSG_ALIVE this often; a client gives up after a few missed ones. */
@@ -46,3 +49,20 @@ typedef struct {
 Bytes request_encode(const Request *request, Arena *arena);
 /* The request points into the reader's bytes. */
 bool request_decode(Reader in, Arena *arena, Request *request);
+
+/* The payload of MSG_RUN. Only a client with REQUEST_OBSERVES heeds more than the probe flag and
+ * the words. */
+typedef struct {
+    uint32_t flags;
+    Strings words;
+    Strings env_changes;
+    Strings writable;         /* the fence of an observed job */
+    uint32_t timeout_seconds; /* of a captured job; 0 for none */
+} JobOrder;
+
+Bytes job_order_encode(const JobOrder *order, Arena *arena);
+bool job_order_decode(Reader in, Arena *arena, JobOrder *order);
+
+/* The payload of MSG_RAN. A transcript travels beside it, as a descriptor. */
+Bytes job_outcome_encode(const RunResult *result, Arena *arena);
+bool job_outcome_decode(Reader in, RunResult *result);

@@ -135,7 +135,7 @@ run_share() {
     done
 }
 
-stop_workers() { touch "$work/stop" && wait; }
+stop_workers() { touch "$work/stop" && builtin wait; }
 
 # run_seeds WORKERS LINKS_EACH SEED...: prints each difference as it is found, and carries on.
 run_seeds() {

@@ -16,6 +16,8 @@ export PATH=$build/bin:$support:$PATH TMPDIR=$work/tmp shims
 export SYCLINK_DIR=$work/cache SYCLINK_CONFIG=$work/config SYCLINK_IDLE_TIMEOUT=120
 # Some tests crash LLVM on purpose, and that must arrive as a signal.
 sanitizer_options=log_path=$work/sanitizer:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
+# A shim that an observed tool runs has our getenv hook loaded before the sanitizer.
+sanitizer_options+=:verify_asan_link_order=0
 export ASAN_OPTIONS=$sanitizer_options UBSAN_OPTIONS=$sanitizer_options TSAN_OPTIONS=$sanitizer_options
 cleanups=()
 
@@ -217,7 +219,13 @@ for arg; do [[ $previous != -o && $previous != -output ]] || out=$arg; previous=
     chmod +x fake/new
     mv fake/new "fake/$1"
     [[ $PATH == "$PWD/fake:"* ]] || PATH=$PWD/fake:$PATH
+    # Its barriers and marks in the test's folder are not files of the user's.
+    export SYCLINK_IGNORED_PATHS=$work/
 }
+
+# For a fake tool: sets $daemon to the process that runs it. Its own parent only observes it.
+# shellcheck disable=SC2016,SC2034 # This is the tool's own text.
+find_daemon='read -r _ _ _ daemon _ </proc/$PPID/stat'
 
 # A fake ocloc that notes in ./overlap how many of it run as each starts, and runs "$1" meanwhile.
 counting_tool() {

@@ -35,13 +35,16 @@ static Action *tool_action(Run *run, const char *label)
     for (size_t i = 0; i < job->outputs.count; i++) {
         const char *extension =
             job->each_of ? job->item_extension : path_extension(job->outputs.items[i]);
-        map_put(&run->file_names, job->outputs.items[i],
-                (void *)text_format(arena, "out%zu%s", i, extension));
+        const char *name = text_format(arena, "out%zu%s", i, extension);
+        map_put(&run->file_names, job->outputs.items[i], (void *)name);
+        vec_push(arena, &tool_job.outputs, name);
     }
     vec_each (arg, &tool_job.args)
         *arg = arg_with_temps_named(arena, *arg, staged_name, run);
-    if (job->row->kind == JOB_UNBUNDLE && strings_contain(&job->args, "-type=aoo"))
+    if (job->row->kind == JOB_UNBUNDLE && strings_contain(&job->args, "-type=aoo")) {
         vec_push(arena, &tool_job.args, "-base-temp-dir=.");
+        vec_push(arena, &tool_job.outputs, ".");
+    }
     return tool_job_action(session, job->row->action, label, &tool_job);
 }
 
@@ -95,12 +98,6 @@ static bool collect_outputs(Run *run, Error *err)
     const Job *job = run->job;
     NamedBlobs files = tool_job_outputs(session, run->action);
     bool lists_members = job->row->kind == JOB_UNBUNDLE && strings_contain(&job->args, "-type=aoo");
-    /* What a tool writes beside a temporary file is temporary too. Anything else would have landed
-     * in the user's folder. */
-    vec_each (file, &files)
-        if (!text_starts_with(file->name, "out") && !text_starts_with(file->name, "in")
-            && !lists_members)
-            return decline(err, COUNTER_PASS_SIDE_FILES, "%s wrote %s", job->path, file->name);
     vec_each (output, &job->outputs) {
         const char *name = staged_name(run, *output), *extension = path_extension(name);
         Blob *blob = named_blob_find(&files, name);

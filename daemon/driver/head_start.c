@@ -34,12 +34,19 @@ static const char *first_target(const Launch *launch)
 }
 
 /* False for anything but a link of objects. */
-static bool guess_inputs(const Launch *launch, Blobs *inputs)
+static bool guess_inputs(Launch *launch, Blobs *inputs)
 {
+    Strings files = { 0 };
+    vec_each (arg, &launch->args)
+        if (text_ends_with(*arg, ".o") || text_ends_with(*arg, ".a"))
+            vec_push(launch->arena, &files, *arg);
+    Error ignored;
+    if (files.count < LEAST_OBJECTS || !launch_load_bundles(launch, &files, &ignored))
+        return false;
     const char *target = first_target(launch);
-    vec_each (arg, &launch->args) {
-        const Bundle *bundle = map_get(&launch->bundles, *arg);
-        if (!bundle || !bundle->file->blob)
+    vec_each (path, &files) {
+        const Bundle *bundle = map_get(&launch->bundles, *path);
+        if (!bundle->file->blob)
             continue;
         if (!client_file_starts_with(bundle->file, ELF_MAGIC))
             return false;
@@ -66,6 +73,7 @@ static Action *guess_action(const Launch *launch, const Blobs *inputs)
         vec_push(arena, &job.args, text_format(arena, "in%zu.o", i));
         tool_job_add_input(session, &job, job.args.items[i], inputs->items[i]);
     }
+    job.outputs = strings_of(arena, "out0.bc");
     Strings rest = strings_of(arena, "-o", "out0.bc", "--suppress-warnings");
     strings_append(arena, &job.args, &rest);
     return tool_job_action(session, row->action, "llvm-link, begun early", &job);
@@ -89,7 +97,11 @@ HeadStart *head_start_begin(Launch *launch)
     if (!action)
         return NULL;
     HeadStart *start = arena_new(launch->arena, HeadStart);
-    Session *own = session_create(session->services, NULL);
+    Session *own = session_create(session->services, session->peer);
+    own->is_guess = true;
+    own->request = session->request;
+    own->env = session->env;
+    view_add_root(own, &((const ToolJob *)action->context)->tool->root);
     own->user = session->user;
     own->settings = session->settings;
     own->algorithm = session->algorithm;
@@ -110,14 +122,23 @@ static void await(HeadStart *start)
     }
 }
 
+/* The guess ran before anyone knew which variables a wrapper would set. */
+static bool holds_for(Session *owner, const Action *guess)
+{
+    Digest state;
+    Error ignored;
+    return view_state(owner, guess->conditions.reads, &state, &ignored)
+        && digest_equal(&state, &guess->conditions.state);
+}
+
 bool head_start_supplies(HeadStart *start, Action *action)
 {
     if (!start || !digest_equal(&action->key, &start->action->key))
         return false;
     await(start);
-    if (!start->succeeded)
-        return false;
     Session *owner = start->owner;
+    if (!start->succeeded || !holds_for(owner, start->action))
+        return false;
     *action = *start->action;
     owner->did_device_work |= !action->reused;
     journal_count(&owner->journal, action->kind->name, action->reused);

@@ -4,7 +4,7 @@
 
 #include "daemon/driver/launch.h"
 
-/* NULL when no guess is worth making. The inputs' bundles must be loaded. */
+/* NULL when no guess is worth making. */
 struct HeadStart *head_start_begin(Launch *launch);
 /* If `action` is the one that was guessed, waits for it and fills in its result. Takes NULL too. */
 bool head_start_supplies(struct HeadStart *start, Action *action);

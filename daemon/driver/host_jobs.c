@@ -44,9 +44,10 @@ static bool hand_over_inputs(Launch *launch, const Job *job, Error *err)
         if (!strings_contain(&launch->args, "-flink-huge-device-code")
             && !strings_contain(&launch->args, "-fsycl-link-huge-device-code"))
             return decline(err, COUNTER_PASS_UNKNOWN_JOB, "the driver writes a linker script");
-        vec_push(launch->arena, &files,
-                 (NamedBlob){ job->linker_script,
-                              blob_from_bytes(launch->session, bytes_of(huge_code_script)) });
+        vec_push(
+            launch->arena, &files,
+            (NamedBlob){ .name = job->linker_script,
+                         .blob = blob_from_bytes(launch->session, bytes_of(huge_code_script)) });
     }
     vec_each (file, &files)
         if (!hand_over(launch, file->name, file->blob, err))

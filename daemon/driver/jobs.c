@@ -13,24 +13,8 @@ static void scan_neighbours(ToolScan *scan, const char *tool_path)
     scan_add_matching(scan, path_directory(scan->arena, tool_path), translates ? translator : used);
 }
 
-static const char *const llvm_variables[] = { "LLVM_OVERRIDE_PRODUCER",
-                                              "OFFLOAD_BUNDLER_*",
-                                              "COMPRESSED_BUNDLE_*",
-                                              "CCC_OVERRIDE_OPTIONS",
-                                              "CLANG_NO_DEFAULT_CONFIG",
-                                              "SOURCE_DATE_EPOCH",
-                                              NULL };
-/* These tools build and free millions of small objects. Huge pages, and a heap that grows in large
- * steps and keeps what is freed, save them about a seventh of their time. */
-static const char roomy_heap[] =
-    "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304:"
-    "glibc.malloc.trim_threshold=268435456:glibc.malloc.mmap_threshold=33554432:"
-    "glibc.malloc.tcache_count=4096";
-static const ToolKind plain_tool = { .name = "DPC++ tool",
-                                     .keyed_variables = llvm_variables,
-                                     .tuning = roomy_heap };
+static const ToolKind plain_tool = { .name = "DPC++ tool" };
 static const ToolKind tool_with_neighbours = { .name = "DPC++ tool with neighbours",
-                                               .keyed_variables = llvm_variables,
                                                .scan_data = scan_neighbours };
 
 static const ActionKind step = { "step", WORK_DEVICE, COUNTER_NONE, COUNTER_NONE };
@@ -87,6 +71,15 @@ static const char **value_after(const Job *job, const char *flag)
         if (text_equal(job->args.items[i], flag))
             return &job->args.items[i + 1];
     return NULL;
+}
+
+const char *job_users_output(const Job *job)
+{
+    if (job->destination)
+        return job->destination;
+    const char **separate = value_after(job, "-o");
+    const char *output = separate ? *separate : job_option(job, "-output=");
+    return output && !strchr(output, *TEMP_OPEN) ? output : NULL;
 }
 
 bool job_is_compile(const Job *job)

@@ -42,6 +42,8 @@ typedef VEC(Job) Jobs;
 /* Fails with ERR_DECLINED on whatever is not understood. clang -cc1 has too many options to vet, so
  * for a shared daemon it always runs in the client. */
 bool jobs_from_list(Arena *arena, const JobList *list, bool is_shared, Jobs *jobs, Error *err);
+/* The file of the user's that the job makes, or NULL if it makes only temporary ones. */
+const char *job_users_output(const Job *job);
 bool job_is_compile(const Job *job);
 /* What follows `prefix` in the first argument that has it, or NULL. */
 const char *job_option(const Job *job, const char *prefix);

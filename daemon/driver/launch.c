@@ -2,74 +2,66 @@
 
 #include "base/program_search.h"
 #include "daemon/driver/head_start.h"
+#include "daemon/driver/probe.h"
 #include "daemon/server/client_jobs.h"
 #include "daemon/server/outcome.h"
 
 #include <unistd.h>
 
-static bool check_arguments(const Launch *launch, Error *err)
+/* The driver removes what a failed link was to make, whichever job it was that failed. */
+static void spoil_outputs(Launch *launch, Job *first_unfinished)
 {
-    /* These make the driver itself print or keep things that its job list does not show. */
-    static const char *const side_effects[] = { "-v",
-                                                "--verbose",
-                                                "-###",
-                                                "-#",
-                                                "-dryrun",
-                                                "-save-temps*",
-                                                "--save-temps*",
-                                                "-save-offload-code*",
-                                                "-fsycl-dump-device-code*",
-                                                "-fproc-stat-report*",
-                                                "-ftime-*",
-                                                "-time",
-                                                "-MJ*",
-                                                "-ccc-*",
-                                                "-print-*",
-                                                "--print-*",
-                                                "-dump*",
-                                                "--help*",
-                                                "-help",
-                                                "--version",
-                                                "-V",
-                                                "-fsycl-help*",
-                                                "-gen-reproducer*",
-                                                "-gen-cdb-fragment-path",
-                                                "-watch*",
-                                                "-qopt-report*",
-                                                NULL };
-    static const char *const reports[] = { "CC_PRINT_*", "CC_LOG_*", NULL };
-    const char *found = strings_find_match(&launch->args, side_effects);
-    found = found ? found : strings_find_match(&launch->session->request.env, reports);
-    return !found || decline(err, COUNTER_PASS_SIDE_FILES, "%s", found);
+    each_job (job, ((Segment){ first_unfinished, launch->jobs.items + launch->jobs.count }))
+        if (job_users_output(job))
+            vec_push(launch->arena, &launch->session->spoiled_outputs, job_users_output(job));
 }
 
 static bool run_jobs(Launch *launch, Error *err)
 {
     session_print(launch->session, STDERR_FILENO, "%s", launch->list.warnings);
-    for (Job *job = launch->jobs.items, *end = job + launch->jobs.count; job < end;) {
+    Job *end = launch->jobs.items + launch->jobs.count;
+    for (Job *job = launch->jobs.items; job < end;) {
         Segment segment = { job, job };
         while (segment.end < end && segment.end->row->kind != JOB_CLIENT)
             segment.end++;
-        if (segment.end == job ? !launch_run_in_client(launch, job++, err)
-                               : !launch_run_segment(launch, segment, err))
+        bool is_for_client = segment.end == job;
+        bool ok = is_for_client ? launch_run_in_client(launch, job, err)
+                                : launch_run_segment(launch, segment, err);
+        if (!ok) {
+            if (err->kind == ERR_TOOL && !session_is_rehearsal(launch->session))
+                spoil_outputs(launch, job);
             return false;
-        job = segment.end > job ? segment.end : job;
+        }
+        job = is_for_client ? job + 1 : segment.end;
     }
     return true;
+}
+
+/* Only the plan can tell the output for sure. A link that never had one goes on record under the
+ * word after a lone -o, if there is one. */
+static const char *output_name(const Launch *launch)
+{
+    const char *output = NULL;
+    for (size_t i = 0; i + 1 < launch->args.count; i++)
+        if (text_equal(launch->args.items[i], "-o"))
+            output = launch->args.items[i + 1];
+    vec_each (job, &launch->jobs)
+        if (job_users_output(job))
+            output = job_users_output(job);
+    return output;
 }
 
 static void begin_journal(const Launch *launch)
 {
     Journal *journal = &launch->session->journal;
-    const char *output = "a.out";
+    const char *output = output_name(launch);
+    if (!output)
+        return;
     journal_add_factor(journal, "setting", "mode", launch->session->settings.of[SETTING_MODE].text);
-    for (size_t i = 0; i < launch->args.count; i++) {
-        const char *arg = launch->args.items[i];
-        if (text_starts_with(arg, "-o") && (arg[2] || i + 1 < launch->args.count))
-            output = arg[2] ? arg + 2 : launch->args.items[++i];
-        else if (*arg == '-')
-            journal_add_factor(journal, "option", arg, "");
-    }
+    const char *joined = text_format(launch->arena, "-o%s", output);
+    vec_each (arg, &launch->args)
+        if (**arg == '-' && !text_equal(*arg, "-o") && !text_equal(*arg, joined))
+            journal_add_factor(journal, "option", *arg, "");
     outcome_begin(launch->session, output);
 }
 
@@ -90,9 +82,11 @@ bool launch_command(Session *session, Error *err)
                                        session_getenv(session, "PATH"), request->cwd);
     if (!launch.compiler)
         return decline(err, COUNTER_PASS_DRIVER_ERROR, "the compiler was not found");
+    bool has_plan = probe_check_flags(&launch.args, err)
+                 && client_temp_folder(session, &launch.temp_folder, err)
+                 && launch_get_plan(&launch, err);
     begin_journal(&launch);
-    bool ok = check_arguments(&launch, err) && client_temp_folder(session, &launch.temp_folder, err)
-           && launch_get_plan(&launch, err) && run_jobs(&launch, err);
+    bool ok = has_plan && run_jobs(&launch, err);
     head_start_end(launch.head_start);
     preload_end(&launch.preload);
     return outcome_record(session, ok, err);

@@ -13,6 +13,7 @@ bool launch_command(Session *session, Error *err);
 typedef struct {
     const ClientFile *file;
     DeviceCodes codes;
+    Strings member_paths; /* of a thin archive */
     bool is_thin, is_noted;
     bool is_understood; /* ELF, or an archive of nothing else: `codes` then names every bundle */
 } Bundle;
@@ -38,8 +39,6 @@ typedef struct {
 
 /* The job list: remembered, if all that decides it is unchanged, or else asked for. */
 bool launch_get_plan(Launch *launch, Error *err);
-/* The files that can change a plan, as far as the command line and `config_files` name them. */
-bool launch_digest_inputs(Launch *launch, const Strings *config_files, Digest *digest, Error *err);
 
 /* Makes launch->bundles hold each of the paths; a missing file has no codes. */
 bool launch_load_bundles(Launch *launch, const Strings *paths, Error *err);

@@ -1,39 +1,26 @@
-/* Asking the driver takes half a second on a large link, so its answer is remembered, with a digest
- * of the conditions under which it holds. */
-#include "base/files.h"
-#include "base/program_search.h"
+/* The plan is the driver's job list. Asking for it takes half a second on a large link, so it is
+ * remembered, but nothing is assumed about what decides it. Its key holds the command, the folder
+ * and the whole environment, and it is kept with every path that the driver and any wrapper were
+ * seen to look at. It is used again only while the client finds the same at each of them. A driver
+ * that cannot be observed is asked every time. */
 #include "daemon/driver/head_start.h"
-#include "daemon/server/client_jobs.h"
+#include "daemon/driver/plan_inputs.h"
+#include "daemon/driver/probe.h"
+#include "daemon/server/harmless.h"
+#include "daemon/server/log.h"
 
-#include <fnmatch.h>
-
-/* Wide patterns, rather than the whole environment, which differs for every make and CI job. */
-static bool can_steer_driver(const char *name)
-{
-    static const char *const unrelated[] = { "SYCLINK_*", "MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS",
-                                             NULL };
-    static const char *const patterns[] = {
-        "*PATH*", "*FLAGS*",  "*OPTIONS*", "*CFG*",   "*CONFIG*",
-        "*ROOT*", "*PREFIX*", "*INTEL*",   "*CLANG*", "*LLVM*",
-        "*SYCL*", "*ONEAPI*", "*BUNDLE*",  "*COLOR*", "CC*",
-        "IC*",    "GCC*",     "GXX*",      "LD_*",    "CUDA*",
-        "ROCM*",  "HIP*",     "RC_*",      "AS_*",    "SOURCE_DATE_EPOCH",
-        "HOME"
-    };
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return !text_matches_any(name, unrelated);
-    return false;
-}
+typedef struct {
+    JobList list;
+    Strings env_changes;
+    Conditions conditions;
+    PlanInputs inputs;
+    Digest inputs_digest;
+} Plan;
 
 static Digest plan_key(const Launch *launch)
 {
     const Session *session = launch->session;
-    Strings variables = { 0 };
-    vec_each (variable, &session->request.env)
-        if (can_steer_driver(arena_copy(launch->arena, *variable, strcspn(*variable, "="))))
-            vec_push(launch->arena, &variables, *variable);
-    strings_sort(&variables);
+    Strings variables = variables_that_may_matter(&session->settings, &session->env, launch->arena);
     Key key = key_start(launch->arena, session->algorithm, "plan");
     key_own_code(&key);
     key_number(&key, "user", session->user);
@@ -41,134 +28,169 @@ static Digest plan_key(const Launch *launch)
     key_text(&key, "folder", session->request.cwd);
     key_strings(&key, "args", &launch->args);
     key_strings(&key, "variables", &variables);
+    /* For -march=native, in a store that CI carries from machine to machine. */
+    key_host_cpu(&key);
+    key_what_is_ignored(&key, &session->settings);
     return key_finish(&key);
 }
 
-static void add_folder(Arena *arena, Strings *paths, const char *file, int levels)
+/* What the link's jobs depend on. */
+static void put_orders(Buffer *out, const Plan *plan)
 {
-    while (levels--)
-        strings_add_once(arena, paths, file = path_directory(arena, file));
+    put_job_list(out, &plan->list);
+    put_strings(out, &plan->env_changes);
 }
 
-/* The driver, its settings, the programs that it would find, and the folders in which it looks
- * for GCC and the device libraries. */
-static Strings toolchain_paths(const Launch *launch)
+static Bytes plan_encode(const Plan *plan, Arena *arena)
 {
-    Arena *arena = launch->arena;
-    const JobList *list = &launch->list;
-    Strings paths = strings_of(arena, launch->compiler, list->installed_dir,
-                               path_join(arena, list->installed_dir, ".."),
-                               path_join(arena, list->installed_dir, "clang"));
-    strings_append(arena, &paths, &list->config_files);
-    Strings programs = strings_of(arena, "g++", "gcc");
-    vec_each (job, &launch->jobs) {
-        strings_add_once(arena, &paths, job->path);
-        strings_add_once(arena, &programs, path_base(job->path));
-        vec_each (arg, &job->args)
-            if (**arg == '/' && text_starts_with(path_base(*arg), "crtbegin"))
-                add_folder(arena, &paths, *arg, 2);
-            else if (**arg == '/' && text_starts_with(path_base(*arg), "libsycl-"))
-                add_folder(arena, &paths, *arg, 1);
-    }
-    const Session *session = launch->session;
-    Strings folders = path_list(arena, session_getenv(session, "PATH"), session->request.cwd);
-    Strings more = path_list(arena, session_getenv(session, "COMPILER_PATH"), session->request.cwd);
-    strings_append(arena, &folders, &more);
-    for (size_t i = 0; i < launch->args.count; i++) {
-        const char *folder = text_after(launch->args.items[i], "-B");
-        if (folder && (*folder || (folder = launch->args.items[i + 1])))
-            vec_push(arena, &folders, folder);
-    }
-    vec_each (folder, &folders)
-        vec_each (program, &programs)
-            vec_push(arena, &paths, path_join(arena, *folder, *program));
-    return paths;
+    Buffer out = { .arena = arena };
+    put_orders(&out, plan);
+    put_conditions(&out, &plan->conditions);
+    put_strings(&out, &plan->inputs.bundles);
+    put_strings(&out, &plan->inputs.shared_libraries);
+    put_digest(&out, &plan->inputs_digest);
+    return buffer_bytes(&out);
 }
 
-static bool digest_conditions(Launch *launch, Digest *digest, bool *is_settled, Error *err)
+static bool plan_decode(Bytes encoded, Arena *arena, Plan *plan)
 {
-    Digest inputs;
-    if (!launch_digest_inputs(launch, &launch->list.config_files, &inputs, err))
-        return false;
-    Key key = key_start(launch->arena, launch->session->algorithm, "conditions");
-    key_digest(&key, "inputs", &inputs);
-    Strings paths = toolchain_paths(launch);
-    *is_settled = true;
-    vec_each (path, &paths) {
-        FileStamp stamp =
-            file_stamp_at(path_join(launch->arena, launch->session->request.cwd, *path));
-        *is_settled &= !file_stamp_is_fresh(&stamp);
-        key_bytes(&key, "", (Bytes){ (const char *)&stamp, sizeof stamp });
-    }
-    *digest = key_finish(&key);
-    return true;
+    Reader in = { .rest = encoded };
+    plan->list = get_job_list(&in, arena);
+    plan->env_changes = get_strings(&in, arena);
+    plan->conditions = get_conditions(&in);
+    plan->inputs.bundles = get_strings(&in, arena);
+    plan->inputs.shared_libraries = get_strings(&in, arena);
+    plan->inputs_digest = get_digest(&in);
+    return !in.failed;
 }
 
-static bool recall(Launch *launch, const Digest *key, bool *found, Error *err)
+static bool recall(Launch *launch, const Digest *key, Plan *plan, bool *holds, Error *err)
 {
+    Session *session = launch->session;
     Record record;
-    *found = false;
-    if (!store_get(launch->session->services->store, key, launch->arena, &record))
+    Digest state, inputs;
+    *holds = false;
+    if (!store_get(session->services->store, key, launch->arena, &record)
+        || !plan_decode(record.facts, launch->arena, plan))
         return true;
-    Reader in = { .rest = record.facts };
-    Digest then = get_digest(&in), now;
-    launch->list = get_job_list(&in, launch->arena);
-    bool is_settled;
-    if (!jobs_from_list(launch->arena, &launch->list, launch->session->services->is_shared,
-                        &launch->jobs, err)
-        || !digest_conditions(launch, &now, &is_settled, err))
+    if (!view_state(session, plan->conditions.reads, &state, err))
         return false;
-    *found = digest_equal(&then, &now);
+    if (!digest_equal(&state, &plan->conditions.state))
+        return true;
+    if (!plan_inputs_digest(launch, &plan->inputs, &inputs, err))
+        return false;
+    *holds = digest_equal(&inputs, &plan->inputs_digest);
     return true;
 }
 
-static bool ask_driver(Launch *launch, Error *err)
+static bool may_be_remembered(const Launch *launch, const Probe *probe)
 {
-    Strings flag = strings_of(launch->arena, "-###");
-    int status;
-    Bytes printed;
-    launch->head_start = head_start_begin(launch);
-    preload_start(&launch->preload, launch->session, launch->compiler);
-    if (!client_probe(launch->session, &flag, &status, &printed, err))
+    if (!probe->is_observed || probe->sifted.obstacle)
         return false;
-    if (status != 0 || !job_list_parse(printed, launch->temp_folder, launch->arena, &launch->list)
-        || strstr(launch->list.warnings, "error: "))
-        return decline(err, COUNTER_PASS_DRIVER_ERROR, "the driver gave no job list");
-    launch->jobs = (Jobs){ 0 };
-    return jobs_from_list(launch->arena, &launch->list, launch->session->services->is_shared,
-                          &launch->jobs, err);
-}
-
-static bool remember(Launch *launch, const Digest *key, const Digest *inputs_before, Error *err)
-{
     /* A compile's job list has names in it that must be new each time. */
     vec_each (job, &launch->jobs)
         if (job_is_compile(job))
-            return true;
-    Digest inputs_after, conditions;
-    bool is_settled;
-    launch->bundles = (Map){ .arena = launch->arena };
-    if (!launch_digest_inputs(launch, &(Strings){ 0 }, &inputs_after, err)
-        || !digest_conditions(launch, &conditions, &is_settled, err))
-        return false;
-    if (!is_settled || !digest_equal(inputs_before, &inputs_after))
-        return true;
-    Buffer facts = { .arena = launch->arena };
-    put_digest(&facts, &conditions);
-    put_job_list(&facts, &launch->list);
-    store_put(launch->session->services->store, key, &(Record){ .facts = buffer_bytes(&facts) },
-              &(Strings){ 0 });
+            return false;
+    vec_each (change, &probe->env_changes)
+        if (variable_may_be_secret(*change))
+            return false;
     return true;
+}
+
+static bool find_reads(Launch *launch, const Probe *probe, const Sights *sights, Reads *reads,
+                       Error *err)
+{
+    Session *session = launch->session;
+    sightings_add_variables(session, &probe->seen, NULL, reads);
+    sightings_add_paths(session, &probe->seen, sights, "", NULL, reads);
+    /* A config file finds its includes from where it really lies. */
+    vec_each (read, reads)
+        if (read->kind == READ_CONTENT)
+            read->kind = READ_PROGRAM;
+    if (!observation_has_scripts(&probe->seen))
+        return true;
+    return sightings_add_environment(session, &probe->seen, sights, reads, err);
+}
+
+static bool remember(Launch *launch, const Digest *key, const Probe *probe, Plan *plan, Error *err)
+{
+    Session *session = launch->session;
+    Sights sights = probe->sifted.inputs;
+    Reads reads = { 0 };
+    const char *changed;
+    /* The inputs are read first and compared last, so they are what the driver saw. */
+    session->view = view_create(launch->arena);
+    if (!plan_inputs_take(launch, probe->is_vendors, &sights, &plan->inputs, err)
+        || !plan_inputs_digest(launch, &plan->inputs, &plan->inputs_digest, err)
+        || !view_compare(session, &probe->sifted.inputs, &changed, err))
+        return false;
+    if (changed)
+        return true;
+    if (!find_reads(launch, probe, &sights, &reads, err))
+        return false;
+    plan->conditions.reads = reads_encode(&reads, launch->arena);
+    if (!view_state(session, plan->conditions.reads, &plan->conditions.state, err))
+        return false;
+    Record record = { .facts = plan_encode(plan, launch->arena) };
+    store_put(session->services->store, key, &record, &(Strings){ 0 });
+    return true;
+}
+
+static bool take_jobs(Launch *launch, const Plan *plan, Error *err)
+{
+    launch->list = plan->list;
+    return jobs_from_list(launch->arena, &plan->list, launch->session->services->is_shared,
+                          &launch->jobs, err);
+}
+
+static bool ask(Launch *launch, const Digest *key, Plan *plan, Error *err)
+{
+    session_count(launch->session, COUNTER_PLANS_ASKED, 1);
+    preload_start(&launch->preload, launch->session, launch->compiler);
+    launch->head_start = head_start_begin(launch);
+    /* A guess that failed may have left some half loaded, and they may change while we ask. */
+    launch->bundles = (Map){ .arena = launch->arena };
+    Probe probe;
+    if (!probe_driver(launch, &probe, err))
+        return false;
+    *plan = (Plan){ .list = probe.list, .env_changes = probe.env_changes };
+    if (!take_jobs(launch, plan, err))
+        return false;
+    return !may_be_remembered(launch, &probe) || remember(launch, key, &probe, plan, err);
+}
+
+static void judge_recheck(Session *session, const Plan *remembered, const Plan *asked)
+{
+    Buffer then = { .arena = session->arena }, now = { .arena = session->arena };
+    put_orders(&then, remembered);
+    put_orders(&now, asked);
+    session_count(session, COUNTER_RECHECKED, 1);
+    if (bytes_equal(buffer_bytes(&then), buffer_bytes(&now)))
+        return;
+    static const char remark[] = "false hit, now replaced: the driver's job list";
+    session_count(session, COUNTER_FALSE_HITS, 1);
+    journal_add_remark(&session->journal, remark);
+    log_line("%s", remark);
 }
 
 bool launch_get_plan(Launch *launch, Error *err)
 {
-    Digest key = plan_key(launch), inputs;
-    bool found;
-    if (!recall(launch, &key, &found, err))
+    Session *session = launch->session;
+    Digest key = plan_key(launch);
+    Plan remembered, plan;
+    bool holds;
+    if (!recall(launch, &key, &remembered, &holds, err))
         return false;
-    session_count(launch->session, found ? COUNTER_PLANS_REUSED : COUNTER_PLANS_ASKED, 1);
-    return found
-        || (launch_digest_inputs(launch, &(Strings){ 0 }, &inputs, err) && ask_driver(launch, err)
-            && remember(launch, &key, &inputs, err));
+    if (holds && !session->rechecks) {
+        session_count(session, COUNTER_PLANS_REUSED, 1);
+        plan = remembered;
+        if (!take_jobs(launch, &plan, err))
+            return false;
+    } else if (!ask(launch, &key, &plan, err)) {
+        return false;
+    }
+    if (holds && session->rechecks)
+        judge_recheck(session, &remembered, &plan);
+    view_change_environment(session, &plan.env_changes);
+    return true;
 }

@@ -1,137 +1,139 @@
-/* What the driver sees of the user's files: which exist, and which bundles each holds. Their code
- * does not matter to the plan, so an edit leaves this digest alone. */
+#include "daemon/driver/plan_inputs.h"
+
 #include "base/files.h"
-#include "base/response_file.h"
-#include "daemon/driver/launch.h"
+#include "base/magic.h"
 
-#include <errno.h>
+#include <elf.h>
+#include <unistd.h>
 
-enum { WORD_FILE_LIMIT = 1024 };
-
+/* An ELF header up to its machine. Everything after that moves with the file's code. */
 typedef struct {
-    Launch *launch;
-    Key key;
-    Strings words, paths, folders, libraries;
-    size_t files_read;
-} Survey;
+    unsigned char identity[EI_NIDENT];
+    uint16_t type, machine;
+} FileHead;
 
-/* A config file, or a response file for the linker, which the driver reads too. */
-static bool add_words_of(Survey *survey, const char *path, Error *err)
+static bool read_head(void *heads, size_t index, int fd, int error, Error *err)
 {
-    Session *session = survey->launch->session;
-    Strings paths = strings_of(session->arena, path);
-    ClientFile *file;
-    Bytes content = bytes_of("");
-    if (++survey->files_read > WORD_FILE_LIMIT)
-        return decline(err, COUNTER_PASS_DRIVER_ERROR, "response files include each other");
-    if (!client_files_identify(session, &paths, &file, err)
-        || (file->blob && file->blob->id.size
-            && !blob_read(session, file->blob, session->arena, &content, err)))
-        return false;
-    key_bytes(&survey->key, path, content);
-    Strings words = words_split(session->arena, text_decode(session->arena, content));
-    strings_append(session->arena, &survey->words, &words);
+    (void)err;
+    FileHead *head = (FileHead *)heads + index;
+    if (error || pread(fd, head, sizeof *head, 0) < 0)
+        *head = (FileHead){ 0 };
+    /* An archive goes on with its first member's name. */
+    if (memcmp(head->identity, ELFMAG, SELFMAG) != 0)
+        memset((char *)head + strlen(ARCHIVE_MAGIC), 0, sizeof *head - strlen(ARCHIVE_MAGIC));
     return true;
 }
 
-/* The value of a flag, joined to it or in the next word. */
-static const char *flag_value(const Survey *survey, size_t *at, const char *flag)
+static bool read_heads(Launch *launch, const Strings *paths, FileHead **heads, Error *err)
 {
-    const char *value = text_after(survey->words.items[*at], flag);
-    if (value && !*value && *at + 1 < survey->words.count)
-        return survey->words.items[++*at];
-    return value && *value == '=' && flag[1] == '-' ? value + 1 : value;
+    *heads = arena_array(launch->arena, FileHead, paths->count);
+    return client_files_visit(launch->session, paths, read_head, *heads, err);
 }
 
-static bool sort_word(Survey *survey, size_t *at, Error *err)
+static bool starts_with(const FileHead *head, const char *magic)
 {
-    Arena *arena = survey->launch->arena;
-    const char *word = survey->words.items[*at], *value;
-    if ((value = text_after(word, "-Wl,"))) {
-        Strings parts = text_split(arena, value, ",");
-        strings_append(arena, &survey->words, &parts);
-    } else if (*word == '@') {
-        return add_words_of(survey, word + 1, err);
-    } else if ((value = flag_value(survey, at, "-L"))
-               || (value = flag_value(survey, at, "--library-path"))) {
-        strings_add_once(arena, &survey->folders, value);
-    } else if ((value = flag_value(survey, at, "-l"))
-               || (value = flag_value(survey, at, "--library"))) {
-        strings_add_once(arena, &survey->libraries, value);
-    } else if (text_equal(word, "-o")) {
-        ++*at;
-    } else if (*word != '-') {
-        vec_push(arena, &survey->paths, word);
-    }
-    return true;
+    return memcmp(head->identity, magic, strlen(magic)) == 0;
 }
 
-static void add_library_candidates(Survey *survey)
+/* The regular files that only the driver's own programs have opened, and that it has either given
+ * to the bundler or merely found on its command line. Its libraries and settings are neither. */
+static Strings find_candidates(const Launch *launch, const bool *is_vendors, const Sights *sights)
 {
-    Arena *arena = survey->launch->arena;
-    Strings more = path_list(arena, session_getenv(survey->launch->session, "LIBRARY_PATH"), ".");
-    strings_append(arena, &survey->folders, &more);
-    vec_each (library, &survey->libraries)
-        vec_each (folder, &survey->folders) {
-            if (**library == ':') {
-                vec_push(arena, &survey->paths, path_join(arena, *folder, *library + 1));
-                continue;
-            }
-            vec_push(arena, &survey->paths, text_format(arena, "%s/lib%s.a", *folder, *library));
-            vec_push(arena, &survey->paths, text_format(arena, "%s/lib%s.so", *folder, *library));
+    Arena *arena = launch->arena;
+    Map in_jobs = { .arena = arena }, taken = { .arena = arena };
+    vec_each (job, &launch->jobs)
+        vec_each (arg, &job->args) {
+            const char *input = text_after(*arg, "-input=");
+            map_put(&in_jobs, input ? input : *arg, job);
         }
+    vec_each (sight, sights)
+        if (!is_vendors[sight->program] && sight->look == LOOK_CONTENT)
+            map_put(&taken, sight->path, sight);
+    Strings candidates = { 0 };
+    vec_each (sight, sights) {
+        bool may_be_input = map_get(&in_jobs, sight->path) || text_ends_with(sight->path, ".a");
+        if (sight->look != LOOK_CONTENT || !S_ISREG(sight->facts.mode) || !may_be_input
+            || map_get(&taken, sight->path))
+            continue;
+        map_put(&taken, sight->path, sight);
+        vec_push(arena, &candidates, sight->path);
+    }
+    return candidates;
 }
 
-static bool note_existence(void *key, size_t index, int fd, int error, Error *err)
+/* The bundler opens the members of a thin archive too. */
+static void add_members(const Bundle *bundle, Map *taken)
 {
-    (void)index, (void)fd, (void)err;
-    key_number(key, "exists", error != ENOENT);
+    vec_each (member, &bundle->member_paths)
+        map_put(taken, *member, taken);
+}
+
+bool plan_inputs_take(Launch *launch, const bool *is_vendors, Sights *sights, PlanInputs *inputs,
+                      Error *err)
+{
+    Arena *arena = launch->arena;
+    Strings candidates = find_candidates(launch, is_vendors, sights), bundles = { 0 };
+    FileHead *heads;
+    if (!read_heads(launch, &candidates, &heads, err))
+        return false;
+    *inputs = (PlanInputs){ 0 };
+    Map taken = { .arena = arena };
+    for (size_t i = 0; i < candidates.count; i++) {
+        bool is_elf = starts_with(&heads[i], ELF_MAGIC);
+        if (is_elf && heads[i].type == ET_DYN) {
+            vec_push(arena, &inputs->shared_libraries, candidates.items[i]);
+            map_put(&taken, candidates.items[i], &taken);
+        } else if (is_elf || starts_with(&heads[i], ARCHIVE_MAGIC)
+                   || starts_with(&heads[i], THIN_ARCHIVE_MAGIC)) {
+            vec_push(arena, &bundles, candidates.items[i]);
+        }
+    }
+    if (!launch_load_bundles(launch, &bundles, err))
+        return false;
+    vec_each (path, &bundles) {
+        const Bundle *bundle = map_get(&launch->bundles, *path);
+        if (!bundle->is_understood)
+            continue;
+        vec_push(arena, &inputs->bundles, *path);
+        map_put(&taken, *path, &taken);
+        add_members(bundle, &taken);
+    }
+    Sights others = { 0 };
+    vec_each (sight, sights) {
+        bool is_summed_up = sight->look == LOOK_CONTENT || sight->look == LOOK_STATUS;
+        if (!is_summed_up || !is_vendors[sight->program] || !map_get(&taken, sight->path))
+            vec_push(arena, &others, *sight);
+    }
+    *sights = others;
     return true;
 }
 
-static void note_bundles(Survey *survey, const Bundle *bundle)
+static void add_bundle(Arena *arena, const Bundle *bundle, Key *key)
 {
     Strings names = { 0 };
     vec_each (code, &bundle->codes)
-        strings_add_once(survey->launch->arena, &names, code->bundle);
-    key_number(&survey->key, "error", (uint64_t)bundle->file->error);
-    /* Enough to tell an object from an archive, bitcode or text. */
-    key_bytes(&survey->key, "type", (Bytes){ bundle->file->head, 4 });
-    key_strings(&survey->key, "bundles", &names);
+        strings_add_once(arena, &names, code->bundle);
+    key_number(key, "understood", bundle->is_understood);
+    key_strings(key, "bundles", &names);
 }
 
-bool launch_digest_inputs(Launch *launch, const Strings *config_files, Digest *digest, Error *err)
+bool plan_inputs_digest(Launch *launch, const PlanInputs *inputs, Digest *digest, Error *err)
 {
-    static const char *const flag_variables[] = { "__INTEL_PRE_CFLAGS", "__INTEL_POST_CFLAGS" };
-    Session *session = launch->session;
     Arena *arena = launch->arena;
-    Survey survey = { .launch = launch, .key = key_start(arena, session->algorithm, "inputs") };
-    strings_append(arena, &survey.words, &launch->args);
-    for (size_t i = 0; i < COUNT_OF(flag_variables); i++) {
-        Strings words = text_split(arena, session_getenv(session, flag_variables[i]), " ");
-        strings_append(arena, &survey.words, &words);
-    }
-    vec_each (path, config_files)
-        if (file_stamp_at(path_join(arena, session->request.cwd, *path)).size
-            && !add_words_of(&survey, *path, err))
-            return false;
-    for (size_t at = 0; at < survey.words.count; at++)
-        if (!sort_word(&survey, &at, err))
-            return false;
-    add_library_candidates(&survey);
-
-    /* The driver does not look inside shared libraries, which can be huge. */
-    Strings shared = { 0 }, others = { 0 };
-    vec_each (path, &survey.paths)
-        vec_push(arena,
-                 text_ends_with(*path, ".so") || strstr(path_base(*path), ".so.") ? &shared
-                                                                                  : &others,
-                 *path);
-    if (!client_files_visit(session, &shared, note_existence, &survey.key, err)
-        || !launch_load_bundles(launch, &others, err))
+    FileHead *heads;
+    if (!read_heads(launch, &inputs->shared_libraries, &heads, err)
+        || !launch_load_bundles(launch, &inputs->bundles, err))
         return false;
-    vec_each (path, &others)
-        note_bundles(&survey, map_get(&launch->bundles, *path));
-    *digest = key_finish(&survey.key);
+    Key key = key_start(arena, launch->session->algorithm, "inputs");
+    key_bytes(&key, "heads",
+              (Bytes){ (const char *)heads, inputs->shared_libraries.count * sizeof *heads });
+    vec_each (path, &inputs->bundles) {
+        const Bundle *bundle = map_get(&launch->bundles, *path);
+        bool is_elf = client_file_starts_with(bundle->file, ELF_MAGIC);
+        key_bytes(&key, "head",
+                  (Bytes){ bundle->file->head, is_elf ? sizeof(FileHead) : strlen(ARCHIVE_MAGIC) });
+        add_bundle(arena, bundle, &key);
+    }
+    *digest = key_finish(&key);
     return true;
 }

@@ -79,13 +79,9 @@ static bool find_input(Session *session, const Call *call, Blob **input, Error *
 
 static void print_with_real_names(Session *session, const Call *call, Bytes transcript)
 {
-    for (Reader in = { .rest = transcript }; in.rest.size && !in.failed;) {
-        int stream = (int)get_u32(&in);
-        const char *text =
-            text_replace(session->arena, get_bytes(&in).data, OUTPUT_NAME, call->output);
-        session_print(session, stream, "%s",
-                      text_replace(session->arena, text, INPUT_NAME, call->input));
-    }
+    transcript = transcript_replace(session->arena, transcript, OUTPUT_NAME, call->output);
+    transcript = transcript_replace(session->arena, transcript, INPUT_NAME, call->input);
+    session_print_transcript(session, transcript);
 }
 
 bool shim_command(Session *session, Error *err)

@@ -26,6 +26,8 @@ static bool plan_unpacking(Launch *launch, Bundle *bundle, Unpacking *unpacking,
     /* So far: an ordinary archive's members are known only once it is unpacked. */
     bundle->is_understood = true;
     for (const ClientFile *file = members; file < members + count; file++) {
+        if (bundle->is_thin)
+            vec_push(launch->arena, &bundle->member_paths, file->path);
         bool is_outer_archive = !bundle->is_thin && client_file_starts_with(file, ARCHIVE_MAGIC);
         if (!is_outer_archive && !client_file_starts_with(file, ELF_MAGIC))
             bundle->is_understood = false;

@@ -79,7 +79,7 @@ void value_files(Session *session, const Value *value, const char *prefix, const
 {
     Arena *arena = session->arena;
     if (value->blob) {
-        vec_push(arena, files, (NamedBlob){ name, value->blob });
+        vec_push(arena, files, (NamedBlob){ .name = name, .blob = value->blob });
         return;
     }
     Buffer text = { .arena = arena };
@@ -102,7 +102,8 @@ void value_files(Session *session, const Value *value, const char *prefix, const
         else
             buffer_printf(&text, "%s\n", strings_join(arena, &cells, "|"));
     }
-    vec_push(arena, files, (NamedBlob){ name, blob_from_bytes(session, buffer_bytes(&text)) });
+    vec_push(arena, files,
+             (NamedBlob){ name, blob_from_bytes(session, buffer_bytes(&text)), .is_table = true });
 }
 
 void put_value(Buffer *out, Blobs *blobs, const Value *value)

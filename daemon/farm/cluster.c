@@ -1,6 +1,7 @@
 #include "daemon/farm/cluster.h"
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/lock.h"
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/executor.h"
@@ -58,6 +59,17 @@ static bool send_job(Session *session, Trip *trip, const ClusterJob *job, NamedB
     return !*result->failure || fail(err, ERR_SYSTEM, "%s", result->failure);
 }
 
+/* A tool that turns out to read one of the secrets that stay here runs here. */
+static Strings environment_for_node(Session *session, const Tool *tool)
+{
+    Strings kept = { 0 };
+    vec_each (variable, &session->env)
+        if (!session->services->is_shared && !variable_may_be_secret(*variable)
+            && !text_starts_with(*variable, "SYCLINK_"))
+            vec_push(session->arena, &kept, *variable);
+    return environment_with(session->arena, &kept, &tool->finders);
+}
+
 static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err)
 {
     const ToolJob *job = action->context;
@@ -67,11 +79,14 @@ static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err
         .label = action->label,
         .identity = job->tool->identity,
         .key = action->key,
-        .env = job->tool->env,
+        .env = environment_for_node(session, job->tool),
         .args = job->args,
         .required_output = job->required_output ? job->required_output : "",
         .depends_on_host_cpu = job->depends_on_host_cpu,
         .timeout_seconds = (uint32_t)session->settings.of[SETTING_TOOL_TIMEOUT].number,
+        .outputs = job->outputs,
+        .ignored_variables = session->settings.of[SETTING_IGNORED_VARIABLES].text,
+        .ignored_paths = session->settings.of[SETTING_IGNORED_PATHS].text,
     };
     ClusterResult result;
     NamedBlobs outputs;
@@ -80,6 +95,13 @@ static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err
     if (!outputs.count
         || (job->required_output && !named_blob_find(&outputs, job->required_output)))
         return fail(err, ERR_SYSTEM, "its answer has no output");
+    Digest state;
+    if (!view_state(session, result.conditions.reads, &state, err))
+        return false;
+    if (!digest_equal(&state, &result.conditions.state))
+        return fail(err, ERR_SYSTEM, "%s reads files or variables that are different there",
+                    job->tool->kind->name);
+    action->conditions = result.conditions;
     tool_job_set_outputs(session, action, &outputs);
     action->transcript = result.transcript;
     action->cost_us = result.cost_us;
@@ -94,7 +116,7 @@ static void report_fallback(Session *session, const Trip *trip, const Error *err
     const char *remark =
         text_format(session->arena, "an AOT job runs locally: %s%s", node, err->message);
     if (!trip->left_queue && count_outcome(&session->farm, false) == 1)
-        farm_warn(session, "%s", remark);
+        session_warn(session, "%s", remark);
     else
         journal_add_remark(&session->journal, remark);
 }
@@ -130,7 +152,8 @@ static bool is_allowed(Session *session, const ToolJob *job)
     vec_each (input, &job->inputs)
         if (!policy_check_input(session, job->tool->kind->name, input->blob->path, &ignored))
             return false;
-    return !job->disguises.count && policy_check_arguments(session, &job->args, &ignored);
+    return !job->disguises.count && !job->tool->experience->needs_client
+        && policy_check_arguments(session, &job->args, &ignored);
 }
 
 bool cluster_run(Session *session, Action *action)
@@ -152,7 +175,9 @@ bool cluster_run(Session *session, Action *action)
 bool cluster_ping(Session *session, const char **node, Error *err)
 {
     Digest none = { .algorithm = DIGEST_XXH3 };
-    ClusterJob job = { "", "", "", none, none, .required_output = "" };
+    ClusterJob job = {
+        "", "", "", none, none, .required_output = "", .ignored_variables = "", .ignored_paths = ""
+    };
     Trip trip = { .memory = MEMORY_HEADROOM,
                   .queue_patience_ns = PING_PATIENCE_SECONDS * NS_PER_SECOND };
     ClusterResult result;

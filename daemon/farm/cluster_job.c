@@ -13,6 +13,9 @@ Bytes cluster_job_encode(const ClusterJob *job, Arena *arena)
     put_text(&out, job->required_output);
     put_u32(&out, job->depends_on_host_cpu);
     put_u32(&out, job->timeout_seconds);
+    put_strings(&out, &job->outputs);
+    put_text(&out, job->ignored_variables);
+    put_text(&out, job->ignored_paths);
     return buffer_bytes(&out);
 }
 
@@ -29,6 +32,9 @@ bool cluster_job_decode(Bytes encoded, Arena *arena, ClusterJob *job)
     job->required_output = get_text(&in);
     job->depends_on_host_cpu = get_u32(&in);
     job->timeout_seconds = get_u32(&in);
+    job->outputs = get_strings(&in, arena);
+    job->ignored_variables = get_text(&in);
+    job->ignored_paths = get_text(&in);
     return !in.failed;
 }
 
@@ -39,6 +45,7 @@ Bytes cluster_result_encode(const ClusterResult *result, Arena *arena)
     put_bytes(&out, result->transcript);
     put_u64(&out, result->cost_us);
     put_u64(&out, result->peak_memory);
+    put_conditions(&out, &result->conditions);
     return buffer_bytes(&out);
 }
 
@@ -49,5 +56,7 @@ bool cluster_result_decode(Bytes encoded, ClusterResult *result)
     result->transcript = get_bytes(&in);
     result->cost_us = get_u64(&in);
     result->peak_memory = get_u64(&in);
+    /* An older node stops here, and can only have refused the job. */
+    result->conditions = *result->failure ? (Conditions){ 0 } : get_conditions(&in);
     return !in.failed;
 }

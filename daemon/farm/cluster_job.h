@@ -1,7 +1,7 @@
 /* The facts of the two parcels of one AOT job. */
 #pragma once
 
-#include "cache/digest.h"
+#include "daemon/server/reads.h"
 
 /* A job with no tool only asks whether the node answers. */
 typedef struct {
@@ -11,12 +11,15 @@ typedef struct {
     const char *required_output; /* may be "" */
     bool depends_on_host_cpu;
     uint32_t timeout_seconds;
+    Strings outputs;
+    const char *ignored_variables, *ignored_paths;
 } ClusterJob;
 
 typedef struct {
     const char *failure; /* "" on success */
     Bytes transcript;
     uint64_t cost_us, peak_memory;
+    Conditions conditions; /* as they were on the node */
 } ClusterResult;
 
 Bytes cluster_job_encode(const ClusterJob *job, Arena *arena);

@@ -9,6 +9,7 @@
 #include "daemon/server/estimate.h"
 #include "daemon/server/log.h"
 #include "daemon/server/scheduler.h"
+#include "daemon/server/variants.h"
 #include "daemon/server/workers.h"
 
 #include <stdio.h>
@@ -27,6 +28,7 @@ typedef struct {
     Session *session;
     Remote *remote;
     RemoteEntry entry;
+    const char *entry_name;
     int64_t patience_ns, saving_ns;
     Blob **outputs;
 } Download;
@@ -56,8 +58,8 @@ static void pause_lookups(const Download *download, const char *cause, const cha
     RemoteProbe probe = { .within_ns = within_ns };
     snprintf(probe.name, sizeof probe.name, "%s", name);
     if (remote_pause(download->remote, LOOKUPS, cause, &probe))
-        farm_warn(download->session, "linking without the remote cache %s: %s",
-                  remote_endpoint(download->remote)->shown, cause);
+        session_warn(download->session, "linking without the remote cache %s: %s",
+                     remote_endpoint(download->remote)->shown, cause);
 }
 
 static void report(const Download *download, RemoteStatus status, const char *name,
@@ -90,6 +92,30 @@ static bool fetch_entry(Download *download, const Digest *key, const char *name)
         status = remote_failure(&err, REMOTE_UNFIT, "the result is over remote_max_size");
     report(download, status, name, &err);
     return status == REMOTE_OK;
+}
+
+/* Leaves the action's remote key at the variant that holds, or where one for it belongs. */
+static bool fetch_variant(Download *download, Action *action)
+{
+    Session *session = download->session;
+    const char *namespace = session->settings.of[SETTING_REMOTE_NAMESPACE].text;
+    Digest next = action->key;
+    for (int step = 0; step < VARIANT_LIMIT; step++) {
+        action->remote_key = next;
+        Digest key = remote_entry_key(&action->remote_key, namespace, session->arena);
+        download->entry_name = remote_entry_name(&key, session->arena);
+        if (!fetch_entry(download, &key, download->entry_name))
+            return false;
+        VariantMatch match = variant_match(session, &download->entry.record, &next);
+        if (match != VARIANT_IS_ANOTHERS)
+            return match == VARIANT_HOLDS;
+        download->patience_ns = account(&session->farm, 0, 0);
+        if (download->patience_ns < LEAST_PATIENCE_NS) {
+            action->remote_key = next;
+            return false;
+        }
+    }
+    return false;
 }
 
 static bool fetch_blob(void *context, size_t index, Error *err)
@@ -167,24 +193,19 @@ bool download_result(Session *session, Action *action, size_t width)
         return false;
     }
     int64_t started_ns = monotonic_ns();
-    Digest key = remote_entry_key(&action->key, session->settings.of[SETTING_REMOTE_NAMESPACE].text,
-                                  session->arena);
-    const char *name = remote_entry_name(&key, session->arena);
     download.patience_ns = account(&session->farm, 1, 0);
-    bool is_hit = fetch_entry(&download, &key, name) && fetch_blobs(&download, width);
+    bool is_hit = fetch_variant(&download, action) && fetch_blobs(&download, width);
     if (account(&session->farm, -1, 0) < LEAST_PATIENCE_NS
         && remote_round_trip_ns(download.remote, 1) > SLOW_ROUND_TRIP_NS) {
         session_count(session, COUNTER_REMOTE_ERRORS, 1);
-        pause_lookups(&download, "it is too slow", name, 2 * SLOW_ROUND_TRIP_NS);
+        pause_lookups(&download, "it is too slow", download.entry_name, 2 * SLOW_ROUND_TRIP_NS);
     }
     if (!is_hit)
         return false;
     const Record *record = &download.entry.record;
     for (size_t i = 0; i < record->outputs.count; i++)
         vec_push(session->arena, &action->outputs, download.outputs[i]);
-    action->facts = record->facts;
-    action->transcript = record->transcript;
-    action->cost_us = record->cost_us;
+    variant_adopt(action, record);
     session_count(session, COUNTER_REMOTE_HITS, 1);
     journal_add_span(&session->journal, "download", action->label, started_ns);
     return true;

@@ -1,11 +1,9 @@
 #include "daemon/farm/farm.h"
 
+#include "base/environment.h"
 #include "base/lock.h"
 #include "cache/remote/remote.h"
-#include "daemon/server/log.h"
 #include "daemon/server/session.h"
-
-#include <unistd.h>
 
 void farm_begin(Session *session)
 {
@@ -13,7 +11,7 @@ void farm_begin(Session *session)
     /* A user's own remote could poison the common store, and their executor is any command. */
     if (session->services->is_shared) {
         bool wants_read_only = ours[SETTING_REMOTE_READ_ONLY].number;
-        for (SettingId id = SETTING_REMOTE; id <= SETTING_EXECUTOR_QUEUE_TIMEOUT; id++)
+        for (SettingId id = SETTING_IGNORED_VARIABLES; id <= SETTING_EXECUTOR_QUEUE_TIMEOUT; id++)
             ours[id] = session->services->settings.of[id];
         ours[SETTING_REMOTE_READ_ONLY].number |= wants_read_only;
     }
@@ -30,7 +28,7 @@ void farm_end(Session *session)
 
 Strings farm_environment(const Session *session)
 {
-    return session->services->is_shared ? strings_from(session->arena, (const char *const *)environ)
+    return session->services->is_shared ? environment_of_process(session->arena)
                                         : session->request.env;
 }
 
@@ -67,26 +65,7 @@ Remote *farm_remote(Session *session)
     Error err;
     if (*session->settings.of[SETTING_REMOTE].text && !seek_remote(session, &remote, &err)) {
         session_count(session, COUNTER_REMOTE_ERRORS, 1);
-        farm_warn(session, "%s", err.message);
+        session_warn(session, "%s", err.message);
     }
     return remote;
-}
-
-void farm_warn(Session *session, const char *format, ...)
-{
-    Buffer text = { .arena = session->arena };
-    va_list args;
-    va_start(args, format);
-    buffer_vprintf(&text, format, args);
-    va_end(args);
-    log_line("%s", buffer_text(&text));
-    journal_add_remark(&session->journal, buffer_text(&text));
-    LOCK(&session->farm.mutex);
-    vec_push(session->arena, &session->farm.warnings, buffer_text(&text));
-}
-
-void farm_print_warnings(Session *session)
-{
-    vec_each (warning, &session->farm.warnings)
-        session_print(session, STDERR_FILENO, "syclink: warning: %s\n", *warning);
 }

@@ -10,7 +10,6 @@ typedef struct {
     pthread_mutex_t mutex;
     bool has_sought_remote;
     struct Remote *remote;
-    Strings warnings;
 
     /* Lookups run side by side, so waiting is counted while at least one does. */
     unsigned lookups_running;
@@ -33,8 +32,3 @@ const char *farm_folder(const Session *session);
 bool farm_open_remote(Session *session, struct Remote **remote, Error *err);
 /* NULL when there is none, or its settings are wrong. */
 struct Remote *farm_remote(Session *session);
-
-/* For the log, `explain` and, at the end of the request, the user. */
-PRINTF_LIKE(2) void farm_warn(Session *session, const char *format, ...);
-/* For the session's own thread. */
-void farm_print_warnings(Session *session);

@@ -35,7 +35,7 @@ static bool is_same_tool(Session *session, const ClusterJob *job, const ToolKind
                          const char *path, Strings env, const Tool **tool)
 {
     Error ignored;
-    session->request.env = env;
+    session->env = env;
     return path && file_is_executable(path) && tool_identify(session, kind, path, tool, &ignored)
         && digest_equal(&(*tool)->identity, &job->identity);
 }
@@ -51,10 +51,10 @@ static bool find_tool(Session *session, const ClusterJob *job, const Tool **tool
         return fail(err, ERR_INPUT, "its syclink does not know %s", job->tool_name);
     Strings own = { 0 };
     for (char **variable = environ; *variable; variable++)
-        if (!tool_keys_variable(kind, *variable))
+        if (tool_finds_by(kind, *variable))
             vec_push(arena, &own, *variable);
     vec_each (variable, &job->env)
-        if (tool_keys_variable(kind, *variable))
+        if (!tool_finds_by(kind, *variable))
             vec_push(arena, &own, *variable);
     const char *on_path = program_find(arena, path_base(job->tool_path), getenv("PATH"), "/");
     if (is_same_tool(session, job, kind, job->tool_path, job->env, tool)
@@ -76,7 +76,13 @@ static bool run_job(Session *session, ClusterResult *result, NamedBlobs *outputs
     if (!*job.tool_name)
         return true;
     session->settings.of[SETTING_TOOL_TIMEOUT].number = job.timeout_seconds;
+    session->settings.of[SETTING_IGNORED_VARIABLES].text = job.ignored_variables;
+    session->settings.of[SETTING_IGNORED_PATHS].text = job.ignored_paths;
+    /* The user's folder is not here. The daemon checks that it has nothing that the tool seeks. */
+    if (!scratch_folder(&session->scratch, session->arena, &session->request.cwd, err))
+        return false;
     ToolJob tool_job = { .args = job.args,
+                         .outputs = job.outputs,
                          .inputs = parcel.files,
                          .required_output = *job.required_output ? job.required_output : NULL,
                          .depends_on_host_cpu = job.depends_on_host_cpu };
@@ -88,11 +94,15 @@ static bool run_job(Session *session, ClusterResult *result, NamedBlobs *outputs
                     job.depends_on_host_cpu ? "it has another CPU, and the job has no -march"
                                             : "it has another version of syclink");
     int64_t started_ns = monotonic_ns();
-    if (!action->run(session, action, err))
+    Conditions *conditions = &action->conditions;
+    if (!action->run(session, action, err)
+        || !view_state(session, conditions->reads, &conditions->state, err))
         return false;
+    if (action->is_unstorable)
+        return fail(err, ERR_INPUT, "what %s reads there cannot be checked", job.tool_name);
     *result =
         (ClusterResult){ "", action->transcript, (uint64_t)(monotonic_ns() - started_ns) / 1000,
-                         action->peak_memory };
+                         action->peak_memory, *conditions };
     *outputs = tool_job_outputs(session, action);
     return true;
 }

@@ -181,7 +181,8 @@ void uploads_add(Session *session, const Action *action, const Record *record)
             unlink(*path);
         return;
     }
-    Digest key = remote_entry_key(&action->key, settings[SETTING_REMOTE_NAMESPACE].text, arena);
+    const Digest *variant = action->remote_key.algorithm ? &action->remote_key : &action->key;
+    Digest key = remote_entry_key(variant, settings[SETTING_REMOTE_NAMESPACE].text, arena);
     Buffer encoded = { .arena = arena };
     put_bytes(&encoded, record_encode(record, &key, arena));
     put_strings(&encoded, &paths);

@@ -63,6 +63,7 @@ static bool run(Session *session, Action *action, Error *err)
     Buffer transcript = { .arena = session->arena };
     bool ok = ask_engine(session, action, &recipe, err);
     if (!ok && err->kind == ERR_INPUT && recipe.debug_info) {
+        action->is_unstorable = err->may_pass;
         recipe.debug_info = false;
         ok = ask_engine(session, action, &recipe, err);
         transcript_add(

@@ -1,11 +1,14 @@
 #include "daemon/server/action_steps.h"
 
+#include "base/map.h"
 #include "daemon/farm/cluster.h"
 #include "daemon/farm/downloads.h"
 #include "daemon/farm/uploads.h"
 #include "daemon/server/flights.h"
 #include "daemon/server/log.h"
 #include "daemon/server/slot.h"
+#include "daemon/server/variants.h"
+#include "daemon/server/view.h"
 
 Action *action_create(Session *session, const ActionKind *kind, const char *label, ActionRun *run,
                       void *context)
@@ -17,7 +20,11 @@ Action *action_create(Session *session, const ActionKind *kind, const char *labe
 
 Key action_key_start(const Session *session, const ActionKind *kind)
 {
-    return key_start(session->arena, session->algorithm, kind->name);
+    /* Results without this field have no conditions, and a tool may have cut them short. */
+    enum { RECORD_FORM = 2 };
+    Key key = key_start(session->arena, session->algorithm, kind->name);
+    key_number(&key, "form", RECORD_FORM);
+    return key;
 }
 
 static bool pin_all(Session *session, const Blobs *blobs, Error *err)
@@ -36,10 +43,27 @@ static void count_reuse(Session *session, Action *action)
     session_count(session, COUNTER_TIME_SAVED_MS, (action->cost_us + 500) / 1000);
 }
 
+/* Leaves the action's local key at the variant that holds, or where one for it belongs. */
+static bool find_variant(Session *session, Action *action, Record *record)
+{
+    action->local_key = action->key;
+    for (int step = 0; step < VARIANT_LIMIT; step++) {
+        if (!store_get(session->services->store, &action->local_key, session->arena, record))
+            return false;
+        Digest next = action->local_key;
+        VariantMatch match = variant_match(session, record, &next);
+        if (match != VARIANT_IS_ANOTHERS)
+            return match == VARIANT_HOLDS;
+        if (step + 1 < VARIANT_LIMIT)
+            action->local_key = next;
+    }
+    return false;
+}
+
 static bool look_up(Session *session, Action *action)
 {
     Record record;
-    if (!store_get(session->services->store, &action->key, session->arena, &record))
+    if (!find_variant(session, action, &record))
         return false;
     Blobs outputs = { 0 };
     vec_each (id, &record.outputs)
@@ -48,9 +72,7 @@ static bool look_up(Session *session, Action *action)
     if (session->careful && !pin_all(session, &outputs, &ignored))
         return false;
     action->outputs = outputs;
-    action->facts = record.facts;
-    action->transcript = record.transcript;
-    action->cost_us = record.cost_us;
+    variant_adopt(action, &record);
     count_reuse(session, action);
     return true;
 }
@@ -58,22 +80,21 @@ static bool look_up(Session *session, Action *action)
 /* The outputs must be pinned. */
 static Record keep_locally(Session *session, const Action *action)
 {
-    Record record = { .facts = action->facts,
-                      .transcript = action->transcript,
-                      .cost_us = action->cost_us };
+    Record record = variant_record(session, action);
     Strings paths = { 0 };
-    vec_each (output, &action->outputs) {
-        vec_push(session->arena, &record.outputs, (*output)->id);
+    vec_each (output, &action->outputs)
         vec_push(session->arena, &paths, (*output)->path);
-    }
-    store_put(session->services->store, &action->key, &record, &paths);
+    store_put(session->services->store, &action->local_key, &record, &paths);
     return record;
 }
 
-static bool keep(Session *session, const Action *action, Error *err)
+static bool keep(Session *session, Action *action, Error *err)
 {
-    if (!session->services->store)
+    Conditions *conditions = &action->conditions;
+    if (!session->services->store || action->is_unstorable)
         return true;
+    if (conditions->reads.size && !view_state(session, conditions->reads, &conditions->state, err))
+        return false;
     if (!pin_all(session, &action->outputs, err))
         return false;
     Record record = keep_locally(session, action);
@@ -127,6 +148,7 @@ static bool recheck(Session *session, Action *action, Error *err)
     Blobs stored = action->outputs;
     action->outputs = (Blobs){ 0 };
     action->transcript = (Bytes){ 0 };
+    action->conditions = (Conditions){ 0 };
     action->reused = false;
     if (!run(session, action, err))
         return false;
@@ -159,10 +181,16 @@ bool action_is_hit(Session *session, Action *action)
     return !is_to_be_rechecked(session, action) && look_up(session, action);
 }
 
+/* Two users who are known to need different variants need not wait for each other. */
+static const Digest *flight_key(const Action *action)
+{
+    return action->local_key.algorithm ? &action->local_key : &action->key;
+}
+
 bool action_perform_miss(Session *session, Action *action, Error *err)
 {
     Flight flight;
-    if (!flight_begin(session, &action->key, &flight, err))
+    if (!flight_begin(session, flight_key(action), &flight, err))
         return false;
     bool ok = look_up(session, action) || look_up_remotely(session, action, DOWNLOADS_AT_ONCE)
                 ? !is_to_be_rechecked(session, action) || recheck(session, action, err)
@@ -174,7 +202,8 @@ bool action_perform_miss(Session *session, Action *action, Error *err)
 void action_seek_remotely(Session *session, Action *action, size_t width)
 {
     Flight flight;
-    if (is_to_be_rechecked(session, action) || !flight_try_begin(session, &action->key, &flight))
+    if (is_to_be_rechecked(session, action)
+        || !flight_try_begin(session, flight_key(action), &flight))
         return;
     if (!look_up(session, action))
         look_up_remotely(session, action, width);
@@ -190,9 +219,21 @@ void action_absorb(Session *session, Action *whole, const Actions *parts)
 {
     Buffer transcript = { .arena = session->arena };
     buffer_add(&transcript, whole->transcript.data, whole->transcript.size);
-    vec_each (part, parts) {
-        buffer_add(&transcript, (*part)->transcript.data, (*part)->transcript.size);
-        whole->cost_us += (*part)->cost_us;
+    Reads reads = { 0 };
+    Map absorbed = { .arena = session->arena };
+    reads_decode(whole->conditions.reads, session->arena, &reads);
+    vec_each (item, parts) {
+        const Action *part = *item;
+        buffer_add(&transcript, part->transcript.data, part->transcript.size);
+        whole->cost_us += part->cost_us;
+        whole->is_unstorable |= part->is_unstorable;
+        /* The runs of one tool nearly always read the same. */
+        if (part->conditions.reads.size && !map_find(&absorbed, part->conditions.reads)) {
+            map_set(&absorbed, part->conditions.reads, *item);
+            reads_decode(part->conditions.reads, session->arena, &reads);
+        }
     }
     whole->transcript = buffer_bytes(&transcript);
+    if (absorbed.count)
+        whole->conditions.reads = reads_encode(&reads, session->arena);
 }

@@ -7,6 +7,7 @@
 
 #include "cache/key.h"
 #include "daemon/server/blob.h"
+#include "daemon/server/reads.h"
 
 typedef enum {
     WORK_BOOKKEEPING, /* takes a slot, but a link that needs only this is still a hit */
@@ -25,7 +26,8 @@ enum { STATUS_KILLED = 128 + 9 };
 
 typedef struct Action Action;
 
-/* Fills in the action's outputs, facts and transcript. A failed tool's transcript counts too. */
+/* Fills in the action's outputs, facts and transcript, and what it has read. A failed tool's
+ * transcript counts too. */
 typedef bool ActionRun(Session *session, Action *action, Error *err);
 
 struct Action {
@@ -40,7 +42,11 @@ struct Action {
     Bytes facts, transcript;
     uint64_t cost_us; /* of the work itself, whether it was done now or earlier */
     uint64_t peak_memory;
+    Conditions conditions;
+    bool is_unstorable; /* a hit would not equal another run, so it serves this link alone */
     bool reused, was_sought_remotely;
+    bool runs_alone;              /* for a second try, after it was killed */
+    Digest local_key, remote_key; /* of its variant in the store, and on the remote */
 };
 
 typedef VEC(Action *) Actions;
@@ -54,5 +60,6 @@ bool action_perform(Session *session, Action *action, Error *err);
 /* Looks all of them up, then runs the misses in parallel, the longest first. */
 bool actions_perform(Session *session, const Actions *actions, Error *err);
 
-/* Adds the transcripts and costs of `parts` to a nested action's own. Also after a failure. */
+/* Adds the transcripts, costs and reads of `parts` to a nested action's own. Also after a failure.
+ */
 void action_absorb(Session *session, Action *whole, const Actions *parts);

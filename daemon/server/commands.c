@@ -42,17 +42,16 @@ static bool run_with_retry(Session *session, Error *err)
         return true;
     if (err->kind != ERR_STALE)
         return false;
-    session->careful = true;
-    session->journal.factors.count = 0;
-    session->transcript = (Buffer){ .arena = session->arena };
+    session_start_over(session);
     return run_named(session, err);
 }
 
-static Message done_message(Arena *arena, int status, const char *error)
+static Message done_message(Arena *arena, int status, const char *error, const Strings *spoiled)
 {
     Buffer payload = { .arena = arena };
     put_u32(&payload, (uint32_t)status);
     put_text(&payload, error);
+    put_strings(&payload, spoiled);
     return (Message){ .type = MSG_DONE, .payload = buffer_bytes(&payload) };
 }
 
@@ -77,30 +76,32 @@ void command_serve(Session *session)
     bool ok = run_with_retry(session, &err);
     if (session->peer->gone) {
         /* A client that was killed could not do this itself. */
-        if (session->client_folder && !session->services->is_shared)
-            tree_remove(session->client_folder);
+        const char *folder = session->client_folder;
+        if (folder && text_starts_with(path_base(folder), "syclink-")
+            && !session->services->is_shared)
+            tree_remove(folder);
         return;
     }
-    farm_print_warnings(session);
+    session_print_warnings(session);
     if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL)
         peer_send(session->peer, declined_message(session, &err), &ignored);
     else if (session_flush_prints(session, &ignored))
-        peer_send(
-            session->peer,
-            done_message(session->arena, ok ? session->status : err.status, ok ? "" : err.message),
-            &ignored);
+        peer_send(session->peer,
+                  done_message(session->arena, ok ? session->status : err.status,
+                               ok ? "" : err.message, &session->spoiled_outputs),
+                  &ignored);
 }
 
 void command_refuse(Peer *peer, const char *message)
 {
     LOCAL_ARENA(arena);
-    peer_send_if_ready(peer, done_message(arena, 1, message));
+    peer_send_if_ready(peer, done_message(arena, 1, message, &(Strings){ 0 }));
 }
 
 void command_decline(Peer *peer, const char *reason)
 {
     LOCAL_ARENA(arena);
-    Message message = done_message(arena, DECLINED_FOR_FAULT, reason);
+    Message message = done_message(arena, DECLINED_FOR_FAULT, reason, &(Strings){ 0 });
     message.type = MSG_DECLINED;
     peer_send_if_ready(peer, message);
 }

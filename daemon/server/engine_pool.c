@@ -130,11 +130,14 @@ static bool await_answer(Session *session, const Engine *engine, Frame *answer, 
 {
     int seconds = (int)session->services->settings.of[SETTING_ENGINE_TIMEOUT].number;
     struct pollfd watch[] = { { engine->socket, POLLIN, 0 }, { session->cancel_fd, POLLIN, 0 } };
-    if (TEMP_FAILURE_RETRY(poll(watch, COUNT_OF(watch), seconds ? seconds * 1000 : -1)) == 0)
-        return fail(
+    if (TEMP_FAILURE_RETRY(poll(watch, COUNT_OF(watch), seconds ? seconds * 1000 : -1)) == 0) {
+        error_set(
             err, ERR_INPUT,
             "LLVM was stopped after %d s on it; if it is only large, raise SYCLINK_ENGINE_TIMEOUT",
             seconds);
+        err->may_pass = true;
+        return false;
+    }
     return frame_receive(engine->socket, session->cancel_fd, SILENCE_LIMIT_MS, answer, err);
 }
 
@@ -177,9 +180,12 @@ static bool report_crash(Session *session, int status, Error *err)
     session_count(session, COUNTER_ENGINE_CRASHES, 1);
     if (has_own_memory_limit(session))
         return fail(err, ERR_SYSTEM, "LLVM crashed, perhaps for the daemon's limit on memory");
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT)
-        return fail(err, ERR_INPUT, "LLVM crashed on it, or wanted over %s",
-                    text_of_size(session->arena, memory_limit(session)));
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT) {
+        error_set(err, ERR_INPUT, "LLVM crashed on it, or wanted over %s",
+                  text_of_size(session->arena, memory_limit(session)));
+        err->may_pass = true;
+        return false;
+    }
     if (WIFSIGNALED(status))
         return fail(err, ERR_INPUT, "LLVM crashed on it (%s)", strsignal(WTERMSIG(status)));
     return fail(err, ERR_INPUT, "LLVM gave up on it (exit status %d)", WEXITSTATUS(status));

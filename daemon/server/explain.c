@@ -25,6 +25,16 @@ static const char *factor_name(Arena *arena, const Factor *factor)
     return text_format(arena, "%s %s", factor->kind, factor->name);
 }
 
+/* Tools, files and variables are noted as jobs happen to meet them. */
+static const char *order_of(Arena *arena, const Factors *factors)
+{
+    Strings names = { 0 };
+    vec_each (factor, factors)
+        if (text_equal(factor->kind, "input") || text_equal(factor->kind, "option"))
+            vec_push(arena, &names, factor->name);
+    return strings_join(arena, &names, "\n");
+}
+
 static void find_changes(Arena *arena, const Factors *now, const Factors *before,
                          Explanation *explanation)
 {
@@ -42,9 +52,8 @@ static void find_changes(Arena *arena, const Factors *now, const Factors *before
         if (!map_get(&later, factor_name(arena, factor)))
             vec_push(arena, &explanation->changes, (Change){ factor, "removed" });
     static const Factor order = { "order", "of the inputs and options", "" };
-    for (size_t i = 0; !explanation->changes.count && i < now->count && i < before->count; i++)
-        if (!text_equal(now->items[i].name, before->items[i].name))
-            vec_push(arena, &explanation->changes, (Change){ &order, "changed" });
+    if (!explanation->changes.count && !text_equal(order_of(arena, now), order_of(arena, before)))
+        vec_push(arena, &explanation->changes, (Change){ &order, "changed" });
 }
 
 static bool load(Session *session, const char *output, Explanation *explanation, Error *err)

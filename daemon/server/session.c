@@ -1,8 +1,11 @@
 #include "daemon/server/session.h"
 
 #include "base/files.h"
+#include "base/lock.h"
 #include "base/process.h"
+#include "daemon/server/log.h"
 #include "daemon/server/scheduler.h"
+#include "daemon/server/view.h"
 
 #include <limits.h>
 #include <sys/eventfd.h>
@@ -24,6 +27,9 @@ Session *session_create(Services *services, Peer *peer)
                           .algorithm = services->is_shared ? DIGEST_SHA256 : DIGEST_XXH3,
                           .farm.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .demand_mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .client_folder_mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .warnings_mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .view = view_create(arena),
                           .transcript = { .arena = arena },
                           .cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
     journal_start(&session->journal, arena);
@@ -38,6 +44,7 @@ bool session_accept(Session *session, const Frame *frame, Error *err)
                             frame->size } };
     if (frame->type != MSG_REQUEST || !request_decode(in, session->arena, &session->request))
         return fail(err, ERR_INPUT, "the first message must be a well-formed request");
+    session->env = session->request.env;
     session->in_background = session_is_rehearsal(session);
     if (session->request.flags & REQUEST_JOBSERVER)
         session->job_allowance = 1;
@@ -61,6 +68,15 @@ void session_destroy(Session *session)
     arena_destroy(session->arena);
 }
 
+void session_start_over(Session *session)
+{
+    session->careful = true;
+    session->journal.factors.count = 0;
+    session->transcript = (Buffer){ .arena = session->arena };
+    session->view = view_create(session->arena);
+    view_change_environment(session, &(Strings){ 0 });
+}
+
 void session_cancel(Session *session)
 {
     if (atomic_exchange(&session->cancelled, true))
@@ -82,7 +98,7 @@ bool session_is_rehearsal(const Session *session)
 
 const char *session_getenv(const Session *session, const char *name)
 {
-    return strings_lookup(&session->request.env, name);
+    return strings_lookup(&session->env, name);
 }
 
 void session_count(Session *session, Counter counter, uint64_t amount)
@@ -107,6 +123,25 @@ void session_print(Session *session, int stream, const char *format, ...)
 void session_print_transcript(Session *session, Bytes transcript)
 {
     buffer_add(&session->transcript, transcript.data, transcript.size);
+}
+
+void session_warn(Session *session, const char *format, ...)
+{
+    Buffer text = { .arena = session->arena };
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&text, format, args);
+    va_end(args);
+    log_line("%s", buffer_text(&text));
+    journal_add_remark(&session->journal, buffer_text(&text));
+    LOCK(&session->warnings_mutex);
+    vec_push(session->arena, &session->warnings, buffer_text(&text));
+}
+
+void session_print_warnings(Session *session)
+{
+    vec_each (warning, &session->warnings)
+        session_print(session, STDERR_FILENO, "syclink: warning: %s\n", *warning);
 }
 
 bool session_flush_prints(Session *session, Error *err)

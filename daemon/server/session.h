@@ -16,7 +16,10 @@ typedef struct Session {
     Peer *peer; /* NULL for the daemon's own work */
     uid_t user;
     Request request;
+    Strings env;         /* the request's, as a wrapper around the driver has changed it */
+    Strings env_changes; /* those changes */
     Settings settings;
+    struct View *view;
     DigestAlgorithm algorithm;
     Scratch scratch;
     Journal journal;
@@ -28,8 +31,13 @@ typedef struct Session {
     bool rechecks; /* builds its hits again, and compares */
     atomic_bool did_device_work, found_difference;
     uint64_t input_limit; /* of one file's size; 0 for none */
+    bool is_guess;        /* it does work that another session may or may not want */
+    pthread_mutex_t client_folder_mutex, warnings_mutex;
     const char *client_folder;
-    Buffer transcript; /* what the client has yet to print; for the session's own thread */
+    atomic_uint client_job_count;
+    Strings warnings;
+    Strings spoiled_outputs; /* which the client removes if the link has failed */
+    Buffer transcript;       /* what the client has yet to print; for the session's own thread */
     int status;
 
     atomic_bool cancelled;
@@ -47,6 +55,9 @@ Session *session_create(Services *services, Peer *peer);
 bool session_accept(Session *session, const Frame *frame, Error *err);
 void session_destroy(Session *session);
 
+/* Forgets what a first attempt has found out and printed, for a careful second one. */
+void session_start_over(Session *session);
+
 /* Stops the session's jobs and wakes its waits. Any thread. */
 void session_cancel(Session *session);
 /* Fails with ERR_CANCELLED once the session is cancelled. */
@@ -60,6 +71,9 @@ void session_count(Session *session, Counter counter, uint64_t amount);
 
 PRINTF_LIKE(3) void session_print(Session *session, int stream, const char *format, ...);
 void session_print_transcript(Session *session, Bytes transcript);
+/* For the log, `explain` and, at the end of the request, the user. Any thread. */
+PRINTF_LIKE(2) void session_warn(Session *session, const char *format, ...);
+void session_print_warnings(Session *session);
 /* Sends what was printed so far. Until then, a new attempt can still discard it. */
 bool session_flush_prints(Session *session, Error *err);
 

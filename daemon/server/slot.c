@@ -69,6 +69,7 @@ bool slot_run(Session *session, Action *action, Error *err)
     bool ok = run_once(session, action, estimate_for(session, action).memory, err);
     if (!ok && err->status == STATUS_KILLED && (err->kind == ERR_TOOL || err->kind == ERR_SYSTEM)) {
         session_count(session, COUNTER_MEMORY_RETRIES, 1);
+        action->runs_alone = true;
         ok = run_once(session, action, UINT64_MAX, err);
     }
     change_demand(session, -1);

@@ -16,7 +16,6 @@ const ToolKind ocloc_tool = {
     .needed_for = "AOT for Intel GPUs",
     .how_to_get =
         "it comes with Intel's compute runtime: the package intel-opencl-icd or intel-ocloc",
-    .keyed_variables = (const char *const[]){ "IGC_*", "NEO*", "OCLOC_*", "SYCL_PROGRAM_*", NULL },
     .opened_libraries =
         (const char *const[]){ "libigc.so.1", "libigc.so.2", "libigdfcl.so.1", "libigdfcl.so.2",
                                "libiga64.so.1", "libiga64.so.2", "libocloc_legacy1.so", NULL },
@@ -83,8 +82,6 @@ const ToolKind opencl_aot_tool = {
     .needed_for = "AOT for CPUs",
     .how_to_get = "it comes with Intel's DPC++ compiler, and needs Intel's OpenCL CPU runtime: "
                   "conda-forge has dpcpp_linux-64 and intel-opencl-rt",
-    .keyed_variables = (const char *const[]){ "CL_CONFIG_*", "VOLCANO_*", "OCL_ICD_PLATFORM_SORT",
-                                              "OCL_ICD_DEFAULT_PLATFORM", NULL },
     .finder_variables =
         (const char *const[]){ "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", NULL },
     .scan_data = scan_opencl_drivers,

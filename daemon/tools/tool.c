@@ -1,5 +1,6 @@
 #include "daemon/tools/tool.h"
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/map.h"
@@ -7,6 +8,7 @@
 #include "cache/key.h"
 #include "daemon/server/client_files.h"
 #include "daemon/server/flights.h"
+#include "daemon/server/harmless.h"
 #include "daemon/server/policy.h"
 #include "daemon/server/scheduler.h"
 #include "daemon/server/workers.h"
@@ -141,7 +143,8 @@ static bool hash_content(Session *session, Installation *installation, Error *er
     for (size_t i = 0; i < count; i++)
         if (hashing.files[i].counts)
             strings_add_once(session->arena, &digests,
-                             text_copy(session->arena, digest_hex(&hashing.digests[i]).text));
+                             text_format(session->arena, "%s=%s", path_base(hashing.files[i].path),
+                                         digest_hex(&hashing.digests[i]).text));
     installation->content =
         digest_of(session->algorithm, bytes_of(strings_join(session->arena, &digests, " ")));
     return true;
@@ -164,17 +167,24 @@ static const char *with_absolute_paths(const Session *session, const char *name,
     return text_format(arena, "%s=%s", name, strings_join(arena, &kept, ":"));
 }
 
-bool tool_keys_variable(const ToolKind *kind, const char *variable)
+bool tool_finds_by(const ToolKind *kind, const char *variable)
 {
+    static const char *const always[] = { "PATH", "LD_LIBRARY_PATH", NULL };
     LOCAL_ARENA(arena);
-    return text_matches_any(arena_copy(arena, variable, strcspn(variable, "=")),
-                            kind->keyed_variables);
+    const char *name = variable_name(arena, variable);
+    return text_matches_any(name, always) || text_matches_any(name, kind->finder_variables);
+}
+
+/* The dynamic loader reads these before any call of getenv can be observed. */
+static bool is_for_loader(const char *variable)
+{
+    static const char *const patterns[] = { "LD_*", "GLIBC_TUNABLES=*", "MALLOC_*", NULL };
+    return text_matches_any(variable, patterns) && !text_starts_with(variable, "LD_RUN_PATH=");
 }
 
 static void choose_variables(const Session *session, const ToolKind *kind, Strings *finders,
                              Strings *keyed)
 {
-    static const char *const always_finders[] = { "PATH", "LD_LIBRARY_PATH", NULL };
     Arena *arena = session->arena;
     if (kind->is_ours) {
         const char *search_path = getenv("LD_LIBRARY_PATH");
@@ -182,15 +192,11 @@ static void choose_variables(const Session *session, const ToolKind *kind, Strin
             vec_push(arena, finders, text_format(arena, "LD_LIBRARY_PATH=%s", search_path));
         return;
     }
-    vec_each (variable, &session->request.env) {
-        size_t size = strcspn(*variable, "=");
-        const char *name = arena_copy(arena, *variable, size);
-        if (!(*variable)[size])
-            continue;
-        if (text_matches_any(name, always_finders)
-            || text_matches_any(name, kind->finder_variables))
-            vec_push(arena, finders, with_absolute_paths(session, name, *variable + size + 1));
-        else if (text_matches_any(name, kind->keyed_variables))
+    vec_each (variable, &session->env) {
+        const char *name = variable_name(arena, *variable), *value = strchr(*variable, '=');
+        if (value && tool_finds_by(kind, *variable))
+            vec_push(arena, finders, with_absolute_paths(session, name, value + 1));
+        else if (is_for_loader(*variable) && !variable_is_ignored(&session->settings, name))
             vec_push(arena, keyed, *variable);
     }
     strings_sort(finders);
@@ -206,7 +212,8 @@ static bool is_current(Session *session, const char *name, Installation *install
 static bool examine(Session *session, const Tool *tool, const char *name,
                     Installation *installation, Error *err)
 {
-    if (!tool_scan(session->arena, tool->kind, tool->path, &tool->env, &installation->files, err)
+    if (!tool_scan(session->arena, tool->kind, tool->path, &tool->finders, &installation->files,
+                   err)
         || !hash_content(session, installation, err))
         return false;
     remember(session->services->tools, name, installation);
@@ -218,7 +225,7 @@ static bool find_installation(Session *session, const Tool *tool, Installation *
 {
     const char *name =
         text_format(session->arena, "%d %s %s\n%s", session->algorithm, tool->kind->name,
-                    tool->path, strings_join(session->arena, &tool->env, "\n"));
+                    tool->path, strings_join(session->arena, &tool->finders, "\n"));
     if (is_current(session, name, installation))
         return true;
     /* A toolchain is hundreds of megabytes, which many clients at once should read only once. */
@@ -245,6 +252,18 @@ static bool check_same_file(void *tool, size_t index, int fd, int error, Error *
         || fail(err, ERR_STALE, "the daemon and the client see different files at %s", path);
 }
 
+/* An installation starts above the last `bin` of the tool's real path, or else at its folder. */
+static Root root_of(Arena *arena, const Tool *tool)
+{
+    const char *real = path_real(arena, tool->path);
+    real = real ? real : tool->path;
+    const char *folder = path_directory(arena, real);
+    for (const char *bin = real; (bin = strstr(bin, "/bin/")); bin++)
+        folder = arena_copy(arena, real, (size_t)(bin - real));
+    return (Root){ text_copy(arena, digest_hex(&tool->identity).text), folder,
+                   text_format(arena, "%s\n%s", tool->path, real) };
+}
+
 bool tool_identify(Session *session, const ToolKind *kind, const char *path, const Tool **tool,
                    Error *err)
 {
@@ -254,9 +273,11 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
                        path);
     path = listed;
     Tool *found = arena_new(session->arena, Tool);
-    *found = (Tool){ .kind = kind, .path = path };
+    *found = (Tool){ .kind = kind,
+                     .path = path,
+                     .experience = arena_new(session->arena, ToolExperience) };
     Strings keyed = { 0 }, paths = strings_of(session->arena, path);
-    choose_variables(session, kind, &found->env, &keyed);
+    choose_variables(session, kind, &found->finders, &keyed);
     if (keyed.count && session->services->is_shared)
         return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
                        keyed.items[0]);
@@ -265,20 +286,24 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
          && !client_files_visit(session, &paths, check_same_file, found, err))
         || !find_installation(session, found, &installation, err))
         return false;
-    strings_append(session->arena, &found->env, &keyed);
     found->files = installation.files;
 
     Key identity = key_start(session->arena, session->algorithm, "tool");
     key_digest(&identity, "content", &installation.content);
     key_strings(&identity, "variables", &keyed);
+    if (!kind->is_ours)
+        key_what_is_ignored(&identity, &session->settings);
     found->identity = key_finish(&identity);
+    found->root = root_of(session->arena, found);
+    view_add_root(session, &found->root);
+    vec_each (variable, &keyed)
+        view_name_variable(session, *variable);
     Key stamps = key_start(session->arena, DIGEST_XXH3, "stamps");
     vec_each (file, &found->files)
         if (file->counts)
             key_bytes(&stamps, "", (Bytes){ (const char *)&file->stamp, sizeof file->stamp });
     found->stamps = key_finish(&stamps);
-    journal_add_factor(&session->journal, "tool", path_base(path),
-                       text_copy(session->arena, digest_hex(&found->identity).text));
+    journal_add_factor(&session->journal, "tool", path_base(path), found->root.name);
     *tool = found;
     return true;
 }

@@ -1,10 +1,10 @@
 /* Finding vendor tools, and knowing exactly which one was found.
  *
- * A tool's identity covers the content of its executable, of the libraries and data that it loads,
- * and the variables that it is given. It holds no path. */
+ * A tool's identity covers the names and content of its executable and of the libraries and data
+ * that it is known to load. It holds no path. Whatever else it reads is observed when it runs. */
 #pragma once
 
-#include "daemon/server/session.h"
+#include "daemon/server/view.h"
 
 typedef struct ToolScan ToolScan;
 
@@ -12,10 +12,8 @@ typedef struct ToolScan ToolScan;
 typedef struct {
     const char *name, *other_name;
     const char *needed_for, *how_to_get;
-    const char *const *keyed_variables;  /* given to it, and keyed by value */
-    const char *const *finder_variables; /* given to it, and keyed by what they find */
+    const char *const *finder_variables; /* keyed by what they find, and not by their paths */
     const char *const *opened_libraries; /* which it loads at run time */
-    const char *tuning;                  /* a NAME=VALUE that only makes it faster, or NULL */
     void (*scan_data)(ToolScan *scan, const char *tool_path);
     bool is_ours; /* it runs with the daemon's environment */
 } ToolKind;
@@ -28,10 +26,18 @@ typedef struct {
 
 typedef VEC(ToolFile) ToolFiles;
 
+/* What one request has learnt from a tool's jobs. */
+typedef struct {
+    atomic_bool needs_client; /* so its other jobs are not tried in our folder first */
+    atomic_bool has_warned;
+} ToolExperience;
+
 typedef struct {
     const ToolKind *kind;
     const char *path;
-    Strings env;
+    Strings finders; /* the variables by which it finds its parts, with absolute paths */
+    Root root;
+    ToolExperience *experience;
     Digest identity;
     Digest stamps; /* tells installations apart without reading them */
     ToolFiles files;
@@ -50,7 +56,7 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
 bool tool_find(Session *session, const ToolKind *kind, const Tool **tool, Error *err);
 /* Of one of a tool's files. Of several threads that ask at once, one reads it. */
 bool tool_file_digest(Session *session, const char *path, Digest *digest, Error *err);
-/* Whether the value of this NAME=VALUE is part of the tool's identity. */
-bool tool_keys_variable(const ToolKind *kind, const char *variable);
+/* Whether this NAME=VALUE tells the tool where its parts are. */
+bool tool_finds_by(const ToolKind *kind, const char *variable);
 /* Fails with ERR_STALE if the tool was replaced since it was identified. */
 bool tool_is_unchanged(const Tool *tool, Error *err);

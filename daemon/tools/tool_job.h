@@ -1,6 +1,5 @@
-/* One run of a vendor tool, as an action. The tool runs in an empty folder that holds its inputs
- * under fixed names, so no path of the user's reaches its command line or its output. Every file
- * that it leaves there is an output. */
+/* One run of a vendor tool, as an action. A job names its inputs and outputs as they lie in an
+ * empty folder, so no path of the user's reaches its key or its output. tool_run.c runs it. */
 #pragma once
 
 #include "daemon/server/action.h"
@@ -9,6 +8,8 @@
 typedef struct {
     const char *name;
     Blob *blob;
+    const char *origin; /* the user's path, for a file that an option names; else NULL */
+    bool is_table;      /* its text is the names of other inputs */
 } NamedBlob;
 
 typedef VEC(NamedBlob) NamedBlobs;
@@ -24,6 +25,7 @@ typedef struct {
     Strings args;
     VEC(Disguise) disguises;
     NamedBlobs inputs;
+    Strings outputs;             /* their names; with ".", it may write anything in its folder */
     const char *required_output; /* a run that leaves no such file has failed; may be NULL */
     bool depends_on_host_cpu;
 } ToolJob;

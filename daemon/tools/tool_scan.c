@@ -71,7 +71,8 @@ static void add_loaded_libraries(ToolScan *scan, const char *path, const char *p
         vec_push(arena, &env, text_format(arena, "LD_LIBRARY_PATH=%s", search_path));
     Spawn spawn = { SPAWN_DEFAULTS, .argv = strings_of(arena, scan->loader, real), .env = &env,
                     .isolated = true };
-    RunLimits limits = { -1, monotonic_ns() + TRACE_SECONDS * NS_PER_SECOND };
+    RunLimits limits = { .cancel_fd = -1,
+                         .deadline_ns = monotonic_ns() + TRACE_SECONDS * NS_PER_SECOND };
     RunResult result;
     Error err;
     if (!process_run(spawn, limits, arena, &result, &err) || result.wait_status != 0) {

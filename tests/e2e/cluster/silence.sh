@@ -7,7 +7,8 @@ printf '#!/bin/sh\nexec setsid --fork --wait "$@"\n' >node
 chmod +x node
 export SYCLINK_EXECUTOR=./node SYCLINK_EXECUTOR_MIN_MS=0
 fake_tool ocloc <<END
-! grep -q -- --node /proc/\$PPID/cmdline || { echo \$\$ \$PPID >$PWD/pids; sleep 60; }
+$find_daemon
+! grep -q -- --node /proc/\$daemon/cmdline || { echo \$\$ \$daemon >$PWD/pids; sleep 60; }
 cp image.spv "\$out"
 END
 

@@ -40,7 +40,8 @@ expect_counts cluster_jobs=1
 
 # On a node, this ocloc notes its process and then waits for ./go.
 fake_tool ocloc <<END
-node=\$(tr '\0' '\n' </proc/\$PPID/environ | sed -n 's/^SLURMD_NODENAME=//p')
+$find_daemon
+node=\$(tr '\0' '\n' </proc/\$daemon/environ | sed -n 's/^SLURMD_NODENAME=//p')
 [ -z "\$node" ] || { echo \$\$ >$PWD/on-\$node; until [ -e $PWD/go ]; do sleep 0.05; done; }
 cp image.spv "\$out"
 END
@@ -73,13 +74,13 @@ kill "$blocker"
 eventually queue_is_empty
 eventually are_idle
 
-# A node dies with all its processes: its tool, our program, its step and its slurmd.
+# A node dies with all its processes: its tool, our two programs, its step and its slurmd.
 syclink clean >/dev/null
 aot_link k 2>errors &
 link=$!
 eventually both_are_busy
 doomed=("$(<on-n2)")
-for _ in 1 2; do doomed=("$(ps -o ppid= -p "${doomed[0]}" | tr -d ' ')" "${doomed[@]}"); done
+for _ in 1 2 3; do doomed=("$(ps -o ppid= -p "${doomed[0]}" | tr -d ' ')" "${doomed[@]}"); done
 expect_equal "$(ps -o comm= -p "${doomed[0]}")" slurmstepd
 kill -KILL "${slurmd_pids[n2]}" "${doomed[@]}" || true
 touch go

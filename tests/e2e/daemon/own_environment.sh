@@ -14,7 +14,7 @@ link() { syclink link k.bc -o app.img && syclink link k.bc -arch=dg2 --output-fo
 
 expect_equal "$(images_of first/app.img) $(images_of second/app.img)" 'A B'
 expect_equal "$(stat -c %a first/app.img second/app.img | xargs)" '600 664'
-expect_equal "$(cat first/aot)" 'first unset'
+expect_equal "$(cat first/aot)" 'first 1'
 expect_equal "$(cat second/aot)" 'unset unset'
 expect_not_in "/proc/$(daemon_pid)/environ" SECRET
 

@@ -69,7 +69,7 @@ as "$bob" syclink link k.bc -arch=dg2 --output-format=spirv -o ran-as
 expect_equal "$(<ran-as)" "$bob"
 PATH=${PATH#*:}
 as "$bob" syclink link k.bc -arch=dg2 "--ocloc-options=-cache_dir $PWD/elsewhere" -o bob.img >/dev/null
-IGC_DisableCodeScheduling=1 as "$bob" syclink link k.bc -arch=dg2 -o bob.img >/dev/null
+IGC_ForceOCLSIMDWidth=8 as "$bob" syclink link k.bc -arch=dg2 -o bob.img >/dev/null
 expect_counts passthrough_not_allowed=3 aot_built=0
 
 # A user's own remote could poison the store, and their executor would run as the daemon.

@@ -1,0 +1,18 @@
+/* The link's own objects and libraries, as far as the driver looks into them: what kind of file
+ * each is, and which bundles it holds. Their code does not matter to the plan, so an edit keeps it.
+ */
+#pragma once
+
+#include "daemon/driver/launch.h"
+#include "proto/observation.h"
+
+typedef struct {
+    Strings bundles;          /* objects and archives */
+    Strings shared_libraries; /* of which only the header is read */
+} PlanInputs;
+
+/* Moves these out of the sights, of which the others count by their whole content. `is_vendors`
+ * tells the driver's own programs from a wrapper's, which may read anything in a file. */
+bool plan_inputs_take(Launch *launch, const bool *is_vendors, Sights *sights, PlanInputs *inputs,
+                      Error *err);
+bool plan_inputs_digest(Launch *launch, const PlanInputs *inputs, Digest *digest, Error *err);

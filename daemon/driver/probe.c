@@ -1,0 +1,175 @@
+#include "daemon/driver/probe.h"
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/response_file.h"
+#include "daemon/server/client_jobs.h"
+
+bool probe_check_flags(const Strings *words, Error *err)
+{
+    /* clang-format off */
+    static const char *const side_effects[] = {
+        "-v", "--verbose", "-###", "-#", "-dryrun", "-save-temps*", "--save-temps*", "-save-offload-code*",
+        "-fsycl-dump-device-code*", "-fproc-stat-report*", "-ftime-*", "-time", "-MJ*", "-ccc-*", "-print-*",
+        "--print-*", "-dump*", "--help*", "-help", "--version", "-V", "-fsycl-help*", "-gen-reproducer*",
+        "-gen-cdb-fragment-path", "-watch*", "-qopt-report*", NULL };
+    /* clang-format on */
+    const char *found = strings_find_match(words, side_effects);
+    return !found || decline(err, COUNTER_PASS_SIDE_FILES, "%s", found);
+}
+
+/* Intel's icpx lies in bin, and runs the clang in bin/compiler, which names that folder. */
+static bool is_in_installation(Arena *arena, const char *executable, const char *installed_dir)
+{
+    const char *folder = path_directory(arena, executable);
+    return text_equal(folder, installed_dir)
+        || text_equal(folder, path_directory(arena, installed_dir));
+}
+
+static bool is_vendors(Arena *arena, const char *executable, const char *installed_dir)
+{
+    static const char *const names[] = {
+        "icpx", "icx", "icx-*", "dpcpp", "dpcpp-*", "clang*", NULL
+    };
+    return text_matches_any(path_base(executable), names)
+        && is_in_installation(arena, executable, installed_dir);
+}
+
+static bool is_driver(Arena *arena, const ObservedProgram *program, const char *installed_dir)
+{
+    const char *name = path_base(program->executable);
+    return text_equal(path_directory(arena, program->executable), installed_dir)
+        && text_starts_with(name, "clang") && !text_starts_with(name, "clang-offload");
+}
+
+/* A wrapper may choose flags and variables, which the list and the driver's environment then show.
+ * What it does after the driver, or to the driver's surroundings, would be lost. */
+static bool check_wrapper(const Probe *probe, const ObservedProgram *driver, Error *err)
+{
+    const Observation *seen = &probe->seen;
+    const ObservedProgram *first = &seen->programs.items[0];
+    if (!text_equal(first->surroundings, driver->surroundings))
+        return decline(err, COUNTER_PASS_WRAPPER, "%s changes the driver's folder, umask or limits",
+                       first->path);
+    for (size_t i = 0; i < seen->programs.count; i++)
+        if (!probe->is_vendors[i]
+            && seen->programs.items[i].last_call > driver->last_call_before_exit)
+            return decline(err, COUNTER_PASS_WRAPPER, "%s goes on after the driver", first->path);
+    return true;
+}
+
+static void add_words(Arena *arena, const char *text, Strings *words)
+{
+    Strings more = words_split(arena, bytes_of(text));
+    strings_append(arena, words, &more);
+}
+
+/* Flags also come from a wrapper, from config files and from variables. */
+static bool check_hidden_flags(Launch *launch, const Probe *probe, const ObservedProgram *driver,
+                               Error *err)
+{
+    Arena *arena = launch->arena;
+    Strings words = { 0 }, texts = { 0 };
+    for (size_t i = 0; i < probe->seen.programs.count; i++)
+        vec_each (arg, &probe->seen.programs.items[i].args)
+            if (probe->is_vendors[i] && !text_equal(*arg, "-###"))
+                vec_push(arena, &words, *arg);
+    Sights of_driver = { 0 };
+    vec_each (sight, &probe->sifted.inputs)
+        if (probe->is_vendors[sight->program] && !text_ends_with(sight->path, ".o"))
+            vec_push(arena, &of_driver, *sight);
+    if (!view_read_texts(launch->session, &of_driver, &texts, err))
+        return false;
+    vec_each (text, &texts)
+        add_words(arena, *text, &words);
+    vec_each (name, &probe->seen.variables) {
+        const char *value = strings_lookup(&driver->env, *name);
+        if (value && (text_starts_with(*name, "CC_PRINT_") || text_starts_with(*name, "CC_LOG_")))
+            return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *name);
+        if (value)
+            add_words(arena, value, &words);
+    }
+    return probe_check_flags(&words, err);
+}
+
+static Strings find_env_changes(const Launch *launch, const ObservedProgram *first,
+                                const ObservedProgram *driver)
+{
+    static const char *const of_shell[] = { "_", "SHLVL", "PWD", "OLDPWD", NULL };
+    Strings all = environment_changes(launch->arena, &first->env, &driver->env), kept = { 0 };
+    vec_each (change, &all)
+        if (!text_matches_any(variable_name(launch->arena, *change), of_shell))
+            vec_push(launch->arena, &kept, *change);
+    return kept;
+}
+
+static bool examine_observed(Launch *launch, Probe *probe, const char *installed_dir, Error *err)
+{
+    Arena *arena = launch->arena;
+    const Observation *seen = &probe->seen;
+    const ObservedProgram *driver = NULL;
+    bool *vendors = arena_array(arena, bool, seen->programs.count);
+    for (size_t i = 0; i < seen->programs.count; i++) {
+        const ObservedProgram *program = &seen->programs.items[i];
+        vendors[i] = is_vendors(arena, program->executable, installed_dir);
+        if (is_driver(arena, program, installed_dir))
+            driver = program;
+    }
+    probe->is_vendors = vendors;
+    if (!driver)
+        return decline(err, COUNTER_PASS_WRAPPER, "%s does not run the driver that it names",
+                       launch->compiler);
+    probe->env_changes = find_env_changes(launch, &seen->programs.items[0], driver);
+    Setup setup = { .own_prefixes =
+                        strings_of(arena, text_format(arena, "%s/", launch->temp_folder)),
+                    .is_vendors = vendors };
+    return check_wrapper(probe, driver, err)
+        && sightings_sift(launch->session, seen, &setup, &probe->sifted, err)
+        && check_hidden_flags(launch, probe, driver, err);
+}
+
+static bool examine_unobserved(const Launch *launch, const char *installed_dir, Error *err)
+{
+    static const char *const reports[] = { "CC_PRINT_*", "CC_LOG_*", NULL };
+    const char *real = path_real(launch->arena, launch->compiler);
+    const char *report = strings_find_match(&launch->session->env, reports);
+    if (report)
+        return decline(err, COUNTER_PASS_SIDE_FILES, "%s", report);
+    if (!real || !is_vendors(launch->arena, real, installed_dir))
+        return decline(err, COUNTER_PASS_WRAPPER, "%s is a wrapper, and cannot be observed here",
+                       launch->compiler);
+    return true;
+}
+
+static bool check_observation(const Launch *launch, const Observation *seen, Error *err)
+{
+    if (*seen->failed_write)
+        return fail(err, ERR_SYSTEM, "the driver could not write in %s: %s", launch->temp_folder,
+                    seen->failed_write);
+    if (*seen->trespass)
+        return decline(err, COUNTER_PASS_WRAPPER, "%s writes %s", launch->compiler, seen->trespass);
+    if (*seen->blind_spot)
+        return decline(err, COUNTER_PASS_WRAPPER, "%s %s", launch->compiler, seen->blind_spot);
+    return true;
+}
+
+bool probe_driver(Launch *launch, Probe *probe, Error *err)
+{
+    Arena *arena = launch->arena;
+    Strings flag = strings_of(arena, "-###");
+    ClientRun run;
+    if (!client_probe(launch->session, &flag, &run, err))
+        return false;
+    *probe = (Probe){ .is_observed = run.is_observed, .seen = run.seen };
+    if (run.is_observed && !check_observation(launch, &run.seen, err))
+        return false;
+    if (run.result.wait_status != 0
+        || !job_list_parse(run.result.transcript, launch->temp_folder, arena, &probe->list)
+        || strstr(probe->list.warnings, "error: "))
+        return decline(err, COUNTER_PASS_DRIVER_ERROR, "the driver gave no job list");
+    const char *real = path_real(arena, probe->list.installed_dir);
+    const char *installed_dir = real ? real : probe->list.installed_dir;
+    if (run.is_observed)
+        return examine_observed(launch, probe, installed_dir, err);
+    return examine_unobserved(launch, installed_dir, err);
+}

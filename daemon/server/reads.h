@@ -1,0 +1,47 @@
+/* What a job was seen to read beside its inputs: variables, and files that nobody named to it.
+ * A list of reads holds names only. view.h tells what stands behind them for a given client. */
+#pragma once
+
+#include "cache/digest.h"
+
+/* These numbers are stored. */
+typedef enum {
+    READ_PRESENCE, /* whether there is a file or folder */
+    READ_SIZE,
+    READ_TIME,
+    READ_LINK,
+    READ_NAMES, /* of what is in a folder */
+    READ_CONTENT,
+    READ_PROGRAM,  /* its content, and where it really lies */
+    READ_LIBRARY,  /* the content of the first of this name on LD_LIBRARY_PATH, or else of this path
+                    */
+    READ_LOCATION, /* where the tool that is its root was found, as a script learns from $0 */
+    READ_VARIABLE,
+    READ_VARIABLE_FAMILY, /* all whose names start so */
+    READ_ENVIRONMENT,     /* all that are not known to be harmless */
+    READ_KIND_COUNT
+} ReadKind;
+
+typedef struct {
+    ReadKind kind;
+    /* The identity of the tool whose installation a relative path starts from, so that the read
+     * means the same under another prefix. With "", it starts from the user's folder. */
+    const char *root;
+    const char *name;
+} Read;
+
+typedef VEC(Read) Reads;
+
+/* Sorted and without repeats, so equal sets give equal bytes. No reads give no bytes. */
+Bytes reads_encode(Reads *reads, Arena *arena);
+/* Appends them. They point into `encoded`. */
+bool reads_decode(Bytes encoded, Arena *arena, Reads *reads);
+
+/* A result holds for whoever would read the same. */
+typedef struct {
+    Bytes reads;
+    Digest state; /* of what was behind them; unset when there are no reads */
+} Conditions;
+
+void put_conditions(Buffer *out, const Conditions *conditions);
+Conditions get_conditions(Reader *in);

@@ -1,0 +1,36 @@
+/* From all that a command was seen to do, to the reads on which its result rests. This is the part
+ * that the driver and the tools have in common. */
+#pragma once
+
+#include "base/map.h"
+#include "daemon/server/view.h"
+
+/* Where the command ran, and what there is ours and so no input. */
+typedef struct {
+    const char *stand_in; /* the folder that it had in place of the user's, or NULL */
+    Strings own_prefixes; /* of absolute paths */
+    Map own_files;        /* by their names in the stand-in */
+    /* For each program: whether it is the vendor's, which asks /proc and /sys only for the size of
+     * the machine. A wrapper might choose a device by them. */
+    const bool *is_vendors;
+} Setup;
+
+typedef struct {
+    Sights inputs;        /* a relative path is one in the user's folder */
+    const char *obstacle; /* why the result cannot be stored, as in "writes x.log"; or NULL */
+} Sightings;
+
+bool sightings_sift(Session *session, const Observation *seen, const Setup *setup,
+                    Sightings *sifted, Error *err);
+
+/* A script gets all variables at once, and so may any program whose getenv was not watched. */
+bool observation_has_scripts(const Observation *seen);
+/* The variables that were asked for, less those that match `covered`. */
+void sightings_add_variables(Session *session, const Observation *seen, const char *const *covered,
+                             Reads *reads);
+/* The whole environment, and each incidental variable that a script mentions or finds files by. */
+bool sightings_add_environment(Session *session, const Observation *seen, const Sights *inputs,
+                               Reads *reads, Error *err);
+/* The paths. Those under `folder`, if it is not NULL, start from `root`. */
+void sightings_add_paths(Session *session, const Observation *seen, const Sights *inputs,
+                         const char *root, const char *folder, Reads *reads);

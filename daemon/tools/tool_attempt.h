@@ -1,0 +1,28 @@
+/* The two places in which a tool's job can run. A tool that fails is a result, not an error. */
+#pragma once
+
+#include "base/process.h"
+#include "daemon/tools/sightings.h"
+#include "daemon/tools/tool_job.h"
+
+typedef struct {
+    RunResult result;
+    bool is_observed;
+    Observation seen;
+    Setup setup;
+    const char *folder; /* of its inputs and outputs */
+} Attempt;
+
+/* In a scratch folder of the daemon's, in parallel with others. It is stopped before it has any
+ * effect elsewhere, and is not started at all if it cannot be observed. */
+bool attempt_apart(Session *session, const ToolJob *job, Attempt *attempt, Error *err);
+/* The files that it has left beside its inputs, sorted by name. */
+bool attempt_apart_outputs(Session *session, const ToolJob *job, const Attempt *attempt,
+                           NamedBlobs *outputs, Error *err);
+
+/* In the client, one job at a time: with the user's folder, limits and view of the disk, and with
+ * its files in the user's TMPDIR, as the driver would run it. */
+bool attempt_in_client(Session *session, const ToolJob *job, bool observe, Attempt *attempt,
+                       Error *err);
+bool attempt_in_client_outputs(Session *session, const ToolJob *job, const Attempt *attempt,
+                               NamedBlobs *outputs, Error *err);
