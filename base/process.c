@@ -19,19 +19,30 @@ enum { CHILD_FDS = 4, TRANSCRIPT_LIMIT = 64 << 20, STOP_GRACE_MS = 2000 };
 static void isolate(int first_unwanted_fd)
 {
     setpgid(0, 0);
-    for (int number = 1; number < NSIG; number++)
-        (void)signal(number, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
     if (system_close_on_exec_from(first_unwanted_fd) != 0)
         for (int fd = first_unwanted_fd; fd < 4096; fd++)
             fcntl(fd, F_SETFD, FD_CLOEXEC);
 }
 
-/* Runs between fork and exec, so it may not allocate. Returns only on failure. */
-static void become_child(const Spawn *spawn, pid_t parent)
+/* None of our handlers may run in the child, which shares our memory. */
+static void reset_signals(bool also_ignored, const sigset_t *mask)
 {
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction now;
+        if (sigaction(number, NULL, &now) != 0 || now.sa_handler == SIG_DFL)
+            continue;
+        if (also_ignored || now.sa_handler != SIG_IGN)
+            (void)signal(number, SIG_DFL);
+    }
+    sigprocmask(SIG_SETMASK, mask, NULL);
+}
+
+/* Runs between vfork and exec, so it may not allocate. Returns only on failure. */
+static void become_child(const Spawn *spawn, pid_t parent, const sigset_t *parents_mask)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    reset_signals(spawn->isolated, spawn->isolated ? &none : parents_mask);
     int moved[CHILD_FDS];
     for (int i = 0; i < CHILD_FDS; i++)
         moved[i] = spawn->fds[i] < 0 ? -1 : fcntl(spawn->fds[i], F_DUPFD_CLOEXEC, CHILD_FDS);
@@ -52,6 +63,27 @@ static void become_child(const Spawn *spawn, pid_t parent)
             env);
 }
 
+/* fork would copy the page tables of a large daemon for every job, and posix_spawn cannot make a
+ * child die with its thread. On a failure, the child writes its errno to `report`. */
+static pid_t start_child(const Spawn *spawn, int report)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t parent = getpid();
+    /* NOLINTBEGIN(*vfork,*.Vfork,bugprone-unsafe-functions): the child makes only system calls. */
+    pid_t child = vfork();
+    if (child == 0) {
+        become_child(spawn, parent, &before);
+        int cause = errno;
+        fd_write_all(report, (Bytes){ (const char *)&cause, sizeof cause });
+        _exit(127);
+    }
+    /* NOLINTEND(*vfork,*.Vfork,bugprone-unsafe-functions) */
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return child;
+}
+
 bool process_spawn(const Spawn *spawn, pid_t *pid, Error *err)
 {
     const char *name = spawn->path ? spawn->path : spawn->argv.items[0];
@@ -62,16 +94,9 @@ bool process_spawn(const Spawn *spawn, pid_t *pid, Error *err)
     AUTO_CLOSE int report_out = fcntl(report[1], F_DUPFD_CLOEXEC, CHILD_FDS);
     close(report[1]);
 
-    pid_t parent = getpid();
-    *pid = report_out < 0 ? -1 : fork();
+    *pid = report_out < 0 ? -1 : start_child(spawn, report_out);
     if (*pid < 0)
         return fail_errno(err, ERR_SYSTEM, "cannot run %s", name);
-    if (*pid == 0) {
-        become_child(spawn, parent);
-        int cause = errno;
-        fd_write_all(report_out, (Bytes){ (const char *)&cause, sizeof cause });
-        _exit(127);
-    }
     fd_close(&report_out);
     int cause;
     if (TEMP_FAILURE_RETRY(read(report_in, &cause, sizeof cause)) != sizeof cause)
