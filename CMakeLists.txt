@@ -71,7 +71,7 @@ foreach(program syclink syclink-observe)
 endforeach()
 
 # Other people's programs load this, so it can bring no sanitizer along.
-add_library(getenv-hook MODULE observe/hook/getenv_hook.c)
+add_library(getenv-hook MODULE observe/hook/getenv_hook.c observe/calls.c)
 target_compile_options(getenv-hook PRIVATE -fno-sanitize=all)
 target_link_options(getenv-hook PRIVATE -fno-sanitize=all)
 target_link_libraries(getenv-hook PRIVATE ${CMAKE_DL_LIBS})

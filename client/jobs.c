@@ -49,7 +49,7 @@ static Strings command_for(const Client *client, const JobOrder *order)
     }
     if (order->flags & RUN_OBSERVED)
         return observed_command(arena, &command, &(Fence){ .writable = order->writable },
-                                UNOBSERVED_RUNS);
+                                OBSERVE_IF_POSSIBLE);
     return command;
 }
 

@@ -135,10 +135,11 @@ bool calls_install_filter(void)
     }
     *next = RETURN(SECCOMP_RET_ALLOW);
     struct sock_fprog program = { COUNT_OF(filter), filter };
-    /* Some kernels would otherwise slow the program down with guards meant for sandboxes. */
-    enum { KEEP_SPECULATION = 4 };
+    /* Without the second, some kernels slow the program down with guards meant for sandboxes. */
+    enum { EVERY_THREAD = 1, KEEP_SPECULATION = 4 };
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
         return false;
-    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, KEEP_SPECULATION, &program) == 0
-        || syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0;
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, EVERY_THREAD | KEEP_SPECULATION, &program)
+            == 0
+        || syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, EVERY_THREAD, &program) == 0;
 }

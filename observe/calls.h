@@ -3,6 +3,9 @@
 
 #include "base/path_facts.h"
 
+/* The hook has these too, and must not add their names to other people's programs. */
+#pragma GCC visibility push(hidden)
+
 typedef enum {
     CALL_LOOKS,       /* at a path, in the way that `look` says */
     CALL_OPENS,       /* a path; its flags follow */
@@ -31,3 +34,5 @@ bool calls_install_filter(void);
 bool call_sees_link(const Call *call, const uint64_t *args);
 /* The row for the number that the filter gives the tracer. */
 const Call *calls_find(unsigned long filter_data);
+
+#pragma GCC visibility pop

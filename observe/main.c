@@ -15,7 +15,7 @@
 
 typedef struct {
     Fence fence;
-    WhenUnobserved otherwise;
+    ObserveMode mode;
     Strings command;
 } Options;
 
@@ -27,8 +27,10 @@ static bool parse_options(Arena *arena, const Strings *args, Options *options)
             vec_push(arena, &options->fence.writable, value);
         } else if ((value = text_after(*arg, "--users-folder="))) {
             options->fence.users_folder = value;
-        } else if (text_equal(*arg, "--only-if-observed")) {
-            options->otherwise = UNOBSERVED_IS_SKIPPED;
+        } else if (text_equal(*arg, "--or-skip")) {
+            options->mode = OBSERVE_OR_SKIP;
+        } else if (text_equal(*arg, "--once-loaded")) {
+            options->mode = OBSERVE_ONCE_LOADED;
         } else {
             options->command = strings_tail(args, (size_t)(arg - args->items) + 1);
             return text_equal(*arg, "--") && options->command.count;
@@ -70,16 +72,20 @@ int main(int argc, char **argv)
     Strings users_env = environment_of_process(arena);
     /* Under a low limit on file sizes there is no log, which must not end us. */
     sighandler_t before = signal(SIGXFSZ, SIG_IGN);
-    const VariableLog *log = variable_log_create(arena);
+    VariableLog *log = variable_log_create(arena);
     (void)signal(SIGXFSZ, before);
 
     Recorder recorder = recorder_create(arena, options.fence);
     int wait_status;
-    if (tracer_run(&options.command, &recorder, &wait_status)) {
-        report(&recorder, log);
+    bool hook_filters = log && options.mode == OBSERVE_ONCE_LOADED;
+    if (hook_filters)
+        log->filter_is_wanted = true;
+    if (tracer_run(&options.command, !hook_filters, &recorder, &wait_status)) {
+        if (!hook_filters || !log->filter_is_wanted)
+            report(&recorder, log);
         end_like(wait_status);
     }
-    if (options.otherwise == UNOBSERVED_IS_SKIPPED)
+    if (options.mode != OBSERVE_IF_POSSIBLE)
         _exit(1);
     if (users_env.count)
         environ = (char **)users_env.items;

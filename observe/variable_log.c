@@ -25,7 +25,7 @@ VariableLog *variable_log_create(Arena *arena)
         open(path_join(arena, own_folder, "getenv-hook.so"), O_RDONLY | O_CLOEXEC);
     if (memory < 0 || hook < 0 || ftruncate(memory, sizeof(VariableLog)) != 0)
         return NULL;
-    VariableLog *log = mmap(NULL, sizeof *log, PROT_READ, MAP_SHARED, memory, 0);
+    VariableLog *log = mmap(NULL, sizeof *log, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
     if (log == MAP_FAILED)
         return NULL;
     const char *others = getenv("LD_PRELOAD");

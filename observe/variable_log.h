@@ -14,7 +14,8 @@ enum { VARIABLE_LOG_SLOTS = 1 << 13, VARIABLE_LOG_BYTES = 1 << 18 };
 typedef struct {
     atomic_uint hooked_programs;
     atomic_bool is_full;
-    atomic_uint size;                            /* of `names` */
+    atomic_bool filter_is_wanted; /* until the hook has installed the filter of calls.h */
+    atomic_uint size;             /* of `names` */
     _Atomic uint64_t hashes[VARIABLE_LOG_SLOTS]; /* of the names that are there; 0 is free */
     char names[VARIABLE_LOG_BYTES];              /* each ends in a NUL */
 } VariableLog;

@@ -69,16 +69,15 @@ bool observation_decode(Bytes encoded, Arena *arena, Observation *observation)
     return !in.failed && observation->programs.count;
 }
 
-Strings observed_command(Arena *arena, const Strings *command, const Fence *fence,
-                         WhenUnobserved otherwise)
+Strings observed_command(Arena *arena, const Strings *command, const Fence *fence, ObserveMode mode)
 {
     Strings words = strings_of(arena, installed_path(arena, "libexec/syclink/syclink-observe"));
     vec_each (prefix, &fence->writable)
         vec_push(arena, &words, text_format(arena, "--writable=%s", *prefix));
     if (fence->users_folder)
         vec_push(arena, &words, text_format(arena, "--users-folder=%s", fence->users_folder));
-    if (otherwise == UNOBSERVED_IS_SKIPPED)
-        vec_push(arena, &words, "--only-if-observed");
+    if (mode != OBSERVE_IF_POSSIBLE)
+        vec_push(arena, &words, mode == OBSERVE_OR_SKIP ? "--or-skip" : "--once-loaded");
     vec_push(arena, &words, "--");
     strings_append(arena, &words, command);
     return words;

@@ -50,8 +50,14 @@ typedef struct {
     const char *users_folder;
 } Fence;
 
-typedef enum { UNOBSERVED_RUNS, UNOBSERVED_IS_SKIPPED } WhenUnobserved;
+typedef enum {
+    OBSERVE_IF_POSSIBLE, /* where tracing is forbidden, the command runs all the same */
+    OBSERVE_OR_SKIP,
+    /* The same, but leaves out the dynamic loader's search for the command's libraries. That is
+     * four fifths of a short job's calls, and is the same each time that one program starts. */
+    OBSERVE_ONCE_LOADED,
+} ObserveMode;
 
 /* The command line that runs `command` under syclink-observe, which ends as the command does. */
 Strings observed_command(Arena *arena, const Strings *command, const Fence *fence,
-                         WhenUnobserved otherwise);
+                         ObserveMode mode);

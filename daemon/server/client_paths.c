@@ -75,7 +75,7 @@ static bool visit_renumbered(void *context, size_t index, int fd, int error, Err
 }
 
 static bool visit_all(Session *session, const Strings *paths, FileVisitor *visit, void *context,
-                        Error *err)
+                      Error *err)
 {
     Renumbering renumbering = { .visit = visit, .context = context };
     Strings theirs = { 0 };

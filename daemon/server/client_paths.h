@@ -1,8 +1,8 @@
 /* What is at a path, as the client sees it: from its folder, with its rights and its mounts.
  *
- * The daemon looks for itself when there is no client any more, or one too old to be asked. A shared daemon
- * also does so for absolute paths, since its tools run in its own view and a client may lie.
- * Any thread. */
+ * The daemon looks for itself when there is no client any more, or one too old to be asked. A
+ * shared daemon also does so for absolute paths, since its tools run in its own view and a client
+ * may lie. Any thread. */
 #pragma once
 
 #include "base/path_facts.h"

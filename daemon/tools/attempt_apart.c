@@ -61,8 +61,8 @@ static Strings environment_for(Session *session, const Tool *tool, const char *f
     return environment_with(arena, &(Strings){ 0 }, &changes);
 }
 
-static bool execute(Session *session, const ToolJob *job, const char *temporary, int report,
-                    Attempt *attempt, Error *err)
+static bool execute(Session *session, const ToolJob *job, ObserveMode mode, const char *temporary,
+                    int report, Attempt *attempt, Error *err)
 {
     Arena *arena = session->arena;
     Fence fence = { .writable = ignored_paths(&session->settings, arena) };
@@ -73,7 +73,7 @@ static bool execute(Session *session, const ToolJob *job, const char *temporary,
     strings_append(arena, &command, &job->args);
     Strings env = environment_for(session, job->tool, attempt->folder, temporary);
     AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    Spawn spawn = { .argv = observed_command(arena, &command, &fence, UNOBSERVED_IS_SKIPPED),
+    Spawn spawn = { .argv = observed_command(arena, &command, &fence, mode),
                     .env = &env,
                     .directory = attempt->folder,
                     .fds = { nothing, -1, -1, report },
@@ -94,7 +94,8 @@ static bool folder_is_intact(Session *session, const ToolJob *job, const char *f
     return true;
 }
 
-bool attempt_apart(Session *session, const ToolJob *job, Attempt *attempt, Error *err)
+bool attempt_apart(Session *session, const ToolJob *job, ObserveMode mode, Attempt *attempt,
+                   Error *err)
 {
     Arena *arena = session->arena;
     *attempt = (Attempt){ .setup.own_files.arena = arena };
@@ -107,7 +108,7 @@ bool attempt_apart(Session *session, const ToolJob *job, Attempt *attempt, Error
     if (report < 0)
         return fail_errno(err, ERR_SYSTEM, "cannot observe %s", job->tool->path);
     if (!stage_inputs(session, job, attempt, err)
-        || !execute(session, job, temporary, report, attempt, err))
+        || !execute(session, job, mode, temporary, report, attempt, err))
         return false;
     Bytes encoded;
     attempt->is_observed = lseek(report, 0, SEEK_SET) == 0

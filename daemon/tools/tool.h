@@ -30,6 +30,8 @@ typedef VEC(ToolFile) ToolFiles;
 typedef struct {
     atomic_bool needs_client; /* so its other jobs are not tried in our folder first */
     atomic_bool has_warned;
+    /* Those of a job of the bare tool that was observed from its start; else NULL. */
+    const Bytes *_Atomic first_reads;
 } ToolExperience;
 
 typedef struct {

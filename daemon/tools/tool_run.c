@@ -132,11 +132,29 @@ static const char *reason_to_need_user(const Run *run, const Attempt *attempt,
     return NULL;
 }
 
+/* A tool's later jobs are observed only once it is loaded, and take the rest from its first. */
+static Bytes with_loading(const Run *run, const Bytes *first_reads, const ToolReads *own)
+{
+    Arena *arena = run->session->arena;
+    if (!first_reads) {
+        if (!own->is_wrapped && !own->obstacle)
+            run->job->tool->experience->first_reads =
+                arena_copy(arena, &own->reads, sizeof own->reads);
+        return own->reads;
+    }
+    Reads all = { 0 };
+    reads_decode(*first_reads, arena, &all);
+    reads_decode(own->reads, arena, &all);
+    return reads_encode(&all, arena);
+}
+
 static bool try_apart(Run *run, Error *err)
 {
     Session *session = run->session;
     Attempt attempt;
-    if (!attempt_apart(session, run->job, &attempt, err) || !take_result(run, &attempt, err))
+    const Bytes *first_reads = run->job->tool->experience->first_reads;
+    ObserveMode mode = first_reads ? OBSERVE_ONCE_LOADED : OBSERVE_OR_SKIP;
+    if (!attempt_apart(session, run->job, mode, &attempt, err) || !take_result(run, &attempt, err))
         return false;
     int wait_status = attempt.result.wait_status;
     /* Memory may be short, so the slot tries it again with no other job beside it. */
@@ -163,7 +181,7 @@ static bool try_apart(Run *run, Error *err)
     if (!attempt_apart_outputs(session, run->job, &attempt, &outputs, err))
         return false;
     if (has_succeeded(run, &attempt, &outputs))
-        finish(run, &outputs, reads.reads, reads.obstacle);
+        finish(run, &outputs, with_loading(run, first_reads, &reads), reads.obstacle);
     else
         go_on_to(run, STEP_CONFIRM_FAILURE, describe_failure(run, wait_status));
     return true;
