@@ -52,7 +52,7 @@ add_custom_command(OUTPUT build_id.c
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     DEPENDS ${product_sources} cmake/BuildId.cmake VERBATIM)
 
-glob_sources(sources base proto)
+glob_sources(sources base proto proto/engine)
 add_library(syclink_base STATIC ${sources} ${PROJECT_BINARY_DIR}/build_id.c)
 target_link_libraries(syclink_base PUBLIC Threads::Threads)
 
@@ -78,15 +78,12 @@ target_link_libraries(getenv-hook PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(getenv-hook PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${helper_folder}
     INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
 
-# What daemon and engine both know, and which needs no LLVM.
-set(engine_interface builtins.c job.c properties.c summary.c)
-list(TRANSFORM engine_interface PREPEND ${PROJECT_SOURCE_DIR}/daemon/engine/)
-glob_sources(sources cache cache/remote daemon/server daemon/pipeline daemon/driver daemon/tools
-    daemon/farm)
+glob_sources(sources cache cache/remote daemon/schedule daemon/request daemon/action daemon/tools
+    daemon/farm daemon/program daemon/pipeline daemon/driver daemon/commands daemon/server)
 add_custom_command(OUTPUT action_result.pb-c.c action_result.pb-c.h
     COMMAND ${PROTOC} --c_out=. -I${PROJECT_SOURCE_DIR}/cache/remote action_result.proto
     DEPENDS cache/remote/action_result.proto VERBATIM)
-add_library(syclink_daemon STATIC ${sources} ${engine_interface} action_result.pb-c.c)
+add_library(syclink_daemon STATIC ${sources} action_result.pb-c.c)
 target_include_directories(syclink_daemon SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(syclink_daemon PUBLIC syclink_base PkgConfig::DAEMON_LIBRARIES stdc++)
 target_compile_definitions(syclink_daemon PRIVATE SYCLINK_HAS_ENGINE=$<BOOL:${SYCLINK_ENGINE}>

@@ -2,7 +2,7 @@
 #include "base/config_file.h"
 #include "base/files.h"
 #include "daemon/farm/node.h"
-#include "daemon/server/log.h"
+#include "daemon/request/log.h"
 #include "daemon/server/restrictions.h"
 #include "daemon/server/server.h"
 #include "daemon/server/systemd.h"

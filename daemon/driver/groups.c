@@ -1,7 +1,7 @@
 #include "daemon/driver/groups.h"
 
-#include "daemon/pipeline/program.h"
-#include "daemon/server/engine_pool.h"
+#include "daemon/program/program.h"
+#include "daemon/tools/engine_pool.h"
 
 #include <ctype.h>
 

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/magic.h"
-#include "daemon/server/scheduler.h"
-#include "daemon/server/workers.h"
+#include "daemon/schedule/scheduler.h"
+#include "daemon/schedule/workers.h"
 
 /* The driver takes about 10 ms for each. */
 enum { LEAST_OBJECTS = 8, CANCEL_CHECK_MS = 100 };

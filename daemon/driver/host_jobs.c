@@ -2,7 +2,7 @@
 #include "base/files.h"
 #include "base/response_file.h"
 #include "daemon/driver/launch.h"
-#include "daemon/server/client_jobs.h"
+#include "daemon/request/client_jobs.h"
 
 /* Well below the kernel's limit, which the environment shares. */
 enum { COMMAND_LINE_LIMIT = 256 * 1024 };

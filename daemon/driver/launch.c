@@ -3,8 +3,8 @@
 #include "base/program_search.h"
 #include "daemon/driver/head_start.h"
 #include "daemon/driver/probe.h"
-#include "daemon/server/client_jobs.h"
-#include "daemon/server/outcome.h"
+#include "daemon/request/client_jobs.h"
+#include "daemon/request/outcome.h"
 
 #include <unistd.h>
 

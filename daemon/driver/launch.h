@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "daemon/driver/jobs.h"
 #include "daemon/driver/preload.h"
-#include "daemon/pipeline/unpack.h"
+#include "daemon/program/unpack.h"
 
 bool launch_command(Session *session, Error *err);
 

@@ -6,8 +6,8 @@
 #include "daemon/driver/head_start.h"
 #include "daemon/driver/plan_inputs.h"
 #include "daemon/driver/probe.h"
-#include "daemon/server/harmless.h"
-#include "daemon/server/log.h"
+#include "daemon/request/harmless.h"
+#include "daemon/request/log.h"
 
 typedef struct {
     JobList list;

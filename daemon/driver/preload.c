@@ -2,9 +2,9 @@
 
 #include "base/files.h"
 #include "daemon/driver/jobs.h"
-#include "daemon/server/policy.h"
-#include "daemon/server/scheduler.h"
-#include "daemon/server/workers.h"
+#include "daemon/request/policy.h"
+#include "daemon/schedule/scheduler.h"
+#include "daemon/schedule/workers.h"
 #include "daemon/tools/tool.h"
 
 static bool hash_one(void *context, size_t index, Error *err)

@@ -2,7 +2,7 @@
  * starts while the driver is still listing its jobs, on the tools that it is likely to name. */
 #pragma once
 
-#include "daemon/server/session.h"
+#include "daemon/request/session.h"
 
 typedef struct {
     Session *session;

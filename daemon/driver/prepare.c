@@ -2,7 +2,7 @@
 #include "base/files.h"
 #include "base/program_search.h"
 #include "daemon/driver/launch.h"
-#include "daemon/server/policy.h"
+#include "daemon/request/policy.h"
 #include "daemon/tools/intel_aot.h"
 
 static bool identify_tool(Launch *launch, Job *job, Error *err)

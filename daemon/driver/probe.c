@@ -3,7 +3,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/response_file.h"
-#include "daemon/server/client_jobs.h"
+#include "daemon/request/client_jobs.h"
 
 bool probe_check_flags(const Strings *words, Error *err)
 {

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "daemon/server/client_files.h"
+#include "daemon/request/client_files.h"
 #include "daemon/tools/intel_aot.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/server/session.h"
+#include "daemon/request/session.h"
 
 /* One run of ocloc or opencl-aot, which is the first argument, through the cache. */
 bool shim_command(Session *session, Error *err);

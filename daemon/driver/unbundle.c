@@ -2,8 +2,8 @@
  * just a section. A file with anything else in it is left to the bundler. */
 #include "base/files.h"
 #include "daemon/driver/launch.h"
-#include "daemon/pipeline/objects.h"
-#include "daemon/server/outcome.h"
+#include "daemon/program/objects.h"
+#include "daemon/request/outcome.h"
 
 typedef struct {
     Bundle *bundle;

@@ -1,7 +1,7 @@
 #include "daemon/engine/backend.h"
 
 #include "daemon/engine/stderr_capture.h"
-#include "daemon/engine/targets.h"
+#include "proto/engine/targets.h"
 
 #include <llvm-c/Target.h>
 

@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "daemon/engine/ir.h"
-#include "daemon/engine/job.h"
-#include "daemon/engine/properties.h"
+#include "proto/engine/job.h"
+#include "proto/engine/properties.h"
 
 #include <llvm-c/TargetMachine.h>
 

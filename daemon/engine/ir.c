@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/magic.h"
 #include "base/response_file.h"
-#include "daemon/engine/targets.h"
+#include "proto/engine/targets.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/BitReader.h>

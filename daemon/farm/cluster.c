@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/lock.h"
+#include "daemon/action/estimate.h"
+#include "daemon/action/slot.h"
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/executor.h"
-#include "daemon/server/estimate.h"
-#include "daemon/server/policy.h"
-#include "daemon/server/scheduler.h"
-#include "daemon/server/slot.h"
+#include "daemon/request/policy.h"
+#include "daemon/schedule/scheduler.h"
 #include "daemon/tools/intel_aot.h"
 
 /* A link stops trying once this many more of its jobs have failed there than succeeded. */

@@ -2,7 +2,7 @@
  * errors always come from the user's own machine. */
 #pragma once
 
-#include "daemon/server/action.h"
+#include "daemon/action/action.h"
 
 /* How many more actions of this kind the session can have under way, beyond the local slots. */
 size_t cluster_width(const Session *session, const ActionKind *kind);

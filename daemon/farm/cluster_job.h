@@ -1,7 +1,7 @@
 /* The facts of the two parcels of one AOT job. */
 #pragma once
 
-#include "daemon/server/reads.h"
+#include "daemon/request/reads.h"
 
 /* A job with no tool only asks whether the node answers. */
 typedef struct {

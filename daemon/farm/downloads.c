@@ -5,12 +5,12 @@
 #include "base/lock.h"
 #include "cache/remote/compression.h"
 #include "cache/remote/entry.h"
+#include "daemon/action/estimate.h"
+#include "daemon/action/variants.h"
 #include "daemon/farm/uploads.h"
-#include "daemon/server/estimate.h"
-#include "daemon/server/log.h"
-#include "daemon/server/scheduler.h"
-#include "daemon/server/variants.h"
-#include "daemon/server/workers.h"
+#include "daemon/request/log.h"
+#include "daemon/schedule/scheduler.h"
+#include "daemon/schedule/workers.h"
 
 #include <stdio.h>
 

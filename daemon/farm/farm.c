@@ -3,7 +3,7 @@
 #include "base/environment.h"
 #include "base/lock.h"
 #include "cache/remote/remote.h"
-#include "daemon/server/session.h"
+#include "daemon/request/session.h"
 
 void farm_begin(Session *session)
 {

@@ -6,7 +6,7 @@
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/parcel.h"
 #include "daemon/pipeline/target.h"
-#include "daemon/server/workers.h"
+#include "daemon/schedule/workers.h"
 #include "daemon/tools/intel_aot.h"
 
 #include <limits.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cache/remote/remote.h"
-#include "daemon/server/action.h"
+#include "daemon/action/action.h"
 
 /* Whole links, images and AOT compiles are shared. The steps between them are large, and are the
  * same on another machine only when the whole link is. */

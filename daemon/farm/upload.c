@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "cache/remote/compression.h"
 #include "cache/remote/entry.h"
-#include "daemon/server/workers.h"
+#include "daemon/schedule/workers.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -5,9 +5,9 @@
 #include "base/lock.h"
 #include "cache/remote/entry.h"
 #include "daemon/farm/upload.h"
-#include "daemon/server/log.h"
-#include "daemon/server/report.h"
-#include "daemon/server/workers.h"
+#include "daemon/request/log.h"
+#include "daemon/request/report.h"
+#include "daemon/schedule/workers.h"
 
 #include <stdio.h>
 #include <unistd.h>

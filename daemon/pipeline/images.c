@@ -1,7 +1,7 @@
 /* Each image's link, post-link and emit, and then its AOT compiles: parallel, cached actions. */
 #include "base/process.h"
 #include "daemon/pipeline/link.h"
-#include "daemon/server/engine_pool.h"
+#include "daemon/tools/engine_pool.h"
 #include "daemon/tools/intel_aot.h"
 
 #include <unistd.h>

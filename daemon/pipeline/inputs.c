@@ -1,8 +1,8 @@
 /* From the names on the command line to files with digests. */
 #include "base/files.h"
 #include "daemon/pipeline/link.h"
-#include "daemon/pipeline/objects.h"
-#include "daemon/pipeline/unpack.h"
+#include "daemon/program/objects.h"
+#include "daemon/program/unpack.h"
 
 #include <errno.h>
 

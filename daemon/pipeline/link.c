@@ -1,7 +1,7 @@
 #include "daemon/pipeline/link.h"
 
-#include "daemon/server/engine_pool.h"
-#include "daemon/server/outcome.h"
+#include "daemon/request/outcome.h"
+#include "daemon/tools/engine_pool.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 /* `syclink link`: the native pipeline. link.c lists its steps, and each has a file. */
 #pragma once
 
-#include "daemon/pipeline/program.h"
 #include "daemon/pipeline/target.h"
-#include "daemon/server/client_files.h"
+#include "daemon/program/program.h"
+#include "daemon/request/client_files.h"
 
 bool link_command(Session *session, Error *err);
 

@@ -1,6 +1,6 @@
 /* From input files to the summarised modules of one target. */
 #include "daemon/pipeline/link.h"
-#include "daemon/pipeline/unpack.h"
+#include "daemon/program/unpack.h"
 
 /* An object may carry code for several targets, of which we want one. */
 typedef struct {

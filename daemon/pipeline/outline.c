@@ -3,7 +3,7 @@
  * taken from its text. An image never reads the bodies that it does not take. */
 #include "base/files.h"
 #include "daemon/pipeline/link.h"
-#include "daemon/server/engine_pool.h"
+#include "daemon/tools/engine_pool.h"
 
 static const ActionKind outline_kind = { "outline", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };
 

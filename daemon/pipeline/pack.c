@@ -1,9 +1,9 @@
 /* Images and their symbols -> the output. */
 #include "base/files.h"
-#include "daemon/pipeline/container.h"
 #include "daemon/pipeline/link.h"
-#include "daemon/server/scheduler.h"
-#include "daemon/server/workers.h"
+#include "daemon/program/container.h"
+#include "daemon/schedule/scheduler.h"
+#include "daemon/schedule/workers.h"
 
 #include <fcntl.h>
 #include <unistd.h>

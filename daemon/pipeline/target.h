@@ -1,10 +1,10 @@
 /* The kinds of device that the native pipeline links for. */
 #pragma once
 
-#include "daemon/engine/targets.h"
-#include "daemon/pipeline/container.h"
 #include "daemon/pipeline/options.h"
+#include "daemon/program/container.h"
 #include "daemon/tools/tool_job.h"
+#include "proto/engine/targets.h"
 
 /* How one architecture's binaries are made from emitted code. */
 typedef struct {

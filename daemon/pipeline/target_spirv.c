@@ -1,7 +1,7 @@
 /* SPIR-V, and its AOT compilers for Intel's GPUs and CPUs. */
-#include "daemon/engine/builtins.h"
 #include "daemon/pipeline/target.h"
 #include "daemon/tools/intel_aot.h"
+#include "proto/engine/builtins.h"
 
 #include <ctype.h>
 

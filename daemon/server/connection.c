@@ -2,12 +2,12 @@
 
 #include "base/files.h"
 #include "base/system_calls.h"
-#include "daemon/server/commands.h"
-#include "daemon/server/descriptors.h"
-#include "daemon/server/flights.h"
-#include "daemon/server/policy.h"
-#include "daemon/server/slot.h"
-#include "daemon/server/workers.h"
+#include "daemon/action/slot.h"
+#include "daemon/commands/commands.h"
+#include "daemon/request/descriptors.h"
+#include "daemon/request/policy.h"
+#include "daemon/schedule/flights.h"
+#include "daemon/schedule/workers.h"
 #include "proto/socket.h"
 
 #include <fcntl.h>

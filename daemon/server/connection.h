@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/list.h"
+#include "daemon/request/session.h"
 #include "daemon/server/server.h"
-#include "daemon/server/session.h"
 
 #include <uv.h>
 

@@ -2,9 +2,9 @@
 
 #include "base/files.h"
 #include "daemon/farm/uploads.h"
-#include "daemon/server/engine_pool.h"
-#include "daemon/server/policy.h"
+#include "daemon/request/policy.h"
 #include "daemon/server/systemd.h"
+#include "daemon/tools/engine_pool.h"
 #include "proto/socket.h"
 
 #include <errno.h>

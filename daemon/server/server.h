@@ -2,8 +2,8 @@
  * client or a tool: each request gets a thread. */
 #pragma once
 
+#include "daemon/request/services.h"
 #include "daemon/server/restrictions.h"
-#include "daemon/server/services.h"
 
 typedef struct {
     int listener;          /* -1 to serve only `client` */

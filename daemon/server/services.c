@@ -1,14 +1,14 @@
-#include "daemon/server/services.h"
+#include "daemon/request/services.h"
 
 #include "base/clock.h"
 #include "daemon/farm/uploads.h"
-#include "daemon/server/activity.h"
-#include "daemon/server/descriptors.h"
-#include "daemon/server/engine_pool.h"
-#include "daemon/server/flights.h"
-#include "daemon/server/machine.h"
-#include "daemon/server/scheduler.h"
-#include "daemon/server/scratch.h"
+#include "daemon/request/activity.h"
+#include "daemon/request/descriptors.h"
+#include "daemon/request/scratch.h"
+#include "daemon/schedule/flights.h"
+#include "daemon/schedule/machine.h"
+#include "daemon/schedule/scheduler.h"
+#include "daemon/tools/engine_pool.h"
 #include "daemon/tools/tool.h"
 
 #include <grp.h>

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/files.h"
-#include "daemon/server/harmless.h"
-#include "daemon/server/policy.h"
+#include "daemon/request/harmless.h"
+#include "daemon/request/policy.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -5,8 +5,8 @@
 
 #include "base/files.h"
 #include "base/response_file.h"
-#include "daemon/server/client_jobs.h"
-#include "daemon/server/client_paths.h"
+#include "daemon/request/client_jobs.h"
+#include "daemon/request/client_paths.h"
 
 /* From each name to its path in the client. */
 static Map new_places(Arena *arena, const ToolJob *job, const char *folder)

@@ -1,8 +1,8 @@
 #include "daemon/tools/sightings.h"
 
 #include "base/files.h"
-#include "daemon/server/client_paths.h"
-#include "daemon/server/harmless.h"
+#include "daemon/request/client_paths.h"
+#include "daemon/request/harmless.h"
 
 /* A tool with this many variables of one prefix, such as IGC_, is taken to read all of them. */
 enum { FAMILY_SIZE = 32 };

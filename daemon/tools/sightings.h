@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "daemon/server/view.h"
+#include "daemon/request/view.h"
 
 /* Where the command ran, and what there is ours and so no input. */
 typedef struct {

@@ -6,12 +6,12 @@
 #include "base/map.h"
 #include "base/program_search.h"
 #include "cache/key.h"
-#include "daemon/server/client_files.h"
-#include "daemon/server/flights.h"
-#include "daemon/server/harmless.h"
-#include "daemon/server/policy.h"
-#include "daemon/server/scheduler.h"
-#include "daemon/server/workers.h"
+#include "daemon/request/client_files.h"
+#include "daemon/request/harmless.h"
+#include "daemon/request/policy.h"
+#include "daemon/schedule/flights.h"
+#include "daemon/schedule/scheduler.h"
+#include "daemon/schedule/workers.h"
 #include "daemon/tools/tool_scan.h"
 
 #include <fcntl.h>

@@ -4,7 +4,7 @@
  * that it is known to load. It holds no path. Whatever else it reads is observed when it runs. */
 #pragma once
 
-#include "daemon/server/view.h"
+#include "daemon/request/view.h"
 
 typedef struct ToolScan ToolScan;
 

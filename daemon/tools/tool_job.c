@@ -1,7 +1,7 @@
 #include "daemon/tools/tool_job.h"
 
 #include "base/files.h"
-#include "daemon/server/client_files.h"
+#include "daemon/request/client_files.h"
 #include "daemon/tools/tool_run.h"
 
 #include <ctype.h>

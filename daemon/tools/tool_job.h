@@ -2,7 +2,7 @@
  * empty folder, so no path of the user's reaches its key or its output. tool_run.c runs it. */
 #pragma once
 
-#include "daemon/server/action.h"
+#include "daemon/action/action.h"
 #include "daemon/tools/tool.h"
 
 typedef struct {

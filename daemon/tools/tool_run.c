@@ -11,9 +11,9 @@
 
 #include "base/environment.h"
 #include "base/files.h"
-#include "daemon/server/client_jobs.h"
-#include "daemon/server/harmless.h"
-#include "daemon/server/policy.h"
+#include "daemon/request/client_jobs.h"
+#include "daemon/request/harmless.h"
+#include "daemon/request/policy.h"
 #include "daemon/tools/tool_attempt.h"
 #include "daemon/tools/tool_reads.h"
 

@@ -3,14 +3,14 @@
 #include "base/files.h"
 #include "base/response_file.h"
 #include "cache/remote/entry.h"
+#include "daemon/commands/property_report.h"
 #include "daemon/driver/jobs.h"
-#include "daemon/engine/summary.h"
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/parcel.h"
-#include "daemon/pipeline/container.h"
-#include "daemon/pipeline/objects.h"
 #include "daemon/pipeline/options.h"
-#include "daemon/pipeline/property_report.h"
+#include "daemon/program/container.h"
+#include "daemon/program/objects.h"
+#include "proto/engine/summary.h"
 
 #include <errno.h>
 #include <libelf.h>

@@ -1,6 +1,6 @@
 #include "cache/key.h"
 #include "cache/record.h"
-#include "daemon/pipeline/container.h"
+#include "daemon/program/container.h"
 #include "proto/messages.h"
 #include "tests/unit/unit.h"
 

@@ -1,6 +1,6 @@
 /* Only the roots stay visible. Aliases and unmet weak references, which devices lack, go away. */
-#include "daemon/engine/builtins.h"
 #include "daemon/engine/passes/passes.h"
+#include "proto/engine/builtins.h"
 
 bool pass_internalise(Image *image, Error *err)
 {

@@ -1,6 +1,6 @@
 /* The functions that the runtime may link between images. */
-#include "daemon/engine/builtins.h"
 #include "daemon/engine/passes/passes.h"
+#include "proto/engine/builtins.h"
 
 bool pass_linked_symbols(Image *image, Error *err)
 {

@@ -1,0 +1,79 @@
+#include "daemon/action/slot.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "daemon/action/estimate.h"
+#include "daemon/request/activity.h"
+#include "daemon/request/report.h"
+#include "daemon/schedule/scheduler.h"
+
+/* Every client has one job without a token: its own place in the build. */
+void slot_set_tokens(Session *session, unsigned held)
+{
+    unsigned wanted = session->tokens_wanted;
+    session->job_allowance = 1 + (held < wanted ? held : wanted);
+    scheduler_reconsider(session->services->scheduler);
+}
+
+static void change_demand(Session *session, int change)
+{
+    if (!(session->request.flags & REQUEST_JOBSERVER))
+        return;
+    LOCK(&session->demand_mutex);
+    unsigned jobs = session->job_demand += (unsigned)change,
+             limit = scheduler_load(session->services->scheduler).job_limit;
+    unsigned wanted = jobs ? (jobs < limit ? jobs : limit) - 1 : 0;
+    if (atomic_exchange(&session->tokens_wanted, wanted) == wanted)
+        return;
+    if (session->job_allowance > 1 + wanted)
+        session->job_allowance = 1 + wanted;
+    Buffer payload = { .arena = session->arena };
+    put_u32(&payload, wanted);
+    Error ignored;
+    peer_send(session->peer,
+              (Message){ .type = MSG_WANT_TOKENS, .payload = buffer_bytes(&payload) }, &ignored);
+}
+
+void slot_publish(Session *session, const char *event, const Action *action)
+{
+    if (activity_is_followed(session))
+        activity_publish(session, event,
+                         json_pack("{ss so}", "kind", action->kind->name, "label",
+                                   report_json_text(action->label)));
+}
+
+static bool run_once(Session *session, Action *action, uint64_t memory, Error *err)
+{
+    Scheduler *scheduler = session->services->scheduler;
+    uint64_t limit = scheduler_load(scheduler).memory_limit;
+    Ticket ticket = { .session = session,
+                      .kind = action->kind->name,
+                      .label = action->label,
+                      .memory = memory < limit ? memory : limit };
+    if (!scheduler_acquire(scheduler, &ticket, err))
+        return false;
+    slot_publish(session, "job_started", action);
+    action->outputs = (Blobs){ 0 };
+    action->transcript = (Bytes){ 0 };
+    bool ok = action->run(session, action, err);
+    action->cost_us = (uint64_t)(monotonic_ns() - ticket.admitted_ns) / 1000;
+    journal_add_span(&session->journal, action->kind->name, action->label, ticket.admitted_ns);
+    scheduler_release(scheduler, &ticket);
+    slot_publish(session, ok ? "job_finished" : "job_failed", action);
+    return ok;
+}
+
+bool slot_run(Session *session, Action *action, Error *err)
+{
+    change_demand(session, 1);
+    bool ok = run_once(session, action, estimate_for(session, action).memory, err);
+    if (!ok && err->status == STATUS_KILLED && (err->kind == ERR_TOOL || err->kind == ERR_SYSTEM)) {
+        session_count(session, COUNTER_MEMORY_RETRIES, 1);
+        action->runs_alone = true;
+        ok = run_once(session, action, UINT64_MAX, err);
+    }
+    change_demand(session, -1);
+    if (ok)
+        estimate_learn(session, action);
+    return ok;
+}

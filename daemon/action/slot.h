@@ -1,0 +1,13 @@
+#pragma once
+
+#include "daemon/action/action.h"
+
+/* Runs the action within the daemon's budget and its client's jobserver. A job that is killed, as
+ * the kernel does when memory runs out, is run once more, alone. */
+bool slot_run(Session *session, Action *action, Error *err);
+
+/* The client says how many jobserver tokens it holds. For the loop thread. */
+void slot_set_tokens(Session *session, unsigned held);
+
+/* Tells `status --follow` of a job. */
+void slot_publish(Session *session, const char *event, const Action *action);

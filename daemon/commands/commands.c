@@ -1,0 +1,107 @@
+#include "daemon/commands/commands.h"
+
+#include "base/files.h"
+#include "base/process.h"
+#include "daemon/commands/admin.h"
+#include "daemon/commands/explain.h"
+#include "daemon/commands/inspect.h"
+#include "daemon/driver/launch.h"
+#include "daemon/driver/shim.h"
+#include "daemon/farm/uploads.h"
+#include "daemon/pipeline/link.h"
+#include "daemon/request/log.h"
+#include "daemon/request/outcome.h"
+
+#include <unistd.h>
+
+typedef struct {
+    const char *name;
+    bool (*run)(Session *session, Error *err);
+} Command;
+
+static const Command commands[] = {
+    { "link", link_command },       { "doctor", doctor_command },   { "verify", verify_command },
+    { "explain", explain_command }, { "links", links_command },     { "launch", launch_command },
+    { "shim", shim_command },       { "inspect", inspect_command }, { "stats", stats_command },
+    { "status", status_command },   { "clean", clean_command },     { "start", status_command },
+    { "flush", flush_command },
+};
+
+static bool run_named(Session *session, Error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (text_equal(commands[i].name, session->request.command))
+            return commands[i].run(session, err);
+    return fail(err, ERR_INPUT, "unknown command '%s'", session->request.command);
+}
+
+static bool run_with_retry(Session *session, Error *err)
+{
+    store_heal(session->services->store);
+    if (run_named(session, err))
+        return true;
+    if (err->kind != ERR_STALE)
+        return false;
+    session_start_over(session);
+    return run_named(session, err);
+}
+
+static Message done_message(Arena *arena, int status, const char *error, const Strings *spoiled)
+{
+    Buffer payload = { .arena = arena };
+    put_u32(&payload, (uint32_t)status);
+    put_text(&payload, error);
+    put_strings(&payload, spoiled);
+    return (Message){ .type = MSG_DONE, .payload = buffer_bytes(&payload) };
+}
+
+/* The client then does the job without us. Only a fault of ours is worth a warning. */
+static Message declined_message(Session *session, const Error *err)
+{
+    bool is_fault = err->kind != ERR_DECLINED;
+    if (!session_is_rehearsal(session))
+        session_count(session, is_fault ? COUNTER_PASS_FAULT : (Counter)err->status, 1);
+    if (is_fault)
+        log_line("%s: %s", session->request.command, err->message);
+    Buffer payload = { .arena = session->arena };
+    bool wants_shims = !is_fault && err->status == COUNTER_PASS_NEW_DRIVER;
+    put_u32(&payload, is_fault ? DECLINED_FOR_FAULT : wants_shims ? DECLINED_USE_SHIMS : 0);
+    put_text(&payload, err->message);
+    return (Message){ .type = MSG_DECLINED, .payload = buffer_bytes(&payload) };
+}
+
+void command_serve(Session *session)
+{
+    Error err, ignored;
+    bool ok = run_with_retry(session, &err);
+    if (session->peer->gone) {
+        /* A client that was killed could not do this itself. */
+        const char *folder = session->client_folder;
+        if (folder && text_starts_with(path_base(folder), "syclink-")
+            && !session->services->is_shared)
+            tree_remove(folder);
+        return;
+    }
+    session_print_warnings(session);
+    if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL)
+        peer_send(session->peer, declined_message(session, &err), &ignored);
+    else if (session_flush_prints(session, &ignored))
+        peer_send(session->peer,
+                  done_message(session->arena, ok ? session->status : err.status,
+                               ok ? "" : err.message, &session->spoiled_outputs),
+                  &ignored);
+}
+
+void command_refuse(Peer *peer, const char *message)
+{
+    LOCAL_ARENA(arena);
+    peer_send_if_ready(peer, done_message(arena, 1, message, &(Strings){ 0 }));
+}
+
+void command_decline(Peer *peer, const char *reason)
+{
+    LOCAL_ARENA(arena);
+    Message message = done_message(arena, DECLINED_FOR_FAULT, reason, &(Strings){ 0 });
+    message.type = MSG_DECLINED;
+    peer_send_if_ready(peer, message);
+}

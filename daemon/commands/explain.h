@@ -1,0 +1,6 @@
+#pragma once
+
+#include "daemon/request/session.h"
+
+/* `syclink explain [OUTPUT] [--json] [--trace FILE]` */
+bool explain_command(Session *session, Error *err);

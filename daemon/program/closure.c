@@ -1,0 +1,157 @@
+/* Walks from an image's roots to everything that they reach. */
+#include "daemon/program/demangle.h"
+#include "daemon/program/program.h"
+
+typedef struct {
+    Site site;
+    Site root; /* through which it was reached */
+} Step;
+
+typedef VEC(Step) Steps;
+
+typedef struct {
+    Program *program;
+    Closure closure;
+    Steps taken;   /* definitions whose references are yet to be followed */
+    Steps foreign; /* references that lead out of their module */
+    Strings *problems;
+} Walk;
+
+static bool same_site(Site a, Site b)
+{
+    return a.module == b.module && a.index == b.index;
+}
+
+static void choose(Walk *walk, Site site, Role role)
+{
+    Arena *arena = walk->program->arena;
+    Module *module = site.module;
+    if (module->last_walk != walk->program->walks) {
+        module->last_walk = walk->program->walks;
+        module->place = walk->closure.modules.count;
+        vec_push(arena, &walk->closure.modules, module);
+        vec_push(arena, &walk->closure.choices, (ModuleChoices){ 0 });
+    }
+    /* A module whose place is set has its choices. */
+    if (walk->closure.choices.items)
+        vec_push(arena, &walk->closure.choices.items[module->place].choices,
+                 (Choice){ site.index, role, (uint32_t)strlen(site_symbol(site)->name) });
+}
+
+static void note_constructs(Walk *walk, Step step)
+{
+    Program *program = walk->program;
+    const Symbol *symbol = site_symbol(step.site);
+    walk->closure.has_spec_constants |= (symbol->flags & SYMBOL_LOWERED) != 0;
+    vec_each (aspect, &symbol->aspects)
+        strings_add_once(program->arena, &walk->closure.aspects, *aspect);
+    if (!*symbol->unsupported || !program->lowers_sycl
+        || strings_contain(&program->refused_constructs, symbol->unsupported))
+        return;
+    vec_push(program->arena, &program->refused_constructs, symbol->unsupported);
+    vec_push(program->arena, walk->problems,
+             text_format(
+                 program->arena,
+                 "the native linker cannot lower %s ('%.200s')\n  used by %s\n  " USE_THE_LAUNCHER,
+                 symbol->unsupported, demangle(program->arena, symbol->name),
+                 site_describe(program->arena, step.root)));
+}
+
+static void take(Walk *walk, Step step, Role role)
+{
+    Site site = step.site;
+    Global *global = site.module->globals[site.index];
+    site.module->visits[site.index] = walk->program->walks;
+    if (global) {
+        global->last_walk = walk->program->walks;
+        global->chosen = site;
+    }
+    choose(walk, site, role);
+    note_constructs(walk, step);
+    vec_push(walk->program->arena, &walk->taken, step);
+    if (site_symbol(site)->flags & SYMBOL_STATE)
+        vec_push(walk->program->arena, &walk->closure.state, global ? global->definition : site);
+}
+
+/* An image takes an inline function from the file that uses it, so that an edit of the file whose
+ * copy prevails leaves the other files' images alone. */
+static bool serves_own_module(Site site, const Global *global)
+{
+    if (site_symbol(site)->linkage == LINKAGE_UNDEFINED)
+        return false;
+    return same_site(site, global->definition)
+        || (site_symbol(site)->linkage == LINKAGE_INLINE
+            && site_symbol(global->definition)->linkage == LINKAGE_INLINE);
+}
+
+static void meet(Walk *walk, Step step)
+{
+    Site site = step.site;
+    if (site.module->visits[site.index] == walk->program->walks)
+        return;
+    const Global *global = site.module->globals[site.index];
+    bool is_bound = global && global->last_walk == walk->program->walks;
+    if (!global || (!is_bound && serves_own_module(site, global))) {
+        take(walk, step, ROLE_NEEDED);
+        return;
+    }
+    site.module->visits[site.index] = walk->program->walks;
+    if (site_symbol(site)->linkage != LINKAGE_UNDEFINED)
+        choose(walk, site, ROLE_ELSEWHERE);
+    if (!is_bound)
+        vec_push(walk->program->arena, &walk->foreign, step);
+}
+
+static void report_undefined(Walk *walk, Step step, Global *global)
+{
+    const Program *program = walk->program;
+    const Symbol *symbol = site_symbol(step.site);
+    if (global->reported || !program->is_provided
+        || (symbol->flags & (SYMBOL_OPTIONAL | SYMBOL_LOWERED)) || *symbol->unsupported)
+        return;
+    global->reported = true;
+    if (text_starts_with(symbol->name, "llvm.") || program->is_provided(symbol->name))
+        return;
+    Arena *arena = program->arena;
+    bool is_function = symbol->flags & SYMBOL_FUNCTION;
+    const char *through = step.site.module == step.root.module
+                            ? ""
+                            : text_format(arena, ", through %s", step.site.module->name);
+    vec_push(arena, walk->problems,
+             text_format(arena,
+                         "undefined device %s '%.300s'\n  used by %s%s\n  define it%s, or add "
+                         "the library that has it",
+                         is_function ? "function" : "variable", demangle(arena, symbol->name),
+                         site_describe(arena, step.root), through,
+                         is_function ? " with SYCL_EXTERNAL" : ""));
+}
+
+static void cross(Walk *walk, Step step)
+{
+    Global *global = step.site.module->globals[step.site.index];
+    note_constructs(walk, step);
+    if (!global->definition.module)
+        report_undefined(walk, step, global);
+    else if (global->last_walk != walk->program->walks)
+        take(walk, (Step){ global->definition, step.root }, ROLE_NEEDED);
+}
+
+Closure program_closure(Program *program, Sites roots, Strings *problems)
+{
+    program->walks++;
+    Walk walk = { .program = program, .closure.roots = roots, .problems = problems };
+    vec_each (root, &roots)
+        take(&walk, (Step){ *root, *root }, ROLE_ROOT);
+    /* Each module is finished before the next is entered, so the roots' own copies come first. */
+    for (size_t followed = 0, crossed = 0;;) {
+        if (followed < walk.taken.count) {
+            Step from = walk.taken.items[followed++];
+            vec_each (reference, &site_symbol(from.site)->references)
+                meet(&walk, (Step){ { from.site.module, *reference }, from.root });
+        } else if (crossed < walk.foreign.count) {
+            cross(&walk, walk.foreign.items[crossed++]);
+        } else {
+            return walk.closure;
+        }
+    }
+}

@@ -1,0 +1,183 @@
+#include "daemon/program/container.h"
+
+enum { HEADER_SIZE = 32, ENTRY_SIZE = 40, ALIGNMENT = 8, OFFLOAD_KIND_SYCL = 8, STRING_LIMIT = 64 };
+
+typedef struct {
+    const char *key;
+    Bytes value;
+} Pair;
+
+static size_t aligned(size_t size)
+{
+    return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+static size_t pair_size(uint32_t version)
+{
+    return (version == 1 ? 2 : 3) * sizeof(uint64_t);
+}
+
+static Bytes encode_symbols(const ContainerEntry *entry, Arena *arena)
+{
+    if (entry->version == 1)
+        return bytes_of(strings_join(arena, &entry->kernels, "\n"));
+    Buffer table = { .arena = arena }, names = { .arena = arena };
+    put_u32(&table, (uint32_t)entry->kernels.count);
+    size_t names_offset = (1 + 2 * entry->kernels.count) * sizeof(uint32_t);
+    vec_each (name, &entry->kernels) {
+        put_u32(&table, (uint32_t)(names_offset + names.size));
+        put_u32(&table, (uint32_t)strlen(*name));
+        buffer_add(&names, *name, strlen(*name) + 1);
+    }
+    buffer_add(&table, names.data, names.size);
+    return buffer_bytes(&table);
+}
+
+Bytes container_head(const ContainerEntry *entry, Arena *arena)
+{
+    const Pair pairs[] = { { "triple", bytes_of(entry->triple) },
+                           { "arch", bytes_of(entry->arch) },
+                           { "symbols", encode_symbols(entry, arena) },
+                           { "properties", bytes_of(entry->properties) } };
+    size_t pair_count = COUNT_OF(pairs);
+    size_t strings_offset = HEADER_SIZE + ENTRY_SIZE + pair_count * pair_size(entry->version);
+    Buffer map = { .arena = arena }, strings = { .arena = arena }, head = { .arena = arena };
+    for (const Pair *pair = pairs; pair < pairs + pair_count; pair++) {
+        put_u64(&map, strings_offset + strings.size);
+        buffer_add(&strings, pair->key, strlen(pair->key) + 1);
+        buffer_align(&strings, sizeof(uint32_t));
+        put_u64(&map, strings_offset + strings.size);
+        buffer_add(&strings, pair->value.data, pair->value.size);
+        buffer_add_char(&strings, '\0');
+        if (entry->version > 1)
+            put_u64(&map, pair->value.size);
+    }
+    buffer_align(&strings, ALIGNMENT);
+    size_t image_offset = strings_offset + strings.size;
+
+    buffer_add_text(&head, CONTAINER_MAGIC);
+    put_u32(&head, entry->version);
+    put_u64(&head, image_offset + aligned(entry->image.size));
+    put_u64(&head, HEADER_SIZE);
+    put_u64(&head, entry->version == 1 ? ENTRY_SIZE : 1);
+    put_u16(&head, entry->image_kind);
+    put_u16(&head, OFFLOAD_KIND_SYCL);
+    put_u32(&head, 0);
+    put_u64(&head, HEADER_SIZE + ENTRY_SIZE);
+    put_u64(&head, pair_count);
+    put_u64(&head, image_offset);
+    put_u64(&head, entry->image.size);
+    buffer_add(&head, map.data, map.size);
+    buffer_add(&head, strings.data, strings.size);
+    return buffer_bytes(&head);
+}
+
+Bytes container_padding(size_t image_size)
+{
+    static const char zeros[ALIGNMENT];
+    return (Bytes){ zeros, aligned(image_size) - image_size };
+}
+
+static Reader reader_at(Bytes content, uint64_t offset)
+{
+    Reader in = { 0 };
+    in.failed =
+        offset > content.size || !bytes_slice(content, offset, content.size - offset, &in.rest);
+    return in;
+}
+
+static bool terminated_text(Bytes content, uint64_t offset, Bytes *text)
+{
+    Reader in = reader_at(content, offset);
+    const char *end = in.failed ? NULL : memchr(in.rest.data, '\0', in.rest.size);
+    if (end)
+        *text = (Bytes){ in.rest.data, (size_t)(end - in.rest.data) };
+    return end;
+}
+
+static bool decode_symbols(Bytes value, Arena *arena, ContainerEntry *entry)
+{
+    if (entry->version == 1) {
+        entry->kernels = text_split(arena, value.data, "\n");
+        return true;
+    }
+    Reader in = { .rest = value };
+    size_t total = 0;
+    for (size_t count = get_count(&in, 2 * sizeof(uint32_t)); count; count--) {
+        uint32_t offset = get_u32(&in);
+        Bytes name;
+        if (!bytes_slice(value, offset, get_u32(&in), &name) || (total += name.size) > value.size)
+            return false;
+        vec_push(arena, &entry->kernels, arena_copy(arena, name.data, name.size));
+    }
+    return !in.failed;
+}
+
+static bool parse_pair(Bytes container, Reader *map, Arena *arena, ContainerEntry *entry)
+{
+    uint64_t key_offset = get_u64(map), value_offset = get_u64(map);
+    Bytes key, value;
+    if (!terminated_text(container, key_offset, &key)
+        || !(entry->version == 1 ? terminated_text(container, value_offset, &value)
+                                 : bytes_slice(container, value_offset, get_u64(map), &value)))
+        return false;
+    if (text_equal(key.data, "triple"))
+        entry->triple = arena_copy(arena, value.data, value.size);
+    else if (text_equal(key.data, "arch"))
+        entry->arch = arena_copy(arena, value.data, value.size);
+    else if (text_equal(key.data, "properties"))
+        entry->properties = arena_copy(arena, value.data, value.size);
+    else if (text_equal(key.data, "symbols") && !decode_symbols(value, arena, entry))
+        return false;
+    return !map->failed;
+}
+
+static bool parse_entry(Bytes container, Reader *in, Arena *arena, ContainerEntry *entry)
+{
+    entry->image_kind = get_u16(in);
+    get_raw(in, sizeof(uint16_t) + sizeof(uint32_t));
+    Reader map = reader_at(container, get_u64(in));
+    uint64_t pairs = get_u64(in), image_offset = get_u64(in), image_size = get_u64(in);
+    if (in->failed || pairs > STRING_LIMIT
+        || !bytes_slice(container, image_offset, image_size, &entry->image))
+        return false;
+    while (pairs--)
+        if (!parse_pair(container, &map, arena, entry))
+            return false;
+    return true;
+}
+
+static bool parse_one(Bytes *rest, Arena *arena, ContainerEntries *entries, Error *err)
+{
+    Reader header = { .rest = *rest };
+    if (!bytes_equal(get_raw(&header, strlen(CONTAINER_MAGIC)), bytes_of(CONTAINER_MAGIC)))
+        return fail(err, ERR_INPUT, "it is not an offload container");
+    uint32_t version = get_u32(&header);
+    uint64_t size = get_u64(&header), entries_offset = get_u64(&header), count = get_u64(&header);
+    Bytes container;
+    if (header.failed || size < HEADER_SIZE || !bytes_slice(*rest, 0, size, &container))
+        return fail(err, ERR_INPUT, "its offload container is cut short");
+    if (version != 1 && version != 2)
+        return fail(err, ERR_INPUT, "its offload container has version %u, not 1 or 2", version);
+    Reader in = reader_at(container, entries_offset);
+    for (count = version == 1 ? 1 : count; count; count--) {
+        ContainerEntry entry = { .version = version, .triple = "", .arch = "", .properties = "" };
+        if (!parse_entry(container, &in, arena, &entry))
+            return fail(err, ERR_INPUT, "its offload container is damaged");
+        vec_push(arena, entries, entry);
+    }
+    *rest = reader_at(*rest, size).rest;
+    return true;
+}
+
+bool container_parse(Bytes content, Arena *arena, ContainerEntries *entries, Error *err)
+{
+    do {
+        if (!parse_one(&content, arena, entries, err))
+            return false;
+        /* A linker may pad between the sections that it joins. */
+        while (content.size && !*content.data)
+            content = (Bytes){ content.data + 1, content.size - 1 };
+    } while (content.size);
+    return true;
+}

@@ -1,0 +1,153 @@
+#include "daemon/program/objects.h"
+
+#include "base/codec.h"
+
+#include <ar.h>
+#include <gelf.h>
+
+static void release_elf(Elf **elf)
+{
+    elf_end(*elf);
+}
+#define AUTO_ELF __attribute__((cleanup(release_elf))) Elf
+
+static bool fail_damaged(const char *what, Error *err)
+{
+    return fail(err, ERR_INPUT, "the %s is damaged or cut short", what);
+}
+
+static bool header_at(Bytes archive, size_t offset, const struct ar_hdr **header, size_t *size)
+{
+    Bytes raw;
+    if (!bytes_slice(archive, offset, sizeof **header, &raw))
+        return false;
+    *header = (const struct ar_hdr *)raw.data;
+    char digits[sizeof(*header)->ar_size + 1] = "";
+    memcpy(digits, (*header)->ar_size, sizeof(*header)->ar_size);
+    *size = strtoull(digits, NULL, 10);
+    return memcmp((*header)->ar_fmag, ARFMAG, sizeof(*header)->ar_fmag) == 0;
+}
+
+/* BSD archives, which libelf does not know, put a long name in front of the content. */
+static Part with_bsd_name(Arena *arena, const struct ar_hdr *header, Part member)
+{
+    if (memcmp(header->ar_name, "#1/", 3) != 0)
+        return member;
+    size_t size =
+        strtoull(arena_copy(arena, header->ar_name + 3, sizeof header->ar_name - 3), NULL, 10);
+    if (size > member.content.size)
+        return member;
+    return (Part){ arena_copy(arena, member.content.data, size),
+                   { member.content.data + size, member.content.size - size } };
+}
+
+/* "/", "//" or "/SYM64/". A slash and a number stand for a long name, which may be a full path. */
+static bool is_gnu_table(const struct ar_hdr *header)
+{
+    const char *name = header->ar_name;
+    return name[0] == '/' && (name[1] < '0' || name[1] > '9');
+}
+
+bool archive_members(Bytes archive, Arena *arena, Parts *members, Error *err)
+{
+    AUTO_ELF *elf = elf_memory((char *)archive.data, archive.size);
+    size_t end = SARMAG;
+    for (Elf_Cmd command = ELF_C_READ_MMAP; command != ELF_C_NULL && end < archive.size;) {
+        AUTO_ELF *member = elf_begin(-1, command, elf);
+        const Elf_Arhdr *described = member ? elf_getarhdr(member) : NULL;
+        const struct ar_hdr *header;
+        size_t size;
+        Part part;
+        /* libelf shortens a member that runs past the end, so its header is read again. */
+        if (!described || !header_at(archive, end, &header, &size)
+            || !bytes_slice(archive, end + sizeof *header, size, &part.content))
+            break;
+        part.name = text_copy(arena, described->ar_name);
+        part = with_bsd_name(arena, header, part);
+        if (!is_gnu_table(header) && !text_starts_with(part.name, "__.SYMDEF"))
+            vec_push(arena, members, part);
+        end += sizeof *header + size + size % 2;
+        command = elf_next(member);
+    }
+    return end >= archive.size || fail_damaged("archive", err);
+}
+
+/* By hand, because libelf does not read thin archives. */
+bool thin_archive_members(Bytes archive, Arena *arena, Strings *paths, Error *err)
+{
+    Bytes names = bytes_of("");
+    for (size_t at = SARMAG, size; at < archive.size;) {
+        const struct ar_hdr *header;
+        if (!header_at(archive, at, &header, &size))
+            return fail_damaged("thin archive", err);
+        at += sizeof *header;
+        const char *name = arena_copy(arena, header->ar_name, sizeof header->ar_name);
+        if (is_gnu_table(header)) {
+            Bytes table;
+            if (!bytes_slice(archive, at, size, &table))
+                return fail_damaged("thin archive", err);
+            names = name[1] == '/' ? table : names;
+            at += size + size % 2;
+            continue;
+        }
+        size_t offset = *name == '/' ? strtoull(name + 1, NULL, 10) : 0;
+        const char *end = *name != '/' ? strchr(name, '/')
+                        : offset < names.size
+                            ? memmem(names.data + offset, names.size - offset, "/\n", 2)
+                            : NULL;
+        if (!end)
+            return fail_damaged("thin archive", err);
+        if (*name == '/' && strchr(name, ':'))
+            return fail(err, ERR_INPUT, "the thin archive holds another archive; flatten it");
+        const char *start = *name == '/' ? names.data + offset : name;
+        vec_push(arena, paths, arena_copy(arena, start, (size_t)(end - start)));
+    }
+    return true;
+}
+
+bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *sections, Error *err)
+{
+    /* An archive aligns its members to two bytes, and libelf needs more. */
+    LOCAL_ARENA(scratch);
+    bool is_aligned = (uintptr_t)object.data % sizeof(uint64_t) == 0;
+    AUTO_ELF *elf =
+        elf_memory(is_aligned ? (char *)object.data : arena_copy(scratch, object.data, object.size),
+                   object.size);
+    size_t names, count;
+    GElf_Ehdr file_header;
+    if (!elf || !gelf_getehdr(elf, &file_header) || elf_getshdrstrndx(elf, &names) != 0
+        || elf_getshdrnum(elf, &count) != 0 || (file_header.e_shoff && !count))
+        return fail_damaged("object", err);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        Bytes content;
+        if (!name)
+            return fail_damaged("object", err);
+        if (!text_starts_with(name, prefix))
+            continue;
+        if (!bytes_slice(object, header.sh_offset, header.sh_size, &content))
+            return fail_damaged("object", err);
+        vec_push(arena, sections, (Part){ text_copy(arena, name), content });
+    }
+    return true;
+}
+
+bool bundle_entries(Bytes bundle, Arena *arena, Parts *entries, Error *err)
+{
+    Reader in = { .rest = bundle };
+    if (!bytes_equal(get_raw(&in, strlen(BUNDLE_MAGIC)), bytes_of(BUNDLE_MAGIC)))
+        return fail_damaged("bundle", err);
+    for (uint64_t left = get_u64(&in); left; left--) {
+        uint64_t offset = get_u64(&in);
+        uint64_t size = get_u64(&in);
+        uint64_t name_size = get_u64(&in);
+        Bytes name = get_raw(&in, name_size);
+        Bytes content;
+        if (in.failed || !bytes_slice(bundle, offset, size, &content))
+            return fail_damaged("bundle", err);
+        vec_push(arena, entries, (Part){ arena_copy(arena, name.data, name.size), content });
+    }
+    return !in.failed || fail_damaged("bundle", err);
+}

@@ -1,0 +1,177 @@
+#include "daemon/program/demangle.h"
+#include "daemon/program/program.h"
+
+enum { PROBLEMS_SHOWN = 8, NAME_SHOWN = 300 };
+
+const char *site_describe(Arena *arena, Site site)
+{
+    const Symbol *symbol = site_symbol(site);
+    const char *kind = symbol->flags & SYMBOL_KERNEL   ? "kernel"
+                     : symbol->flags & SYMBOL_FUNCTION ? "function"
+                                                       : "variable";
+    return text_format(arena, "%s '%.*s' in %s", kind, NAME_SHOWN, demangle(arena, symbol->name),
+                       site.module->name);
+}
+
+bool program_report(Arena *arena, const Strings *problems, Error *err)
+{
+    if (!problems->count)
+        return true;
+    Strings shown = *problems;
+    shown.count = shown.count < PROBLEMS_SHOWN ? shown.count : PROBLEMS_SHOWN;
+    size_t hidden = problems->count - shown.count;
+    return fail(err, ERR_INPUT, "%s%s", strings_join(arena, &shown, "\nsyclink: error: "),
+                hidden ? text_format(arena, "\n  and %zu more like these", hidden) : "");
+}
+
+/* A kernel is known to the host by its name, whatever its linkage. */
+static bool is_named_globally(const Symbol *symbol)
+{
+    return symbol->linkage != LINKAGE_LOCAL || (symbol->flags & SYMBOL_KERNEL);
+}
+
+static bool is_definition(Site site)
+{
+    return site.module->globals[site.index] && site_symbol(site)->linkage != LINKAGE_UNDEFINED;
+}
+
+#define each_site(site, of)                                                                        \
+    for (Site site = { (of), 0 }; (site).index < (site).module->summary.symbols.count;             \
+         (site).index++)
+
+static void name_symbols(Program *program, Module *module)
+{
+    size_t count = module->summary.symbols.count;
+    module->globals = arena_array(program->arena, Global *, count);
+    module->visits = arena_array(program->arena, uint32_t, count);
+    each_site (site, module) {
+        const Symbol *symbol = site_symbol(site);
+        if (!is_named_globally(symbol))
+            continue;
+        Global *global = map_get(&program->globals, symbol->name);
+        if (!global)
+            map_put(&program->globals, symbol->name, global = arena_new(program->arena, Global));
+        module->globals[site.index] = global;
+        if (module->use == USE_MEMBER && is_definition(site) && !global->offer.module)
+            global->offer = site;
+    }
+}
+
+static void define(Program *program, Site site, Strings *duplicates)
+{
+    Global *global = site.module->globals[site.index];
+    const Symbol *symbol = site_symbol(site);
+    const Symbol *earlier = global->definition.module ? site_symbol(global->definition) : NULL;
+    if (earlier && (earlier->flags & symbol->flags & SYMBOL_KERNEL))
+        return;
+    if (earlier && earlier->linkage == LINKAGE_STRONG && symbol->linkage == LINKAGE_STRONG)
+        vec_push(program->arena, duplicates,
+                 text_format(program->arena,
+                             "duplicate device symbol '%.*s'\n  defined in %s\n  and in %s\n"
+                             "  make it inline or static, or keep one definition",
+                             NAME_SHOWN, demangle(program->arena, symbol->name),
+                             global->definition.module->name, site.module->name));
+    else if (!earlier || symbol->linkage == LINKAGE_STRONG)
+        global->definition = site;
+}
+
+static void include(Program *program, Module *module, Modules *included, Strings *duplicates)
+{
+    module->included = true;
+    vec_push(program->arena, included, module);
+    each_site (site, module)
+        if (is_definition(site))
+            define(program, site, duplicates);
+}
+
+static void include_offer(Program *program, const Global *global, Modules *included,
+                          Strings *duplicates)
+{
+    if (global && !global->definition.module && global->offer.module)
+        include(program, global->offer.module, included, duplicates);
+}
+
+/* The order of archives does not matter: any member may satisfy any reference. */
+static bool include_modules(Program *program, Error *err)
+{
+    Modules included = { 0 };
+    Strings duplicates = { 0 };
+    vec_each (module, &program->modules)
+        if ((*module)->use == USE_WHOLE)
+            include(program, *module, &included, &duplicates);
+    vec_each (name, &program->kept_symbols)
+        include_offer(program, map_get(&program->globals, *name), &included, &duplicates);
+    for (size_t next = 0; next < included.count; next++)
+        each_site (site, included.items[next])
+            if (!(site_symbol(site)->flags & SYMBOL_OPTIONAL))
+                include_offer(program, site.module->globals[site.index], &included, &duplicates);
+    return program_report(program->arena, &duplicates, err);
+}
+
+/* Device libraries supply only what nothing else defines; the first that has it wins. What they
+ * need in turn may lie in a member that nothing else asked for. */
+static void fill_from(Program *program, ModuleUse use)
+{
+    vec_each (module, &program->modules)
+        if ((*module)->use == use && !(*module)->included) {
+            each_site (site, *module)
+                if (is_definition(site) && !(*module)->globals[site.index]->definition.module)
+                    (*module)->globals[site.index]->definition = site;
+        }
+}
+
+static void add_root(Program *program, Global *global)
+{
+    if (!global->is_root)
+        vec_push(program->arena, &program->roots, global->definition);
+    global->is_root = true;
+}
+
+void program_keep_if_kernel(Program *program, Global *global)
+{
+    if (global && global->definition.module
+        && (site_symbol(global->definition)->flags & SYMBOL_KERNEL))
+        add_root(program, global);
+}
+
+static void add_roots(Program *program, uint32_t required, uint32_t forbidden)
+{
+    vec_each (module, &program->modules)
+        each_site (site, *module) {
+            Global *global = (*module)->globals[site.index];
+            uint32_t flags = site_symbol(site)->flags;
+            if ((*module)->included && is_definition(site) && global->definition.module == *module
+                && (flags & required) == required && !(flags & forbidden))
+                add_root(program, global);
+        }
+}
+
+static bool choose_roots(Program *program, Error *err)
+{
+    add_roots(program, SYMBOL_KERNEL, 0);
+    if (!program->roots.count && program->lowers_sycl)
+        add_roots(program, 0, SYMBOL_DISCARDABLE);
+    vec_each (name, &program->kept_symbols) {
+        Global *global = map_get(&program->globals, *name);
+        if (global && global->definition.module)
+            add_root(program, global);
+        else if (program->is_provided)
+            return fail(
+                err, ERR_INPUT,
+                "undefined device symbol '%s'\n  asked for by -u, which takes a mangled name",
+                demangle(program->arena, *name));
+    }
+    return true;
+}
+
+bool program_resolve(Program *program, Error *err)
+{
+    program->globals = (Map){ .arena = program->arena };
+    vec_each (module, &program->modules)
+        name_symbols(program, *module);
+    if (!include_modules(program, err))
+        return false;
+    fill_from(program, USE_LIBRARY);
+    fill_from(program, USE_MEMBER);
+    return choose_roots(program, err);
+}

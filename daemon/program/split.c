@@ -1,0 +1,133 @@
+/* Groups the roots into images by mode and by what they demand of a device, and keeps together
+ * those that share mutable state. */
+#include "daemon/program/program.h"
+
+typedef struct Group {
+    Sites roots;
+    const char *demands;
+    Closure closure;
+    struct Group *merged_into; /* always an earlier group */
+    size_t position;
+    bool grew;
+} Group;
+
+typedef VEC(Group *) Groups;
+
+static const char *group_name(Arena *arena, SplitMode mode, Site root)
+{
+    const Symbol *symbol = site_symbol(root);
+    if (mode >= SPLIT_NONE)
+        return "";
+    if (mode == SPLIT_KERNEL)
+        return symbol->name;
+    return *symbol->source_id ? symbol->source_id : text_format(arena, "\n%p", (void *)root.module);
+}
+
+/* The compiler passes aspects up to a kernel within its file; those of other files need a walk. */
+static const char *demands_of(Program *program, Site root, Strings *problems)
+{
+    const Symbol *symbol = site_symbol(root);
+    if (!*symbol->source_id)
+        return "";
+    Sites alone = { 0 };
+    vec_push(program->arena, &alone, root);
+    Strings aspects = program_closure(program, alone, problems).aspects;
+    strings_sort(&aspects);
+    return aspects.count ? text_format(program->arena, "%s aspects=%s", symbol->demands,
+                                       strings_join(program->arena, &aspects, ","))
+                         : symbol->demands;
+}
+
+static Groups group_roots(Program *program, SplitMode mode, Strings *problems)
+{
+    Arena *arena = program->arena;
+    Groups groups = { 0 };
+    Map by_name = { .arena = arena };
+    vec_each (root, &program->roots) {
+        bool by_demands = program->lowers_sycl && mode != SPLIT_NOT_EVEN_BY_DEMANDS;
+        const char *demands = by_demands ? demands_of(program, *root, problems) : "";
+        const char *name = group_name(arena, mode, *root);
+        name = *demands ? text_format(arena, "%s\n%s", name, demands) : name;
+        Group *group = map_get(&by_name, name);
+        if (!group) {
+            map_put(&by_name, name, group = arena_new(arena, Group));
+            *group = (Group){ .demands = demands, .position = groups.count };
+            vec_push(arena, &groups, group);
+        }
+        vec_push(arena, &group->roots, *root);
+    }
+    if (!groups.count)
+        vec_push(arena, &groups, arena_new(arena, Group));
+    return groups;
+}
+
+static Group *leader_of(Group *group)
+{
+    Group *leader = group;
+    while (leader->merged_into)
+        leader = leader->merged_into;
+    if (group != leader)
+        group->merged_into = leader;
+    return leader;
+}
+
+static void merge(Group *a, Group *b)
+{
+    a = leader_of(a);
+    b = leader_of(b);
+    if (a->position < b->position)
+        b->merged_into = a;
+    else if (a != b)
+        a->merged_into = b;
+}
+
+static const char *describe_conflict(Arena *arena, Site variable, const Group *a, const Group *b)
+{
+    return text_format(
+        arena,
+        "%s lives in one image, but kernels that share it need different images\n  %s needs%s\n  "
+        "%s needs%s\n"
+        "  give them the same requirements, or make it a device_global without device_image_scope",
+        site_describe(arena, variable), site_describe(arena, a->roots.items[0]),
+        *a->demands ? a->demands : " nothing", site_describe(arena, b->roots.items[0]),
+        *b->demands ? b->demands : " nothing");
+}
+
+static void merge_by_state(Arena *arena, const Groups *groups, Strings *problems)
+{
+    Map first_user = { .arena = arena };
+    vec_each (group, groups)
+        vec_each (variable, &(*group)->closure.state) {
+            const char *name = text_format(arena, "%p", (const void *)site_symbol(*variable));
+            Group *earlier = map_get(&first_user, name);
+            if (earlier && !text_equal(earlier->demands, (*group)->demands))
+                vec_push(arena, problems, describe_conflict(arena, *variable, earlier, *group));
+            else if (earlier)
+                merge(earlier, *group);
+            else
+                map_put(&first_user, name, *group);
+        }
+    vec_each (group, groups) {
+        Group *leader = leader_of(*group);
+        if (leader == *group)
+            continue;
+        leader->grew = true;
+        vec_each (root, &(*group)->roots)
+            vec_push(arena, &leader->roots, *root);
+    }
+}
+
+bool program_split(Program *program, SplitMode mode, Closures *images, Error *err)
+{
+    Strings problems = { 0 };
+    Groups groups = group_roots(program, mode, &problems);
+    vec_each (group, &groups)
+        (*group)->closure = program_closure(program, (*group)->roots, &problems);
+    merge_by_state(program->arena, &groups, &problems);
+    vec_each (group, &groups)
+        if (!(*group)->merged_into)
+            vec_push(program->arena, images,
+                     (*group)->grew ? program_closure(program, (*group)->roots, &problems)
+                                    : (*group)->closure);
+    return program_report(program->arena, &problems, err);
+}

@@ -1,0 +1,116 @@
+#include "daemon/request/activity.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/list.h"
+#include "base/lock.h"
+#include "base/process.h"
+#include "daemon/request/report.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <unistd.h>
+
+/* Events go through a pipe that does not block, which bounds what a slow follower holds. */
+typedef struct Follower {
+    const Session *session;
+    bool as_json;
+    int pipe;
+    TAILQ_ENTRY(Follower) place;
+} Follower;
+
+struct Activity {
+    pthread_mutex_t mutex;
+    TAILQ_HEAD(, Follower) followers;
+};
+
+Activity *activity_create(void)
+{
+    Activity *activity = must_calloc(1, sizeof *activity);
+    pthread_mutex_init(&activity->mutex, NULL);
+    TAILQ_INIT(&activity->followers);
+    return activity;
+}
+
+void activity_destroy(Activity *activity)
+{
+    free(activity);
+}
+
+bool activity_is_followed(const Session *session)
+{
+    Activity *activity = session->services->activity;
+    LOCK(&activity->mutex);
+    return !TAILQ_EMPTY(&activity->followers);
+}
+
+static const char *as_line(Arena *arena, json_t *event, bool as_json)
+{
+    Buffer line = { .arena = arena };
+    if (as_json)
+        return report_json_line(arena, json_incref(event));
+    for (void *field = json_object_iter(event); field; field = json_object_iter_next(event, field))
+        if (json_is_string(json_object_iter_value(field)))
+            buffer_printf(&line, "%s%s", line.size ? "  " : "",
+                          json_string_value(json_object_iter_value(field)));
+    buffer_add_char(&line, '\n');
+    return buffer_text(&line);
+}
+
+void activity_publish(Session *session, const char *event, json_t *details)
+{
+    Activity *activity = session->services->activity;
+    LOCK(&activity->mutex);
+    if (!TAILQ_EMPTY(&activity->followers)) {
+        LOCAL_ARENA(arena);
+        json_t *whole = json_pack("{ss so sI sb}", "event", event, "output",
+                                  report_json_text(session->journal.output), "time_ms",
+                                  (json_int_t)(wall_ns() / NS_PER_MS), "ahead_of_build",
+                                  session_is_rehearsal(session));
+        json_object_update(whole, details);
+        list_each (follower, &activity->followers) {
+            Bytes line = bytes_of(as_line(arena, whole, follower->as_json));
+            /* Up to this size, a write to a pipe is all or nothing. */
+            if (follower->session->user == session->user && line.size <= PIPE_BUF)
+                fd_write_all(follower->pipe, line);
+        }
+        json_decref(whole);
+    }
+    json_decref(details);
+}
+
+static void set_following(Activity *activity, Follower *follower, bool follows)
+{
+    LOCK(&activity->mutex);
+    if (follows)
+        TAILQ_INSERT_TAIL(&activity->followers, follower, place);
+    else
+        TAILQ_REMOVE(&activity->followers, follower, place);
+}
+
+bool activity_follow(Session *session, bool as_json, Error *err)
+{
+    enum { BACKLOG = 1 << 20 };
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot create a pipe");
+    AUTO_CLOSE int events = ends[0];
+    Follower follower = { .session = session, .as_json = as_json, .pipe = ends[1] };
+    fcntl(events, F_SETPIPE_SZ, BACKLOG);
+    set_following(session->services->activity, &follower, true);
+    bool ok = session_flush_prints(session, err);
+    while (ok && !session->cancelled) {
+        struct pollfd watch[] = { { events, POLLIN, 0 }, { session->cancel_fd, POLLIN, 0 } };
+        char text[16384];
+        ssize_t size = poll(watch, COUNT_OF(watch), -1) > 0 ? read(events, text, sizeof text) : 0;
+        LOCAL_ARENA(arena);
+        Buffer printed = { .arena = arena };
+        transcript_add(&printed, STDOUT_FILENO, (Bytes){ text, size > 0 ? (size_t)size : 0 });
+        ok = peer_send(session->peer,
+                       (Message){ .type = MSG_PRINT, .payload = buffer_bytes(&printed) }, err);
+    }
+    set_following(session->services->activity, &follower, false);
+    close(follower.pipe);
+    return ok;
+}

@@ -1,0 +1,36 @@
+/* Content known by its digest. Its bytes may be in memory, in the session's scratch folder, in the
+ * store or in a client's file, and are fetched and checked only when needed. Any thread.
+ *
+ * Fetching fails with ERR_STALE when the bytes no longer match the digest. */
+#pragma once
+
+#include "daemon/request/session.h"
+
+typedef struct {
+    BlobId id;
+    const char *client_path;
+    Bytes memory;
+    pthread_mutex_t mutex;
+    const char *path; /* a private, checked file; set by blob_pin */
+} Blob;
+
+typedef VEC(Blob *) Blobs;
+
+/* A blob that the store holds. */
+Blob *blob_from_id(Session *session, BlobId id);
+/* The bytes must live as long as the session. */
+Blob *blob_from_bytes(Session *session, Bytes bytes);
+/* Adopts a finished file in the scratch folder. */
+bool blob_from_scratch(Session *session, const char *path, Blob **blob, Error *err);
+
+bool blob_pin(Session *session, Blob *blob, Error *err);
+/* Puts a read-only copy at `path`, in the scratch folder. */
+bool blob_stage(Session *session, Blob *blob, const char *path, Error *err);
+/* The caller closes *fd. */
+bool blob_open(Session *session, Blob *blob, int *fd, Error *err);
+bool blob_read(Session *session, Blob *blob, Arena *arena, Bytes *content, Error *err);
+/* The caller releases *content with file_unmap. */
+bool blob_map(Session *session, Blob *blob, Bytes *content, Error *err);
+
+/* Has the client write the blob to `path`, once the request has succeeded. */
+bool blob_deliver(Session *session, Blob *blob, const char *path, uint32_t flags, Error *err);

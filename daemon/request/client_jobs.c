@@ -1,0 +1,127 @@
+#include "daemon/request/client_jobs.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/lock.h"
+#include "daemon/request/blob.h"
+#include "daemon/request/harmless.h"
+
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+enum { CAPTURE_LIMIT = 256 << 20 };
+
+static bool fail_malformed(Error *err)
+{
+    return fail(err, ERR_INPUT, "the client's answer is malformed");
+}
+
+bool client_temp_folder(Session *session, const char **path, Error *err)
+{
+    LOCK(&session->client_folder_mutex);
+    if (!session->client_folder) {
+        AUTO_FRAME Frame answer = { 0 };
+        if (!peer_ask(session->peer, (Message){ .type = MSG_MAKE_FOLDER }, MSG_FOLDER_MADE, &answer,
+                      err))
+            return false;
+        Reader in = frame_reader(&answer);
+        const char *made = get_text(&in);
+        if (*made != '/')
+            return fail_malformed(err);
+        session->client_folder = text_copy(session->arena, made);
+    }
+    *path = session->client_folder;
+    return true;
+}
+
+bool client_job_folder(Session *session, const char **path, Error *err)
+{
+    const char *parent;
+    if (!client_temp_folder(session, &parent, err))
+        return false;
+    *path = text_format(session->arena, "%s/job%u", parent, session->client_job_count++);
+    /* The protocol makes folders only on the way to a file. */
+    return blob_deliver(session, blob_from_bytes(session, bytes_of("")),
+                        path_join(session->arena, *path, ".keep"),
+                        WRITE_TEMPORARY | WRITE_CREATE_FOLDERS, err);
+}
+
+static bool ask_to_run(Session *session, const JobOrder *order, Frame *answer, RunResult *result,
+                       Error *err)
+{
+    Message question = { .type = MSG_RUN, .payload = job_order_encode(order, session->arena) };
+    if (!peer_ask(session->peer, question, MSG_RAN, answer, err))
+        return false;
+    return job_outcome_decode(frame_reader(answer), result) || fail_malformed(err);
+}
+
+bool client_run(Session *session, const Strings *argv, int *status, Error *err)
+{
+    if (!session_flush_prints(session, err))
+        return false;
+    int64_t started_ns = monotonic_ns();
+    JobOrder order = { .words = *argv, .env_changes = session->env_changes };
+    AUTO_FRAME Frame answer = { 0 };
+    RunResult result;
+    if (!ask_to_run(session, &order, &answer, &result, err))
+        return false;
+    journal_add_span(&session->journal, "client", path_base(argv->items[0]), started_ns);
+    *status = process_exit_code(result.wait_status);
+    return true;
+}
+
+static bool read_capture(Session *session, const Frame *answer, size_t index, Bytes *content)
+{
+    struct stat file;
+    return index < answer->fd_count && fstat(answer->fds[index], &file) == 0
+        && S_ISREG(file.st_mode)
+        && fd_read_all(answer->fds[index], session->arena, CAPTURE_LIMIT, content);
+}
+
+static bool run_captured(Session *session, const JobOrder *order, ClientRun *run, Error *err)
+{
+    AUTO_FRAME Frame answer = { 0 };
+    if (!ask_to_run(session, order, &answer, &run->result, err))
+        return false;
+    if (!read_capture(session, &answer, 0, &run->result.transcript))
+        return fail(err, ERR_SYSTEM, "cannot read what a job printed in the client");
+    Bytes report;
+    run->is_observed = read_capture(session, &answer, 1, &report)
+                    && observation_decode(report, session->arena, &run->seen);
+    return true;
+}
+
+bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error *err)
+{
+    int64_t started_ns = monotonic_ns();
+    JobOrder order = { .flags = RUN_PROBE | RUN_OBSERVED,
+                       .words = *flags,
+                       .writable = ignored_paths(&session->settings, session->arena) };
+    const char *folder;
+    if (!client_temp_folder(session, &folder, err))
+        return false;
+    vec_push(session->arena, &order.writable, text_format(session->arena, "%s/", folder));
+    if (!run_captured(session, &order, run, err))
+        return false;
+    journal_add_span(&session->journal, "client", "the driver's job list", started_ns);
+    return true;
+}
+
+bool client_can_run_tools(const Session *session)
+{
+    return session->peer && (session->request.flags & REQUEST_OBSERVES) && !session->is_guess
+        && !session_is_rehearsal(session);
+}
+
+bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,
+                     Error *err)
+{
+    JobOrder order = { .flags = observe ? RUN_CAPTURED | RUN_OBSERVED : RUN_CAPTURED,
+                       .words = *argv,
+                       .timeout_seconds =
+                           (uint32_t)session->settings.of[SETTING_TOOL_TIMEOUT].number };
+    strings_append(session->arena, &order.env_changes, &session->env_changes);
+    /* This keeps a shim that a wrapper script runs from coming back to us. */
+    vec_push(session->arena, &order.env_changes, "SYCLINK_DISABLE=1");
+    return run_captured(session, &order, run, err);
+}

@@ -1,0 +1,33 @@
+/* Work that the client does for the daemon, one job at a time, in its own folder and with the
+ * session's environment. A job that fails is a status, not an error. */
+#pragma once
+
+#include "base/process.h"
+#include "daemon/request/session.h"
+#include "proto/observation.h"
+
+/* A private folder, which the client removes when it ends. It is every job's TMPDIR. Any thread. */
+bool client_temp_folder(Session *session, const char **path, Error *err);
+/* A new folder inside that one. Any thread. */
+bool client_job_folder(Session *session, const char **path, Error *err);
+
+/* Runs a program on the client's terminal, after what the session has printed so far. For the
+ * session's own thread. */
+bool client_run(Session *session, const Strings *argv, int *status, Error *err);
+
+typedef struct {
+    RunResult result;
+    bool is_observed;
+    Observation seen;
+} ClientRun;
+
+/* Runs the client's original command with `flags` added, observed where that is possible, and
+ * stopped before it writes outside the temporary folder. All that it printed is the "transcript",
+ * as plain text. */
+bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error *err);
+
+/* False for an old client, and for work that the user has not asked for yet. */
+bool client_can_run_tools(const Session *session);
+/* Captures what the tool prints, and stops it at the setting `tool_timeout`. Any thread. */
+bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,
+                     Error *err);

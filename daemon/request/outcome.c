@@ -1,0 +1,133 @@
+#include "daemon/request/outcome.h"
+
+#include "base/files.h"
+#include "daemon/request/activity.h"
+
+static const char *tidy_path(const Session *session, const char *path)
+{
+    Strings parts = text_split(session->arena,
+                               path_join(session->arena, session->request.cwd, path), "/"),
+            kept = { 0 };
+    vec_each (part, &parts)
+        if (text_equal(*part, ".."))
+            kept.count -= kept.count > 0;
+        else if (!text_equal(*part, "."))
+            vec_push(session->arena, &kept, *part);
+    return text_format(session->arena, "/%s", strings_join(session->arena, &kept, "/"));
+}
+
+Bytes outcome_note_name(const Session *session, const char *output)
+{
+    return bytes_of(text_format(session->arena, "%u %s", (unsigned)session->user,
+                                *output ? tidy_path(session, output) : ""));
+}
+
+void outcome_begin(Session *session, const char *output)
+{
+    session->journal.output = tidy_path(session, output);
+    activity_publish(session, "link_started", NULL);
+}
+
+void outcome_add_input(Session *session, const char *path, const Digest *content)
+{
+    journal_add_factor(&session->journal, "input", path,
+                       text_copy(session->arena, digest_hex(content).text));
+}
+
+/* The store should not collect passwords. `watch` supplies its own. */
+static Strings without_secrets(Arena *arena, const Strings *variables)
+{
+    Strings kept = { 0 };
+    vec_each (variable, variables)
+        if (!variable_may_be_secret(*variable))
+            vec_push(arena, &kept, *variable);
+    return kept;
+}
+
+static void save_request(Session *session, Bytes name)
+{
+    Arena *arena = session->arena;
+    Request request = session->request;
+    request.env = without_secrets(arena, &request.env);
+    request.settings = without_secrets(arena, &request.settings);
+    Strings inputs = { 0 };
+    vec_each (factor, &session->journal.factors)
+        if (text_equal(factor->kind, "input"))
+            vec_push(arena, &inputs, factor->name);
+    Buffer note = { .arena = arena };
+    put_bytes(&note, request_encode(&request, arena));
+    put_strings(&note, &inputs);
+    store_put_note(session->services->store, NOTE_REQUEST, name, buffer_bytes(&note));
+}
+
+static void save_journal(Session *session)
+{
+    Store *store = session->services->store;
+    Bytes name = outcome_note_name(session, session->journal.output), previous = bytes_of("");
+    store_get_note(store, NOTE_JOURNAL, name, session->arena, &previous);
+    store_put_note(store, NOTE_JOURNAL, name, journal_encode(&session->journal, previous));
+    store_put_note(store, NOTE_JOURNAL, outcome_note_name(session, ""),
+                   bytes_of(session->journal.output));
+    save_request(session, name);
+}
+
+bool outcome_record(Session *session, bool ok, const Error *err)
+{
+    if (!ok && err->kind == ERR_STALE && !session->careful)
+        return false;
+    bool is_error = !ok && (err->kind == ERR_INPUT || err->kind == ERR_TOOL);
+    Journal *journal = &session->journal;
+    journal->outcome = ok                         ? (session->did_device_work ? "miss" : "hit")
+                     : is_error                   ? "error"
+                     : err->kind == ERR_CANCELLED ? "cancelled"
+                                                  : "uncached";
+    if (!ok && *err->message)
+        journal_add_remark(journal, text_copy(session->arena, err->message));
+    if (*journal->output)
+        activity_publish(session, "link_finished", json_pack("{ss}", "outcome", journal->outcome));
+    if (session_is_rehearsal(session))
+        return ok;
+    if (ok || is_error)
+        session_count(session,
+                      is_error                   ? COUNTER_LINK_ERRORS
+                      : session->did_device_work ? COUNTER_LINK_MISSES
+                                                 : COUNTER_LINK_HITS,
+                      1);
+    if (*journal->output && session->services->store)
+        save_journal(session);
+    return ok;
+}
+
+typedef struct {
+    const char *own_prefix, *folder;
+    Buffer links;
+} Search;
+
+static void consider_link(void *context, Bytes name, Bytes note)
+{
+    Search *search = context;
+    LOCAL_ARENA(arena);
+    Reader in = { .rest = note };
+    Request request;
+    if (!bytes_start_with(name, search->own_prefix)
+        || !request_decode((Reader){ .rest = get_bytes(&in) }, arena, &request))
+        return;
+    const char *output = arena_copy(arena, name.data + strlen(search->own_prefix),
+                                    name.size - strlen(search->own_prefix));
+    if (text_starts_with(text_format(arena, "%s/", request.cwd), search->folder)
+        || text_starts_with(output, search->folder))
+        buffer_add(&search->links, note.data, note.size);
+}
+
+bool links_command(Session *session, Error *err)
+{
+    const Strings *args = &session->request.args;
+    if (args->count != 1)
+        return fail(err, ERR_INPUT, "usage: syclink watch BUILD_DIR");
+    Search search = { outcome_note_name(session, "").data,
+                      path_join(session->arena, tidy_path(session, args->items[0]), ""),
+                      { .arena = session->arena } };
+    store_each_note(session->services->store, NOTE_REQUEST, consider_link, &search);
+    return peer_send(session->peer,
+                     (Message){ .type = MSG_RESULT, .payload = buffer_bytes(&search.links) }, err);
+}

@@ -1,0 +1,17 @@
+/* The beginning and end of a link, for the counters, `explain`, `watch` and `status --follow`. */
+#pragma once
+
+#include "daemon/request/session.h"
+
+/* `output` is as the user wrote it. */
+void outcome_begin(Session *session, const char *output);
+/* Names a file that the link reads, and what stands for its content. `watch` waits for these. */
+void outcome_add_input(Session *session, const char *path, const Digest *content);
+/* Returns `ok`. */
+bool outcome_record(Session *session, bool ok, const Error *err);
+
+/* An output's name in the store's notes: its absolute path, tidied. "" stands for the last link. */
+Bytes outcome_note_name(const Session *session, const char *output);
+
+/* `syclink watch` asks for the links that were made in or below a folder. */
+bool links_command(Session *session, Error *err);

@@ -1,0 +1,344 @@
+#include "daemon/request/view.h"
+
+#include "base/clock.h"
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/lock.h"
+#include "base/map.h"
+#include "base/response_file.h"
+#include "cache/key.h"
+#include "daemon/request/client_paths.h"
+#include "daemon/request/harmless.h"
+
+#include <inttypes.h>
+
+enum { TEXT_LIMIT = 1 << 20 };
+
+typedef struct {
+    PathQuestion question;
+    const char *content; /* the digest of a regular file, once a read has needed it */
+} Spot;
+
+typedef VEC(Spot *) Spots;
+
+struct View {
+    pthread_mutex_t mutex; /* held while the client is asked */
+    Map roots;             /* by name */
+    Map spots;             /* by look and path */
+    Map states;            /* by encoded reads */
+    Map named;             /* what the journal has been told of */
+};
+
+View *view_create(Arena *arena)
+{
+    View *view = arena_new(arena, View);
+    *view = (View){ PTHREAD_MUTEX_INITIALIZER,
+                    { .arena = arena },
+                    { .arena = arena },
+                    { .arena = arena },
+                    { .arena = arena } };
+    return view;
+}
+
+void view_add_root(Session *session, const Root *root)
+{
+    LOCK(&session->view->mutex);
+    map_put(&session->view->roots, root->name, (void *)root);
+}
+
+void view_change_environment(Session *session, const Strings *changes)
+{
+    LOCK(&session->view->mutex);
+    session->env_changes = *changes;
+    session->env = environment_with(session->arena, &session->request.env, changes);
+    session->view->states = (Map){ .arena = session->arena };
+}
+
+/* A spot is one path, looked at in one way. One that is new is added to `unasked`. */
+static Spot *spot_for(Session *session, const char *path, Look look, PathQuestions *unasked)
+{
+    bool tells_more = look == LOOK_LINK || look == LOOK_NAMES || look == LOOK_PROGRAM;
+    look = tells_more ? look : LOOK_STATUS;
+    const char *name = text_format(session->arena, "%d%s", look, path);
+    Spot *spot = map_get(&session->view->spots, name);
+    if (spot)
+        return spot;
+    spot = arena_new(session->arena, Spot);
+    spot->question = (PathQuestion){ path, look, { .text = "" } };
+    map_put(&session->view->spots, name, spot);
+    vec_push(session->arena, unasked, &spot->question);
+    return spot;
+}
+
+static bool examine(Session *session, const PathQuestions *unasked, Error *err)
+{
+    if (client_paths_examine(session, unasked, err))
+        return true;
+    /* They would otherwise look absent from now on. */
+    session->view->spots = (Map){ .arena = session->arena };
+    return false;
+}
+
+typedef struct {
+    Session *session;
+    Spots spots;
+} Hashing;
+
+static bool hash_one(void *context, size_t index, int fd, int error, Error *err)
+{
+    Session *session = ((Hashing *)context)->session;
+    Spot *spot = ((Hashing *)context)->spots.items[index];
+    struct stat status;
+    FileFacts facts;
+    if (error) {
+        spot->content = "unreadable";
+        return true;
+    }
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)
+        || !file_memo_identify(session->services->memo, session->algorithm, fd, &status, &facts)
+        || fstat(fd, &status) != 0)
+        return fail(err, ERR_STALE, "%s cannot be read any more", spot->question.path);
+    FileStamp now = file_stamp_of(&status);
+    /* The content that was there is gone, so no state may ever equal this one. */
+    if (!file_stamp_equal(&now, &spot->question.facts.stamp))
+        spot->content = text_format(session->arena, "changed at %" PRId64, wall_ns());
+    else
+        spot->content = text_copy(session->arena, digest_hex(&facts.id.digest).text);
+    return true;
+}
+
+static bool hash_contents(Session *session, const Spots *spots, Error *err)
+{
+    Hashing hashing = { .session = session };
+    Strings paths = { 0 };
+    vec_each (spot, spots)
+        if (S_ISREG((*spot)->question.facts.mode) && !(*spot)->content) {
+            vec_push(session->arena, &hashing.spots, *spot);
+            vec_push(session->arena, &paths, (*spot)->question.path);
+        }
+    return client_paths_visit(session, &paths, hash_one, &hashing, err);
+}
+
+static bool is_of_variables(ReadKind kind)
+{
+    return kind == READ_VARIABLE || kind == READ_VARIABLE_FAMILY || kind == READ_ENVIRONMENT;
+}
+
+static bool needs_content(ReadKind kind)
+{
+    return kind == READ_CONTENT || kind == READ_PROGRAM || kind == READ_LIBRARY;
+}
+
+static Look look_for(ReadKind kind)
+{
+    switch (kind) {
+    case READ_LINK:
+        return LOOK_LINK;
+    case READ_NAMES:
+        return LOOK_NAMES;
+    case READ_PROGRAM:
+        return LOOK_PROGRAM;
+    default:
+        return LOOK_STATUS;
+    }
+}
+
+/* NULL when it is a tool that this request does not use. */
+static const Root *root_of(const Session *session, const Read *read)
+{
+    static const Root users_folder = { "", "", "" };
+    return *read->root ? map_get(&session->view->roots, read->root) : &users_folder;
+}
+
+/* The spots that may answer a read, of which the first that is there counts. */
+static Spots candidates_for(Session *session, const Read *read, PathQuestions *unasked)
+{
+    Arena *arena = session->arena;
+    Spots spots = { 0 };
+    const Root *root = root_of(session, read);
+    if (is_of_variables(read->kind) || read->kind == READ_LOCATION || !root)
+        return spots;
+    Strings paths = { 0 };
+    if (read->kind == READ_LIBRARY) {
+        Strings folders = path_list(arena, session_getenv(session, "LD_LIBRARY_PATH"), ".");
+        vec_each (folder, &folders)
+            vec_push(arena, &paths, path_join(arena, *folder, path_base(read->name)));
+    }
+    vec_push(arena, &paths, path_join(arena, root->folder, read->name));
+    vec_each (path, &paths)
+        vec_push(arena, &spots, spot_for(session, *path, look_for(read->kind), unasked));
+    return spots;
+}
+
+static Spot *first_present(const Spots *spots)
+{
+    vec_each (spot, spots)
+        if ((*spot)->question.facts.mode)
+            return *spot;
+    return NULL;
+}
+
+static void tell_journal(Session *session, const char *kind, const char *name, const char *value)
+{
+    const char *known = text_format(session->arena, "%s %s", kind, name);
+    if (map_get(&session->view->named, known))
+        return;
+    map_put(&session->view->named, known, session);
+    journal_add_factor(&session->journal, kind, name, value);
+}
+
+static void tell_journal_of_variable(Session *session, const char *variable)
+{
+    /* The value may be a secret. */
+    Digest value = digest_of(DIGEST_SHA256, bytes_of(variable));
+    tell_journal(session, "variable", variable_name(session->arena, variable),
+                 text_copy(session->arena, digest_hex(&value).text));
+}
+
+void view_name_variable(Session *session, const char *variable)
+{
+    LOCK(&session->view->mutex);
+    tell_journal_of_variable(session, variable);
+}
+
+static void add_variables(Session *session, const Read *read, Key *key)
+{
+    Strings found = { 0 };
+    if (read->kind == READ_ENVIRONMENT)
+        found = variables_that_may_matter(&session->settings, &session->env, session->arena);
+    vec_each (variable, &session->env) {
+        const char *rest = text_after(*variable, read->name);
+        bool is_named = rest && read->kind == READ_VARIABLE && *rest == '=';
+        if (is_named || (rest && read->kind == READ_VARIABLE_FAMILY))
+            vec_push(session->arena, &found, *variable);
+    }
+    strings_sort(&found);
+    vec_each (variable, &found) {
+        key_text(key, "variable", *variable);
+        tell_journal_of_variable(session, *variable);
+    }
+}
+
+static void add_spot(Session *session, ReadKind kind, const Spot *spot, Key *key)
+{
+    const PathFacts *facts = &spot->question.facts;
+    key_number(key, "mode", facts->mode);
+    key_text(key, "text", facts->text);
+    if (!S_ISREG(facts->mode))
+        return;
+    if (kind == READ_SIZE || kind == READ_TIME)
+        key_number(key, "size", facts->stamp.size);
+    if (kind == READ_TIME)
+        key_number(key, "time", (uint64_t)facts->stamp.modified_ns);
+    if (needs_content(kind)) {
+        key_text(key, "content", spot->content);
+        tell_journal(session, "file", spot->question.path, spot->content);
+    }
+}
+
+/* Gives the spot that answers each read; NULL where nothing is there. */
+static bool find_spots(Session *session, const Reads *reads, Spot **found, Error *err)
+{
+    Spots *candidates = arena_array(session->arena, Spots, reads->count);
+    PathQuestions unasked = { 0 };
+    for (size_t i = 0; i < reads->count; i++)
+        candidates[i] = candidates_for(session, &reads->items[i], &unasked);
+    if (!examine(session, &unasked, err))
+        return false;
+    Spots to_hash = { 0 };
+    for (size_t i = 0; i < reads->count; i++) {
+        found[i] = first_present(&candidates[i]);
+        if (found[i] && needs_content(reads->items[i].kind))
+            vec_push(session->arena, &to_hash, found[i]);
+    }
+    return hash_contents(session, &to_hash, err);
+}
+
+static bool compute_state(Session *session, Bytes encoded, Digest *state, Error *err)
+{
+    Reads reads = { 0 };
+    if (!reads_decode(encoded, session->arena, &reads))
+        return fail(err, ERR_SYSTEM, "a stored list of reads is malformed");
+    Spot **spots = arena_array(session->arena, Spot *, reads.count);
+    if (!find_spots(session, &reads, spots, err))
+        return false;
+    LOCAL_ARENA(arena);
+    Key key = key_start(arena, session->algorithm, "state");
+    key_bytes(&key, "reads", encoded);
+    for (size_t i = 0; i < reads.count; i++) {
+        const Read *read = &reads.items[i];
+        const Root *root = root_of(session, read);
+        key_number(&key, "", root != NULL);
+        if (root && read->kind == READ_LOCATION)
+            key_text(&key, "location", root->location);
+        if (is_of_variables(read->kind))
+            add_variables(session, read, &key);
+        else if (spots[i])
+            add_spot(session, read->kind, spots[i], &key);
+    }
+    *state = key_finish(&key);
+    return true;
+}
+
+bool view_state(Session *session, Bytes reads, Digest *state, Error *err)
+{
+    Arena *arena = session->arena;
+    LOCK(&session->view->mutex);
+    const Digest *known = map_find(&session->view->states, reads);
+    if (known) {
+        *state = *known;
+        return true;
+    }
+    /* What is remembered below points into it. */
+    Bytes kept = { arena_copy(arena, reads.data, reads.size), reads.size };
+    if (!compute_state(session, kept, state, err))
+        return false;
+    map_set(&session->view->states, kept, arena_copy(arena, state, sizeof *state));
+    return true;
+}
+
+bool view_compare(Session *session, const Sights *sights, const char **differing, Error *err)
+{
+    LOCK(&session->view->mutex);
+    Spot **spots = arena_array(session->arena, Spot *, sights->count);
+    PathQuestions unasked = { 0 };
+    for (size_t i = 0; i < sights->count; i++)
+        spots[i] = spot_for(session, sights->items[i].path, sights->items[i].look, &unasked);
+    if (!examine(session, &unasked, err))
+        return false;
+    *differing = NULL;
+    for (size_t i = 0; i < sights->count && !*differing; i++)
+        if (!path_facts_agree(&sights->items[i].facts, &spots[i]->question.facts))
+            *differing = sights->items[i].path;
+    return true;
+}
+
+typedef struct {
+    Arena *arena;
+    Strings *texts;
+} TextReading;
+
+static bool read_text(void *context, size_t index, int fd, int error, Error *err)
+{
+    (void)index, (void)err;
+    const TextReading *reading = context;
+    Bytes content;
+    if (error || !fd_read_all(fd, reading->arena, TEXT_LIMIT, &content))
+        return true;
+    content = text_decode(reading->arena, content);
+    if (!memchr(content.data, '\0', content.size))
+        vec_push(reading->arena, reading->texts, content.data);
+    return true;
+}
+
+bool view_read_texts(Session *session, const Sights *sights, Strings *texts, Error *err)
+{
+    Strings paths = { 0 };
+    vec_each (sight, sights) {
+        bool is_read = sight->look == LOOK_CONTENT || sight->look == LOOK_PROGRAM;
+        if (is_read && S_ISREG(sight->facts.mode) && sight->facts.stamp.size <= TEXT_LIMIT)
+            strings_add_once(session->arena, &paths, sight->path);
+    }
+    return client_paths_visit(session, &paths, read_text, &(TextReading){ session->arena, texts },
+                              err);
+}
