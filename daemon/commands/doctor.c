@@ -5,7 +5,7 @@
 #include "daemon/commands/admin.h"
 #include "daemon/commands/checks.h"
 #include "daemon/pipeline/target.h"
-#include "daemon/program/program.h"
+#include "daemon/program/summarise.h"
 #include "daemon/request/policy.h"
 #include "daemon/request/report.h"
 #include "daemon/tools/engine_pool.h"

@@ -1,6 +1,8 @@
 #include "daemon/driver/groups.h"
 
-#include "daemon/program/program.h"
+#include "daemon/program/resolve.h"
+#include "daemon/program/split.h"
+#include "daemon/program/summarise.h"
 #include "daemon/tools/engine_pool.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
 /* NVIDIA's PTX and AMD's machine code. Nothing optimises these later, so it happens here. */
-#include "daemon/engine/backend.h"
+#include "daemon/engine/backend_row.h"
 
 /* The link's -arch decides, not what each input or library was compiled for. */
 static bool prepare(Image *image, Error *err)

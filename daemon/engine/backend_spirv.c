@@ -1,4 +1,4 @@
-#include "daemon/engine/backend.h"
+#include "daemon/engine/backend_row.h"
 #include "daemon/engine/spirv_check.h"
 #include "daemon/engine/spirv_prepare.h"
 #include "daemon/engine/stderr_capture.h"

@@ -1,8 +1,5 @@
 #include "daemon/engine/image.h"
 
-#include "base/files.h"
-#include "daemon/engine/backend.h"
-
 Values image_kernels(const Image *image)
 {
     Values kernels = { 0 };
@@ -10,40 +7,4 @@ Values image_kernels(const Image *image)
         if (ir_is_kernel(function) && !LLVMIsDeclaration(function))
             vec_push(image->arena, &kernels, function);
     return kernels;
-}
-
-static bool produce(Image *image, const Strings *modules, Bytes *product, Error *err)
-{
-    Product wanted = image->recipe->product;
-    if (wanted == PRODUCT_CODE_FROM_BITCODE)
-        return ir_load_file(image->ir, modules->items[0], false, &image->module, err)
-            && backend_emit(image, product, err);
-    if (!image_link(image, modules, err)
-        || (wanted != PRODUCT_LINKED_TEXT && !image_post_link(image, err)))
-        return false;
-    if (wanted == PRODUCT_CODE)
-        return backend_emit(image, product, err);
-    *product = wanted == PRODUCT_BITCODE ? ir_bitcode(image->arena, image->module)
-                                         : bytes_of(ir_text(image->arena, image->module));
-    return true;
-}
-
-bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
-                 LLVMModuleRef first_module, ImageReport *report, Error *err)
-{
-    Arena *arena = ir->arena;
-    Image image = { .ir = ir,
-                    .arena = arena,
-                    .recipe = recipe,
-                    .first_module = first_module,
-                    .is_root.arena = arena,
-                    .properties.arena = arena };
-    Bytes product;
-    if (!backend_start(&image, err) || !produce(&image, &files->modules, &product, err))
-        return false;
-    *report = image.report;
-    report->warnings = buffer_text(&ir->warnings);
-    report->properties = properties_format(&image.properties);
-    return file_write(files->output, product)
-        || fail_errno(err, ERR_SYSTEM, "cannot write %s", files->output);
 }

@@ -22,17 +22,5 @@ typedef struct {
     ImageReport report;
 } Image;
 
-/* Links, lowers and emits. The process cannot build a second image. `first_module` is the first
- * of the files, loaded lazily, or NULL. */
-bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
-                 LLVMModuleRef first_module, ImageReport *report, Error *err);
-
-/* The steps of image_build. */
-bool image_link(Image *image, const Strings *paths, Error *err);
-bool image_post_link(Image *image, Error *err);
-
+/* The kernels that it defines. */
 Values image_kernels(const Image *image);
-
-/* Moves what `source` defines visibly, and all that this needs, into a new module for the image's
- * target. Consumes `source`. */
-bool image_import(Image *image, LLVMModuleRef source, LLVMModuleRef *imported, Error *err);

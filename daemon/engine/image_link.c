@@ -1,5 +1,4 @@
-/* Pulls exactly the chosen definitions out of lazily loaded modules. */
-#include "daemon/engine/image.h"
+#include "daemon/engine/image_link.h"
 
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Linker.h>

@@ -8,6 +8,7 @@
 #include "base/locations.h"
 #include "base/process.h"
 #include "daemon/engine/backend.h"
+#include "daemon/engine/image_build.h"
 #include "daemon/engine/stderr_capture.h"
 #include "daemon/engine/summarise.h"
 #include "proto/frame.h"

@@ -3,7 +3,7 @@
  * The format has no general quoting, and the two readers disagree about it, so some names cannot be
  * written. Leaving one out would hide its changes from the build. A file that never exists takes
  * its place instead, which makes the link run every time: slow, but never stale. */
-#include "daemon/pipeline/link.h"
+#include "daemon/pipeline/dependencies.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
-/* What a link prints and writes beside its output, on request. */
+#include "daemon/pipeline/details.h"
+
 #include "base/files.h"
-#include "daemon/pipeline/link.h"
+#include "daemon/pipeline/images.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,8 @@
-/* Each image's link, post-link and emit, and then its AOT compiles: parallel, cached actions. */
+#include "daemon/pipeline/images.h"
+
 #include "base/process.h"
-#include "daemon/pipeline/link.h"
+#include "daemon/pipeline/outline.h"
+#include "daemon/pipeline/target.h"
 #include "daemon/tools/engine_pool.h"
 #include "daemon/tools/intel_aot.h"
 

@@ -1,6 +1,6 @@
-/* From the names on the command line to files with digests. */
+#include "daemon/pipeline/inputs.h"
+
 #include "base/files.h"
-#include "daemon/pipeline/link.h"
 #include "daemon/program/objects.h"
 #include "daemon/program/unpack.h"
 

@@ -1,5 +1,16 @@
 #include "daemon/pipeline/link.h"
 
+#include "daemon/pipeline/dependencies.h"
+#include "daemon/pipeline/details.h"
+#include "daemon/pipeline/images.h"
+#include "daemon/pipeline/inputs.h"
+#include "daemon/pipeline/modules.h"
+#include "daemon/pipeline/outline.h"
+#include "daemon/pipeline/pack.h"
+#include "daemon/pipeline/table.h"
+#include "daemon/pipeline/target.h"
+#include "daemon/program/resolve.h"
+#include "daemon/program/split.h"
 #include "daemon/request/outcome.h"
 #include "daemon/tools/engine_pool.h"
 

@@ -1,5 +1,7 @@
-/* From input files to the summarised modules of one target. */
-#include "daemon/pipeline/link.h"
+#include "daemon/pipeline/modules.h"
+
+#include "daemon/pipeline/target.h"
+#include "daemon/program/summarise.h"
 #include "daemon/program/unpack.h"
 
 /* An object may carry code for several targets, of which we want one. */

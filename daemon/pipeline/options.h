@@ -1,9 +1,8 @@
 /* The command line of `syclink link`: clang-sycl-linker's, of LLVM 22 and of main, and ours. */
 #pragma once
 
-#include "cache/key.h"
+#include "daemon/program/split.h"
 
-typedef enum { SPLIT_SOURCE, SPLIT_KERNEL, SPLIT_NONE, SPLIT_NOT_EVEN_BY_DEMANDS } SplitMode;
 typedef enum { FORMAT_CONTAINER, FORMAT_CONTAINER_V2, FORMAT_SPIRV, FORMAT_TABLE } OutputFormat;
 typedef enum { SPEC_NATIVE, SPEC_EMULATION, SPEC_BY_ARCH } SpecConstantMode;
 

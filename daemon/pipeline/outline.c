@@ -1,8 +1,10 @@
 /* With an image for each kernel, a key that held its whole file would rebuild them all after an
  * edit of one. A module's outline is a digest of each function's body, and one of everything else,
  * taken from its text. An image never reads the bodies that it does not take. */
+#include "daemon/pipeline/outline.h"
+
 #include "base/files.h"
-#include "daemon/pipeline/link.h"
+#include "daemon/program/summarise.h"
 #include "daemon/tools/engine_pool.h"
 
 static const ActionKind outline_kind = { "outline", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };

@@ -1,6 +1,8 @@
-/* Images and their symbols -> the output. */
+#include "daemon/pipeline/pack.h"
+
 #include "base/files.h"
-#include "daemon/pipeline/link.h"
+#include "daemon/pipeline/images.h"
+#include "daemon/pipeline/table.h"
 #include "daemon/program/container.h"
 #include "daemon/schedule/scheduler.h"
 #include "daemon/schedule/workers.h"

@@ -1,7 +1,9 @@
-/* --output-format=table: the [Code|Properties|Symbols] table that DPC++'s wrapper takes. The link's
- * result is only the files; the table names them by path, so it is written afresh each time. */
+/* The link's result is only the files. The table names them by path, and no path is in the key, so
+ * it is written afresh each time. */
+#include "daemon/pipeline/table.h"
+
 #include "base/files.h"
-#include "daemon/pipeline/link.h"
+#include "daemon/pipeline/images.h"
 
 enum { COLUMNS = 3 };
 

@@ -1,5 +1,5 @@
 /* AMD GPUs: an object from LLVM, and a code object from ld.lld. */
-#include "daemon/pipeline/target.h"
+#include "daemon/pipeline/target_row.h"
 
 static const ToolKind lld_tool = {
     .name = "ld.lld",

@@ -1,6 +1,6 @@
 /* NVIDIA GPUs: PTX from LLVM, and a cubin from ptxas. */
 #include "base/files.h"
-#include "daemon/pipeline/target.h"
+#include "daemon/pipeline/target_row.h"
 
 static const ToolKind ptxas_tool = {
     .name = "ptxas",

@@ -1,5 +1,5 @@
 /* SPIR-V, and its AOT compilers for Intel's GPUs and CPUs. */
-#include "daemon/pipeline/target.h"
+#include "daemon/pipeline/target_row.h"
 #include "daemon/tools/intel_aot.h"
 #include "proto/engine/builtins.h"
 

@@ -1,6 +1,7 @@
 /* Walks from an image's roots to everything that they reach. */
+#include "daemon/program/closure.h"
+
 #include "daemon/program/demangle.h"
-#include "daemon/program/program.h"
 
 typedef struct {
     Site site;

@@ -1,28 +1,9 @@
+#include "daemon/program/resolve.h"
+
 #include "daemon/program/demangle.h"
-#include "daemon/program/program.h"
+#include "daemon/program/problems.h"
 
-enum { PROBLEMS_SHOWN = 8, NAME_SHOWN = 300 };
-
-const char *site_describe(Arena *arena, Site site)
-{
-    const Symbol *symbol = site_symbol(site);
-    const char *kind = symbol->flags & SYMBOL_KERNEL   ? "kernel"
-                     : symbol->flags & SYMBOL_FUNCTION ? "function"
-                                                       : "variable";
-    return text_format(arena, "%s '%.*s' in %s", kind, NAME_SHOWN, demangle(arena, symbol->name),
-                       site.module->name);
-}
-
-bool program_report(Arena *arena, const Strings *problems, Error *err)
-{
-    if (!problems->count)
-        return true;
-    Strings shown = *problems;
-    shown.count = shown.count < PROBLEMS_SHOWN ? shown.count : PROBLEMS_SHOWN;
-    size_t hidden = problems->count - shown.count;
-    return fail(err, ERR_INPUT, "%s%s", strings_join(arena, &shown, "\nsyclink: error: "),
-                hidden ? text_format(arena, "\n  and %zu more like these", hidden) : "");
-}
+enum { NAME_SHOWN = 300 };
 
 /* A kernel is known to the host by its name, whatever its linkage. */
 static bool is_named_globally(const Symbol *symbol)
@@ -105,7 +86,7 @@ static bool include_modules(Program *program, Error *err)
         each_site (site, included.items[next])
             if (!(site_symbol(site)->flags & SYMBOL_OPTIONAL))
                 include_offer(program, site.module->globals[site.index], &included, &duplicates);
-    return program_report(program->arena, &duplicates, err);
+    return problems_report(program->arena, &duplicates, err);
 }
 
 /* Device libraries supply only what nothing else defines; the first that has it wins. What they

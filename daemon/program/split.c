@@ -1,6 +1,8 @@
 /* Groups the roots into images by mode and by what they demand of a device, and keeps together
  * those that share mutable state. */
-#include "daemon/program/program.h"
+#include "daemon/program/split.h"
+
+#include "daemon/program/problems.h"
 
 typedef struct Group {
     Sites roots;
@@ -129,5 +131,5 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
             vec_push(program->arena, images,
                      (*group)->grew ? program_closure(program, (*group)->roots, &problems)
                                     : (*group)->closure);
-    return program_report(program->arena, &problems, err);
+    return problems_report(program->arena, &problems, err);
 }

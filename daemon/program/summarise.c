@@ -1,4 +1,5 @@
-#include "daemon/program/program.h"
+#include "daemon/program/summarise.h"
+
 #include "daemon/tools/engine_pool.h"
 
 static const ActionKind summary_kind = { "summary", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };

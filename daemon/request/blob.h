@@ -6,7 +6,7 @@
 
 #include "daemon/request/session.h"
 
-typedef struct {
+typedef struct Blob {
     BlobId id;
     const char *client_path;
     Bytes memory;

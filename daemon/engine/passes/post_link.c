@@ -1,3 +1,5 @@
+#include "daemon/engine/passes/post_link.h"
+
 #include "daemon/engine/passes/passes.h"
 
 #define X(name) pass_##name,

@@ -1,5 +1,6 @@
 /* The linker numbers names that clash (struct.S.0, helper.1), and those reach the SPIR-V. Without
  * them, an edit elsewhere in a file leaves an image's bytes, and so its AOT result, alone. */
+#include "daemon/engine/image_link.h"
 #include "daemon/engine/passes/passes.h"
 
 static bool drop_names(Image *image, Error *err)

@@ -1,0 +1,21 @@
+/* What one image must hold. */
+#pragma once
+
+#include "daemon/program/program.h"
+#include "proto/engine/job.h"
+
+/* The roots of one image, and everything that they reach. */
+typedef struct {
+    Sites roots;
+    Modules modules;            /* those that it draws on, the first root's first */
+    VEC(ModuleChoices) choices; /* for each of `modules`, what becomes of the symbols reached */
+    Strings aspects;            /* the optional device features that any of it uses */
+    bool has_spec_constants;
+    Sites state; /* the prevailing definition of each mutable variable */
+} Closure;
+
+typedef VEC(Closure) Closures;
+
+/* `roots` are distinct prevailing definitions of a resolved program. Adds a message for each
+ * undefined symbol or unsupported construct, once in the program's life, to `problems`. */
+Closure program_closure(Program *program, Sites roots, Strings *problems);

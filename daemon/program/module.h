@@ -1,0 +1,58 @@
+/* One module of device code as its summary shows it, and the names that modules share. */
+#pragma once
+
+#include "cache/digest.h"
+#include "proto/engine/summary.h"
+
+typedef enum {
+    USE_WHOLE,   /* an input, or a member under --whole-archive */
+    USE_MEMBER,  /* whole, if it defines something that is missing */
+    USE_LIBRARY, /* only the needed definitions */
+} ModuleUse;
+
+typedef struct Global Global;
+
+typedef struct {
+    const char *name;  /* for messages */
+    struct Blob *blob; /* its IR, which only the engine reads */
+    ModuleUse use;
+    Summary summary;
+    VEC(Digest) outline; /* a digest of each body, then one of the rest; most modules have none */
+
+    /* Set by program_resolve. */
+    bool included;    /* it takes part whole, so its kernels are roots */
+    Global **globals; /* for each symbol; NULL for a local one */
+
+    /* Marks of program_closure, each the number of a walk. */
+    uint32_t *visits;   /* for each symbol, the last walk that met it */
+    uint32_t last_walk; /* the last walk that drew on this module */
+    size_t place;       /* its position in that walk's closure */
+} Module;
+
+typedef VEC(Module *) Modules;
+
+/* One symbol of one module. */
+typedef struct {
+    Module *module;
+    uint32_t index; /* in the module's summary */
+} Site;
+
+typedef VEC(Site) Sites;
+
+/* One name, over all modules. */
+struct Global {
+    Site definition;    /* the one that prevails; no module when there is none */
+    Site offer;         /* the first archive member that defines it, or no module */
+    bool is_root;       /* it is among the program's roots */
+    uint32_t last_walk; /* the last walk that took a copy of it */
+    Site chosen;        /* the copy that the last walk took */
+    bool reported;      /* it is undefined, and a walk has already judged that */
+};
+
+static inline const Symbol *site_symbol(Site site)
+{
+    return &site.module->summary.symbols.items[site.index];
+}
+
+/* "kernel 'Fill' in a.o" */
+const char *site_describe(Arena *arena, Site site);

@@ -1,0 +1,16 @@
+/* Cuts a resolved program into images. */
+#pragma once
+
+#include "base/error.h"
+#include "daemon/program/closure.h"
+
+typedef enum {
+    SPLIT_SOURCE,              /* an image for each source file */
+    SPLIT_KERNEL,              /* an image for each root */
+    SPLIT_NONE,                /* one image for all roots that demand the same of a device */
+    SPLIT_NOT_EVEN_BY_DEMANDS, /* exactly one image */
+} SplitMode;
+
+/* Appends at least one image; each root is in exactly one. Fails with ERR_INPUT on what
+ * program_closure reports, and when roots that need different images share a mutable variable. */
+bool program_split(Program *program, SplitMode mode, Closures *images, Error *err);
