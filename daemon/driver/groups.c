@@ -52,21 +52,20 @@ static void keep_listed_kernels(Program *program)
 
 static const char *module_obstacle(Arena *arena, const Module *module, const ModuleChoices *chosen)
 {
-    static const char *const whole_program[] = { "the *", "virtual functions", "invoke_simd",
-                                                 NULL };
     const Symbol *symbols = module->summary.symbols.items;
     vec_each (choice, &chosen->choices) {
         const Symbol *symbol = &symbols[choice->symbol];
         if (symbol->flags & SYMBOL_CALLS_INDIRECTLY)
             return text_format(arena, "%s has an indirect call", module->name);
-        if (text_matches_any(symbol->unsupported, whole_program))
-            return text_format(arena, "%s uses %s", module->name, symbol->unsupported);
+        if (construct_needs_whole_program(symbol->unsupported))
+            return text_format(arena, "%s uses %s", module->name,
+                               construct_name(symbol->unsupported));
         if (choice->role == ROLE_ELSEWHERE && symbol->linkage == LINKAGE_WEAK)
             return text_format(arena, "a weak definition in %s is overridden", module->name);
         vec_each (reference, &symbol->references)
-            if (text_matches_any(symbols[*reference].unsupported, whole_program))
+            if (construct_needs_whole_program(symbols[*reference].unsupported))
                 return text_format(arena, "%s uses %s", module->name,
-                                   symbols[*reference].unsupported);
+                                   construct_name(symbols[*reference].unsupported));
     }
     /* llvm-link always takes these lists, and with them kernels that belong to other groups. */
     vec_each (list, &module->summary.symbols)

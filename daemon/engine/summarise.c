@@ -86,14 +86,13 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
     bool is_function = LLVMIsAFunction(global);
     const char *source_id =
         is_function ? ir_attribute(walk->arena, global, "sycl-module-id") : NULL;
-    const char *unsupported = sycl_unsupported(walk->arena, global);
     *symbol =
         (Symbol){ .name = ir_name(global),
                   .linkage = linkage_of(global),
                   .flags = flags_of(global),
                   .source_id = source_id ? source_id : "",
                   .demands = source_id ? sycl_demands(walk->arena, global) : "",
-                  .unsupported = unsupported ? unsupported : "",
+                  .unsupported = sycl_unsupported(walk->arena, global),
                   .aspects = is_function ? sycl_aspects(walk->arena, global) : (Strings){ 0 } };
     add_references(walk, global, symbol);
     if (is_function) {

@@ -66,55 +66,60 @@ bool sycl_is_spec_constant_getter(const char *name)
     return text_matches_any(plain_start(name), getters);
 }
 
-typedef enum { BY_NAME, BY_ATTRIBUTE, BY_METADATA } Sign;
+typedef struct {
+    enum { BY_NAME, BY_ATTRIBUTE, BY_METADATA } place;
+    const char *text; /* the start of a name, or the whole name of an attribute or node */
+    Construct construct;
+} Sign;
 
 /* clang-format off */
-static const struct {
-    Sign sign;
-    const char *text, *construct;
-} unsupported[] = {
-    { BY_METADATA,  "sycl_explicit_simd",     "ESIMD" },
-    { BY_NAME,      "__esimd_",               "ESIMD" },
-    { BY_NAME,      "llvm.genx.",             "ESIMD" },
-    { BY_NAME,      "__regcall3____builtin_invoke_simd", "invoke_simd" },
-    { BY_NAME,      "__asan_",                "the address sanitizer" },
-    { BY_NAME,      "__Asan",                 "the address sanitizer" },
-    { BY_NAME,      "__msan_",                "the memory sanitizer" },
-    { BY_NAME,      "__Msan",                 "the memory sanitizer" },
-    { BY_NAME,      "__tsan_",                "the thread sanitizer" },
-    { BY_NAME,      "__Tsan",                 "the thread sanitizer" },
-    { BY_ATTRIBUTE, "indirectly-callable",    "virtual functions" },
-    { BY_ATTRIBUTE, "calls-indirectly",       "virtual functions" },
-    { BY_METADATA,  "sycl_joint_matrix",      "joint_matrix" },
-    { BY_METADATA,  "sycl_joint_matrix_mad",  "joint_matrix" },
-    { BY_NAME,      "llvm.sycl.alloca",       "private_alloca" },
-    { BY_NAME,      "__spirv_CreatePipeFromPipeStorage", "pipes" },
-    { BY_NAME,      "__spirv_ReadPipeBlockingINTEL",     "pipes" },
-    { BY_NAME,      "__spirv_WritePipeBlockingINTEL",    "pipes" },
-    { BY_NAME,      "__spirv_ConvertHandleTo", "bindless images" },
+static const Sign signs[] = {
+    { BY_METADATA,  "sycl_explicit_simd",     CONSTRUCT_ESIMD },
+    { BY_NAME,      "__esimd_",               CONSTRUCT_ESIMD },
+    { BY_NAME,      "llvm.genx.",             CONSTRUCT_ESIMD },
+    { BY_NAME,      "__regcall3____builtin_invoke_simd", CONSTRUCT_INVOKE_SIMD },
+    { BY_NAME,      "__asan_",                CONSTRUCT_ADDRESS_SANITIZER },
+    { BY_NAME,      "__Asan",                 CONSTRUCT_ADDRESS_SANITIZER },
+    { BY_NAME,      "__msan_",                CONSTRUCT_MEMORY_SANITIZER },
+    { BY_NAME,      "__Msan",                 CONSTRUCT_MEMORY_SANITIZER },
+    { BY_NAME,      "__tsan_",                CONSTRUCT_THREAD_SANITIZER },
+    { BY_NAME,      "__Tsan",                 CONSTRUCT_THREAD_SANITIZER },
+    { BY_ATTRIBUTE, "indirectly-callable",    CONSTRUCT_VIRTUAL_FUNCTIONS },
+    { BY_ATTRIBUTE, "calls-indirectly",       CONSTRUCT_VIRTUAL_FUNCTIONS },
+    { BY_METADATA,  "sycl_joint_matrix",      CONSTRUCT_JOINT_MATRIX },
+    { BY_METADATA,  "sycl_joint_matrix_mad",  CONSTRUCT_JOINT_MATRIX },
+    { BY_NAME,      "llvm.sycl.alloca",       CONSTRUCT_PRIVATE_ALLOCA },
+    { BY_NAME,      "__spirv_CreatePipeFromPipeStorage", CONSTRUCT_PIPES },
+    { BY_NAME,      "__spirv_ReadPipeBlockingINTEL",     CONSTRUCT_PIPES },
+    { BY_NAME,      "__spirv_WritePipeBlockingINTEL",    CONSTRUCT_PIPES },
+    { BY_NAME,      "__spirv_ConvertHandleTo", CONSTRUCT_BINDLESS_IMAGES },
 };
 /* clang-format on */
 
-const char *sycl_unsupported(Arena *arena, LLVMValueRef global)
+static bool shows_sign(Arena *arena, LLVMValueRef global, const char *name, const Sign *sign)
+{
+    if (sign->place == BY_NAME)
+        return text_starts_with(name, sign->text);
+    if (!LLVMIsAFunction(global))
+        return false;
+    if (sign->place == BY_ATTRIBUTE)
+        return ir_attribute(arena, global, sign->text) != NULL;
+    return ir_metadata(global, sign->text) != NULL;
+}
+
+Construct sycl_unsupported(Arena *arena, LLVMValueRef global)
 {
     const char *name = plain_start(ir_name(global));
-    bool is_function = LLVMIsAFunction(global);
-    for (size_t i = 0; i < COUNT_OF(unsupported); i++) {
-        const char *text = unsupported[i].text;
-        if (unsupported[i].sign == BY_NAME ? text_starts_with(name, text)
-                                           : is_function
-                                                 && (unsupported[i].sign == BY_ATTRIBUTE
-                                                         ? ir_attribute(arena, global, text) != NULL
-                                                         : ir_metadata(global, text) != NULL))
-            return unsupported[i].construct;
-    }
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (shows_sign(arena, global, name, &signs[i]))
+            return signs[i].construct;
     static const char *const lowered[] = { "llvm.fpbuiltin.fdiv.*", "llvm.fpbuiltin.sqrt.*", NULL };
     if (text_starts_with(name, "llvm.fpbuiltin.") && !text_matches_any(name, lowered))
-        return "-ffp-accuracy";
+        return CONSTRUCT_FP_ACCURACY;
     bool is_hook = text_starts_with(name, "__sycl_") || text_starts_with(name, "llvm.sycl.");
-    return is_hook && LLVMIsDeclaration(global) && !sycl_is_spec_constant_getter(name)
-             ? "an unknown SYCL construct"
-             : NULL;
+    if (is_hook && LLVMIsDeclaration(global) && !sycl_is_spec_constant_getter(name))
+        return CONSTRUCT_UNKNOWN;
+    return CONSTRUCT_NONE;
 }
 
 static const char *attribute_in(Arena *arena, const char *group, const char *name)

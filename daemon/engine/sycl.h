@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/engine/ir.h"
+#include "proto/engine/construct.h"
 
 typedef VEC(uint64_t) Numbers;
 
@@ -14,8 +15,8 @@ Strings sycl_aspects(Arena *arena, LLVMValueRef function);
  * comparing. "" for code that is not DPC++'s. */
 const char *sycl_demands(Arena *arena, LLVMValueRef function);
 
-/* What the symbol is part of, if the engine cannot lower that; else NULL. */
-const char *sycl_unsupported(Arena *arena, LLVMValueRef global);
+/* What the symbol is part of, if the engine cannot lower that; else CONSTRUCT_NONE. */
+Construct sycl_unsupported(Arena *arena, LLVMValueRef global);
 /* Whether the engine replaces calls of this undefined function. */
 bool sycl_is_spec_constant_getter(const char *name);
 

@@ -46,15 +46,15 @@ static void note_constructs(Walk *walk, Step step)
     walk->closure.has_spec_constants |= (symbol->flags & SYMBOL_LOWERED) != 0;
     vec_each (aspect, &symbol->aspects)
         strings_add_once(program->arena, &walk->closure.aspects, *aspect);
-    if (!*symbol->unsupported || !program->lowers_sycl
-        || strings_contain(&program->refused_constructs, symbol->unsupported))
+    if (symbol->unsupported == CONSTRUCT_NONE || !program->lowers_sycl
+        || program->is_refused[symbol->unsupported])
         return;
-    vec_push(program->arena, &program->refused_constructs, symbol->unsupported);
+    program->is_refused[symbol->unsupported] = true;
     vec_push(program->arena, walk->problems,
              text_format(
                  program->arena,
                  "the native linker cannot lower %s ('%.200s')\n  used by %s\n  " USE_THE_LAUNCHER,
-                 symbol->unsupported, demangle(program->arena, symbol->name),
+                 construct_name(symbol->unsupported), demangle(program->arena, symbol->name),
                  site_describe(program->arena, step.root)));
 }
 
@@ -108,7 +108,8 @@ static void report_undefined(Walk *walk, Step step, Global *global)
     const Program *program = walk->program;
     const Symbol *symbol = site_symbol(step.site);
     if (global->reported || !program->is_provided
-        || (symbol->flags & (SYMBOL_OPTIONAL | SYMBOL_LOWERED)) || *symbol->unsupported)
+        || (symbol->flags & (SYMBOL_OPTIONAL | SYMBOL_LOWERED))
+        || symbol->unsupported != CONSTRUCT_NONE)
         return;
     global->reported = true;
     if (text_starts_with(symbol->name, "llvm.") || program->is_provided(symbol->name))

@@ -24,6 +24,6 @@ typedef struct {
     Sites roots; /* what the images must export: as a rule, the kernels */
 
     /* Kept by program_closure. */
-    uint32_t walks; /* the number of the latest walk */
-    Strings refused_constructs;
+    uint32_t walks;                   /* the number of the latest walk */
+    bool is_refused[CONSTRUCT_COUNT]; /* a walk has already reported the construct */
 } Program;

@@ -12,7 +12,7 @@ Bytes summary_encode(const Summary *summary, Arena *arena)
         put_u32(&out, symbol->flags);
         put_text(&out, symbol->source_id);
         put_text(&out, symbol->demands);
-        put_text(&out, symbol->unsupported);
+        put_u32(&out, symbol->unsupported);
         put_strings(&out, &symbol->aspects);
         put_u32(&out, (uint32_t)symbol->references.count);
         vec_each (reference, &symbol->references)
@@ -34,7 +34,7 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
         symbol->flags = get_u32(&in);
         symbol->source_id = get_text(&in);
         symbol->demands = get_text(&in);
-        symbol->unsupported = get_text(&in);
+        symbol->unsupported = get_index(&in, CONSTRUCT_COUNT);
         symbol->aspects = get_strings(&in, arena);
         symbol->references.count = get_count(&in, sizeof(uint32_t));
         if (symbol->references.count)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/codec.h"
+#include "proto/engine/construct.h"
 
 typedef enum {
     LINKAGE_UNDEFINED,
@@ -26,9 +27,9 @@ typedef struct {
     const char *name; /* "" for some locals */
     Linkage linkage;
     uint32_t flags;
-    const char *source_id;   /* the sycl-module-id attribute, or "" */
-    const char *demands;     /* what a kernel asks of its whole image, beside aspects */
-    const char *unsupported; /* the construct that it is part of, if we cannot lower that; or "" */
+    const char *source_id; /* the sycl-module-id attribute, or "" */
+    const char *demands;   /* what a kernel asks of its whole image, beside aspects */
+    Construct unsupported; /* what it is part of, if we cannot lower that */
     Strings aspects;
     VEC(uint32_t) references; /* positions of the symbols that its definition uses */
 } Symbol;
