@@ -1,9 +1,11 @@
 /* Finding, adding and evicting entries, and reading their blobs. */
-#include "cache/store_internal.h"
+#include "cache/store_entries.h"
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "cache/blob_folder.h"
+#include "cache/store_internal.h"
+#include "cache/store_stats.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,11 @@
 /* Shared by the files that implement store.h. */
 #pragma once
 
+#include "base/locations.h"
 #include "base/lock.h"
+#include "cache/counters.h"
 #include "cache/database.h"
-#include "cache/store.h"
+#include "cache/note_topics.h"
 
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -32,13 +34,3 @@ struct Store {
         int64_t id, time;
     } touches[TOUCH_LIMIT];
 };
-
-void store_discard_index(Store *store);
-
-/* The caller of these holds the mutex. */
-void store_save_touches(Store *store);
-void store_collect_garbage(Store *store);
-void store_evict(Store *store);
-void store_load_counters(Store *store);
-void store_save_counters(Store *store);
-void store_prune_notes(Store *store);

@@ -1,3 +1,5 @@
+#include "cache/store_notes.h"
+
 #include "cache/store_internal.h"
 
 static const size_t note_limits[NOTE_TOPIC_COUNT] = {

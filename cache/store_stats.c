@@ -1,7 +1,8 @@
 /* Counters live in memory and are saved with each flush. */
-#include "cache/store_internal.h"
+#include "cache/store_stats.h"
 
 #include "base/files.h"
+#include "cache/store_internal.h"
 
 #include <fcntl.h>
 #include <stdio.h>

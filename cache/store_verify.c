@@ -1,7 +1,11 @@
 /* Checking a whole store. The lock is held for one item at a time, so links go on meanwhile. */
-#include "cache/store_internal.h"
+#include "cache/store_verify.h"
 
 #include "base/files.h"
+#include "cache/store_entries.h"
+#include "cache/store_internal.h"
+#include "cache/store_lifecycle.h"
+#include "cache/store_stats.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
-/* Where a remote cache is and how to get in, from the settings and the environment. */
+/* Where a remote cache is and how to get in. */
 #pragma once
 
-#include "base/settings.h"
+#include "base/text.h"
 
 typedef struct RemoteBackend RemoteBackend;
 
@@ -15,9 +15,8 @@ typedef struct {
     const char *ca_file, *proxy, *no_proxy;
 } Endpoint;
 
-/* Relative files are sought in `cwd`. Fails with ERR_INPUT. */
-bool endpoint_find(const Settings *settings, const Strings *env, const char *cwd, Arena *arena,
-                   Endpoint *endpoint, Error *err);
+/* With no back end, and every text "". */
+Endpoint endpoint_empty(void);
 /* Sets the scheme, host, port and path, and the credentials if the URL has any. */
 bool endpoint_parse_url(Endpoint *endpoint, const char *url, Arena *arena, Error *err);
 /* SCHEME://HOST[:PORT] */

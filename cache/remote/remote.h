@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cache/remote/backend.h"
+#include "cache/remote/endpoint_settings.h"
 
 typedef struct Remotes Remotes;
 typedef struct Remote Remote;

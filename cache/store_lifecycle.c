@@ -1,7 +1,11 @@
 /* Opening, flushing and closing the store. */
-#include "cache/store_internal.h"
+#include "cache/store_lifecycle.h"
 
 #include "base/files.h"
+#include "cache/store_entries.h"
+#include "cache/store_internal.h"
+#include "cache/store_notes.h"
+#include "cache/store_stats.h"
 
 #include <errno.h>
 #include <fcntl.h>

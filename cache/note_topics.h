@@ -1,0 +1,10 @@
+/* What the store's notes are about. These numbers are part of the store's format. */
+#pragma once
+
+typedef enum {
+    NOTE_FILE_DIGEST,
+    NOTE_JOURNAL,
+    NOTE_REQUEST,
+    NOTE_COST,
+    NOTE_TOPIC_COUNT
+} NoteTopic;

@@ -1,0 +1,24 @@
+/* Opening, flushing and closing the store. The rules in store.h apply. */
+#pragma once
+
+#include "base/locations.h"
+
+typedef struct Store Store;
+
+/* Takes the store's lock, waiting briefly for a daemon that is on its way out. A damaged index is
+ * replaced by an empty one. `max_size` 0 means no limit. The paths must outlive the store. */
+bool store_open(const Locations *locations, uint64_t max_size, Store **store, Error *err);
+/* Saves everything and gives up the lock, so that another daemon can take over. */
+void store_detach(Store *store);
+void store_close(Store *store);
+/* Starts afresh if someone has deleted the folder or the index. */
+void store_heal(Store *store);
+
+/* Lookups and counts only touch memory; this writes them out. */
+void store_flush(Store *store);
+
+/* Removes every entry and blob, and keeps the counters. */
+void store_clear(Store *store);
+
+/* Replaces the index by an empty one, which drops every blob too. */
+void store_discard_index(Store *store);
