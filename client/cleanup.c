@@ -2,7 +2,6 @@
 
 #include "base/system_calls.h"
 #include "base/text.h"
-#include "client/jobserver.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -20,6 +19,7 @@ static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE }
 static Temporary *volatile temporaries;
 
 static volatile sig_atomic_t job;
+static void (*volatile signal_hook)(void);
 
 /* With system calls alone, since a signal handler may not allocate. */
 static void remove_at(int parent, const char *name)
@@ -54,14 +54,15 @@ void cleanup_set_job(pid_t pid)
 
 static void on_fatal_signal(int number)
 {
-    jobserver_return_all();
+    if (signal_hook)
+        signal_hook();
     if (job && kill(job, number) == 0)
         waitpid(job, NULL, 0);
     cleanup_run();
     raise(number);
 }
 
-void cleanup_catch_signals(void)
+static void catch_signals(void)
 {
     static bool are_caught;
     if (are_caught)
@@ -77,9 +78,15 @@ void cleanup_catch_signals(void)
     }
 }
 
+void cleanup_set_signal_hook(void (*hook)(void))
+{
+    signal_hook = hook;
+    catch_signals();
+}
+
 void cleanup_add(const char *path)
 {
-    cleanup_catch_signals();
+    catch_signals();
     Temporary *temporary = must_calloc(1, sizeof *temporary);
     *temporary = (Temporary){ path, temporaries };
     temporaries = temporary;

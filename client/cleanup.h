@@ -8,7 +8,7 @@
 void cleanup_add(const char *path);
 /* The job gets the signal too, and is waited for. 0 for none, and less for a process group. */
 void cleanup_set_job(pid_t pid);
-/* Adding a path does this too. A caught signal also returns the jobserver's tokens. */
-void cleanup_catch_signals(void);
+/* A fatal signal calls `hook` before all else, so it must be safe in a handler. There is one. */
+void cleanup_set_signal_hook(void (*hook)(void));
 /* Removes whatever is still there. */
 void cleanup_run(void);

@@ -1,4 +1,5 @@
-/* The commands that the daemon carries out. */
+#include "client/commands.h"
+
 #include "base/response_file.h"
 #include "client/daemon.h"
 

@@ -1,5 +1,6 @@
+#include "client/config_command.h"
+
 #include "base/config_file.h"
-#include "client/client.h"
 
 #include <stdio.h>
 

@@ -68,7 +68,7 @@ static void exchange(unsigned wanted, bool may_take)
 
 void jobserver_want(unsigned wanted)
 {
-    cleanup_catch_signals();
+    cleanup_set_signal_hook(jobserver_return_all);
     wanted_count = source < 0 ? 0 : wanted < TOKEN_LIMIT ? wanted : TOKEN_LIMIT;
     exchange(wanted_count, false);
 }

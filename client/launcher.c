@@ -1,5 +1,5 @@
-/* Standing in for another program: a compiler, or an AOT tool. What the daemon cannot do runs as
- * the original command. */
+#include "client/launcher.h"
+
 #include "base/files.h"
 #include "base/program_search.h"
 #include "base/response_file.h"

@@ -1,8 +1,11 @@
 /* syclink: the thin client, and under other names its shims. */
 #include "base/config_file.h"
 #include "base/files.h"
-#include "client/client.h"
+#include "client/commands.h"
+#include "client/config_command.h"
 #include "client/jobserver.h"
+#include "client/launcher.h"
+#include "client/watch.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -42,12 +45,6 @@ static const Command shims[] = {
     { "opencl-aot", command_shim, NULL, NULL },
 };
 /* clang-format on */
-
-int client_fail(const Error *err)
-{
-    fprintf(stderr, "syclink: error: %s\n", err->message);
-    return err->status;
-}
 
 static void print_command(FILE *to, Arena *arena, const Command *command)
 {

@@ -1,5 +1,7 @@
 /* `syclink watch`: when an input of a known link is rewritten, a child process sends that link
  * again as a rehearsal, which only fills the store. Ending the child drops its work. */
+#include "client/watch.h"
+
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/map.h"

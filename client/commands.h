@@ -1,0 +1,25 @@
+/* The commands that the daemon carries out. Each takes the arguments after its name, prints its
+ * own errors, and returns the exit status. */
+#pragma once
+
+#include "client/client.h"
+
+/* Without a usable daemon, a private one does the link, uncached. */
+int command_link(Client *client, const Strings *args);
+/* Always uses a private daemon. */
+int command_inspect(Client *client, const Strings *args);
+
+/* These start the daemon if none runs. */
+int command_stats(Client *client, const Strings *args);
+int command_explain(Client *client, const Strings *args);
+int command_clean(Client *client, const Strings *args);
+int command_verify(Client *client, const Strings *args);
+int command_doctor(Client *client, const Strings *args);
+int command_start(Client *client, const Strings *args);
+
+/* These succeed at once if none runs. */
+int command_flush(Client *client, const Strings *args);
+int command_stop(Client *client, const Strings *args);
+
+/* Fails if none runs, unless --follow is given, which starts one. */
+int command_status(Client *client, const Strings *args);

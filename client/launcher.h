@@ -1,0 +1,10 @@
+/* Standing in for another program: a compiler, or an AOT tool. Both functions take the whole
+ * original command, with the program first. They return the exit status if the daemon did the
+ * work, and otherwise replace this process with that command. */
+#pragma once
+
+#include "client/client.h"
+
+int command_launch(Client *client, const Strings *command);
+/* The real tool is the next one of that name on PATH. */
+int command_shim(Client *client, const Strings *command);
