@@ -54,7 +54,7 @@ add_custom_command(OUTPUT build_id.c
 
 glob_sources(sources base proto proto/engine)
 add_library(syclink_base STATIC ${sources} ${PROJECT_BINARY_DIR}/build_id.c)
-target_link_libraries(syclink_base PUBLIC Threads::Threads)
+target_link_libraries(syclink_base PUBLIC Threads::Threads unistring)
 
 glob_sources(sources client)
 add_executable(syclink ${sources})

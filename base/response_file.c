@@ -3,6 +3,8 @@
 #include "base/files.h"
 
 #include <errno.h>
+#include <unistd.h>
+#include <unistr.h>
 
 static bool is_blank(char c)
 {
@@ -50,32 +52,31 @@ const char *words_quote(Arena *arena, const Strings *words)
     return buffer_text(&text);
 }
 
-static void add_utf8(Buffer *out, uint32_t code)
+/* With libunistring, because iconv loads its UTF-16 module at run time, which a static client
+ * cannot rely on. u16_to_u8 would refuse a lone surrogate; u16_mbtouc gives U+FFFD for it. */
+static Bytes utf8_from_utf16(Arena *arena, Bytes raw)
 {
-    static const unsigned char lead[] = { 0x00, 0xC0, 0xE0, 0xF0 };
-    int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    buffer_add_char(out, (char)(lead[extra] | code >> (6 * extra)));
-    while (extra--)
-        buffer_add_char(out, (char)(0x80 | ((code >> (6 * extra)) & 0x3F)));
-}
-
-/* By hand, because iconv loads modules at run time and the client is linked statically. */
-Bytes text_decode(Arena *arena, Bytes raw)
-{
-    bool big_endian = bytes_start_with(raw, "\xFE\xFF");
-    if (!big_endian && !bytes_start_with(raw, "\xFF\xFE"))
-        return bytes_without_bom(raw);
-    const unsigned char *data = (const unsigned char *)raw.data;
+    enum { BYTE_ORDER_MARK = 0xFEFF, LONGEST_UTF8 = 4 };
+    size_t count = raw.size / sizeof(uint16_t);
+    uint16_t *units = arena_copy(arena, raw.data, raw.size);
+    if (units[0] != BYTE_ORDER_MARK)
+        swab(raw.data, units, (ssize_t)(count * sizeof *units));
     Buffer text = { .arena = arena };
-    uint32_t high = 0;
-    for (size_t at = 2; at + 1 < raw.size; at += 2) {
-        uint32_t unit = (uint32_t)data[at + !big_endian] << 8 | data[at + big_endian];
-        if ((unit & 0xFC00) == 0xD800)
-            high = 0x10000 + ((unit & 0x3FF) << 10);
-        else
-            add_utf8(&text, (unit & 0xFC00) == 0xDC00 ? high + (unit & 0x3FF) : unit);
+    for (size_t at = 1; at < count;) {
+        ucs4_t character;
+        at += (size_t)u16_mbtouc(&character, units + at, count - at);
+        uint8_t encoded[LONGEST_UTF8];
+        int size = u8_uctomb(encoded, character, LONGEST_UTF8);
+        buffer_add(&text, encoded, (size_t)size);
     }
     return buffer_bytes(&text);
+}
+
+Bytes text_decode(Arena *arena, Bytes raw)
+{
+    if (bytes_start_with(raw, "\xFE\xFF") || bytes_start_with(raw, "\xFF\xFE"))
+        return utf8_from_utf16(arena, raw);
+    return bytes_without_bom(raw);
 }
 
 typedef struct {

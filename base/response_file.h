@@ -13,7 +13,8 @@ enum {
 Strings words_split(Arena *arena, Bytes text);
 /* The inverse of words_split, one word to a line. */
 const char *words_quote(Arena *arena, const Strings *words);
-/* UTF-8 without a byte order mark, from UTF-8 or from UTF-16 with one. */
+/* UTF-8 without a byte order mark, from UTF-8 or from UTF-16 with one. A lone surrogate becomes
+ * U+FFFD, and an odd last byte is left out. */
 Bytes text_decode(Arena *arena, Bytes raw);
 
 /* Replaces each @FILE with the file's words, recursively. Fails with ERR_INPUT. */

@@ -9,9 +9,13 @@ pkg_check_modules(SYSTEMD IMPORTED_TARGET libsystemd)
 # The first comes with protobuf-c up to 1.4; later ones are a plug-in of the second.
 find_program(PROTOC NAMES protoc-c protoc NAMES_PER_DIR REQUIRED)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
-include_directories(SYSTEM ${XXHASH_INCLUDE})
+# libunistring has no pkg-config file. It is linked by name, so static programs get its archive.
+find_path(UNISTRING_INCLUDE unistr.h REQUIRED)
+include_directories(SYSTEM ${XXHASH_INCLUDE} ${UNISTRING_INCLUDE})
 
 # It is run, because such a program crashes if the flags give it a library path, as conda's do.
 set(CMAKE_REQUIRED_LINK_OPTIONS -static-pie)
+set(CMAKE_REQUIRED_LIBRARIES unistring)
 check_source_runs(C "int main(void) { return 0; }" HAVE_STATIC_LIBC)
 unset(CMAKE_REQUIRED_LINK_OPTIONS)
+unset(CMAKE_REQUIRED_LIBRARIES)

@@ -32,6 +32,20 @@ static void utf16_becomes_utf8(void **state)
     assert_string_equal(text_decode(arena, (Bytes){ big, sizeof big - 1 }).data, "a");
 }
 
+static void damaged_utf16_is_no_error(void **state)
+{
+    (void)state;
+#define DECODED(literal) text_decode(arena, (Bytes){ literal, sizeof(literal) - 1 }).data
+#define REPLACEMENT "\xEF\xBF\xBD"
+    LOCAL_ARENA(arena);
+    assert_string_equal(DECODED("\xFF\xFE"), "");
+    assert_string_equal(DECODED("\xFF\xFEx\0y"), "x");
+    assert_string_equal(DECODED("\xFE\xFF\xD8\x3D\xDE\x00y"), "\xF0\x9F\x98\x80");
+    assert_string_equal(DECODED("\xFF\xFE\x3D\xD8x\0"), REPLACEMENT "x");
+    assert_string_equal(DECODED("\xFF\xFE\x00\xDEx\0"), REPLACEMENT "x");
+    assert_string_equal(DECODED("\xFE\xFF\0x\xD8\x3D"), "x" REPLACEMENT);
+}
+
 static void sizes_take_common_spellings(void **state)
 {
     (void)state;
@@ -76,6 +90,7 @@ int main(void)
         cmocka_unit_test(words_follow_quotes_and_escapes),
         cmocka_unit_test(quoting_is_undone_by_splitting),
         cmocka_unit_test(utf16_becomes_utf8),
+        cmocka_unit_test(damaged_utf16_is_no_error),
         cmocka_unit_test(sizes_take_common_spellings),
         cmocka_unit_test(config_errors_name_their_line),
     };
