@@ -48,23 +48,20 @@ static void on_fatal_error(const char *reason)
 
 static void serve_summary(Ir *ir, Reader *in)
 {
+    const char *path = get_text(in);
+    const char *text_path = get_text(in);
+    LLVMModuleRef module;
     Summary summary;
     Error err;
-    if (!summarise_file(ir, get_text(in), &summary, &err))
+    if (!ir_load_file(ir, path, false, &module, &err)
+        || !summarise_module(ir, module, &summary, &err))
         refuse(err.kind, err.message);
+    if (*text_path && summary_merits_outline(&summary)) {
+        Bytes text = bytes_of(ir_text(ir->arena, module));
+        if (!file_write(text_path, text))
+            refuse(ERR_SYSTEM, "cannot write a temporary file");
+    }
     reply(ENGINE_ANSWER, summary_encode(&summary, ir->arena));
-}
-
-static void serve_text(Ir *ir, Reader *in)
-{
-    const char *from = get_text(in), *to = get_text(in);
-    LLVMModuleRef module;
-    Error err;
-    if (!ir_load_file(ir, from, false, &module, &err))
-        refuse(err.kind, err.message);
-    if (!file_write(to, bytes_of(ir_text(ir->arena, module))))
-        refuse(ERR_SYSTEM, "cannot write a temporary file");
-    reply(ENGINE_ANSWER, bytes_of(""));
 }
 
 static _Noreturn void build_image(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
@@ -151,7 +148,7 @@ static _Noreturn void work(void)
         if (job.type == ENGINE_BUILD)
             serve_image(&ir, &in, &resident);
         else
-            (job.type == ENGINE_PRINT ? serve_text : serve_summary)(&ir, &in);
+            serve_summary(&ir, &in);
         ir_end(&ir);
     }
 }

@@ -127,10 +127,9 @@ static bool is_device_triple(const char *triple)
     return !*triple || text_starts_with(triple, "spir") || backend_for(triple);
 }
 
-bool summarise_file(Ir *ir, const char *path, Summary *summary, Error *err)
+bool summarise_module(Ir *ir, LLVMModuleRef module, Summary *summary, Error *err)
 {
-    LLVMModuleRef module;
-    if (!ir_load_file(ir, path, false, &module, err) || !ir_verify(module, err))
+    if (!ir_verify(module, err))
         return false;
     if (LLVMGetFirstGlobalIFunc(module))
         return fail(err, ERR_INPUT, "device code cannot have an ifunc");

@@ -1,8 +1,8 @@
 #include "daemon/pipeline/images.h"
 
 #include "base/process.h"
-#include "daemon/pipeline/outline.h"
 #include "daemon/pipeline/target.h"
+#include "daemon/program/outline.h"
 #include "daemon/tools/engine_pool.h"
 #include "daemon/tools/intel_aot.h"
 

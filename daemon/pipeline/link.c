@@ -5,7 +5,6 @@
 #include "daemon/pipeline/images.h"
 #include "daemon/pipeline/inputs.h"
 #include "daemon/pipeline/modules.h"
-#include "daemon/pipeline/outline.h"
 #include "daemon/pipeline/pack.h"
 #include "daemon/pipeline/table.h"
 #include "daemon/pipeline/target.h"
@@ -78,8 +77,7 @@ static bool split_images(Link *link, Error *err)
 
 static bool plan_images(Link *link, Error *err)
 {
-    return link_load_modules(link, err) && resolve_symbols(link, err) && split_images(link, err)
-        && link_outline_modules(link, err);
+    return link_load_modules(link, err) && resolve_symbols(link, err) && split_images(link, err);
 }
 
 static bool run_pipeline(Session *session, Action *action, Error *err)

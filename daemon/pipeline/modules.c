@@ -87,6 +87,8 @@ static void add_modules(Link *link, const Unpacked *unpacked, Modules *modules)
             module->name = member_label(link->arena, unpacked->input->name, code->member);
             module->blob = code->code;
             module->use = unpacked->input->use;
+            module->wants_outline =
+                link->options.split == SPLIT_KERNEL && module->use != USE_LIBRARY;
             vec_push(link->arena, modules, module);
         }
     }

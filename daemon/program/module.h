@@ -16,6 +16,9 @@ typedef struct {
     const char *name;  /* for messages */
     struct Blob *blob; /* its IR, which only the engine reads */
     ModuleUse use;
+    bool wants_outline; /* its kernels may each get an image */
+
+    /* Set by program_summarise. */
     Summary summary;
     VEC(Digest) outline; /* a digest of each body, then one of the rest; most modules have none */
 

@@ -5,9 +5,6 @@
 #include "daemon/program/module.h"
 #include "daemon/tools/tool.h"
 
-/* Sets each module's summary. Fails with ERR_INPUT, and names the module, when its IR is bad. */
+/* Sets each module's summary, and its outline if it wants and merits one.
+ * Fails with ERR_INPUT, and names the module, when its IR is bad. */
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err);
-
-/* An action of the engine on one module, with the engine as its context. */
-Action *module_action(Session *session, const ActionKind *kind, const Tool *engine,
-                      const Module *module, ActionRun *run);

@@ -4,9 +4,10 @@
 #include "base/codec.h"
 
 typedef enum {
-    ENGINE_SUMMARISE = 1, /* a path -> a Summary */
-    ENGINE_BUILD,         /* an ImageRecipe and ImageFiles -> an ImageReport */
-    ENGINE_PRINT,         /* a path, and one to write its text IR to -> nothing */
+    /* A module's path, and one for its text IR or "" -> a Summary. The text is written only if the
+     * summary merits an outline. */
+    ENGINE_SUMMARISE = 1,
+    ENGINE_BUILD, /* an ImageRecipe and ImageFiles -> an ImageReport */
     ENGINE_ANSWER,
     ENGINE_REFUSED, /* u32 ErrorKind, text */
     ENGINE_CRASHED, /* u32 wait status */

@@ -44,3 +44,12 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
     }
     return !in.failed;
 }
+
+bool summary_merits_outline(const Summary *summary)
+{
+    size_t kernels = 0;
+    vec_each (symbol, &summary->symbols)
+        if (symbol->flags & SYMBOL_KERNEL)
+            kernels++;
+    return kernels > 1 && !summary->has_debug_info;
+}

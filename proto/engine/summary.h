@@ -44,3 +44,7 @@ typedef struct {
 Bytes summary_encode(const Summary *summary, Arena *arena);
 /* The summary points into `encoded`. */
 bool summary_decode(Bytes encoded, Arena *arena, Summary *summary);
+
+/* Whether keying the module's images by single function bodies can save anything: it has several
+ * kernels, and no debug info, which ties each body to the rest of the file. */
+bool summary_merits_outline(const Summary *summary);
