@@ -1,4 +1,11 @@
-/* Walks from an image's roots to everything that they reach. */
+/* An image must hold all that its roots reach, and one copy of each name. This is a breadth-first
+ * walk over the summaries' references, with two queues. References that a module can satisfy itself
+ * are followed first; one that leads out of it waits until none of those is left. So an inline
+ * function comes from a file that the image draws on anyway.
+ *
+ * A program has a walk for each image or more, so nothing is cleared between them: each has a
+ * number, and marks what it meets with that. A walk costs only what it reaches, takes each name at
+ * most once, and gives each symbol at most one role. */
 #include "daemon/program/closure.h"
 
 #include "daemon/program/demangle.h"
@@ -63,10 +70,8 @@ static void take(Walk *walk, Step step, Role role)
     Site site = step.site;
     Global *global = site.module->globals[site.index];
     site.module->visits[site.index] = walk->program->walks;
-    if (global) {
+    if (global)
         global->last_walk = walk->program->walks;
-        global->chosen = site;
-    }
     choose(walk, site, role);
     note_constructs(walk, step);
     vec_push(walk->program->arena, &walk->taken, step);
@@ -85,6 +90,7 @@ static bool serves_own_module(Site site, const Global *global)
             && site_symbol(global->definition)->linkage == LINKAGE_INLINE);
 }
 
+/* Follows a reference to a symbol of the same module, which may only be declared there. */
 static void meet(Walk *walk, Step step)
 {
     Site site = step.site;
@@ -116,9 +122,9 @@ static void report_undefined(Walk *walk, Step step, Global *global)
         return;
     Arena *arena = program->arena;
     bool is_function = symbol->flags & SYMBOL_FUNCTION;
-    const char *through = step.site.module == step.root.module
-                            ? ""
-                            : text_format(arena, ", through %s", step.site.module->name);
+    const char *through = "";
+    if (step.site.module != step.root.module)
+        through = text_format(arena, ", through %s", step.site.module->name);
     vec_push(arena, walk->problems,
              text_format(arena,
                          "undefined device %s '%.300s'\n  used by %s%s\n  define it%s, or add "
@@ -128,6 +134,7 @@ static void report_undefined(Walk *walk, Step step, Global *global)
                          is_function ? " with SYCL_EXTERNAL" : ""));
 }
 
+/* Follows a reference that its own module could not satisfy, to the prevailing definition. */
 static void cross(Walk *walk, Step step)
 {
     Global *global = step.site.module->globals[step.site.index];
@@ -145,15 +152,17 @@ Closure program_closure(Program *program, Sites roots, Strings *problems)
     vec_each (root, &roots)
         take(&walk, (Step){ *root, *root }, ROLE_ROOT);
     /* Each module is finished before the next is entered, so the roots' own copies come first. */
-    for (size_t followed = 0, crossed = 0;;) {
+    size_t followed = 0, crossed = 0;
+    while (followed < walk.taken.count || crossed < walk.foreign.count) {
         if (followed < walk.taken.count) {
-            Step from = walk.taken.items[followed++];
+            Step from = walk.taken.items[followed];
+            followed++;
             vec_each (reference, &site_symbol(from.site)->references)
                 meet(&walk, (Step){ { from.site.module, *reference }, from.root });
-        } else if (crossed < walk.foreign.count) {
-            cross(&walk, walk.foreign.items[crossed++]);
         } else {
-            return walk.closure;
+            cross(&walk, walk.foreign.items[crossed]);
+            crossed++;
         }
     }
+    return walk.closure;
 }

@@ -80,9 +80,9 @@ Bytes container_padding(size_t image_size)
 
 static Reader reader_at(Bytes content, uint64_t offset)
 {
-    Reader in = { 0 };
-    in.failed =
-        offset > content.size || !bytes_slice(content, offset, content.size - offset, &in.rest);
+    Reader in = { .failed = true };
+    if (offset <= content.size)
+        in.failed = !bytes_slice(content, offset, content.size - offset, &in.rest);
     return in;
 }
 
@@ -105,21 +105,33 @@ static bool decode_symbols(Bytes value, Arena *arena, ContainerEntry *entry)
     size_t total = 0;
     for (size_t count = get_count(&in, 2 * sizeof(uint32_t)); count; count--) {
         uint32_t offset = get_u32(&in);
+        uint32_t size = get_u32(&in);
         Bytes name;
-        if (!bytes_slice(value, offset, get_u32(&in), &name) || (total += name.size) > value.size)
+        /* Names that overlap could otherwise ask for any amount of memory. */
+        total += size;
+        if (total > value.size || !bytes_slice(value, offset, size, &name))
             return false;
         vec_push(arena, &entry->kernels, arena_copy(arena, name.data, name.size));
     }
     return !in.failed;
 }
 
+/* Version 1 ends a value with a NUL; version 2 has its size in the map. */
+static bool read_value(Bytes container, Reader *map, uint32_t version, Bytes *value)
+{
+    uint64_t offset = get_u64(map);
+    if (version == 1)
+        return terminated_text(container, offset, value);
+    uint64_t size = get_u64(map);
+    return bytes_slice(container, offset, size, value);
+}
+
 static bool parse_pair(Bytes container, Reader *map, Arena *arena, ContainerEntry *entry)
 {
-    uint64_t key_offset = get_u64(map), value_offset = get_u64(map);
+    uint64_t key_offset = get_u64(map);
     Bytes key, value;
     if (!terminated_text(container, key_offset, &key)
-        || !(entry->version == 1 ? terminated_text(container, value_offset, &value)
-                                 : bytes_slice(container, value_offset, get_u64(map), &value)))
+        || !read_value(container, map, entry->version, &value))
         return false;
     if (text_equal(key.data, "triple"))
         entry->triple = arena_copy(arena, value.data, value.size);
@@ -141,7 +153,7 @@ static bool parse_entry(Bytes container, Reader *in, Arena *arena, ContainerEntr
     if (in->failed || pairs > STRING_LIMIT
         || !bytes_slice(container, image_offset, image_size, &entry->image))
         return false;
-    while (pairs--)
+    for (uint64_t i = 0; i < pairs; i++)
         if (!parse_pair(container, &map, arena, entry))
             return false;
     return true;
@@ -160,7 +172,10 @@ static bool parse_one(Bytes *rest, Arena *arena, ContainerEntries *entries, Erro
     if (version != 1 && version != 2)
         return fail(err, ERR_INPUT, "its offload container has version %u, not 1 or 2", version);
     Reader in = reader_at(container, entries_offset);
-    for (count = version == 1 ? 1 : count; count; count--) {
+    /* Version 1 has one entry, and its size in place of the count. */
+    if (version == 1)
+        count = 1;
+    for (; count; count--) {
         ContainerEntry entry = { .version = version, .triple = "", .arch = "", .properties = "" };
         if (!parse_entry(container, &in, arena, &entry))
             return fail(err, ERR_INPUT, "its offload container is damaged");

@@ -4,12 +4,16 @@
 
 enum { NAME_SHOWN = 300 };
 
+static const char *kind_of(const Symbol *symbol)
+{
+    if (symbol->flags & SYMBOL_KERNEL)
+        return "kernel";
+    return symbol->flags & SYMBOL_FUNCTION ? "function" : "variable";
+}
+
 const char *site_describe(Arena *arena, Site site)
 {
     const Symbol *symbol = site_symbol(site);
-    const char *kind = symbol->flags & SYMBOL_KERNEL   ? "kernel"
-                     : symbol->flags & SYMBOL_FUNCTION ? "function"
-                                                       : "variable";
-    return text_format(arena, "%s '%.*s' in %s", kind, NAME_SHOWN, demangle(arena, symbol->name),
-                       site.module->name);
+    return text_format(arena, "%s '%.*s' in %s", kind_of(symbol), NAME_SHOWN,
+                       demangle(arena, symbol->name), site.module->name);
 }

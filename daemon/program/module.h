@@ -48,7 +48,6 @@ struct Global {
     Site offer;         /* the first archive member that defines it, or no module */
     bool is_root;       /* it is among the program's roots */
     uint32_t last_walk; /* the last walk that took a copy of it */
-    Site chosen;        /* the copy that the last walk took */
     bool reported;      /* it is undefined, and a walk has already judged that */
 };
 

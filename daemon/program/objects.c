@@ -69,7 +69,28 @@ bool archive_members(Bytes archive, Arena *arena, Parts *members, Error *err)
         end += sizeof *header + size + size % 2;
         command = elf_next(member);
     }
-    return end >= archive.size || fail_damaged("archive", err);
+    if (end < archive.size)
+        return fail_damaged("archive", err);
+    return true;
+}
+
+/* A header's name is a path that ends in '/', or '/' and an offset into the table of long names. */
+static bool thin_member_path(const char *name, Bytes long_names, Bytes *path)
+{
+    const char *start = name, *end;
+    if (*name == '/') {
+        size_t offset = strtoull(name + 1, NULL, 10);
+        if (offset >= long_names.size)
+            return false;
+        start = long_names.data + offset;
+        end = memmem(start, long_names.size - offset, "/\n", 2);
+    } else {
+        end = strchr(name, '/');
+    }
+    if (!end)
+        return false;
+    *path = (Bytes){ start, (size_t)(end - start) };
+    return true;
 }
 
 /* By hand, because libelf does not read thin archives. */
@@ -86,21 +107,17 @@ bool thin_archive_members(Bytes archive, Arena *arena, Strings *paths, Error *er
             Bytes table;
             if (!bytes_slice(archive, at, size, &table))
                 return fail_damaged("thin archive", err);
-            names = name[1] == '/' ? table : names;
+            if (name[1] == '/')
+                names = table;
             at += size + size % 2;
             continue;
         }
-        size_t offset = *name == '/' ? strtoull(name + 1, NULL, 10) : 0;
-        const char *end = *name != '/' ? strchr(name, '/')
-                        : offset < names.size
-                            ? memmem(names.data + offset, names.size - offset, "/\n", 2)
-                            : NULL;
-        if (!end)
+        Bytes path;
+        if (!thin_member_path(name, names, &path))
             return fail_damaged("thin archive", err);
         if (*name == '/' && strchr(name, ':'))
             return fail(err, ERR_INPUT, "the thin archive holds another archive; flatten it");
-        const char *start = *name == '/' ? names.data + offset : name;
-        vec_push(arena, paths, arena_copy(arena, start, (size_t)(end - start)));
+        vec_push(arena, paths, arena_copy(arena, path.data, path.size));
     }
     return true;
 }
@@ -109,19 +126,20 @@ bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *section
 {
     /* An archive aligns its members to two bytes, and libelf needs more. */
     LOCAL_ARENA(scratch);
-    bool is_aligned = (uintptr_t)object.data % sizeof(uint64_t) == 0;
-    AUTO_ELF *elf =
-        elf_memory(is_aligned ? (char *)object.data : arena_copy(scratch, object.data, object.size),
-                   object.size);
+    char *aligned = (char *)object.data;
+    if ((uintptr_t)aligned % sizeof(uint64_t) != 0)
+        aligned = arena_copy(scratch, object.data, object.size);
+    AUTO_ELF *elf = elf_memory(aligned, object.size);
     size_t names, count;
     GElf_Ehdr file_header;
     if (!elf || !gelf_getehdr(elf, &file_header) || elf_getshdrstrndx(elf, &names) != 0
         || elf_getshdrnum(elf, &count) != 0 || (file_header.e_shoff && !count))
         return fail_damaged("object", err);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
         GElf_Shdr header;
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (!gelf_getshdr(section, &header))
+            return fail_damaged("object", err);
+        const char *name = elf_strptr(elf, names, header.sh_name);
         Bytes content;
         if (!name)
             return fail_damaged("object", err);
@@ -149,5 +167,7 @@ bool bundle_entries(Bytes bundle, Arena *arena, Parts *entries, Error *err)
             return fail_damaged("bundle", err);
         vec_push(arena, entries, (Part){ arena_copy(arena, name.data, name.size), content });
     }
-    return !in.failed || fail_damaged("bundle", err);
+    if (in.failed)
+        return fail_damaged("bundle", err);
+    return true;
 }

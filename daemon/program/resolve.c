@@ -1,3 +1,13 @@
+/* Many modules may define a name, and archives hold modules that the program may not need. This
+ * resolves them as a host linker does, from summaries. Whole inputs take part first. A worklist
+ * then adds each archive member that is the first to offer a name that is used and still undefined.
+ * Among the modules that take part, a strong definition prevails, or else the first; two strong
+ * ones are an error, except that a kernel may be repeated. Libraries then fill the gaps, symbol by
+ * symbol.
+ *
+ * Afterwards a name has a definition if any module defines it, and each root is the prevailing
+ * definition of its name, listed once. The outcome depends only on the summaries and their order.
+ */
 #include "daemon/program/resolve.h"
 
 #include "daemon/program/demangle.h"
@@ -30,8 +40,10 @@ static void name_symbols(Program *program, Module *module)
         if (!is_named_globally(symbol))
             continue;
         Global *global = map_get(&program->globals, symbol->name);
-        if (!global)
-            map_put(&program->globals, symbol->name, global = arena_new(program->arena, Global));
+        if (!global) {
+            global = arena_new(program->arena, Global);
+            map_put(&program->globals, symbol->name, global);
+        }
         module->globals[site.index] = global;
         if (module->use == USE_MEMBER && is_definition(site) && !global->offer.module)
             global->offer = site;
@@ -72,7 +84,7 @@ static void include_offer(Program *program, const Global *global, Modules *inclu
         include(program, global->offer.module, included, duplicates);
 }
 
-/* The order of archives does not matter: any member may satisfy any reference. */
+/* Any member may satisfy any reference, whether its archive comes before the user or after. */
 static bool include_modules(Program *program, Error *err)
 {
     Modules included = { 0 };
@@ -115,6 +127,8 @@ void program_keep_if_kernel(Program *program, Global *global)
         add_root(program, global);
 }
 
+/* Adds the prevailing definitions of included modules that have all of the `required` flags and
+ * none of the `forbidden`. */
 static void add_roots(Program *program, uint32_t required, uint32_t forbidden)
 {
     vec_each (module, &program->modules)
@@ -130,6 +144,7 @@ static void add_roots(Program *program, uint32_t required, uint32_t forbidden)
 static bool choose_roots(Program *program, Error *err)
 {
     add_roots(program, SYMBOL_KERNEL, 0);
+    /* Without kernels it is a library, and exports what it defines. */
     if (!program->roots.count && program->lowers_sycl)
         add_roots(program, 0, SYMBOL_DISCARDABLE);
     vec_each (name, &program->kept_symbols) {

@@ -1,16 +1,22 @@
-/* Groups the roots into images by mode and by what they demand of a device, and keeps together
- * those that share mutable state. */
+/* A device loads an image whole or not at all, so kernels that demand different things of it must
+ * be apart. Each image has its own copy of a variable, so kernels that share a mutable one must be
+ * together. Roots are first grouped by the mode's name for them and by their demands. Groups whose
+ * closures share state are then merged by union-find, and walked again. If their demands differ,
+ * no split is right, and that is an error.
+ *
+ * Each root ends up in one image, and each mutable variable in at most one. Images are in the order
+ * of their first roots. */
 #include "daemon/program/split.h"
 
 #include "daemon/program/problems.h"
 
 typedef struct Group {
     Sites roots;
-    const char *demands;
-    Closure closure;
-    struct Group *merged_into; /* always an earlier group */
-    size_t position;
-    bool grew;
+    const char *demands;       /* of each of its roots, as text; "" for none */
+    Closure closure;           /* of its roots */
+    struct Group *merged_into; /* always an earlier group; NULL for a leader */
+    size_t position;           /* among the groups */
+    bool grew;                 /* it took over other groups' roots, so it must be walked again */
 } Group;
 
 typedef VEC(Group *) Groups;
@@ -18,11 +24,14 @@ typedef VEC(Group *) Groups;
 static const char *group_name(Arena *arena, SplitMode mode, Site root)
 {
     const Symbol *symbol = site_symbol(root);
-    if (mode >= SPLIT_NONE)
+    if (mode == SPLIT_NONE || mode == SPLIT_NOT_EVEN_BY_DEMANDS)
         return "";
     if (mode == SPLIT_KERNEL)
         return symbol->name;
-    return *symbol->source_id ? symbol->source_id : text_format(arena, "\n%p", (void *)root.module);
+    if (*symbol->source_id)
+        return symbol->source_id;
+    /* Code that names no source goes by its module. */
+    return text_format(arena, "\n%p", (void *)root.module);
 }
 
 /* The compiler passes aspects up to a kernel within its file; those of other files need a walk. */
@@ -35,9 +44,10 @@ static const char *demands_of(Program *program, Site root, Strings *problems)
     vec_push(program->arena, &alone, root);
     Strings aspects = program_closure(program, alone, problems).aspects;
     strings_sort(&aspects);
-    return aspects.count ? text_format(program->arena, "%s aspects=%s", symbol->demands,
-                                       strings_join(program->arena, &aspects, ","))
-                         : symbol->demands;
+    if (!aspects.count)
+        return symbol->demands;
+    return text_format(program->arena, "%s aspects=%s", symbol->demands,
+                       strings_join(program->arena, &aspects, ","));
 }
 
 static Groups group_roots(Program *program, SplitMode mode, Strings *problems)
@@ -45,14 +55,18 @@ static Groups group_roots(Program *program, SplitMode mode, Strings *problems)
     Arena *arena = program->arena;
     Groups groups = { 0 };
     Map by_name = { .arena = arena };
+    bool by_demands = program->lowers_sycl && mode != SPLIT_NOT_EVEN_BY_DEMANDS;
     vec_each (root, &program->roots) {
-        bool by_demands = program->lowers_sycl && mode != SPLIT_NOT_EVEN_BY_DEMANDS;
-        const char *demands = by_demands ? demands_of(program, *root, problems) : "";
+        const char *demands = "";
+        if (by_demands)
+            demands = demands_of(program, *root, problems);
         const char *name = group_name(arena, mode, *root);
-        name = *demands ? text_format(arena, "%s\n%s", name, demands) : name;
+        if (*demands)
+            name = text_format(arena, "%s\n%s", name, demands);
         Group *group = map_get(&by_name, name);
         if (!group) {
-            map_put(&by_name, name, group = arena_new(arena, Group));
+            group = arena_new(arena, Group);
+            map_put(&by_name, name, group);
             *group = (Group){ .demands = demands, .position = groups.count };
             vec_push(arena, &groups, group);
         }
@@ -126,10 +140,12 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
     vec_each (group, &groups)
         (*group)->closure = program_closure(program, (*group)->roots, &problems);
     merge_by_state(program->arena, &groups, &problems);
-    vec_each (group, &groups)
-        if (!(*group)->merged_into)
-            vec_push(program->arena, images,
-                     (*group)->grew ? program_closure(program, (*group)->roots, &problems)
-                                    : (*group)->closure);
+    vec_each (group, &groups) {
+        if ((*group)->merged_into)
+            continue;
+        if ((*group)->grew)
+            (*group)->closure = program_closure(program, (*group)->roots, &problems);
+        vec_push(program->arena, images, (*group)->closure);
+    }
     return problems_report(program->arena, &problems, err);
 }

@@ -1,3 +1,7 @@
+/* A file is taken as an archive, of one nameless member if it is none, and each member is judged by
+ * its first bytes. Each piece of device code becomes an output of the action. The facts describe
+ * the outputs in the same order, and then what was not read; unpack_result decodes them. Neither
+ * holds the file's path, so a result serves any file of the same content. */
 #include "daemon/program/unpack.h"
 
 #include "base/files.h"
