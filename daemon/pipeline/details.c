@@ -12,7 +12,9 @@ bool link_wants_details(const LinkOptions *options)
 
 static const char *fate_of(const Action *action)
 {
-    return !action ? "" : action->reused ? " (reused)" : " (built)";
+    if (!action)
+        return "";
+    return action->reused ? " (reused)" : " (built)";
 }
 
 static void print_image_steps(Link *link, const LinkedImage *image, size_t number)
@@ -62,11 +64,11 @@ static bool write_image_files(Link *link, const LinkedImage *image, size_t numbe
     const char *stem = text_format(arena, "%s_%zu", options->output, number);
     const char *code_path = text_format(arena, "%s%s", stem, link->target->code_extension);
     Blob *code = image->emits.items[0]->outputs.items[0];
-    if (options->dump_folder && !link->target->emits_for_each_arch
-        && !blob_deliver(link->session, code,
-                         path_join(arena, options->dump_folder, path_base(code_path)),
-                         WRITE_CREATE_FOLDERS, err))
-        return false;
+    if (options->dump_folder && !link->target->emits_for_each_arch) {
+        const char *dump_path = path_join(arena, options->dump_folder, path_base(code_path));
+        if (!blob_deliver(link->session, code, dump_path, WRITE_CREATE_FOLDERS, err))
+            return false;
+    }
     if (!options->save_temps)
         return true;
     Action *bitcode = link_image_action(link, &image->closure, image->label, PRODUCT_BITCODE);
@@ -81,5 +83,7 @@ bool link_write_details(Link *link, Error *err)
     for (size_t i = 0; i < link->images.count; i++)
         if (!write_image_files(link, &link->images.items[i], i, err))
             return false;
-    return !link->options.print_linked_module || print_linked_module(link, err);
+    if (link->options.print_linked_module)
+        return print_linked_module(link, err);
+    return true;
 }

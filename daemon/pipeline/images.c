@@ -1,3 +1,7 @@
+/* An edit should rebuild only the images that it reaches. So an image's key holds only its recipe,
+ * which says what it takes from each module, and the content of those modules, or of the bodies
+ * taken where there is an outline. Each later stage is keyed by the bytes that the one before it
+ * made, so work stops at the first result that an edit has not changed. */
 #include "daemon/pipeline/images.h"
 
 #include "base/process.h"
@@ -18,9 +22,9 @@ enum { RESIDENT_SYMBOLS = 32 };
 typedef struct {
     const Tool *engine;
     ImageRecipe recipe;
-    Modules modules;
-    bool goes_by_outlines;
-    const char *resident;
+    Modules modules;       /* those of its closure */
+    bool goes_by_outlines; /* its key may hold outlines in place of whole modules */
+    const char *resident;  /* as in ImageFiles */
 } ImageJob;
 
 static bool ask_engine(Session *session, Action *action, const ImageRecipe *recipe, Error *err)
@@ -119,6 +123,11 @@ static Action *engine_action(Link *link, const ActionKind *kind, const char *lab
     return action;
 }
 
+static const char *with_extension(Arena *arena, const char *list, const char *extension)
+{
+    return *list ? text_format(arena, "%s,%s", list, extension) : extension;
+}
+
 Action *link_image_action(Link *link, const Closure *closure, const char *label, Product product)
 {
     ImageJob *job = new_job(link, closure, product);
@@ -142,10 +151,9 @@ Action *link_image_action(Link *link, const Closure *closure, const char *label,
         product != PRODUCT_LINKED_TEXT && !recipe->debug_info && !closure->has_spec_constants;
     /* Older AOT compilers refuse an image that has the extension. */
     if (recipe->debug_info && !link->is_aot)
-        recipe->extensions = text_format(link->arena, "%s%s" DEBUG_INFO_EXTENSION,
-                                         recipe->extensions, *recipe->extensions ? "," : "");
-    return engine_action(link, product == PRODUCT_CODE ? &image_kind : &ir_kind, label, job,
-                         inputs);
+        recipe->extensions = with_extension(link->arena, recipe->extensions, DEBUG_INFO_EXTENSION);
+    const ActionKind *kind = product == PRODUCT_CODE ? &image_kind : &ir_kind;
+    return engine_action(link, kind, label, job, inputs);
 }
 
 static Action *emit_for_arch(Link *link, const LinkedImage *image, const Arch *arch)
@@ -177,10 +185,12 @@ bool link_emit_images(Link *link, Error *err)
         return false;
     vec_each (image, &link->images)
         vec_each (arch, &link->archs) {
-            Action *emit = for_each_arch ? emit_for_arch(link, image, arch) : image->lowered;
-            vec_push(link->arena, &image->emits, emit);
-            if (for_each_arch)
+            Action *emit = image->lowered;
+            if (for_each_arch) {
+                emit = emit_for_arch(link, image, arch);
                 vec_push(link->arena, &emits, emit);
+            }
+            vec_push(link->arena, &image->emits, emit);
         }
     return perform_parts(link, &emits, err);
 }
@@ -212,8 +222,9 @@ bool link_compile_images(Link *link, Error *err)
 Blob *link_binary(const Link *link, const LinkedImage *image, size_t arch)
 {
     const Action *compile = image->aot.items[arch];
-    return compile ? tool_job_required_output(link->session, compile)
-                   : image->emits.items[arch]->outputs.items[0];
+    if (compile)
+        return tool_job_required_output(link->session, compile);
+    return image->emits.items[arch]->outputs.items[0];
 }
 
 const char *link_properties(const LinkedImage *image)

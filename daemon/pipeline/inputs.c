@@ -1,3 +1,5 @@
+/* The client opens every file, and each question to it is a round trip. So all the paths that any
+ * input might have are identified in one batch, and then each input takes the first that exists. */
 #include "daemon/pipeline/inputs.h"
 
 #include "base/files.h"
@@ -6,14 +8,20 @@
 
 #include <errno.h>
 
+static Strings file_names_for(Arena *arena, const InputSpec *spec)
+{
+    if (spec->kind != INPUT_LIBRARY)
+        return strings_of(arena, spec->name);
+    if (*spec->name == ':')
+        return strings_of(arena, spec->name + 1);
+    return strings_of(arena, text_format(arena, "lib%s.a", spec->name),
+                      text_format(arena, "lib%s.bc", spec->name));
+}
+
 static Strings candidates_for(const Link *link, const InputSpec *spec)
 {
     Arena *arena = link->arena;
-    Strings names = strings_of(arena, spec->name), paths = { 0 };
-    if (spec->kind == INPUT_LIBRARY)
-        names = *spec->name == ':' ? strings_of(arena, spec->name + 1)
-                                   : strings_of(arena, text_format(arena, "lib%s.a", spec->name),
-                                                text_format(arena, "lib%s.bc", spec->name));
+    Strings names = file_names_for(arena, spec), paths = { 0 };
     if (spec->kind != INPUT_FILE) {
         vec_each (folder, &link->options.library_paths)
             vec_each (name, &names)
@@ -33,10 +41,12 @@ static bool pick(const Link *link, const InputSpec *spec, const ClientFile *cand
                  size_t count, const ClientFile **found, Error *err)
 {
     Strings tried = { 0 };
-    for (*found = candidates; *found < candidates + count; (*found)++) {
-        if (spec->kind == INPUT_FILE || !is_absent(*found))
-            return client_file_check(*found, err);
-        vec_push(link->arena, &tried, (*found)->path);
+    for (const ClientFile *file = candidates; file < candidates + count; file++) {
+        if (spec->kind == INPUT_FILE || !is_absent(file)) {
+            *found = file;
+            return client_file_check(file, err);
+        }
+        vec_push(link->arena, &tried, file->path);
     }
     return fail(err, ERR_INPUT, "cannot find the library %s%s\n  %s%s\n  add its folder with -L",
                 spec->kind == INPUT_LIBRARY ? "-l" : "", spec->name,
@@ -106,12 +116,13 @@ bool link_find_inputs(Link *link, Error *err)
     ClientFile *candidates;
     if (!client_files_identify(link->session, &paths, &candidates, err))
         return false;
-    for (size_t i = 0; i < counts.count; candidates += counts.items[i++]) {
+    for (size_t i = 0; i < counts.count; i++) {
         const InputSpec *spec = &link->options.inputs.items[i];
         const ClientFile *file;
         if (!pick(link, spec, candidates, counts.items[i], &file, err)
             || !add_input(link, spec, file, err))
             return false;
+        candidates += counts.items[i];
     }
     return add_default_libraries(link, err);
 }

@@ -1,3 +1,8 @@
+/* The steps of a native link, from its options to its delivered output. The whole link is one
+ * action, keyed by the options, the tools and the inputs' content, so only what that key needs is
+ * done before the lookup. A miss goes through run_pipeline, whose costly steps are actions too.
+ * Whatever names a path (a table, a dependency file, saved temporaries) is made afterwards, on
+ * hits and misses alike. */
 #include "daemon/pipeline/link.h"
 
 #include "daemon/pipeline/dependencies.h"
@@ -17,18 +22,29 @@
 
 static const ActionKind link_kind = { "link", WORK_NESTED, COUNTER_NONE, COUNTER_NONE };
 
+static bool is_container(OutputFormat format)
+{
+    return format == FORMAT_CONTAINER || format == FORMAT_CONTAINER_V2;
+}
+
 static bool plan_archs(Link *link, Error *err)
 {
     LinkOptions *options = &link->options;
-    if (*options->triple && !(link->target = target_for_triple(options->triple)))
-        return fail(err, ERR_INPUT, "cannot link for the triple '%s'; see syclink link --help",
-                    options->triple);
+    if (*options->triple) {
+        link->target = target_for_triple(options->triple);
+        if (!link->target)
+            return fail(err, ERR_INPUT, "cannot link for the triple '%s'; see syclink link --help",
+                        options->triple);
+    }
     if (!options->archs.count)
         vec_push(link->arena, &options->archs, "");
-    if (options->format >= FORMAT_SPIRV && options->archs.count > 1)
+    if (!is_container(options->format) && options->archs.count > 1)
         return fail(err, ERR_INPUT, "only a container can hold more than one -arch");
-    if (!link->target && (link->target = target_for_arch(options->archs.items[0])))
-        options->triple = link->target->default_triple;
+    if (!link->target) {
+        link->target = target_for_arch(options->archs.items[0]);
+        if (link->target)
+            options->triple = link->target->default_triple;
+    }
     vec_each (name, &options->archs) {
         Arch arch = { .name = *name };
         /* With no hint, the inputs will tell which width of SPIR-V it is. */
@@ -38,11 +54,18 @@ static bool plan_archs(Link *link, Error *err)
         vec_push(link->arena, &link->archs, arch);
         link->is_aot |= arch.job.tool != NULL;
     }
+    return true;
+}
+
+static bool choose_spec_constants(Link *link, Error *err)
+{
+    LinkOptions *options = &link->options;
     if (options->spec_constants == SPEC_BY_ARCH)
         options->spec_constants = link->is_aot ? SPEC_EMULATION : SPEC_NATIVE;
-    return options->spec_constants == SPEC_EMULATION || !link->target
-        || !link->target->emits_for_each_arch
-        || fail(err, ERR_INPUT, "--spec-const=native needs SPIR-V");
+    bool is_spirv = !link->target || !link->target->emits_for_each_arch;
+    if (options->spec_constants == SPEC_NATIVE && !is_spirv)
+        return fail(err, ERR_INPUT, "--spec-const=native needs SPIR-V");
+    return true;
 }
 
 static bool resolve_symbols(Link *link, Error *err)
@@ -53,23 +76,30 @@ static bool resolve_symbols(Link *link, Error *err)
     return program_resolve(&link->program, err);
 }
 
+static const char *label_of(Arena *arena, const Sites *roots)
+{
+    if (!roots->count)
+        return "an empty image";
+    const char *first = site_describe(arena, roots->items[0]);
+    if (roots->count == 1)
+        return first;
+    return text_format(arena, "%s and %zu more", first, roots->count - 1);
+}
+
 static bool split_images(Link *link, Error *err)
 {
     Closures closures = { 0 };
-    SplitMode mode =
-        link->options.format == FORMAT_SPIRV ? SPLIT_NOT_EVEN_BY_DEMANDS : link->options.split;
+    SplitMode mode = link->options.split;
+    if (link->options.format == FORMAT_SPIRV)
+        mode = SPLIT_NOT_EVEN_BY_DEMANDS;
     if (!program_split(&link->program, mode, &closures, err))
         return false;
     vec_each (closure, &closures) {
-        LinkedImage image = { .closure = *closure, .label = "an empty image" };
+        LinkedImage image = { .closure = *closure,
+                              .label = label_of(link->arena, &closure->roots) };
         vec_each (root, &closure->roots)
             if (site_symbol(*root)->flags & SYMBOL_KERNEL)
                 vec_push(link->arena, &image.kernels, site_symbol(*root)->name);
-        size_t count = closure->roots.count;
-        if (count)
-            image.label =
-                text_format(link->arena, count > 1 ? "%s and %zu more" : "%s",
-                            site_describe(link->arena, closure->roots.items[0]), count - 1);
         vec_push(link->arena, &link->images, image);
     }
     return true;
@@ -116,14 +146,33 @@ static bool build_output(Link *link, Error *err)
     return ok;
 }
 
+static bool write_details(Link *link, Error *err)
+{
+    if (!link_wants_details(&link->options))
+        return true;
+    /* A hit skipped the steps that these need. Going through them now only finds more hits. */
+    if (link->whole->reused) {
+        if (!plan_images(link, err) || !link_emit_images(link, err))
+            return false;
+    }
+    return link_write_details(link, err);
+}
+
+static bool deliver_output(Link *link, Error *err)
+{
+    if (link->options.format == FORMAT_TABLE)
+        return link_deliver_table(link, err);
+    return blob_deliver(link->session, link->whole->outputs.items[0], link->options.output, 0, err);
+}
+
 static bool perform(Link *link, Error *err)
 {
     vec_each (option, &link->options.keyed)
         journal_add_factor(&link->session->journal, "option", *option, "");
     if (!link->options.dry_run)
         outcome_begin(link->session, link->options.output);
-    if (!plan_archs(link, err) || !engine_identify(link->session, &link->engine, err)
-        || !link_find_inputs(link, err))
+    if (!plan_archs(link, err) || !choose_spec_constants(link, err)
+        || !engine_identify(link->session, &link->engine, err) || !link_find_inputs(link, err))
         return false;
     if (link->options.dry_run) {
         if (!plan_images(link, err))
@@ -131,20 +180,11 @@ static bool perform(Link *link, Error *err)
         link_print_steps(link);
         return true;
     }
-    if (!build_output(link, err))
-        return false;
-    /* A hit skipped the steps that these need. Going through them now only finds more hits. */
-    if (link_wants_details(&link->options)
-        && !((!link->whole->reused || (plan_images(link, err) && link_emit_images(link, err)))
-             && link_write_details(link, err)))
+    if (!build_output(link, err) || !write_details(link, err))
         return false;
     if (link->options.verbose)
         link_print_steps(link);
-    return link_write_dependencies(link, err)
-        && (link->options.format == FORMAT_TABLE
-                ? link_deliver_table(link, err)
-                : blob_deliver(link->session, link->whole->outputs.items[0], link->options.output,
-                               0, err));
+    return link_write_dependencies(link, err) && deliver_output(link, err);
 }
 
 bool link_command(Session *session, Error *err)
@@ -153,12 +193,16 @@ bool link_command(Session *session, Error *err)
     session->input_limit = UINT64_C(4) << 30;
     if (!link_options_parse(&session->request.args, link.arena, &link.options, err))
         return outcome_record(session, false, err);
-    if (link.options.help)
+    if (link.options.help) {
         session_print(session, STDOUT_FILENO, "%s", link_options_help(link.arena));
-    else if (link.options.version)
+        return true;
+    }
+    if (link.options.version) {
         session_print(session, STDOUT_FILENO, "syclink %s\n", syclink_version);
-    else
-        return link.options.dry_run ? perform(&link, err)
-                                    : outcome_record(session, perform(&link, err), err);
-    return true;
+        return true;
+    }
+    bool ok = perform(&link, err);
+    if (link.options.dry_run)
+        return ok;
+    return outcome_record(session, ok, err);
 }

@@ -1,3 +1,6 @@
+/* The inputs are unpacked, one variant of each member is chosen, and those are summarised. If no
+ * option has named the target, the first module with a triple does. A module for another target is
+ * an error, unless it is an archive's member, which is then passed over. */
 #include "daemon/pipeline/modules.h"
 
 #include "daemon/pipeline/target.h"
@@ -120,12 +123,14 @@ static bool choose_target(Link *link, const Modules *modules, const char **origi
                     modules->items[0]->name);
     link->triple = first->summary.triple;
     *origin = first->name;
-    if (!(link->target = target_for_triple(link->triple)))
+    link->target = target_for_triple(link->triple);
+    if (!link->target)
         return fail(err, ERR_INPUT, "%s is for %s, which is not a device that syclink links for",
                     first->name, link->triple);
-    return !link->target->arch_prefix
-        || fail(err, ERR_INPUT, "%s is for %s, which needs -arch=%s...", first->name, link->triple,
-                link->target->arch_prefix);
+    if (link->target->arch_prefix)
+        return fail(err, ERR_INPUT, "%s is for %s, which needs -arch=%s...", first->name,
+                    link->triple, link->target->arch_prefix);
+    return true;
 }
 
 bool link_load_modules(Link *link, Error *err)

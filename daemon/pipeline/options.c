@@ -13,8 +13,8 @@ typedef enum { IN_KEY, NOT_IN_KEY, FINDS_INPUTS } Keying;
 typedef struct {
     Arena *arena;
     LinkOptions *options;
-    const char *name;
-    void *field;
+    const char *name; /* of the option being applied */
+    void *field;      /* where its row says that its value goes */
 } Parse;
 
 typedef bool Apply(const Parse *parse, const char *value, Error *err);
@@ -24,14 +24,21 @@ typedef struct {
     Shape shape;
     Keying keying;
     Apply *apply;
-    size_t field;
+    size_t field;                  /* an offset in LinkOptions */
     const char *value_name, *help; /* no help: another spelling */
 } OptionRow;
 
 static bool set_flag(const Parse *parse, const char *value, Error *err)
 {
     (void)value, (void)err;
-    *(bool *)parse->field = !text_starts_with(parse->name, "no-");
+    *(bool *)parse->field = true;
+    return true;
+}
+
+static bool clear_flag(const Parse *parse, const char *value, Error *err)
+{
+    (void)value, (void)err;
+    *(bool *)parse->field = false;
     return true;
 }
 
@@ -111,33 +118,53 @@ static bool change_extensions(const Parse *parse, const char *value, Error *err)
     return true;
 }
 
-/* `choices` lists the names of 0, 1, ... with ',' between values and '|' between spellings. */
-static bool choose(const Parse *parse, const char *choices, const char *value, Error *err)
+/* One value of an option that sets an enum. A list of them ends in one without spellings. */
+typedef struct {
+    const char *spellings; /* with '|' between them */
+    unsigned value;
+} Alternative;
+
+static bool choose(const Parse *parse, const Alternative *alternatives, const char *value,
+                   Error *err)
 {
-    Strings values = text_split(parse->arena, choices, ", ");
-    for (size_t i = 0; i < values.count; i++) {
-        Strings spellings = text_split(parse->arena, values.items[i], "|");
+    Strings all = { 0 };
+    for (const Alternative *one = alternatives; one->spellings; one++) {
+        Strings spellings = text_split(parse->arena, one->spellings, "|");
         if (strings_contain(&spellings, value)) {
-            *(unsigned *)parse->field = (unsigned)i;
+            *(unsigned *)parse->field = one->value;
             return true;
         }
+        vec_push(parse->arena, &all, one->spellings);
     }
-    return fail(err, ERR_INPUT, "--%s cannot be '%s'; it takes %s", parse->name, value, choices);
+    return fail(err, ERR_INPUT, "--%s cannot be '%s'; it takes %s", parse->name, value,
+                strings_join(parse->arena, &all, ", "));
 }
 
 static bool set_split(const Parse *parse, const char *value, Error *err)
 {
-    return choose(parse, "translation_unit|source, kernel, link_unit|none", value, err);
+    static const Alternative modes[] = { { "translation_unit|source", SPLIT_SOURCE },
+                                         { "kernel", SPLIT_KERNEL },
+                                         { "link_unit|none", SPLIT_NONE },
+                                         { 0 } };
+    return choose(parse, modes, value, err);
 }
 
 static bool set_format(const Parse *parse, const char *value, Error *err)
 {
-    return choose(parse, "container, container-v2, spirv, table", value, err);
+    static const Alternative formats[] = { { "container", FORMAT_CONTAINER },
+                                           { "container-v2", FORMAT_CONTAINER_V2 },
+                                           { "spirv", FORMAT_SPIRV },
+                                           { "table", FORMAT_TABLE },
+                                           { 0 } };
+    return choose(parse, formats, value, err);
 }
 
 static bool set_spec_constants(const Parse *parse, const char *value, Error *err)
 {
-    return choose(parse, "native, emulation", value, err);
+    static const Alternative modes[] = { { "native", SPEC_NATIVE },
+                                         { "emulation", SPEC_EMULATION },
+                                         { 0 } };
+    return choose(parse, modes, value, err);
 }
 
 #define FIELD(name) offsetof(LinkOptions, name)
@@ -165,7 +192,7 @@ static const OptionRow rows[] = {
       "Take only the needed functions from these libraries" },
     { "whole-archive", FLAG, FINDS_INPUTS, set_flag, FIELD(whole_archive), NULL,
       "Link every member of the archives that follow" },
-    { "no-whole-archive", FLAG, FINDS_INPUTS, set_flag, FIELD(whole_archive), NULL,
+    { "no-whole-archive", FLAG, FINDS_INPUTS, clear_flag, FIELD(whole_archive), NULL,
       "Link only the needed members again" },
     { "u", SHORT, IN_KEY, add_text, FIELD(kept_symbols), "SYMBOL",
       "Keep and export SYMBOL, taking it from an archive if need be" },
@@ -213,11 +240,17 @@ static const OptionRow *find_row(const char *arg, const char **value)
     const OptionRow *short_match = NULL;
     for (const OptionRow *row = rows; row < rows + COUNT_OF(rows); row++) {
         const char *rest = text_after(arg + 1 + two_dashes, row->name);
-        if (rest && (!*rest || (row->shape == VALUE && *rest == '='))) {
-            *value = *rest ? rest + 1 : row->shape == FLAG ? "" : NULL;
+        if (!rest)
+            continue;
+        if (!*rest) {
+            *value = row->shape == FLAG ? "" : NULL;
             return row;
         }
-        if (rest && row->shape == SHORT && !two_dashes)
+        if (row->shape == VALUE && *rest == '=') {
+            *value = rest + 1;
+            return row;
+        }
+        if (row->shape == SHORT && !two_dashes)
             short_match = row;
     }
     *value = arg + 2;
@@ -237,14 +270,19 @@ bool link_options_parse(const Strings *args, Arena *arena, LinkOptions *options,
             add_input(&parse, INPUT_FILE, arg);
             continue;
         }
-        if ((only_inputs_follow = text_equal(arg, "--")))
+        if (text_equal(arg, "--")) {
+            only_inputs_follow = true;
             continue;
+        }
         const OptionRow *row = find_row(arg, &value);
         if (!row)
             return fail(err, ERR_INPUT, "unknown option '%s'; see syclink link --help", arg);
-        if (!value && ++i == args->count)
-            return fail(err, ERR_INPUT, "'%s' needs a value: %s", arg, row->value_name);
-        value = value ? value : args->items[i];
+        if (!value) {
+            i++;
+            if (i == args->count)
+                return fail(err, ERR_INPUT, "'%s' needs a value: %s", arg, row->value_name);
+            value = args->items[i];
+        }
         parse.name = row->name;
         parse.field = (char *)options + row->field;
         if (!row->apply(&parse, value, err))

@@ -1,3 +1,6 @@
+/* The output is a container for each architecture and image, one after another. After an edit of a
+ * large program, reading and checking its images is most of the link. Their sizes are known, so
+ * the file is laid out first and cut into shares, which several threads write at their offsets. */
 #include "daemon/pipeline/pack.h"
 
 #include "base/files.h"
@@ -13,6 +16,7 @@
 /* Small images are gathered, to save system calls; large ones are streamed. */
 enum { GATHER_LIMIT = 256 * 1024, SHARE_SIZE = 512 * 1024 };
 
+/* One container. */
 typedef struct {
     Bytes head;
     Blob *binary;
@@ -39,24 +43,30 @@ static bool fail_write(Error *err)
 
 static bool flush(Buffer *gathered, int fd, Error *err)
 {
-    bool ok = fd_write_all(fd, buffer_bytes(gathered)) || fail_write(err);
+    if (!fd_write_all(fd, buffer_bytes(gathered)))
+        return fail_write(err);
     gathered->size = 0;
-    return ok;
+    return true;
 }
 
 static bool write_binary(Session *session, Blob *binary, Buffer *gathered, int fd, Error *err)
 {
     if (binary->id.size > GATHER_LIMIT) {
         AUTO_CLOSE int from = -1;
-        return blob_open(session, binary, &from, err) && flush(gathered, fd, err)
-            && (fd_copy(from, fd) || fail_write(err));
+        if (!blob_open(session, binary, &from, err) || !flush(gathered, fd, err))
+            return false;
+        if (!fd_copy(from, fd))
+            return fail_write(err);
+        return true;
     }
     LOCAL_ARENA(arena);
     Bytes content;
     if (!blob_read(session, binary, arena, &content, err))
         return false;
     buffer_add(gathered, content.data, content.size);
-    return gathered->size < GATHER_LIMIT / 4 || flush(gathered, fd, err);
+    if (gathered->size < GATHER_LIMIT / 4)
+        return true;
+    return flush(gathered, fd, err);
 }
 
 static bool write_share(void *context, size_t index, Error *err)
@@ -83,9 +93,9 @@ static void add_piece(Link *link, Packing *packing, const LinkedImage *image, si
 {
     LOCAL_ARENA(arena);
     Blob *binary = link_binary(link, image, arch);
+    uint16_t kind = image->aot.items[arch] ? link->target->binary_kind : IMAGE_KIND_NONE;
     ContainerEntry entry = { .version = link->options.format == FORMAT_CONTAINER ? 1 : 2,
-                             .image_kind = image->aot.items[arch] ? link->target->binary_kind
-                                                                  : IMAGE_KIND_NONE,
+                             .image_kind = kind,
                              .triple = link->triple,
                              .arch = link->archs.items[arch].name,
                              .kernels = image->kernels,
@@ -101,8 +111,6 @@ static void add_piece(Link *link, Packing *packing, const LinkedImage *image, si
     packing->size += head.size + binary->id.size + container_padding(binary->id.size).size;
 }
 
-/* After an edit of a large program, reading and checking its images is most of the link. Their
- * sizes are known, so several threads can each write a part. */
 static bool pack_containers(Link *link, Blob **output, Error *err)
 {
     Session *session = link->session;

@@ -13,14 +13,15 @@ void link_pack_table(Link *link)
     Blobs *outputs = &link->whole->outputs;
     vec_each (image, &link->images) {
         const char *names = strings_join(link->arena, &image->kernels, "\n");
+        if (*names)
+            names = text_format(link->arena, "%s\n", names);
         vec_push(link->arena, outputs, link_binary(link, image, 0));
         vec_push(link->arena, outputs, blob_from_bytes(session, bytes_of(link_properties(image))));
-        vec_push(link->arena, outputs,
-                 blob_from_bytes(session,
-                                 bytes_of(*names ? text_format(link->arena, "%s\n", names) : "")));
+        vec_push(link->arena, outputs, blob_from_bytes(session, bytes_of(names)));
     }
-    link->whole->facts = bytes_of(link->archs.items[0].job.tool ? link->target->binary_extension
-                                                                : link->target->code_extension);
+    const Target *target = link->target;
+    bool is_compiled = link->archs.items[0].job.tool != NULL;
+    link->whole->facts = bytes_of(is_compiled ? target->binary_extension : target->code_extension);
 }
 
 bool link_deliver_table(Link *link, Error *err)
@@ -31,8 +32,9 @@ bool link_deliver_table(Link *link, Error *err)
         return fail(err, ERR_INPUT,
                     "%s: a table cannot name files with '|' or a line break in their path", output);
     /* Any other extension stays, so that app.x and app.y cannot collide. */
-    const char *stem =
-        text_ends_with(output, ".table") ? path_without_extension(arena, output) : output;
+    const char *stem = output;
+    if (text_ends_with(output, ".table"))
+        stem = path_without_extension(arena, output);
     const char *const extensions[COLUMNS] = { link->whole->facts.data, ".prop", ".sym" };
     Buffer table = { .arena = arena };
     buffer_add_text(&table, "[Code|Properties|Symbols]\n");

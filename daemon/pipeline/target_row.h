@@ -15,14 +15,15 @@ typedef struct {
 } Arch;
 
 typedef struct {
-    const char *family, *default_triple;
+    const char *family; /* its name in TARGETS */
+    const char *default_triple;
     const char *const *triples; /* patterns of the triples that belong to it */
     const char *arch_prefix;    /* of all its architectures' names; NULL if they have none */
     const char *code_extension, *binary_extension;
-    uint16_t binary_kind;
-    bool emits_for_each_arch;
-    const ToolKind *const *tools; /* its AOT compilers, unless another target lists them */
-    bool (*provides)(const char *symbol);
+    uint16_t binary_kind;                 /* the IMAGE_KIND of its AOT results */
+    bool emits_for_each_arch;             /* or else all share one SPIR-V image */
+    const ToolKind *const *tools;         /* its AOT compilers, unless another target lists them */
+    bool (*provides)(const char *symbol); /* whether it may stay undefined */
     /* Fails with ERR_INPUT on an unknown architecture or a missing tool. */
     bool (*plan_arch)(Session *session, const LinkOptions *options, Arch *arch, Error *err);
 } Target;

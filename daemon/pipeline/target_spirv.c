@@ -75,9 +75,11 @@ static const char *gpu_device_name(Arena *arena, const char *arch)
 {
     const char *bare = text_after(arch, "intel_gpu_"), *name = bare ? bare : arch;
     const Alias *alias = find_alias(gpu_aliases, COUNT_OF(gpu_aliases), name);
-    return alias                         ? alias->tool_name
-         : isdigit((unsigned char)*name) ? text_replace(arena, name, "_", ".")
-                                         : name;
+    if (alias)
+        return alias->tool_name;
+    if (isdigit((unsigned char)*name))
+        return text_replace(arena, name, "_", ".");
+    return name;
 }
 
 static bool check_with_ocloc(Session *session, const char *device, Error *err)
@@ -101,9 +103,10 @@ static bool plan_gpu(Session *session, const LinkOptions *options, Arch *arch, E
     const char *device = gpu_device_name(session->arena, arch->name);
     bool is_version_or_range = isdigit((unsigned char)*device) || strchr(device, ':');
     job->args = strings_of(session->arena, "-output_no_suffix", "-spirv_input", "-device", device);
-    if ((!is_version_or_range && !text_matches_any(device, gpus)
-         && !check_with_ocloc(session, device, err))
-        || !tool_find(session, &ocloc_tool, &job->tool, err)
+    bool is_known = is_version_or_range || text_matches_any(device, gpus);
+    if (!is_known && !check_with_ocloc(session, device, err))
+        return false;
+    if (!tool_find(session, &ocloc_tool, &job->tool, err)
         || !tool_job_add_user_options(session, job, &options->ocloc_options, err))
         return false;
     add_file_arguments(session, arch, "-output", "-file");
@@ -116,8 +119,9 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
     if (!*arch->name || text_equal(arch->name, "generic"))
         return true;
     const Alias *cpu = find_alias(cpus, COUNT_OF(cpus), arch->name);
-    return cpu ? plan_cpu(session, options, cpu->tool_name, arch, err)
-               : plan_gpu(session, options, arch, err);
+    if (cpu)
+        return plan_cpu(session, options, cpu->tool_name, arch, err);
+    return plan_gpu(session, options, arch, err);
 }
 
 const Target spirv64_target = {
