@@ -46,8 +46,11 @@ bool backend_start(Image *image, Error *err)
     const char *processor = image->recipe->processor;
     image->machine = LLVMCreateTargetMachine(target, triple, processor, "", image->backend->level,
                                              LLVMRelocPIC, LLVMCodeModelDefault);
-    return !strstr(stderr_capture_take(image->arena), "not a recognized processor")
-        || fail(err, ERR_INPUT, "unknown architecture '%s'", processor);
+    /* LLVM only prints this, and goes on with a generic processor. */
+    const char *complaint = stderr_capture_take(image->arena);
+    if (strstr(complaint, "not a recognized processor"))
+        return fail(err, ERR_INPUT, "unknown architecture '%s'", processor);
+    return true;
 }
 
 bool backend_emit(Image *image, Bytes *code, Error *err)
@@ -62,5 +65,7 @@ bool backend_emit(Image *image, Bytes *code, Error *err)
     if (image->ir->errors.size)
         return ir_fail(image->ir, "the back end refused it", err);
     *code = (Bytes){ LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer) };
-    return !image->backend->finish || image->backend->finish(image, code, err);
+    if (image->backend->finish)
+        return image->backend->finish(image, code, err);
+    return true;
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/engine/image.h"
 
+/* `configure` and `finish` may be NULL. */
 typedef struct Backend {
     LLVMCodeGenFileType file_type;
     LLVMCodeGenOptLevel level;

@@ -17,8 +17,10 @@ static bool configure(Image *image, Error *err)
     LLVMParseCommandLineOptions((int)args.count, args.items, NULL);
     /* LLVM only prints that it does not know an extension, and goes on without any. */
     const char *complaint = stderr_capture_take(image->arena);
+    if (!*complaint)
+        return true;
     const char *cause = strstr(complaint, "option: ");
-    return !*complaint || fail(err, ERR_INPUT, "--spirv-ext: %s", cause ? cause + 8 : complaint);
+    return fail(err, ERR_INPUT, "--spirv-ext: %s", cause ? cause + strlen("option: ") : complaint);
 }
 
 static bool finish(Image *image, Bytes *code, Error *err)

@@ -14,11 +14,11 @@ typedef struct {
     const ImageRecipe *recipe;
     const struct Backend *backend;
     LLVMTargetMachineRef machine;
-    LLVMModuleRef module;
-    LLVMModuleRef first_module; /* if it is loaded already */
+    LLVMModuleRef module;       /* as linked so far; a pass may replace it, and its context */
+    LLVMModuleRef first_module; /* the first input, if it is loaded already */
     Map is_root;                /* the names that stay visible */
-    bool has_jit_only_code;
-    Properties properties;
+    bool has_jit_only_code;     /* a root is for spir64, so it has no buffer of constants */
+    Properties properties;      /* what the passes tell the SYCL runtime */
     ImageReport report;
 } Image;
 

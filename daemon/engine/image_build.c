@@ -11,14 +11,19 @@ static bool produce(Image *image, const Strings *modules, Bytes *product, Error 
     if (wanted == PRODUCT_CODE_FROM_BITCODE)
         return ir_load_file(image->ir, modules->items[0], false, &image->module, err)
             && backend_emit(image, product, err);
-    if (!image_link(image, modules, err)
-        || (wanted != PRODUCT_LINKED_TEXT && !image_post_link(image, err)))
+    if (!image_link(image, modules, err))
         return false;
-    if (wanted == PRODUCT_CODE)
-        return backend_emit(image, product, err);
-    *product = wanted == PRODUCT_BITCODE ? ir_bitcode(image->arena, image->module)
-                                         : bytes_of(ir_text(image->arena, image->module));
-    return true;
+    if (wanted == PRODUCT_LINKED_TEXT) {
+        *product = bytes_of(ir_text(image->arena, image->module));
+        return true;
+    }
+    if (!image_post_link(image, err))
+        return false;
+    if (wanted == PRODUCT_BITCODE) {
+        *product = ir_bitcode(image->arena, image->module);
+        return true;
+    }
+    return backend_emit(image, product, err);
 }
 
 bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
@@ -37,6 +42,7 @@ bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
     *report = image.report;
     report->warnings = buffer_text(&ir->warnings);
     report->properties = properties_format(&image.properties);
-    return file_write(files->output, product)
-        || fail_errno(err, ERR_SYSTEM, "cannot write %s", files->output);
+    if (!file_write(files->output, product))
+        return fail_errno(err, ERR_SYSTEM, "cannot write %s", files->output);
+    return true;
 }

@@ -1,3 +1,8 @@
+/* The daemon has already chosen each definition, but LLVM's C API can only link whole modules. So
+ * each module is loaded lazily, and its linkages are rewritten to make the linker agree: chosen
+ * definitions become external unless they are local, and all others private, which it takes only
+ * if they are used. Importing that into an empty module keeps only the chosen ones, and
+ * those parts are merged. The body of a function that was not chosen is never read from bitcode. */
 #include "daemon/engine/image_link.h"
 
 #include <llvm-c/Comdat.h>
@@ -21,7 +26,9 @@ static LLVMModuleRef new_module(const Image *image)
 
 static bool merge(Image *image, LLVMModuleRef into, LLVMModuleRef from, Error *err)
 {
-    return !LLVMLinkModules2(into, from) || ir_fail(image->ir, "the modules do not link", err);
+    if (LLVMLinkModules2(into, from))
+        return ir_fail(image->ir, "the modules do not link", err);
+    return true;
 }
 
 bool image_import(Image *image, LLVMModuleRef source, LLVMModuleRef *imported, Error *err)
@@ -37,11 +44,12 @@ static void replace_by_declaration(Image *image, LLVMModuleRef module, LLVMValue
     const char *name = text_copy(image->arena, ir_name(definition));
     ir_rename(definition, "");
     LLVMTypeRef type = LLVMGlobalGetValueType(definition);
-    LLVMValueRef declaration =
-        LLVMGetTypeKind(type) == LLVMFunctionTypeKind
-            ? LLVMAddFunction(module, name, type)
-            : LLVMAddGlobalInAddressSpace(module, type, name,
-                                          LLVMGetPointerAddressSpace(LLVMTypeOf(definition)));
+    unsigned address_space = LLVMGetPointerAddressSpace(LLVMTypeOf(definition));
+    LLVMValueRef declaration;
+    if (LLVMGetTypeKind(type) == LLVMFunctionTypeKind)
+        declaration = LLVMAddFunction(module, name, type);
+    else
+        declaration = LLVMAddGlobalInAddressSpace(module, type, name, address_space);
     LLVMReplaceAllUsesWith(definition, declaration);
 }
 

@@ -74,11 +74,17 @@ bool ir_load(Ir *ir, Bytes content, bool lazily, LLVMModuleRef *module, Error *e
         return load_text(ir, content, module, err);
     LLVMMemoryBufferRef buffer =
         LLVMCreateMemoryBufferWithMemoryRange(content.data, content.size, BUFFER_NAME, false);
-    bool ok = lazily ? !LLVMGetBitcodeModuleInContext2(ir->context, buffer, module)
-                     : !LLVMParseBitcodeInContext2(ir->context, buffer, module);
-    if (!lazily)
+    bool failed;
+    if (lazily) {
+        /* The module takes the buffer over. */
+        failed = LLVMGetBitcodeModuleInContext2(ir->context, buffer, module);
+    } else {
+        failed = LLVMParseBitcodeInContext2(ir->context, buffer, module);
         LLVMDisposeMemoryBuffer(buffer);
-    return ok || ir_fail(ir, "its bitcode is damaged, or from a newer LLVM", err);
+    }
+    if (failed)
+        return ir_fail(ir, "its bitcode is damaged, or from a newer LLVM", err);
+    return true;
 }
 
 bool ir_load_file(Ir *ir, const char *path, bool lazily, LLVMModuleRef *module, Error *err)
@@ -96,8 +102,9 @@ bool ir_load_file(Ir *ir, const char *path, bool lazily, LLVMModuleRef *module, 
 bool ir_verify(LLVMModuleRef module, Error *err)
 {
     char *message = NULL;
-    bool ok = !LLVMVerifyModule(module, LLVMReturnStatusAction, &message)
-           || fail(err, ERR_INPUT, "its IR is invalid: %.*s", (int)strcspn(message, "\n"), message);
+    bool ok = !LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
+    if (!ok)
+        error_set(err, ERR_INPUT, "its IR is invalid: %.*s", (int)strcspn(message, "\n"), message);
     LLVMDisposeMessage(message);
     return ok;
 }
@@ -189,9 +196,11 @@ const char *ir_attribute(Arena *arena, LLVMValueRef function, const char *name)
 {
     LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(
         function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, name, (unsigned)strlen(name));
+    if (!attribute)
+        return NULL;
     unsigned size = 0;
-    const char *value = attribute ? LLVMGetStringAttributeValue(attribute, &size) : NULL;
-    return attribute ? arena_copy(arena, value, size) : NULL;
+    const char *value = LLVMGetStringAttributeValue(attribute, &size);
+    return arena_copy(arena, value, size);
 }
 
 bool ir_is_kernel(LLVMValueRef value)
@@ -236,9 +245,11 @@ LLVMValueRef ir_metadata(LLVMValueRef global, const char *name)
 
 LLVMOpcode ir_opcode(LLVMValueRef value)
 {
-    return LLVMIsAInstruction(value)  ? LLVMGetInstructionOpcode(value)
-         : LLVMIsAConstantExpr(value) ? LLVMGetConstOpcode(value)
-                                      : LLVMUserOp1;
+    if (LLVMIsAInstruction(value))
+        return LLVMGetInstructionOpcode(value);
+    if (LLVMIsAConstantExpr(value))
+        return LLVMGetConstOpcode(value);
+    return LLVMUserOp1;
 }
 
 Values ir_calls(Arena *arena, LLVMValueRef function)
@@ -265,9 +276,10 @@ LLVMValueRef ir_call_device_function(LLVMBuilderRef builder, LLVMModuleRef modul
         parameters[i] = LLVMTypeOf(arguments[i]);
     LLVMTypeRef type = LLVMFunctionType(result, parameters, count, false);
     LLVMValueRef function = LLVMGetNamedFunction(module, name);
-    if (!function)
-        LLVMSetFunctionCallConv(function = LLVMAddFunction(module, name, type),
-                                LLVMSPIRFUNCCallConv);
+    if (!function) {
+        function = LLVMAddFunction(module, name, type);
+        LLVMSetFunctionCallConv(function, LLVMSPIRFUNCCallConv);
+    }
     LLVMValueRef call = LLVMBuildCall2(builder, type, function, arguments, count, "");
     LLVMSetInstructionCallConv(call, LLVMSPIRFUNCCallConv);
     return call;

@@ -38,7 +38,7 @@ Bytes spirv_spell_out_zeros(Arena *arena, Bytes module)
         put_u32(&out, (3 + literal_words) << 16 | OP_CONSTANT);
         put_u32(&out, instruction[1]);
         put_u32(&out, instruction[2]);
-        while (literal_words--)
+        for (uint32_t i = 0; i < literal_words; i++)
             put_u32(&out, 0);
     }
     return buffer_bytes(&out);
@@ -56,6 +56,7 @@ static const uint32_t *with_debug_info_disguised(Arena *arena, Bytes module)
     return copy;
 }
 
+/* The validator has one code for these and for real faults, so only its words tell them apart. */
 static bool is_beyond_validator(Bytes module, const char *finding)
 {
     static const char pointers[] = "SPV_INTEL_function_pointers";
@@ -74,9 +75,10 @@ bool spirv_validate(Bytes module, bool *unvalidated, Error *err)
               == SPV_SUCCESS;
     const char *message = finding ? finding->error : "no reason given";
     *unvalidated = !valid && is_beyond_validator(module, message);
-    bool ok = valid || *unvalidated
-           || fail(err, ERR_INPUT, "LLVM's back end wrote invalid SPIR-V for it: %.*s",
-                   (int)strcspn(message, "\n"), message);
+    bool ok = valid || *unvalidated;
+    if (!ok)
+        error_set(err, ERR_INPUT, "LLVM's back end wrote invalid SPIR-V for it: %.*s",
+                  (int)strcspn(message, "\n"), message);
     spvDiagnosticDestroy(finding);
     spvContextDestroy(context);
     return ok;

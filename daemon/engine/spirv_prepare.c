@@ -48,18 +48,19 @@ static const char *opencl_equivalent(Arena *arena, const char *intrinsic)
 static void rewrite_calls(Image *image, LLVMBuilderRef builder, LLVMValueRef function)
 {
     const char *builtin = opencl_equivalent(image->arena, ir_name(function));
-    Values calls =
-        builtin || is_printf(function) ? ir_calls(image->arena, function) : (Values){ 0 };
+    if (!builtin && !is_printf(function))
+        return;
+    Values calls = ir_calls(image->arena, function);
     vec_each (call, &calls) {
         LLVMPositionBuilderBefore(builder, *call);
-        if (builtin)
-            ir_replace(*call,
-                       ir_call_device_function(
-                           builder, image->module, builtin, LLVMTypeOf(*call),
-                           (LLVMValueRef[]){ LLVMGetOperand(*call, 0), LLVMGetOperand(*call, 1) },
-                           2));
-        else
+        if (builtin) {
+            LLVMValueRef arguments[] = { LLVMGetOperand(*call, 0), LLVMGetOperand(*call, 1) };
+            LLVMValueRef result = ir_call_device_function(
+                builder, image->module, builtin, LLVMTypeOf(*call), arguments, COUNT_OF(arguments));
+            ir_replace(*call, result);
+        } else {
             point_at_first_character(builder, *call);
+        }
     }
 }
 

@@ -1,3 +1,7 @@
+/* Reduces a module to a graph: a symbol for each global, with an edge to each global that its
+ * definition uses. Uses hide inside constant expressions and aggregates, which share their parts,
+ * so each constant is marked with the last symbol that reached it. That keeps a symbol's walk
+ * linear, and lists each of its references once. */
 #include "daemon/engine/summarise.h"
 
 #include "base/map.h"
@@ -73,36 +77,51 @@ static uint32_t flags_of(LLVMValueRef global)
                     || linkage == LLVMAvailableExternallyLinkage;
     /* Each image has its own note of a failed assert. */
     bool is_state = ir_is_state(global) && !text_equal(ir_name(global), "SPIR_AssertHappenedMem");
-    return (LLVMIsAFunction(global) ? SYMBOL_FUNCTION : 0)
-         | (ir_is_kernel(global) && !LLVMIsDeclaration(global) ? SYMBOL_KERNEL : 0)
-         | (is_state ? SYMBOL_STATE : 0)
-         | (sycl_is_spec_constant_getter(ir_name(global)) ? SYMBOL_LOWERED : 0)
-         | (discardable ? SYMBOL_DISCARDABLE : 0)
-         | (linkage == LLVMExternalWeakLinkage ? SYMBOL_OPTIONAL : 0);
+    uint32_t flags = 0;
+    if (LLVMIsAFunction(global))
+        flags |= SYMBOL_FUNCTION;
+    if (ir_is_kernel(global) && !LLVMIsDeclaration(global))
+        flags |= SYMBOL_KERNEL;
+    if (is_state)
+        flags |= SYMBOL_STATE;
+    if (sycl_is_spec_constant_getter(ir_name(global)))
+        flags |= SYMBOL_LOWERED;
+    if (discardable)
+        flags |= SYMBOL_DISCARDABLE;
+    if (linkage == LLVMExternalWeakLinkage)
+        flags |= SYMBOL_OPTIONAL;
+    return flags;
+}
+
+static bool is_indirect_call(LLVMValueRef instruction)
+{
+    if (!LLVMIsACallInst(instruction))
+        return false;
+    LLVMValueRef callee = LLVMGetCalledValue(instruction);
+    return !LLVMIsAGlobalValue(callee) && !LLVMIsAInlineAsm(callee);
 }
 
 static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
 {
-    bool is_function = LLVMIsAFunction(global);
-    const char *source_id =
-        is_function ? ir_attribute(walk->arena, global, "sycl-module-id") : NULL;
-    *symbol =
-        (Symbol){ .name = ir_name(global),
-                  .linkage = linkage_of(global),
-                  .flags = flags_of(global),
-                  .source_id = source_id ? source_id : "",
-                  .demands = source_id ? sycl_demands(walk->arena, global) : "",
-                  .unsupported = sycl_unsupported(walk->arena, global),
-                  .aspects = is_function ? sycl_aspects(walk->arena, global) : (Strings){ 0 } };
+    *symbol = (Symbol){ .name = ir_name(global),
+                        .linkage = linkage_of(global),
+                        .flags = flags_of(global),
+                        .source_id = "",
+                        .demands = "",
+                        .unsupported = sycl_unsupported(walk->arena, global) };
     add_references(walk, global, symbol);
-    if (is_function) {
-        ir_each_instruction (instruction, global) {
-            add_references(walk, instruction, symbol);
-            LLVMValueRef callee =
-                LLVMIsACallInst(instruction) ? LLVMGetCalledValue(instruction) : NULL;
-            if (callee && !LLVMIsAGlobalValue(callee) && !LLVMIsAInlineAsm(callee))
-                symbol->flags |= SYMBOL_CALLS_INDIRECTLY;
-        }
+    if (!LLVMIsAFunction(global))
+        return;
+    const char *source_id = ir_attribute(walk->arena, global, "sycl-module-id");
+    if (source_id) {
+        symbol->source_id = source_id;
+        symbol->demands = sycl_demands(walk->arena, global);
+    }
+    symbol->aspects = sycl_aspects(walk->arena, global);
+    ir_each_instruction (instruction, global) {
+        add_references(walk, instruction, symbol);
+        if (is_indirect_call(instruction))
+            symbol->flags |= SYMBOL_CALLS_INDIRECTLY;
     }
 }
 
@@ -149,5 +168,7 @@ bool summarise_module(Ir *ir, LLVMModuleRef module, Summary *summary, Error *err
         if (!global->lives_in_image)
             summary->symbols.items[visit_of(&walk, global->variable)->position].flags &=
                 ~(uint32_t)SYMBOL_STATE;
-    return !is_device_triple(summary->triple) || refuse_constructors(summary, err);
+    if (is_device_triple(summary->triple))
+        return refuse_constructors(summary, err);
+    return true;
 }

@@ -154,10 +154,16 @@ DeviceGlobals sycl_device_globals(Arena *arena, LLVMModuleRef module)
          variable = LLVMGetNextGlobal(variable))
         has_candidate |=
             ir_metadata(variable, "spirv.Decorations") != NULL || ir_is_state(variable);
-    const char *text = has_candidate ? ir_text(arena, module) : "", *line = text;
-    for (LLVMValueRef variable = LLVMGetFirstGlobal(module);
-         variable && (line = strstr(line, "\n@")); variable = LLVMGetNextGlobal(variable)) {
-        const char *group = attribute_group(arena, text, ++line);
+    if (!has_candidate)
+        return found;
+    const char *text = ir_text(arena, module), *line = text;
+    for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;
+         variable = LLVMGetNextGlobal(variable)) {
+        line = strstr(line, "\n@");
+        if (!line)
+            break;
+        line++;
+        const char *group = attribute_group(arena, text, line);
         const char *size = attribute_in(arena, group, "sycl-device-global-size");
         const char *id = attribute_in(arena, group, "sycl-unique-id");
         const char *scope = attribute_in(arena, group, "sycl-device-image-scope");

@@ -52,10 +52,12 @@ const char *properties_format(const Properties *properties)
         vec_each (property, &properties->list) {
             if (!text_equal(property->set, *set))
                 continue;
-            buffer_printf(&text, property->bytes.data ? "%s=2|" : "%s=1|%u", property->name,
-                          property->number);
-            if (property->bytes.data)
+            if (property->bytes.data) {
+                buffer_printf(&text, "%s=2|", property->name);
                 add_base64(&text, property);
+            } else {
+                buffer_printf(&text, "%s=1|%u", property->name, property->number);
+            }
             buffer_add_char(&text, '\n');
         }
     }

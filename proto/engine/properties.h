@@ -1,9 +1,10 @@
 /* SYCL property sets, in the text form that DPC++'s clang-offload-wrapper reads:
  *
  *     [SYCL/misc properties]
- *     optLevel=1|2              a u32
- *     aspects=2|gAAAAAAAAAgBAAAA  a u64 count of bits and the bytes, in base64 with the low bits
- * first
+ *     optLevel=1|2
+ *     aspects=2|gAAAAAAAAAgBAAAA
+ *
+ * Type 1 is a u32. Type 2 is a u64 count of bits and the bytes, in base64 with the low bits first.
  */
 #pragma once
 

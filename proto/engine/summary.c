@@ -26,7 +26,8 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
     Reader in = { .rest = encoded };
     *summary = (Summary){ .triple = get_text(&in) };
     summary->has_debug_info = get_u32(&in);
-    size_t count = summary->symbols.count = get_count(&in, (size_t)2 * ENCODED_TEXT_MIN);
+    size_t count = get_count(&in, (size_t)2 * ENCODED_TEXT_MIN);
+    summary->symbols.count = count;
     summary->symbols.items = arena_array(arena, Symbol, count);
     vec_each (symbol, &summary->symbols) {
         symbol->name = get_text(&in);

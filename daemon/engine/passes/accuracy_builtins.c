@@ -17,13 +17,17 @@ bool pass_accuracy_builtins(Image *image, Error *err)
     AUTO_BUILDER builder = LLVMCreateBuilderInContext(image->ir->context);
     ir_each_function (function, image->module) {
         const char *operation = text_after(ir_name(function), "llvm.fpbuiltin.");
-        Values calls = operation ? ir_calls(image->arena, function) : (Values){ 0 };
+        if (!operation)
+            continue;
+        Values calls = ir_calls(image->arena, function);
         vec_each (call, &calls) {
             LLVMPositionBuilderBefore(builder, *call);
             LLVMValueRef first = LLVMGetOperand(*call, 0);
-            LLVMValueRef result = text_starts_with(operation, "fdiv.")
-                                    ? LLVMBuildFDiv(builder, first, LLVMGetOperand(*call, 1), "")
-                                    : build_square_root(image, builder, first);
+            LLVMValueRef result;
+            if (text_starts_with(operation, "fdiv."))
+                result = LLVMBuildFDiv(builder, first, LLVMGetOperand(*call, 1), "");
+            else
+                result = build_square_root(image, builder, first);
             if (LLVMIsAInstruction(result))
                 LLVMSetFastMathFlags(result, LLVMGetFastMathFlags(*call));
             ir_replace(*call, result);

@@ -22,21 +22,35 @@ static LLVMValueRef read_element(const Builtin *builtin, unsigned index)
                                    &argument, builtin->count ? 1 : 0);
 }
 
+static LLVMValueRef read_vector(const Builtin *builtin, LLVMTypeRef type)
+{
+    LLVMTypeRef index_type = LLVMInt32TypeInContext(LLVMGetTypeContext(type));
+    LLVMValueRef vector = LLVMGetPoison(type);
+    for (unsigned i = 0; i < builtin->count && i < LLVMGetVectorSize(type); i++) {
+        LLVMValueRef element = read_element(builtin, i);
+        vector = LLVMBuildInsertElement(builtin->builder, vector, element,
+                                        LLVMConstInt(index_type, i, false), "");
+    }
+    return vector;
+}
+
+/* Only a load of one whole element, or of a vector from the start, is replaced. */
 static void replace_load(const Builtin *builtin, LLVMValueRef load, uint64_t offset)
 {
     LLVMTypeRef type = LLVMTypeOf(load);
-    uint64_t size = LLVMGetIntTypeWidth(builtin->element) / 8;
     bool is_vector = LLVMGetTypeKind(type) == LLVMVectorTypeKind;
-    if ((is_vector ? LLVMGetElementType(type) : type) != builtin->element || offset % size
-        || offset / size >= (builtin->count && !is_vector ? builtin->count : 1))
+    LLVMTypeRef element = is_vector ? LLVMGetElementType(type) : type;
+    uint64_t size = LLVMGetIntTypeWidth(builtin->element) / 8;
+    uint64_t index = offset / size;
+    bool is_in_range = index == 0 || (!is_vector && index < builtin->count);
+    if (element != builtin->element || offset % size || !is_in_range)
         return;
     LLVMPositionBuilderBefore(builtin->builder, load);
-    LLVMValueRef value =
-        is_vector ? LLVMGetPoison(type) : read_element(builtin, (unsigned)(offset / size));
-    for (unsigned i = 0; is_vector && i < builtin->count && i < LLVMGetVectorSize(type); i++)
-        value = LLVMBuildInsertElement(
-            builtin->builder, value, read_element(builtin, i),
-            LLVMConstInt(LLVMInt32TypeInContext(LLVMGetTypeContext(type)), i, false), "");
+    LLVMValueRef value;
+    if (is_vector)
+        value = read_vector(builtin, type);
+    else
+        value = read_element(builtin, (unsigned)index);
     ir_replace(load, value);
 }
 
@@ -49,7 +63,8 @@ static bool add_offset(const Builtin *builtin, LLVMValueRef address, uint64_t *o
         LLVMValueRef index = LLVMGetOperand(address, (unsigned)i);
         if (!LLVMIsAConstantInt(index) || (i > 1 && LLVMGetTypeKind(type) == LLVMStructTypeKind))
             return false;
-        type = i > 1 ? LLVMGetElementType(type) : type;
+        if (i > 1)
+            type = LLVMGetElementType(type);
         *offset += (uint64_t)LLVMConstIntGetSExtValue(index) * LLVMABISizeOfType(layout, type);
     }
     return true;
@@ -60,14 +75,19 @@ static void replace_loads(const Builtin *builtin, LLVMValueRef pointer, uint64_t
     Values users = ir_users(builtin->image->arena, pointer);
     vec_each (user, &users) {
         LLVMOpcode opcode = ir_opcode(*user);
-        uint64_t further = offset;
-        if (opcode == LLVMLoad)
+        if (opcode == LLVMLoad) {
             replace_load(builtin, *user, offset);
-        else if (opcode == LLVMAddrSpaceCast
-                 || (opcode == LLVMGetElementPtr && add_offset(builtin, *user, &further)))
+            continue;
+        }
+        if (opcode != LLVMAddrSpaceCast && opcode != LLVMGetElementPtr)
+            continue;
+        uint64_t further = offset;
+        bool is_constant = true;
+        if (opcode == LLVMGetElementPtr)
+            is_constant = add_offset(builtin, *user, &further);
+        if (is_constant)
             replace_loads(builtin, *user, further);
-        if (opcode != LLVMLoad && LLVMIsAInstruction(*user) && !LLVMGetFirstUse(*user)
-            && (opcode == LLVMAddrSpaceCast || opcode == LLVMGetElementPtr))
+        if (LLVMIsAInstruction(*user) && !LLVMGetFirstUse(*user))
             LLVMInstructionEraseFromParent(*user);
     }
 }

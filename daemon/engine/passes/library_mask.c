@@ -1,8 +1,18 @@
 /* The fallback device libraries that the runtime must link in, since the image lacks them. */
 #include "daemon/engine/passes/passes.h"
 
-/* The runtime's bit for each. A library for doubles has the bit after its own. */
-enum { ASSERT = 0, MATHS = 1, COMPLEX = 3, STRING = 5, INTEL_MATHS = 6, INTEL_BFLOAT16 = 8 };
+/* The runtime's bit for each. */
+enum {
+    ASSERT = 0,
+    MATHS = 1,
+    MATHS_FP64 = 2,
+    COMPLEX = 3,
+    COMPLEX_FP64 = 4,
+    STRING = 5,
+    INTEL_MATHS = 6,
+    INTEL_MATHS_FP64 = 7,
+    INTEL_BFLOAT16 = 8
+};
 
 static bool mentions_double(LLVMValueRef function)
 {
@@ -23,11 +33,11 @@ static int library_of(LLVMValueRef function, const char *name)
     if (text_starts_with(name, "mem"))
         return STRING;
     if (text_matches_any(name, complex))
-        return COMPLEX + !(text_ends_with(name, "f") || text_ends_with(name, "sc3"));
+        return text_ends_with(name, "f") || text_ends_with(name, "sc3") ? COMPLEX : COMPLEX_FP64;
     if (!text_starts_with(name, "imf_"))
-        return MATHS + mentions_double(function);
+        return mentions_double(function) ? MATHS_FP64 : MATHS;
     if (mentions_double(function))
-        return INTEL_MATHS + 1;
+        return INTEL_MATHS_FP64;
     return strstr(name, "bfloat16") || strstr(name, "bf16") ? INTEL_BFLOAT16 : INTEL_MATHS;
 }
 

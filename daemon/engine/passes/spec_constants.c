@@ -12,6 +12,7 @@
 
 #define PADDING_ID UINT32_MAX
 
+/* One scalar of a constant's default value. */
 typedef struct {
     LLVMValueRef value;
     uint32_t offset, size;
@@ -29,10 +30,10 @@ typedef struct {
     Image *image;
     LLVMBuilderRef builder;
     LLVMTargetDataRef layout;
-    VEC(Constant *) constants;
+    VEC(Constant *) constants; /* in the order of their first reads */
     Map by_id;
-    Buffer defaults;
-    uint32_t next_number;
+    Buffer defaults;      /* every constant's default value, each at its buffer_offset */
+    uint32_t next_number; /* the numeric id of the next part */
 } Lowering;
 
 static LLVMValueRef only_value_stored_at(Arena *arena, LLVMValueRef address)
@@ -54,9 +55,12 @@ static LLVMValueRef initializer_behind(Arena *arena, LLVMValueRef value)
     enum { STEP_LIMIT = 16 };
     for (int step = 0; value && !LLVMIsAGlobalVariable(value) && step < STEP_LIMIT; step++) {
         LLVMOpcode opcode = ir_opcode(value);
-        value = opcode == LLVMAddrSpaceCast ? LLVMGetOperand(value, 0)
-              : opcode == LLVMLoad          ? only_value_stored_at(arena, LLVMGetOperand(value, 0))
-                                            : NULL;
+        if (opcode == LLVMAddrSpaceCast)
+            value = LLVMGetOperand(value, 0);
+        else if (opcode == LLVMLoad)
+            value = only_value_stored_at(arena, LLVMGetOperand(value, 0));
+        else
+            return NULL;
     }
     return value && LLVMIsAGlobalVariable(value) ? LLVMGetInitializer(value) : NULL;
 }
@@ -81,11 +85,15 @@ static bool find_leaves(Lowering *lowering, Constant *constant, LLVMValueRef val
                          (uint32_t)LLVMStoreSizeOfType(lowering->layout, type) });
         return !LLVMIsAConstantExpr(value);
     }
-    LLVMValueRef part;
-    for (unsigned i = 0; (part = LLVMGetAggregateElement(value, i)); i++) {
-        uint64_t distance = kind == LLVMStructTypeKind
-                              ? LLVMOffsetOfElement(lowering->layout, type, i)
-                              : i * LLVMABISizeOfType(lowering->layout, LLVMTypeOf(part));
+    for (unsigned i = 0;; i++) {
+        LLVMValueRef part = LLVMGetAggregateElement(value, i);
+        if (!part)
+            break;
+        uint64_t distance;
+        if (kind == LLVMStructTypeKind)
+            distance = LLVMOffsetOfElement(lowering->layout, type, i);
+        else
+            distance = i * LLVMABISizeOfType(lowering->layout, LLVMTypeOf(part));
         if (!find_leaves(lowering, constant, part, offset + distance))
             return false;
     }
@@ -105,8 +113,10 @@ static void add_defaults(Lowering *lowering, Constant *constant)
     char *bytes = arena_alloc(lowering->image->arena, 1, constant->size);
     vec_each (leaf, &constant->leaves) {
         LLVMTypeRef integer = LLVMIntTypeInContext(lowering->image->ir->context, leaf->size * 8);
-        uint64_t bits = LLVMConstIntGetZExtValue(
-            LLVMIsAConstantInt(leaf->value) ? leaf->value : LLVMConstBitCast(leaf->value, integer));
+        LLVMValueRef value = leaf->value;
+        if (!LLVMIsAConstantInt(value))
+            value = LLVMConstBitCast(value, integer);
+        uint64_t bits = LLVMConstIntGetZExtValue(value);
         for (uint32_t i = 0; i < leaf->size; i++)
             bytes[leaf->offset + i] = (char)(bits >> (8 * i));
     }
@@ -132,7 +142,8 @@ static LLVMValueRef build_native_leaf(Lowering *lowering, Constant *constant, co
     LLVMValueRef arguments[] = { LLVMConstInt(LLVMInt32TypeInContext(image->ir->context),
                                               lowering->next_number, false),
                                  leaf->value };
-    describe_part(constant, lowering->next_number++, leaf->offset, leaf->size);
+    describe_part(constant, lowering->next_number, leaf->offset, leaf->size);
+    lowering->next_number++;
     return ir_call_device_function(
         lowering->builder, image->module,
         text_format(image->arena, "_Z20__spirv_SpecConstanti%s", code ? code : "x"), type,
@@ -143,12 +154,14 @@ static LLVMValueRef build_native_leaf(Lowering *lowering, Constant *constant, co
 static void lay_out_natively(Lowering *lowering, Constant *constant, LLVMValueRef destination)
 {
     Image *image = lowering->image;
-    LLVMTypeRef pointer = destination ? LLVMTypeOf(destination) : NULL;
-    LLVMTypeRef result = destination ? LLVMVoidTypeInContext(image->ir->context)
-                                     : LLVMTypeOf(constant->leaves.items[0].value);
-    constant->reader =
-        LLVMAddFunction(image->module, "spec_constant",
-                        LLVMFunctionType(result, &pointer, destination != NULL, false));
+    LLVMTypeRef type;
+    if (destination) {
+        LLVMTypeRef pointer = LLVMTypeOf(destination);
+        type = LLVMFunctionType(LLVMVoidTypeInContext(image->ir->context), &pointer, 1, false);
+    } else {
+        type = LLVMFunctionType(LLVMTypeOf(constant->leaves.items[0].value), NULL, 0, false);
+    }
+    constant->reader = LLVMAddFunction(image->module, "spec_constant", type);
     LLVMSetLinkage(constant->reader, LLVMInternalLinkage);
     LLVMSetFunctionCallConv(constant->reader, LLVMSPIRFUNCCallConv);
     LLVMPositionBuilderAtEnd(
@@ -158,12 +171,12 @@ static void lay_out_natively(Lowering *lowering, Constant *constant, LLVMValueRe
     uint32_t end = 0;
     vec_each (leaf, &constant->leaves) {
         value = build_native_leaf(lowering, constant, leaf);
-        if (destination)
-            LLVMSetAlignment(
-                LLVMBuildStore(
-                    lowering->builder, value,
-                    byte_address(lowering, LLVMGetParam(constant->reader, 0), leaf->offset)),
-                1);
+        if (destination) {
+            LLVMValueRef address =
+                byte_address(lowering, LLVMGetParam(constant->reader, 0), leaf->offset);
+            LLVMValueRef store = LLVMBuildStore(lowering->builder, value, address);
+            LLVMSetAlignment(store, 1);
+        }
         end = leaf->offset + leaf->size;
     }
     if (destination)
@@ -184,7 +197,8 @@ static void lay_out_in_buffer(Lowering *lowering, Constant *constant)
         describe_part(previous, PADDING_ID, previous->size,
                       (uint32_t)(lowering->defaults.size - unaligned));
     }
-    describe_part(constant, lowering->next_number++, 0, constant->size);
+    describe_part(constant, lowering->next_number, 0, constant->size);
+    lowering->next_number++;
 }
 
 static bool find_constant(Lowering *lowering, LLVMValueRef call, LLVMValueRef destination,
@@ -199,18 +213,21 @@ static bool find_constant(Lowering *lowering, LLVMValueRef call, LLVMValueRef de
                     "cannot tell which specialization constant is read; " USE_THE_LAUNCHER);
     size_t size;
     const char *text = LLVMGetAsString(name, &size), *id = arena_copy(image->arena, text, size);
-    if ((*found = map_get(&lowering->by_id, id)))
+    *found = map_get(&lowering->by_id, id);
+    if (*found)
         return true;
     LLVMTypeRef type = LLVMTypeOf(initial);
-    Constant *constant = *found = arena_new(image->arena, Constant);
+    Constant *constant = arena_new(image->arena, Constant);
     *constant = (Constant){ .id = id,
                             .size = (uint32_t)LLVMABISizeOfType(lowering->layout, type),
                             .alignment = LLVMABIAlignmentOfType(lowering->layout, type),
                             .descriptors.arena = image->arena };
     bool emulated = image->recipe->emulate_spec_constants;
-    if (!find_leaves(lowering, constant, initial, 0)
-        || (!emulated && !destination
-            && (constant->leaves.count != 1 || !is_scalar(LLVMTypeOf(call)))))
+    bool can_lower = find_leaves(lowering, constant, initial, 0);
+    /* A native reader can return only one scalar. */
+    if (can_lower && !emulated && !destination)
+        can_lower = constant->leaves.count == 1 && is_scalar(LLVMTypeOf(call));
+    if (!can_lower)
         return fail(
             err, ERR_INPUT,
             "specialization constant %s has a type that cannot be lowered; " USE_THE_LAUNCHER, id);
@@ -221,6 +238,7 @@ static bool find_constant(Lowering *lowering, LLVMValueRef call, LLVMValueRef de
     add_defaults(lowering, constant);
     vec_push(image->arena, &lowering->constants, constant);
     map_put(&lowering->by_id, id, constant);
+    *found = constant;
     return true;
 }
 
