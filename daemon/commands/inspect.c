@@ -19,18 +19,22 @@ static bool parse_options(const Strings *args, InspectOptions *options, Error *e
 {
     for (size_t i = 0; i < args->count; i++) {
         const char *arg = args->items[i];
-        if (text_equal(arg, "--json"))
+        if (text_equal(arg, "--json")) {
             options->json = true;
-        else if (text_equal(arg, "--extract") && i + 1 < args->count)
-            options->folder = args->items[++i];
-        else if (text_starts_with(arg, "--extract="))
+        } else if (text_equal(arg, "--extract") && i + 1 < args->count) {
+            i++;
+            options->folder = args->items[i];
+        } else if (text_starts_with(arg, "--extract=")) {
             options->folder = text_after(arg, "--extract=");
-        else if (*arg != '-' && !options->path)
+        } else if (*arg != '-' && !options->path) {
             options->path = arg;
-        else
+        } else {
             return fail(err, ERR_INPUT, "'inspect' takes no '%s'; see syclink --help", arg);
+        }
     }
-    return options->path || fail(err, ERR_INPUT, "usage: syclink inspect FILE [--extract DIR]");
+    if (!options->path)
+        return fail(err, ERR_INPUT, "usage: syclink inspect FILE [--extract DIR]");
+    return true;
 }
 
 static Strings spirv_entry_points(Arena *arena, Bytes module)
@@ -39,7 +43,9 @@ static Strings spirv_entry_points(Arena *arena, Bytes module)
     Strings names = { 0 };
     Reader in = { .rest = module };
     get_raw(&in, HEADER_SIZE);
-    for (uint32_t word; (word = get_u32(&in)) >> 16;) {
+    /* An instruction starts with its count of words and its opcode. Past the end, both read as 0.
+     */
+    for (uint32_t word = get_u32(&in); word >> 16; word = get_u32(&in)) {
         Bytes operands = get_raw(&in, ((word >> 16) - 1) * sizeof word);
         if ((word & 0xFFFF) == OP_ENTRY_POINT && operands.size > NAME_OFFSET)
             vec_push(arena, &names,
@@ -61,14 +67,12 @@ static bool read_entries(Arena *arena, Bytes content, ContainerEntries *entries,
     vec_each (section, &sections)
         if (!container_parse(section->content, arena, entries, err))
             return false;
-    if (!sections.count)
-        vec_push(arena, entries,
-                 (ContainerEntry){ .triple = "",
-                                   .arch = "",
-                                   .properties = "",
-                                   .kernels =
-                                       is_elf ? (Strings){ 0 } : spirv_entry_points(arena, content),
-                                   .image = content });
+    if (sections.count)
+        return true;
+    ContainerEntry bare = { .triple = "", .arch = "", .properties = "", .image = content };
+    if (!is_elf)
+        bare.kernels = spirv_entry_points(arena, content);
+    vec_push(arena, entries, bare);
     return true;
 }
 
@@ -108,11 +112,18 @@ static bool read_table(Session *session, Bytes content, ContainerEntries *entrie
     return true;
 }
 
+static bool read_file(Session *session, Bytes content, ContainerEntries *entries, Error *err)
+{
+    if (bytes_start_with(bytes_without_bom(content), TABLE_TITLES))
+        return read_table(session, content, entries, err);
+    return read_entries(session->arena, content, entries, err);
+}
+
 static const char *kind_of(const ContainerEntry *entry)
 {
-    return bytes_start_with(entry->image, SPIRV_MAGIC) ? "spv"
-         : is_bitcode(entry->image)                    ? "bc"
-                                                       : "bin";
+    if (bytes_start_with(entry->image, SPIRV_MAGIC))
+        return "spv";
+    return is_bitcode(entry->image) ? "bc" : "bin";
 }
 
 static void print_text(Session *session, const ContainerEntry *entry, size_t number)
@@ -122,9 +133,10 @@ static void print_text(Session *session, const ContainerEntry *entry, size_t num
                   entry->triple, *entry->arch ? ", arch " : "", entry->arch);
     vec_each (kernel, &entry->kernels) {
         const char *readable = demangle(session->arena, *kernel);
-        session_print(session, STDOUT_FILENO,
-                      readable == *kernel ? "  kernel %s\n" : "  kernel %s (%s)\n", *kernel,
-                      readable);
+        if (text_equal(readable, *kernel))
+            session_print(session, STDOUT_FILENO, "  kernel %s\n", *kernel);
+        else
+            session_print(session, STDOUT_FILENO, "  kernel %s (%s)\n", *kernel, readable);
     }
     session_print(session, STDOUT_FILENO, "%s",
                   property_report_text(session->arena, entry->properties));
@@ -139,6 +151,14 @@ static json_t *entry_json(Arena *arena, const ContainerEntry *entry)
                      (json_int_t)entry->image.size, "triple", report_json_text(entry->triple),
                      "arch", report_json_text(entry->arch), "kernels", kernels, "properties",
                      property_report_json(arena, entry->properties));
+}
+
+static void print_json(Session *session, const ContainerEntries *entries)
+{
+    json_t *images = json_array();
+    vec_each (entry, entries)
+        json_array_append_new(images, entry_json(session->arena, entry));
+    report_print_json(session, json_pack("{so}", "images", images));
 }
 
 static bool extract(Session *session, const ContainerEntries *entries, const char *folder,
@@ -166,17 +186,15 @@ bool inspect_command(Session *session, Error *err)
     if (!client_files_identify(session, &paths, &file, err) || !client_file_check(file, err)
         || !blob_map(session, file->blob, &content, err))
         return false;
-    if (bytes_start_with(bytes_without_bom(content), TABLE_TITLES)
-            ? !read_table(session, content, &entries, err)
-            : !read_entries(session->arena, content, &entries, err))
+    if (!read_file(session, content, &entries, err))
         return fail_reworded(err, "%s: %s", options.path, err->message);
-    json_t *images = options.json ? json_array() : NULL;
-    for (size_t i = 0; i < entries.count; i++)
-        if (images)
-            json_array_append_new(images, entry_json(session->arena, &entries.items[i]));
-        else
+    if (options.json) {
+        print_json(session, &entries);
+    } else {
+        for (size_t i = 0; i < entries.count; i++)
             print_text(session, &entries.items[i], i);
-    if (images)
-        report_print_json(session, json_pack("{so}", "images", images));
-    return !options.folder || extract(session, &entries, options.folder, err);
+    }
+    if (options.folder)
+        return extract(session, &entries, options.folder, err);
+    return true;
 }

@@ -8,22 +8,52 @@
 
 typedef VEC(int64_t) Items;
 
-/* The set bits of an argument mask; otherwise the array's elements. */
+static Items set_bits_of(Arena *arena, const Property *property)
+{
+    Items items = { 0 };
+    for (uint64_t bit = 0; bit < property->bits; bit++)
+        if (property->bytes.data[bit / 8] >> (bit % 8) & 1)
+            vec_push(arena, &items, (int64_t)bit);
+    return items;
+}
+
+/* The set bits of an argument mask; otherwise the array's elements. None for a number. */
 static Items items_of(Arena *arena, const Property *property)
 {
     Items items = { 0 };
-    bool is_mask = text_equal(property->set, SET_OMITTED_ARGUMENTS);
-    for (uint64_t bit = 0; is_mask && property->bytes.data && bit < property->bits; bit++)
-        if (property->bytes.data[bit / 8] >> (bit % 8) & 1)
-            vec_push(arena, &items, (int64_t)bit);
+    if (!property->bytes.data)
+        return items;
+    if (text_equal(property->set, SET_OMITTED_ARGUMENTS))
+        return set_bits_of(arena, property);
     bool is_raw =
         text_equal(property->set, SET_SPEC_DEFAULTS) || property->bytes.size % sizeof(uint32_t);
-    for (Reader in = { .rest = property->bytes }; !is_mask && in.rest.size && !in.failed;)
-        vec_push(arena, &items,
-                 is_raw ? (unsigned char)*get_raw(&in, 1).data
-                 : text_ends_with(property->name, "_uint64_t") ? (int64_t)get_u64(&in)
-                                                               : (int32_t)get_u32(&in));
+    bool is_wide = text_ends_with(property->name, "_uint64_t");
+    for (Reader in = { .rest = property->bytes }; in.rest.size && !in.failed;) {
+        int64_t item;
+        if (is_raw)
+            item = (unsigned char)*get_raw(&in, 1).data;
+        else if (is_wide)
+            item = (int64_t)get_u64(&in);
+        else
+            item = (int32_t)get_u32(&in);
+        vec_push(arena, &items, item);
+    }
     return items;
+}
+
+/* A specialization constant has three items for each of its parts. */
+static void describe_part_field(Buffer *text, size_t position, int64_t item)
+{
+    enum { ID, OFFSET, SIZE, FIELDS };
+    size_t field = position % FIELDS;
+    if (field == ID && item < 0)
+        buffer_add_text(text, " (padding");
+    else if (field == ID)
+        buffer_printf(text, " (id %" PRId64, item);
+    else if (field == OFFSET)
+        buffer_printf(text, ", offset %" PRId64, item);
+    else
+        buffer_printf(text, ", size %" PRId64 ")", item);
 }
 
 static void describe_items(Buffer *text, const Property *property, const Items *items)
@@ -39,17 +69,15 @@ static void describe_items(Buffer *text, const Property *property, const Items *
         buffer_printf(text, " of %" PRIu64 " arguments, omits", property->bits);
     for (size_t i = 0; i < items->count; i++) {
         int64_t item = items->items[i];
-        static const char *const parts[] = { " (id %" PRId64, ", offset %" PRId64,
-                                             ", size %" PRId64 ")" };
         if (text_equal(property->set, SET_SPEC_CONSTANTS))
-            buffer_printf(text, i % 3 || item >= 0 ? parts[i % 3] : " (padding", item);
+            describe_part_field(text, i, item);
         else if (text_equal(property->name, "aspects") && (uint64_t)item < COUNT_OF(aspects)
                  && aspects[item])
             buffer_printf(text, " %s", aspects[item]);
+        else if (text_equal(property->set, SET_SPEC_DEFAULTS))
+            buffer_printf(text, " %02" PRIx64, item);
         else
-            buffer_printf(
-                text, text_equal(property->set, SET_SPEC_DEFAULTS) ? " %02" PRIx64 : " %" PRId64,
-                item);
+            buffer_printf(text, " %" PRId64, item);
     }
     if (!items->count)
         buffer_add_text(text, " none");
@@ -64,7 +92,8 @@ const char *property_report_text(Arena *arena, const char *text)
         return "";
     vec_each (property, &properties.list) {
         if (!text_equal(property->set, set))
-            buffer_printf(&report, "  [%s]\n", set = property->set);
+            buffer_printf(&report, "  [%s]\n", property->set);
+        set = property->set;
         buffer_printf(&report, "    %s:", demangle(arena, property->name));
         Items items = items_of(arena, property);
         if (property->bytes.data)
