@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "daemon/engine/backend.h"
 #include "daemon/engine/image_build.h"
+#include "daemon/engine/spirv_check.h"
 #include "daemon/engine/stderr_capture.h"
 #include "daemon/engine/summarise.h"
 #include "proto/frame.h"
@@ -64,13 +65,24 @@ static void serve_summary(Ir *ir, Reader *in)
     reply(ENGINE_ANSWER, summary_encode(&summary, ir->arena));
 }
 
+/* A complaint may quote any amount of IR, and the daemon has more to say after it. */
+static _Noreturn void refuse_image(const char *complaint)
+{
+    refuse(ERR_INPUT, text_format(arena_create(), "%.2000s%s", complaint, spirv_advice(complaint)));
+}
+
 static _Noreturn void build_image(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
                                   LLVMModuleRef first_module)
 {
     ImageReport report;
     Error err;
-    if (!image_build(ir, recipe, files, first_module, &report, &err))
+    LLVMResetFatalErrorHandler();
+    LLVMInstallFatalErrorHandler(refuse_image);
+    if (!image_build(ir, recipe, files, first_module, &report, &err)) {
+        if (err.kind == ERR_INPUT)
+            refuse_image(err.message);
         refuse(err.kind, err.message);
+    }
     struct rusage usage;
     report.peak_memory = getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)usage.ru_maxrss * 1024 : 0;
     Buffer answer = { .arena = ir->arena };

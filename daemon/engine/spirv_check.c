@@ -83,3 +83,12 @@ bool spirv_validate(Bytes module, bool *unvalidated, Error *err)
     spvContextDestroy(context);
     return ok;
 }
+
+/* LLVM reports a missing extension only as text. Nothing but this advice depends on its words. */
+const char *spirv_advice(const char *complaint)
+{
+    if (!strstr(complaint, "extension") && !strstr(complaint, "indirect calls"))
+        return "";
+    return "\n  --spirv-ext=+NAME allows an extension; function pointers need "
+           "SPV_INTEL_function_pointers";
+}

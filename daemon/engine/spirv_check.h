@@ -10,3 +10,7 @@ Bytes spirv_spell_out_zeros(Arena *arena, Bytes module);
 /* Fails with ERR_INPUT on an invalid module. One that uses something newer than the validator
  * passes, with *unvalidated set. */
 bool spirv_validate(Bytes module, bool *unvalidated, Error *err);
+
+/* What the user can do about a complaint of LLVM or of the validator, as a further line of the
+ * message; or "". */
+const char *spirv_advice(const char *complaint);

@@ -54,13 +54,8 @@ static bool explain_failure(Session *session, const Action *action, Error *err)
     Strings names = { 0 };
     vec_each (module, &job->modules)
         vec_push(session->arena, &names, (*module)->name);
-    const char *hint = strstr(err->message, "extension") || strstr(err->message, "indirect calls")
-                         ? "\n  --spirv-ext=+NAME allows an extension; function pointers need "
-                           "SPV_INTEL_function_pointers"
-                         : "";
-    return fail_reworded(err, "cannot build the image of %s\n  %.2000s%s\n  it draws on %s",
-                         action->label, err->message, hint,
-                         strings_join(session->arena, &names, ", "));
+    return fail_reworded(err, "cannot build the image of %s\n  %s\n  it draws on %s", action->label,
+                         err->message, strings_join(session->arena, &names, ", "));
 }
 
 static bool run(Session *session, Action *action, Error *err)
