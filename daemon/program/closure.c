@@ -134,7 +134,8 @@ static void report_undefined(Walk *walk, Step step, Global *global)
                          is_function ? " with SYCL_EXTERNAL" : ""));
 }
 
-/* Follows a reference that its own module could not satisfy, to the prevailing definition. */
+/* Follows a reference that its own module could not satisfy, to the prevailing definition. What
+ * the symbol says in this module counts too, even if it is a definition that does not prevail. */
 static void cross(Walk *walk, Step step)
 {
     Global *global = step.site.module->globals[step.site.index];
