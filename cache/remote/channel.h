@@ -15,17 +15,23 @@ typedef enum {
     REMOTE_CANCELLED,
 } RemoteStatus;
 
+/* The request ran to its end, so the connection can serve another. */
+static inline bool remote_status_is_answer(RemoteStatus status)
+{
+    return status == REMOTE_OK || status == REMOTE_ABSENT;
+}
+
 /* Describes the failure in `err`, and returns `status`. */
 #define remote_failure(err, status, ...) (error_set((err), ERR_SYSTEM, __VA_ARGS__), (status))
 
 /* Moving data pushes the time back, so that a large transfer lives and a trickle does not. */
 typedef struct {
-    int64_t at_ns;
+    int64_t at_ns;      /* when to give up, by the monotonic clock */
     int64_t silence_ns; /* it is never pushed further ahead than this */
     int64_t latest_ns;  /* nor past this */
     int cancel_fd;      /* -1 for none */
     uint64_t size;      /* if known: a pace that cannot move it all in time ends the wait early */
-    uint64_t moved;
+    uint64_t moved;     /* bytes so far */
     int64_t started_ns;
 } Deadline;
 
@@ -34,11 +40,11 @@ void deadline_note_data(Deadline *deadline, size_t size);
 
 typedef struct Channel {
     const Endpoint *endpoint;
-    CURLM *multi;
+    CURLM *multi; /* holds the connection, and lets a wait be cancelled */
     CURL *curl;
-    bool is_stream; /* channel_open_stream has succeeded */
-    char reason[CURL_ERROR_SIZE];
-    struct Channel *next;
+    bool is_stream;               /* channel_open_stream has succeeded */
+    char reason[CURL_ERROR_SIZE]; /* libcurl's words for its last failure */
+    struct Channel *next;         /* among a remote's idle channels */
 } Channel;
 
 /* Connects on first use. The endpoint must outlive it. */

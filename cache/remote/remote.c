@@ -1,35 +1,35 @@
+/* Requests come and go, but what they learn of a remote must stay: its open connections, its round
+ * trip and its pauses. So remotes are found by their whole endpoint, credentials included, and
+ * count their users; a few that have none are kept for the next request. One mutex guards them
+ * all. It is never held while a request is sent: the sender takes a channel out of the idle list,
+ * and puts it back only after a whole answer. */
 #include "cache/remote/remote.h"
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "cache/remote/pause.h"
 
 #include <poll.h>
-#include <stdio.h>
 
 enum {
     UNUSED_REMOTES_KEPT = 8,
     IDLE_CHANNELS_KEPT = 32,
     FIRST_BACKOFF_MS = 50,
-    FIRST_PAUSE_SECONDS = 10,
-    PAUSE_DOUBLINGS = 6,
 };
 
-typedef struct {
-    bool is_on;
-    unsigned count;
-    int64_t until_ns;
-    char cause[256];
-} Pause;
-
 struct Remote {
-    Remotes *all; /* whose mutex guards the rest */
-    Arena *arena;
+    Remotes *all;
+    Arena *arena; /* holds this struct and the endpoint's texts */
     Endpoint endpoint;
-    unsigned users, idle_count, samples;
-    Channel *idle;
-    int64_t round_trip_ns;
+
+    /* The mutex of `all` guards the rest. */
+    unsigned users;
+    Channel *idle; /* open connections that no request is using */
+    unsigned idle_count;
+    int64_t round_trip_ns; /* of the quickest GET */
+    unsigned samples;      /* how many GETs were timed */
     Pause pauses[TRAFFIC_KINDS];
-    RemoteProbe probe;
+    RemoteProbe probe; /* what ends the pause of lookups */
     struct Remote *next;
 };
 
@@ -47,23 +47,30 @@ Remotes *remotes_create(void)
 
 static void close_idle_channels(Remote *remote)
 {
-    for (Channel *channel; (channel = remote->idle); channel_destroy(channel))
+    while (remote->idle) {
+        Channel *channel = remote->idle;
         remote->idle = channel->next;
+        channel_destroy(channel);
+    }
     remote->idle_count = 0;
 }
 
 /* A CI runner may bring a new token with every job. */
 static void forget_unused(Remotes *remotes, unsigned kept)
 {
-    for (Remote **link = &remotes->newest, *remote; (remote = *link);) {
-        if (remote->users || kept) {
-            kept -= !remote->users;
+    Remote **link = &remotes->newest;
+    while (*link) {
+        Remote *remote = *link;
+        if (remote->users) {
             link = &remote->next;
-            continue;
+        } else if (kept) {
+            kept--;
+            link = &remote->next;
+        } else {
+            *link = remote->next;
+            close_idle_channels(remote);
+            arena_destroy(remote->arena);
         }
-        *link = remote->next;
-        close_idle_channels(remote);
-        arena_destroy(remote->arena);
     }
 }
 
@@ -87,6 +94,7 @@ Remote *remote_acquire(Remotes *remotes, const Endpoint *endpoint)
         *remote = (Remote){ .all = remotes,
                             .arena = arena,
                             .endpoint = endpoint_copy(endpoint, arena),
+                            .pauses[LOOKUPS].needs_probe = true,
                             .next = remotes->newest };
         remotes->newest = remote;
     }
@@ -125,12 +133,18 @@ static Channel *take_idle_channel(Remote *remote)
     return channel;
 }
 
-/* `get_ns` is 0 for a PUT. */
-static bool keep_channel(Remote *remote, Channel *channel, int64_t get_ns)
+static void note_round_trip(Remote *remote, int64_t elapsed_ns)
 {
     LOCK(&remote->all->mutex);
-    if (get_ns && (!remote->samples++ || get_ns < remote->round_trip_ns))
-        remote->round_trip_ns = get_ns;
+    if (!remote->samples || elapsed_ns < remote->round_trip_ns)
+        remote->round_trip_ns = elapsed_ns;
+    remote->samples++;
+}
+
+/* False when enough are idle. */
+static bool keep_channel(Remote *remote, Channel *channel)
+{
+    LOCK(&remote->all->mutex);
     if (remote->idle_count == IDLE_CHANNELS_KEPT)
         return false;
     channel->next = remote->idle;
@@ -142,12 +156,20 @@ static bool keep_channel(Remote *remote, Channel *channel, int64_t get_ns)
 static RemoteStatus send_once(Remote *remote, const RemoteRequest *request, bool may_reuse,
                               Error *err)
 {
-    Channel *channel = may_reuse ? take_idle_channel(remote) : NULL;
-    channel = channel ? channel : channel_create(&remote->endpoint);
+    Channel *channel = NULL;
+    if (may_reuse)
+        channel = take_idle_channel(remote);
+    if (!channel)
+        channel = channel_create(&remote->endpoint);
     int64_t started_ns = monotonic_ns();
     RemoteStatus status = remote->endpoint.backend->send(channel, request, err);
-    if (status > REMOTE_ABSENT
-        || !keep_channel(remote, channel, request->receiver ? monotonic_ns() - started_ns : 0))
+    if (!remote_status_is_answer(status)) {
+        channel_destroy(channel);
+        return status;
+    }
+    if (request->receiver)
+        note_round_trip(remote, monotonic_ns() - started_ns);
+    if (!keep_channel(remote, channel))
         channel_destroy(channel);
     return status;
 }
@@ -164,6 +186,7 @@ Receiver receiver_into(Buffer *buffer, uint64_t limit)
     return (Receiver){ add_to_buffer, buffer, limit };
 }
 
+/* Notices the first piece, after which another try would give the receiver some bytes twice. */
 typedef struct {
     const Receiver *receiver;
     bool has_begun;
@@ -185,14 +208,15 @@ RemoteStatus remote_send(Remote *remote, const RemoteRequest *request, int attem
     RemoteRequest relayed = *request;
     relayed.receiver = request->receiver ? &watched : NULL;
     RemoteStatus status = send_once(remote, &relayed, true, err);
-    for (int wait_ms = FIRST_BACKOFF_MS; status == REMOTE_BUSY && !relay.has_begun && --attempts;
-         wait_ms *= 4) {
+    int wait_ms = FIRST_BACKOFF_MS;
+    for (int tried = 1; tried < attempts && status == REMOTE_BUSY && !relay.has_begun; tried++) {
         /* The clock spreads out the many clients that a busy server has turned away together. */
         int jittered_ms = wait_ms / 2 + (int)(monotonic_ns() / 1000 % wait_ms);
         if (ms_until(request->deadline->at_ns) < 2 * jittered_ms)
             break;
         poll(&(struct pollfd){ request->deadline->cancel_fd, POLLIN, 0 }, 1, jittered_ms);
         status = send_once(remote, &relayed, false, err);
+        wait_ms *= 4;
     }
     return status;
 }
@@ -203,31 +227,11 @@ int64_t remote_round_trip_ns(Remote *remote, unsigned least_samples)
     return remote->samples >= least_samples ? remote->round_trip_ns : 0;
 }
 
-static void extend(Pause *pause)
-{
-    unsigned doublings = pause->count < PAUSE_DOUBLINGS ? pause->count : PAUSE_DOUBLINGS;
-    pause->until_ns = monotonic_ns() + ((FIRST_PAUSE_SECONDS * NS_PER_SECOND) << doublings);
-    pause->count++;
-}
-
-static bool is_paused(const Remote *remote, Traffic traffic)
-{
-    const Pause *pause = &remote->pauses[traffic];
-    return pause->is_on && (traffic == LOOKUPS || monotonic_ns() < pause->until_ns);
-}
-
 bool remote_pause(Remote *remote, Traffic traffic, const char *cause, const RemoteProbe *probe)
 {
     LOCK(&remote->all->mutex);
-    Pause *pause = &remote->pauses[traffic];
-    if (is_paused(remote, traffic))
+    if (!pause_begin(&remote->pauses[traffic], cause, monotonic_ns()))
         return false;
-    /* Trouble that has long been over does not count against it. */
-    if (monotonic_ns() - pause->until_ns > (FIRST_PAUSE_SECONDS * NS_PER_SECOND) << PAUSE_DOUBLINGS)
-        pause->count = 0;
-    pause->is_on = true;
-    extend(pause);
-    snprintf(pause->cause, sizeof pause->cause, "%s", cause);
     if (probe)
         remote->probe = *probe;
     return true;
@@ -236,23 +240,22 @@ bool remote_pause(Remote *remote, Traffic traffic, const char *cause, const Remo
 void remote_resume(Remote *remote, Traffic traffic)
 {
     LOCK(&remote->all->mutex);
-    remote->pauses[traffic].is_on = false;
+    pause_end(&remote->pauses[traffic]);
 }
 
 const char *remote_pause_cause(Remote *remote, Traffic traffic, Arena *arena)
 {
     LOCK(&remote->all->mutex);
-    return is_paused(remote, traffic) ? text_copy(arena, remote->pauses[traffic].cause) : NULL;
+    const Pause *pause = &remote->pauses[traffic];
+    if (!pause_holds(pause, monotonic_ns()))
+        return NULL;
+    return text_copy(arena, pause->cause);
 }
 
 bool remote_wants_probe(Remote *remote)
 {
     LOCK(&remote->all->mutex);
-    Pause *pause = &remote->pauses[LOOKUPS];
-    bool is_due = pause->is_on && monotonic_ns() >= pause->until_ns;
-    if (is_due)
-        extend(pause);
-    return is_due;
+    return pause_claim_probe(&remote->pauses[LOOKUPS], monotonic_ns());
 }
 
 static RemoteProbe pending_probe(Remote *remote)
@@ -270,6 +273,8 @@ void remote_probe(Remote *remote)
     Receiver receiver = receiver_into(&(Buffer){ .arena = arena }, ENOUGH);
     RemoteRequest request = { .name = probe.name, .receiver = &receiver, .deadline = &deadline };
     Error ignored;
-    if (remote_send(remote, &request, 2, &ignored) <= REMOTE_UNFIT)
+    RemoteStatus status = remote_send(remote, &request, 2, &ignored);
+    /* An object that is too large for the probe still shows that the server works. */
+    if (remote_status_is_answer(status) || status == REMOTE_UNFIT)
         remote_resume(remote, LOOKUPS);
 }

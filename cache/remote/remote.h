@@ -33,8 +33,8 @@ typedef struct {
     int64_t within_ns;
 } RemoteProbe;
 
-/* Each pause of a kind lasts twice as long as the one before. Returns false if it was paused
- * already. `probe` is for lookups; a pause of uploads just runs out. */
+/* A pause lasts longer after recent ones of its kind, as pause.h says. Returns false if it was
+ * paused already. `probe` is for lookups; a pause of uploads just runs out. */
 bool remote_pause(Remote *remote, Traffic traffic, const char *cause, const RemoteProbe *probe);
 void remote_resume(Remote *remote, Traffic traffic);
 /* Why it is paused, or NULL. */
