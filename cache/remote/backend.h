@@ -22,8 +22,9 @@ typedef struct {
 struct RemoteBackend {
     /* Fills in defaults and what the environment says. Fails with ERR_INPUT. */
     bool (*complete)(Endpoint *endpoint, const Strings *env, Arena *arena, Error *err);
+    /* One try. The channel is used again only after REMOTE_OK or REMOTE_ABSENT. */
     RemoteStatus (*send)(Channel *channel, const RemoteRequest *request, Error *err);
-    uint64_t object_limit;
+    uint64_t object_limit; /* the most bytes that a PUT may carry */
 };
 
 /* Each with its URL schemes. */

@@ -5,8 +5,9 @@ static bool complete(Endpoint *endpoint, const Strings *env, Arena *arena, Error
 {
     (void)arena;
     http_choose_proxy(endpoint, env);
-    return *endpoint->user || !*endpoint->password
-        || fail(err, ERR_INPUT, "a password needs a user, as in https://USER@HOST");
+    if (*endpoint->password && !*endpoint->user)
+        return fail(err, ERR_INPUT, "a password needs a user, as in https://USER@HOST");
+    return true;
 }
 
 static RemoteStatus send_request(Channel *channel, const RemoteRequest *request, Error *err)

@@ -13,9 +13,10 @@ static bool complete(Endpoint *endpoint, const Strings *env, Arena *arena, Error
         endpoint->port = "6379";
     if (!*endpoint->password)
         endpoint->password = endpoint->token;
-    const char *database = endpoint->path + (*endpoint->path == '/');
-    return strspn(database, "0123456789") == strlen(database)
-        || fail(err, ERR_INPUT, "its path must be the number of a database");
+    const char *database = *endpoint->path == '/' ? endpoint->path + 1 : endpoint->path;
+    if (strspn(database, "0123456789") != strlen(database))
+        return fail(err, ERR_INPUT, "its path must be the number of a database");
+    return true;
 }
 
 static RemoteStatus send_command(Channel *channel, const Bytes *words, size_t count,
@@ -44,11 +45,13 @@ static RemoteStatus read_reply(Channel *channel, uint64_t limit, Deadline *deadl
     char block[32 * 1024];
     for (uint64_t received = 0; status == REMOTE_OK && !*reply;) {
         size_t size = sizeof block;
-        if ((status = channel_receive(channel, block, &size, deadline, err)) != REMOTE_OK)
+        status = channel_receive(channel, block, &size, deadline, err);
+        if (status != REMOTE_OK)
             break;
         /* No command of ours is answered by an array, whose length hiredis would allocate. */
         bool is_plain = received || (*block && strchr("+-$", *block));
-        if ((received += size) > limit + REPLY_OVERHEAD)
+        received += size;
+        if (received > limit + REPLY_OVERHEAD)
             status = remote_failure(err, REMOTE_UNFIT, "an object is oversized");
         else if (!is_plain || redisReaderFeed(reader, block, size) != REDIS_OK
                  || redisReaderGetReply(reader, (void **)reply) != REDIS_OK)
@@ -66,14 +69,15 @@ static RemoteStatus status_of(const redisReply *reply, const char *command, Erro
     static const char *const denied[] = { "NOAUTH *", "WRONGPASS *", "NOPERM *", NULL };
     if (reply->type != REDIS_REPLY_ERROR)
         return reply->type == REDIS_REPLY_NIL ? REMOTE_ABSENT : REMOTE_OK;
-    bool is_unfit = text_starts_with(reply->str, "WRONGTYPE ") || strstr(reply->str, "bulk length");
-    return remote_failure(err,
-                          text_matches_any(reply->str, passing) ? REMOTE_BUSY
-                          : is_unfit                            ? REMOTE_UNFIT
-                                                                : REMOTE_BROKEN,
-                          "%s got %.*s%s", command,
-                          (int)strspn(reply->str, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"), reply->str,
-                          text_matches_any(reply->str, denied) ? ": check the credentials" : "");
+    /* The protocol gives an error no code but its text. */
+    RemoteStatus status = REMOTE_BROKEN;
+    if (text_matches_any(reply->str, passing))
+        status = REMOTE_BUSY;
+    else if (text_starts_with(reply->str, "WRONGTYPE ") || strstr(reply->str, "bulk length"))
+        status = REMOTE_UNFIT;
+    int word_size = (int)strspn(reply->str, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    const char *hint = text_matches_any(reply->str, denied) ? ": check the credentials" : "";
+    return remote_failure(err, status, "%s got %.*s%s", command, word_size, reply->str, hint);
 }
 
 static RemoteStatus ask(Channel *channel, const Bytes *words, size_t count,
@@ -85,9 +89,10 @@ static RemoteStatus ask(Channel *channel, const Bytes *words, size_t count,
         status = read_reply(channel, receiver ? receiver->limit : 0, deadline, &reply, err);
     if (reply)
         status = status_of(reply, words[0].data, err);
-    if (reply && status == REMOTE_OK && receiver
-        && !receiver->take(receiver->context, (Bytes){ reply->str, reply->len }, err))
-        status = REMOTE_UNFIT;
+    if (reply && status == REMOTE_OK && receiver) {
+        if (!receiver->take(receiver->context, (Bytes){ reply->str, reply->len }, err))
+            status = REMOTE_UNFIT;
+    }
     freeReplyObject(reply);
     return status;
 }
@@ -103,7 +108,7 @@ static RemoteStatus log_in(Channel *channel, Deadline *deadline, Error *err)
     Bytes auth[] = { bytes_of("AUTH"), bytes_of(has_user ? endpoint->user : endpoint->password),
                      bytes_of(endpoint->password) };
     if (status == REMOTE_OK && *endpoint->password)
-        status = ask(channel, auth, 2 + has_user, NULL, deadline, err);
+        status = ask(channel, auth, has_user ? 3 : 2, NULL, deadline, err);
     if (status == REMOTE_OK && *endpoint->path)
         status = ask(channel, (Bytes[]){ bytes_of("SELECT"), bytes_of(endpoint->path + 1) }, 2,
                      NULL, deadline, err);

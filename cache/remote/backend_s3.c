@@ -43,33 +43,44 @@ static const char *find_option(const Strings *env, const char *variable, const c
     return *value ? value : profile_value(env, "AWS_CONFIG_FILE", "config", key, arena);
 }
 
+static const char *amazon_url(const char *bucket, bool is_in_path, const char *region, Arena *arena)
+{
+    const char *domain = text_starts_with(region, "cn-") ? "amazonaws.com.cn" : "amazonaws.com";
+    if (is_in_path)
+        return text_format(arena, "https://s3.%s.%s", region, domain);
+    return text_format(arena, "https://%s.s3.%s.%s", bucket, region, domain);
+}
+
 static bool complete(Endpoint *endpoint, const Strings *env, Arena *arena, Error *err)
 {
     const char *bucket = endpoint->host, *prefix = endpoint->path;
     const char *region = find_option(env, "AWS_REGION", "AWS_DEFAULT_REGION", "region", arena);
     const char *server =
         find_option(env, "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "endpoint_url", arena);
-    endpoint->region = region = *region ? region : "us-east-1";
+    if (!*region)
+        region = "us-east-1";
+    endpoint->region = region;
     if (*endpoint->port)
         return fail(err, ERR_INPUT, "write s3://BUCKET/PREFIX, and the server in AWS_ENDPOINT_URL");
     /* Amazon's certificate does not cover a host name with more dots. */
     bool is_in_path = *server || strchr(bucket, '.');
     if (!*server)
-        server = text_format(arena, "https://%s%ss3.%s.amazonaws.com%s", is_in_path ? "" : bucket,
-                             is_in_path ? "" : ".", region,
-                             text_starts_with(region, "cn-") ? ".cn" : "");
+        server = amazon_url(bucket, is_in_path, region, arena);
     if (!endpoint_parse_url(endpoint, server, arena, err))
         return fail_reworded(err, "AWS_ENDPOINT_URL or the region is wrong: %s", err->message);
-    endpoint->path =
-        is_in_path ? text_format(arena, "%s/%s%s", endpoint->path, bucket, prefix) : prefix;
+    if (is_in_path)
+        endpoint->path = text_format(arena, "%s/%s%s", endpoint->path, bucket, prefix);
+    else
+        endpoint->path = prefix;
     if (!*endpoint->ca_file)
         endpoint->ca_file = find_option(env, "AWS_CA_BUNDLE", NULL, "ca_bundle", arena);
     http_choose_proxy(endpoint, env);
     find_credentials(endpoint, env, arena);
     if (strpbrk(endpoint->token, "\r\n") || strpbrk(endpoint->user, "\r\n"))
         return fail(err, ERR_INPUT, "the AWS credentials have a line break in them");
-    return !*endpoint->user || *endpoint->password
-        || fail(err, ERR_INPUT, "AWS_ACCESS_KEY_ID is set, but not AWS_SECRET_ACCESS_KEY");
+    if (*endpoint->user && !*endpoint->password)
+        return fail(err, ERR_INPUT, "AWS_ACCESS_KEY_ID is set, but not AWS_SECRET_ACCESS_KEY");
+    return true;
 }
 
 static void sign(HttpExchange *exchange, Arena *arena)
@@ -97,14 +108,17 @@ static RemoteStatus refine(const HttpExchange *exchange, RemoteStatus status, Ar
     const char *code = arena_copy(arena, start, strspn(start, letters));
     if (status == REMOTE_OK || !*code || text_equal(code, "NoSuchKey"))
         return status;
-    status = text_equal(code, "RequestTimeout")                 ? REMOTE_BUSY
-           : text_equal(code, "EntityTooLarge")                 ? REMOTE_UNFIT
-           : exchange->code / 100 == 4 && exchange->code != 429 ? REMOTE_BROKEN
-                                                                : status;
-    const char *hint = text_equal(code, "AccessDenied")
-                         ? "; it needs s3:GetObject, s3:ListBucket and, to upload, s3:PutObject"
-                     : exchange->code == 301 ? "; set AWS_REGION to the bucket's"
-                                             : "";
+    if (text_equal(code, "RequestTimeout"))
+        status = REMOTE_BUSY;
+    else if (text_equal(code, "EntityTooLarge"))
+        status = REMOTE_UNFIT;
+    else if (exchange->code / 100 == 4 && exchange->code != 429)
+        status = REMOTE_BROKEN;
+    const char *hint = "";
+    if (text_equal(code, "AccessDenied"))
+        hint = "; it needs s3:GetObject, s3:ListBucket and, to upload, s3:PutObject";
+    else if (exchange->code == 301)
+        hint = "; set AWS_REGION to the bucket's";
     return remote_failure(err, status, "%s got HTTP %ld, %s%s",
                           exchange->request->receiver ? "GET" : "PUT", exchange->code, code, hint);
 }
@@ -115,7 +129,8 @@ static RemoteStatus send_request(Channel *channel, const RemoteRequest *request,
     HttpExchange exchange = http_prepare(channel, request);
     if (*channel->endpoint->user)
         sign(&exchange, arena);
-    return refine(&exchange, http_perform(&exchange, err), arena, err);
+    RemoteStatus status = http_perform(&exchange, err);
+    return refine(&exchange, status, arena, err);
 }
 
 /* The most that one PUT may carry. */

@@ -1,3 +1,7 @@
+/* A link must not wait long for a bad remote, yet a large object may take long on a good one. So a
+ * deadline starts one silence ahead, and each byte earns it the time that the byte would take at
+ * the least acceptable pace. It never lies more than one silence ahead, nor past its latest time.
+ * Every wait here ends at that deadline, or when the request is cancelled. */
 #include "cache/remote/channel.h"
 
 #include "base/clock.h"
@@ -34,8 +38,11 @@ void deadline_note_data(Deadline *deadline, size_t size)
     deadline->moved += size;
     if (is_hopeless(deadline, now))
         deadline->latest_ns = now;
-    earned = earned < furthest ? earned : furthest;
-    deadline->at_ns = earned < deadline->latest_ns ? earned : deadline->latest_ns;
+    if (earned > furthest)
+        earned = furthest;
+    if (earned > deadline->latest_ns)
+        earned = deadline->latest_ns;
+    deadline->at_ns = earned;
 }
 
 static void start_curl(void)
@@ -97,8 +104,9 @@ static RemoteStatus check_patience(const Deadline *deadline, bool is_cancelled, 
 {
     if (is_cancelled)
         return remote_failure(err, REMOTE_CANCELLED, "cancelled");
-    return ms_until(deadline->at_ns) ? REMOTE_OK
-                                     : remote_failure(err, REMOTE_BROKEN, "it is too slow");
+    if (ms_until(deadline->at_ns) == 0)
+        return remote_failure(err, REMOTE_BROKEN, "it is too slow");
+    return REMOTE_OK;
 }
 
 RemoteStatus channel_perform(Channel *channel, Deadline *deadline, Error *err)
@@ -118,8 +126,9 @@ RemoteStatus channel_perform(Channel *channel, Deadline *deadline, Error *err)
         if (code != CURLM_OK)
             return remote_failure(err, REMOTE_BROKEN, "%s", curl_multi_strerror(code));
         /* What arrived while this thread had no CPU is still read. */
-        RemoteStatus status =
-            had_time && !cancel.revents ? REMOTE_OK : check_patience(deadline, cancel.revents, err);
+        if (had_time && !cancel.revents)
+            continue;
+        RemoteStatus status = check_patience(deadline, cancel.revents, err);
         if (status != REMOTE_OK)
             return status;
     }
@@ -148,7 +157,9 @@ static RemoteStatus continue_stream(Channel *channel, CURLcode code, short event
     RemoteStatus status = check_patience(deadline, false, err);
     struct pollfd watch[] = { { socket, events, 0 }, { deadline->cancel_fd, POLLIN, 0 } };
     poll(watch, COUNT_OF(watch), ms_until(deadline->at_ns));
-    return watch[1].revents ? check_patience(deadline, true, err) : status;
+    if (watch[1].revents)
+        return check_patience(deadline, true, err);
+    return status;
 }
 
 RemoteStatus channel_send(Channel *channel, Bytes bytes, Deadline *deadline, Error *err)

@@ -6,8 +6,9 @@ enum { BLOCK_SIZE = 128 * 1024 };
 
 static bool write_block(int fd, const ZSTD_outBuffer *out, Error *err)
 {
-    return fd_write_all(fd, (Bytes){ out->dst, out->pos })
-        || fail_errno(err, ERR_SYSTEM, "cannot write a temporary file");
+    if (!fd_write_all(fd, (Bytes){ out->dst, out->pos }))
+        return fail_errno(err, ERR_SYSTEM, "cannot write a temporary file");
+    return true;
 }
 
 bool compress_to_file(Bytes content, int fd, Error *err)
@@ -19,8 +20,10 @@ bool compress_to_file(Bytes content, int fd, Error *err)
     for (size_t left = 1; ok && left;) {
         ZSTD_outBuffer out = { block, sizeof block, 0 };
         left = ZSTD_compressStream2(context, &out, &in, ZSTD_e_end);
-        ok = ZSTD_isError(left) ? fail(err, ERR_SYSTEM, "zstd: %s", ZSTD_getErrorName(left))
-                                : write_block(fd, &out, err);
+        if (ZSTD_isError(left))
+            ok = fail(err, ERR_SYSTEM, "zstd: %s", ZSTD_getErrorName(left));
+        else
+            ok = write_block(fd, &out, err);
     }
     ZSTD_freeCCtx(context);
     return ok;
@@ -39,7 +42,8 @@ bool decompressor_take(void *decompressor, Bytes piece, Error *err)
     ZSTD_outBuffer out;
     do {
         out = (ZSTD_outBuffer){ block, sizeof block, 0 };
-        if (ZSTD_isError(ZSTD_decompressStream(self->context, &out, &in)) || out.pos > self->room)
+        size_t result = ZSTD_decompressStream(self->context, &out, &in);
+        if (ZSTD_isError(result) || out.pos > self->room)
             return fail(err, ERR_SYSTEM, "a blob is damaged");
         self->room -= out.pos;
         if (!write_block(self->fd, &out, err))

@@ -78,7 +78,9 @@ bool endpoint_parse_url(Endpoint *endpoint, const char *url, Arena *arena, Error
     if (code != CURLUE_OK)
         return fail(err, ERR_INPUT, "it is no URL: %s", curl_url_strerror(code));
     /* Most likely part of a password, which must not reach a server as a path. */
-    return !has_more || fail(err, ERR_INPUT, "write '/', '?', '#' and '@' in it as %%XX");
+    if (has_more)
+        return fail(err, ERR_INPUT, "write '/', '?', '#' and '@' in it as %%XX");
+    return true;
 }
 
 const char *endpoint_origin(const Endpoint *endpoint, const char *scheme, Arena *arena)

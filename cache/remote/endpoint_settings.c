@@ -21,7 +21,8 @@ static bool read_secret(const char *given, const char *path, const char *cwd, Ar
                         const char **secret, Error *err)
 {
     Bytes text = bytes_of(*given ? given : *secret);
-    if (!*given && *path) {
+    bool is_in_file = !*given && *path;
+    if (is_in_file) {
         AUTO_CLOSE int fd = open(path_join(arena, cwd, path), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         if (fd < 0 || !fd_read_all(fd, arena, SECRET_LIMIT, &text))
             return fail_errno(err, ERR_INPUT, "cannot read %s", path);
@@ -32,8 +33,9 @@ static bool read_secret(const char *given, const char *path, const char *cwd, Ar
     for (; text.size && isspace((unsigned char)*text.data); text.size--)
         text.data++;
     *secret = arena_copy(arena, text.data, text.size);
-    return strcspn(*secret, "\r\n") == text.size
-        || fail(err, ERR_INPUT, "%s must be one line", *path && !*given ? path : "a secret");
+    if (strcspn(*secret, "\r\n") != text.size)
+        return fail(err, ERR_INPUT, "%s must be one line", is_in_file ? path : "a secret");
+    return true;
 }
 
 static bool choose_backend(Endpoint *endpoint, Error *err)
@@ -46,8 +48,10 @@ static bool choose_backend(Endpoint *endpoint, Error *err)
         if (strings_contain(&schemes, endpoint->scheme))
             endpoint->backend = backends[i].backend;
     }
-    return endpoint->backend
-        || fail(err, ERR_INPUT, "its scheme must be one of %s", strings_join(arena, &known, ", "));
+    if (!endpoint->backend)
+        return fail(err, ERR_INPUT, "its scheme must be one of %s",
+                    strings_join(arena, &known, ", "));
+    return true;
 }
 
 bool endpoint_find(const Settings *settings, const Strings *env, const char *cwd, Arena *arena,

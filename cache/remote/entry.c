@@ -1,3 +1,7 @@
+/* An entry is one of Bazel's ActionResult messages, so that a server which checks them takes it.
+ * Our record, compressed, stands in its standard output, and each compressed blob is one of its
+ * output files. Nothing that is read is trusted: sizes are bounded before memory is taken, and the
+ * record must name the key that was asked for. */
 #include "cache/remote/entry.h"
 
 #include "action_result.pb-c.h"
@@ -76,7 +80,8 @@ bool remote_entry_encode(const RemoteEntry *entry, const Digest *key, Arena *are
     for (size_t i = 0; i < entry->objects.count; i++)
         result.output_files[i] = output_file(i, &entry->objects.items[i], arena);
     uint8_t *data = arena_alloc(arena, 1, bazel__action_result__get_packed_size(&result));
-    *encoded = (Bytes){ (const char *)data, bazel__action_result__pack(&result, data) };
+    size_t size = bazel__action_result__pack(&result, data);
+    *encoded = (Bytes){ (const char *)data, size };
     return record.size <= REMOTE_ENTRY_LIMIT && encoded->size <= REMOTE_ENTRY_LIMIT;
 }
 

@@ -1,3 +1,7 @@
+/* libcurl calls back with each piece of a body, and learns of our failures only as a short count.
+ * So a Transfer records why we stopped, and http_perform decides in this order: an object that we
+ * refused, then the server's status code, and only then a lost connection. A receiver sees nothing
+ * but the body of a 200. */
 #include "cache/remote/http.h"
 
 #include "base/locations.h"
@@ -7,15 +11,16 @@
 typedef struct {
     HttpExchange *exchange;
     Error *err;
-    uint64_t moved;
-    bool is_unfit;
+    uint64_t moved; /* bytes received by a GET, or sent by a PUT */
+    bool is_unfit;  /* we refused the object, and `err` says why */
 } Transfer;
 
 void http_choose_proxy(Endpoint *endpoint, const Strings *env)
 {
-    endpoint->proxy = text_equal(endpoint->scheme, "https")
-                        ? first_variable(env, "https_proxy", "HTTPS_PROXY")
-                        : first_variable(env, "http_proxy", NULL);
+    if (text_equal(endpoint->scheme, "https"))
+        endpoint->proxy = first_variable(env, "https_proxy", "HTTPS_PROXY");
+    else
+        endpoint->proxy = first_variable(env, "http_proxy", NULL);
     endpoint->no_proxy = first_variable(env, "no_proxy", "NO_PROXY");
 }
 
@@ -31,27 +36,46 @@ HttpExchange http_prepare(Channel *channel, const RemoteRequest *request)
     return (HttpExchange){ .channel = channel, .request = request };
 }
 
-static size_t on_body(char *data, size_t unit, size_t size, void *context)
+/* Keeps the start of a body that is not the object. Returns whether to read on. */
+static bool take_complaint(Transfer *transfer, Bytes piece)
 {
     enum { COMPLAINT_READ_LIMIT = 64 * 1024 };
+    HttpExchange *exchange = transfer->exchange;
+    size_t used = strlen(exchange->complaint);
+    snprintf(exchange->complaint + used, sizeof exchange->complaint - used, "%.*s", (int)piece.size,
+             piece.data);
+    if (!exchange->request->receiver)
+        return true;
+    transfer->moved += piece.size;
+    return transfer->moved < COMPLAINT_READ_LIMIT;
+}
+
+static bool take_object(Transfer *transfer, Bytes piece)
+{
+    const RemoteRequest *request = transfer->exchange->request;
+    deadline_note_data(request->deadline, piece.size);
+    transfer->moved += piece.size;
+    if (transfer->moved > request->receiver->limit)
+        return fail(transfer->err, ERR_SYSTEM, "an object is oversized");
+    return request->receiver->take(request->receiver->context, piece, transfer->err);
+}
+
+static size_t on_body(char *data, size_t unit, size_t size, void *context)
+{
     (void)unit;
     Transfer *transfer = context;
     HttpExchange *exchange = transfer->exchange;
-    const Receiver *receiver = exchange->request->receiver;
+    Bytes piece = { data, size };
     curl_easy_getinfo(exchange->channel->curl, CURLINFO_RESPONSE_CODE, &exchange->code);
-    if (!receiver || exchange->code != 200) {
-        size_t used = strlen(exchange->complaint);
-        snprintf(exchange->complaint + used, sizeof exchange->complaint - used, "%.*s", (int)size,
-                 data);
-        transfer->moved += receiver ? size : 0;
-        return !receiver || transfer->moved < COMPLAINT_READ_LIMIT ? size : 0;
+    bool is_object = exchange->request->receiver && exchange->code == 200;
+    bool reads_on;
+    if (is_object) {
+        reads_on = take_object(transfer, piece);
+        transfer->is_unfit = !reads_on;
+    } else {
+        reads_on = take_complaint(transfer, piece);
     }
-    deadline_note_data(exchange->request->deadline, size);
-    transfer->is_unfit =
-        (transfer->moved += size) > receiver->limit
-            ? !fail(transfer->err, ERR_SYSTEM, "an object is oversized")
-            : !receiver->take(receiver->context, (Bytes){ data, size }, transfer->err);
-    return transfer->is_unfit ? 0 : size;
+    return reads_on ? size : 0;
 }
 
 static size_t on_send(char *block, size_t unit, size_t capacity, void *context)
@@ -74,25 +98,50 @@ static int on_rewind(void *transfer, curl_off_t offset, int origin)
     return CURL_SEEKFUNC_OK;
 }
 
+static RemoteStatus status_of_refusal(long code, bool is_get)
+{
+    switch (code) {
+    case 400: /* bazel-remote's answer to an object over its limit */
+        return is_get ? REMOTE_BROKEN : REMOTE_UNFIT;
+    case 413:
+        return REMOTE_UNFIT;
+    case 408:
+    case 429:
+    case 500:
+    case 502:
+    case 503:
+    case 504:
+        return REMOTE_BUSY;
+    default:
+        return REMOTE_BROKEN;
+    }
+}
+
+static const char *hint_for(long code)
+{
+    if (code == 401 || code == 403)
+        return ": check the credentials";
+    if (code == 413)
+        return ": raise the server's limit on uploads";
+    if (code == 405)
+        return ": the server does not allow that";
+    if (code / 100 == 3)
+        return ": redirects are not followed";
+    return "";
+}
+
 static RemoteStatus status_of_code(const HttpExchange *exchange, Error *err)
 {
     long code = exchange->code;
     bool is_get = exchange->request->receiver;
-    if (is_get ? code == 200 : code / 100 == 2)
+    if (is_get && code == 200)
         return REMOTE_OK;
     if (is_get && (code == 404 || code == 410))
         return REMOTE_ABSENT;
-    bool is_passing = code == 408 || code == 429 || code == 500 || (code >= 502 && code <= 504);
-    const char *hint = code == 401 || code == 403 ? ": check the credentials"
-                     : code == 413                ? ": raise the server's limit on uploads"
-                     : code == 405                ? ": the server does not allow that"
-                     : code / 100 == 3            ? ": redirects are not followed"
-                                                  : "";
-    /* bazel-remote answers 400 to an object over its limit. */
-    RemoteStatus status = code == 413 || (code == 400 && !is_get) ? REMOTE_UNFIT
-                        : is_passing                              ? REMOTE_BUSY
-                                                                  : REMOTE_BROKEN;
-    return remote_failure(err, status, "%s got HTTP %ld%s", is_get ? "GET" : "PUT", code, hint);
+    if (!is_get && code / 100 == 2)
+        return REMOTE_OK;
+    return remote_failure(err, status_of_refusal(code, is_get), "%s got HTTP %ld%s",
+                          is_get ? "GET" : "PUT", code, hint_for(code));
 }
 
 RemoteStatus http_perform(HttpExchange *exchange, Error *err)

@@ -6,9 +6,9 @@
 typedef struct {
     Channel *channel;
     const RemoteRequest *request;
-    Strings headers;
+    Strings headers; /* as "Name: value" */
 
-    long code;
+    long code;           /* of the answer; 0 if none came */
     char complaint[512]; /* the start of an error's body */
 } HttpExchange;
 
