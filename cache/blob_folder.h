@@ -9,7 +9,8 @@ typedef struct {
 } BlobName;
 
 BlobName blob_folder_name(const Digest *digest);
-/* Gives the finished file at `path` a second name in the store, in one step. */
+/* Gives the finished file at `path` a second name in the store, or copies it where hard links do
+ * not work. The blob appears in one step. */
 bool blob_folder_add(int folder, const Digest *digest, const char *path);
 /* Does not check the content. -1 when the blob is absent. */
 int blob_folder_open(int folder, const Digest *digest);

@@ -15,3 +15,11 @@ Counter counter_find(const char *name)
             return counter;
     return COUNTER_NONE;
 }
+
+bool counter_is_passthrough_reason(Counter counter)
+{
+#define X(id, name, help) [COUNTER_##id] = true,
+    static const bool is_reason[COUNTER_COUNT] = { PASSTHROUGH_REASONS(X) };
+#undef X
+    return is_reason[counter];
+}

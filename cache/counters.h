@@ -1,6 +1,8 @@
 /* Everything that `syclink stats` counts. Names are part of the interface. */
 #pragma once
 
+#include <stdbool.h>
+
 /* clang-format off */
 #define COUNTERS(X) \
     X(LINK_HITS,      "link_hits",      "Links for which no device work ran") \
@@ -34,6 +36,10 @@
     X(CLUSTER_JOBS,   "cluster_jobs",   "AOT compiles that a node ran") \
     X(CLUSTER_FALLBACKS, "cluster_fallbacks", "AOT compiles that came back to run locally") \
     X(PASSTHROUGH,    "passthrough",    "Commands run uncached, for these reasons:") \
+    PASSTHROUGH_REASONS(X)
+
+/* Each also counts towards PASSTHROUGH. */
+#define PASSTHROUGH_REASONS(X) \
     X(PASS_NO_DAEMON,      "passthrough_no_daemon",      "The daemon did not start, or was lost") \
     X(PASS_FAULT,          "passthrough_daemon_fault",   "The daemon could not do the work") \
     X(PASS_NO_DEVICE_LINK, "passthrough_no_device_link", "A compile, or a link without SYCL") \
@@ -63,3 +69,4 @@ extern const CounterRow counter_rows[COUNTER_COUNT];
 
 /* COUNTER_NONE when the name is unknown. */
 Counter counter_find(const char *name);
+bool counter_is_passthrough_reason(Counter counter);

@@ -8,10 +8,10 @@ enum { STATEMENT_LIMIT = 64 };
 
 struct Database {
     sqlite3 *handle;
-    bool damaged;
+    bool damaged; /* some statement has met corruption */
     size_t statement_count;
     struct {
-        const char *sql;
+        const char *sql; /* compared by address */
         sqlite3_stmt *statement;
     } statements[STATEMENT_LIMIT];
 };
@@ -70,26 +70,41 @@ static bool configure(Database *database, bool on_network)
                    on_network ? "PRAGMA journal_mode = TRUNCATE" : "PRAGMA journal_mode = WAL");
 }
 
+static bool fail_to_open(const Database *database, const char *path, Error *err)
+{
+    return fail(err, database->damaged ? ERR_STALE : ERR_SYSTEM, "cannot open %s: %s", path,
+                sqlite3_errmsg(database->handle));
+}
+
+static bool create_schema(Database *database)
+{
+    return execute(database, "BEGIN") && execute(database, schema) && database_commit(database);
+}
+
+static bool connect_to(Database *database, const char *path, bool on_network, Error *err)
+{
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    int code = sqlite3_open_v2(path, &database->handle, flags, NULL);
+    if (!check(database, code) || !configure(database, on_network))
+        return fail_to_open(database, path, err);
+    int64_t version = database_number(database, "PRAGMA user_version", SQL_NO_VALUES);
+    if (version > STORE_FORMAT_VERSION)
+        return fail(err, ERR_SYSTEM,
+                    "%s has format %lld, from a newer syclink; upgrade, or set another SYCLINK_DIR",
+                    path, (long long)version);
+    if (version == 0 && !create_schema(database))
+        return fail_to_open(database, path, err);
+    return true;
+}
+
 bool database_open(const char *path, bool on_network, Database **database, Error *err)
 {
-    Database *opened = must_calloc(1, sizeof *opened);
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    bool ok = check(opened, sqlite3_open_v2(path, &opened->handle, flags, NULL))
-           && configure(opened, on_network);
-    int64_t version = ok ? database_number(opened, "PRAGMA user_version", SQL_NO_VALUES) : 0;
-    if (ok && version == 0)
-        ok = execute(opened, "BEGIN") && execute(opened, schema) && database_commit(opened);
-    if (!ok)
-        error_set(err, opened->damaged ? ERR_STALE : ERR_SYSTEM, "cannot open %s: %s", path,
-                  sqlite3_errmsg(opened->handle));
-    else if (version > STORE_FORMAT_VERSION)
-        ok = fail(err, ERR_SYSTEM,
-                  "%s has format %lld, from a newer syclink; upgrade, or set another SYCLINK_DIR",
-                  path, (long long)version);
-    if (!ok)
-        database_close(opened);
-    *database = ok ? opened : NULL;
-    return ok;
+    *database = must_calloc(1, sizeof **database);
+    if (connect_to(*database, path, on_network, err))
+        return true;
+    database_close(*database);
+    *database = NULL;
+    return false;
 }
 
 void database_close(Database *database)
@@ -123,7 +138,9 @@ static sqlite3_stmt *prepare(Database *database, const char *sql)
     if (!check(database, code == SQLITE_ERROR ? SQLITE_CORRUPT : code))
         return NULL;
     database->statements[database->statement_count].sql = sql;
-    return database->statements[database->statement_count++].statement = statement;
+    database->statements[database->statement_count].statement = statement;
+    database->statement_count++;
+    return statement;
 }
 
 Query query_start(Database *database, const char *sql, const SqlValue *values, size_t count)
@@ -172,17 +189,29 @@ int64_t database_number(Database *database, const char *sql, const SqlValue *val
     return query_next(&query) ? query_number(&query, 0) : 0;
 }
 
+static bool is_in_transaction(const Database *database)
+{
+    return !sqlite3_get_autocommit(database->handle);
+}
+
 bool database_write(Database *database, const char *sql, const SqlValue *values, size_t count)
 {
-    if (!database || (sqlite3_get_autocommit(database->handle) && !execute(database, "BEGIN")))
+    if (!database)
+        return false;
+    if (!is_in_transaction(database) && !execute(database, "BEGIN"))
         return false;
     AUTO_QUERY query = query_start(database, sql, values, count);
-    return query.statement && check(database, sqlite3_step(query.statement));
+    if (!query.statement)
+        return false;
+    int code = sqlite3_step(query.statement);
+    return check(database, code);
 }
 
 bool database_commit(Database *database)
 {
-    if (!database || sqlite3_get_autocommit(database->handle) || execute(database, "COMMIT"))
+    if (!database || !is_in_transaction(database))
+        return true;
+    if (execute(database, "COMMIT"))
         return true;
     execute(database, "ROLLBACK");
     return false;

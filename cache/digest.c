@@ -18,7 +18,14 @@ typedef struct {
 
 static size_t value_size(int algorithm)
 {
-    return algorithm == DIGEST_SHA256 ? 32 : algorithm == DIGEST_XXH3 ? 16 : 0;
+    switch (algorithm) {
+    case DIGEST_SHA256:
+        return 32;
+    case DIGEST_XXH3:
+        return 16;
+    default:
+        return 0;
+    }
 }
 
 static void hasher_start(Hasher *hasher, DigestAlgorithm algorithm)
@@ -27,10 +34,11 @@ static void hasher_start(Hasher *hasher, DigestAlgorithm algorithm)
     if (algorithm == DIGEST_XXH3) {
         XXH3_INITSTATE(&hasher->xxh3);
         XXH3_128bits_reset(&hasher->xxh3);
-    } else if (!(hasher->sha256 = EVP_MD_CTX_new())
-               || !EVP_DigestInit_ex(hasher->sha256, EVP_sha256(), NULL)) {
-        abort();
+        return;
     }
+    hasher->sha256 = EVP_MD_CTX_new();
+    if (!hasher->sha256 || !EVP_DigestInit_ex(hasher->sha256, EVP_sha256(), NULL))
+        abort();
 }
 
 static void hasher_add(Hasher *hasher, Bytes bytes)
@@ -70,7 +78,10 @@ bool digest_of_file(DigestAlgorithm algorithm, int fd, int copy_to, BlobId *id)
     char block[READ_BLOCK];
     ssize_t got;
     off_t size = 0;
-    while ((got = TEMP_FAILURE_RETRY(pread(fd, block, sizeof block, size))) > 0) {
+    for (;;) {
+        got = TEMP_FAILURE_RETRY(pread(fd, block, sizeof block, size));
+        if (got <= 0)
+            break;
         Bytes bytes = { block, (size_t)got };
         if (copy_to >= 0 && !fd_write_all(copy_to, bytes))
             break;
@@ -118,9 +129,11 @@ bool digest_from_hex(const char *text, Digest *digest)
     *digest = (Digest){ .algorithm = digits == 64 ? DIGEST_SHA256 : DIGEST_XXH3 };
     if (text[digits] || digits != 2 * value_size(digest->algorithm))
         return false;
-    for (size_t i = 0; i < digits; i++)
-        digest->value[i / 2] |=
-            (uint8_t)((strchr(hex_digits, text[i]) - hex_digits) << (i % 2 ? 0 : 4));
+    for (size_t i = 0; i < digits / 2; i++) {
+        ptrdiff_t high = strchr(hex_digits, text[2 * i]) - hex_digits;
+        ptrdiff_t low = strchr(hex_digits, text[2 * i + 1]) - hex_digits;
+        digest->value[i] = (uint8_t)(high << 4 | low);
+    }
     return true;
 }
 
@@ -132,6 +145,8 @@ void put_digest(Buffer *out, const Digest *digest)
 Digest get_digest(Reader *in)
 {
     Digest digest;
-    in->failed |= !digest_from_bytes(get_bytes(in), &digest);
+    Bytes bytes = get_bytes(in);
+    if (!digest_from_bytes(bytes, &digest))
+        in->failed = true;
     return digest;
 }

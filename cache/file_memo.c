@@ -1,3 +1,8 @@
+/* Hashing every input would cost a hit most of its time, so a digest is remembered under the
+ * file's stamp: first in a set-associative table, where the oldest of a set makes way, and then in
+ * the store's notes. A stamp stands for the content only if any change would move it. So a digest
+ * is remembered only when the file is not fresh, has no writer, and kept its stamp while it was
+ * read. The mutex guards the table alone, and is never held while the store is called. */
 #include "cache/file_memo.h"
 
 #include "base/lock.h"
@@ -146,9 +151,11 @@ bool file_memo_identify(FileMemo *memo, DigestAlgorithm algorithm, int fd,
                         const struct stat *status, FileFacts *facts)
 {
     Slot slot = { .stamp = file_stamp_of(status) };
-    bool ok = find_in_memory(memo, algorithm, &slot)
-           || (!file_stamp_is_fresh(&slot.stamp) && find_in_store(memo, algorithm, &slot))
-           || read_facts(memo, algorithm, fd, -1, &slot);
+    bool ok = find_in_memory(memo, algorithm, &slot);
+    if (!ok && !file_stamp_is_fresh(&slot.stamp))
+        ok = find_in_store(memo, algorithm, &slot);
+    if (!ok)
+        ok = read_facts(memo, algorithm, fd, -1, &slot);
     *facts = slot.facts;
     return ok;
 }

@@ -1,7 +1,8 @@
 /* The local store: an index of finished actions over a folder of blobs.
  *
- * Any thread may call any function. A failure of the disk or the index is counted and otherwise
- * looks like a miss. A NULL store, or a detached one, holds nothing and keeps nothing. */
+ * Any thread may call any function, except those that ask for the mutex. A failure of the disk or
+ * the index is counted and otherwise looks like a miss. A NULL store, or a detached one, holds
+ * nothing and keeps nothing. */
 #pragma once
 
 #include "cache/store_entries.h"

@@ -1,4 +1,9 @@
-/* Finding, adding and evicting entries, and reading their blobs. */
+/* The store must stay within its size limit, though entries share blobs. The index counts each
+ * entry's record, and each blob once; its triggers keep that total, and list a blob as garbage when
+ * its last entry goes. When a put takes the total over the limit, the least recently used entries
+ * go until it is a twentieth below. A hit is only noted in memory, and those notes are written
+ * before any entry is chosen. So after each put the total is within the limit, and every entry
+ * that is left has all of its blobs. */
 #include "cache/store_entries.h"
 
 #include "base/clock.h"
@@ -27,17 +32,19 @@ static void touch(Store *store, int64_t id)
 {
     if (store->touch_count == TOUCH_LIMIT)
         store_save_touches(store);
-    store->touches[store->touch_count].id = id;
-    store->touches[store->touch_count++].time = wall_ns();
+    store->touches[store->touch_count++] = (Touch){ id, wall_ns() };
 }
 
 void store_collect_garbage(Store *store)
 {
     AUTO_QUERY query = query_start(store->database, "SELECT digest FROM garbage", SQL_NO_VALUES);
     bool found = false;
-    for (Digest digest; query_next(&query); found = true)
+    while (query_next(&query)) {
+        found = true;
+        Digest digest;
         if (digest_from_bytes(query_bytes(&query, 0), &digest))
             blob_folder_remove(store->folder, &digest);
+    }
     query_end(&query);
     if (found)
         database_write(store->database, "DELETE FROM garbage", SQL_NO_VALUES);
@@ -48,17 +55,28 @@ static uint64_t total_bytes(Store *store)
     return (uint64_t)database_number(store->database, "SELECT bytes FROM totals", SQL_NO_VALUES);
 }
 
+/* Going a little below the limit spares the next few entries an eviction. */
+static uint64_t size_after_eviction(const Store *store)
+{
+    return store->max_size - store->max_size / 20;
+}
+
+static bool remove_oldest_entry(Store *store)
+{
+    int64_t oldest = database_number(store->database,
+                                     "SELECT id FROM entries ORDER BY used LIMIT 1", SQL_NO_VALUES);
+    if (!oldest)
+        return false;
+    return database_write(store->database, "DELETE FROM entries WHERE id = ?",
+                          SQL_VALUES(SQL_NUMBER(oldest)));
+}
+
 void store_evict(Store *store)
 {
     if (store->max_size && total_bytes(store) > store->max_size) {
         store_save_touches(store);
-        /* Going a little below the limit spares the next few entries an eviction. */
-        while (total_bytes(store) > store->max_size - store->max_size / 20) {
-            int64_t oldest = database_number(
-                store->database, "SELECT id FROM entries ORDER BY used LIMIT 1", SQL_NO_VALUES);
-            if (!oldest
-                || !database_write(store->database, "DELETE FROM entries WHERE id = ?",
-                                   SQL_VALUES(SQL_NUMBER(oldest))))
+        while (total_bytes(store) > size_after_eviction(store)) {
+            if (!remove_oldest_entry(store))
                 break;
             store_count(store, COUNTER_EVICTIONS, 1);
         }
@@ -139,7 +157,9 @@ void store_put(Store *store, const Digest *key, const Record *record, const Stri
     vec_each (output, &record->outputs)
         size += output->size;
     LOCK(&store->mutex);
-    if (!store->database || (store->max_size && size > store->max_size - store->max_size / 20))
+    /* It would push out every other entry, and then itself. */
+    bool is_too_large = store->max_size && size > size_after_eviction(store);
+    if (!store->database || is_too_large)
         return;
     if (!add_entry(store, key, record, encoded, paths)) {
         store_count(store, COUNTER_STORE_ERRORS, 1);
@@ -169,10 +189,14 @@ static bool forget_blob(Store *store, const BlobId *id, Error *err)
 
 static bool open_unchecked(Store *store, const BlobId *id, int *fd, Error *err)
 {
-    *fd = store ? blob_folder_open(store->folder, &id->digest) : -1;
-    if (*fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+    *fd = -1;
+    if (store)
+        *fd = blob_folder_open(store->folder, &id->digest);
+    if (*fd >= 0)
+        return true;
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
         return fail_errno(err, ERR_SYSTEM, "cannot open a blob");
-    return *fd >= 0 || forget_blob(store, id, err);
+    return forget_blob(store, id, err);
 }
 
 bool store_open_blob(Store *store, const BlobId *id, int *fd, Error *err)
@@ -195,12 +219,17 @@ bool store_read_blob(Store *store, const BlobId *id, Arena *arena, Bytes *conten
     if (!fd_read_all(fd, arena, id->size, content))
         return forget_blob(store, id, err);
     Digest found = digest_of(id->digest.algorithm, *content);
-    return digest_equal(&found, &id->digest) || forget_blob(store, id, err);
+    if (!digest_equal(&found, &id->digest))
+        return forget_blob(store, id, err);
+    return true;
 }
 
 bool store_export_blob(Store *store, const BlobId *id, const char *path, Error *err)
 {
     AUTO_CLOSE int fd = -1;
-    return store_open_blob(store, id, &fd, err)
-        && (fd_link_or_copy(fd, path) || fail_errno(err, ERR_SYSTEM, "cannot write %s", path));
+    if (!store_open_blob(store, id, &fd, err))
+        return false;
+    if (!fd_link_or_copy(fd, path))
+        return fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
+    return true;
 }

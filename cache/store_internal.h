@@ -1,4 +1,7 @@
-/* Shared by the files that implement store.h. */
+/* The state that the parts of the store share.
+ *
+ * Its mutex is a leaf: while it is held, no other lock is taken but an arena's own. It is held
+ * while the index and the blob folder change, but not while a blob is read and checked. */
 #pragma once
 
 #include "base/locations.h"
@@ -12,25 +15,30 @@
 
 enum { TOUCH_LIMIT = 8192 };
 
+/* A hit that the index does not know of yet. */
+typedef struct {
+    int64_t id;   /* the entry's row */
+    int64_t time; /* by the wall clock, which outlasts a boot */
+} Touch;
+
 struct Store {
     Arena *arena;
     Locations locations;
     const char *path, *index_path;
-    uint64_t max_size;
-    int folder;
+    uint64_t max_size;  /* 0 for no limit */
+    int folder;         /* keeps its number when the folder is made anew */
     bool was_left_open; /* by a daemon that did not close it */
     atomic_uint_fast64_t counters[COUNTER_COUNT];
 
     pthread_mutex_t mutex; /* guards the rest */
-    bool detached, lost_writes;
-    int lock_file;
-    Database *database; /* NULL while the store cannot be used */
-    ino_t index_inode;
-    uint64_t saved_counters[COUNTER_COUNT];
+    bool detached;         /* given up for good, so it is not healed */
+    bool lost_writes;      /* a commit failed, so the next daemon must look for orphans */
+    int lock_file;         /* its flock keeps other daemons out */
+    Database *database;    /* NULL while the store cannot be used */
+    ino_t index_inode;     /* tells whether someone has deleted or replaced the index */
+    uint64_t saved_counters[COUNTER_COUNT]; /* as the index has them */
     size_t notes_since_pruning[NOTE_TOPIC_COUNT];
-    bool notes_pruned[NOTE_TOPIC_COUNT];
+    bool notes_pruned[NOTE_TOPIC_COUNT]; /* at least once by this daemon */
     size_t touch_count;
-    struct {
-        int64_t id, time;
-    } touches[TOUCH_LIMIT];
+    Touch touches[TOUCH_LIMIT];
 };

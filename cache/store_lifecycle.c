@@ -1,4 +1,7 @@
-/* Opening, flushing and closing the store. */
+/* One daemon at a time owns a store, by a flock on its lock file. That file is empty only after a
+ * clean close, which tells the next daemon whether to look for blobs that the index never learnt
+ * of. Nothing is ever repaired: a damaged or deleted index is replaced by an empty one, and the
+ * blobs go with it. While there is no index, every lookup misses. */
 #include "cache/store_lifecycle.h"
 
 #include "base/files.h"
@@ -25,7 +28,9 @@ static bool open_folder(Store *store, Error *err)
     else if (folder >= 0)
         dup3(folder, store->folder, O_CLOEXEC);
     store->lock_file = openat(store->folder, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    return store->lock_file >= 0 || fail_errno(err, ERR_SYSTEM, "cannot write in %s", store->path);
+    if (store->lock_file < 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot write in %s", store->path);
+    return true;
 }
 
 static bool take_lock(Store *store, int patience_ms, Error *err)
@@ -81,8 +86,13 @@ void store_discard_index(Store *store)
 
 static bool attach(Store *store, int patience_ms, Error *err)
 {
-    return open_folder(store, err) && take_lock(store, patience_ms, err)
-        && (open_index(store, err) || (err->kind == ERR_STALE && replace_index(store, err)));
+    if (!open_folder(store, err) || !take_lock(store, patience_ms, err))
+        return false;
+    if (open_index(store, err))
+        return true;
+    if (err->kind == ERR_STALE)
+        return replace_index(store, err);
+    return false;
 }
 
 bool store_open(const Locations *locations, uint64_t max_size, Store **store, Error *err)
@@ -141,10 +151,13 @@ static void flush(Store *store)
     if (!database_commit(store->database)) {
         store_count(store, COUNTER_STORE_ERRORS, 1);
         store->lost_writes = true;
+        /* No counter has this value, so each is written again. */
         memset(store->saved_counters, 0xFF, sizeof store->saved_counters);
     }
+    if (!database_is_damaged(store->database) || !is_intact(store))
+        return;
     Error err;
-    if (database_is_damaged(store->database) && is_intact(store) && replace_index(store, &err)) {
+    if (replace_index(store, &err)) {
         store_save_counters(store);
         database_commit(store->database);
     }
@@ -164,7 +177,8 @@ void store_detach(Store *store)
         return;
     LOCK(&store->mutex);
     flush(store);
-    if (store->database && !store->lost_writes && ftruncate(store->lock_file, 0) != 0)
+    bool is_clean = store->database && !store->lost_writes;
+    if (is_clean && ftruncate(store->lock_file, 0) != 0)
         store_count(store, COUNTER_STORE_ERRORS, 1);
     close_index(store);
     fd_close(&store->lock_file);

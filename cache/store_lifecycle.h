@@ -14,11 +14,11 @@ void store_close(Store *store);
 /* Starts afresh if someone has deleted the folder or the index. */
 void store_heal(Store *store);
 
-/* Lookups and counts only touch memory; this writes them out. */
+/* Commits the entries, notes, hits and counts since the last flush, which a kill would lose. */
 void store_flush(Store *store);
 
 /* Removes every entry and blob, and keeps the counters. */
 void store_clear(Store *store);
 
-/* Replaces the index by an empty one, which drops every blob too. */
+/* Replaces the index by an empty one, and deletes every blob. */
 void store_discard_index(Store *store);

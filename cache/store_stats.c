@@ -15,7 +15,7 @@ void store_count(Store *store, Counter counter, uint64_t amount)
     if (!store || counter == COUNTER_NONE)
         return;
     store->counters[counter] += amount;
-    if (counter > COUNTER_PASSTHROUGH)
+    if (counter_is_passthrough_reason(counter))
         store->counters[COUNTER_PASSTHROUGH] += amount;
 }
 
@@ -50,10 +50,11 @@ void store_save_counters(Store *store)
 {
     for (Counter counter = COUNTER_NONE + 1; counter < COUNTER_COUNT; counter++) {
         uint64_t value = store->counters[counter];
-        if (value != store->saved_counters[counter]
-            && database_write(
-                store->database, "INSERT OR REPLACE INTO counters VALUES(?, ?)",
-                SQL_VALUES(SQL_BYTES(bytes_of(counter_rows[counter].name)), SQL_NUMBER(value))))
+        if (value == store->saved_counters[counter])
+            continue;
+        SqlValue name = SQL_BYTES(bytes_of(counter_rows[counter].name));
+        if (database_write(store->database, "INSERT OR REPLACE INTO counters VALUES(?, ?)",
+                           SQL_VALUES(name, SQL_NUMBER(value))))
             store->saved_counters[counter] = value;
     }
 }
@@ -65,9 +66,12 @@ void store_stats(Store *store, bool then_zero, StoreStats *stats)
         return;
     LOCK(&store->mutex);
     take_pending_counts(store);
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
-        stats->counters[counter] =
-            then_zero ? atomic_exchange(&store->counters[counter], 0) : store->counters[counter];
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (then_zero)
+            stats->counters[counter] = atomic_exchange(&store->counters[counter], 0);
+        else
+            stats->counters[counter] = store->counters[counter];
+    }
     stats->max_size = store->max_size;
     AUTO_QUERY totals =
         query_start(store->database, "SELECT bytes, entries FROM totals", SQL_NO_VALUES);

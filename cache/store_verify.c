@@ -13,8 +13,9 @@ static bool index_is_sound(Store *store)
 {
     LOCK(&store->mutex);
     AUTO_QUERY query = query_start(store->database, "PRAGMA quick_check(1)", SQL_NO_VALUES);
-    return !store->database
-        || (query_next(&query) && bytes_equal(query_bytes(&query, 0), bytes_of("ok")));
+    if (!store->database)
+        return true;
+    return query_next(&query) && bytes_equal(query_bytes(&query, 0), bytes_of("ok"));
 }
 
 static bool check_next_entry(Store *store, int64_t *id, StoreFindings *found)
@@ -64,7 +65,9 @@ static bool remove_if_orphan(Store *store, const char *path)
     bool is_listed = digest_from_hex(path_base(path), &digest)
                   && database_number(store->database, "SELECT 1 FROM blobs WHERE digest = ?",
                                      SQL_VALUES(SQL_BYTES(digest_bytes(&digest))));
-    return store->database && !is_listed && unlink(path) == 0;
+    if (!store->database || is_listed)
+        return false;
+    return unlink(path) == 0;
 }
 
 static uint64_t remove_orphans(Store *store)
@@ -78,7 +81,8 @@ static uint64_t remove_orphans(Store *store)
         const char *folder = path_join(inner, root, *name);
         Strings files = directory_list(inner, folder);
         vec_each (file, &files)
-            removed += remove_if_orphan(store, path_join(inner, folder, *file));
+            if (remove_if_orphan(store, path_join(inner, folder, *file)))
+                removed++;
     }
     return removed;
 }
@@ -103,7 +107,9 @@ void store_verify(Store *store, StoreFindings *found)
     for (BlobId blob = { 0 }; next_blob(store, &blob); found->blobs++) {
         AUTO_CLOSE int fd = -1;
         Error err;
-        found->damaged += !store_open_blob(store, &blob, &fd, &err) && err.kind == ERR_STALE;
+        bool is_sound = store_open_blob(store, &blob, &fd, &err);
+        if (!is_sound && err.kind == ERR_STALE)
+            found->damaged++;
     }
     found->orphans = remove_orphans(store);
 }

@@ -9,7 +9,9 @@ typedef struct Store Store;
 void store_recover(Store *store);
 
 typedef struct {
-    uint64_t entries, blobs, damaged, orphans;
+    uint64_t entries, blobs; /* how many were read */
+    uint64_t damaged;        /* of those, and the index itself */
+    uint64_t orphans;        /* files that the index did not list */
 } StoreFindings;
 
 /* Reads everything, and removes what is damaged or belongs to nothing. */
