@@ -1,3 +1,6 @@
+/* Small blocks are cut one after another from the current chunk; a large one gets a chunk of its
+ * own, so that it wastes none. No block moves or is freed before the arena. The mutex is the
+ * innermost of all locks: nothing but malloc is called while it is held. */
 #include "base/arena.h"
 
 #include "base/lock.h"
@@ -28,8 +31,8 @@ typedef struct Chunk {
 struct Arena {
     pthread_mutex_t mutex;
     Chunk *chunks;
-    char *next;
-    size_t left;
+    char *next;  /* the unused part of the current chunk */
+    size_t left; /* and its size */
 };
 
 static void *must_have(void *memory)
@@ -102,5 +105,7 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
 void *arena_copy(Arena *arena, const void *data, size_t size)
 {
     void *copy = arena_alloc(arena, 1, size + 1);
-    return size ? memcpy(copy, data, size) : copy;
+    if (size)
+        memcpy(copy, data, size);
+    return copy;
 }

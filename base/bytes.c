@@ -38,7 +38,9 @@ static char *extend(Buffer *buffer, size_t size)
         size_t needed = buffer->size + size + 1, doubled = buffer->capacity * 2 + 64;
         buffer->capacity = needed > doubled ? needed : doubled;
         char *grown = arena_alloc(buffer->arena, 1, buffer->capacity);
-        buffer->data = buffer->data ? memcpy(grown, buffer->data, buffer->size) : grown;
+        if (buffer->data)
+            memcpy(grown, buffer->data, buffer->size);
+        buffer->data = grown;
     }
     char *added = buffer->data + buffer->size;
     buffer->size += size;

@@ -1,3 +1,4 @@
+/* Times as nanoseconds. Deadlines are by the monotonic clock. */
 #pragma once
 
 #include <stdint.h>
@@ -39,5 +40,7 @@ static inline int ms_until(int64_t deadline_ns)
     if (!deadline_ns)
         return -1;
     int64_t left = (deadline_ns - monotonic_ns() + NS_PER_MS - 1) / NS_PER_MS;
-    return left < 0 ? 0 : left > INT32_MAX ? INT32_MAX : (int)left;
+    if (left < 0)
+        return 0;
+    return left > INT32_MAX ? INT32_MAX : (int)left;
 }

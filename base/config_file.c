@@ -29,7 +29,10 @@ static bool next_line(Arena *arena, const char **rest, const char **line)
     size_t size = strcspn(*rest, "\r\n");
     *line = arena_copy(arena, *rest, size);
     *rest += size;
-    *rest += text_starts_with(*rest, "\r\n") ? 2 : **rest != '\0';
+    if (text_starts_with(*rest, "\r\n"))
+        *rest += 2;
+    else if (**rest)
+        *rest += 1;
     return true;
 }
 
@@ -40,13 +43,19 @@ typedef struct {
     const char *key, *value; /* NULL for a blank line, a comment or a [section] */
 } Line;
 
+/* Inside a value, # and ; start a comment only after a blank. */
+static bool starts_comment(const char *value, size_t at)
+{
+    return at > 0 && strchr("#;", value[at]) && strchr(" \t", value[at - 1]);
+}
+
 static const char *value_without_quotes_or_comment(Arena *arena, const char *value)
 {
     const char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
     if (closing)
         return arena_copy(arena, value + 1, (size_t)(closing - value - 1));
     size_t size = 0;
-    while (value[size] && !(size && strchr("#;", value[size]) && strchr(" \t", value[size - 1])))
+    while (value[size] && !starts_comment(value, size))
         size++;
     while (size && strchr(" \t", value[size - 1]))
         size--;
@@ -91,7 +100,8 @@ const char *config_section_value(const char *path, const char *section, const ch
          next_line(arena, &rest, &source);) {
         Line line = { .arena = arena, .line = source };
         parse_line(&line);
-        is_inside = line.section ? text_equal(line.section, section) : is_inside;
+        if (line.section)
+            is_inside = text_equal(line.section, section);
         if (is_inside && line.key && strcasecmp(line.key, key) == 0)
             return line.value;
     }
@@ -126,9 +136,11 @@ bool config_parse(Settings *settings, Bytes content, const char *path, Arena *ar
 static bool read_config(const char *path, Arena *arena, Bytes *content, Error *err)
 {
     *content = bytes_of("");
-    if (!path || !file_exists(path) || file_read(path, arena, CONFIG_MAX_SIZE, content))
+    if (!path || !file_exists(path))
         return true;
-    return fail_errno(err, ERR_INPUT, "cannot read %s", path);
+    if (!file_read(path, arena, CONFIG_MAX_SIZE, content))
+        return fail_errno(err, ERR_INPUT, "cannot read %s", path);
+    return true;
 }
 
 bool config_load(Settings *settings, Arena *arena, Error *err)

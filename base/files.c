@@ -46,8 +46,12 @@ bool fd_read_all(int fd, Arena *arena, size_t limit, Bytes *bytes)
         return false;
     /* One spare byte shows the end without growing, and one more holds the NUL. */
     size_t capacity = status.st_size > 0 ? (size_t)status.st_size + 1 : 4096, size = 0;
-    char *data = (size_t)status.st_size <= limit ? arena_alloc(arena, 1, capacity + 1) : NULL;
-    while (data && size <= limit) {
+    if ((size_t)status.st_size > limit) {
+        errno = EFBIG;
+        return false;
+    }
+    char *data = arena_alloc(arena, 1, capacity + 1);
+    while (size <= limit) {
         if (size == capacity) {
             capacity *= 2;
             data = memcpy(arena_alloc(arena, 1, capacity + 1), data, size);
@@ -72,11 +76,13 @@ bool fd_copy(int from, int to)
     while (moved > 0);
     /* Also finishes what the kernel would not copy: across file systems, or into a pipe. */
     char block[COPY_BLOCK];
-    for (; (moved = TEMP_FAILURE_RETRY(pread(from, block, sizeof block, offset))) > 0;
-         offset += moved)
+    for (;; offset += moved) {
+        moved = TEMP_FAILURE_RETRY(pread(from, block, sizeof block, offset));
+        if (moved <= 0)
+            return moved == 0;
         if (!fd_write_all(to, (Bytes){ block, (size_t)moved }))
             return false;
-    return moved == 0;
+    }
 }
 
 bool fd_copy_to_new_file(int from, const char *path)
@@ -89,8 +95,9 @@ bool fd_link_or_copy(int from, const char *path)
 {
     char name[32];
     snprintf(name, sizeof name, "/proc/self/fd/%d", from);
-    return linkat(AT_FDCWD, name, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0
-        || fd_copy_to_new_file(from, path);
+    if (linkat(AT_FDCWD, name, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+        return true;
+    return fd_copy_to_new_file(from, path);
 }
 
 bool file_link_or_copy(const char *from, const char *to)
@@ -104,7 +111,9 @@ bool file_link_or_copy(const char *from, const char *to)
 int fd_from_bytes(Bytes bytes)
 {
     AUTO_CLOSE int fd = memfd_create("syclink", MFD_CLOEXEC);
-    return fd >= 0 && fd_write_all(fd, bytes) && lseek(fd, 0, SEEK_SET) == 0 ? fd_take(&fd) : -1;
+    if (fd < 0 || !fd_write_all(fd, bytes) || lseek(fd, 0, SEEK_SET) != 0)
+        return -1;
+    return fd_take(&fd);
 }
 
 bool file_read(const char *path, Arena *arena, size_t limit, Bytes *bytes)
@@ -116,7 +125,9 @@ bool file_read(const char *path, Arena *arena, size_t limit, Bytes *bytes)
 bool file_write(const char *path, Bytes bytes)
 {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    return fd >= 0 && fd_write_all(fd, bytes) && close(fd_take(&fd)) == 0;
+    if (fd < 0 || !fd_write_all(fd, bytes))
+        return false;
+    return close(fd_take(&fd)) == 0;
 }
 
 bool file_exists(const char *path)
@@ -137,7 +148,9 @@ bool file_map(const char *path, Bytes *bytes)
     if (fd < 0 || fstat(fd, &status) != 0)
         return false;
     size_t size = (size_t)status.st_size;
-    const char *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : "";
+    const char *data = "";
+    if (size)
+        data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (data == MAP_FAILED)
         return false;
     *bytes = (Bytes){ data, size };
@@ -159,8 +172,9 @@ bool directory_create_all(const char *path, mode_t mode)
         return false;
     LOCAL_ARENA(arena);
     const char *parent = path_directory(arena, path);
-    return !text_equal(parent, path) && directory_create_all(parent, mode)
-        && (mkdir(path, mode) == 0 || errno == EEXIST);
+    if (text_equal(parent, path) || !directory_create_all(parent, mode))
+        return false;
+    return mkdir(path, mode) == 0 || errno == EEXIST;
 }
 
 Strings directory_list(Arena *arena, const char *path)
@@ -169,7 +183,7 @@ Strings directory_list(Arena *arena, const char *path)
     DIR *directory = opendir(path);
     if (!directory)
         return names;
-    for (struct dirent *entry; (entry = readdir(directory));)
+    for (struct dirent *entry = readdir(directory); entry; entry = readdir(directory))
         if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
             vec_push(arena, &names, text_copy(arena, entry->d_name));
     closedir(directory);

@@ -31,8 +31,12 @@ static const char *absolute(Arena *arena, const char *path)
     const char *home = getenv("HOME");
     if (text_starts_with(path, "~/") && home)
         path = path_join(arena, home, path + 2);
+    if (*path == '/')
+        return path;
     char cwd[PATH_MAX];
-    return *path == '/' ? path : getcwd(cwd, sizeof cwd) ? path_join(arena, cwd, path) : NULL;
+    if (!getcwd(cwd, sizeof cwd))
+        return NULL;
+    return path_join(arena, cwd, path);
 }
 
 static const char *find_root(const Settings *settings, Arena *arena)
@@ -58,7 +62,9 @@ bool locations_find(const Settings *settings, Arena *arena, Locations *locations
         path_join(arena, root, text_format(arena, *host ? "store-%s" : "store", host));
     socket = *socket ? absolute(arena, socket) : path_join(arena, store, "socket");
     *locations = (Locations){ root, store, socket, on_network };
-    return socket || fail_errno(err, ERR_SYSTEM, "cannot tell the current folder");
+    if (!socket)
+        return fail_errno(err, ERR_SYSTEM, "cannot tell the current folder");
+    return true;
 }
 
 bool locations_prepare(const Locations *locations, Error *err)

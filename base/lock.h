@@ -1,3 +1,4 @@
+/* A mutex that is held for a block, and so released on every way out of it. */
 #pragma once
 
 #include <pthread.h>

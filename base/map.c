@@ -1,5 +1,7 @@
-/* Open addressing, written here because no C hash table that lives in an arena is packaged by both
- * Debian and conda-forge. */
+/* Open addressing with linear probing. The capacity is a power of two and at most three quarters
+ * of it is used, so a search always ends at an empty slot; nothing is ever removed. It is written
+ * here because no C hash table that lives in an arena is packaged by both Debian and conda-forge.
+ */
 #include "base/map.h"
 
 #define XXH_INLINE_ALL
@@ -47,7 +49,8 @@ void map_set(Map *map, Bytes key, void *value)
         grow(map);
     uint64_t hash = hash_of(key);
     MapEntry *slot = slot_of(map, hash, key);
-    map->count += !slot->hash;
+    if (!slot->hash)
+        map->count++;
     *slot = (MapEntry){ hash, key, value };
 }
 

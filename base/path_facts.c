@@ -15,7 +15,8 @@ static const char *link_target(Arena *arena, const char *path)
 PathFacts path_examine(Arena *arena, const char *path, Look look)
 {
     struct stat status;
-    if ((look == LOOK_LINK ? lstat(path, &status) : stat(path, &status)) != 0)
+    int result = look == LOOK_LINK ? lstat(path, &status) : stat(path, &status);
+    if (result != 0)
         return (PathFacts){ .text = "" };
     PathFacts facts = { status.st_mode & (S_IFMT | S_IXUSR), file_stamp_of(&status), "" };
     if (S_ISLNK(status.st_mode)) {

@@ -1,3 +1,6 @@
+/* Children start by vfork, and report a failed exec through a pipe that a good one closes. To run
+ * one, a single poll follows its two streams, its exit, the cancellation and the deadline. A child
+ * is always signalled before it is reaped, so its number cannot have gone to another process. */
 #include "base/process.h"
 
 #include "base/clock.h"
@@ -43,11 +46,17 @@ static void become_child(const Spawn *spawn, pid_t parent, const sigset_t *paren
     sigset_t none;
     sigemptyset(&none);
     reset_signals(spawn->isolated, spawn->isolated ? &none : parents_mask);
-    int moved[CHILD_FDS];
+    int moved[CHILD_FDS] = { -1, -1, -1, -1 };
+    /* Out of the way first, since one's place may be where another is now. */
+    for (int i = 0; i < CHILD_FDS; i++) {
+        if (spawn->fds[i] < 0)
+            continue;
+        moved[i] = fcntl(spawn->fds[i], F_DUPFD_CLOEXEC, CHILD_FDS);
+        if (moved[i] < 0)
+            return;
+    }
     for (int i = 0; i < CHILD_FDS; i++)
-        moved[i] = spawn->fds[i] < 0 ? -1 : fcntl(spawn->fds[i], F_DUPFD_CLOEXEC, CHILD_FDS);
-    for (int i = 0; i < CHILD_FDS; i++)
-        if (spawn->fds[i] >= 0 && (moved[i] < 0 || dup2(moved[i], i) < 0))
+        if (moved[i] >= 0 && dup2(moved[i], i) < 0)
             return;
     if (spawn->isolated)
         isolate(spawn->fds[3] < 0 ? 3 : 4);
@@ -56,9 +65,9 @@ static void become_child(const Spawn *spawn, pid_t parent, const sigset_t *paren
     if (spawn->directory && chdir(spawn->directory) != 0)
         return;
     char *const empty[] = { NULL };
-    char *const *env = !spawn->env       ? environ
-                     : spawn->env->count ? (char *const *)spawn->env->items
-                                         : empty;
+    char *const *env = environ;
+    if (spawn->env)
+        env = spawn->env->count ? (char *const *)spawn->env->items : empty;
     execvpe(spawn->path ? spawn->path : spawn->argv.items[0], (char *const *)spawn->argv.items,
             env);
 }
@@ -94,7 +103,9 @@ bool process_spawn(const Spawn *spawn, pid_t *pid, Error *err)
     AUTO_CLOSE int report_out = fcntl(report[1], F_DUPFD_CLOEXEC, CHILD_FDS);
     close(report[1]);
 
-    *pid = report_out < 0 ? -1 : start_child(spawn, report_out);
+    *pid = -1;
+    if (report_out >= 0)
+        *pid = start_child(spawn, report_out);
     if (*pid < 0)
         return fail_errno(err, ERR_SYSTEM, "cannot run %s", name);
     fd_close(&report_out);
@@ -231,7 +242,8 @@ static bool capture(Spawn *spawn, int stream, struct pollfd *watch, int *write_e
     if (pipe2(ends, O_CLOEXEC) != 0)
         return false;
     watch[stream].fd = ends[0];
-    *write_end = spawn->fds[stream] = ends[1];
+    spawn->fds[stream] = ends[1];
+    *write_end = ends[1];
     return true;
 }
 
@@ -259,9 +271,11 @@ bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result,
     int out = -1, errors = -1;
     pid_t pid = -1;
     bool ok = capture(&spawn, STDOUT_FILENO, watch, &out)
-                   && capture(&spawn, STDERR_FILENO, watch, &errors)
-                ? process_spawn(&spawn, &pid, err)
-                : fail_errno(err, ERR_SYSTEM, "cannot create a pipe");
+           && capture(&spawn, STDERR_FILENO, watch, &errors);
+    if (ok)
+        ok = process_spawn(&spawn, &pid, err);
+    else
+        error_set_errno(err, ERR_SYSTEM, "cannot create a pipe");
     fd_close(&out);
     fd_close(&errors);
     if (ok) {
@@ -273,9 +287,11 @@ bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result,
         *result = (RunResult){ .timed_out = end == RUN_TIMED_OUT,
                                .transcript = buffer_bytes(&transcript) };
         reap(&spawn, pid, end, result);
-        ok = end != RUN_CANCELLED || fail(err, ERR_CANCELLED, "cancelled");
+        if (end == RUN_CANCELLED)
+            ok = fail(err, ERR_CANCELLED, "cancelled");
     }
-    for (int i = 0; i < WATCH_CANCEL; i++)
-        fd_close(&watch[i].fd);
+    fd_close(&watch[WATCH_EXIT].fd);
+    fd_close(&watch[WATCH_STDOUT].fd);
+    fd_close(&watch[WATCH_STDERR].fd);
     return ok;
 }

@@ -45,8 +45,8 @@ typedef struct {
 typedef struct {
     int wait_status;
     bool timed_out;
-    uint64_t peak_memory;
-    Bytes transcript; /* cut off at 64 MiB */
+    uint64_t peak_memory; /* resident, in bytes */
+    Bytes transcript;     /* cut off at 64 MiB */
 } RunResult;
 
 /* Runs a program to its end, capturing each of stdout and stderr that `spawn` leaves at -1.

@@ -11,9 +11,13 @@ bool program_is_syclink(Arena *arena, const char *path)
 
 const char *program_find(Arena *arena, const char *name, const char *search_path, const char *cwd)
 {
-    Strings folders = strchr(name, '/')
-                        ? strings_of(arena, cwd)
-                        : path_list(arena, search_path ? search_path : "/bin:/usr/bin", cwd);
+    if (!search_path)
+        search_path = "/bin:/usr/bin";
+    Strings folders;
+    if (strchr(name, '/'))
+        folders = strings_of(arena, cwd);
+    else
+        folders = path_list(arena, search_path, cwd);
     vec_each (folder, &folders) {
         const char *path = path_join(arena, *folder, name);
         if (file_is_executable(path) && !program_is_syclink(arena, path))

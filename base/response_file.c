@@ -88,10 +88,12 @@ typedef struct {
 static bool read_words(Expansion *expansion, const char *path, Strings *words, Error *err)
 {
     Bytes raw;
-    if (!file_read(path, expansion->arena, expansion->bytes_left, &raw))
-        return errno == EFBIG ? fail(err, ERR_INPUT, "%s: response files may hold %d MiB in all",
-                                     path, RESPONSE_FILE_MAX_SIZE >> 20)
-                              : fail_errno(err, ERR_INPUT, "cannot read response file %s", path);
+    if (!file_read(path, expansion->arena, expansion->bytes_left, &raw)) {
+        if (errno == EFBIG)
+            return fail(err, ERR_INPUT, "%s: response files may hold %d MiB in all", path,
+                        RESPONSE_FILE_MAX_SIZE >> 20);
+        return fail_errno(err, ERR_INPUT, "cannot read response file %s", path);
+    }
     /* Even an empty file costs something, so that nesting cannot multiply without bound. */
     size_t cost = raw.size + 256;
     expansion->bytes_left -= cost < expansion->bytes_left ? cost : expansion->bytes_left;

@@ -39,9 +39,13 @@ const char *text_after(const char *text, const char *prefix)
 const char *text_replace(Arena *arena, const char *text, const char *old, const char *replacement)
 {
     Buffer result = { .arena = arena };
-    for (const char *found; *old && (found = strstr(text, old)); text = found + strlen(old)) {
+    while (*old) {
+        const char *found = strstr(text, old);
+        if (!found)
+            break;
         buffer_add(&result, text, (size_t)(found - text));
         buffer_add_text(&result, replacement);
+        text = found + strlen(old);
     }
     buffer_add_text(&result, text);
     return buffer_text(&result);
@@ -61,10 +65,14 @@ bool text_matches_any(const char *text, const char *const *patterns)
 Strings text_split(Arena *arena, const char *text, const char *separators)
 {
     Strings parts = { 0 };
-    while (text && *(text += strspn(text, separators))) {
+    if (!text)
+        return parts;
+    text += strspn(text, separators);
+    while (*text) {
         size_t size = strcspn(text, separators);
         vec_push(arena, &parts, arena_copy(arena, text, size));
         text += size;
+        text += strspn(text, separators);
     }
     return parts;
 }

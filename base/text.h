@@ -19,7 +19,7 @@ const char *text_replace(Arena *arena, const char *text, const char *old, const 
 /* Whether `text` matches one of `patterns`, a NULL-terminated list. A pattern that ends in '*'
  * matches any ending. */
 bool text_matches_any(const char *text, const char *const *patterns);
-/* Splits at any of `separators` and leaves out empty parts. */
+/* Splits at any of `separators` and leaves out empty parts. NULL has none. */
 Strings text_split(Arena *arena, const char *text, const char *separators);
 /* "1.5 MiB" */
 const char *text_of_size(Arena *arena, uint64_t bytes);

@@ -20,7 +20,9 @@ vec_make_room(Arena *arena, void *items, size_t count, size_t *capacity, size_t 
         return items;
     *capacity = count * 2 + 4;
     void *grown = arena_alloc(arena, *capacity, item_size);
-    return items ? memcpy(grown, items, count * item_size) : grown;
+    if (items)
+        memcpy(grown, items, count * item_size);
+    return grown;
 }
 
 #define vec_push(arena, vec, ...)                                                                  \

@@ -1,3 +1,7 @@
+/* A stream socket delivers a frame in any number of pieces, and its descriptors with the first.
+ * The assembler reads exactly the header and then exactly the payload, never into the next frame,
+ * so descriptors cannot be taken for another's. It owns them until the frame is complete, and
+ * closes them if it never is. */
 #include "proto/frame.h"
 
 #include "base/files.h"
@@ -36,7 +40,9 @@ static bool wait_for(int socket, short event, int cancel_fd, int timeout_ms, Err
     int ready = poll(watch, COUNT_OF(watch), timeout_ms);
     if (ready == 0)
         return fail(err, ERR_SYSTEM, "no answer for %d s", timeout_ms / 1000);
-    return ready < 0 || !watch[1].revents || fail(err, ERR_CANCELLED, "cancelled");
+    if (ready > 0 && watch[1].revents)
+        return fail(err, ERR_CANCELLED, "cancelled");
+    return true;
 }
 
 static int send_patience_ms(int socket)
@@ -143,8 +149,10 @@ static bool parse_header(FrameAssembler *assembler, Error *err)
     frame->size = get_u32(&in);
     if (frame->size > FRAME_MAX_PAYLOAD)
         return fail(err, ERR_SYSTEM, "a message may hold %d MiB", FRAME_MAX_PAYLOAD >> 20);
-    return frame->lost_fds || get_u32(&in) == assembler->fds_received
-        || fail(err, ERR_SYSTEM, "a message announced other descriptors than it carried");
+    uint32_t announced_fds = get_u32(&in);
+    if (!frame->lost_fds && announced_fds != assembler->fds_received)
+        return fail(err, ERR_SYSTEM, "a message announced other descriptors than it carried");
+    return true;
 }
 
 static struct iovec next_space(FrameAssembler *assembler)

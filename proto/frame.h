@@ -37,7 +37,9 @@ bool frame_send(int socket, Message message, int cancel_fd, Error *err);
 /* Collects one frame at a time from a socket. Zero is its first state. */
 typedef struct {
     char header[FRAME_HEADER_SIZE];
-    size_t received, capacity, fds_received;
+    size_t received; /* bytes of the header and the payload */
+    size_t capacity; /* of the payload so far allocated */
+    size_t fds_received;
     Frame frame;
 } FrameAssembler;
 

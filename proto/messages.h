@@ -43,7 +43,7 @@ typedef struct {
     const char *cwd;
     Strings env;
     Strings settings; /* the request's own, as NAME=VALUE */
-    uint32_t flags;
+    uint32_t flags;   /* REQUEST_* */
 } Request;
 
 Bytes request_encode(const Request *request, Arena *arena);
@@ -53,8 +53,8 @@ bool request_decode(Reader in, Arena *arena, Request *request);
 /* The payload of MSG_RUN. Only a client with REQUEST_OBSERVES heeds more than the probe flag and
  * the words. */
 typedef struct {
-    uint32_t flags;
-    Strings words;
+    uint32_t flags; /* RUN_* */
+    Strings words;  /* the command; for a probe, what to insert after the client's own program */
     Strings env_changes;
     Strings writable;         /* the fence of an observed job */
     uint32_t timeout_seconds; /* of a captured job; 0 for none */

@@ -43,8 +43,8 @@ bool observation_decode(Bytes encoded, Arena *arena, Observation *observation);
 
 /* Keeps a command from having effects that a second run of it would repeat. */
 typedef struct {
-    Strings
-        writable; /* it is killed before it writes a path that starts otherwise; none: no fence */
+    /* It is killed before it writes a path that starts otherwise. With none, there is no fence. */
+    Strings writable;
     /* The user's folder, when it runs in another. It is killed once it seeks a file that is only
      * there. May be NULL. */
     const char *users_folder;

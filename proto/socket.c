@@ -15,8 +15,11 @@ static bool make_address(struct sockaddr_un *address, int through, const char *r
 {
     *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
     size_t room = sizeof address->sun_path;
-    int size = through < 0 ? snprintf(address->sun_path, room, "%s", rest)
-                           : snprintf(address->sun_path, room, "/proc/self/fd/%d%s", through, rest);
+    int size;
+    if (through < 0)
+        size = snprintf(address->sun_path, room, "%s", rest);
+    else
+        size = snprintf(address->sun_path, room, "/proc/self/fd/%d%s", through, rest);
     errno = ENAMETOOLONG;
     return (size_t)size < room;
 }
@@ -25,16 +28,19 @@ int socket_connect(const char *path)
 {
     struct sockaddr_un address;
     AUTO_CLOSE int through = -1;
-    if (!make_address(&address, -1, path)
-        && ((through = open(path, O_PATH | O_CLOEXEC)) < 0 || !make_address(&address, through, "")))
-        return -1;
+    if (!make_address(&address, -1, path)) {
+        through = open(path, O_PATH | O_CLOEXEC);
+        if (through < 0 || !make_address(&address, through, ""))
+            return -1;
+    }
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     /* Bounds the wait when a stuck daemon's backlog or buffer is full. */
     struct timeval patience = { .tv_sec = 5 };
-    return fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0
-                && connect(fd, (struct sockaddr *)&address, sizeof address) == 0
-             ? fd_take(&fd)
-             : -1;
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0)
+        return -1;
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) != 0)
+        return -1;
+    return fd_take(&fd);
 }
 
 int socket_listen(const char *path, mode_t mode)
