@@ -30,13 +30,17 @@ static void remove_at(int parent, const char *name)
     if (folder < 0)
         return;
     alignas(struct dirent64) char entries[4096];
-    for (ssize_t size; (size = system_getdents64(folder, entries, sizeof entries)) > 0;)
+    for (;;) {
+        ssize_t size = system_getdents64(folder, entries, sizeof entries);
+        if (size <= 0)
+            break;
         for (ssize_t at = 0; at < size;) {
             const struct dirent64 *entry = (const void *)(entries + at);
             if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
                 remove_at(folder, entry->d_name);
             at += entry->d_reclen;
         }
+    }
     close(folder);
     unlinkat(parent, name, AT_REMOVEDIR);
 }

@@ -33,7 +33,9 @@ int command_inspect(Client *client, const Strings *args)
     return daemon_ask_once(client, &request);
 }
 
-/* -1 when no daemon runs and none was to be started. */
+enum { NOT_RUNNING = -1 };
+
+/* The exit status, or NOT_RUNNING when no daemon runs and none was to be started. */
 static int ask(Client *client, const char *command, const Strings *args, StartPolicy policy)
 {
     Request request = request_create(client, command, args);
@@ -41,7 +43,9 @@ static int ask(Client *client, const char *command, const Strings *args, StartPo
     daemon_ask(client, &request, policy, &answer);
     if (answer.outcome == OUTCOME_DONE)
         return answer.status;
-    return policy == ONLY_IF_RUNNING && answer.err.kind == ERR_NONE ? -1 : client_fail(&answer.err);
+    if (policy == ONLY_IF_RUNNING && answer.err.kind == ERR_NONE)
+        return NOT_RUNNING;
+    return client_fail(&answer.err);
 }
 
 int command_stats(Client *client, const Strings *args)
@@ -95,7 +99,7 @@ int command_start(Client *client, const Strings *args)
 int command_flush(Client *client, const Strings *args)
 {
     int status = ask(client, "flush", args, ONLY_IF_RUNNING);
-    return status < 0 ? 0 : status;
+    return status == NOT_RUNNING ? 0 : status;
 }
 
 int command_stop(Client *client, const Strings *args)
@@ -105,14 +109,14 @@ int command_stop(Client *client, const Strings *args)
     Answer ignored;
     daemon_ask(client, &flush, ONLY_IF_RUNNING, &ignored);
     int status = ask(client, "stop", args, ONLY_IF_RUNNING);
-    return status < 0 ? 0 : status;
+    return status == NOT_RUNNING ? 0 : status;
 }
 
 int command_status(Client *client, const Strings *args)
 {
-    int status = ask(client, "status", args,
-                     strings_contain(args, "--follow") ? START_IF_NEEDED : ONLY_IF_RUNNING);
-    if (status >= 0)
+    StartPolicy policy = strings_contain(args, "--follow") ? START_IF_NEEDED : ONLY_IF_RUNNING;
+    int status = ask(client, "status", args, policy);
+    if (status != NOT_RUNNING)
         return status;
     puts(strings_contain(args, "--json") ? "{\"running\": false}" : "syclinkd is not running");
     return 1;

@@ -29,8 +29,9 @@ static bool update(Client *client, SettingId id, const char *value, Error *err)
     const char *path = config_path(client->arena);
     if (!path)
         return fail(err, ERR_INPUT, "no place for a config file; set SYCLINK_CONFIG or HOME");
-    if ((*value && !settings_set(&client->settings, id, value, "syclink config", err))
-        || !config_update(path, id, value, client->arena, err))
+    if (*value && !settings_set(&client->settings, id, value, "syclink config", err))
+        return false;
+    if (!config_update(path, id, value, client->arena, err))
         return false;
     if (setting_rows[id].scope == SCOPE_DAEMON)
         puts("The daemon reads this when it next starts; `syclink stop` ends the current one.");
@@ -40,7 +41,9 @@ static bool update(Client *client, SettingId id, const char *value, Error *err)
 static bool run(Client *client, const Strings *args, Error *err)
 {
     /* Setting a key must work even when the file holds a bad value for it. */
-    if (!config_load(&client->settings, client->arena, err) && args->count != 2)
+    bool is_update = args->count == 2;
+    bool is_loaded = config_load(&client->settings, client->arena, err);
+    if (!is_loaded && !is_update)
         return false;
     if (!args->count) {
         print_all(client);
@@ -52,12 +55,15 @@ static bool run(Client *client, const Strings *args, Error *err)
                     args->items[0]);
     if (args->count > 2)
         return fail(err, ERR_INPUT, "usage: syclink config [KEY [VALUE]]");
-    return args->count == 2 ? update(client, id, args->items[1], err)
-                            : puts(shown_value(client, id)) >= 0;
+    if (is_update)
+        return update(client, id, args->items[1], err);
+    return puts(shown_value(client, id)) >= 0;
 }
 
 int command_config(Client *client, const Strings *args)
 {
     Error err = { .status = 1 };
-    return run(client, args, &err) ? 0 : client_fail(&err);
+    if (!run(client, args, &err))
+        return client_fail(&err);
+    return 0;
 }

@@ -1,3 +1,6 @@
+/* After the request, the daemon leads: the client answers each message until one ends the talk.
+ * Outputs are only staged on the way, and take their names when that last message reports success.
+ * So whenever the daemon dies, hangs or declines, the caller can still run the plain command. */
 #include "client/conversation.h"
 
 #include "base/clock.h"
@@ -22,14 +25,24 @@ typedef struct {
     int socket;
     Outputs outputs;
     Progress progress;
-    const char *temp_folder;
+    const char *temp_folder; /* NULL until the daemon asks for one */
     Answer *answer;
-    bool finished;
+    bool finished; /* the last message has come */
 } Conversation;
+
+static uint32_t request_flags(const char *command)
+{
+    static const char *const links[] = { "link", "launch", NULL };
+    uint32_t flags = REQUEST_OBSERVES;
+    if (text_matches_any(command, links) && progress_suits_terminal())
+        flags |= REQUEST_PROGRESS;
+    if (jobserver_is_present())
+        flags |= REQUEST_JOBSERVER;
+    return flags;
+}
 
 Request request_create(Client *client, const char *command, const Strings *args)
 {
-    static const char *const links[] = { "link", "launch", NULL };
     char cwd[PATH_MAX];
     return (Request){
         .build_id = syclink_build_id,
@@ -38,9 +51,7 @@ Request request_create(Client *client, const char *command, const Strings *args)
         .cwd = getcwd(cwd, sizeof cwd) ? text_copy(client->arena, cwd) : "/",
         .env = environment_of_process(client->arena),
         .settings = settings_export(&client->settings, SCOPE_REQUEST, client->arena),
-        .flags =
-            (text_matches_any(command, links) && progress_suits_terminal() ? REQUEST_PROGRESS : 0)
-            | (jobserver_is_present() ? REQUEST_JOBSERVER : 0) | REQUEST_OBSERVES,
+        .flags = request_flags(command),
     };
 }
 
@@ -99,7 +110,9 @@ static bool finish(Conversation *talk, const Frame *frame, Error *err)
     /* The answer to "stop" brings a descriptor that becomes readable when the daemon has exited. */
     if (frame->fd_count)
         TEMP_FAILURE_RETRY(poll(&(struct pollfd){ frame->fds[0], POLLIN, 0 }, 1, -1));
-    return number || outputs_commit(&talk->outputs, err);
+    if (talk->answer->status != 0)
+        return true;
+    return outputs_commit(&talk->outputs, err);
 }
 
 static void offer_tokens(const Conversation *talk)
@@ -179,6 +192,11 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
     }
 }
 
+static bool is_ready(int socket, short event)
+{
+    return poll(&(struct pollfd){ socket, event, 0 }, 1, 0) == 1;
+}
+
 void converse(Client *client, int socket, const Request *request, Answer *answer)
 {
     Conversation talk = {
@@ -186,9 +204,10 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
     };
     Error *err = &answer->err;
     Message first = { .type = MSG_REQUEST, .payload = request_encode(request, client->arena) };
+    bool ok = frame_send(socket, first, -1, err);
     /* A daemon that has already hung up may have said why. */
-    bool ok = frame_send(socket, first, -1, err)
-           || poll(&(struct pollfd){ socket, POLLIN, 0 }, 1, 0) == 1;
+    if (!ok)
+        ok = is_ready(socket, POLLIN);
     talk.progress =
         (Progress){ .is_wanted = request->flags & REQUEST_PROGRESS, .started_ns = monotonic_ns() };
     answer->use_shims = false;
@@ -198,9 +217,10 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
         AUTO_FRAME Frame frame = { 0 };
         ok = await_message(&talk, &frame, err);
         /* A daemon on its way out closes the connections that it has not accepted yet. */
-        if (!ok && is_first && poll(&(struct pollfd){ socket, POLLRDHUP, 0 }, 1, 0) == 1)
+        if (!ok && is_first && is_ready(socket, POLLRDHUP))
             answer->outcome = OUTCOME_TURNED_AWAY;
-        ok = ok && handle(&talk, &frame, err);
+        if (ok)
+            ok = handle(&talk, &frame, err);
     }
     jobserver_return_all();
     progress_erase(&talk.progress);

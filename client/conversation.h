@@ -20,5 +20,6 @@ typedef struct {
 } Answer;
 
 Request request_create(Client *client, const char *command, const Strings *args);
-/* Nothing is written unless the outcome is OUTCOME_DONE with status 0. */
+/* Staged outputs take their names only if the daemon reports success. Jobs that it has the client
+ * run, such as the host link, write their own. */
 void converse(Client *client, int socket, const Request *request, Answer *answer);

@@ -23,28 +23,36 @@ static bool is_user(const char *name_or_number, uid_t user)
     if (strtoul(name_or_number, &end, 10) == user && end != name_or_number && !*end)
         return true;
     FILE *users = fopen("/etc/passwd", "re");
+    if (!users)
+        return false;
     bool found = false;
-    for (const struct passwd *entry; users && (entry = fgetpwent(users));)
-        found |= entry->pw_uid == user && text_equal(entry->pw_name, name_or_number);
-    if (users)
-        fclose(users);
+    for (const struct passwd *entry = fgetpwent(users); entry; entry = fgetpwent(users))
+        if (entry->pw_uid == user && text_equal(entry->pw_name, name_or_number))
+            found = true;
+    fclose(users);
     return found;
 }
 
 /* The daemon has us read files and run commands, so it must be one that we trust. */
 static bool is_trusted(const Settings *settings, uid_t owner)
 {
-    return owner == geteuid()
-        || (*settings->of[SETTING_SOCKET].text
-            && (owner == 0 || is_user(settings->of[SETTING_SOCKET_OWNER].text, owner)));
+    if (owner == geteuid())
+        return true;
+    /* Another user's daemon serves only those who name its socket. */
+    if (!*settings->of[SETTING_SOCKET].text)
+        return false;
+    return owner == 0 || is_user(settings->of[SETTING_SOCKET_OWNER].text, owner);
 }
 
+/* Fails with ERR_NONE when no daemon listens there. */
 static bool try_connect(const Client *client, const Locations *locations, int *socket, Error *err)
 {
     *socket = socket_connect(locations->socket);
-    if (*socket < 0)
-        return fail_errno(err, errno == ENOENT || errno == ECONNREFUSED ? ERR_NONE : ERR_SYSTEM,
-                          "cannot connect to %s", locations->socket);
+    if (*socket < 0) {
+        bool is_absent = errno == ENOENT || errno == ECONNREFUSED;
+        return fail_errno(err, is_absent ? ERR_NONE : ERR_SYSTEM, "cannot connect to %s",
+                          locations->socket);
+    }
     struct ucred peer;
     if (socket_peer(*socket, &peer) && is_trusted(&client->settings, peer.uid))
         return true;
@@ -131,7 +139,9 @@ static bool reach(Client *client, StartPolicy policy, int *socket, Error *err)
         return false;
     if (try_connect(client, &locations, socket, err))
         return true;
-    if (policy == ONLY_IF_RUNNING || err->kind != ERR_NONE || !locations_prepare(&locations, err))
+    if (policy == ONLY_IF_RUNNING || err->kind != ERR_NONE)
+        return false;
+    if (!locations_prepare(&locations, err))
         return false;
     AUTO_CLOSE int turn __attribute__((unused)) = wait_for_turn(client->arena, &locations);
     if (try_connect(client, &locations, socket, err))
@@ -172,12 +182,16 @@ int daemon_ask_once(Client *client, const Request *request)
     pid_t pid;
     bool spawned = process_spawn(&spawn, &pid, &answer.err);
     close(ends[1]);
-    if (spawned)
-        converse(client, ends[0], request, &answer);
+    if (!spawned) {
+        close(ends[0]);
+        return client_fail(&answer.err);
+    }
+    converse(client, ends[0], request, &answer);
     close(ends[0]);
-    if (spawned)
-        process_wait(pid);
-    return spawned && answer.outcome == OUTCOME_DONE ? answer.status : client_fail(&answer.err);
+    process_wait(pid);
+    if (answer.outcome != OUTCOME_DONE)
+        return client_fail(&answer.err);
+    return answer.status;
 }
 
 void daemon_count_later(Client *client, const char *counter)

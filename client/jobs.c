@@ -105,7 +105,10 @@ static bool run(Client *client, const char *folder, const JobOrder *order, const
 
 static bool open_capture(bool is_wanted, int *fd, Error *err)
 {
-    if (is_wanted && (*fd = fd_from_bytes(bytes_of(""))) < 0)
+    if (!is_wanted)
+        return true;
+    *fd = fd_from_bytes(bytes_of(""));
+    if (*fd < 0)
         return fail_errno(err, ERR_SYSTEM, "cannot capture a job's output");
     return true;
 }

@@ -11,7 +11,7 @@
 enum { TOKEN_LIMIT = 4096 };
 
 static int source = -1, sink = -1;
-static char tokens[TOKEN_LIMIT];
+static char tokens[TOKEN_LIMIT]; /* make wants the same bytes back */
 static unsigned held, wanted_count;
 
 static bool is_pipe(int fd)
@@ -69,7 +69,9 @@ static void exchange(unsigned wanted, bool may_take)
 void jobserver_want(unsigned wanted)
 {
     cleanup_set_signal_hook(jobserver_return_all);
-    wanted_count = source < 0 ? 0 : wanted < TOKEN_LIMIT ? wanted : TOKEN_LIMIT;
+    if (wanted > TOKEN_LIMIT)
+        wanted = TOKEN_LIMIT;
+    wanted_count = jobserver_is_present() ? wanted : 0;
     exchange(wanted_count, false);
 }
 

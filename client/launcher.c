@@ -92,9 +92,11 @@ int command_launch(Client *client, const Strings *command)
             return ask_or_become(client, "launch", &expanded);
         daemon_count_later(client, reason);
     }
-    Strings prefixed = words_split(
-        arena,
-        bytes_of(is_compile && reason ? client->settings.of[SETTING_COMPILER_LAUNCHER].text : ""));
+    Strings prefixed = { 0 };
+    if (is_compile && reason) {
+        const char *launcher = client->settings.of[SETTING_COMPILER_LAUNCHER].text;
+        prefixed = words_split(arena, bytes_of(launcher));
+    }
     strings_append(arena, &prefixed, command);
     return become(&prefixed);
 }
@@ -115,6 +117,7 @@ int command_shim(Client *client, const Strings *command)
     client->original = strings_of(arena, real);
     strings_append(arena, &client->original, &rest);
     strings_append(arena, &args, &rest);
-    return client->settings.of[SETTING_DISABLE].number ? become(&client->original)
-                                                       : ask_or_become(client, "shim", &args);
+    if (client->settings.of[SETTING_DISABLE].number)
+        return become(&client->original);
+    return ask_or_become(client, "shim", &args);
 }

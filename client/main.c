@@ -81,11 +81,13 @@ static const Command *find(const Command *table, size_t count, const char *name)
 
 static int run(Client *client, const Command *command, const Strings *args)
 {
-    if (command->help && command != &launcher && command->run != command_link
-        && strings_contain(args, "--help"))
-        return printf("Usage: syclink %s %s\n\n%s\n", command->name, command->arguments,
-                      command->help)
-             < 0;
+    /* The others pass --help on to what they stand for. */
+    bool has_own_help = command->help && command != &launcher && command->run != command_link;
+    if (has_own_help && strings_contain(args, "--help")) {
+        int printed = printf("Usage: syclink %s %s\n\n%s\n", command->name, command->arguments,
+                             command->help);
+        return printed < 0 ? 1 : 0;
+    }
     Error err;
     if (command->run != command_config && !config_load(&client->settings, client->arena, &err))
         return client_fail(&err);
@@ -115,17 +117,22 @@ int main(int argc, char **argv)
         return run(&client, command, command->run == command_shim ? &all : &args);
 
     const char *first = argc > 1 ? argv[1] : "";
-    if ((command = find(commands, COUNT_OF(commands), first))) {
+    command = find(commands, COUNT_OF(commands), first);
+    if (command) {
         args = strings_tail(&all, 2);
         return run(&client, command, &args);
     }
-    if (text_equal(first, "--version"))
-        return printf("syclink %s\n", syclink_version) < 0;
-    bool asked =
-        text_equal(first, "--help") || text_equal(first, "-h") || text_equal(first, "help");
-    if (asked || !*first) {
-        print_help(asked ? stdout : stderr, client.arena);
-        return !asked;
+    if (text_equal(first, "--version")) {
+        int printed = printf("syclink %s\n", syclink_version);
+        return printed < 0 ? 1 : 0;
+    }
+    if (text_equal(first, "--help") || text_equal(first, "-h") || text_equal(first, "help")) {
+        print_help(stdout, client.arena);
+        return 0;
+    }
+    if (!*first) {
+        print_help(stderr, client.arena);
+        return 1;
     }
     if (*first != '-')
         return run(&client, &launcher, &args);

@@ -28,9 +28,14 @@ static bool write_temporary(Arena *arena, int source, const char *path, uint32_t
     if (flags & WRITE_CREATE_FOLDERS)
         directory_create_all(path_directory(arena, path), 0700);
     /* What only a linker will read need not be a copy. */
-    bool ok =
-        flags & WRITE_OWN_COPY ? fd_copy_to_new_file(source, path) : fd_link_or_copy(source, path);
-    return ok || fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
+    bool ok;
+    if (flags & WRITE_OWN_COPY)
+        ok = fd_copy_to_new_file(source, path);
+    else
+        ok = fd_link_or_copy(source, path);
+    if (!ok)
+        return fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
+    return true;
 }
 
 bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
@@ -65,7 +70,9 @@ bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
         return fail_write(output.path, err);
     if (lseek(fd, 0, SEEK_CUR) != size)
         return fail(err, ERR_SYSTEM, "the daemon's copy of %s changed size", output.path);
-    return close(fd_take(&fd)) == 0 || fail_write(output.path, err);
+    if (close(fd_take(&fd)) != 0)
+        return fail_write(output.path, err);
+    return true;
 }
 
 static bool commit(const Output *output)

@@ -1,5 +1,6 @@
 /* The files that the daemon has the client write. Each goes to a temporary name, and all take their
- * real names only once the request has succeeded. Failures are ERR_INPUT. */
+ * real names only once the request has succeeded. A failure to write one of the user's files is
+ * ERR_INPUT; any other is ERR_SYSTEM. */
 #pragma once
 
 #include "proto/messages.h"
@@ -7,7 +8,7 @@
 typedef struct {
     const char *path;
     const char *temporary; /* NULL for a device or a pipe, which is written at the end */
-    int source;
+    int source;            /* what to write there then; otherwise -1 */
 } Output;
 
 typedef struct {

@@ -28,11 +28,11 @@ void progress_draw(Progress *progress)
     if (!progress->is_wanted || now - progress->started_ns < NS_PER_SECOND)
         return;
     char left[48] = "";
-    if (progress->done && progress->done < progress->total)
-        snprintf(left, sizeof left, ", about %.0f s left",
-                 (double)(now - progress->phase_started_ns) / 1e9 / progress->done
-                         * (progress->total - progress->done)
-                     + 0.5);
+    if (progress->done && progress->done < progress->total) {
+        double seconds_each = (double)(now - progress->phase_started_ns) / 1e9 / progress->done;
+        double seconds_left = seconds_each * (progress->total - progress->done);
+        snprintf(left, sizeof left, ", about %.0f s left", seconds_left + 0.5);
+    }
     if (progress->done < progress->total)
         fprintf(stderr, "\rsyclink: %s %u of %u done%s\033[K", progress->phase, progress->done,
                 progress->total, left);

@@ -22,8 +22,8 @@ enum { SETTLE_MS = 20, HANDOVER_MS = 300, REFRESH_MS = 1000, REHEARSAL_LIMIT = 6
 
 typedef struct {
     Request request;
-    Map inputs; /* by "WATCH-NUMBER/NAME" */
-    bool is_stale;
+    Map inputs;    /* by "WATCH-NUMBER/NAME" */
+    bool is_stale; /* an input has changed since its last rehearsal began */
 } KnownLink;
 
 typedef struct {
@@ -49,38 +49,40 @@ static void watch_inputs(Watcher *watcher, KnownLink *link, const Strings *input
         const char *path = path_join(arena, link->request.cwd, *input),
                    *folder = path_directory(arena, path);
         const char *number = map_get(&folders, folder);
-        /* Only these events, so that a file is never seen half written. */
-        if (!number)
-            map_put(
-                &folders, folder,
-                (void *)(number = text_format(arena, "%d",
-                                              inotify_add_watch(watcher->inotify, folder,
-                                                                IN_CLOSE_WRITE | IN_MOVED_TO))));
+        if (!number) {
+            /* Only these events, so that a file is never seen half written. */
+            int watch = inotify_add_watch(watcher->inotify, folder, IN_CLOSE_WRITE | IN_MOVED_TO);
+            number = text_format(arena, "%d", watch);
+            map_put(&folders, folder, (void *)number);
+        }
         map_put(&link->inputs, path_join(arena, number, path_base(path)), link);
     }
 }
 
+/* Asks the daemon for the links again. Only the first time does a failure count. */
 static bool refresh(Watcher *watcher, Error *err)
 {
+    bool is_first = !watcher->arena;
     Client asker = *watcher->client;
     asker.arena = arena_create();
     Strings args = strings_of(asker.arena, watcher->folder);
     Request request = request_create(&asker, "links", &args);
     request.build_id = ""; /* a watcher must not replace the daemon of a newer client */
     Answer answer;
-    daemon_ask(&asker, &request, watcher->arena ? ONLY_IF_RUNNING : START_IF_NEEDED, &answer);
+    daemon_ask(&asker, &request, is_first ? START_IF_NEEDED : ONLY_IF_RUNNING, &answer);
     if (answer.outcome != OUTCOME_DONE || answer.status) {
         arena_destroy(asker.arena);
         *err = answer.err;
-        return watcher->arena;
+        return !is_first;
     }
     arena_destroy(watcher->arena);
     watcher->arena = asker.arena;
     memset(&watcher->links, 0, sizeof watcher->links);
     for (Reader in = { .rest = answer.result }; in.rest.size && !in.failed;) {
         KnownLink link = { .inputs.arena = watcher->arena };
-        in.failed |=
-            !request_decode((Reader){ .rest = get_bytes(&in) }, watcher->arena, &link.request);
+        Reader encoded = { .rest = get_bytes(&in) };
+        if (!request_decode(encoded, watcher->arena, &link.request))
+            in.failed = true;
         Strings inputs = get_strings(&in, watcher->arena);
         watch_inputs(watcher, &link, &inputs);
         vec_push(watcher->arena, &watcher->links, link);
@@ -92,15 +94,20 @@ static void read_events(Watcher *watcher)
 {
     alignas(struct inotify_event) char events[16384];
     LOCAL_ARENA(arena);
-    for (ssize_t size; (size = read(watcher->inotify, events, sizeof events)) > 0;)
+    for (;;) {
+        ssize_t size = read(watcher->inotify, events, sizeof events);
+        if (size <= 0)
+            return;
         for (ssize_t at = 0; at < size;) {
             const struct inotify_event *event = (const void *)(events + at);
             const char *name =
                 text_format(arena, "%d/%s", event->wd, event->len ? event->name : "");
             vec_each (link, &watcher->links)
-                link->is_stale |= (event->mask & IN_Q_OVERFLOW) || map_get(&link->inputs, name);
+                if ((event->mask & IN_Q_OVERFLOW) || map_get(&link->inputs, name))
+                    link->is_stale = true;
             at += (ssize_t)(sizeof *event + event->len);
         }
+    }
 }
 
 /* A remembered request has no secrets, and a remote cache needs them. */
@@ -149,13 +156,18 @@ static void start_rehearsal(Watcher *watcher, KnownLink *link)
             vacant = other;
         else if (!other->end_at_ns && text_equal(other->link, name))
             other->end_at_ns = monotonic_ns() + HANDOVER_MS * NS_PER_MS;
-    pid_t pid = vacant ? fork() : -1;
+    /* Without room or a process, the link stays stale and is tried again. */
+    if (!vacant)
+        return;
+    pid_t pid = fork();
+    if (pid < 0)
+        return;
     if (pid == 0)
         rehearse(watcher->client, link->request);
-    if (pid > 0)
-        *vacant =
-            (Rehearsal){ pid, memcpy(must_calloc(strlen(name) + 1, 1), name, strlen(name) + 1), 0 };
-    link->is_stale = pid < 0;
+    size_t size = strlen(name) + 1;
+    *vacant = (Rehearsal){ .pid = pid, .link = must_calloc(size, 1) };
+    memcpy(vacant->link, name, size);
+    link->is_stale = false;
 }
 
 /* Returns whether any is still running. */
@@ -175,24 +187,32 @@ static bool tend_rehearsals(Watcher *watcher)
     return any;
 }
 
+static bool begin(Watcher *watcher, const Strings *args, Error *err)
+{
+    if (args->count != 1)
+        return fail(err, ERR_INPUT, "usage: syclink watch BUILD_DIR");
+    watcher->inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    if (watcher->inotify >= 0)
+        watcher->folder = path_real(watcher->client->arena, args->items[0]);
+    if (!watcher->folder)
+        return fail_errno(err, ERR_INPUT, "cannot watch %s", args->items[0]);
+    return refresh(watcher, err);
+}
+
 int command_watch(Client *client, const Strings *args)
 {
-    Watcher watcher = { .client = client, .inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK) };
+    Watcher watcher = { .client = client };
     Error err;
-    bool ok =
-        args->count == 1
-            ? (watcher.inotify >= 0 && (watcher.folder = path_real(client->arena, args->items[0])))
-                  || fail_errno(&err, ERR_INPUT, "cannot watch %s", args->items[0])
-            : fail(&err, ERR_INPUT, "usage: syclink watch BUILD_DIR");
-    if (!ok || !refresh(&watcher, &err))
+    if (!begin(&watcher, args, &err))
         return client_fail(&err);
     printf("Watching %zu links in %s, and any that are made there from now on\n",
            watcher.links.count, watcher.folder);
     fflush(stdout);
     for (int64_t refresh_at = monotonic_ns() + REFRESH_MS * NS_PER_MS;;) {
         struct pollfd changes = { watcher.inotify, POLLIN, 0 };
-        if (poll(&changes, 1, tend_rehearsals(&watcher) ? HANDOVER_MS / 3 : ms_until(refresh_at))
-            > 0)
+        bool is_rehearsing = tend_rehearsals(&watcher);
+        int timeout_ms = is_rehearsing ? HANDOVER_MS / 3 : ms_until(refresh_at);
+        if (poll(&changes, 1, timeout_ms) > 0)
             usleep(SETTLE_MS * 1000);
         if (ms_until(refresh_at) == 0) {
             refresh(&watcher, &err);
