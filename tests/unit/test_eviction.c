@@ -1,0 +1,238 @@
+/* A real store in a temporary folder. Entries and blobs are known by small numbers. */
+#include "cache/blob_folder.h"
+#include "cache/store.h"
+#include "tests/unit/unit.h"
+
+enum { KEYS = 12, BLOBS = 10, BLOB_UNIT = 1000, ENTRY_OVERHEAD = 128 };
+
+/* Bit n stands for blob n, which has n + 1 units. */
+typedef unsigned BlobSet;
+#define BLOB(number) (1U << (number))
+
+typedef struct {
+    Arena *arena;
+    Locations locations;
+    BlobId ids[BLOBS];
+    const char *paths[BLOBS];
+    Store *store;
+} Fixture;
+
+static int set_up(void **state)
+{
+    Arena *arena = arena_create();
+    Fixture *fixture = arena_new(arena, Fixture);
+    fixture->arena = arena;
+    const char *parent = getenv("TMPDIR");
+    char *root = (char *)path_join(arena, parent ? parent : "/tmp", "syclink-eviction-XXXXXX");
+    assert_non_null(mkdtemp(root));
+    fixture->locations = (Locations){ .root = root, .store = path_join(arena, root, "store") };
+    for (size_t blob = 0; blob < BLOBS; blob++) {
+        size_t size = (blob + 1) * BLOB_UNIT;
+        Bytes content = { arena_alloc(arena, 1, size), size };
+        fixture->ids[blob] = (BlobId){ digest_of(DIGEST_XXH3, content), size };
+        fixture->paths[blob] = text_format(arena, "%s/%zu", root, blob);
+        assert_true(file_write(fixture->paths[blob], content));
+    }
+    *state = fixture;
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    Fixture *fixture = *state;
+    store_close(fixture->store);
+    tree_remove(fixture->locations.root);
+    arena_destroy(fixture->arena);
+    return 0;
+}
+
+static void reopen(Fixture *fixture, uint64_t max_size)
+{
+    Error err;
+    store_close(fixture->store);
+    fixture->store = NULL;
+    if (!store_open(&fixture->locations, max_size, &fixture->store, &err))
+        fail_msg("%s", err.message);
+}
+
+static Digest key_of(int entry)
+{
+    return digest_of(DIGEST_XXH3, (Bytes){ (const char *)&entry, sizeof entry });
+}
+
+/* Returns what the entry takes beside its blobs. */
+static uint64_t put(Fixture *fixture, int entry, BlobSet blobs)
+{
+    LOCAL_ARENA(arena);
+    Digest key = key_of(entry);
+    Record record = { 0 };
+    Strings paths = { 0 };
+    for (int blob = 0; blob < BLOBS; blob++)
+        if (blobs & BLOB(blob)) {
+            vec_push(arena, &record.outputs, fixture->ids[blob]);
+            vec_push(arena, &paths, fixture->paths[blob]);
+        }
+    store_put(fixture->store, &key, &record, &paths);
+    return record_encode(&record, &key, arena).size + ENTRY_OVERHEAD;
+}
+
+static bool get(Fixture *fixture, int entry)
+{
+    LOCAL_ARENA(arena);
+    Digest key = key_of(entry);
+    Record record;
+    return store_get(fixture->store, &key, arena, &record);
+}
+
+static BlobSet blobs_on_disk(const Fixture *fixture)
+{
+    LOCAL_ARENA(arena);
+    BlobSet found = 0;
+    for (int blob = 0; blob < BLOBS; blob++) {
+        BlobName name = blob_folder_name(&fixture->ids[blob].digest);
+        if (file_exists(path_join(arena, fixture->locations.store, name.text)))
+            found |= BLOB(blob);
+    }
+    return found;
+}
+
+static void a_hit_saves_an_entry(void **state)
+{
+    Fixture *fixture = *state;
+    reopen(fixture, 10 * BLOB_UNIT);
+    put(fixture, 0, BLOB(2));
+    put(fixture, 1, BLOB(3));
+    assert_true(get(fixture, 0));
+    put(fixture, 2, BLOB(4));
+    assert_true(get(fixture, 0));
+    assert_false(get(fixture, 1));
+    assert_int_equal(blobs_on_disk(fixture), BLOB(2) | BLOB(4));
+}
+
+static void a_shared_blob_stays_for_its_last_entry(void **state)
+{
+    Fixture *fixture = *state;
+    reopen(fixture, 10 * BLOB_UNIT);
+    put(fixture, 0, BLOB(1) | BLOB(3));
+    put(fixture, 1, BLOB(1));
+    put(fixture, 2, BLOB(4));
+    assert_false(get(fixture, 0));
+    assert_int_equal(blobs_on_disk(fixture), BLOB(1) | BLOB(4));
+}
+
+static void an_entry_that_cannot_fit_evicts_nothing(void **state)
+{
+    Fixture *fixture = *state;
+    reopen(fixture, 10 * BLOB_UNIT);
+    put(fixture, 0, BLOB(0));
+    put(fixture, 1, BLOB(9));
+    assert_true(get(fixture, 0));
+    assert_false(get(fixture, 1));
+}
+
+/* The model keeps no total and no references: it adds everything up each time. */
+typedef struct {
+    uint64_t limit, evictions;
+    struct {
+        int used; /* the step of its last put or hit; 0 when it is absent */
+        BlobSet blobs;
+        uint64_t own_size;
+    } entries[KEYS];
+} Model;
+
+static uint64_t size_of(BlobSet blobs)
+{
+    uint64_t size = 0;
+    for (unsigned blob = 0; blob < BLOBS; blob++)
+        if (blobs & BLOB(blob))
+            size += (blob + 1) * BLOB_UNIT;
+    return size;
+}
+
+static BlobSet model_blobs(const Model *model)
+{
+    BlobSet blobs = 0;
+    for (int entry = 0; entry < KEYS; entry++)
+        if (model->entries[entry].used)
+            blobs |= model->entries[entry].blobs;
+    return blobs;
+}
+
+static uint64_t model_size(const Model *model)
+{
+    uint64_t size = size_of(model_blobs(model));
+    for (int entry = 0; entry < KEYS; entry++)
+        if (model->entries[entry].used)
+            size += model->entries[entry].own_size;
+    return size;
+}
+
+static void model_evict(Model *model)
+{
+    if (model_size(model) <= model->limit)
+        return;
+    for (int step = 1; model_size(model) > model->limit * 95 / 100; step++)
+        for (int entry = 0; entry < KEYS; entry++)
+            if (model->entries[entry].used == step) {
+                model->entries[entry].used = 0;
+                model->evictions++;
+            }
+}
+
+static void compare_with_model(Fixture *fixture, unsigned seed)
+{
+    unsigned random = seed;
+    Model model = { .limit = 30 * BLOB_UNIT };
+    StoreStats stats;
+    reopen(fixture, model.limit);
+    store_clear(fixture->store);
+    store_stats(fixture->store, true, &stats);
+    for (int step = 1; step <= 120; step++) {
+        int entry = rand_r(&random) % KEYS;
+        int percent = rand_r(&random) % 100;
+        if (percent < 50) {
+            BlobSet blobs = BLOB(rand_r(&random) % BLOBS);
+            blobs |= BLOB(rand_r(&random) % BLOBS);
+            uint64_t own_size = put(fixture, entry, blobs);
+            if (own_size + size_of(blobs) <= model.limit * 95 / 100) {
+                model.entries[entry].used = step;
+                model.entries[entry].blobs = blobs;
+                model.entries[entry].own_size = own_size;
+            }
+        } else if (percent < 95) {
+            bool is_present = model.entries[entry].used;
+            if (get(fixture, entry) != is_present)
+                fail_msg("seed %u, step %d: wrong answer for entry %d", seed, step, entry);
+            if (is_present)
+                model.entries[entry].used = step;
+        } else {
+            model.limit = (uint64_t)(15 + rand_r(&random) % 35) * BLOB_UNIT;
+            reopen(fixture, model.limit);
+        }
+        model_evict(&model);
+        store_stats(fixture->store, false, &stats);
+        if (stats.bytes != model_size(&model) || blobs_on_disk(fixture) != model_blobs(&model)
+            || stats.counters[COUNTER_EVICTIONS] != model.evictions)
+            fail_msg("seed %u, step %d: the store differs from the model", seed, step);
+    }
+    assert_true(model.evictions > 0);
+    assert_int_equal(stats.counters[COUNTER_STORE_ERRORS], 0);
+}
+
+static void random_histories_follow_the_model(void **state)
+{
+    for (unsigned seed = 1; seed <= 8; seed++)
+        compare_with_model(*state, seed);
+}
+
+int main(void)
+{
+#define WITH_STORE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+    const struct CMUnitTest tests[] = {
+        WITH_STORE(a_hit_saves_an_entry),
+        WITH_STORE(a_shared_blob_stays_for_its_last_entry),
+        WITH_STORE(an_entry_that_cannot_fit_evicts_nothing),
+        WITH_STORE(random_histories_follow_the_model),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
