@@ -238,6 +238,13 @@ rm "\$mark"; cp image.spv "\$out"
 END
 }
 
+# after_go: text for a fake tool, which waits there until the test creates ./go.
+after_go() { echo "until [ -e $PWD/go ]; do sleep 0.05; done"; }
+
+# in_company COUNT: text for a counting tool, which waits until that many have started. It then
+# stays a moment, in which one too many would be counted.
+in_company() { echo "until [ \$(wc -l <$PWD/overlap) -ge $1 ]; do sleep 0.05; done; sleep 0.1"; }
+
 most_at_once() { sort -n overlap | tail -n 1; }
 
 # kernels_file NAME COUNT: NAME.bc, with that many different kernels.

@@ -73,7 +73,7 @@ expect_in errors 'error: out of registers'
 
 # The executor's limit is apart from the local one.
 syclink stop
-counting_tool 'sleep 0.7'
+counting_tool "$(in_company 3)"
 kernels_file many 6
 SYCLINK_JOBS=1 SYCLINK_EXECUTOR_JOBS=3 aot_link many
 expect_equal "$(most_at_once)" 3

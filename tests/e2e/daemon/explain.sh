@@ -44,7 +44,7 @@ wait $!
 eventually grep -q link_finished events
 expect_equal "$(jq -r 'select(.event == "progress") | "\(.done)/\(.total)"' events | xargs)" '0/2 1/2 2/2'
 
-# script gives the command a terminal.
+# script gives the command a terminal. The tools take real time, since the line appears after 1 s.
 link='syclink link a.bc b.bc twice.bc -arch=dg2 -o app.img'
 slow_tool 2 0.9
 TERM=xterm script -qec "env -u MAKELEVEL $link" /dev/null >terminal

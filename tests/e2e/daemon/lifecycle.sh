@@ -26,10 +26,14 @@ eventually is_gone "$(daemon_pid)"
 
 # stop waits for the work that is running.
 fake_tool ocloc <<END
-touch $PWD/started; sleep 1; echo binary >"\$out"
+touch $PWD/started; $(after_go); echo binary >"\$out"
 END
 syclink link a.bc -arch=dg2 -o aot.img &
+link=$!
 eventually test -e started
-syclink stop
+syclink stop &
+eventually test ! -e "$SYCLINK_DIR/store/socket"
+touch go
 wait $!
+wait "$link"
 expect_counts aot_built=1 passthrough=0

@@ -16,7 +16,7 @@ rewrite() {
 }
 # Once when the daemon has remembered the digest, then as fast as possible.
 rewrite 1
-sleep 2.1
+sleep 2.1 # A digest is remembered only for a file that is two seconds old.
 for version in 1 2 1 2 1 2; do
     syclink link a.bc -o app.img
     cmp "expected$version.img" app.img

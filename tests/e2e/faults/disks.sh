@@ -43,7 +43,7 @@ expect_in report 'PROBLEM  there is no daemon'
 
 export SYCLINK_DIR=$work/cache SYCLINK_MAX_SIZE=40K
 (while [ ! -e enough ]; do
-    sleep 0.1
+    sleep 0.1 # only sets the pace: a deletion may come at any moment
     rm -rf "$SYCLINK_DIR" 2>/dev/null || true
     syclink link b.bc -o other.img 2>/dev/null
 done) &

@@ -14,7 +14,7 @@ for round in $(seq "${KILL_ROUNDS:-45}"); do
     "${link[@]}" app.img 2>/dev/null &
     client=$!
     printf -v pause '0.%03d' $((RANDOM % 90))
-    sleep "$pause"
+    sleep "$pause" # picks the moment; any must do
     case $((round % 3)) in
     0) victim=$daemon ;;
     1) victim=$(pgrep -n -P "$(pgrep -d, -P "$daemon" || echo "$daemon")" || true) ;;

@@ -14,7 +14,7 @@ eventually grep -q 'Watching 1 links' watching
 syclink stats --zero >/dev/null
 counted() { [ "$(counter "$1")" = "$2" ]; }
 
-# Nothing happens while the object is still open for writing.
+# Nothing happens while the object is still open for writing. The sleep gives it time to.
 mkdir next && (cd next && write_second 20 1)
 { head -c 3000 next/second.o && sleep 0.5 && counted plans_reused 0 && tail -c +3001 next/second.o; } >second.o
 eventually counted groups_built 1
@@ -31,7 +31,12 @@ echo binary >"\$out"
 END
 kernel A 1 | sycl k
 syclink link k.bc -arch=dg2 -o aot.img
-sleep 1.5
+syclink status --follow --json >events &
+is_watched() {
+    cp k.bc same.bc && mv same.bc k.bc
+    jq -se 'any(.ahead_of_build and (.output | endswith("aot.img")))' events
+}
+eventually is_watched
 touch hang
 kernel A 2 | sycl k
 eventually test -s hung

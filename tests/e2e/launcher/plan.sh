@@ -18,7 +18,6 @@ link asked
 
 export ICPXCFG=$PWD/my.cfg
 echo -s >my.cfg
-sleep 2.1
 link asked
 link reused
 echo -fsycl-device-code-split=per_kernel >my.cfg

@@ -11,7 +11,7 @@ relink() {
     expect_counts "aot_built=$1"
 }
 relink 1
-sleep 2.1
+sleep 2.1 # An identity is remembered only for a tool that is two seconds old.
 relink 0
 
 cp --remove-destination /usr/bin/ocloc bin/

@@ -2,6 +2,8 @@
 # find_package(syclink): the launcher for a target, and a device link as a build step.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
+# The clock of a file system moves in ticks.
+touch_after() { touch "$2" && [ "$2" -nt "$1" ]; }
 need_dpcpp
 cmake --install "$build" --prefix "$work/our prefix" >/dev/null
 mkdir source
@@ -37,8 +39,8 @@ for generator in Ninja 'Unix Makefiles'; do
     expect_links 1
     expect_run out/images/app.img _ZTS1A '0 3 6 9'
     for input in k.cpp b.bc c.bc; do
-        sleep 0.02
-        touch "source/$input"
+        touch built
+        eventually touch_after built "source/$input"
         expect_links 1
     done
     expect_links 0

@@ -21,7 +21,7 @@ for finisher in flush stop signal; do
     syclink clean >/dev/null
     daemon=$(daemon_pid)
     if [ $finisher = signal ]; then kill "$daemon"; else syclink $finisher & fi
-    sleep 0.3
+    sleep 0.3 # the time in which it must not end
     if [ $finisher = signal ]; then ! is_gone "$daemon" || fail "it did not wait"; else kill -0 $!; fi
     kill -CONT "$nginx_pid"
     if [ $finisher = signal ]; then eventually is_gone "$daemon"; else wait $!; fi

@@ -15,7 +15,7 @@ eventually test -s child
 ticks() { awk '{ total += $14 + $15 } END { print total }' "/proc/$!/stat" "/proc/$daemon/stat"; }
 daemon=$(daemon_pid)
 before=$(ticks)
-sleep 1
+sleep 1 # the time over which CPU is measured
 [ $(($(ticks) - before)) -lt 10 ]
 
 kill -KILL $!
@@ -34,10 +34,11 @@ syclink status --follow --json >events &
 eventually test -s events
 "${link[@]}" second.img &
 eventually grep -q link_started events
-sleep 0.5
+sleep 0.5 # It now joins the first link, and no event or status reports that.
 kill -KILL "$first"
 expect_status 137 wait "$first"
-sleep 0.3
+# The loop that accepts this client has then seen the first one hang up.
+syclink status >/dev/null
 touch go
 wait $!
 expect_equal "$(<child)" "$child"
@@ -47,7 +48,7 @@ eventually is_gone "$child"
 fake_tool ocloc <<<'sleep 100'
 SYCLINK_TOOL_TIMEOUT=1 expect_error 'ocloc was stopped after 1 s' -arch=dg2 a.bc
 
-# The kernel kills with SIGKILL when memory runs out.
+# The kernel kills with SIGKILL when memory runs out. Jobs last long enough for company to be seen.
 kernels_file b 4
 counting_tool "if mkdir $PWD/killed 2>/dev/null; then rm \$mark; cksum <image.spv >$PWD/victim; kill -KILL \$\$; fi; sleep 0.2
     [ \"\$(cksum <image.spv)\" != \"\$(cat $PWD/victim)\" ] || ls $PWD/running | wc -l >$PWD/company"

@@ -5,7 +5,7 @@
 export SYCLINK_JOBS=8
 kernels_file a 8
 
-counting_tool 'sleep 0.2'
+counting_tool "$(in_company 3)"
 printf 'all:\n\t+syclink link --module-split-mode=kernel -arch=dg2 a.bc -o a.img\n' >Makefile
 make -s -j3 2>errors
 expect_equal "$(most_at_once)" 3
@@ -17,7 +17,7 @@ exec 7<>tokens
 printf + >&7
 tokens_left() { { dd if=tokens iflag=nonblock status=none 2>/dev/null || true; } | tee /dev/fd/7 | wc -c; }
 export MAKEFLAGS="-j2 --jobserver-auth=fifo:$PWD/tokens"
-counting_tool 'sleep 0.1 # another version'
+counting_tool "$(in_company 2)"
 aot_link a
 expect_equal "$(most_at_once)" 2
 expect_equal "$(tokens_left)" 1

@@ -24,13 +24,14 @@ expect_equal "$(daemon_pid)" "$daemon"
 eventually grep -q WATCHDOG=1 notified
 expect_in notified READY=1
 
-fake_tool ocloc <<<"touch $PWD/started; sleep 0.5; echo binary >\"\$out\""
+fake_tool ocloc <<<"touch $PWD/started; $(after_go); echo binary >\"\$out\""
 syclink link a.bc -arch=dg2 -o aot.img 2>errors &
 eventually test -e started
 kill -TERM "$daemon"
+eventually grep -q STOPPING=1 notified
+touch go
 wait $!
 wait "$daemon"
 expect_empty_file errors
-expect_in notified STOPPING=1
 [ -S "$SYCLINK_SOCKET" ]
 kill "$listener"
