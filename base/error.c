@@ -21,6 +21,8 @@ bool error_set(Error *err, ErrorKind kind, const char *format, ...)
     va_end(args);
     err->kind = kind;
     err->status = 1;
+    err->decline_reason = 0;
+    err->was_killed = false;
     err->may_pass = false;
     return false;
 }
@@ -34,6 +36,17 @@ bool error_set_errno(Error *err, ErrorKind kind, const char *format, ...)
     set_message(err, format, args);
     va_end(args);
     return error_set(err, kind, "%s: %s", err->message, cause_text);
+}
+
+bool error_decline(Error *err, int reason, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    set_message(err, format, args);
+    va_end(args);
+    error_set(err, ERR_DECLINED, "%s", err->message);
+    err->decline_reason = reason;
+    return false;
 }
 
 bool error_reword(Error *err, const char *format, ...)

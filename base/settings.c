@@ -10,67 +10,67 @@
 /* clang-format off */
 const SettingRow setting_rows[SETTING_COUNT] = {
     [SETTING_DIR] = { "dir", SCOPE_CLIENT, TYPE_TEXT, "",
-        "The store; each has its own daemon. Empty: $XDG_CACHE_HOME/syclink", 0 },
+        "The store; each has its own daemon. Empty: $XDG_CACHE_HOME/syclink", 0, SHARED_USERS },
     [SETTING_SOCKET] = { "socket", SCOPE_CLIENT, TYPE_TEXT, "",
-        "The daemon's socket. Empty: one inside the store", 0 },
+        "The daemon's socket. Empty: one inside the store", 0, SHARED_USERS },
     [SETTING_SOCKET_OWNER] = { "socket_owner", SCOPE_CLIENT, TYPE_TEXT, "syclink",
-        "The user, beside you and root, whose daemon is trusted on that socket", 0 },
+        "The user, beside you and root, whose daemon is trusted on that socket", 0, SHARED_USERS },
     [SETTING_DISABLE] = { "disable", SCOPE_CLIENT, TYPE_SWITCH, "off",
-        "Link with no daemon and no store", 0 },
+        "Link with no daemon and no store", 0, SHARED_USERS },
     [SETTING_COMPILER_LAUNCHER] = { "compiler_launcher", SCOPE_CLIENT, TYPE_TEXT, "",
-        "The launcher hands plain compiles to this program, such as ccache", 0 },
+        "The launcher hands plain compiles to this program, such as ccache", 0, SHARED_USERS },
     [SETTING_MODE] = { "mode", SCOPE_REQUEST, TYPE_MODE, "exact",
-        "The launcher's output: exact (the plain bytes) or incremental (faster edits)", 0 },
+        "The launcher's output: exact (the plain bytes) or incremental (faster edits)", 0, SHARED_USERS },
     [SETTING_TOOL_TIMEOUT] = { "tool_timeout", SCOPE_REQUEST, TYPE_NUMBER, "0",
-        "Seconds after which a vendor tool is stopped. 0: never", INT32_MAX },
+        "Seconds after which a vendor tool is stopped. 0: never", INT32_MAX, SHARED_USERS },
     [SETTING_RECHECK] = { "recheck", SCOPE_REQUEST, TYPE_NUMBER, "0",
-        "Percent of links whose hits are built again and compared", 100 },
+        "Percent of links whose hits are built again and compared", 100, SHARED_USERS },
     [SETTING_IGNORED_VARIABLES] = { "ignored_variables", SCOPE_REQUEST, TYPE_TEXT, "",
-        "Variables that never change a result, joined by ':'; NAME* is a prefix", 0 },
+        "Variables that never change a result, joined by ':'; NAME* is a prefix", 0, SHARED_OWN },
     [SETTING_IGNORED_PATHS] = { "ignored_paths", SCOPE_REQUEST, TYPE_TEXT, "",
-        "Beginnings of paths, joined by ':', whose use by a tool or wrapper does not count", 0 },
+        "Beginnings of paths, joined by ':', whose use by a tool or wrapper does not count", 0, SHARED_OWN },
     [SETTING_REMOTE] = { "remote", SCOPE_REQUEST, TYPE_TEXT, "",
-        "A shared cache: an http(s)://, s3:// or redis(s):// URL", 0 },
+        "A shared cache: an http(s)://, s3:// or redis(s):// URL", 0, SHARED_OWN },
     [SETTING_REMOTE_NAMESPACE] = { "remote_namespace", SCOPE_REQUEST, TYPE_TEXT, "",
-        "Keeps these entries apart from others on the same remote", 0 },
+        "Keeps these entries apart from others on the same remote", 0, SHARED_OWN },
     [SETTING_REMOTE_READ_ONLY] = { "remote_read_only", SCOPE_REQUEST, TYPE_SWITCH, "off",
-        "Take results from the remote, and upload none", 0 },
+        "Take results from the remote, and upload none", 0, SHARED_EITHER },
     [SETTING_REMOTE_TOKEN] = { "remote_token", SCOPE_REQUEST, TYPE_SECRET, "",
-        "A bearer token for an HTTP remote", 0 },
+        "A bearer token for an HTTP remote", 0, SHARED_OWN },
     [SETTING_REMOTE_TOKEN_FILE] = { "remote_token_file", SCOPE_REQUEST, TYPE_TEXT, "",
-        "A file that holds that token", 0 },
+        "A file that holds that token", 0, SHARED_OWN },
     [SETTING_REMOTE_PASSWORD] = { "remote_password", SCOPE_REQUEST, TYPE_SECRET, "",
-        "The password for Redis, or for the user in an HTTP remote's URL", 0 },
+        "The password for Redis, or for the user in an HTTP remote's URL", 0, SHARED_OWN },
     [SETTING_REMOTE_PASSWORD_FILE] = { "remote_password_file", SCOPE_REQUEST, TYPE_TEXT, "",
-        "A file that holds that password", 0 },
+        "A file that holds that password", 0, SHARED_OWN },
     [SETTING_REMOTE_CA_FILE] = { "remote_ca_file", SCOPE_REQUEST, TYPE_TEXT, "",
-        "The certificates to trust for the remote, as PEM. Empty: the system's", 0 },
+        "The certificates to trust for the remote, as PEM. Empty: the system's", 0, SHARED_OWN },
     [SETTING_REMOTE_MAX_SIZE] = { "remote_max_size", SCOPE_REQUEST, TYPE_SIZE, "2G",
-        "Larger results are neither uploaded nor fetched. 0: no limit", 0 },
+        "Larger results are neither uploaded nor fetched. 0: no limit", 0, SHARED_OWN },
     [SETTING_EXECUTOR] = { "executor", SCOPE_REQUEST, TYPE_TEXT, "",
-        "A command prefix that runs AOT jobs elsewhere, such as srun -n1", 0 },
+        "A command prefix that runs AOT jobs elsewhere, such as srun -n1", 0, SHARED_OWN },
     [SETTING_EXECUTOR_PROGRAM] = { "executor_program", SCOPE_REQUEST, TYPE_TEXT, "",
-        "The path of syclinkd on the nodes. Empty: the same as here", 0 },
+        "The path of syclinkd on the nodes. Empty: the same as here", 0, SHARED_OWN },
     [SETTING_EXECUTOR_MIN_MS] = { "executor_min_ms", SCOPE_REQUEST, TYPE_NUMBER, "1000",
-        "AOT jobs that should take fewer milliseconds stay local", INT32_MAX },
+        "AOT jobs that should take fewer milliseconds stay local", INT32_MAX, SHARED_OWN },
     [SETTING_EXECUTOR_QUEUE_TIMEOUT] = { "executor_queue_timeout", SCOPE_REQUEST, TYPE_NUMBER, "30",
-        "Seconds after which a job that no node has started takes a free local slot", INT32_MAX },
+        "Seconds after which a job that no node has started takes a free local slot", INT32_MAX, SHARED_OWN },
     [SETTING_EXECUTOR_JOBS] = { "executor_jobs", SCOPE_DAEMON, TYPE_NUMBER, "64",
-        "Jobs on the executor at once, over all clients. 0: none", 4096 },
+        "Jobs on the executor at once, over all clients. 0: none", 4096, SHARED_OWN },
     [SETTING_MAX_SIZE] = { "max_size", SCOPE_DAEMON, TYPE_SIZE, "10G",
-        "Size limit of the store, such as 500M. 0: none", 0 },
+        "Size limit of the store, such as 500M. 0: none", 0, SHARED_OWN },
     [SETTING_JOBS] = { "jobs", SCOPE_DAEMON, TYPE_NUMBER, "0",
-        "Jobs at once, over all clients. 0: what the cgroup allows", 4096 },
+        "Jobs at once, over all clients. 0: what the cgroup allows", 4096, SHARED_OWN },
     [SETTING_MAX_MEMORY] = { "max_memory", SCOPE_DAEMON, TYPE_SIZE, "0",
-        "Memory for jobs, over all clients. 0: what the cgroup allows", 0 },
+        "Memory for jobs, over all clients. 0: what the cgroup allows", 0, SHARED_OWN },
     [SETTING_IDLE_TIMEOUT] = { "idle_timeout", SCOPE_DAEMON, TYPE_NUMBER, "1800",
-        "Seconds without a request after which the daemon exits. 0: never", INT32_MAX },
+        "Seconds without a request after which the daemon exits. 0: never", INT32_MAX, SHARED_OWN },
     [SETTING_ENGINE_TIMEOUT] = { "engine_timeout", SCOPE_DAEMON, TYPE_NUMBER, "900",
-        "Seconds after which LLVM is taken to be stuck on one job. 0: never", 1000000 },
+        "Seconds after which LLVM is taken to be stuck on one job. 0: never", 1000000, SHARED_OWN },
     [SETTING_GROUP] = { "group", SCOPE_DAEMON, TYPE_TEXT, "syclink",
-        "The group whose members a shared daemon serves", 0 },
+        "The group whose members a shared daemon serves", 0, SHARED_OWN },
     [SETTING_TOOLCHAINS] = { "toolchains", SCOPE_DAEMON, TYPE_TEXT, "",
-        "The folders or files, joined by ':', from which a shared daemon runs tools", 0 },
+        "The folders or files, joined by ':', from which a shared daemon runs tools", 0, SHARED_OWN },
 };
 /* clang-format on */
 
@@ -112,6 +112,18 @@ static bool parse_switch(const char *text, uint64_t *value)
     return false;
 }
 
+static bool parse_mode(const char *text, uint64_t *value)
+{
+    static const char *const names[MODE_COUNT] = { [MODE_EXACT] = "exact",
+                                                   [MODE_INCREMENTAL] = "incremental" };
+    for (size_t mode = 0; mode < MODE_COUNT; mode++)
+        if (strcasecmp(text, names[mode]) == 0) {
+            *value = mode;
+            return true;
+        }
+    return false;
+}
+
 static bool parse_size(const char *text, uint64_t *value)
 {
     static const char units[] = "KMGT";
@@ -146,8 +158,7 @@ bool settings_set(Settings *settings, SettingId id, const char *text, const char
     Setting setting = { text, 0, origin };
     if (row->type == TYPE_SWITCH && !parse_switch(text, &setting.number))
         return fail(err, ERR_INPUT, "%s: %s must be on or off, not '%s'", origin, row->key, text);
-    if (row->type == TYPE_MODE && !(setting.number = strcasecmp(text, "incremental") == 0)
-        && strcasecmp(text, "exact") != 0)
+    if (row->type == TYPE_MODE && !parse_mode(text, &setting.number))
         return fail(err, ERR_INPUT, "%s: %s must be exact or incremental, not '%s'", origin,
                     row->key, text);
     if (row->type == TYPE_SIZE && !parse_size(text, &setting.number))

@@ -12,7 +12,6 @@ typedef enum {
     SETTING_MODE,
     SETTING_TOOL_TIMEOUT,
     SETTING_RECHECK,
-    /* From here to SETTING_EXECUTOR_QUEUE_TIMEOUT, a shared daemon uses its own. */
     SETTING_IGNORED_VARIABLES,
     SETTING_IGNORED_PATHS,
     SETTING_REMOTE,
@@ -47,7 +46,14 @@ typedef enum {
 
 typedef enum { TYPE_TEXT, TYPE_SECRET, TYPE_SWITCH, TYPE_SIZE, TYPE_NUMBER, TYPE_MODE } SettingType;
 
-enum { MODE_EXACT, MODE_INCREMENTAL };
+enum { MODE_EXACT, MODE_INCREMENTAL, MODE_COUNT };
+
+/* Whose value of a request's setting a shared daemon uses. */
+typedef enum {
+    SHARED_USERS,
+    SHARED_OWN,    /* a user's could poison the common store, or run any command as the daemon */
+    SHARED_EITHER, /* a switch that is on if either has it on */
+} SettingWhenShared;
 
 typedef struct {
     const char *key;
@@ -56,6 +62,7 @@ typedef struct {
     const char *default_text;
     const char *help;
     uint64_t maximum; /* of a TYPE_NUMBER */
+    SettingWhenShared when_shared;
 } SettingRow;
 
 extern const SettingRow setting_rows[SETTING_COUNT];

@@ -5,6 +5,7 @@
 #include "daemon/request/log.h"
 #include "daemon/server/restrictions.h"
 #include "daemon/server/server.h"
+#include "daemon/server/startup.h"
 #include "daemon/server/systemd.h"
 #include "proto/socket.h"
 
@@ -58,30 +59,45 @@ static void leave_starter(const Locations *locations, Arena *arena)
 static bool listen_for_clients(const Services *services, ServerOptions *options, Error *err)
 {
     const char *path = services->locations.socket;
+    const Policy *policy = &services->policy;
     if (!systemd_take_listener(&options->listener, err))
         return false;
-    if ((options->is_activated = options->listener >= 0))
+    options->is_activated = options->listener >= 0;
+    if (options->is_activated)
         return true;
-    if (services->is_shared && !*services->settings.of[SETTING_SOCKET].text)
+    if (policy->admits_group && !*services->settings.of[SETTING_SOCKET].text)
         return fail(err, ERR_INPUT, "--shared needs SYCLINK_SOCKET, outside its private store");
     AUTO_CLOSE int other = socket_connect(path);
     if (other >= 0)
         return fail(err, ERR_SYSTEM, "another daemon is listening on %s", path);
-    options->listener = socket_listen(path, services->is_shared ? 0660 : 0600);
-    return (options->listener >= 0
-            && (!services->is_shared || lchown(path, (uid_t)-1, services->group) == 0))
-        || fail_errno(err, ERR_SYSTEM, "cannot listen on %s", path);
+    options->listener = socket_listen(path, policy->admits_group ? 0660 : 0600);
+    if (options->listener < 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot listen on %s", path);
+    if (policy->admits_group && lchown(path, (uid_t)-1, policy->group) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot listen on %s", path);
+    return true;
+}
+
+static bool prepare_to_serve(Services *services, bool once, bool shared, ServerOptions *options,
+                             Arena *arena, Error *err)
+{
+    if (!config_load(&services->settings, arena, err))
+        return false;
+    if (shared && !policy_shared(&services->settings, &services->policy, err))
+        return false;
+    if (!services_start(services, !once, arena, err))
+        return false;
+    if (!once && !listen_for_clients(services, options, err))
+        return false;
+    return chdir("/") == 0 || fail_errno(err, ERR_SYSTEM, "cannot enter /");
 }
 
 static bool run(bool once, bool detach, bool shared, Error *err)
 {
     LOCAL_ARENA(arena);
-    Services services = { .is_shared = shared };
+    Services services = { .policy = policy_private() };
     ServerOptions options = { .listener = -1, .client = once ? STDIN_FILENO : -1 };
-    bool ok = config_load(&services.settings, arena, err)
-           && services_start(&services, !once, arena, err)
-           && (once || listen_for_clients(&services, &options, err))
-           && (chdir("/") == 0 || fail_errno(err, ERR_SYSTEM, "cannot enter /"));
+    bool ok = prepare_to_serve(&services, once, shared, &options, arena, err);
     if (ok) {
         const Setting *idle = &services.settings.of[SETTING_IDLE_TIMEOUT];
         if (detach || !text_equal(idle->origin, "default"))
@@ -102,7 +118,7 @@ static bool run(bool once, bool detach, bool shared, Error *err)
 static bool run_node(Error *err)
 {
     LOCAL_ARENA(arena);
-    Services services = { 0 };
+    Services services = { .policy = policy_private() };
     settings_set_defaults(&services.settings);
     bool ok = services_start(&services, false, arena, err) && node_serve(&services, err);
     services_stop(&services);

@@ -1,8 +1,5 @@
-/* All cacheable work is an action, and every action takes one road:
- *
- *     in the store? -> already running? (wait for it) -> in the remote cache?
- *         -> run it on the cluster or in a slot -> store it, and upload it
- */
+/* All cacheable work is an action: a key stands for its tool, options and inputs, and its result is
+ * blobs, a few facts and what the tool printed. road.h says how one is performed. */
 #pragma once
 
 #include "cache/key.h"
@@ -15,14 +12,28 @@ typedef enum {
     WORK_NESTED, /* performs other actions, and so takes no slot of its own */
 } WorkKind;
 
+/* How a job's time and memory are foreseen. estimate.c has the figures. */
+typedef enum {
+    ESTIMATE_AS_SCAN,    /* it only reads its inputs; from their size */
+    ESTIMATE_AS_COMPILE, /* from its last run, or else from its inputs' size */
+    ESTIMATE_AS_AOT,     /* likewise, at the far higher rates of a vendor's compiler */
+} EstimateRule;
+
 typedef struct {
     const char *name;
     WorkKind work;
-    Counter built, reused;
+    EstimateRule estimate;
+    /* Whether results go to and from the remote cache. The steps between a link and its images do
+     * not: they are large, and are the same on another machine only when the whole link is. */
+    bool is_shared;
+    bool may_run_on_node; /* such an action has a `tool_job` */
+    bool shows_progress;
+    Counter built, reused; /* COUNTER_NONE where they are not counted */
 } ActionKind;
 
-/* An error's status when the job's process got SIGKILL. */
-enum { STATUS_KILLED = 128 + 9 };
+typedef struct {
+    uint64_t time_us, memory;
+} Estimate;
 
 typedef struct Action Action;
 
@@ -31,22 +42,30 @@ typedef struct Action Action;
 typedef bool ActionRun(Session *session, Action *action, Error *err);
 
 struct Action {
+    /* What is to be done. */
     const ActionKind *kind;
-    const char *label;
+    const char *label; /* for people */
     Digest key;
     Blobs inputs; /* pinned before `run` is called */
     ActionRun *run;
-    void *context;
+    void *context;                  /* for `run` */
+    const struct ToolJob *tool_job; /* when it is one run of a vendor's tool; else NULL */
 
+    /* Its result. */
     Blobs outputs;
-    Bytes facts, transcript;
+    Bytes facts;      /* small results, in a form that its kind defines */
+    Bytes transcript; /* printed again on a hit */
+    Conditions conditions;
     uint64_t cost_us; /* of the work itself, whether it was done now or earlier */
     uint64_t peak_memory;
-    Conditions conditions;
     bool is_unstorable; /* a hit would not equal another run, so it serves this link alone */
-    bool reused, was_sought_remotely;
-    bool runs_alone;              /* for a second try, after it was killed */
+    bool reused;
+
+    /* Where it is on the road. */
     Digest local_key, remote_key; /* of its variant in the store, and on the remote */
+    Estimate estimate;            /* zero until it is first needed */
+    bool was_sought_remotely;
+    bool runs_alone; /* for a second try, after it was killed */
 };
 
 typedef VEC(Action *) Actions;
@@ -55,10 +74,6 @@ typedef VEC(Action *) Actions;
 Action *action_create(Session *session, const ActionKind *kind, const char *label, ActionRun *run,
                       void *context);
 Key action_key_start(const Session *session, const ActionKind *kind);
-
-bool action_perform(Session *session, Action *action, Error *err);
-/* Looks all of them up, then runs the misses in parallel, the longest first. */
-bool actions_perform(Session *session, const Actions *actions, Error *err);
 
 /* Adds the transcripts, costs and reads of `parts` to a nested action's own. Also after a failure.
  */

@@ -10,28 +10,44 @@
 /* Every client has one job without a token: its own place in the build. */
 void slot_set_tokens(Session *session, unsigned held)
 {
-    unsigned wanted = session->tokens_wanted;
-    session->job_allowance = 1 + (held < wanted ? held : wanted);
-    scheduler_reconsider(session->services->scheduler);
+    unsigned wanted = session->tokens.wanted;
+    share_set_allowance(&session->share, 1 + (held < wanted ? held : wanted));
+}
+
+static unsigned tokens_for(unsigned jobs, unsigned job_limit)
+{
+    unsigned at_once = jobs < job_limit ? jobs : job_limit;
+    return at_once ? at_once - 1 : 0;
 }
 
 static void change_demand(Session *session, int change)
 {
+    TokenDemand *demand = &session->tokens;
     if (!(session->request.flags & REQUEST_JOBSERVER))
         return;
-    LOCK(&session->demand_mutex);
-    unsigned jobs = session->job_demand += (unsigned)change,
-             limit = scheduler_load(session->services->scheduler).job_limit;
-    unsigned wanted = jobs ? (jobs < limit ? jobs : limit) - 1 : 0;
-    if (atomic_exchange(&session->tokens_wanted, wanted) == wanted)
+    LOCK(&demand->mutex);
+    demand->jobs += (unsigned)change;
+    unsigned wanted =
+        tokens_for(demand->jobs, scheduler_load(session->services->scheduler).job_limit);
+    if (wanted == demand->wanted)
         return;
-    if (session->job_allowance > 1 + wanted)
-        session->job_allowance = 1 + wanted;
+    demand->wanted = wanted;
+    if (session->share.allowance > 1 + wanted)
+        share_set_allowance(&session->share, 1 + wanted);
     Buffer payload = { .arena = session->arena };
     put_u32(&payload, wanted);
     Error ignored;
     peer_send(session->peer,
               (Message){ .type = MSG_WANT_TOKENS, .payload = buffer_bytes(&payload) }, &ignored);
+}
+
+Ticket slot_ticket(Session *session, const Action *action)
+{
+    return (Ticket){ .share = &session->share,
+                     .user = session->user,
+                     .kind = action->kind->name,
+                     .label = action->label,
+                     .output = session->journal.output };
 }
 
 void slot_publish(Session *session, const char *event, const Action *action)
@@ -46,10 +62,8 @@ static bool run_once(Session *session, Action *action, uint64_t memory, Error *e
 {
     Scheduler *scheduler = session->services->scheduler;
     uint64_t limit = scheduler_load(scheduler).memory_limit;
-    Ticket ticket = { .session = session,
-                      .kind = action->kind->name,
-                      .label = action->label,
-                      .memory = memory < limit ? memory : limit };
+    Ticket ticket = slot_ticket(session, action);
+    ticket.memory = memory < limit ? memory : limit;
     if (!scheduler_acquire(scheduler, &ticket, err))
         return false;
     slot_publish(session, "job_started", action);
@@ -67,7 +81,7 @@ bool slot_run(Session *session, Action *action, Error *err)
 {
     change_demand(session, 1);
     bool ok = run_once(session, action, estimate_for(session, action).memory, err);
-    if (!ok && err->status == STATUS_KILLED && (err->kind == ERR_TOOL || err->kind == ERR_SYSTEM)) {
+    if (!ok && err->was_killed) {
         session_count(session, COUNTER_MEMORY_RETRIES, 1);
         action->runs_alone = true;
         ok = run_once(session, action, UINT64_MAX, err);

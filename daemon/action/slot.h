@@ -1,3 +1,4 @@
+/* Running an action on this machine. */
 #pragma once
 
 #include "daemon/action/action.h"
@@ -9,5 +10,7 @@ bool slot_run(Session *session, Action *action, Error *err);
 /* The client says how many jobserver tokens it holds. For the loop thread. */
 void slot_set_tokens(Session *session, unsigned held);
 
+/* A claim on either scheduler, for no memory yet. */
+Ticket slot_ticket(Session *session, const Action *action);
 /* Tells `status --follow` of a job. */
 void slot_publish(Session *session, const char *event, const Action *action);

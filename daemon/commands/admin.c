@@ -1,5 +1,6 @@
 #include "daemon/commands/admin.h"
 
+#include "daemon/farm/uploads.h"
 #include "daemon/request/policy.h"
 #include "daemon/request/report.h"
 
@@ -36,6 +37,18 @@ static void print_stats_prometheus(Session *session, const StoreStats *stats)
     print_metric(session, "store_max_bytes", "Size limit of the store", false, stats->max_size);
 }
 
+static bool is_always_shown(Counter counter)
+{
+    static const Counter shown[] = { COUNTER_LINK_HITS,     COUNTER_LINK_MISSES,
+                                     COUNTER_LINK_ERRORS,   COUNTER_IMAGES_BUILT,
+                                     COUNTER_IMAGES_REUSED, COUNTER_AOT_BUILT,
+                                     COUNTER_AOT_REUSED };
+    for (size_t i = 0; i < COUNT_OF(shown); i++)
+        if (shown[i] == counter)
+            return true;
+    return false;
+}
+
 static void print_stats_text(Session *session, const StoreStats *stats)
 {
     Arena *arena = session->arena;
@@ -51,7 +64,7 @@ static void print_stats_text(Session *session, const StoreStats *stats)
                   stats->max_size ? text_of_size(arena, stats->max_size) : "no limit",
                   stats->entries, session->services->locations.root);
     for (Counter counter = COUNTER_NONE + 1; counter < COUNTER_COUNT; counter++)
-        if (stats->counters[counter] || counter <= COUNTER_AOT_REUSED)
+        if (stats->counters[counter] || is_always_shown(counter))
             session_print(session, STDOUT_FILENO, "%-28s %8" PRIu64 "  %s\n",
                           counter_rows[counter].name, stats->counters[counter],
                           counter_rows[counter].help);
@@ -61,7 +74,8 @@ bool stats_command(Session *session, Error *err)
 {
     static const char *const flags[] = { "--json", "--prometheus", "--zero", NULL };
     if (!report_check_flags(session, flags, err)
-        || (report_has_flag(session, "--zero") && !policy_require_administrator(session, err)))
+        || (report_has_flag(session, "--zero")
+            && !policy_require_administrator(session->user, err)))
         return false;
     StoreStats stats;
     store_stats(session->services->store, report_has_flag(session, "--zero"), &stats);
@@ -76,7 +90,8 @@ bool stats_command(Session *session, Error *err)
 
 bool clean_command(Session *session, Error *err)
 {
-    if (!report_check_flags(session, NULL, err) || !policy_require_administrator(session, err))
+    if (!report_check_flags(session, NULL, err)
+        || !policy_require_administrator(session->user, err))
         return false;
     StoreStats before;
     store_stats(session->services->store, false, &before);
@@ -84,4 +99,24 @@ bool clean_command(Session *session, Error *err)
     session_print(session, STDOUT_FILENO, "Removed %" PRIu64 " entries, %s\n", before.entries,
                   text_of_size(session->arena, before.bytes));
     return true;
+}
+
+bool verify_command(Session *session, Error *err)
+{
+    if (!report_check_flags(session, NULL, err)
+        || !policy_require_administrator(session->user, err))
+        return false;
+    StoreFindings found;
+    store_verify(session->services->store, &found);
+    session_print(session, STDOUT_FILENO,
+                  "Checked %" PRIu64 " entries and %" PRIu64 " blobs: removed %" PRIu64
+                  " damaged and %" PRIu64 " orphaned\n",
+                  found.entries, found.blobs, found.damaged, found.orphans);
+    session->reply.status = found.damaged > 0;
+    return true;
+}
+
+bool flush_command(Session *session, Error *err)
+{
+    return report_check_flags(session, NULL, err) && uploads_flush(session, err);
 }

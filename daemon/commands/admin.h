@@ -1,10 +1,9 @@
-/* The commands that report on the daemon and its store. */
+/* The commands that report on the store, and look after it. */
 #pragma once
 
 #include "daemon/request/session.h"
 
 bool stats_command(Session *session, Error *err);
-bool status_command(Session *session, Error *err);
-bool doctor_command(Session *session, Error *err);
 bool verify_command(Session *session, Error *err);
 bool clean_command(Session *session, Error *err);
+bool flush_command(Session *session, Error *err);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cache/remote/entry.h"
 #include "daemon/farm/cluster.h"
+#include "daemon/farm/farm.h"
 #include "daemon/farm/upload.h"
 #include "daemon/request/report.h"
 
@@ -34,7 +35,7 @@ static bool keeps_an_upload(Session *session, Remote *remote, Error *err)
     const char *name = remote_object_name(&digest, session->arena);
     Buffer content = { .arena = session->arena };
     if (upload_object(remote, name, sample, err) != REMOTE_OK
-        || get(remote, name, &content, err) > REMOTE_ABSENT)
+        || !remote_status_is_answer(get(remote, name, &content, err)))
         return false;
     return bytes_equal(buffer_bytes(&content), sample)
         || fail(err, ERR_SYSTEM, "it does not give back what it was given");
@@ -101,7 +102,7 @@ void farm_check(Session *session)
     remote_release(remote);
     if (*session->settings.of[SETTING_EXECUTOR].text)
         check_executor(session);
-    if (session->services->is_shared
+    if (session->policy->has_own_settings
         && (strings_lookup(&session->request.settings, "SYCLINK_REMOTE")
             || strings_lookup(&session->request.settings, "SYCLINK_EXECUTOR")))
         report_finding(session, "note",

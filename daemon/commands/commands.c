@@ -3,14 +3,15 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "daemon/commands/admin.h"
+#include "daemon/commands/doctor.h"
 #include "daemon/commands/explain.h"
 #include "daemon/commands/inspect.h"
+#include "daemon/commands/links.h"
+#include "daemon/commands/status.h"
 #include "daemon/driver/launch.h"
 #include "daemon/driver/shim.h"
-#include "daemon/farm/uploads.h"
 #include "daemon/pipeline/link.h"
 #include "daemon/request/log.h"
-#include "daemon/request/outcome.h"
 
 #include <unistd.h>
 
@@ -59,13 +60,18 @@ static Message done_message(Arena *arena, int status, const char *error, const S
 static Message declined_message(Session *session, const Error *err)
 {
     bool is_fault = err->kind != ERR_DECLINED;
+    Counter reason = is_fault ? COUNTER_PASS_FAULT : (Counter)err->decline_reason;
     if (!session_is_rehearsal(session))
-        session_count(session, is_fault ? COUNTER_PASS_FAULT : (Counter)err->status, 1);
-    if (is_fault)
+        session_count(session, reason, 1);
+    uint32_t flags = 0;
+    if (is_fault) {
         log_line("%s: %s", session->request.command, err->message);
+        flags = DECLINED_FOR_FAULT;
+    } else if (reason == COUNTER_PASS_NEW_DRIVER) {
+        flags = DECLINED_USE_SHIMS;
+    }
     Buffer payload = { .arena = session->arena };
-    bool wants_shims = !is_fault && err->status == COUNTER_PASS_NEW_DRIVER;
-    put_u32(&payload, is_fault ? DECLINED_FOR_FAULT : wants_shims ? DECLINED_USE_SHIMS : 0);
+    put_u32(&payload, flags);
     put_text(&payload, err->message);
     return (Message){ .type = MSG_DECLINED, .payload = buffer_bytes(&payload) };
 }
@@ -76,20 +82,23 @@ void command_serve(Session *session)
     bool ok = run_with_retry(session, &err);
     if (session->peer->gone) {
         /* A client that was killed could not do this itself. */
-        const char *folder = session->client_folder;
+        const char *folder = session->client_folder.path;
         if (folder && text_starts_with(path_base(folder), "syclink-")
-            && !session->services->is_shared)
+            && session->policy->trusts_client)
             tree_remove(folder);
         return;
     }
     session_print_warnings(session);
-    if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL)
+    if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL) {
         peer_send(session->peer, declined_message(session, &err), &ignored);
-    else if (session_flush_prints(session, &ignored))
-        peer_send(session->peer,
-                  done_message(session->arena, ok ? session->status : err.status,
-                               ok ? "" : err.message, &session->spoiled_outputs),
-                  &ignored);
+        return;
+    }
+    if (!session_flush_prints(session, &ignored))
+        return;
+    int status = ok ? session->reply.status : err.status;
+    Message done = done_message(session->arena, status, ok ? "" : err.message,
+                                &session->reply.spoiled_outputs);
+    peer_send(session->peer, done, &ignored);
 }
 
 void command_refuse(Peer *peer, const char *message)

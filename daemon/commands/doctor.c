@@ -1,13 +1,12 @@
-/* `syclink doctor` and `syclink verify`. The client has already checked its settings and the
- * socket. */
+#include "daemon/commands/doctor.h"
+
 #include "base/files.h"
 #include "base/program_search.h"
-#include "daemon/commands/admin.h"
 #include "daemon/commands/checks.h"
-#include "daemon/pipeline/target.h"
 #include "daemon/program/summarise.h"
 #include "daemon/request/policy.h"
 #include "daemon/request/report.h"
+#include "daemon/tools/aot_tools.h"
 #include "daemon/tools/engine_pool.h"
 
 #include <inttypes.h>
@@ -67,7 +66,7 @@ static void check_tool(Session *session, const char *name, const char *needed_fo
     Arena *arena = session->arena;
     const char *path =
         program_find(arena, name, session_getenv(session, "PATH"), session->request.cwd);
-    if (path && policy_listed_path(session, path))
+    if (path && policy_listed_path(session->policy, path, session->arena))
         report_finding(session, "ok", path, NULL);
     else if (path)
         report_finding(session, "note",
@@ -85,8 +84,8 @@ static void check_tool(Session *session, const char *name, const char *needed_fo
 static void check_tools(Session *session)
 {
     check_tool(session, "icpx", "the launcher");
-    for (size_t i = 0; target_tool(i); i++)
-        check_tool(session, target_tool(i)->name, target_tool(i)->needed_for);
+    for (const ToolKind *const *kind = aot_tools; *kind; kind++)
+        check_tool(session, (*kind)->name, (*kind)->needed_for);
 }
 
 static void check_settings(Session *session)
@@ -95,7 +94,7 @@ static void check_settings(Session *session)
     Error err;
     settings_set_defaults(&asked);
     settings_import(&asked, &session->request.args, session->arena, &err);
-    for (SettingId id = 0; id < SETTING_COUNT && !session->services->is_shared; id++) {
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
         const char *ours = session->services->settings.of[id].text;
         if (setting_rows[id].scope == SCOPE_DAEMON && !text_equal(ours, asked.of[id].text))
             report_finding(session, "note",
@@ -142,22 +141,9 @@ bool doctor_command(Session *session, Error *err)
     check_store(session, &stats);
     check_engine(session);
     check_tools(session);
-    check_settings(session);
+    if (!session->policy->has_own_settings)
+        check_settings(session);
     farm_check(session);
     check_counters(session, &stats);
-    return true;
-}
-
-bool verify_command(Session *session, Error *err)
-{
-    if (!report_check_flags(session, NULL, err) || !policy_require_administrator(session, err))
-        return false;
-    StoreFindings found;
-    store_verify(session->services->store, &found);
-    session_print(session, STDOUT_FILENO,
-                  "Checked %" PRIu64 " entries and %" PRIu64 " blobs: removed %" PRIu64
-                  " damaged and %" PRIu64 " orphaned\n",
-                  found.entries, found.blobs, found.damaged, found.orphans);
-    session->status = found.damaged > 0;
     return true;
 }

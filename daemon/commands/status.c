@@ -1,5 +1,6 @@
+#include "daemon/commands/status.h"
+
 #include "base/clock.h"
-#include "daemon/commands/admin.h"
 #include "daemon/farm/uploads.h"
 #include "daemon/request/activity.h"
 #include "daemon/request/report.h"
@@ -17,10 +18,10 @@ typedef struct {
 static void list_job(void *context, const Ticket *ticket)
 {
     Listing *listing = context;
-    if (ticket->session->user != listing->session->user)
+    if (ticket->user != listing->session->user)
         return;
     const char *state = ticket->admitted_ns ? listing->state_once_admitted : "queued",
-               *output = ticket->session->journal.output;
+               *output = ticket->output;
     double seconds = ticket->admitted_ns ? (double)(monotonic_ns() - ticket->admitted_ns) / 1e9 : 0;
     json_array_append_new(listing->jobs,
                           json_pack("{ss ss so so sf}", "state", state, "kind", ticket->kind,
@@ -41,7 +42,7 @@ bool status_command(Session *session, Error *err)
     scheduler_each_ticket(services->scheduler, list_job, &listing);
     listing.state_once_admitted = "cluster";
     scheduler_each_ticket(services->cluster, list_job, &listing);
-    size_t uploads = uploads_pending(services->uploads);
+    size_t uploads = uploads_pending(services->farm->uploads);
     if (uploads)
         buffer_printf(&listing.lines, "Uploads: %zu waiting\n", uploads);
     int uptime = (int)((monotonic_ns() - services->started_ns) / NS_PER_SECOND);
@@ -49,13 +50,14 @@ bool status_command(Session *session, Error *err)
     if (as_json)
         report_print_json(
             session,
-            json_pack("{ss sb si ss ss so so si si sI si si sO si}", "event", "status", "running",
-                      true, "pid", getpid(), "version", syclink_version, "build", syclink_build_id,
-                      "store", report_json_text(services->locations.root), "socket",
-                      report_json_text(services->locations.socket), "uptime_s", uptime, "job_limit",
-                      load.job_limit, "memory_limit", (json_int_t)load.memory_limit, "jobs_running",
-                      load.running, "jobs_queued", load.waiting, "jobs", listing.jobs,
-                      "uploads_queued", (int)uploads));
+            json_pack("{ss sb si ss ss so so si si sI si si sO si si}", "event", "status",
+                      "running", true, "pid", getpid(), "version", syclink_version, "build",
+                      syclink_build_id, "store", report_json_text(services->locations.root),
+                      "socket", report_json_text(services->locations.socket), "uptime_s", uptime,
+                      "job_limit", load.job_limit, "memory_limit", (json_int_t)load.memory_limit,
+                      "jobs_running", load.running, "jobs_queued", load.waiting, "jobs",
+                      listing.jobs, "uploads_queued", (int)uploads, "jobs_joined",
+                      flights_waiting(services->flights)));
     else
         session_print(session, STDOUT_FILENO,
                       "syclinkd %s is running: pid %d, up %d s\nStore:  %s\nSocket: %s\nMemory: %s "

@@ -2,17 +2,9 @@
 
 #include <assert.h>
 
-static Job *producer_of(Segment segment, const char *name)
+static bool has_role(const Job *job, JobRole role)
 {
-    each_job (job, segment)
-        if (strings_contain(&job->outputs, name))
-            return job;
-    return NULL;
-}
-
-static bool runs(const Job *job, const char *program)
-{
-    return job && !job->each_of && text_equal(job->row->program, program);
+    return job && !job->each_of && job->row->role == role;
 }
 
 static bool links_only_needed(const Job *job)
@@ -35,10 +27,10 @@ Job *chain_last(const Chain *chain)
     return chain->rest.items[chain->rest.count - 1];
 }
 
-static const char *find_chain(const Launch *launch, Segment segment, Job *post_link, Chain *chain)
+static const char *find_chain(const Graph *graph, Segment segment, Job *post_link, Chain *chain)
 {
     static const char unknown[] = "the driver's jobs have an unknown shape";
-    Arena *arena = launch->arena;
+    Arena *arena = graph->arena;
     if (!job_option(post_link, "-split="))
         return "device code splitting is off";
     if (!strings_contain(&post_link->args, "-emit-only-kernels-as-entry-points")
@@ -46,8 +38,8 @@ static const char *find_chain(const Launch *launch, Segment segment, Job *post_l
         return "functions are exported between images";
     Job *job = post_link;
     do {
-        job = job->inputs.count ? producer_of(segment, job->inputs.items[0]) : NULL;
-        if (!runs(job, "llvm-link"))
+        job = job->inputs.count ? segment_producer(segment, job->inputs.items[0]) : NULL;
+        if (!has_role(job, JOB_LINK))
             return unknown;
         vec_push(arena, &chain->links, job);
     } while (links_only_needed(job));
@@ -59,37 +51,29 @@ static const char *find_chain(const Launch *launch, Segment segment, Job *post_l
             strings_append(arena, &written, &later->outputs);
         }
     const Job *last = chain_last(chain);
-    if (!runs(last, "clang") && !runs(last, "llc"))
+    if (!has_role(last, JOB_COMPILE_WRAPPER))
         return unknown;
-    each_job (later, ((Segment){ segment.end, launch->jobs.items + launch->jobs.count }))
-        if (reads_any(later, &written) && !later->is_linker)
+    each_job (later, graph_from(graph, segment.end))
+        if (reads_any(later, &written) && later->row->role != JOB_HOST_LINK)
             return unknown;
     return NULL;
 }
 
-const char *chains_find(const Launch *launch, Segment segment, Chains *chains)
+const char *chains_find(const Graph *graph, Segment segment, Chains *chains)
 {
-    if (strings_contain(&launch->args, "-fno-sycl-rdc")
-        || strings_contain(&launch->args, "-fno-gpu-rdc"))
-        return "each file is already linked alone";
     each_job (job, segment) {
+        if (!has_role(job, JOB_POST_LINK))
+            continue;
         Chain chain = { 0 };
-        const char *obstacle =
-            runs(job, "sycl-post-link") ? find_chain(launch, segment, job, &chain) : NULL;
+        const char *obstacle = find_chain(graph, segment, job, &chain);
         if (obstacle)
             return obstacle;
-        if (chain.rest.count)
-            vec_push(launch->arena, chains, chain);
+        vec_push(graph->arena, chains, chain);
     }
     return NULL;
 }
 
-static const char *temp_argument(Arena *arena, const char *name)
-{
-    return text_format(arena, TEMP_OPEN "%s" TEMP_CLOSE, name);
-}
-
-static Job link_job(Launch *copy, const Chain *chain, Value *wanted, const Row *modules)
+static Job link_job(Graph *copy, const Chain *chain, Value *wanted, const Row *modules)
 {
     Arena *arena = copy->arena;
     const Job *original = chain->links.items[0];
@@ -101,7 +85,7 @@ static Job link_job(Launch *copy, const Chain *chain, Value *wanted, const Row *
                           temp_argument(arena, job.outputs.items[0]));
     for (size_t i = 0; i <= modules->count; i++) {
         const char *name = text_format(arena, "module%zu", i);
-        map_put(&copy->values, name, i ? modules->items[i - 1] : wanted);
+        graph_set_value(copy, name, i ? modules->items[i - 1] : wanted);
         vec_push(arena, &job.inputs, name);
         vec_push(arena, &job.args, temp_argument(arena, name));
     }
@@ -132,18 +116,18 @@ static void keep_own_tables(Arena *arena, Job *job, const Strings *written)
     job->inputs = inputs;
 }
 
-Launch *chain_instantiate(const Launch *launch, const Chain *chain, Value *wanted,
-                          const Row *modules)
+Graph *chain_instantiate(const Graph *graph, const Chain *chain, const char *label, Value *wanted,
+                         const Row *modules)
 {
-    Arena *arena = launch->arena;
-    Launch *copy = arena_new(arena, Launch);
-    *copy = (Launch){ .session = launch->session, .arena = arena, .values.arena = arena };
+    Arena *arena = graph->arena;
+    Graph *copy = arena_new(arena, Graph);
+    *copy = graph_create(graph->session, label);
     vec_push(arena, &copy->jobs, link_job(copy, chain, wanted, modules));
     Strings written = { 0 };
     vec_each (original, &chain->rest) {
         Job job = **original;
         job.is_done = false;
-        if (runs(&job, "clang-offload-wrapper"))
+        if (has_role(&job, JOB_WRAP))
             keep_own_tables(arena, &job, &written);
         strings_append(arena, &written, &job.outputs);
         vec_push(arena, &copy->jobs, job);

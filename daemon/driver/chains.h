@@ -2,7 +2,7 @@
  * object, found in the driver's graph. */
 #pragma once
 
-#include "daemon/driver/launch.h"
+#include "daemon/driver/graph.h"
 
 typedef struct {
     VEC(Job *) links; /* the llvm-link jobs, last first */
@@ -12,11 +12,11 @@ typedef struct {
 typedef VEC(Chain) Chains;
 
 /* NULL, or why the segment's jobs cannot be run group by group. */
-const char *chains_find(const Launch *launch, Segment segment, Chains *chains);
+const char *chains_find(const Graph *graph, Segment segment, Chains *chains);
 /* The job that writes the chain's object. */
 Job *chain_last(const Chain *chain);
 
 /* A private copy of the chain for one group. Its one llvm-link takes from `modules` what `wanted`,
  * which is text IR, declares. */
-Launch *chain_instantiate(const Launch *launch, const Chain *chain, Value *wanted,
-                          const Row *modules);
+Graph *chain_instantiate(const Graph *graph, const Chain *chain, const char *label, Value *wanted,
+                         const Row *modules);

@@ -1,168 +1,241 @@
-/* Runs device jobs in waves: all whose inputs are ready go to the workers together, and a job under
- * llvm-foreach is one action for each item. */
-#include "base/files.h"
+/* Runs a graph from a ready queue. Each job counts the inputs that it still lacks, and starts when
+ * the last has been written.
+ *
+ * A job under llvm-foreach expands into one job for each item of its list, and one that gathers
+ * their results. It needs only the names of the items for that, not their content. Those of another
+ * such job's results are known as soon as that one has expanded, so the stages overlap: an image's
+ * AOT starts when its own SPIR-V is there.
+ *
+ * The queue of actions calls us back under its lock, so one thread at a time is in here. */
+#include "daemon/driver/evaluate.h"
+
+#include "daemon/action/queue.h"
 #include "daemon/driver/head_start.h"
+#include "daemon/driver/job_action.h"
 #include "daemon/driver/table_transform.h"
 
-/* One run of a job. */
+typedef VEC(Job *) JobQueue;
+
 typedef struct {
-    Launch *launch;
-    Job *job;
-    Row inputs, outputs; /* in the order of the job's names */
-    Map file_names;      /* temporary name -> the name in the tool's folder */
-    Action *action;
-} Run;
+    Graph *graph;
+    JobQueue ready; /* those from `next` on have not started */
+    size_t next;
+    Map readers;   /* by a file's name: the jobs that wait for its value */
+    Map expanders; /* by a list's name: the jobs that wait for the names of its items */
+    Map items;     /* by a list's name: those names */
+    Map owners;    /* by the address of an action: its job */
+} Evaluation;
 
-typedef VEC(Run *) Runs;
-
-static const char *staged_name(void *run, const char *name)
+static void add_waiter(Map *waiters, const char *name, Job *job)
 {
-    return map_get(&((Run *)run)->file_names, name);
+    JobQueue *queue = map_get(waiters, name);
+    if (!queue) {
+        queue = arena_new(waiters->arena, JobQueue);
+        map_put(waiters, name, queue);
+    }
+    vec_push(waiters->arena, queue, job);
 }
 
-/* Files are named by their place in this job alone, so its key does not depend on other jobs. */
-static Action *tool_action(Run *run, const char *label)
+static void release_waiters(Evaluation *evaluation, Map *waiters, const char *name)
 {
-    Session *session = run->launch->session;
-    Arena *arena = session->arena;
-    const Job *job = run->job;
-    ToolJob tool_job = tool_job_copy(session, &job->prepared);
-    for (size_t i = 0; i < run->inputs.count; i++) {
-        const char *name = text_format(arena, "in%zu%s", i, run->inputs.items[i]->extension);
-        map_put(&run->file_names, job->inputs.items[i], (void *)name);
-        value_files(session, run->inputs.items[i], "", name, &tool_job.inputs);
+    const JobQueue *queue = map_get(waiters, name);
+    if (!queue)
+        return;
+    map_put(waiters, name, NULL);
+    vec_each (job, queue) {
+        (*job)->missing_inputs--;
+        if (!(*job)->missing_inputs)
+            vec_push(waiters->arena, &evaluation->ready, *job);
     }
-    for (size_t i = 0; i < job->outputs.count; i++) {
-        const char *extension =
-            job->each_of ? job->item_extension : path_extension(job->outputs.items[i]);
-        const char *name = text_format(arena, "out%zu%s", i, extension);
-        map_put(&run->file_names, job->outputs.items[i], (void *)name);
-        vec_push(arena, &tool_job.outputs, name);
-    }
-    vec_each (arg, &tool_job.args)
-        *arg = arg_with_temps_named(arena, *arg, staged_name, run);
-    if (job->row->kind == JOB_UNBUNDLE && strings_contain(&job->args, "-type=aoo")) {
-        vec_push(arena, &tool_job.args, "-base-temp-dir=.");
-        vec_push(arena, &tool_job.outputs, ".");
-    }
-    return tool_job_action(session, job->row->action, label, &tool_job);
 }
 
-static bool start_run(Launch *launch, Job *job, Value *item, size_t number, Runs *runs, Error *err)
+static void add_job(Evaluation *evaluation, Job *job)
 {
-    Arena *arena = launch->arena;
-    Run *run = arena_new(arena, Run);
-    *run = (Run){ .launch = launch, .job = job, .file_names.arena = arena };
-    vec_push(arena, runs, run);
-    vec_each (name, &job->inputs)
-        vec_push(arena, &run->inputs,
-                 item && text_equal(*name, job->each_of) ? item : map_get(&launch->values, *name));
-    /* Only a real table may be transformed, or the user's bytes could pose as one. */
-    vec_each (input, &run->inputs)
-        if (job->row->kind == JOB_TRANSFORM && (*input)->blob)
-            return decline(err, COUNTER_PASS_UNKNOWN_JOB,
-                           "file-table-tform on something that is no table");
-    Value *result = run->inputs.count == 1 ? run->inputs.items[0] : NULL;
-    if (job->row->kind == JOB_TRANSFORM) {
-        if (!table_transform(arena, &job->args, &run->inputs, &result, err))
-            return false;
-    } else if (job->row->kind != JOB_TO_IR || !result || !result->is_ir) {
-        run->action = tool_action(
-            run, item && item->label ? item->label
-                 : item ? text_format(arena, "image %zu", number)
-                        : text_format(arena, "%s of %s", path_base(job->path), launch->label));
-        vec_push(arena, &job->actions, run->action);
+    job->missing_inputs = 0;
+    vec_each (name, &job->inputs) {
+        if (graph_value(evaluation->graph, *name))
+            continue;
+        bool is_its_list = job->each_of && text_equal(*name, job->each_of);
+        add_waiter(is_its_list ? &evaluation->expanders : &evaluation->readers, *name, job);
+        job->missing_inputs++;
+    }
+    if (!job->missing_inputs)
+        vec_push(evaluation->graph->arena, &evaluation->ready, job);
+}
+
+static void finish(Evaluation *evaluation, Job *job, const Row *results)
+{
+    for (size_t i = 0; i < results->count; i++) {
+        const char *name = job->outputs.items[i];
+        graph_set_value(evaluation->graph, name, results->items[i]);
+        release_waiters(evaluation, &evaluation->readers, name);
+        release_waiters(evaluation, &evaluation->expanders, name);
+    }
+    job->is_done = true;
+}
+
+static void finish_with(Evaluation *evaluation, Job *job, Value *result)
+{
+    Row results = { 0 };
+    vec_push(evaluation->graph->arena, &results, result);
+    finish(evaluation, job, &results);
+}
+
+static bool find_items(Evaluation *evaluation, const char *name, Strings *items, Error *err)
+{
+    Graph *graph = evaluation->graph;
+    const Strings *promised = map_get(&evaluation->items, name);
+    if (promised) {
+        *items = *promised;
         return true;
     }
-    vec_push(arena, &run->outputs, result);
-    return true;
-}
-
-static bool start_job(Launch *launch, Job *job, Runs *runs, Error *err)
-{
-    if (!job->each_of)
-        return start_run(launch, job, NULL, 0, runs, err);
-    const Value *list = map_get(&launch->values, job->each_of);
+    const Value *list = graph_value(graph, name);
     if (!list || list->blob || list->titles.count)
         return decline(err, COUNTER_PASS_UNKNOWN_JOB,
                        "llvm-foreach over something that is no list");
-    for (size_t i = 0; i < list->rows.count; i++)
-        if (!start_run(launch, job, list->rows.items[i].items[0], i, runs, err))
-            return false;
-    return true;
-}
-
-static bool collect_outputs(Run *run, Error *err)
-{
-    Session *session = run->launch->session;
-    const Job *job = run->job;
-    NamedBlobs files = tool_job_outputs(session, run->action);
-    bool lists_members = job->row->kind == JOB_UNBUNDLE && strings_contain(&job->args, "-type=aoo");
-    vec_each (output, &job->outputs) {
-        const char *name = staged_name(run, *output), *extension = path_extension(name);
-        Blob *blob = named_blob_find(&files, name);
-        if (!blob)
-            return decline(err, COUNTER_PASS_SIDE_FILES, "%s wrote its output elsewhere",
-                           job->path);
-        Value *value = value_of_blob(session->arena, blob, extension);
-        if ((lists_members || text_equal(extension, ".table"))
-            && !value_parse_table(session, blob, &files, &value, err))
-            return false;
-        value->label = job->each_of ? run->action->label : NULL;
-        vec_push(session->arena, &run->outputs, value);
+    for (size_t i = 0; i < list->rows.count; i++) {
+        const char *item = text_format(graph->arena, "%s#%zu", name, i);
+        graph_set_value(graph, item, list->rows.items[i].items[0]);
+        vec_push(graph->arena, items, item);
     }
     return true;
 }
 
-static bool finish_job(Launch *launch, Job *job, const Runs *runs, size_t *next, Error *err)
+static Strings with_replaced(Arena *arena, const Strings *texts, const char *old, const char *new)
+{
+    Strings replaced = { 0 };
+    vec_each (text, texts)
+        vec_push(arena, &replaced, text_replace(arena, *text, old, new));
+    return replaced;
+}
+
+static Job *part_for_item(Arena *arena, const Job *whole, const char *item, size_t number)
+{
+    const char *results = whole->outputs.items[0];
+    const char *result = text_format(arena, "%s#%zu%s", results, number, whole->item_extension);
+    Job *part = arena_new(arena, Job);
+    *part = (Job){ .row = whole->row,
+                   .path = whole->path,
+                   .args = whole->args,
+                   .outputs = strings_of(arena, result),
+                   .item = item,
+                   .item_number = number,
+                   .prepared = whole->prepared };
+    vec_each (name, &whole->inputs)
+        vec_push(arena, &part->inputs, text_equal(*name, whole->each_of) ? item : *name);
+    Strings *args = &part->prepared.args;
+    *args = with_replaced(arena, args, temp_argument(arena, whole->each_of),
+                          temp_argument(arena, item));
+    *args = with_replaced(arena, args, temp_argument(arena, results), temp_argument(arena, result));
+    return part;
+}
+
+static bool expand(Evaluation *evaluation, Job *job, Error *err)
+{
+    Arena *arena = evaluation->graph->arena;
+    Strings items = { 0 };
+    if (!find_items(evaluation, job->each_of, &items, err))
+        return false;
+    Job *gather = arena_new(arena, Job);
+    *gather = (Job){ .row = &gather_job, .outputs = job->outputs };
+    for (size_t i = 0; i < items.count; i++) {
+        Job *part = part_for_item(arena, job, items.items[i], i);
+        vec_push(arena, &job->parts, part);
+        vec_push(arena, &gather->inputs, part->outputs.items[0]);
+        add_job(evaluation, part);
+    }
+    add_job(evaluation, gather);
+    job->is_done = true;
+    map_put(&evaluation->items, job->outputs.items[0], &gather->inputs);
+    release_waiters(evaluation, &evaluation->expanders, job->outputs.items[0]);
+    return true;
+}
+
+static bool transform(Evaluation *evaluation, Job *job, const Row *inputs, Error *err)
+{
+    /* Only a real table may be transformed, or the user's bytes could pose as one. */
+    vec_each (input, inputs)
+        if ((*input)->blob)
+            return decline(err, COUNTER_PASS_UNKNOWN_JOB,
+                           "file-table-tform on something that is no table");
+    Value *result;
+    if (!table_transform(evaluation->graph->arena, &job->args, inputs, &result, err))
+        return false;
+    finish_with(evaluation, job, result);
+    return true;
+}
+
+static bool take_results(Evaluation *evaluation, Job *job, Error *err)
 {
     Row results = { 0 };
-    for (; *next < runs->count && runs->items[*next]->job == job; ++*next) {
-        Run *run = runs->items[*next];
-        if (run->action && !collect_outputs(run, err))
-            return false;
-        vec_each (output, &run->outputs)
-            vec_push(launch->arena, &results, *output);
-    }
-    if (job->each_of)
-        map_put(&launch->values, job->outputs.items[0], value_of_list(launch->arena, &results));
-    for (size_t i = 0; !job->each_of && i < results.count; i++)
-        map_put(&launch->values, job->outputs.items[i], results.items[i]);
-    job->is_done = true;
+    if (!job_action_results(evaluation->graph, job, &results, err))
+        return false;
+    finish(evaluation, job, &results);
     return true;
 }
 
-static bool is_ready(const Launch *launch, const Job *job)
+static Bytes address_of(Action *const *action)
 {
-    vec_each (name, &job->inputs)
-        if (!map_get(&launch->values, *name))
-            return false;
-    return !job->is_done;
+    return (Bytes){ (const char *)action, sizeof(Action *) };
 }
 
-bool launch_evaluate(Launch *launch, Segment segment, Error *err)
+static bool start_tool(Evaluation *evaluation, Job *job, Actions *actions, Error *err)
 {
-    for (;;) {
-        VEC(Job *) wave = { 0 };
-        Runs runs = { 0 };
-        Actions actions = { 0 };
-        each_job (job, segment) {
-            if (!is_ready(launch, job))
-                continue;
-            vec_push(launch->arena, &wave, job);
-            if (!start_job(launch, job, &runs, err))
-                return false;
-            vec_each (action, &job->actions)
-                if (!head_start_supplies(launch->head_start, *action))
-                    vec_push(launch->arena, &actions, *action);
-        }
-        if (!wave.count)
-            return true;
-        if (!actions_perform(launch->session, &actions, err))
+    Graph *graph = evaluation->graph;
+    job->action = job_action_create(graph, job);
+    if (head_start_supplies(graph->head_start, job->action))
+        return take_results(evaluation, job, err);
+    map_set(&evaluation->owners, address_of(&job->action), job);
+    vec_push(graph->arena, actions, job->action);
+    return true;
+}
+
+static bool start(Evaluation *evaluation, Job *job, Actions *actions, Error *err)
+{
+    Graph *graph = evaluation->graph;
+    if (job->each_of)
+        return expand(evaluation, job, err);
+    Row inputs = { 0 };
+    vec_each (name, &job->inputs)
+        vec_push(graph->arena, &inputs, graph_value(graph, *name));
+    JobRole role = job->row->role;
+    if (role == JOB_TRANSFORM)
+        return transform(evaluation, job, &inputs, err);
+    if (role == JOB_GATHER)
+        finish_with(evaluation, job, value_of_list(graph->arena, &inputs));
+    else if (role == JOB_TO_IR && inputs.count == 1 && inputs.items[0]->is_ir)
+        finish_with(evaluation, job, inputs.items[0]);
+    else
+        return start_tool(evaluation, job, actions, err);
+    return true;
+}
+
+/* Jobs that need no tool finish here, and make others ready in turn. */
+static bool start_ready_jobs(Evaluation *evaluation, Actions *actions, Error *err)
+{
+    for (; evaluation->next < evaluation->ready.count; evaluation->next++)
+        if (!start(evaluation, evaluation->ready.items[evaluation->next], actions, err))
             return false;
-        size_t next = 0;
-        vec_each (job, &wave)
-            if (!finish_job(launch, *job, &runs, &next, err))
-                return false;
-    }
+    return true;
+}
+
+static bool on_action_done(void *context, Action *action, Actions *ready, Error *err)
+{
+    Evaluation *evaluation = context;
+    Job *job = map_find(&evaluation->owners, address_of(&action));
+    return take_results(evaluation, job, err) && start_ready_jobs(evaluation, ready, err);
+}
+
+bool graph_evaluate(Graph *graph, Segment segment, Error *err)
+{
+    Map empty = { .arena = graph->arena };
+    Evaluation evaluation = {
+        .graph = graph, .readers = empty, .expanders = empty, .items = empty, .owners = empty
+    };
+    each_job (job, segment)
+        if (!job->is_done)
+            add_job(&evaluation, job);
+    Actions first = { 0 };
+    return start_ready_jobs(&evaluation, &first, err)
+        && actions_perform_growing(graph->session, &first, on_action_done, &evaluation, err);
 }

@@ -1,3 +1,8 @@
+/* The vendor's llvm-link can link a part of a program if it is told which symbols are wanted. We
+ * resolve the whole program from its summaries, take each file's kernels with all that they reach,
+ * and write that list as text IR. That is sound only while no group's code depends on what is in
+ * another, so anything that needs the whole program is an obstacle, and the link is then made in
+ * exact mode. */
 #include "daemon/driver/groups.h"
 
 #include "daemon/program/resolve.h"
@@ -24,7 +29,7 @@ static void add_value(Program *program, const Value *value, ModuleUse use)
 }
 
 /* The first llvm-link takes its inputs whole; the others take only what is needed. */
-static void add_modules(const Launch *launch, const Chain *chain, Program *program)
+static void add_modules(const Graph *graph, const Chain *chain, Program *program)
 {
     for (size_t i = chain->links.count; i-- > 0;) {
         const Job *job = chain->links.items[i];
@@ -32,7 +37,7 @@ static void add_modules(const Launch *launch, const Chain *chain, Program *progr
         ModuleUse use = is_first ? USE_WHOLE : USE_LIBRARY;
         Strings inputs = strings_tail(&job->inputs, !is_first);
         vec_each (name, &inputs)
-            add_value(program, map_get(&launch->values, *name), use);
+            add_value(program, graph_value(graph, *name), use);
         vec_each (file, &job->prepared.inputs)
             add_module(program, "a device library", file->blob, use);
     }
@@ -127,12 +132,12 @@ static Bytes wanted_text(Arena *arena, const Closure *closure)
     return buffer_bytes(&text);
 }
 
-static const char *add_group(Launch *launch, const Closure *closure, Groups *groups)
+static const char *add_group(Graph *graph, const Closure *closure, Groups *groups)
 {
-    Arena *arena = launch->arena;
+    Arena *arena = graph->arena;
     Group group = { .label = site_describe(arena, closure->roots.items[0]) };
     group.wanted =
-        value_of_blob(arena, blob_from_bytes(launch->session, wanted_text(arena, closure)), ".ll");
+        value_of_blob(arena, blob_from_bytes(graph->session, wanted_text(arena, closure)), ".ll");
     for (size_t i = 0; i < closure->modules.count; i++) {
         const Module *module = closure->modules.items[i];
         const char *obstacle = module_obstacle(arena, module, &closure->choices.items[i]);
@@ -156,20 +161,19 @@ static bool cut(Session *session, Program *program, Closures *closures, Error *e
                                 : fail(err, ERR_INPUT, "there are no kernels");
 }
 
-bool groups_find(Launch *launch, const Chain *chain, Groups *groups, const char **obstacle,
+bool groups_find(Graph *graph, const Chain *chain, Groups *groups, const char **obstacle,
                  Error *err)
 {
-    Program program = { .arena = launch->arena };
+    Program program = { .arena = graph->arena };
     Closures closures = { 0 };
-    add_modules(launch, chain, &program);
-    if (!cut(launch->session, &program, &closures, err)) {
+    add_modules(graph, chain, &program);
+    if (!cut(graph->session, &program, &closures, err)) {
         /* Bitcode newer than our LLVM ends here, as does a real error, which the vendor's tools
          * report. */
-        *obstacle = text_copy(launch->arena, err->message);
+        *obstacle = text_copy(graph->arena, err->message);
         return err->kind == ERR_INPUT;
     }
-    vec_each (closure, &closures)
-        if ((*obstacle = add_group(launch, closure, groups)))
-            break;
+    for (size_t i = 0; i < closures.count && !*obstacle; i++)
+        *obstacle = add_group(graph, &closures.items[i], groups);
     return true;
 }

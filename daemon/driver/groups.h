@@ -13,5 +13,5 @@ typedef struct {
 typedef VEC(Group) Groups;
 
 /* Sets *obstacle, and still succeeds, when the groups cannot be proved independent. */
-bool groups_find(Launch *launch, const Chain *chain, Groups *groups, const char **obstacle,
+bool groups_find(Graph *graph, const Chain *chain, Groups *groups, const char **obstacle,
                  Error *err);

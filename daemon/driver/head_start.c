@@ -3,80 +3,92 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/magic.h"
-#include "daemon/schedule/scheduler.h"
+#include "daemon/action/road.h"
+#include "daemon/driver/bundles.h"
+#include "daemon/driver/dpcpp.h"
+#include "daemon/driver/job_action.h"
 #include "daemon/schedule/workers.h"
 
 /* The driver takes about 10 ms for each. */
 enum { LEAST_OBJECTS = 8, CANCEL_CHECK_MS = 100 };
 
-typedef struct HeadStart {
+struct HeadStart {
     Session *owner, *own; /* a session of its own can be cancelled alone */
     Action *action;
     pthread_t thread;
     bool is_running, succeeded;
-} HeadStart;
+};
 
 /* It needs a second job beside the client's, and with a remote the whole link may be there. */
 static bool is_worth_trying(const Session *session)
 {
-    return session->settings.of[SETTING_MODE].number == MODE_EXACT
-        && !*session->settings.of[SETTING_REMOTE].text && !session->rechecks && !session->careful
-        && !(session->request.flags & (REQUEST_JOBSERVER | REQUEST_REHEARSAL))
-        && scheduler_load(session->services->scheduler).job_limit > 1;
+    if (*session->settings.of[SETTING_REMOTE].text || session->rechecks || session->careful)
+        return false;
+    if (session->request.flags & (REQUEST_JOBSERVER | REQUEST_REHEARSAL))
+        return false;
+    return scheduler_load(session->services->scheduler).job_limit > 1;
 }
 
-static const char *first_target(const Launch *launch)
+static const char *first_target(const Invocation *invocation)
 {
     static const char *const flag[] = { "-fsycl-targets=*", NULL };
-    const char *given = strings_find_match(&launch->args, flag);
+    const char *given = strings_find_match(&invocation->args, flag);
     const char *list = given ? strchr(given, '=') + 1 : "spir64";
-    return text_format(launch->arena, "sycl-%.*s-", (int)strcspn(list, ",-"), list);
+    return text_format(invocation->arena, "sycl-%.*s-", (int)strcspn(list, ",-"), list);
 }
 
 /* False for anything but a link of objects. */
-static bool guess_inputs(Launch *launch, Blobs *inputs)
+static bool guess_inputs(const Invocation *invocation, Blobs *inputs)
 {
     Strings files = { 0 };
-    vec_each (arg, &launch->args)
+    vec_each (arg, &invocation->args)
         if (text_ends_with(*arg, ".o") || text_ends_with(*arg, ".a"))
-            vec_push(launch->arena, &files, *arg);
+            vec_push(invocation->arena, &files, *arg);
+    Bundles bundles = bundles_create(invocation->session);
     Error ignored;
-    if (files.count < LEAST_OBJECTS || !launch_load_bundles(launch, &files, &ignored))
+    if (files.count < LEAST_OBJECTS || !bundles_load(&bundles, &files, &ignored))
         return false;
-    const char *target = first_target(launch);
+    const char *target = first_target(invocation);
     vec_each (path, &files) {
-        const Bundle *bundle = map_get(&launch->bundles, *path);
+        const Bundle *bundle = bundles_get(&bundles, *path);
         if (!bundle->file->blob)
             continue;
         if (!client_file_starts_with(bundle->file, ELF_MAGIC))
             return false;
-        Blob *blob = blob_from_bytes(launch->session, bytes_of(""));
+        Blob *blob = blob_from_bytes(invocation->session, bytes_of(""));
         vec_each (code, &bundle->codes)
             if (code->is_bitcode && text_starts_with(code->bundle, target))
                 blob = code->code;
-        vec_push(launch->arena, inputs, blob);
+        vec_push(invocation->arena, inputs, blob);
     }
     return inputs->count >= LEAST_OBJECTS;
 }
 
-static Action *guess_action(const Launch *launch, const Blobs *inputs)
+/* The job is made as the driver would list it, so it gets its key as a real one does. */
+static Action *guess_action(const Invocation *invocation, const Blobs *inputs)
 {
-    Session *session = launch->session;
-    Arena *arena = launch->arena;
-    const JobRow *row = job_row_named("llvm-link");
-    const char *path = path_join(arena, dpcpp_tool_folder(arena, launch->compiler), row->program);
-    ToolJob job = { 0 };
+    Arena *arena = invocation->arena;
+    Graph graph = graph_create(invocation->session, "a guess");
+    Job job = { .row = vendor_tool_named("llvm-link"), .outputs = strings_of(arena, "linked.bc") };
+    job.path =
+        path_join(arena, dpcpp_tool_folder(arena, invocation->compiler), job.row->tool->name);
     Error ignored;
-    if (!file_is_executable(path) || !tool_identify(session, row->tool, path, &job.tool, &ignored))
+    if (!file_is_executable(job.path)
+        || !tool_identify(invocation->session, job.row->tool, job.path, &job.prepared.tool,
+                          &ignored))
         return NULL;
     for (size_t i = 0; i < inputs->count; i++) {
-        vec_push(arena, &job.args, text_format(arena, "in%zu.o", i));
-        tool_job_add_input(session, &job, job.args.items[i], inputs->items[i]);
+        const char *name = text_format(arena, "%zu", i);
+        graph_set_value(&graph, name, value_of_blob(arena, inputs->items[i], ".o"));
+        vec_push(arena, &job.inputs, name);
+        vec_push(arena, &job.prepared.args, temp_argument(arena, name));
     }
-    job.outputs = strings_of(arena, "out0.bc");
-    Strings rest = strings_of(arena, "-o", "out0.bc", "--suppress-warnings");
-    strings_append(arena, &job.args, &rest);
-    return tool_job_action(session, row->action, "llvm-link, begun early", &job);
+    Strings rest =
+        strings_of(arena, "-o", temp_argument(arena, job.outputs.items[0]), "--suppress-warnings");
+    strings_append(arena, &job.prepared.args, &rest);
+    Action *action = job_action_create(&graph, &job);
+    action->label = "llvm-link, begun early";
+    return action;
 }
 
 static void *perform(void *context)
@@ -87,21 +99,21 @@ static void *perform(void *context)
     return NULL;
 }
 
-HeadStart *head_start_begin(Launch *launch)
+HeadStart *head_start_begin(const Invocation *invocation)
 {
-    Session *session = launch->session;
+    Session *session = invocation->session;
     Blobs inputs = { 0 };
-    Action *action = is_worth_trying(session) && guess_inputs(launch, &inputs)
-                       ? guess_action(launch, &inputs)
-                       : NULL;
+    if (!is_worth_trying(session) || !guess_inputs(invocation, &inputs))
+        return NULL;
+    Action *action = guess_action(invocation, &inputs);
     if (!action)
         return NULL;
-    HeadStart *start = arena_new(launch->arena, HeadStart);
+    HeadStart *start = arena_new(invocation->arena, HeadStart);
     Session *own = session_create(session->services, session->peer);
     own->is_guess = true;
     own->request = session->request;
     own->env = session->env;
-    view_add_root(own, &((const ToolJob *)action->context)->tool->root);
+    view_add_root(own, &action->tool_job->tool->root);
     own->user = session->user;
     own->settings = session->settings;
     own->algorithm = session->algorithm;
@@ -115,7 +127,7 @@ HeadStart *head_start_begin(Launch *launch)
 static void await(HeadStart *start)
 {
     while (start->is_running) {
-        if (start->owner->cancelled)
+        if (start->owner->cancellation.is_set)
             session_cancel(start->own);
         struct timespec until = timespec_of(wall_ns() + CANCEL_CHECK_MS * NS_PER_MS);
         start->is_running = pthread_timedjoin_np(start->thread, NULL, &until) != 0;

@@ -1,112 +1,155 @@
-/* Compiles and host links run in the client, with the caller's folder, terminal and umask. */
+#include "daemon/driver/host_jobs.h"
+
 #include "base/files.h"
 #include "base/response_file.h"
-#include "daemon/driver/launch.h"
+#include "daemon/driver/dpcpp.h"
+#include "daemon/request/client_files.h"
 #include "daemon/request/client_jobs.h"
 
 /* Well below the kernel's limit, which the environment shares. */
 enum { COMMAND_LINE_LIMIT = 256 * 1024 };
 
-/* The driver writes this script for -flink-huge-device-code, but not under -###. It moves the
- * device code behind .bss, where its size cannot put host code out of reach of its data. */
-static const char huge_code_script[] =
-    "SECTIONS {\n"
-    "  . = SEGMENT_START(\"offload-device-code\", .);\n"
-    "  OFFLOAD_DEVICE_CODE ALIGN(CONSTANT(MAXPAGESIZE)) + (. & (CONSTANT(MAXPAGESIZE) - 1)) :\n"
-    "    { *(__CLANG_OFFLOAD_BUNDLE__*) }\n"
-    "} INSERT AFTER .bss\n";
+Host host_create(const Invocation *invocation, Graph *graph)
+{
+    return (Host){ .invocation = invocation,
+                   .session = invocation->session,
+                   .arena = invocation->arena,
+                   .graph = graph,
+                   .in_client.arena = invocation->arena };
+}
 
 static const char *client_path(void *context, const char *name)
 {
-    const Launch *launch = context;
-    const Value *value = map_get(&launch->values, name);
-    return value && value->stand_in ? value->stand_in
-                                    : path_join(launch->arena, launch->temp_folder, name);
+    const Host *host = context;
+    const Value *value = graph_value(host->graph, name);
+    if (value && value->stand_in)
+        return value->stand_in;
+    return path_join(host->arena, host->invocation->temp_folder, name);
 }
 
-static bool hand_over(Launch *launch, const char *name, Blob *blob, Error *err)
+static bool hand_over(Host *host, const char *name, Blob *blob, Error *err)
 {
-    return blob_deliver(launch->session, blob, path_join(launch->arena, launch->temp_folder, name),
+    return blob_deliver(host->session, blob,
+                        path_join(host->arena, host->invocation->temp_folder, name),
                         WRITE_TEMPORARY, err);
 }
 
-static bool hand_over_inputs(Launch *launch, const Job *job, Error *err)
+static bool hand_over_inputs(Host *host, const Job *job, Error *err)
 {
     NamedBlobs files = { 0 };
-    const char *prefix = text_format(launch->arena, "%s/", launch->temp_folder);
+    const char *prefix = text_format(host->arena, "%s/", host->invocation->temp_folder);
     vec_each (name, &job->inputs) {
-        const Value *value = map_get(&launch->values, *name);
-        if (value && !value->stand_in && !map_get(&launch->in_client, *name))
-            value_files(launch->session, value, prefix, *name, &files);
-        map_put(&launch->in_client, *name, launch);
+        const Value *value = graph_value(host->graph, *name);
+        if (value && !value->stand_in && !map_get(&host->in_client, *name))
+            value_files(host->session, value, prefix, *name, &files);
+        map_put(&host->in_client, *name, host);
     }
     if (job->linker_script) {
-        if (!strings_contain(&launch->args, "-flink-huge-device-code")
-            && !strings_contain(&launch->args, "-fsycl-link-huge-device-code"))
+        const char *script = dpcpp_linker_script(&host->invocation->args);
+        if (!script)
             return decline(err, COUNTER_PASS_UNKNOWN_JOB, "the driver writes a linker script");
-        vec_push(
-            launch->arena, &files,
-            (NamedBlob){ .name = job->linker_script,
-                         .blob = blob_from_bytes(launch->session, bytes_of(huge_code_script)) });
+        Blob *blob = blob_from_bytes(host->session, bytes_of(script));
+        vec_push(host->arena, &files, (NamedBlob){ .name = job->linker_script, .blob = blob });
     }
     vec_each (file, &files)
-        if (!hand_over(launch, file->name, file->blob, err))
+        if (!hand_over(host, file->name, file->blob, err))
             return false;
     return true;
 }
 
-static bool command_line(Launch *launch, const Job *job, Strings *argv, Error *err)
+static const char *argument_for_client(Host *host, const char *arg)
 {
-    Arena *arena = launch->arena;
+    const char *named = arg_with_temps_named(host->arena, arg, client_path, host);
+    if (*arg != *TEMP_OPEN)
+        return named;
+    /* Incremental mode has a list of objects where the driver expects one. */
+    const Value *value = graph_value(host->graph, path_base(named));
+    bool is_list = value && !value->blob;
+    return is_list ? text_format(host->arena, "@%s", named) : named;
+}
+
+static bool command_line(Host *host, const Job *job, Strings *argv, Error *err)
+{
+    Arena *arena = host->arena;
     Strings args = { 0 };
     size_t size = 0;
     vec_each (arg, &job->args) {
-        const char *named = arg_with_temps_named(arena, *arg, client_path, launch);
-        const Value *value =
-            **arg == *TEMP_OPEN ? map_get(&launch->values, path_base(named)) : NULL;
-        /* Incremental mode has a list of objects where the driver expects one. */
-        vec_push(arena, &args, value && !value->blob ? text_format(arena, "@%s", named) : named);
+        const char *named = argument_for_client(host, *arg);
+        vec_push(arena, &args, named);
         size += strlen(named) + 1 + sizeof named;
     }
-    /* A trial link must not write the user's map or dependency file ahead of the build. */
-    static const char *const side_files[] = { "-Map*", "--Map*", "--dependency-file*",
-                                              "--out-implib*", NULL };
-    const char *side_file = strings_find_match(&args, side_files);
-    if (side_file && session_is_rehearsal(launch->session))
-        return decline(err, COUNTER_PASS_SIDE_FILES, "%s", side_file);
     *argv = strings_of(arena, job->path);
-    if (size <= COMMAND_LINE_LIMIT || !job->is_linker) {
+    if (size <= COMMAND_LINE_LIMIT || job->row->role != JOB_HOST_LINK) {
         strings_append(arena, argv, &args);
         return true;
     }
-    const char *name = text_format(arena, "arguments%zu", launch->in_client_jobs);
-    vec_push(arena, argv, text_format(arena, "@%s", client_path(launch, name)));
-    return hand_over(launch, name,
-                     blob_from_bytes(launch->session, bytes_of(words_quote(arena, &args))), err);
+    const char *name = text_format(arena, "arguments%zu", host->jobs_run);
+    vec_push(arena, argv, text_format(arena, "@%s", client_path(host, name)));
+    Blob *response_file = blob_from_bytes(host->session, bytes_of(words_quote(arena, &args)));
+    return hand_over(host, name, response_file, err);
 }
 
-bool launch_run_in_client(Launch *launch, const Job *job, Error *err)
+/* A compile, or a map or dependency file, would write the user's files ahead of the build. */
+static bool check_rehearsable(const Job *job, Error *err)
 {
-    Strings argv;
-    int status;
-    /* A rehearsal runs only trial links, whose output is temporary. */
-    if (session_is_rehearsal(launch->session) && job_is_compile(job))
+    static const char *const side_files[] = { "-Map*", "--Map*", "--dependency-file*",
+                                              "--out-implib*", NULL };
+    if (job->row->role != JOB_HOST_LINK)
         return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "a rehearsal does not compile");
-    if (session_is_rehearsal(launch->session) && job->outputs.count <= (job->linker_script != NULL))
-        return true;
-    launch->in_client_jobs++;
-    if (!hand_over_inputs(launch, job, err) || !command_line(launch, job, &argv, err)
-        || !client_run(launch->session, &argv, &status, err))
-        return false;
-    vec_each (name, &job->outputs)
-        map_put(&launch->in_client, *name, launch);
-    if (status == 0)
-        return true;
+    const char *side_file = strings_find_match(&job->args, side_files);
+    return !side_file || decline(err, COUNTER_PASS_SIDE_FILES, "%s", side_file);
+}
+
+static bool fail_as_job(const Job *job, int status, Error *err)
+{
+    bool is_linker = job->row->role == JOB_HOST_LINK;
     /* A compiler that merely found errors has said all there is to say. */
-    if (!job->is_linker && status == 1)
+    if (!is_linker && status == 1)
         return fail(err, ERR_TOOL, "%s", "");
     error_set(err, ERR_TOOL, "%s command failed with exit code %d",
-              job->is_linker ? "linker" : path_base(job->path), status);
+              is_linker ? "linker" : path_base(job->path), status);
     err->status = status;
     return false;
+}
+
+bool host_run(Host *host, const Job *job, Error *err)
+{
+    /* A rehearsal runs only trial links, whose output is temporary. */
+    if (session_is_rehearsal(host->session)) {
+        if (job->row->role == JOB_HOST_LINK && job_users_output(job))
+            return true;
+        if (!check_rehearsable(job, err))
+            return false;
+    }
+    host->jobs_run++;
+    Strings argv;
+    int status;
+    if (!hand_over_inputs(host, job, err) || !command_line(host, job, &argv, err)
+        || !client_run(host->session, &argv, &status, err))
+        return false;
+    vec_each (name, &job->outputs)
+        map_put(&host->in_client, *name, host);
+    return status == 0 || fail_as_job(job, status, err);
+}
+
+bool host_fetch_inputs(Host *host, Segment segment, Error *err)
+{
+    Strings names = { 0 }, paths = { 0 };
+    each_job (job, segment)
+        vec_each (name, &job->inputs)
+            if (map_get(&host->in_client, *name) && !graph_value(host->graph, *name)) {
+                vec_push(host->arena, &names, *name);
+                vec_push(host->arena, &paths,
+                         path_join(host->arena, host->invocation->temp_folder, *name));
+            }
+    ClientFile *files;
+    if (!client_files_identify(host->session, &paths, &files, err))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        if (!files[i].blob)
+            return decline(err, COUNTER_PASS_UNKNOWN_JOB, "no job wrote %s", files[i].path);
+        graph_set_value(host->graph, names.items[i],
+                        value_of_blob(host->arena, files[i].blob, path_extension(names.items[i])));
+    }
+    return true;
 }

@@ -1,11 +1,21 @@
-/* Incremental mode runs the vendor's tools on each group alone, from link to wrapped object, and
- * gives the host link all the objects. An edit then costs the groups that it touches. */
+#include "daemon/driver/incremental.h"
+
 #include "base/files.h"
 #include "base/program_search.h"
+#include "daemon/action/queue.h"
+#include "daemon/driver/dpcpp.h"
+#include "daemon/driver/evaluate.h"
 #include "daemon/driver/groups.h"
+#include "daemon/driver/segment.h"
 
-static const ActionKind group_kind = { "group", WORK_NESTED, COUNTER_GROUPS_BUILT,
-                                       COUNTER_GROUPS_REUSED };
+static const ActionKind group_kind = {
+    .name = "group",
+    .work = WORK_NESTED,
+    .is_shared = true,
+    .shows_progress = true,
+    .built = COUNTER_GROUPS_BUILT,
+    .reused = COUNTER_GROUPS_REUSED,
+};
 
 static void set_done(const Chains *chains, bool is_done)
 {
@@ -17,86 +27,103 @@ static void set_done(const Chains *chains, bool is_done)
     }
 }
 
-/* What feeds the chains: the list of symbols that archives must supply, and unusual inputs. */
-static bool run_other_jobs(Launch *launch, Segment segment, Error *err)
+static void print_transcripts(Session *session, const Actions *actions)
 {
-    bool ok = launch_evaluate(launch, segment, err);
-    each_job (job, segment)
-        vec_each (action, &job->actions)
-            session_print_transcript(launch->session, (*action)->transcript);
+    vec_each (action, actions)
+        session_print_transcript(session, (*action)->transcript);
+}
+
+/* What feeds the chains: the list of symbols that archives must supply, and unusual inputs. */
+static bool run_other_jobs(Graph *graph, Segment segment, Error *err)
+{
+    bool ok = graph_evaluate(graph, segment, err);
+    Actions actions = segment_actions(graph->arena, segment);
+    print_transcripts(graph->session, &actions);
     return ok;
 }
 
-static void add_group_actions(Launch *launch, const Chain *chain, const Groups *groups,
+static void add_group_actions(Graph *graph, const Chain *chain, const Groups *groups,
                               Actions *actions)
 {
     vec_each (group, groups) {
-        Launch *copy = chain_instantiate(launch, chain, group->wanted, &group->modules);
-        copy->label = group->label;
-        Segment all = { copy->jobs.items, copy->jobs.items + copy->jobs.count };
-        vec_push(launch->arena, actions,
-                 launch_segment_action(copy, all, &chain_last(chain)->outputs, &group_kind));
+        Graph *copy = chain_instantiate(graph, chain, group->label, group->wanted, &group->modules);
+        Segment all = graph_from(copy, copy->jobs.items);
+        vec_push(graph->arena, actions,
+                 segment_action(copy, all, &chain_last(chain)->outputs, &group_kind));
     }
 }
 
 /* -fsycl-link promises one object. */
-static bool join_objects(Launch *launch, const Job *last, Error *err)
+static bool join_objects(Host *host, const Job *last, Error *err)
 {
-    const char *linker = program_find(launch->arena, "ld", session_getenv(launch->session, "PATH"),
-                                      launch->session->request.cwd);
-    Job job = {
-        .row = last->row, .path = linker ? linker : "ld", .inputs = last->outputs, .is_linker = true
-    };
-    job.args =
-        strings_of(launch->arena, "-r", "-o", last->destination,
-                   text_format(launch->arena, TEMP_OPEN "%s" TEMP_CLOSE, last->outputs.items[0]));
-    return launch_run_in_client(launch, &job, err);
+    Arena *arena = host->arena;
+    const char *linker = program_find(arena, "ld", session_getenv(host->session, "PATH"),
+                                      host->session->request.cwd);
+    Job job = { .row = &host_link_job, .path = linker ? linker : "ld", .inputs = last->outputs };
+    job.args = strings_of(arena, "-r", "-o", last->destination,
+                          temp_argument(arena, last->outputs.items[0]));
+    return host_run(host, &job, err);
 }
 
-static bool gather_objects(Launch *launch, const Chains *chains, const Groups *groups,
+static bool gather_objects(Host *host, const Chains *chains, const Groups *groups,
                            const Actions *actions, Error *err)
 {
+    Graph *graph = host->graph;
     Row objects = { 0 };
     for (size_t i = 0, next = 0; i < chains->count; i++) {
         for (size_t group = 0; group < groups[i].count && next < actions->count; group++)
-            if (!launch_segment_results(launch, actions->items[next++], &objects, err))
+            if (!segment_results(graph, actions->items[next++], &objects, err))
                 return false;
         /* Under -fsycl-link, the chains of all targets end in the same job. */
         const Job *last = chain_last(&chains->items[i]);
         if (i + 1 < chains->count && chain_last(&chains->items[i + 1]) == last)
             continue;
-        map_put(&launch->values, last->outputs.items[0], value_of_list(launch->arena, &objects));
+        graph_set_value(graph, last->outputs.items[0], value_of_list(graph->arena, &objects));
         objects = (Row){ 0 };
-        if (last->destination && !join_objects(launch, last, err))
+        if (last->destination && !join_objects(host, last, err))
             return false;
     }
     return true;
 }
 
-bool launch_run_in_groups(Launch *launch, Segment segment, bool *did_run, Error *err)
+static bool run_groups(Host *host, const Chains *chains, const Groups *groups, Error *err)
 {
-    Chains chains = { 0 };
-    const char *obstacle = chains_find(launch, segment, &chains);
-    Groups *groups = arena_array(launch->arena, Groups, chains.count);
-    set_done(&chains, true);
-    if (!obstacle && chains.count && !run_other_jobs(launch, segment, err))
-        return false;
-    for (size_t i = 0; !obstacle && i < chains.count; i++)
-        if (!groups_find(launch, &chains.items[i], &groups[i], &obstacle, err))
-            return false;
-    *did_run = chains.count && !obstacle;
-    if (obstacle)
-        journal_add_remark(&launch->session->journal,
-                           text_format(launch->arena, "Linked in exact mode: %s", obstacle));
-    if (!*did_run) {
-        set_done(&chains, false);
-        return true;
-    }
     Actions actions = { 0 };
-    for (size_t i = 0; i < chains.count; i++)
-        add_group_actions(launch, &chains.items[i], &groups[i], &actions);
-    bool ok = actions_perform(launch->session, &actions, err);
-    vec_each (action, &actions)
-        session_print_transcript(launch->session, (*action)->transcript);
-    return ok && gather_objects(launch, &chains, groups, &actions, err);
+    for (size_t i = 0; i < chains->count; i++)
+        add_group_actions(host->graph, &chains->items[i], &groups[i], &actions);
+    bool ok = actions_perform(host->session, &actions, err);
+    print_transcripts(host->session, &actions);
+    return ok && gather_objects(host, chains, groups, &actions, err);
+}
+
+static bool run_whole_instead(Graph *graph, Segment segment, const char *obstacle, Error *err)
+{
+    journal_add_remark(&graph->session->journal,
+                       text_format(graph->arena, "Linked in exact mode: %s", obstacle));
+    return segment_run_whole(graph, segment, err);
+}
+
+bool incremental_run(Host *host, Segment segment, Error *err)
+{
+    Graph *graph = host->graph;
+    if (dpcpp_links_each_file_alone(&host->invocation->args))
+        return run_whole_instead(graph, segment, "each file is already linked alone", err);
+    Chains chains = { 0 };
+    const char *obstacle = chains_find(graph, segment, &chains);
+    if (obstacle)
+        return run_whole_instead(graph, segment, obstacle, err);
+    if (!chains.count)
+        return segment_run_whole(graph, segment, err);
+    /* The chains themselves never run; each group runs a copy. */
+    set_done(&chains, true);
+    if (!run_other_jobs(graph, segment, err))
+        return false;
+    Groups *groups = arena_array(graph->arena, Groups, chains.count);
+    for (size_t i = 0; !obstacle && i < chains.count; i++)
+        if (!groups_find(graph, &chains.items[i], &groups[i], &obstacle, err))
+            return false;
+    if (!obstacle)
+        return run_groups(host, &chains, groups, err);
+    set_done(&chains, false);
+    return run_whole_instead(graph, segment, obstacle, err);
 }

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/map.h"
+#include "daemon/driver/dpcpp.h"
 
 typedef struct {
     Arena *arena;
@@ -69,22 +70,6 @@ static const char *parse_command(Parser *parser, const char *at, Strings *comman
     return *at == '\n' ? at + 1 : *at ? NULL : at;
 }
 
-static bool is_banner(const char *line)
-{
-    static const char *const starts[] = { "Target: *",
-                                          "Thread model: *",
-                                          "Build config: *",
-                                          "Intel(R) oneAPI*",
-                                          "Intel SYCL compiler*",
-                                          "DPC++ compiler*",
-                                          "System configuration file*",
-                                          "User configuration file*",
-                                          " (in-process)",
-                                          "",
-                                          NULL };
-    return text_matches_any(line, starts) || strstr(line, "clang version ");
-}
-
 static void parse_other_line(const char *line, Arena *arena, JobList *list, Buffer *warnings)
 {
     const char *value;
@@ -93,7 +78,7 @@ static void parse_other_line(const char *line, Arena *arena, JobList *list, Buff
     else if ((value = text_after(line, "Configuration file: ")))
         vec_push(arena, &list->config_files, value);
     /* A command with no space in front is a probe that the driver has already run. */
-    else if (*line != '"' && !is_banner(line))
+    else if (*line != '"' && !dpcpp_is_banner(line))
         buffer_printf(warnings, "%s\n", line);
 }
 

@@ -1,93 +1,174 @@
 #include "daemon/driver/launch.h"
 
 #include "base/program_search.h"
-#include "daemon/driver/head_start.h"
+#include "daemon/driver/evaluate.h"
+#include "daemon/driver/incremental.h"
+#include "daemon/driver/plan.h"
+#include "daemon/driver/prepare.h"
 #include "daemon/driver/probe.h"
+#include "daemon/driver/segment.h"
+#include "daemon/driver/unbundle.h"
 #include "daemon/request/client_jobs.h"
 #include "daemon/request/outcome.h"
 
 #include <unistd.h>
 
-/* The driver removes what a failed link was to make, whichever job it was that failed. */
-static void spoil_outputs(Launch *launch, Job *first_unfinished)
+/* How a mode runs a prepared segment. */
+typedef struct {
+    bool (*run)(Host *host, Segment segment, Error *err);
+    bool links_whole_program;
+} Mode;
+
+static bool run_exactly(Host *host, Segment segment, Error *err)
 {
-    each_job (job, ((Segment){ first_unfinished, launch->jobs.items + launch->jobs.count }))
+    return segment_run_whole(host->graph, segment, err);
+}
+
+static const Mode modes[MODE_COUNT] = {
+    [MODE_EXACT] = { run_exactly, true },
+    [MODE_INCREMENTAL] = { incremental_run, false },
+};
+
+typedef struct {
+    Invocation invocation;
+    const Mode *mode;
+    Bundles bundles;
+    Graph graph;
+    Host host;
+} Launch;
+
+static bool is_all_ir(const Value *value)
+{
+    if (!value || value->blob)
+        return value && value->is_ir;
+    vec_each (row, &value->rows)
+        if (!is_all_ir(row->items[0]))
+            return false;
+    return true;
+}
+
+/* Does at once the jobs that need no tool, so that a segment's key holds device code alone. */
+static bool take_shortcuts(Launch *launch, Segment segment, Error *err)
+{
+    Graph *graph = &launch->graph;
+    each_job (job, segment) {
+        JobRole role = job->row->role;
+        if (role == JOB_UNBUNDLE && !unbundle_if_sure(graph, &launch->bundles, job, err))
+            return false;
+        bool has_nothing_to_do = role == JOB_TO_IR && job->inputs.count == 1
+                              && is_all_ir(graph_value(graph, job->inputs.items[0]));
+        if (has_nothing_to_do && !graph_evaluate(graph, (Segment){ job, job + 1 }, err))
+            return false;
+    }
+    return true;
+}
+
+static bool run_segment(Launch *launch, Segment segment, Error *err)
+{
+    if (job_runs_in_client(segment.first))
+        return host_run(&launch->host, segment.first, err);
+    return host_fetch_inputs(&launch->host, segment, err) && take_shortcuts(launch, segment, err)
+        && graph_prepare(&launch->graph, segment, err)
+        && launch->mode->run(&launch->host, segment, err);
+}
+
+/* One job of the client's, or all the device jobs up to the next such. */
+static Segment first_segment(Segment rest)
+{
+    Segment segment = { rest.first, rest.first + 1 };
+    if (job_runs_in_client(rest.first))
+        return segment;
+    while (segment.end < rest.end && !job_runs_in_client(segment.end))
+        segment.end++;
+    return segment;
+}
+
+/* The driver removes what a failed link was to make, whichever job it was that failed. */
+static void spoil_outputs(Session *session, Segment unfinished)
+{
+    each_job (job, unfinished)
         if (job_users_output(job))
-            vec_push(launch->arena, &launch->session->spoiled_outputs, job_users_output(job));
+            vec_push(session->arena, &session->reply.spoiled_outputs, job_users_output(job));
 }
 
 static bool run_jobs(Launch *launch, Error *err)
 {
-    session_print(launch->session, STDERR_FILENO, "%s", launch->list.warnings);
-    Job *end = launch->jobs.items + launch->jobs.count;
-    for (Job *job = launch->jobs.items; job < end;) {
-        Segment segment = { job, job };
-        while (segment.end < end && segment.end->row->kind != JOB_CLIENT)
-            segment.end++;
-        bool is_for_client = segment.end == job;
-        bool ok = is_for_client ? launch_run_in_client(launch, job, err)
-                                : launch_run_segment(launch, segment, err);
-        if (!ok) {
-            if (err->kind == ERR_TOOL && !session_is_rehearsal(launch->session))
-                spoil_outputs(launch, job);
+    Session *session = launch->invocation.session;
+    Segment rest = graph_from(&launch->graph, launch->graph.jobs.items);
+    while (rest.first < rest.end) {
+        Segment segment = first_segment(rest);
+        if (!run_segment(launch, segment, err)) {
+            if (err->kind == ERR_TOOL && !session_is_rehearsal(session))
+                spoil_outputs(session, rest);
             return false;
         }
-        job = is_for_client ? job + 1 : segment.end;
+        rest.first = segment.end;
     }
     return true;
 }
 
 /* Only the plan can tell the output for sure. A link that never had one goes on record under the
  * word after a lone -o, if there is one. */
-static const char *output_name(const Launch *launch)
+static const char *output_name(const Invocation *invocation, const Jobs *jobs)
 {
     const char *output = NULL;
-    for (size_t i = 0; i + 1 < launch->args.count; i++)
-        if (text_equal(launch->args.items[i], "-o"))
-            output = launch->args.items[i + 1];
-    vec_each (job, &launch->jobs)
+    for (size_t i = 0; i + 1 < invocation->args.count; i++)
+        if (text_equal(invocation->args.items[i], "-o"))
+            output = invocation->args.items[i + 1];
+    vec_each (job, jobs)
         if (job_users_output(job))
             output = job_users_output(job);
     return output;
 }
 
-static void begin_journal(const Launch *launch)
+static void begin_journal(const Invocation *invocation, const Jobs *jobs)
 {
-    Journal *journal = &launch->session->journal;
-    const char *output = output_name(launch);
+    Journal *journal = &invocation->session->journal;
+    const char *output = output_name(invocation, jobs);
     if (!output)
         return;
-    journal_add_factor(journal, "setting", "mode", launch->session->settings.of[SETTING_MODE].text);
-    const char *joined = text_format(launch->arena, "-o%s", output);
-    vec_each (arg, &launch->args)
+    journal_add_factor(journal, "setting", "mode",
+                       invocation->session->settings.of[SETTING_MODE].text);
+    const char *joined = text_format(invocation->arena, "-o%s", output);
+    vec_each (arg, &invocation->args)
         if (**arg == '-' && !text_equal(*arg, "-o") && !text_equal(*arg, joined))
             journal_add_factor(journal, "option", *arg, "");
-    outcome_begin(launch->session, output);
+    outcome_begin(invocation->session, output);
+}
+
+static bool plan_and_run(Launch *launch, Speculation *speculation, Error *err)
+{
+    Invocation *invocation = &launch->invocation;
+    Plan plan = { 0 };
+    bool has_plan = probe_check_flags(&invocation->args, err)
+                 && client_temp_folder(invocation->session, &invocation->temp_folder, err)
+                 && plan_get(invocation, &launch->bundles, speculation, &plan, err);
+    begin_journal(invocation, &plan.jobs);
+    if (!has_plan)
+        return false;
+    session_print(invocation->session, STDERR_FILENO, "%s", plan.warnings);
+    launch->graph.jobs = plan.jobs;
+    launch->graph.head_start = speculation->head_start;
+    return run_jobs(launch, err);
 }
 
 bool launch_command(Session *session, Error *err)
 {
-    Arena *arena = session->arena;
     const Request *request = &session->request;
-    Launch launch = { .session = session,
-                      .arena = arena,
-                      .label = "the device code",
-                      .args = strings_tail(&request->args, 1),
-                      .bundles.arena = arena,
-                      .tools.arena = arena,
-                      .values.arena = arena,
-                      .in_client.arena = arena };
+    const char *compiler = NULL;
     if (request->args.count)
-        launch.compiler = program_find(arena, request->args.items[0],
-                                       session_getenv(session, "PATH"), request->cwd);
-    if (!launch.compiler)
+        compiler = program_find(session->arena, request->args.items[0],
+                                session_getenv(session, "PATH"), request->cwd);
+    if (!compiler)
         return decline(err, COUNTER_PASS_DRIVER_ERROR, "the compiler was not found");
-    bool has_plan = probe_check_flags(&launch.args, err)
-                 && client_temp_folder(session, &launch.temp_folder, err)
-                 && launch_get_plan(&launch, err);
-    begin_journal(&launch);
-    bool ok = has_plan && run_jobs(&launch, err);
-    head_start_end(launch.head_start);
-    preload_end(&launch.preload);
+    Launch launch = { .invocation = { session, session->arena, compiler,
+                                      strings_tail(&request->args, 1), NULL },
+                      .mode = &modes[session->settings.of[SETTING_MODE].number],
+                      .bundles = bundles_create(session),
+                      .graph = graph_create(session, "the device code") };
+    launch.host = host_create(&launch.invocation, &launch.graph);
+    Speculation speculation = { .guesses_link = launch.mode->links_whole_program };
+    bool ok = plan_and_run(&launch, &speculation, err);
+    speculation_end(&speculation);
     return outcome_record(session, ok, err);
 }

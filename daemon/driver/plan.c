@@ -3,30 +3,43 @@
  * and the whole environment, and it is kept with every path that the driver and any wrapper were
  * seen to look at. It is used again only while the client finds the same at each of them. A driver
  * that cannot be observed is asked every time. */
-#include "daemon/driver/head_start.h"
+#include "daemon/driver/plan.h"
+
+#include "daemon/driver/graph_builder.h"
 #include "daemon/driver/plan_inputs.h"
 #include "daemon/driver/probe.h"
 #include "daemon/request/harmless.h"
 #include "daemon/request/log.h"
 
+/* The driver's answer, and what it rests on. This is what the store keeps. */
 typedef struct {
     JobList list;
     Strings env_changes;
     Conditions conditions;
     PlanInputs inputs;
     Digest inputs_digest;
-} Plan;
+} Answer;
 
-static Digest plan_key(const Launch *launch)
+typedef struct {
+    const Invocation *invocation;
+    Session *session;
+    Arena *arena;
+    Bundles *bundles;
+    Speculation *speculation;
+    Plan *plan;
+} Planner;
+
+static Digest plan_key(const Planner *planner)
 {
-    const Session *session = launch->session;
-    Strings variables = variables_that_may_matter(&session->settings, &session->env, launch->arena);
-    Key key = key_start(launch->arena, session->algorithm, "plan");
+    const Session *session = planner->session;
+    Strings variables =
+        variables_that_may_matter(&session->settings, &session->env, planner->arena);
+    Key key = key_start(planner->arena, session->algorithm, "plan");
     key_own_code(&key);
     key_number(&key, "user", session->user);
-    key_text(&key, "compiler", launch->compiler);
+    key_text(&key, "compiler", planner->invocation->compiler);
     key_text(&key, "folder", session->request.cwd);
-    key_strings(&key, "args", &launch->args);
+    key_strings(&key, "args", &planner->invocation->args);
     key_strings(&key, "variables", &variables);
     /* For -march=native, in a store that CI carries from machine to machine. */
     key_host_cpu(&key);
@@ -35,61 +48,61 @@ static Digest plan_key(const Launch *launch)
 }
 
 /* What the link's jobs depend on. */
-static void put_orders(Buffer *out, const Plan *plan)
+static void put_orders(Buffer *out, const Answer *answer)
 {
-    put_job_list(out, &plan->list);
-    put_strings(out, &plan->env_changes);
+    put_job_list(out, &answer->list);
+    put_strings(out, &answer->env_changes);
 }
 
-static Bytes plan_encode(const Plan *plan, Arena *arena)
+static Bytes answer_encode(const Answer *answer, Arena *arena)
 {
     Buffer out = { .arena = arena };
-    put_orders(&out, plan);
-    put_conditions(&out, &plan->conditions);
-    put_strings(&out, &plan->inputs.bundles);
-    put_strings(&out, &plan->inputs.shared_libraries);
-    put_digest(&out, &plan->inputs_digest);
+    put_orders(&out, answer);
+    put_conditions(&out, &answer->conditions);
+    put_strings(&out, &answer->inputs.bundles);
+    put_strings(&out, &answer->inputs.shared_libraries);
+    put_digest(&out, &answer->inputs_digest);
     return buffer_bytes(&out);
 }
 
-static bool plan_decode(Bytes encoded, Arena *arena, Plan *plan)
+static bool answer_decode(Bytes encoded, Arena *arena, Answer *answer)
 {
     Reader in = { .rest = encoded };
-    plan->list = get_job_list(&in, arena);
-    plan->env_changes = get_strings(&in, arena);
-    plan->conditions = get_conditions(&in);
-    plan->inputs.bundles = get_strings(&in, arena);
-    plan->inputs.shared_libraries = get_strings(&in, arena);
-    plan->inputs_digest = get_digest(&in);
+    answer->list = get_job_list(&in, arena);
+    answer->env_changes = get_strings(&in, arena);
+    answer->conditions = get_conditions(&in);
+    answer->inputs.bundles = get_strings(&in, arena);
+    answer->inputs.shared_libraries = get_strings(&in, arena);
+    answer->inputs_digest = get_digest(&in);
     return !in.failed;
 }
 
-static bool recall(Launch *launch, const Digest *key, Plan *plan, bool *holds, Error *err)
+static bool recall(Planner *planner, const Digest *key, Answer *answer, bool *holds, Error *err)
 {
-    Session *session = launch->session;
+    Session *session = planner->session;
     Record record;
     Digest state, inputs;
     *holds = false;
-    if (!store_get(session->services->store, key, launch->arena, &record)
-        || !plan_decode(record.facts, launch->arena, plan))
+    if (!store_get(session->services->store, key, planner->arena, &record)
+        || !answer_decode(record.facts, planner->arena, answer))
         return true;
-    if (!view_state(session, plan->conditions.reads, &state, err))
+    if (!view_state(session, answer->conditions.reads, &state, err))
         return false;
-    if (!digest_equal(&state, &plan->conditions.state))
+    if (!digest_equal(&state, &answer->conditions.state))
         return true;
-    if (!plan_inputs_digest(launch, &plan->inputs, &inputs, err))
+    if (!plan_inputs_digest(planner->bundles, &answer->inputs, &inputs, err))
         return false;
-    *holds = digest_equal(&inputs, &plan->inputs_digest);
+    *holds = digest_equal(&inputs, &answer->inputs_digest);
     return true;
 }
 
-static bool may_be_remembered(const Launch *launch, const Probe *probe)
+static bool may_be_remembered(const Planner *planner, const Probe *probe)
 {
     if (!probe->is_observed || probe->sifted.obstacle)
         return false;
     /* A compile's job list has names in it that must be new each time. */
-    vec_each (job, &launch->jobs)
-        if (job_is_compile(job))
+    vec_each (job, &planner->plan->jobs)
+        if (job->row->role == JOB_IN_CLIENT)
             return false;
     vec_each (change, &probe->env_changes)
         if (variable_may_be_secret(*change))
@@ -97,10 +110,10 @@ static bool may_be_remembered(const Launch *launch, const Probe *probe)
     return true;
 }
 
-static bool find_reads(Launch *launch, const Probe *probe, const Sights *sights, Reads *reads,
+static bool find_reads(Planner *planner, const Probe *probe, const Sights *sights, Reads *reads,
                        Error *err)
 {
-    Session *session = launch->session;
+    Session *session = planner->session;
     sightings_add_variables(session, &probe->seen, NULL, reads);
     sightings_add_paths(session, &probe->seen, sights, "", NULL, reads);
     /* A config file finds its includes from where it really lies. */
@@ -112,54 +125,55 @@ static bool find_reads(Launch *launch, const Probe *probe, const Sights *sights,
     return sightings_add_environment(session, &probe->seen, sights, reads, err);
 }
 
-static bool remember(Launch *launch, const Digest *key, const Probe *probe, Plan *plan, Error *err)
+static bool remember(Planner *planner, const Digest *key, const Probe *probe, Answer *answer,
+                     Error *err)
 {
-    Session *session = launch->session;
+    Session *session = planner->session;
     Sights sights = probe->sifted.inputs;
     Reads reads = { 0 };
     const char *changed;
     /* The inputs are read first and compared last, so they are what the driver saw. */
-    session->view = view_create(launch->arena);
-    if (!plan_inputs_take(launch, probe->is_vendors, &sights, &plan->inputs, err)
-        || !plan_inputs_digest(launch, &plan->inputs, &plan->inputs_digest, err)
+    view_forget(session);
+    if (!plan_inputs_take(planner->bundles, &planner->plan->jobs, probe->is_vendors, &sights,
+                          &answer->inputs, err)
+        || !plan_inputs_digest(planner->bundles, &answer->inputs, &answer->inputs_digest, err)
         || !view_compare(session, &probe->sifted.inputs, &changed, err))
         return false;
     if (changed)
         return true;
-    if (!find_reads(launch, probe, &sights, &reads, err))
+    if (!find_reads(planner, probe, &sights, &reads, err))
         return false;
-    plan->conditions.reads = reads_encode(&reads, launch->arena);
-    if (!view_state(session, plan->conditions.reads, &plan->conditions.state, err))
+    answer->conditions.reads = reads_encode(&reads, planner->arena);
+    if (!view_state(session, answer->conditions.reads, &answer->conditions.state, err))
         return false;
-    Record record = { .facts = plan_encode(plan, launch->arena) };
+    Record record = { .facts = answer_encode(answer, planner->arena) };
     store_put(session->services->store, key, &record, &(Strings){ 0 });
     return true;
 }
 
-static bool take_jobs(Launch *launch, const Plan *plan, Error *err)
+static bool take_jobs(Planner *planner, const Answer *answer, Error *err)
 {
-    launch->list = plan->list;
-    return jobs_from_list(launch->arena, &plan->list, launch->session->services->is_shared,
-                          &launch->jobs, err);
+    planner->plan->warnings = answer->list.warnings;
+    return jobs_from_list(planner->arena, &answer->list, planner->session->policy,
+                          &planner->plan->jobs, err);
 }
 
-static bool ask(Launch *launch, const Digest *key, Plan *plan, Error *err)
+static bool ask(Planner *planner, const Digest *key, Answer *answer, Error *err)
 {
-    session_count(launch->session, COUNTER_PLANS_ASKED, 1);
-    preload_start(&launch->preload, launch->session, launch->compiler);
-    launch->head_start = head_start_begin(launch);
-    /* A guess that failed may have left some half loaded, and they may change while we ask. */
-    launch->bundles = (Map){ .arena = launch->arena };
+    session_count(planner->session, COUNTER_PLANS_ASKED, 1);
+    speculation_begin(planner->speculation, planner->invocation);
+    /* They may change while we ask. */
+    *planner->bundles = bundles_create(planner->session);
     Probe probe;
-    if (!probe_driver(launch, &probe, err))
+    if (!probe_driver(planner->invocation, &probe, err))
         return false;
-    *plan = (Plan){ .list = probe.list, .env_changes = probe.env_changes };
-    if (!take_jobs(launch, plan, err))
+    *answer = (Answer){ .list = probe.list, .env_changes = probe.env_changes };
+    if (!take_jobs(planner, answer, err))
         return false;
-    return !may_be_remembered(launch, &probe) || remember(launch, key, &probe, plan, err);
+    return !may_be_remembered(planner, &probe) || remember(planner, key, &probe, answer, err);
 }
 
-static void judge_recheck(Session *session, const Plan *remembered, const Plan *asked)
+static void judge_recheck(Session *session, const Answer *remembered, const Answer *asked)
 {
     Buffer then = { .arena = session->arena }, now = { .arena = session->arena };
     put_orders(&then, remembered);
@@ -173,24 +187,34 @@ static void judge_recheck(Session *session, const Plan *remembered, const Plan *
     log_line("%s", remark);
 }
 
-bool launch_get_plan(Launch *launch, Error *err)
+static bool find_answer(Planner *planner, Answer *answer, Error *err)
 {
-    Session *session = launch->session;
-    Digest key = plan_key(launch);
-    Plan remembered, plan;
+    Session *session = planner->session;
+    Digest key = plan_key(planner);
+    Answer remembered;
     bool holds;
-    if (!recall(launch, &key, &remembered, &holds, err))
+    if (!recall(planner, &key, &remembered, &holds, err))
         return false;
     if (holds && !session->rechecks) {
         session_count(session, COUNTER_PLANS_REUSED, 1);
-        plan = remembered;
-        if (!take_jobs(launch, &plan, err))
-            return false;
-    } else if (!ask(launch, &key, &plan, err)) {
-        return false;
+        *answer = remembered;
+        return take_jobs(planner, answer, err);
     }
-    if (holds && session->rechecks)
-        judge_recheck(session, &remembered, &plan);
-    view_change_environment(session, &plan.env_changes);
+    if (!ask(planner, &key, answer, err))
+        return false;
+    if (holds)
+        judge_recheck(session, &remembered, answer);
+    return true;
+}
+
+bool plan_get(const Invocation *invocation, Bundles *bundles, Speculation *speculation, Plan *plan,
+              Error *err)
+{
+    Planner planner = { invocation, invocation->session, invocation->arena,
+                        bundles,    speculation,         plan };
+    Answer answer;
+    if (!find_answer(&planner, &answer, err))
+        return false;
+    view_change_environment(invocation->session, &answer.env_changes);
     return true;
 }

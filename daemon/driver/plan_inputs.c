@@ -24,10 +24,10 @@ static bool read_head(void *heads, size_t index, int fd, int error, Error *err)
     return true;
 }
 
-static bool read_heads(Launch *launch, const Strings *paths, FileHead **heads, Error *err)
+static bool read_heads(Session *session, const Strings *paths, FileHead **heads, Error *err)
 {
-    *heads = arena_array(launch->arena, FileHead, paths->count);
-    return client_files_visit(launch->session, paths, read_head, *heads, err);
+    *heads = arena_array(session->arena, FileHead, paths->count);
+    return client_files_visit(session, paths, read_head, *heads, err);
 }
 
 static bool starts_with(const FileHead *head, const char *magic)
@@ -37,11 +37,11 @@ static bool starts_with(const FileHead *head, const char *magic)
 
 /* The regular files that only the driver's own programs have opened, and that it has either given
  * to the bundler or merely found on its command line. Its libraries and settings are neither. */
-static Strings find_candidates(const Launch *launch, const bool *is_vendors, const Sights *sights)
+static Strings find_candidates(Arena *arena, const Jobs *jobs, const bool *is_vendors,
+                               const Sights *sights)
 {
-    Arena *arena = launch->arena;
     Map in_jobs = { .arena = arena }, taken = { .arena = arena };
-    vec_each (job, &launch->jobs)
+    vec_each (job, jobs)
         vec_each (arg, &job->args) {
             const char *input = text_after(*arg, "-input=");
             map_put(&in_jobs, input ? input : *arg, job);
@@ -68,13 +68,13 @@ static void add_members(const Bundle *bundle, Map *taken)
         map_put(taken, *member, taken);
 }
 
-bool plan_inputs_take(Launch *launch, const bool *is_vendors, Sights *sights, PlanInputs *inputs,
-                      Error *err)
+bool plan_inputs_take(Bundles *bundles, const Jobs *jobs, const bool *is_vendors, Sights *sights,
+                      PlanInputs *inputs, Error *err)
 {
-    Arena *arena = launch->arena;
-    Strings candidates = find_candidates(launch, is_vendors, sights), bundles = { 0 };
+    Arena *arena = bundles->session->arena;
+    Strings candidates = find_candidates(arena, jobs, is_vendors, sights), objects = { 0 };
     FileHead *heads;
-    if (!read_heads(launch, &candidates, &heads, err))
+    if (!read_heads(bundles->session, &candidates, &heads, err))
         return false;
     *inputs = (PlanInputs){ 0 };
     Map taken = { .arena = arena };
@@ -85,13 +85,13 @@ bool plan_inputs_take(Launch *launch, const bool *is_vendors, Sights *sights, Pl
             map_put(&taken, candidates.items[i], &taken);
         } else if (is_elf || starts_with(&heads[i], ARCHIVE_MAGIC)
                    || starts_with(&heads[i], THIN_ARCHIVE_MAGIC)) {
-            vec_push(arena, &bundles, candidates.items[i]);
+            vec_push(arena, &objects, candidates.items[i]);
         }
     }
-    if (!launch_load_bundles(launch, &bundles, err))
+    if (!bundles_load(bundles, &objects, err))
         return false;
-    vec_each (path, &bundles) {
-        const Bundle *bundle = map_get(&launch->bundles, *path);
+    vec_each (path, &objects) {
+        const Bundle *bundle = bundles_get(bundles, *path);
         if (!bundle->is_understood)
             continue;
         vec_push(arena, &inputs->bundles, *path);
@@ -117,18 +117,18 @@ static void add_bundle(Arena *arena, const Bundle *bundle, Key *key)
     key_strings(key, "bundles", &names);
 }
 
-bool plan_inputs_digest(Launch *launch, const PlanInputs *inputs, Digest *digest, Error *err)
+bool plan_inputs_digest(Bundles *bundles, const PlanInputs *inputs, Digest *digest, Error *err)
 {
-    Arena *arena = launch->arena;
+    Arena *arena = bundles->session->arena;
     FileHead *heads;
-    if (!read_heads(launch, &inputs->shared_libraries, &heads, err)
-        || !launch_load_bundles(launch, &inputs->bundles, err))
+    if (!read_heads(bundles->session, &inputs->shared_libraries, &heads, err)
+        || !bundles_load(bundles, &inputs->bundles, err))
         return false;
-    Key key = key_start(arena, launch->session->algorithm, "inputs");
+    Key key = key_start(arena, bundles->session->algorithm, "inputs");
     key_bytes(&key, "heads",
               (Bytes){ (const char *)heads, inputs->shared_libraries.count * sizeof *heads });
     vec_each (path, &inputs->bundles) {
-        const Bundle *bundle = map_get(&launch->bundles, *path);
+        const Bundle *bundle = bundles_get(bundles, *path);
         bool is_elf = client_file_starts_with(bundle->file, ELF_MAGIC);
         key_bytes(&key, "head",
                   (Bytes){ bundle->file->head, is_elf ? sizeof(FileHead) : strlen(ARCHIVE_MAGIC) });

@@ -3,7 +3,8 @@
  */
 #pragma once
 
-#include "daemon/driver/launch.h"
+#include "daemon/driver/bundles.h"
+#include "daemon/driver/job.h"
 #include "proto/observation.h"
 
 typedef struct {
@@ -13,6 +14,6 @@ typedef struct {
 
 /* Moves these out of the sights, of which the others count by their whole content. `is_vendors`
  * tells the driver's own programs from a wrapper's, which may read anything in a file. */
-bool plan_inputs_take(Launch *launch, const bool *is_vendors, Sights *sights, PlanInputs *inputs,
-                      Error *err);
-bool plan_inputs_digest(Launch *launch, const PlanInputs *inputs, Digest *digest, Error *err);
+bool plan_inputs_take(Bundles *bundles, const Jobs *jobs, const bool *is_vendors, Sights *sights,
+                      PlanInputs *inputs, Error *err);
+bool plan_inputs_digest(Bundles *bundles, const PlanInputs *inputs, Digest *digest, Error *err);

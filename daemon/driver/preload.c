@@ -1,9 +1,8 @@
 #include "daemon/driver/preload.h"
 
 #include "base/files.h"
-#include "daemon/driver/jobs.h"
-#include "daemon/request/policy.h"
-#include "daemon/schedule/scheduler.h"
+#include "daemon/driver/dpcpp.h"
+#include "daemon/driver/vendor_tools.h"
 #include "daemon/schedule/workers.h"
 #include "daemon/tools/tool.h"
 
@@ -27,14 +26,18 @@ static void *hash_all(void *context)
 
 void preload_start(Preload *preload, Session *session, const char *compiler)
 {
-    /* Last used first, so that the request, which goes the other way, seldom waits for one. */
-    static const char *const names[] = { "clang", "clang-offload-wrapper", "llvm-spirv",
-                                         "sycl-post-link", "llvm-link" };
     Arena *arena = session->arena;
     const char *folder = dpcpp_tool_folder(arena, compiler);
     preload->session = session;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *path = policy_listed_path(session, path_join(arena, folder, names[i]));
+    size_t count = 0;
+    while (vendor_tools[count].tool)
+        count++;
+    /* Last used first, so that the request, which goes the other way, seldom waits for one. */
+    while (count--) {
+        if (!vendor_tools[count].is_in_every_link)
+            continue;
+        const char *path = path_join(arena, folder, vendor_tools[count].tool->name);
+        path = policy_listed_path(session->policy, path, arena);
         if (path && file_is_executable(path))
             vec_push(arena, &preload->paths, path);
     }

@@ -1,39 +1,39 @@
-/* Identifies each job's tool and the files that it names, so that its key holds no path. */
+#include "daemon/driver/prepare.h"
+
 #include "base/files.h"
 #include "base/program_search.h"
-#include "daemon/driver/launch.h"
-#include "daemon/request/policy.h"
-#include "daemon/tools/intel_aot.h"
+#include "daemon/request/client_files.h"
 
-static bool identify_tool(Launch *launch, Job *job, Error *err)
+static bool identify_tool(Graph *graph, Job *job, Error *err)
 {
-    Session *session = launch->session;
-    if ((job->prepared.tool = map_get(&launch->tools, job->path)))
+    Session *session = graph->session;
+    job->prepared.tool = map_get(&graph->tools, job->path);
+    if (job->prepared.tool)
         return true;
     const char *search_path = session_getenv(session, "PATH"), *cwd = session->request.cwd;
-    const char *path = program_find(launch->arena, job->path, search_path, cwd);
+    const char *path = program_find(graph->arena, job->path, search_path, cwd);
     /* The driver found one of our shims, which would only count the same work again. */
-    if (!path && program_is_syclink(launch->arena, path_join(launch->arena, cwd, job->path)))
-        path = program_find(launch->arena, path_base(job->path), search_path, cwd);
+    if (!path && program_is_syclink(graph->arena, path_join(graph->arena, cwd, job->path)))
+        path = program_find(graph->arena, path_base(job->path), search_path, cwd);
     if (!path)
         return decline(err, COUNTER_PASS_DRIVER_ERROR, "cannot find %s", job->path);
     if (!tool_identify(session, job->row->tool, path, &job->prepared.tool, err))
         return false;
-    map_put(&launch->tools, job->path, (void *)job->prepared.tool);
+    map_put(&graph->tools, job->path, (void *)job->prepared.tool);
     return true;
 }
 
 /* sycl-post-link adds images of its own from these files of --device-lib-dir. */
-static bool describe_library_folder(Launch *launch, const char *folder, const char **description,
+static bool describe_library_folder(Graph *graph, const char *folder, const char **description,
                                     Error *err)
 {
-    Arena *arena = launch->arena;
+    Arena *arena = graph->arena;
     Strings names = directory_list(arena, folder), paths = { 0 };
     vec_each (name, &names)
         if (strstr(*name, "bfloat16") && text_ends_with(*name, ".bc"))
             vec_push(arena, &paths, path_join(arena, folder, *name));
     ClientFile *files;
-    if (!client_files_identify(launch->session, &paths, &files, err))
+    if (!client_files_identify(graph->session, &paths, &files, err))
         return false;
     Buffer text = { .arena = arena };
     for (const ClientFile *file = files; file < files + paths.count; file++)
@@ -43,7 +43,23 @@ static bool describe_library_folder(Launch *launch, const char *folder, const ch
     return true;
 }
 
-static bool hide_paths_from_key(Launch *launch, ToolJob *job, Error *err)
+static bool key_library_folder(Graph *graph, ToolJob *job, size_t position, Error *err)
+{
+    const char **arg = &job->args.items[position];
+    const char *folder =
+        policy_listed_path(graph->session->policy, strchr(*arg, '=') + 1, graph->arena);
+    if (!folder)
+        return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s is in no toolchain of the shared daemon",
+                       *arg);
+    *arg = text_format(graph->arena, "--device-lib-dir=%s", folder);
+    Disguise disguise = { .position = position };
+    if (!describe_library_folder(graph, folder, &disguise.keyed_as, err))
+        return false;
+    vec_push(graph->arena, &job->disguises, disguise);
+    return true;
+}
+
+static bool hide_paths_from_key(Graph *graph, ToolJob *job, Error *err)
 {
     /* The wrapper's IR has no debug info and includes nothing, so these never reach its object. */
     static const char *const joined[] = { "-fdebug-compilation-dir=*",
@@ -52,72 +68,63 @@ static bool hide_paths_from_key(Launch *launch, ToolJob *job, Error *err)
     static const char *const separate[] = { "-resource-dir", "-dumpdir", "-dwarf-debug-flags",
                                             NULL };
     for (size_t i = 0; i < job->args.count; i++) {
-        const char *arg = job->args.items[i], *folder = text_after(arg, "--device-lib-dir="),
-                   *keyed_as = "";
-        if (folder && !(folder = policy_listed_path(launch->session, folder)))
-            return decline(err, COUNTER_PASS_NOT_ALLOWED,
-                           "%s is in no toolchain of the shared daemon", arg);
-        if (folder)
-            job->args.items[i] = text_format(launch->arena, "--device-lib-dir=%s", folder);
-        if (folder && !describe_library_folder(launch, folder, &keyed_as, err))
-            return false;
-        if (folder || text_matches_any(arg, joined)
-            || (i && text_matches_any(job->args.items[i - 1], separate)))
-            vec_push(launch->arena, &job->disguises, (Disguise){ i, keyed_as });
+        const char *arg = job->args.items[i];
+        bool is_value = i && text_matches_any(job->args.items[i - 1], separate);
+        if (text_starts_with(arg, "--device-lib-dir=")) {
+            if (!key_library_folder(graph, job, i, err))
+                return false;
+        } else if (is_value || text_matches_any(arg, joined)) {
+            vec_push(graph->arena, &job->disguises, (Disguise){ i, "" });
+        }
     }
     return true;
 }
 
-static const char *producer_program(Segment segment, const char *name)
+static Content content_of(Segment segment, const char *name)
 {
-    each_job (job, segment)
-        if (strings_contain(&job->outputs, name))
-            return job->row->kind == JOB_TRANSFORM || job->each_of
-                        || strings_contain(&job->args, "-type=aoo")
-                     ? "a table"
-                     : job->row->program;
-    return "";
+    const Job *producer = segment_producer(segment, name);
+    if (!producer)
+        return CONTENT_ANY;
+    return producer->each_of || job_lists_members(producer) ? CONTENT_TABLE
+                                                            : producer->row->outputs;
 }
 
 /* The job list comes from the client. Tables and lists name files, and the IR that clang compiles
- * can include them, so for a shared daemon those must be ones that its own jobs made. */
-static bool reads_only_own_lists(const Launch *launch, Segment segment, const Job *job)
+ * can include them, so those must be ones that the daemon's own jobs made. */
+static bool reads_only_own_lists(Arena *arena, Segment segment, const Job *job)
 {
-    const char *program = job->row->program;
-    const char *source = text_equal(program, "clang-offload-wrapper") ? "a table"
-                       : text_equal(program, "clang") || text_equal(program, "llc")
-                           ? "clang-offload-wrapper"
-                           : NULL;
+    bool is_choosy = job->row->inputs != CONTENT_ANY;
+    if (is_choosy && (job->prepared.inputs.count || job->each_of))
+        return false;
     vec_each (arg, &job->args) {
         Strings names = { 0 };
-        arg_temps(launch->arena, *arg, &names);
-        const char *needed = **arg == '@' ? "a table" : source;
-        if (**arg == '@' && !names.count)
+        arg_temps(arena, *arg, &names);
+        bool is_list = **arg == '@';
+        if (is_list && (!names.count || job->each_of))
             return false;
+        Content needed = is_list ? CONTENT_TABLE : job->row->inputs;
         vec_each (name, &names)
-            if (needed && !strings_contain(&job->outputs, *name)
-                && !text_equal(producer_program(segment, *name), needed))
+            if (needed != CONTENT_ANY && !strings_contain(&job->outputs, *name)
+                && content_of(segment, *name) != needed)
                 return false;
     }
-    return !(source && job->prepared.inputs.count)
-        && !(job->each_of && (source || job_option(job, "@")));
+    return true;
 }
 
-bool launch_prepare_jobs(Launch *launch, Segment segment, Error *err)
+bool graph_prepare(Graph *graph, Segment segment, Error *err)
 {
     each_job (job, segment) {
-        if (job->is_done || !job->row->tool)
+        if (job->is_done || !job->row->action)
             continue;
         ToolJob *prepared = &job->prepared;
-        if (!identify_tool(launch, job, err)
-            || !tool_job_add_user_options(launch->session, prepared, &job->args, err)
-            || !hide_paths_from_key(launch, prepared, err))
+        if (!identify_tool(graph, job, err)
+            || !tool_job_add_user_options(graph->session, prepared, &job->args, err)
+            || !hide_paths_from_key(graph, prepared, err))
             return false;
-        if (launch->session->services->is_shared && !reads_only_own_lists(launch, segment, job))
+        if (graph->session->policy->confines_jobs
+            && !reads_only_own_lists(graph->arena, segment, job))
             return decline(err, COUNTER_PASS_NOT_ALLOWED,
                            "the shared daemon does not run %s on such a file", job->path);
-        prepared->depends_on_host_cpu =
-            job->row->tool == &opencl_aot_tool && opencl_aot_uses_host_cpu(&job->args);
     }
     return true;
 }

@@ -3,43 +3,13 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/response_file.h"
+#include "daemon/driver/dpcpp.h"
 #include "daemon/request/client_jobs.h"
 
 bool probe_check_flags(const Strings *words, Error *err)
 {
-    /* clang-format off */
-    static const char *const side_effects[] = {
-        "-v", "--verbose", "-###", "-#", "-dryrun", "-save-temps*", "--save-temps*", "-save-offload-code*",
-        "-fsycl-dump-device-code*", "-fproc-stat-report*", "-ftime-*", "-time", "-MJ*", "-ccc-*", "-print-*",
-        "--print-*", "-dump*", "--help*", "-help", "--version", "-V", "-fsycl-help*", "-gen-reproducer*",
-        "-gen-cdb-fragment-path", "-watch*", "-qopt-report*", NULL };
-    /* clang-format on */
-    const char *found = strings_find_match(words, side_effects);
+    const char *found = dpcpp_find_side_effect(words);
     return !found || decline(err, COUNTER_PASS_SIDE_FILES, "%s", found);
-}
-
-/* Intel's icpx lies in bin, and runs the clang in bin/compiler, which names that folder. */
-static bool is_in_installation(Arena *arena, const char *executable, const char *installed_dir)
-{
-    const char *folder = path_directory(arena, executable);
-    return text_equal(folder, installed_dir)
-        || text_equal(folder, path_directory(arena, installed_dir));
-}
-
-static bool is_vendors(Arena *arena, const char *executable, const char *installed_dir)
-{
-    static const char *const names[] = {
-        "icpx", "icx", "icx-*", "dpcpp", "dpcpp-*", "clang*", NULL
-    };
-    return text_matches_any(path_base(executable), names)
-        && is_in_installation(arena, executable, installed_dir);
-}
-
-static bool is_driver(Arena *arena, const ObservedProgram *program, const char *installed_dir)
-{
-    const char *name = path_base(program->executable);
-    return text_equal(path_directory(arena, program->executable), installed_dir)
-        && text_starts_with(name, "clang") && !text_starts_with(name, "clang-offload");
 }
 
 /* A wrapper may choose flags and variables, which the list and the driver's environment then show.
@@ -65,10 +35,10 @@ static void add_words(Arena *arena, const char *text, Strings *words)
 }
 
 /* Flags also come from a wrapper, from config files and from variables. */
-static bool check_hidden_flags(Launch *launch, const Probe *probe, const ObservedProgram *driver,
-                               Error *err)
+static bool check_hidden_flags(const Invocation *invocation, const Probe *probe,
+                               const ObservedProgram *driver, Error *err)
 {
-    Arena *arena = launch->arena;
+    Arena *arena = invocation->arena;
     Strings words = { 0 }, texts = { 0 };
     for (size_t i = 0; i < probe->seen.programs.count; i++)
         vec_each (arg, &probe->seen.programs.items[i].args)
@@ -78,13 +48,13 @@ static bool check_hidden_flags(Launch *launch, const Probe *probe, const Observe
     vec_each (sight, &probe->sifted.inputs)
         if (probe->is_vendors[sight->program] && !text_ends_with(sight->path, ".o"))
             vec_push(arena, &of_driver, *sight);
-    if (!view_read_texts(launch->session, &of_driver, &texts, err))
+    if (!view_read_texts(invocation->session, &of_driver, &texts, err))
         return false;
     vec_each (text, &texts)
         add_words(arena, *text, &words);
     vec_each (name, &probe->seen.variables) {
         const char *value = strings_lookup(&driver->env, *name);
-        if (value && (text_starts_with(*name, "CC_PRINT_") || text_starts_with(*name, "CC_LOG_")))
+        if (value && dpcpp_variable_has_side_effect(*name))
             return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *name);
         if (value)
             add_words(arena, value, &words);
@@ -92,84 +62,85 @@ static bool check_hidden_flags(Launch *launch, const Probe *probe, const Observe
     return probe_check_flags(&words, err);
 }
 
-static Strings find_env_changes(const Launch *launch, const ObservedProgram *first,
+static Strings find_env_changes(const Invocation *invocation, const ObservedProgram *first,
                                 const ObservedProgram *driver)
 {
     static const char *const of_shell[] = { "_", "SHLVL", "PWD", "OLDPWD", NULL };
-    Strings all = environment_changes(launch->arena, &first->env, &driver->env), kept = { 0 };
+    Strings all = environment_changes(invocation->arena, &first->env, &driver->env), kept = { 0 };
     vec_each (change, &all)
-        if (!text_matches_any(variable_name(launch->arena, *change), of_shell))
-            vec_push(launch->arena, &kept, *change);
+        if (!text_matches_any(variable_name(invocation->arena, *change), of_shell))
+            vec_push(invocation->arena, &kept, *change);
     return kept;
 }
 
-static bool examine_observed(Launch *launch, Probe *probe, const char *installed_dir, Error *err)
+static bool examine_observed(const Invocation *invocation, Probe *probe, const char *installed_dir,
+                             Error *err)
 {
-    Arena *arena = launch->arena;
+    Arena *arena = invocation->arena;
     const Observation *seen = &probe->seen;
     const ObservedProgram *driver = NULL;
     bool *vendors = arena_array(arena, bool, seen->programs.count);
     for (size_t i = 0; i < seen->programs.count; i++) {
         const ObservedProgram *program = &seen->programs.items[i];
-        vendors[i] = is_vendors(arena, program->executable, installed_dir);
-        if (is_driver(arena, program, installed_dir))
+        vendors[i] = dpcpp_is_own_program(arena, program->executable, installed_dir);
+        if (dpcpp_is_driver(arena, program->executable, installed_dir))
             driver = program;
     }
     probe->is_vendors = vendors;
     if (!driver)
         return decline(err, COUNTER_PASS_WRAPPER, "%s does not run the driver that it names",
-                       launch->compiler);
-    probe->env_changes = find_env_changes(launch, &seen->programs.items[0], driver);
+                       invocation->compiler);
+    probe->env_changes = find_env_changes(invocation, &seen->programs.items[0], driver);
     Setup setup = { .own_prefixes =
-                        strings_of(arena, text_format(arena, "%s/", launch->temp_folder)),
+                        strings_of(arena, text_format(arena, "%s/", invocation->temp_folder)),
                     .is_vendors = vendors };
     return check_wrapper(probe, driver, err)
-        && sightings_sift(launch->session, seen, &setup, &probe->sifted, err)
-        && check_hidden_flags(launch, probe, driver, err);
+        && sightings_sift(invocation->session, seen, &setup, &probe->sifted, err)
+        && check_hidden_flags(invocation, probe, driver, err);
 }
 
-static bool examine_unobserved(const Launch *launch, const char *installed_dir, Error *err)
+static bool examine_unobserved(const Invocation *invocation, const char *installed_dir, Error *err)
 {
-    static const char *const reports[] = { "CC_PRINT_*", "CC_LOG_*", NULL };
-    const char *real = path_real(launch->arena, launch->compiler);
-    const char *report = strings_find_match(&launch->session->env, reports);
-    if (report)
-        return decline(err, COUNTER_PASS_SIDE_FILES, "%s", report);
-    if (!real || !is_vendors(launch->arena, real, installed_dir))
+    const char *real = path_real(invocation->arena, invocation->compiler);
+    vec_each (variable, &invocation->session->env)
+        if (dpcpp_variable_has_side_effect(*variable))
+            return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *variable);
+    if (!real || !dpcpp_is_own_program(invocation->arena, real, installed_dir))
         return decline(err, COUNTER_PASS_WRAPPER, "%s is a wrapper, and cannot be observed here",
-                       launch->compiler);
+                       invocation->compiler);
     return true;
 }
 
-static bool check_observation(const Launch *launch, const Observation *seen, Error *err)
+static bool check_observation(const Invocation *invocation, const Observation *seen, Error *err)
 {
     if (*seen->failed_write)
-        return fail(err, ERR_SYSTEM, "the driver could not write in %s: %s", launch->temp_folder,
-                    seen->failed_write);
+        return fail(err, ERR_SYSTEM, "the driver could not write in %s: %s",
+                    invocation->temp_folder, seen->failed_write);
     if (*seen->trespass)
-        return decline(err, COUNTER_PASS_WRAPPER, "%s writes %s", launch->compiler, seen->trespass);
+        return decline(err, COUNTER_PASS_WRAPPER, "%s writes %s", invocation->compiler,
+                       seen->trespass);
     if (*seen->blind_spot)
-        return decline(err, COUNTER_PASS_WRAPPER, "%s %s", launch->compiler, seen->blind_spot);
+        return decline(err, COUNTER_PASS_WRAPPER, "%s %s", invocation->compiler, seen->blind_spot);
     return true;
 }
 
-bool probe_driver(Launch *launch, Probe *probe, Error *err)
+bool probe_driver(const Invocation *invocation, Probe *probe, Error *err)
 {
-    Arena *arena = launch->arena;
+    Arena *arena = invocation->arena;
     Strings flag = strings_of(arena, "-###");
     ClientRun run;
-    if (!client_probe(launch->session, &flag, &run, err))
+    if (!client_probe(invocation->session, &flag, &run, err))
         return false;
     *probe = (Probe){ .is_observed = run.is_observed, .seen = run.seen };
-    if (run.is_observed && !check_observation(launch, &run.seen, err))
+    if (run.is_observed && !check_observation(invocation, &run.seen, err))
         return false;
     if (run.result.wait_status != 0
-        || !job_list_parse(run.result.transcript, launch->temp_folder, arena, &probe->list)
+        || !job_list_parse(run.result.transcript, invocation->temp_folder, arena, &probe->list)
         || strstr(probe->list.warnings, "error: "))
         return decline(err, COUNTER_PASS_DRIVER_ERROR, "the driver gave no job list");
     const char *real = path_real(arena, probe->list.installed_dir);
     const char *installed_dir = real ? real : probe->list.installed_dir;
     if (run.is_observed)
-        return examine_observed(launch, probe, installed_dir, err);
-    return examine_unobserved(launch, installed_dir, err);
+        return examine_observed(invocation, probe, installed_dir, err);
+    return examine_unobserved(invocation, installed_dir, err);
 }

@@ -2,7 +2,8 @@
  * command would have done. The compiler may be anybody's wrapper around the driver. */
 #pragma once
 
-#include "daemon/driver/launch.h"
+#include "daemon/driver/invocation.h"
+#include "daemon/driver/job_list.h"
 #include "daemon/tools/sightings.h"
 
 typedef struct {
@@ -17,6 +18,6 @@ typedef struct {
 } Probe;
 
 /* Fails with ERR_DECLINED when the list cannot stand for the command. */
-bool probe_driver(Launch *launch, Probe *probe, Error *err);
+bool probe_driver(const Invocation *invocation, Probe *probe, Error *err);
 /* Declines flags that make the driver itself print or keep things that its list does not show. */
 bool probe_check_flags(const Strings *words, Error *err);

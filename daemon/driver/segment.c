@@ -1,79 +1,36 @@
-/* The device jobs between two client jobs are one action, so that a hit is one lookup. It is keyed
- * by the device code after unbundling, which a host-only edit does not change. */
-#include "base/files.h"
-#include "daemon/driver/launch.h"
+#include "daemon/driver/segment.h"
 
-static const ActionKind segment_kind = { "device link", WORK_NESTED, COUNTER_NONE, COUNTER_NONE };
+#include "base/files.h"
+#include "daemon/action/road.h"
+#include "daemon/driver/evaluate.h"
+
+static const ActionKind segment_kind = { .name = "device link",
+                                         .work = WORK_NESTED,
+                                         .is_shared = true };
 
 typedef struct {
-    Launch *launch;
+    Graph *graph;
     Segment segment;
     Strings results; /* the temporary files that outlive it */
 } Work;
 
-static bool is_all_ir(const Value *value)
+static Strings find_results(const Graph *graph, Segment segment)
 {
-    if (!value || value->blob)
-        return value && value->is_ir;
-    vec_each (row, &value->rows)
-        if (!is_all_ir(row->items[0]))
-            return false;
-    return true;
-}
-
-static bool take_shortcuts(Launch *launch, Segment segment, Error *err)
-{
-    each_job (job, segment) {
-        if (job->row->kind == JOB_UNBUNDLE && !launch_try_unbundle(launch, job, err))
-            return false;
-        if (job->row->kind == JOB_TO_IR && job->inputs.count == 1
-            && is_all_ir(map_get(&launch->values, job->inputs.items[0]))
-            && !launch_evaluate(launch, (Segment){ job, job + 1 }, err))
-            return false;
-    }
-    return true;
-}
-
-/* What compiles and trial links have left in the client's folder. */
-static bool fetch_from_client(Launch *launch, Segment segment, Error *err)
-{
-    Strings names = { 0 }, paths = { 0 };
-    each_job (job, segment)
-        vec_each (name, &job->inputs)
-            if (map_get(&launch->in_client, *name) && !map_get(&launch->values, *name)) {
-                vec_push(launch->arena, &names, *name);
-                vec_push(launch->arena, &paths,
-                         path_join(launch->arena, launch->temp_folder, *name));
-            }
-    ClientFile *files;
-    if (!client_files_identify(launch->session, &paths, &files, err))
-        return false;
-    for (size_t i = 0; i < names.count; i++) {
-        if (!files[i].blob)
-            return decline(err, COUNTER_PASS_UNKNOWN_JOB, "no job wrote %s", files[i].path);
-        map_put(&launch->values, names.items[i],
-                value_of_blob(launch->arena, files[i].blob, path_extension(names.items[i])));
-    }
-    return true;
-}
-
-static Strings find_results(const Launch *launch, Segment segment)
-{
-    Map read_later = { .arena = launch->arena };
-    each_job (job, ((Segment){ segment.end, launch->jobs.items + launch->jobs.count }))
+    Map read_later = { .arena = graph->arena };
+    each_job (job, graph_from(graph, segment.end))
         vec_each (name, &job->inputs)
             map_put(&read_later, *name, job);
     Strings results = { 0 };
     each_job (job, segment)
         vec_each (name, &job->outputs)
             if (!job->is_done && (job->destination || map_get(&read_later, *name)))
-                vec_push(launch->arena, &results, *name);
+                vec_push(graph->arena, &results, *name);
     return results;
 }
 
-static void add_job_to_key(const Launch *launch, const Job *job, Key *key)
+static void add_job_to_key(const Graph *graph, const Job *job, Key *key)
 {
-    key_text(key, "job", job->row->program);
+    key_text(key, "job", job->row->tool->name);
     key_text(key, "each of", job->each_of ? job->each_of : "");
     key_text(key, "item", job->each_of ? job->item_extension : "");
     if (job->prepared.tool)
@@ -81,10 +38,10 @@ static void add_job_to_key(const Launch *launch, const Job *job, Key *key)
     else
         key_strings(key, "args", &job->args);
     vec_each (name, &job->inputs) {
-        const Value *value = map_get(&launch->values, *name);
+        const Value *value = graph_value(graph, *name);
         NamedBlobs files = { 0 };
         if (value)
-            value_files(launch->session, value, "", *name, &files);
+            value_files(graph->session, value, "", *name, &files);
         vec_each (file, &files)
             key_digest(key, file->name, &file->blob->id.digest);
     }
@@ -93,84 +50,80 @@ static void add_job_to_key(const Launch *launch, const Job *job, Key *key)
 static bool run(Session *session, Action *action, Error *err)
 {
     const Work *work = action->context;
-    bool ok = launch_evaluate(work->launch, work->segment, err);
-    each_job (job, work->segment)
-        action_absorb(session, action, &job->actions);
+    bool ok = graph_evaluate(work->graph, work->segment, err);
+    Actions parts = segment_actions(session->arena, work->segment);
+    action_absorb(session, action, &parts);
+    if (!ok)
+        return false;
     Buffer facts = { .arena = session->arena };
     vec_each (name, &work->results) {
-        const Value *value = map_get(&work->launch->values, *name);
-        if (ok && !value)
+        const Value *value = graph_value(work->graph, *name);
+        if (!value)
             return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a job's input is missing");
-        if (ok)
-            put_value(&facts, &action->outputs, value);
+        put_value(&facts, &action->outputs, value);
     }
     action->facts = buffer_bytes(&facts);
-    return ok;
+    return true;
 }
 
-Action *launch_segment_action(Launch *launch, Segment segment, const Strings *results,
-                              const ActionKind *kind)
+Action *segment_action(Graph *graph, Segment segment, const Strings *results,
+                       const ActionKind *kind)
 {
-    Session *session = launch->session;
-    Work work = { launch, segment, *results };
+    Session *session = graph->session;
+    Work work = { graph, segment, *results };
     Key key = action_key_start(session, kind);
     key_own_code(&key);
     key_strings(&key, "results", results);
     each_job (job, segment)
         if (!job->is_done)
-            add_job_to_key(launch, job, &key);
-    Action *action = action_create(session, kind, launch->label, run,
-                                   arena_copy(launch->arena, &work, sizeof work));
+            add_job_to_key(graph, job, &key);
+    Action *action = action_create(session, kind, graph->label, run,
+                                   arena_copy(graph->arena, &work, sizeof work));
     action->key = key_finish(&key);
     return action;
 }
 
-bool launch_segment_results(Launch *launch, const Action *action, Row *values, Error *err)
+bool segment_results(Graph *graph, const Action *action, Row *values, Error *err)
 {
     Reader in = { .rest = action->facts };
     Blobs blobs = action->outputs;
     for (size_t count = ((const Work *)action->context)->results.count; count; count--)
-        vec_push(launch->arena, values, get_value(&in, &blobs, launch->arena));
+        vec_push(graph->arena, values, get_value(&in, &blobs, graph->arena));
     return !in.failed || fail(err, ERR_SYSTEM, "a stored device link is malformed");
 }
 
-static bool perform(Launch *launch, Segment segment, Error *err)
+static bool perform(Graph *graph, Segment segment, Error *err)
 {
     bool has_work = false;
     each_job (job, segment)
         has_work |= !job->is_done;
     if (!has_work)
         return true;
-    Strings results = find_results(launch, segment);
-    Action *action = launch_segment_action(launch, segment, &results, &segment_kind);
-    bool ok = action_perform(launch->session, action, err);
-    session_print_transcript(launch->session, action->transcript);
+    Strings results = find_results(graph, segment);
+    Action *action = segment_action(graph, segment, &results, &segment_kind);
+    bool ok = action_perform(graph->session, action, err);
+    session_print_transcript(graph->session, action->transcript);
     Row values = { 0 };
-    if (!ok || !launch_segment_results(launch, action, &values, err))
+    if (!ok || !segment_results(graph, action, &values, err))
         return false;
     for (size_t i = 0; i < values.count && i < results.count; i++)
-        map_put(&launch->values, results.items[i], values.items[i]);
+        graph_set_value(graph, results.items[i], values.items[i]);
     return true;
 }
 
-static bool deliver_destinations(Launch *launch, Segment segment, Error *err)
+static bool deliver_destinations(Graph *graph, Segment segment, Error *err)
 {
     each_job (job, segment) {
-        const Value *value =
-            job->destination ? map_get(&launch->values, job->outputs.items[0]) : NULL;
-        if (value && !blob_deliver(launch->session, value->blob, job->destination, 0, err))
+        if (!job->destination)
+            continue;
+        const Value *value = graph_value(graph, job->outputs.items[0]);
+        if (value && !blob_deliver(graph->session, value->blob, job->destination, 0, err))
             return false;
     }
     return true;
 }
 
-bool launch_run_segment(Launch *launch, Segment segment, Error *err)
+bool segment_run_whole(Graph *graph, Segment segment, Error *err)
 {
-    bool is_incremental = launch->session->settings.of[SETTING_MODE].number == MODE_INCREMENTAL,
-         did_run = false;
-    return fetch_from_client(launch, segment, err) && take_shortcuts(launch, segment, err)
-        && launch_prepare_jobs(launch, segment, err)
-        && (!is_incremental || launch_run_in_groups(launch, segment, &did_run, err))
-        && (did_run
-            || (perform(launch, segment, err) && deliver_destinations(launch, segment, err)));
+    return perform(graph, segment, err) && deliver_destinations(graph, segment, err);
 }

@@ -2,8 +2,10 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "daemon/action/road.h"
 #include "daemon/request/client_files.h"
-#include "daemon/tools/intel_aot.h"
+#include "daemon/tools/aot_tools.h"
+#include "daemon/tools/tool_run.h"
 
 #include <unistd.h>
 
@@ -94,8 +96,7 @@ bool shim_command(Session *session, Error *err)
     if (!call.args.count || !(is_ocloc ? parse_ocloc : parse_opencl_aot)(session->arena, &call)
         || call.inputs != 1 || !call.output)
         return decline(err, COUNTER_PASS_TOOL_CALL, "not a plain compile of SPIR-V");
-    ToolJob job = { .required_output = OUTPUT_NAME,
-                    .depends_on_host_cpu = !is_ocloc && opencl_aot_uses_host_cpu(&args) };
+    ToolJob job = { .required_output = OUTPUT_NAME };
     Blob *input;
     if (!find_input(session, &call, &input, err))
         return false;

@@ -7,9 +7,9 @@
 #include "daemon/action/slot.h"
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/executor.h"
-#include "daemon/request/policy.h"
+#include "daemon/farm/farm.h"
+#include "daemon/request/view.h"
 #include "daemon/schedule/scheduler.h"
-#include "daemon/tools/intel_aot.h"
 
 /* A link stops trying once this many more of its jobs have failed there than succeeded. */
 enum { FAILURE_MARGIN = 8, PING_PATIENCE_SECONDS = 5 };
@@ -18,23 +18,24 @@ enum { FAILURE_MARGIN = 8, PING_PATIENCE_SECONDS = 5 };
 
 size_t cluster_width(const Session *session, const ActionKind *kind)
 {
-    return (kind == &aot_action || kind->work == WORK_NESTED)
-                && *session->settings.of[SETTING_EXECUTOR].text
-             ? session->services->settings.of[SETTING_EXECUTOR_JOBS].number
-             : 0;
+    bool feeds_cluster = kind->may_run_on_node || kind->work == WORK_NESTED;
+    if (!feeds_cluster || !*session->settings.of[SETTING_EXECUTOR].text)
+        return 0;
+    return session->services->settings.of[SETTING_EXECUTOR_JOBS].number;
 }
 
-static bool has_given_up(Farm *farm)
+static bool has_given_up(FarmUse *farm)
 {
     LOCK(&farm->mutex);
     return farm->cluster_failures >= farm->cluster_successes + FAILURE_MARGIN;
 }
 
 /* Returns how many there have been. */
-static unsigned count_outcome(Farm *farm, bool ok)
+static unsigned count_outcome(FarmUse *farm, bool ok)
 {
     LOCK(&farm->mutex);
-    return ok ? ++farm->cluster_successes : ++farm->cluster_failures;
+    unsigned *count = ok ? &farm->cluster_successes : &farm->cluster_failures;
+    return ++*count;
 }
 
 /* Leaving the queue gains nothing while this machine is full too. One job leaves at a time, so that
@@ -42,9 +43,9 @@ static unsigned count_outcome(Farm *farm, bool ok)
 static bool local_slot_is_free(Session *session)
 {
     SchedulerLoad load = scheduler_load(session->services->scheduler);
-    int64_t now = monotonic_ns(), last = session->services->left_cluster_queue_ns;
+    int64_t now = monotonic_ns(), last = session->services->farm->left_queue_ns;
     return load.running + load.waiting < load.job_limit && now - last > 200 * NS_PER_MS
-        && atomic_compare_exchange_strong(&session->services->left_cluster_queue_ns, &last, now);
+        && atomic_compare_exchange_strong(&session->services->farm->left_queue_ns, &last, now);
 }
 
 static bool send_job(Session *session, Trip *trip, const ClusterJob *job, NamedBlobs inputs,
@@ -64,7 +65,7 @@ static Strings environment_for_node(Session *session, const Tool *tool)
 {
     Strings kept = { 0 };
     vec_each (variable, &session->env)
-        if (!session->services->is_shared && !variable_may_be_secret(*variable)
+        if (session->policy->lends_users_surroundings && !variable_may_be_secret(*variable)
             && !text_starts_with(*variable, "SYCLINK_"))
             vec_push(session->arena, &kept, *variable);
     return environment_with(session->arena, &kept, &tool->finders);
@@ -72,7 +73,7 @@ static Strings environment_for_node(Session *session, const Tool *tool)
 
 static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err)
 {
-    const ToolJob *job = action->context;
+    const ToolJob *job = action->tool_job;
     ClusterJob described = {
         .tool_name = job->tool->kind->name,
         .tool_path = job->tool->path,
@@ -82,7 +83,7 @@ static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err
         .env = environment_for_node(session, job->tool),
         .args = job->args,
         .required_output = job->required_output ? job->required_output : "",
-        .depends_on_host_cpu = job->depends_on_host_cpu,
+        .depends_on_host_cpu = tool_job_uses_host_cpu(job),
         .timeout_seconds = (uint32_t)session->settings.of[SETTING_TOOL_TIMEOUT].number,
         .outputs = job->outputs,
         .ignored_variables = session->settings.of[SETTING_IGNORED_VARIABLES].text,
@@ -115,7 +116,8 @@ static void report_fallback(Session *session, const Trip *trip, const Error *err
     const char *node = trip->node ? text_format(session->arena, "node %s: ", trip->node) : "";
     const char *remark =
         text_format(session->arena, "an AOT job runs locally: %s%s", node, err->message);
-    if (!trip->left_queue && count_outcome(&session->farm, false) == 1)
+    unsigned failures = trip->left_queue ? 0 : count_outcome(session->farm, false);
+    if (failures == 1)
         session_warn(session, "%s", remark);
     else
         journal_add_remark(&session->journal, remark);
@@ -133,7 +135,7 @@ static bool take_trip(Session *session, Action *action, uint64_t memory)
     bool ok = run_on_node(session, action, &trip, &err);
     slot_publish(session, ok ? "job_finished" : "job_failed", action);
     if (ok) {
-        count_outcome(&session->farm, true);
+        count_outcome(session->farm, true);
         session_count(session, COUNTER_CLUSTER_JOBS, 1);
         estimate_learn(session, action);
         journal_add_span(&session->journal, action->kind->name,
@@ -145,31 +147,31 @@ static bool take_trip(Session *session, Action *action, uint64_t memory)
     return ok;
 }
 
-/* What a shared daemon would refuse is left for the local run to refuse. */
-static bool is_allowed(Session *session, const ToolJob *job)
+/* What the policy forbids is left for the local run to refuse. */
+static bool can_travel(const Session *session, const ToolJob *job)
 {
     Error ignored;
-    vec_each (input, &job->inputs)
-        if (!policy_check_input(session, job->tool->kind->name, input->blob->path, &ignored))
-            return false;
-    return !job->disguises.count && !job->tool->experience->needs_client
-        && policy_check_arguments(session, &job->args, &ignored);
+    if (job->disguises.count || job->tool->experience->needs_client)
+        return false;
+    return tool_job_check_policy(session, job, &ignored);
 }
 
 bool cluster_run(Session *session, Action *action)
 {
-    if (!cluster_width(session, action->kind))
+    if (!cluster_width(session, action->kind) || !can_travel(session, action->tool_job))
         return false;
     Estimate estimate = estimate_for(session, action);
-    Ticket ticket = { .session = session, .kind = action->kind->name, .label = action->label };
-    Error ignored;
-    if (estimate.time_us / 1000 < session->settings.of[SETTING_EXECUTOR_MIN_MS].number
-        || !is_allowed(session, action->context)
-        || !scheduler_acquire(session->services->cluster, &ticket, &ignored))
+    if (estimate.time_us / 1000 < session->settings.of[SETTING_EXECUTOR_MIN_MS].number)
         return false;
-    bool ok = !has_given_up(&session->farm) && take_trip(session, action, estimate.memory);
+    Ticket ticket = slot_ticket(session, action);
+    Error ignored;
+    if (!scheduler_acquire(session->services->cluster, &ticket, &ignored))
+        return false;
+    bool has_run = false;
+    if (!has_given_up(session->farm))
+        has_run = take_trip(session, action, estimate.memory);
     scheduler_release(session->services->cluster, &ticket);
-    return ok;
+    return has_run;
 }
 
 bool cluster_ping(Session *session, const char **node, Error *err)

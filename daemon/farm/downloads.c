@@ -1,3 +1,7 @@
+/* A remote may cost a link two seconds more than it saves, and no more. So a request has a stock of
+ * patience: the time in which any of its lookups runs is taken from it, and each hit pays in what
+ * its work would have taken. Every request's deadline is what is left, and with too little left the
+ * link builds the rest itself. */
 #include "daemon/farm/downloads.h"
 
 #include "base/clock.h"
@@ -34,7 +38,7 @@ typedef struct {
 } Download;
 
 /* Returns the patience that is left. */
-static int64_t account(Farm *farm, int lookups_change, int64_t saved_ns)
+static int64_t account(FarmUse *farm, int lookups_change, int64_t saved_ns)
 {
     LOCK(&farm->mutex);
     int64_t now = monotonic_ns();
@@ -46,7 +50,7 @@ static int64_t account(Farm *farm, int lookups_change, int64_t saved_ns)
     return left < PATIENCE_NS ? left : PATIENCE_NS;
 }
 
-static unsigned lookups_running(Farm *farm)
+static unsigned lookups_running(FarmUse *farm)
 {
     LOCK(&farm->mutex);
     return farm->lookups_running;
@@ -80,7 +84,7 @@ static bool fetch_entry(Download *download, const Digest *key, const char *name)
     Session *session = download->session;
     LOCAL_ARENA(arena);
     Buffer encoded = { .arena = arena };
-    Deadline deadline = deadline_in(download->patience_ns, 0, session->cancel_fd);
+    Deadline deadline = deadline_in(download->patience_ns, 0, session->cancellation.fd);
     Receiver receiver = receiver_into(&encoded, REMOTE_ENTRY_LIMIT);
     RemoteRequest request = { .name = name, .receiver = &receiver, .deadline = &deadline };
     Error err;
@@ -109,7 +113,7 @@ static bool fetch_variant(Download *download, Action *action)
         VariantMatch match = variant_match(session, &download->entry.record, &next);
         if (match != VARIANT_IS_ANOTHERS)
             return match == VARIANT_HOLDS;
-        download->patience_ns = account(&session->farm, 0, 0);
+        download->patience_ns = account(session->farm, 0, 0);
         if (download->patience_ns < LEAST_PATIENCE_NS) {
             action->remote_key = next;
             return false;
@@ -124,7 +128,7 @@ static bool fetch_blob(void *context, size_t index, Error *err)
     Session *session = download->session;
     const BlobId *wanted = &download->entry.record.outputs.items[index],
                  *object = &download->entry.objects.items[index];
-    int64_t left_ns = account(&session->farm, 0, 0);
+    int64_t left_ns = account(session->farm, 0, 0);
     const char *path;
     if (left_ns < LEAST_PATIENCE_NS / 2)
         return fail(err, ERR_SYSTEM, "out of time");
@@ -135,7 +139,7 @@ static bool fetch_blob(void *context, size_t index, Error *err)
     /* Downloads that run side by side share the line, and so the time that they earn. */
     Deadline deadline =
         deadline_in(left_ns < download->patience_ns ? left_ns : download->patience_ns,
-                    download->saving_ns * lookups_running(&session->farm), session->cancel_fd);
+                    download->saving_ns * lookups_running(session->farm), session->cancellation.fd);
     deadline.size = object->size;
     RemoteRequest request = { .name = remote_object_name(&object->digest, session->arena),
                               .receiver =
@@ -158,44 +162,46 @@ static bool fetch_blobs(Download *download, size_t width)
     Session *session = download->session;
     const Record *record = &download->entry.record;
     uint64_t cost_us = record->cost_us < UINT32_MAX ? record->cost_us : UINT32_MAX;
-    download->patience_ns = account(&session->farm, 0, 0);
+    download->patience_ns = account(session->farm, 0, 0);
     if (download->patience_ns < LEAST_PATIENCE_NS / 2)
         return false;
     download->saving_ns =
         (int64_t)cost_us * 1000 / scheduler_load(session->services->scheduler).job_limit;
     download->outputs = arena_array(session->arena, Blob *, record->outputs.count);
-    account(&session->farm, 0, download->saving_ns);
+    account(session->farm, 0, download->saving_ns);
     Error err;
     bool ok = workers_run(record->outputs.count, width, fetch_blob, download, &err);
-    account(&session->farm, 0, ok ? 0 : -download->saving_ns);
+    account(session->farm, 0, ok ? 0 : -download->saving_ns);
     return ok;
 }
 
-static bool is_worth_asking(Session *session, Remote *remote, const Action *action)
+static bool is_worth_asking(Session *session, Remote *remote, Action *action)
 {
     if (remote_wants_probe(remote))
-        uploads_add_probe(session->services->uploads, remote);
+        uploads_add_probe(session->services->farm->uploads, remote);
     const char *cause = remote_pause_cause(remote, LOOKUPS, session->arena);
     if (cause)
         journal_add_remark(&session->journal,
                            text_format(session->arena, "The remote cache is paused: %s", cause));
-    return !cause && account(&session->farm, 0, 0) >= LEAST_PATIENCE_NS
-        && outweighs_round_trip(remote, action, estimate_for(session, action).time_us);
+    if (cause || account(session->farm, 0, 0) < LEAST_PATIENCE_NS)
+        return false;
+    return outweighs_round_trip(remote, action, estimate_for(session, action).time_us);
 }
 
 bool download_result(Session *session, Action *action, size_t width)
 {
     Download download = { .session = session, .remote = farm_remote(session) };
-    if (!download.remote || session->cancelled)
+    if (!download.remote || session->cancellation.is_set)
         return false;
     if (!is_worth_asking(session, download.remote, action)) {
         session_count(session, COUNTER_REMOTE_SKIPPED, 1);
         return false;
     }
     int64_t started_ns = monotonic_ns();
-    download.patience_ns = account(&session->farm, 1, 0);
+    download.patience_ns = account(session->farm, 1, 0);
     bool is_hit = fetch_variant(&download, action) && fetch_blobs(&download, width);
-    if (account(&session->farm, -1, 0) < LEAST_PATIENCE_NS
+    int64_t left_ns = account(session->farm, -1, 0);
+    if (left_ns < LEAST_PATIENCE_NS
         && remote_round_trip_ns(download.remote, 1) > SLOW_ROUND_TRIP_NS) {
         session_count(session, COUNTER_REMOTE_ERRORS, 1);
         pause_lookups(&download, "it is too slow", download.entry_name, 2 * SLOW_ROUND_TRIP_NS);

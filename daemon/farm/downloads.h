@@ -3,8 +3,6 @@
 
 #include "daemon/farm/sharing.h"
 
-enum { DOWNLOADS_AT_ONCE = 16 };
-
 /* On a hit, fills in the action's result, with its outputs checked and pinned. Anything else is a
  * miss. `width` is how many blobs it may fetch at once. */
 bool download_result(Session *session, Action *action, size_t width);

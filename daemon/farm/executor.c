@@ -1,3 +1,6 @@
+/* The prefix is any command that carries bytes to another machine, and tells us nothing of it. So
+ * one loop feeds the job in and reads the answer out, and knows the node only by its lines: before
+ * its greeting the job is queued, and after it, silence means that the node is lost. */
 #include "daemon/farm/executor.h"
 
 #include "base/clock.h"
@@ -5,6 +8,7 @@
 #include "base/process.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
+#include "daemon/farm/farm.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,21 +71,27 @@ static bool describe_command(Session *session, const Trip *trip, Spawn *spawn, S
     return spawn->path || fail(err, ERR_SYSTEM, "cannot find %s on PATH", spawn->argv.items[0]);
 }
 
+static bool make_pipes(Exchange *exchange, Spawn *spawn, Error *err)
+{
+    for (int stream = TO_NODE; stream <= COMPLAINTS; stream++) {
+        int ends[2];
+        if (pipe2(ends, O_CLOEXEC) != 0)
+            return fail_errno(err, ERR_SYSTEM, "cannot make a pipe");
+        bool we_write = stream == TO_NODE;
+        int ours = we_write ? ends[1] : ends[0];
+        fcntl(ours, F_SETFL, O_NONBLOCK);
+        exchange->watch[stream] = (struct pollfd){ ours, we_write ? POLLOUT : POLLIN, 0 };
+        spawn->fds[stream] = we_write ? ends[0] : ends[1];
+    }
+    return true;
+}
+
 static bool start(Exchange *exchange, pid_t *pid, Error *err)
 {
     Spawn spawn = { SPAWN_DEFAULTS, .isolated = true };
     Strings env;
-    bool ok = describe_command(exchange->session, exchange->trip, &spawn, &env, err);
-    for (int stream = TO_NODE; ok && stream <= COMPLAINTS; stream++) {
-        int ends[2], ours = stream == TO_NODE;
-        if (!(ok =
-                  pipe2(ends, O_CLOEXEC) == 0 || fail_errno(err, ERR_SYSTEM, "cannot make a pipe")))
-            break;
-        fcntl(ends[ours], F_SETFL, O_NONBLOCK);
-        exchange->watch[stream] = (struct pollfd){ ends[ours], ours ? POLLOUT : POLLIN, 0 };
-        spawn.fds[stream] = ends[!ours];
-    }
-    ok = ok && process_spawn(&spawn, pid, err);
+    bool ok = describe_command(exchange->session, exchange->trip, &spawn, &env, err)
+           && make_pipes(exchange, &spawn, err) && process_spawn(&spawn, pid, err);
     for (int stream = TO_NODE; stream <= COMPLAINTS; stream++)
         fd_close(&spawn.fds[stream]);
     return ok;
@@ -203,16 +213,22 @@ bool executor_send(Session *session, Trip *trip, const Parcel *job, Parcel *answ
     Exchange exchange = {
         .session = session,
         .trip = trip,
-        .watch = { { .fd = -1 }, { .fd = -1 }, { .fd = -1 }, { session->cancel_fd, POLLIN, 0 } },
+        .watch = { { .fd = -1 },
+                   { .fd = -1 },
+                   { .fd = -1 },
+                   { session->cancellation.fd, POLLIN, 0 } },
         .unsent = packed,
         .answer_file = answer_file,
         .complaints.arena = session->arena,
     };
     pid_t pid = -1;
-    bool started = start(&exchange, &pid, err), ok = started && pump(&exchange, err);
+    bool started = start(&exchange, &pid, err);
+    bool ok = started && pump(&exchange, err);
     finish(&exchange, started ? pid : -1);
+    if (!ok)
+        return false;
+    if (!exchange.is_answering)
+        return fail_unanswered(&exchange, err);
     lseek(answer_file, 0, SEEK_SET);
-    return ok
-        && (exchange.is_answering ? parcel_read(session, answer_file, answer, err)
-                                  : fail_unanswered(&exchange, err));
+    return parcel_read(session, answer_file, answer, err);
 }

@@ -2,19 +2,12 @@
 
 #include "base/environment.h"
 #include "base/lock.h"
-#include "cache/remote/remote.h"
-#include "daemon/request/session.h"
 
 void farm_begin(Session *session)
 {
     Setting *ours = session->settings.of;
-    /* A user's own remote could poison the common store, and their executor is any command. */
-    if (session->services->is_shared) {
-        bool wants_read_only = ours[SETTING_REMOTE_READ_ONLY].number;
-        for (SettingId id = SETTING_IGNORED_VARIABLES; id <= SETTING_EXECUTOR_QUEUE_TIMEOUT; id++)
-            ours[id] = session->services->settings.of[id];
-        ours[SETTING_REMOTE_READ_ONLY].number |= wants_read_only;
-    }
+    session->farm = arena_new(session->arena, FarmUse);
+    pthread_mutex_init(&session->farm->mutex, NULL);
     if (!session->services->store)
         ours[SETTING_REMOTE].text = "";
     if (*ours[SETTING_REMOTE].text)
@@ -23,18 +16,20 @@ void farm_begin(Session *session)
 
 void farm_end(Session *session)
 {
-    remote_release(session->farm.remote);
+    if (session->farm)
+        remote_release(session->farm->remote);
 }
 
 Strings farm_environment(const Session *session)
 {
-    return session->services->is_shared ? environment_of_process(session->arena)
-                                        : session->request.env;
+    if (session->policy->has_own_settings)
+        return environment_of_process(session->arena);
+    return session->request.env;
 }
 
 const char *farm_folder(const Session *session)
 {
-    return session->services->is_shared ? "/" : session->request.cwd;
+    return session->policy->has_own_settings ? "/" : session->request.cwd;
 }
 
 bool farm_open_remote(Session *session, Remote **remote, Error *err)
@@ -45,15 +40,17 @@ bool farm_open_remote(Session *session, Remote **remote, Error *err)
                        err))
         return fail_reworded(err, "cannot use the remote cache %s: %s", endpoint.shown,
                              err->message);
-    *remote = remote_acquire(session->services->remotes, &endpoint);
+    *remote = remote_acquire(session->services->farm->remotes, &endpoint);
     return true;
 }
 
 static bool seek_remote(Session *session, Remote **remote, Error *err)
 {
-    Farm *farm = &session->farm;
+    FarmUse *farm = session->farm;
     LOCK(&farm->mutex);
-    bool ok = farm->has_sought_remote || farm_open_remote(session, &farm->remote, err);
+    bool ok = true;
+    if (!farm->has_sought_remote)
+        ok = farm_open_remote(session, &farm->remote, err);
     farm->has_sought_remote = true;
     *remote = farm->remote;
     return ok;

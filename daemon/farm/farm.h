@@ -1,34 +1,40 @@
-/* One request's dealings with the remote cache and the cluster. Neither can fail a link: trouble is
- * counted, and ends in one warning. Any thread. */
+/* The state of the remote cache and the cluster. Neither can fail a link: trouble is counted, and
+ * ends in one warning. Any thread. */
 #pragma once
 
-#include "base/text.h"
+#include "cache/remote/remote.h"
+#include "daemon/request/session.h"
 
-#include <pthread.h>
+/* The daemon's. */
+typedef struct Farm {
+    Remotes *remotes;
+    struct Uploads *uploads;
+    _Atomic int64_t left_queue_ns; /* when a job last left the cluster's queue to run here */
+} Farm;
 
-typedef struct {
+/* One request's. */
+typedef struct FarmUse {
     pthread_mutex_t mutex;
     bool has_sought_remote;
-    struct Remote *remote;
+    Remote *remote; /* NULL until then, and when the settings are wrong */
 
     /* Lookups run side by side, so waiting is counted while at least one does. */
     unsigned lookups_running;
-    int64_t waiting_since_ns, waited_ns, saved_ns;
+    int64_t waiting_since_ns, waited_ns;
+    int64_t saved_ns; /* what the hits so far would have taken to build */
 
     unsigned cluster_successes, cluster_failures;
-} Farm;
+} FarmUse;
 
-typedef struct Session Session;
-
-/* Call once the settings are known. */
+/* Call once the session's settings are known. farm_end also takes one that never began. */
 void farm_begin(Session *session);
 void farm_end(Session *session);
 
-/* The client's environment and folder; for a shared daemon, its own. */
+/* The client's environment and folder; where the daemon has its own settings, its own. */
 Strings farm_environment(const Session *session);
 const char *farm_folder(const Session *session);
 
 /* Fails with ERR_INPUT when the settings are wrong. The caller releases *remote. */
-bool farm_open_remote(Session *session, struct Remote **remote, Error *err);
+bool farm_open_remote(Session *session, Remote **remote, Error *err);
 /* NULL when there is none, or its settings are wrong. */
-struct Remote *farm_remote(Session *session);
+Remote *farm_remote(Session *session);

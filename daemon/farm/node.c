@@ -5,9 +5,9 @@
 #include "base/program_search.h"
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/parcel.h"
-#include "daemon/pipeline/target.h"
 #include "daemon/schedule/workers.h"
-#include "daemon/tools/intel_aot.h"
+#include "daemon/tools/aot_tools.h"
+#include "daemon/tools/tool_run.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -23,7 +23,7 @@ static void *keep_in_touch(void *argument)
     AUTO_CLOSE int signalled = signalfd(-1, &signals, SFD_CLOEXEC);
     struct pollfd watch[] = { { STDIN_FILENO, POLLRDHUP, 0 },
                               { signalled, POLLIN, 0 },
-                              { session->cancel_fd, POLLIN, 0 } };
+                              { session->cancellation.fd, POLLIN, 0 } };
     while (poll(watch, COUNT_OF(watch), HEARTBEAT_MS) <= 0)
         if (!fd_write_all(STDOUT_FILENO, bytes_of("\n")))
             break;
@@ -44,9 +44,7 @@ static bool is_same_tool(Session *session, const ClusterJob *job, const ToolKind
 static bool find_tool(Session *session, const ClusterJob *job, const Tool **tool, Error *err)
 {
     Arena *arena = session->arena;
-    const ToolKind *kind;
-    for (size_t i = 0; (kind = target_tool(i)) && !text_equal(kind->name, job->tool_name);)
-        i++;
+    const ToolKind *kind = aot_tool_named(job->tool_name);
     if (!kind)
         return fail(err, ERR_INPUT, "its syclink does not know %s", job->tool_name);
     Strings own = { 0 };
@@ -75,6 +73,8 @@ static bool run_job(Session *session, ClusterResult *result, NamedBlobs *outputs
         return fail(err, ERR_INPUT, "the job is malformed");
     if (!*job.tool_name)
         return true;
+    /* A node answers with the daemon's kind of digest. */
+    session->algorithm = job.key.algorithm;
     session->settings.of[SETTING_TOOL_TIMEOUT].number = job.timeout_seconds;
     session->settings.of[SETTING_IGNORED_VARIABLES].text = job.ignored_variables;
     session->settings.of[SETTING_IGNORED_PATHS].text = job.ignored_paths;
@@ -84,8 +84,7 @@ static bool run_job(Session *session, ClusterResult *result, NamedBlobs *outputs
     ToolJob tool_job = { .args = job.args,
                          .outputs = job.outputs,
                          .inputs = parcel.files,
-                         .required_output = *job.required_output ? job.required_output : NULL,
-                         .depends_on_host_cpu = job.depends_on_host_cpu };
+                         .required_output = *job.required_output ? job.required_output : NULL };
     if (!find_tool(session, &job, &tool_job.tool, err))
         return false;
     Action *action = tool_job_action(session, &aot_action, job.label, &tool_job);

@@ -60,9 +60,14 @@ static bool read_file(Session *session, int fd, const BlobId *id, Blob **blob, E
             return fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
         left -= size;
     }
-    return blob_from_scratch(session, path, blob, err)
-        && (digest_equal(&(*blob)->id.digest, &id->digest)
-            || fail(err, ERR_SYSTEM, "a file was damaged on the way"));
+    BlobId found;
+    if (!digest_of_file(id->digest.algorithm, to, -1, &found))
+        return fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    if (!digest_equal(&found.digest, &id->digest))
+        return fail(err, ERR_SYSTEM, "a file was damaged on the way");
+    *blob = blob_from_id(session, found);
+    (*blob)->path = path;
+    return true;
 }
 
 static bool read_header(Arena *arena, int fd, Reader *header, Error *err)
@@ -95,9 +100,6 @@ bool parcel_read(Session *session, int fd, Parcel *parcel, Error *err)
         BlobId id = { .digest = get_digest(&in) };
         id.size = get_u64(&in);
         in.failed |= strchr(name, '/') != NULL;
-        /* A node answers with the daemon's kind of digest. */
-        if (!session->peer && !in.failed)
-            session->algorithm = id.digest.algorithm;
         vec_push(arena, &parcel->files, (NamedBlob){ .name = name });
         vec_push(arena, &ids, id);
     }

@@ -3,10 +3,9 @@
 /* The first few requests also pay for connecting. */
 enum { ROUND_TRIP_SAMPLES = 4 };
 
-bool action_is_shared(const Session *session, const Action *action)
+bool sharing_takes(const Session *session, const ActionKind *kind)
 {
-    return *session->settings.of[SETTING_REMOTE].text
-        && (action->kind->work == WORK_NESTED || action->kind->built);
+    return kind->is_shared && *session->settings.of[SETTING_REMOTE].text;
 }
 
 bool outweighs_round_trip(Remote *remote, const Action *action, uint64_t cost_us)

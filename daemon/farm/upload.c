@@ -15,6 +15,7 @@ typedef struct {
     Remote *remote;
     const Strings *paths;
     BlobId *objects;
+    RemoteStatus *statuses; /* of each blob that was tried */
 } Sending;
 
 RemoteStatus upload_object(Remote *remote, const char *name, Bytes content, Error *err)
@@ -40,7 +41,6 @@ static bool map_compressed(const char *path, Bytes *compressed, Error *err)
     return ok;
 }
 
-/* A failure leaves its RemoteStatus in err->status. */
 static bool send_blob(void *context, size_t index, Error *err)
 {
     const Sending *sending = context;
@@ -54,17 +54,27 @@ static bool send_blob(void *context, size_t index, Error *err)
         status = upload_object(sending->remote, remote_object_name(&object->digest, arena),
                                compressed, err);
     }
-    err->status = (int)status;
+    sending->statuses[index] = status;
     return status == REMOTE_OK;
+}
+
+/* Blobs are started in order, so all before it were tried. */
+static RemoteStatus first_failure(const Sending *sending)
+{
+    size_t index = 0;
+    while (sending->statuses[index] == REMOTE_OK)
+        index++;
+    return sending->statuses[index];
 }
 
 RemoteStatus upload_result(Remote *remote, const Digest *key, const Record *record,
                            const Strings *paths, Error *err)
 {
     LOCAL_ARENA(arena);
-    Sending sending = { remote, paths, arena_array(arena, BlobId, paths->count) };
+    Sending sending = { remote, paths, arena_array(arena, BlobId, paths->count),
+                        arena_array(arena, RemoteStatus, paths->count) };
     if (!workers_run(paths->count, BLOBS_AT_ONCE, send_blob, &sending, err))
-        return (RemoteStatus)err->status;
+        return first_failure(&sending);
     RemoteEntry entry = { *record, { sending.objects, paths->count, 0 } };
     Bytes encoded;
     if (!remote_entry_encode(&entry, key, arena, &encoded))

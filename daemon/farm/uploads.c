@@ -1,3 +1,7 @@
+/* A link does not wait for its uploads. Each result is hard-linked into a folder of our own, which
+ * outlives the request and eviction, and a few threads work through the tasks oldest first. A task
+ * stays in the list until it has finished, so a flush only has to wait for the list's head to pass
+ * the tasks that were there before it. */
 #include "daemon/farm/uploads.h"
 
 #include "base/clock.h"
@@ -6,7 +10,6 @@
 #include "cache/remote/entry.h"
 #include "daemon/farm/upload.h"
 #include "daemon/request/log.h"
-#include "daemon/request/report.h"
 #include "daemon/schedule/workers.h"
 
 #include <stdio.h>
@@ -17,8 +20,8 @@ enum { THREAD_LIMIT = 8, QUEUE_LIMIT = 100000 };
 /* One allocation, since thousands may wait. A probe has no record. */
 typedef struct Task {
     TAILQ_ENTRY(Task) place;
-    uint64_t number;
-    bool is_taken;
+    uint64_t number; /* in the order of arrival */
+    bool is_taken;   /* by a thread */
     Remote *remote;
     Digest key;
     size_t size;
@@ -68,18 +71,23 @@ static void send_result(Uploads *uploads, const Task *task, const Record *record
 {
     LOCAL_ARENA(arena);
     const char *cause = remote_pause_cause(task->remote, UPLOADS, arena);
+    if (cause) {
+        note_loss(uploads, task->remote, cause);
+        return;
+    }
     Error err;
-    RemoteStatus status =
-        cause ? REMOTE_BROKEN : upload_result(task->remote, &task->key, record, paths, &err);
+    RemoteStatus status = upload_result(task->remote, &task->key, record, paths, &err);
     if (status == REMOTE_OK) {
         store_count(uploads->store, COUNTER_REMOTE_UPLOADS, 1);
         return;
     }
-    note_loss(uploads, task->remote, cause ? cause : err.message);
-    if (cause)
-        return;
+    note_loss(uploads, task->remote, err.message);
     store_count(uploads->store, COUNTER_REMOTE_ERRORS, 1);
-    if (status == REMOTE_UNFIT || remote_pause(task->remote, UPLOADS, err.message, NULL))
+    /* One result that does not fit says nothing of the server. A pause is logged only once. */
+    bool is_news = true;
+    if (status != REMOTE_UNFIT)
+        is_news = remote_pause(task->remote, UPLOADS, err.message, NULL);
+    if (is_news)
         log_line("cannot upload to %s: %s", remote_endpoint(task->remote)->shown, err.message);
 }
 
@@ -98,32 +106,38 @@ static void perform(Uploads *uploads, const Task *task)
         unlink(*path);
 }
 
-/* Ends `done`, and waits for the next. NULL when the daemon is closing and none is left. */
-static Task *exchange_task(Uploads *uploads, Task *done)
+static void end_task(Uploads *uploads, Task *task)
 {
     LOCK(&uploads->mutex);
-    if (done) {
-        TAILQ_REMOVE(&uploads->tasks, done, place);
-        remote_release(done->remote);
-        free(done);
-        uploads->pending--;
-        pthread_cond_broadcast(&uploads->finished);
-    }
-    for (;; pthread_cond_wait(&uploads->queued, &uploads->mutex)) {
-        Task *task = TAILQ_FIRST(&uploads->tasks);
-        while (task && task->is_taken)
-            task = TAILQ_NEXT(task, place);
-        if (task)
-            task->is_taken = true;
-        if (task || uploads->is_closing)
-            return task;
+    TAILQ_REMOVE(&uploads->tasks, task, place);
+    remote_release(task->remote);
+    free(task);
+    uploads->pending--;
+    pthread_cond_broadcast(&uploads->finished);
+}
+
+/* Waits for one. NULL when the daemon is closing and none is left. */
+static Task *take_task(Uploads *uploads)
+{
+    LOCK(&uploads->mutex);
+    for (;;) {
+        list_each (task, &uploads->tasks)
+            if (!task->is_taken) {
+                task->is_taken = true;
+                return task;
+            }
+        if (uploads->is_closing)
+            return NULL;
+        pthread_cond_wait(&uploads->queued, &uploads->mutex);
     }
 }
 
 static void *work(void *uploads)
 {
-    for (Task *task = NULL; (task = exchange_task(uploads, task));)
+    for (Task *task = take_task(uploads); task; task = take_task(uploads)) {
         perform(uploads, task);
+        end_task(uploads, task);
+    }
     return NULL;
 }
 
@@ -135,9 +149,12 @@ static void enqueue(Uploads *uploads, Remote *remote, const Digest *key, Bytes e
     LOCK(&uploads->mutex);
     task->number = uploads->next_number++;
     TAILQ_INSERT_TAIL(&uploads->tasks, task, place);
-    if (++uploads->pending > uploads->thread_count && uploads->thread_count < THREAD_LIMIT)
-        uploads->thread_count +=
-            worker_thread_start(&uploads->threads[uploads->thread_count], work, uploads);
+    uploads->pending++;
+    bool wants_thread =
+        uploads->pending > uploads->thread_count && uploads->thread_count < THREAD_LIMIT;
+    if (wants_thread
+        && worker_thread_start(&uploads->threads[uploads->thread_count], work, uploads))
+        uploads->thread_count++;
     pthread_cond_signal(&uploads->queued);
 }
 
@@ -148,7 +165,7 @@ void uploads_add_probe(Uploads *uploads, Remote *remote)
 
 static bool hold_outputs(Session *session, const Action *action, Strings *paths, Error *err)
 {
-    Uploads *uploads = session->services->uploads;
+    Uploads *uploads = session->services->farm->uploads;
     if (uploads_pending(uploads) >= QUEUE_LIMIT)
         return fail(err, ERR_SYSTEM, "too many uploads are waiting");
     scratch_forget_if_deleted(&uploads->scratch);
@@ -165,10 +182,10 @@ static bool hold_outputs(Session *session, const Action *action, Strings *paths,
 void uploads_add(Session *session, const Action *action, const Record *record)
 {
     const Setting *settings = session->settings.of;
-    Remote *remote = action_is_shared(session, action) && record->outputs.count
-                          && !settings[SETTING_REMOTE_READ_ONLY].number
-                       ? farm_remote(session)
-                       : NULL;
+    if (!sharing_takes(session, action->kind) || !record->outputs.count
+        || settings[SETTING_REMOTE_READ_ONLY].number)
+        return;
+    Remote *remote = farm_remote(session);
     if (!remote || !outweighs_round_trip(remote, action, record->cost_us)
         || !record_fits_remote(session, record))
         return;
@@ -176,17 +193,17 @@ void uploads_add(Session *session, const Action *action, const Record *record)
     Strings paths = { 0 };
     Error err;
     if (!hold_outputs(session, action, &paths, &err)) {
-        note_loss(session->services->uploads, remote, err.message);
+        note_loss(session->services->farm->uploads, remote, err.message);
         vec_each (path, &paths)
             unlink(*path);
         return;
     }
-    const Digest *variant = action->remote_key.algorithm ? &action->remote_key : &action->key;
-    Digest key = remote_entry_key(variant, settings[SETTING_REMOTE_NAMESPACE].text, arena);
+    Digest key =
+        remote_entry_key(&action->remote_key, settings[SETTING_REMOTE_NAMESPACE].text, arena);
     Buffer encoded = { .arena = arena };
     put_bytes(&encoded, record_encode(record, &key, arena));
     put_strings(&encoded, &paths);
-    enqueue(session->services->uploads, remote, &key, buffer_bytes(&encoded));
+    enqueue(session->services->farm->uploads, remote, &key, buffer_bytes(&encoded));
 }
 
 size_t uploads_pending(Uploads *uploads)
@@ -195,11 +212,9 @@ size_t uploads_pending(Uploads *uploads)
     return uploads->pending;
 }
 
-bool flush_command(Session *session, Error *err)
+bool uploads_flush(Session *session, Error *err)
 {
-    Uploads *uploads = session->services->uploads;
-    if (!report_check_flags(session, NULL, err))
-        return false;
+    Uploads *uploads = session->services->farm->uploads;
     LOCK(&uploads->mutex);
     uint64_t end = uploads->next_number;
     while (!TAILQ_EMPTY(&uploads->tasks) && TAILQ_FIRST(&uploads->tasks)->number < end) {

@@ -16,5 +16,5 @@ void uploads_add(Session *session, const Action *action, const Record *record);
 void uploads_add_probe(Uploads *uploads, Remote *remote);
 size_t uploads_pending(Uploads *uploads);
 
-/* `syclink flush`: waits for the uploads that were queued before it. */
-bool flush_command(Session *session, Error *err);
+/* Waits for the uploads that were queued before this call, and warns of those that were lost. */
+bool uploads_flush(Session *session, Error *err);

@@ -1,6 +1,7 @@
 #include "daemon/pipeline/details.h"
 
 #include "base/files.h"
+#include "daemon/action/road.h"
 #include "daemon/pipeline/images.h"
 
 #include <unistd.h>

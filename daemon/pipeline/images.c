@@ -5,16 +5,25 @@
 #include "daemon/pipeline/images.h"
 
 #include "base/process.h"
+#include "daemon/action/queue.h"
 #include "daemon/pipeline/target.h"
 #include "daemon/program/outline.h"
+#include "daemon/tools/aot_tools.h"
 #include "daemon/tools/engine_pool.h"
-#include "daemon/tools/intel_aot.h"
+#include "daemon/tools/tool_run.h"
 
 #include <unistd.h>
 
-static const ActionKind image_kind = { "image", WORK_DEVICE, COUNTER_IMAGES_BUILT,
-                                       COUNTER_IMAGES_REUSED };
-static const ActionKind ir_kind = { "image IR", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };
+static const ActionKind image_kind = {
+    .name = "image",
+    .work = WORK_DEVICE,
+    .estimate = ESTIMATE_AS_COMPILE,
+    .is_shared = true,
+    .shows_progress = true,
+    .built = COUNTER_IMAGES_BUILT,
+    .reused = COUNTER_IMAGES_REUSED,
+};
+static const ActionKind ir_kind = { .name = "image IR", .work = WORK_BOOKKEEPING };
 
 /* From about here, reading a module again costs more than the fork that keeps it. */
 enum { RESIDENT_SYMBOLS = 32 };

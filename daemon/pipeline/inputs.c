@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "daemon/program/objects.h"
 #include "daemon/program/unpack.h"
+#include "daemon/request/client_files.h"
 
 #include <errno.h>
 

@@ -5,6 +5,7 @@
  * hits and misses alike. */
 #include "daemon/pipeline/link.h"
 
+#include "daemon/action/road.h"
 #include "daemon/pipeline/dependencies.h"
 #include "daemon/pipeline/details.h"
 #include "daemon/pipeline/images.h"
@@ -20,7 +21,7 @@
 
 #include <unistd.h>
 
-static const ActionKind link_kind = { "link", WORK_NESTED, COUNTER_NONE, COUNTER_NONE };
+static const ActionKind link_kind = { .name = "link", .work = WORK_NESTED, .is_shared = true };
 
 static bool is_container(OutputFormat format)
 {

@@ -3,6 +3,7 @@
  * an error, unless it is an archive's member, which is then passed over. */
 #include "daemon/pipeline/modules.h"
 
+#include "daemon/action/queue.h"
 #include "daemon/pipeline/target.h"
 #include "daemon/program/summarise.h"
 #include "daemon/program/unpack.h"

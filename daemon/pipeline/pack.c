@@ -1,6 +1,7 @@
 /* The output is a container for each architecture and image, one after another. After an edit of a
  * large program, reading and checking its images is most of the link. Their sizes are known, so
- * the file is laid out first and cut into shares, which several threads write at their offsets. */
+ * the file is laid out first and cut into stretches, which several threads write at their offsets.
+ */
 #include "daemon/pipeline/pack.h"
 
 #include "base/files.h"
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 /* Small images are gathered, to save system calls; large ones are streamed. */
-enum { GATHER_LIMIT = 256 * 1024, SHARE_SIZE = 512 * 1024 };
+enum { GATHER_LIMIT = 256 * 1024, STRETCH_SIZE = 512 * 1024 };
 
 /* One container. */
 typedef struct {
@@ -26,13 +27,13 @@ typedef struct {
 typedef struct {
     size_t first, end;
     uint64_t offset;
-} Share;
+} Stretch;
 
 typedef struct {
     Session *session;
     const char *path;
     VEC(Piece) pieces;
-    VEC(Share) shares;
+    VEC(Stretch) stretches;
     uint64_t size;
 } Packing;
 
@@ -69,16 +70,16 @@ static bool write_binary(Session *session, Blob *binary, Buffer *gathered, int f
     return flush(gathered, fd, err);
 }
 
-static bool write_share(void *context, size_t index, Error *err)
+static bool write_stretch(void *context, size_t index, Error *err)
 {
     const Packing *packing = context;
-    const Share *share = &packing->shares.items[index];
+    const Stretch *stretch = &packing->stretches.items[index];
     AUTO_CLOSE int fd = open(packing->path, O_WRONLY | O_CLOEXEC);
-    if (fd < 0 || lseek(fd, (off_t)share->offset, SEEK_SET) < 0)
+    if (fd < 0 || lseek(fd, (off_t)stretch->offset, SEEK_SET) < 0)
         return fail_write(err);
     LOCAL_ARENA(arena);
     Buffer gathered = { .arena = arena };
-    for (size_t i = share->first; i < share->end; i++) {
+    for (size_t i = stretch->first; i < stretch->end; i++) {
         const Piece *piece = &packing->pieces.items[i];
         Bytes padding = container_padding(piece->binary->id.size);
         buffer_add(&gathered, piece->head.data, piece->head.size);
@@ -103,11 +104,12 @@ static void add_piece(Link *link, Packing *packing, const LinkedImage *image, si
                              .image.size = binary->id.size };
     Bytes head = container_head(&entry, arena);
     head.data = arena_copy(link->arena, head.data, head.size);
-    size_t shares = packing->shares.count;
-    if (!shares || packing->size - packing->shares.items[shares - 1].offset > SHARE_SIZE)
-        vec_push(link->arena, &packing->shares, (Share){ packing->pieces.count, 0, packing->size });
+    size_t stretches = packing->stretches.count;
+    if (!stretches || packing->size - packing->stretches.items[stretches - 1].offset > STRETCH_SIZE)
+        vec_push(link->arena, &packing->stretches,
+                 (Stretch){ packing->pieces.count, 0, packing->size });
     vec_push(link->arena, &packing->pieces, (Piece){ head, binary });
-    packing->shares.items[packing->shares.count - 1].end = packing->pieces.count;
+    packing->stretches.items[packing->stretches.count - 1].end = packing->pieces.count;
     packing->size += head.size + binary->id.size + container_padding(binary->id.size).size;
 }
 
@@ -122,8 +124,9 @@ static bool pack_containers(Link *link, Blob **output, Error *err)
     if (!scratch_file(&session->scratch, link->arena, &packing.path, &fd, err))
         return false;
     fallocate(fd, 0, 0, (off_t)packing.size);
-    return workers_run(packing.shares.count, scheduler_load(session->services->scheduler).job_limit,
-                       write_share, &packing, err)
+    return workers_run(packing.stretches.count,
+                       scheduler_load(session->services->scheduler).job_limit, write_stretch,
+                       &packing, err)
         && blob_from_scratch(session, packing.path, output, err);
 }
 

@@ -26,12 +26,3 @@ const char *target_emit_triple(const Target *target, const char *triple)
     const char *rest = text_after(triple, target->family);
     return rest && *rest == 'v' ? triple : target->default_triple;
 }
-
-const ToolKind *target_tool(size_t index)
-{
-    for (size_t i = 0; i < COUNT_OF(targets); i++)
-        for (const ToolKind *const *tool = targets[i]->tools; tool && *tool; tool++)
-            if (!index--)
-                return *tool;
-    return NULL;
-}

@@ -9,5 +9,3 @@ const Target *target_for_triple(const char *triple);
 const Target *target_for_arch(const char *arch);
 /* The triple as LLVM's back end wants it. */
 const char *target_emit_triple(const Target *target, const char *triple);
-/* The AOT compilers of all targets, counting from 0; NULL past the last. */
-const ToolKind *target_tool(size_t index);

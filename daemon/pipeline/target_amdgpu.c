@@ -1,12 +1,6 @@
 /* AMD GPUs: an object from LLVM, and a code object from ld.lld. */
 #include "daemon/pipeline/target_row.h"
-
-static const ToolKind lld_tool = {
-    .name = "ld.lld",
-    .other_name = "ld.lld-22",
-    .needed_for = "AMD GPUs",
-    .how_to_get = "it comes with LLVM: Debian has lld-22, and conda-forge has lld",
-};
+#include "daemon/tools/aot_tools.h"
 
 static bool provides(const char *symbol)
 {
@@ -21,7 +15,7 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
         return fail(err, ERR_INPUT, "an AMD link needs an -arch such as gfx90a, not '%s'",
                     arch->name);
     /* Inline assembly can include any file that the engine can read. */
-    if (session->services->is_shared)
+    if (session->policy->confines_jobs)
         return decline(err, COUNTER_PASS_NOT_ALLOWED,
                        "the shared daemon does not link for AMD GPUs");
     arch->code_name = "image.o";
@@ -42,7 +36,6 @@ const Target amdgcn_target = {
     .binary_extension = ".hsaco",
     .binary_kind = IMAGE_KIND_OBJECT,
     .emits_for_each_arch = true,
-    .tools = (const ToolKind *const[]){ &lld_tool, NULL },
     .provides = provides,
     .plan_arch = plan_arch,
 };

@@ -1,13 +1,7 @@
 /* NVIDIA GPUs: PTX from LLVM, and a cubin from ptxas. */
 #include "base/files.h"
 #include "daemon/pipeline/target_row.h"
-
-static const ToolKind ptxas_tool = {
-    .name = "ptxas",
-    .needed_for = "NVIDIA GPUs",
-    .how_to_get =
-        "it comes with the CUDA toolkit: conda-forge has cuda-nvcc-tools and cuda-nvvm-impl",
-};
+#include "daemon/tools/aot_tools.h"
 
 static bool provides(const char *symbol)
 {
@@ -62,7 +56,6 @@ const Target nvptx64_target = {
     .binary_extension = ".cubin",
     .binary_kind = IMAGE_KIND_CUBIN,
     .emits_for_each_arch = true,
-    .tools = (const ToolKind *const[]){ &ptxas_tool, NULL },
     .provides = provides,
     .plan_arch = plan_arch,
 };

@@ -22,7 +22,6 @@ typedef struct {
     const char *code_extension, *binary_extension;
     uint16_t binary_kind;                 /* the IMAGE_KIND of its AOT results */
     bool emits_for_each_arch;             /* or else all share one SPIR-V image */
-    const ToolKind *const *tools;         /* its AOT compilers, unless another target lists them */
     bool (*provides)(const char *symbol); /* whether it may stay undefined */
     /* Fails with ERR_INPUT on an unknown architecture or a missing tool. */
     bool (*plan_arch)(Session *session, const LinkOptions *options, Arch *arch, Error *err);

@@ -1,6 +1,8 @@
 /* SPIR-V, and its AOT compilers for Intel's GPUs and CPUs. */
+#include "daemon/action/road.h"
 #include "daemon/pipeline/target_row.h"
-#include "daemon/tools/intel_aot.h"
+#include "daemon/tools/aot_tools.h"
+#include "daemon/tools/tool_run.h"
 #include "proto/engine/builtins.h"
 
 #include <ctype.h>
@@ -66,7 +68,6 @@ static bool plan_cpu(Session *session, const LinkOptions *options, const char *m
     if (!tool_find(session, &opencl_aot_tool, &job->tool, err)
         || !tool_job_add_user_options(session, job, &options->opencl_aot_options, err))
         return false;
-    job->depends_on_host_cpu = opencl_aot_uses_host_cpu(&job->args);
     add_file_arguments(session, arch, "-o", NULL);
     return true;
 }
@@ -84,7 +85,7 @@ static const char *gpu_device_name(Arena *arena, const char *arch)
 
 static bool check_with_ocloc(Session *session, const char *device, Error *err)
 {
-    static const ActionKind kind = { "probe", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };
+    static const ActionKind kind = { .name = "probe", .work = WORK_BOOKKEEPING };
     ToolJob job = { .args = strings_of(session->arena, "ids", device) };
     if (tool_find(session, &ocloc_tool, &job.tool, err)
         && action_perform(session, tool_job_action(session, &kind, device, &job), err))
@@ -132,7 +133,6 @@ const Target spirv64_target = {
     .code_extension = ".spv",
     .binary_extension = ".bin",
     .binary_kind = IMAGE_KIND_OBJECT,
-    .tools = (const ToolKind *const[]){ &ocloc_tool, &opencl_aot_tool, NULL },
     .provides = spirv_provides,
     .plan_arch = plan_arch,
 };

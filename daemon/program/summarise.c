@@ -1,10 +1,11 @@
 #include "daemon/program/summarise.h"
 
 #include "base/files.h"
+#include "daemon/action/queue.h"
 #include "daemon/program/outline.h"
 #include "daemon/tools/engine_pool.h"
 
-static const ActionKind summary_kind = { "summary", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };
+static const ActionKind summary_kind = { .name = "summary", .work = WORK_BOOKKEEPING };
 
 static bool ask_engine(Session *session, const Action *action, const char *text_path, Bytes *answer,
                        Error *err)

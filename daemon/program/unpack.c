@@ -7,12 +7,13 @@
 #include "base/files.h"
 #include "daemon/program/container.h"
 #include "daemon/program/objects.h"
+#include "daemon/request/client_files.h"
 
 #define CONTAINER_SECTION ".llvm.offloading"
 /* As much of BUNDLE_MAGIC as a ClientFile's head holds. */
 #define BUNDLE_MAGIC_START "__CLANG_"
 
-static const ActionKind unpack_kind = { "unpack", WORK_BOOKKEEPING, COUNTER_NONE, COUNTER_NONE };
+static const ActionKind unpack_kind = { .name = "unpack", .work = WORK_BOOKKEEPING };
 
 typedef struct {
     Session *session;

@@ -100,8 +100,8 @@ bool activity_follow(Session *session, bool as_json, Error *err)
     fcntl(events, F_SETPIPE_SZ, BACKLOG);
     set_following(session->services->activity, &follower, true);
     bool ok = session_flush_prints(session, err);
-    while (ok && !session->cancelled) {
-        struct pollfd watch[] = { { events, POLLIN, 0 }, { session->cancel_fd, POLLIN, 0 } };
+    while (ok && !session->cancellation.is_set) {
+        struct pollfd watch[] = { { events, POLLIN, 0 }, { session->cancellation.fd, POLLIN, 0 } };
         char text[16384];
         ssize_t size = poll(watch, COUNT_OF(watch), -1) > 0 ? read(events, text, sizeof text) : 0;
         LOCAL_ARENA(arena);

@@ -24,7 +24,8 @@ Blob *blob_from_bytes(Session *session, Bytes bytes);
 bool blob_from_scratch(Session *session, const char *path, Blob **blob, Error *err);
 
 bool blob_pin(Session *session, Blob *blob, Error *err);
-/* Puts a read-only copy at `path`, in the scratch folder. */
+/* Makes it a file at `path`, in the scratch folder. That is a hard link where it can be, which the
+ * store may share, so nobody may write to it. */
 bool blob_stage(Session *session, Blob *blob, const char *path, Error *err);
 /* The caller closes *fd. */
 bool blob_open(Session *session, Blob *blob, int *fd, Error *err);

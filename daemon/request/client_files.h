@@ -1,8 +1,8 @@
-/* The client's files. The client opens them, with its own rights, folder and view of the file
- * system; the daemon only reads the descriptors. Any thread. */
+/* The client's files as blobs, known by their digests. Any thread. */
 #pragma once
 
 #include "daemon/request/blob.h"
+#include "daemon/request/client_open.h"
 
 typedef struct {
     const char *path;
@@ -16,13 +16,3 @@ bool client_files_identify(Session *session, const Strings *paths, ClientFile **
 /* Fails with ERR_INPUT, naming the file and the cause, when it could not be read. */
 bool client_file_check(const ClientFile *file, Error *err);
 bool client_file_starts_with(const ClientFile *file, const char *magic);
-
-/* Copies the file into the scratch folder. Fails with ERR_STALE if it is no longer `expected`. */
-bool client_file_snapshot(Session *session, const char *path, const BlobId *expected,
-                          const char **copy, Error *err);
-
-/* For each path, `visit` gets a descriptor that it must not close, or -1 and an errno. That is
- * the file's own: a lasting shortage of descriptors or memory fails with ERR_SYSTEM instead. */
-typedef bool FileVisitor(void *context, size_t index, int fd, int error, Error *err);
-bool client_files_visit(Session *session, const Strings *paths, FileVisitor *visit, void *context,
-                        Error *err);

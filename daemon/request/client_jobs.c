@@ -18,8 +18,8 @@ static bool fail_malformed(Error *err)
 
 bool client_temp_folder(Session *session, const char **path, Error *err)
 {
-    LOCK(&session->client_folder_mutex);
-    if (!session->client_folder) {
+    LOCK(&session->client_folder.mutex);
+    if (!session->client_folder.path) {
         AUTO_FRAME Frame answer = { 0 };
         if (!peer_ask(session->peer, (Message){ .type = MSG_MAKE_FOLDER }, MSG_FOLDER_MADE, &answer,
                       err))
@@ -28,9 +28,9 @@ bool client_temp_folder(Session *session, const char **path, Error *err)
         const char *made = get_text(&in);
         if (*made != '/')
             return fail_malformed(err);
-        session->client_folder = text_copy(session->arena, made);
+        session->client_folder.path = text_copy(session->arena, made);
     }
-    *path = session->client_folder;
+    *path = session->client_folder.path;
     return true;
 }
 
@@ -39,7 +39,7 @@ bool client_job_folder(Session *session, const char **path, Error *err)
     const char *parent;
     if (!client_temp_folder(session, &parent, err))
         return false;
-    *path = text_format(session->arena, "%s/job%u", parent, session->client_job_count++);
+    *path = text_format(session->arena, "%s/job%u", parent, session->client_folder.job_count++);
     /* The protocol makes folders only on the way to a file. */
     return blob_deliver(session, blob_from_bytes(session, bytes_of("")),
                         path_join(session->arena, *path, ".keep"),

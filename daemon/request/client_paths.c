@@ -12,7 +12,7 @@ static bool is_for_client(const Session *session, const char *path)
 {
     if (!session->peer || session->peer->gone || !(session->request.flags & REQUEST_OBSERVES))
         return false;
-    return !session->services->is_shared || *path != '/';
+    return session->policy->trusts_client || *path != '/';
 }
 
 static const char *own_path(const Session *session, const char *path)
@@ -96,7 +96,7 @@ static bool visit_all(Session *session, const Strings *paths, FileVisitor *visit
 /* Another client may be waiting for the result of a job whose own has left in mid-question. */
 static bool has_client_left(const Session *session)
 {
-    return session->peer && session->peer->gone && !session->cancelled;
+    return session->peer && session->peer->gone && !session->cancellation.is_set;
 }
 
 bool client_paths_examine(Session *session, const PathQuestions *questions, Error *err)

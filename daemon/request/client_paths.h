@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/path_facts.h"
-#include "daemon/request/client_files.h"
+#include "daemon/request/client_open.h"
 
 typedef struct {
     const char *path;

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "daemon/request/activity.h"
 
-static const char *tidy_path(const Session *session, const char *path)
+const char *outcome_tidy_path(const Session *session, const char *path)
 {
     Strings parts = text_split(session->arena,
                                path_join(session->arena, session->request.cwd, path), "/"),
@@ -19,12 +19,12 @@ static const char *tidy_path(const Session *session, const char *path)
 Bytes outcome_note_name(const Session *session, const char *output)
 {
     return bytes_of(text_format(session->arena, "%u %s", (unsigned)session->user,
-                                *output ? tidy_path(session, output) : ""));
+                                *output ? outcome_tidy_path(session, output) : ""));
 }
 
 void outcome_begin(Session *session, const char *output)
 {
-    session->journal.output = tidy_path(session, output);
+    session->journal.output = outcome_tidy_path(session, output);
     activity_publish(session, "link_started", NULL);
 }
 
@@ -71,63 +71,39 @@ static void save_journal(Session *session)
     save_request(session, name);
 }
 
+typedef struct {
+    const char *name;
+    Counter counter;
+} Verdict;
+
+static Verdict verdict_of(const Session *session, bool ok, const Error *err)
+{
+    if (ok && session->did_device_work)
+        return (Verdict){ "miss", COUNTER_LINK_MISSES };
+    if (ok)
+        return (Verdict){ "hit", COUNTER_LINK_HITS };
+    if (err->kind == ERR_INPUT || err->kind == ERR_TOOL)
+        return (Verdict){ "error", COUNTER_LINK_ERRORS };
+    /* One that runs uncached is counted under its reason, when the client is told. */
+    return (Verdict){ err->kind == ERR_CANCELLED ? "cancelled" : "uncached", COUNTER_NONE };
+}
+
 bool outcome_record(Session *session, bool ok, const Error *err)
 {
-    if (!ok && err->kind == ERR_STALE && !session->careful)
+    bool will_start_over = !ok && err->kind == ERR_STALE && !session->careful;
+    if (will_start_over)
         return false;
-    bool is_error = !ok && (err->kind == ERR_INPUT || err->kind == ERR_TOOL);
+    Verdict verdict = verdict_of(session, ok, err);
     Journal *journal = &session->journal;
-    journal->outcome = ok                         ? (session->did_device_work ? "miss" : "hit")
-                     : is_error                   ? "error"
-                     : err->kind == ERR_CANCELLED ? "cancelled"
-                                                  : "uncached";
+    journal->outcome = verdict.name;
     if (!ok && *err->message)
         journal_add_remark(journal, text_copy(session->arena, err->message));
     if (*journal->output)
         activity_publish(session, "link_finished", json_pack("{ss}", "outcome", journal->outcome));
     if (session_is_rehearsal(session))
         return ok;
-    if (ok || is_error)
-        session_count(session,
-                      is_error                   ? COUNTER_LINK_ERRORS
-                      : session->did_device_work ? COUNTER_LINK_MISSES
-                                                 : COUNTER_LINK_HITS,
-                      1);
+    session_count(session, verdict.counter, 1);
     if (*journal->output && session->services->store)
         save_journal(session);
     return ok;
-}
-
-typedef struct {
-    const char *own_prefix, *folder;
-    Buffer links;
-} Search;
-
-static void consider_link(void *context, Bytes name, Bytes note)
-{
-    Search *search = context;
-    LOCAL_ARENA(arena);
-    Reader in = { .rest = note };
-    Request request;
-    if (!bytes_start_with(name, search->own_prefix)
-        || !request_decode((Reader){ .rest = get_bytes(&in) }, arena, &request))
-        return;
-    const char *output = arena_copy(arena, name.data + strlen(search->own_prefix),
-                                    name.size - strlen(search->own_prefix));
-    if (text_starts_with(text_format(arena, "%s/", request.cwd), search->folder)
-        || text_starts_with(output, search->folder))
-        buffer_add(&search->links, note.data, note.size);
-}
-
-bool links_command(Session *session, Error *err)
-{
-    const Strings *args = &session->request.args;
-    if (args->count != 1)
-        return fail(err, ERR_INPUT, "usage: syclink watch BUILD_DIR");
-    Search search = { outcome_note_name(session, "").data,
-                      path_join(session->arena, tidy_path(session, args->items[0]), ""),
-                      { .arena = session->arena } };
-    store_each_note(session->services->store, NOTE_REQUEST, consider_link, &search);
-    return peer_send(session->peer,
-                     (Message){ .type = MSG_RESULT, .payload = buffer_bytes(&search.links) }, err);
 }

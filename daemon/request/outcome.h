@@ -12,6 +12,5 @@ bool outcome_record(Session *session, bool ok, const Error *err);
 
 /* An output's name in the store's notes: its absolute path, tidied. "" stands for the last link. */
 Bytes outcome_note_name(const Session *session, const char *output);
-
-/* `syclink watch` asks for the links that were made in or below a folder. */
-bool links_command(Session *session, Error *err);
+/* Absolute, and without "." and "..". Links are not followed. */
+const char *outcome_tidy_path(const Session *session, const char *path);

@@ -2,11 +2,46 @@
 
 #include "base/files.h"
 #include "base/magic.h"
+#include "cache/counters.h"
 #include "proto/socket.h"
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <unistd.h>
+
+Policy policy_private(void)
+{
+    return (Policy){ .algorithm = DIGEST_XXH3,
+                     .lends_users_surroundings = true,
+                     .trusts_client = true,
+                     .makes_way = true };
+}
+
+static bool find_group(const char *name, gid_t *group, Error *err)
+{
+    const struct group *entry = getgrnam(name);
+    if (entry) {
+        *group = entry->gr_gid;
+        return true;
+    }
+    char *end;
+    *group = (gid_t)strtoul(name, &end, 10);
+    if (end == name || *end)
+        return fail(err, ERR_INPUT, "there is no group '%s'; create it, or set SYCLINK_GROUP",
+                    name);
+    return true;
+}
+
+bool policy_shared(const Settings *settings, Policy *policy, Error *err)
+{
+    *policy = (Policy){ .admits_group = true,
+                        .algorithm = DIGEST_SHA256,
+                        .toolchains = settings->of[SETTING_TOOLCHAINS].text,
+                        .confines_jobs = true,
+                        .has_own_settings = true };
+    return find_group(settings->of[SETTING_GROUP].text, &policy->group, err);
+}
 
 static bool is_in_group(int socket, gid_t primary, gid_t wanted)
 {
@@ -20,107 +55,107 @@ static bool is_in_group(int socket, gid_t primary, gid_t wanted)
     return primary == wanted;
 }
 
-bool policy_admits(const Services *services, int socket, uid_t *user)
+bool policy_admits(const Policy *policy, int socket, uid_t *user)
 {
     struct ucred peer;
     if (!socket_peer(socket, &peer))
         return false;
     *user = peer.uid;
-    return peer.uid == geteuid()
-        || (services->is_shared
-            && (peer.uid == 0 || is_in_group(socket, peer.gid, services->group)));
+    if (peer.uid == geteuid())
+        return true;
+    return policy->admits_group && (peer.uid == 0 || is_in_group(socket, peer.gid, policy->group));
 }
 
-bool policy_is_administrator(const Session *session)
+bool policy_require_administrator(uid_t user, Error *err)
 {
-    return session->user == geteuid() || session->user == 0;
+    if (user != geteuid() && user != 0)
+        return fail(err, ERR_INPUT, "only the administrator of a shared daemon may do this");
+    return true;
 }
 
-bool policy_require_administrator(const Session *session, Error *err)
+void policy_overrule_settings(const Policy *policy, const Settings *own, Settings *users)
 {
-    return policy_is_administrator(session)
-        || fail(err, ERR_INPUT, "only the administrator of a shared daemon may do this");
+    if (!policy->has_own_settings)
+        return;
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
+        SettingWhenShared rule = setting_rows[id].when_shared;
+        if (rule == SHARED_OWN || (rule == SHARED_EITHER && own->of[id].number))
+            users->of[id] = own->of[id];
+    }
 }
 
-static bool is_listed(const Session *session, const char *real)
+static bool is_listed(const Policy *policy, const char *real, Arena *arena)
 {
-    Strings listed =
-        text_split(session->arena, session->services->settings.of[SETTING_TOOLCHAINS].text, ":");
+    Strings listed = text_split(arena, policy->toolchains, ":");
     vec_each (entry, &listed) {
-        const char *prefix = path_real(session->arena, *entry);
-        const char *rest = real && prefix ? text_after(real, prefix) : NULL;
+        const char *prefix = path_real(arena, *entry);
+        const char *rest = prefix ? text_after(real, prefix) : NULL;
         if (rest && (!*rest || *rest == '/'))
             return true;
     }
     return false;
 }
 
-const char *policy_listed_path(const Session *session, const char *path)
+const char *policy_listed_path(const Policy *policy, const char *path, Arena *arena)
 {
-    if (!session->services->is_shared)
+    if (!policy->toolchains)
         return path;
+    const char *folder = path_real(arena, path_directory(arena, path));
+    if (!folder || text_equal(path_base(path), ".."))
+        return NULL;
     /* The name itself stays, since tools such as clang act by it. */
-    const char *folder = path_real(session->arena, path_directory(session->arena, path));
-    const char *fixed = folder ? path_join(session->arena, folder, path_base(path)) : NULL;
-    return fixed && !text_equal(path_base(path), "..") && is_listed(session, fixed)
-                && is_listed(session, path_real(session->arena, fixed))
-             ? fixed
-             : NULL;
+    const char *fixed = path_join(arena, folder, path_base(path));
+    const char *real = path_real(arena, fixed);
+    if (!real || !is_listed(policy, fixed, arena) || !is_listed(policy, real, arena))
+        return NULL;
+    return fixed;
 }
 
-/* clang-format off */
-static const char *const safe_flags[] = {
-    "-o", "-o=*", "-O*", "-g", "-q", "-c", "-w", "-fPIC", "--target=*", "-arch", "-shared", "--no-undefined",
-    /* the bundler, llvm-link and sycl-post-link */
-    "-type=o", "-type=aoo", "-targets=*", "-input=*", "-output=*", "-outputs=*", "-unbundle", "-allow-missing-bundles",
-    "-base-temp-dir=.", "-only-needed", "--only-needed", "--suppress-warnings", "-split=*", "-split-esimd", "-lower-esimd",
-    "-spec-const=*", "-device-globals", "-properties", "-symbols", "-emit-param-info", "-emit-exported-symbols",
-    "-emit-imported-symbols", "-emit-only-kernels-as-entry-points", "-emit-kernel-names", "-emit-program-metadata",
-    "-allow-device-image-dependencies",
-    /* llvm-spirv and the wrapper */
-    "-spirv-max-version=*", "-spirv-debug-info-version=*", "-spirv-allow-unknown-intrinsics=*", "-spirv-ext=*",
-    "-spirv-allow-extra-diexpressions", "-host", "-host=*", "-target=*", "-kind=sycl", "-batch", "-offload-compress",
-    "-offload-compression-level=*", "-offload-compression-threshold=*", "-compile-opts=*", "-link-opts=*",
-    /* the AOT compilers, and the words of their option strings */
-    "-output", "-file", "-output_no_suffix", "-spirv_input", "-device", "-device_options", "-options", "--device=cpu",
-    "-march=*", "--march=*", "--bo=-cl-*", "-cl-mad-enable", "-cl-no-signed-zeros", "-cl-opt-disable",
-    "-cl-fast-relaxed-math", "-cl-finite-math-only", "-cl-denorms-are-zero", "-cl-unsafe-math-optimizations",
-    "-cl-fp32-correctly-rounded-divide-sqrt", "-cl-poison-unsupported-fp64-kernels", "-cl-intel-enable-auto-large-GRF-mode",
-    "-ze-intel-enable-auto-large-GRF-mode", "-ze-opt-large-register-file", "-ze-opt-disable", "-ze-opt-level=*",
-    "-ftarget-register-alloc-mode=*", NULL };
-/* clang-format on */
-
 /* Without '/', a word can only name a file in the job's own folder. */
-static bool is_safe_word(const char *word)
+static bool is_safe_word(const char *word, const char *const *safe_flags)
 {
     for (const char *c = word; *c; c++)
         if (!isalnum((unsigned char)*c) && !strchr("_-+=.,:", *c))
             return false;
-    return !strstr(word, "..") && (*word != '-' || text_matches_any(word, safe_flags));
+    if (strstr(word, ".."))
+        return false;
+    return *word != '-' || text_matches_any(word, safe_flags);
 }
 
-bool policy_check_arguments(const Session *session, const Strings *args, Error *err)
+static bool is_safe_argument(const Policy *policy, const char *arg, const char *const *safe_flags)
 {
-    for (size_t i = 0; session->services->is_shared && i < args->count; i++) {
-        const char *arg = args->items[i], *folder = text_after(arg, "--device-lib-dir=");
-        /* The launcher names its own lists in0.txt and so on, and has checked that they are lists.
-         */
-        Strings words =
-            text_split(session->arena, text_starts_with(arg, "@in") ? arg + 1 : arg, " ");
-        vec_each (word, &words)
-            if (folder ? !text_equal(folder, policy_listed_path(session, folder)
-                                                 ? policy_listed_path(session, folder)
-                                                 : "")
-                       : !is_safe_word(*word))
-                return decline(err, COUNTER_PASS_NOT_ALLOWED,
-                               "the shared daemon does not run the option '%s'", arg);
+    LOCAL_ARENA(arena);
+    const char *folder = text_after(arg, "--device-lib-dir=");
+    if (folder) {
+        const char *listed = policy_listed_path(policy, folder, arena);
+        return listed && text_equal(listed, folder);
     }
+    /* The launcher names its own lists in0.txt and so on, and has checked that they are lists. */
+    if (text_starts_with(arg, "@in"))
+        arg++;
+    Strings words = text_split(arena, arg, " ");
+    vec_each (word, &words)
+        if (!is_safe_word(*word, safe_flags))
+            return false;
     return true;
 }
 
-bool policy_check_input(const Session *session, const char *tool, const char *path, Error *err)
+bool policy_check_arguments(const Policy *policy, const char *const *safe_flags,
+                            const Strings *args, Error *err)
 {
-    if (!session->services->is_shared)
+    if (!policy->confines_jobs)
+        return true;
+    vec_each (arg, args)
+        if (!is_safe_argument(policy, *arg, safe_flags))
+            return decline(err, COUNTER_PASS_NOT_ALLOWED,
+                           "the shared daemon does not run the option '%s'", *arg);
+    return true;
+}
+
+bool policy_check_input(const Policy *policy, const char *tool, bool compiles_source,
+                        const char *path, Error *err)
+{
+    if (!policy->confines_jobs)
         return true;
     char head[8] = "";
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -128,9 +163,8 @@ bool policy_check_input(const Session *session, const char *tool, const char *pa
         return fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
     Bytes start = { head, sizeof head };
     /* A thin archive names files, and OpenCL C can #include them. */
-    bool compiles_source = text_equal(tool, "ocloc") || text_equal(tool, "opencl-aot");
-    if (bytes_start_with(start, THIN_ARCHIVE_MAGIC)
-        || (compiles_source && !bytes_start_with(start, SPIRV_MAGIC)))
+    bool may_be_source = compiles_source && !bytes_start_with(start, SPIRV_MAGIC);
+    if (may_be_source || bytes_start_with(start, THIN_ARCHIVE_MAGIC))
         return decline(err, COUNTER_PASS_NOT_ALLOWED,
                        "the shared daemon does not give %s this kind of file", tool);
     return true;

@@ -48,5 +48,5 @@ void report_finding(Session *session, const char *verdict, const char *finding, 
     session_print(session, STDOUT_FILENO, "%-8s %s\n", verdict, finding);
     if (remedy)
         session_print(session, STDOUT_FILENO, "         %s\n", remedy);
-    session->status |= text_equal(verdict, "PROBLEM");
+    session->reply.status |= text_equal(verdict, "PROBLEM");
 }

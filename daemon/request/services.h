@@ -1,26 +1,24 @@
-/* What all requests share. It outlives every session. */
+/* What all requests share. It outlives every session. The server fills it in, and each part whose
+ * type is not given here belongs to a higher layer. */
 #pragma once
 
 #include "cache/file_memo.h"
+#include "daemon/request/policy.h"
+#include "daemon/schedule/flights.h"
 
 typedef struct Services {
-    Settings settings;
+    Settings settings; /* the daemon's own */
+    Policy policy;
     Locations locations; /* unset when there is no store */
-    bool is_shared;
-    gid_t group;  /* whom a shared daemon serves */
-    Store *store; /* NULL under --once */
+    Store *store;        /* NULL under --once, and on a node */
     FileMemo *memo;
-    struct Scheduler *scheduler, *cluster;
-    _Atomic int64_t left_cluster_queue_ns; /* when a job last did */
-    struct Remotes *remotes;
-    struct Uploads *uploads;
-    struct Flights *flights;
+    Scheduler *scheduler, *cluster;
+    Flights *flights;
     struct Activity *activity;
-    struct EnginePool *engines;
     struct ToolCache *tools;
+    struct EnginePool *engines;
     const char *engine_path;
+    struct Farm *farm;
+    const struct FarmCalls *farm_calls;
     int64_t started_ns;
 } Services;
-
-bool services_start(Services *services, bool with_store, Arena *arena, Error *err);
-void services_stop(Services *services);

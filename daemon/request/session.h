@@ -2,52 +2,72 @@
  * threads while it has misses. Everything in it lives in its arena. */
 #pragma once
 
-#include "daemon/farm/farm.h"
 #include "daemon/request/journal.h"
 #include "daemon/request/peer.h"
 #include "daemon/request/scratch.h"
 #include "daemon/request/services.h"
+#include "daemon/request/view_cache.h"
 
-typedef enum { HERE, ON_CLUSTER, PLACE_COUNT } Place;
+/* What the client is told at the end. For the session's own thread, but for the warnings. */
+typedef struct {
+    Buffer transcript; /* what it has yet to print */
+    pthread_mutex_t warnings_mutex;
+    Strings warnings;
+    Strings spoiled_outputs; /* which it removes, since the link has failed */
+    int status;              /* of a command that ran to its end */
+} Reply;
+
+/* A temporary folder of the client's, made when client_jobs.c first needs it. */
+typedef struct {
+    pthread_mutex_t mutex;
+    const char *path;
+    atomic_uint job_count;
+} ClientFolder;
+
+/* What slot.c asks of the client's jobserver. */
+typedef struct {
+    pthread_mutex_t mutex;
+    unsigned jobs;      /* that run here, or wait to */
+    atomic_uint wanted; /* tokens, as the client was last told */
+} TokenDemand;
 
 typedef struct Session {
     Arena *arena;
     Services *services;
+    const Policy *policy;
+
+    /* Who asks, and for what. */
     Peer *peer; /* NULL for the daemon's own work */
     uid_t user;
     Request request;
+    Settings settings;
     Strings env;         /* the request's, as a wrapper around the driver has changed it */
     Strings env_changes; /* those changes */
-    Settings settings;
-    struct View *view;
-    DigestAlgorithm algorithm;
-    Scratch scratch;
-    Journal journal;
-    Farm farm;
 
+    /* How it is done. */
+    DigestAlgorithm algorithm;
     /* Set for the second attempt, after an input or a blob changed under the first. Everything is
      * then copied as soon as it is found, so that it cannot happen again. */
     bool careful;
-    bool rechecks; /* builds its hits again, and compares */
-    atomic_bool did_device_work, found_difference;
-    uint64_t input_limit; /* of one file's size; 0 for none */
+    bool rechecks;        /* it builds its hits again, and compares */
     bool is_guess;        /* it does work that another session may or may not want */
-    pthread_mutex_t client_folder_mutex, warnings_mutex;
-    const char *client_folder;
-    atomic_uint client_job_count;
-    Strings warnings;
-    Strings spoiled_outputs; /* which the client removes if the link has failed */
-    Buffer transcript;       /* what the client has yet to print; for the session's own thread */
-    int status;
+    uint64_t input_limit; /* of one file's size; 0 for none */
 
-    atomic_bool cancelled;
-    int cancel_fd;              /* readable once cancelled */
-    atomic_bool in_background;  /* a rehearsal that no real request waits for */
-    atomic_bool shows_progress; /* while a batch of jobs does, so that those inside it do not */
-    atomic_uint job_allowance, tokens_wanted; /* under a jobserver */
-    pthread_mutex_t demand_mutex;
-    unsigned job_demand;
-    unsigned running_jobs[PLACE_COUNT]; /* each guarded by its scheduler */
+    /* Its parts, each of which one module looks after. */
+    Cancellation cancellation;
+    Share share;
+    Scratch scratch;
+    Journal journal;
+    ViewCache view;
+    ClientFolder client_folder;
+    TokenDemand tokens;
+    Reply reply;
+    struct FarmUse *farm; /* NULL for the daemon's own work */
+
+    /* What has happened so far. */
+    atomic_bool did_device_work;  /* which makes the link a miss */
+    atomic_bool found_difference; /* in a recheck */
+    atomic_bool shows_progress;   /* a queue does, so those inside it do not */
 } Session;
 
 Session *session_create(Services *services, Peer *peer);
@@ -76,7 +96,3 @@ PRINTF_LIKE(2) void session_warn(Session *session, const char *format, ...);
 void session_print_warnings(Session *session);
 /* Sends what was printed so far. Until then, a new attempt can still discard it. */
 bool session_flush_prints(Session *session, Error *err);
-
-/* Ends the request so that the client runs the original command, counted under `reason`. */
-PRINTF_LIKE(3) bool error_decline(Error *err, Counter reason, const char *format, ...);
-#define decline(...) error_failed(error_decline(__VA_ARGS__))

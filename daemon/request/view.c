@@ -21,37 +21,23 @@ typedef struct {
 
 typedef VEC(Spot *) Spots;
 
-struct View {
-    pthread_mutex_t mutex; /* held while the client is asked */
-    Map roots;             /* by name */
-    Map spots;             /* by look and path */
-    Map states;            /* by encoded reads */
-    Map named;             /* what the journal has been told of */
-};
-
-View *view_create(Arena *arena)
+void view_forget(Session *session)
 {
-    View *view = arena_new(arena, View);
-    *view = (View){ PTHREAD_MUTEX_INITIALIZER,
-                    { .arena = arena },
-                    { .arena = arena },
-                    { .arena = arena },
-                    { .arena = arena } };
-    return view;
+    session->view = view_cache_empty(session->arena);
 }
 
 void view_add_root(Session *session, const Root *root)
 {
-    LOCK(&session->view->mutex);
-    map_put(&session->view->roots, root->name, (void *)root);
+    LOCK(&session->view.mutex);
+    map_put(&session->view.roots, root->name, (void *)root);
 }
 
 void view_change_environment(Session *session, const Strings *changes)
 {
-    LOCK(&session->view->mutex);
+    LOCK(&session->view.mutex);
     session->env_changes = *changes;
     session->env = environment_with(session->arena, &session->request.env, changes);
-    session->view->states = (Map){ .arena = session->arena };
+    session->view.states = (Map){ .arena = session->arena };
 }
 
 /* A spot is one path, looked at in one way. One that is new is added to `unasked`. */
@@ -60,12 +46,12 @@ static Spot *spot_for(Session *session, const char *path, Look look, PathQuestio
     bool tells_more = look == LOOK_LINK || look == LOOK_NAMES || look == LOOK_PROGRAM;
     look = tells_more ? look : LOOK_STATUS;
     const char *name = text_format(session->arena, "%d%s", look, path);
-    Spot *spot = map_get(&session->view->spots, name);
+    Spot *spot = map_get(&session->view.spots, name);
     if (spot)
         return spot;
     spot = arena_new(session->arena, Spot);
     spot->question = (PathQuestion){ path, look, { .text = "" } };
-    map_put(&session->view->spots, name, spot);
+    map_put(&session->view.spots, name, spot);
     vec_push(session->arena, unasked, &spot->question);
     return spot;
 }
@@ -75,7 +61,7 @@ static bool examine(Session *session, const PathQuestions *unasked, Error *err)
     if (client_paths_examine(session, unasked, err))
         return true;
     /* They would otherwise look absent from now on. */
-    session->view->spots = (Map){ .arena = session->arena };
+    session->view.spots = (Map){ .arena = session->arena };
     return false;
 }
 
@@ -147,7 +133,7 @@ static Look look_for(ReadKind kind)
 static const Root *root_of(const Session *session, const Read *read)
 {
     static const Root users_folder = { "", "", "" };
-    return *read->root ? map_get(&session->view->roots, read->root) : &users_folder;
+    return *read->root ? map_get(&session->view.roots, read->root) : &users_folder;
 }
 
 /* The spots that may answer a read, of which the first that is there counts. */
@@ -181,9 +167,9 @@ static Spot *first_present(const Spots *spots)
 static void tell_journal(Session *session, const char *kind, const char *name, const char *value)
 {
     const char *known = text_format(session->arena, "%s %s", kind, name);
-    if (map_get(&session->view->named, known))
+    if (map_get(&session->view.named, known))
         return;
-    map_put(&session->view->named, known, session);
+    map_put(&session->view.named, known, session);
     journal_add_factor(&session->journal, kind, name, value);
 }
 
@@ -197,7 +183,7 @@ static void tell_journal_of_variable(Session *session, const char *variable)
 
 void view_name_variable(Session *session, const char *variable)
 {
-    LOCK(&session->view->mutex);
+    LOCK(&session->view.mutex);
     tell_journal_of_variable(session, variable);
 }
 
@@ -283,8 +269,8 @@ static bool compute_state(Session *session, Bytes encoded, Digest *state, Error 
 bool view_state(Session *session, Bytes reads, Digest *state, Error *err)
 {
     Arena *arena = session->arena;
-    LOCK(&session->view->mutex);
-    const Digest *known = map_find(&session->view->states, reads);
+    LOCK(&session->view.mutex);
+    const Digest *known = map_find(&session->view.states, reads);
     if (known) {
         *state = *known;
         return true;
@@ -293,13 +279,13 @@ bool view_state(Session *session, Bytes reads, Digest *state, Error *err)
     Bytes kept = { arena_copy(arena, reads.data, reads.size), reads.size };
     if (!compute_state(session, kept, state, err))
         return false;
-    map_set(&session->view->states, kept, arena_copy(arena, state, sizeof *state));
+    map_set(&session->view.states, kept, arena_copy(arena, state, sizeof *state));
     return true;
 }
 
 bool view_compare(Session *session, const Sights *sights, const char **differing, Error *err)
 {
-    LOCK(&session->view->mutex);
+    LOCK(&session->view.mutex);
     Spot **spots = arena_array(session->arena, Spot *, sights->count);
     PathQuestions unasked = { 0 };
     for (size_t i = 0; i < sights->count; i++)

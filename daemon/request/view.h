@@ -6,9 +6,9 @@
 #include "daemon/request/session.h"
 #include "proto/observation.h"
 
-typedef struct View View;
+/* Looks at everything afresh from now on. No job may be under way. */
+void view_forget(Session *session);
 
-View *view_create(Arena *arena);
 /* Where a tool is, for the reads that have it as their root. */
 typedef struct {
     const char *name;     /* its identity, as text */

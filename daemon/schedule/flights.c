@@ -2,12 +2,11 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
-#include "daemon/schedule/scheduler.h"
 
 #define STALL_NS NS_PER_SECOND
 
 typedef struct Follower {
-    Session *session;
+    Share *share;
     const Flight *awaited; /* NULL once it has ended */
     pthread_cond_t wake;
     TAILQ_ENTRY(Follower) place;
@@ -33,28 +32,23 @@ void flights_destroy(Flights *flights)
     free(flights);
 }
 
-static bool has_left(const Session *session)
+static bool is_stalled(const Share *share)
 {
-    return session->peer && session->peer->gone;
+    int64_t since_ns = share->held_up_since_ns ? *share->held_up_since_ns : 0;
+    return since_ns && monotonic_ns() - since_ns > STALL_NS;
 }
 
-static bool is_stalled(const Session *session)
+static void cancel_if_unwanted(Flights *flights, Share *share)
 {
-    int64_t asked_at = session->peer ? session->peer->asked_at_ns : 0;
-    return asked_at && monotonic_ns() - asked_at > STALL_NS;
-}
-
-static void cancel_if_unwanted(Flights *flights, Session *session)
-{
-    if (!has_left(session))
+    if (!share->is_abandoned)
         return;
     list_each (follower, &flights->followers)
-        if (follower->awaited && follower->awaited->leader == session
-            && !has_left(follower->session))
+        if (follower->awaited && follower->awaited->leader == share
+            && !follower->share->is_abandoned)
             return;
-    session_cancel(session);
+    share_cancel(share);
     list_each (follower, &flights->followers)
-        if (follower->session == session)
+        if (follower->share == share)
             pthread_cond_signal(&follower->wake);
 }
 
@@ -66,43 +60,52 @@ static const Flight *find_progressing(const Flights *flights, const Digest *key)
     return NULL;
 }
 
-bool flight_begin(Session *session, const Digest *key, Flight *flight, Error *err)
+/* The lock is held, except while it sleeps. It wakes now and then to see if the leader has stalled.
+ */
+static bool await_turn(Flights *flights, Follower *follower, const Digest *key, Error *err)
 {
-    Flights *flights = session->services->flights;
-    Follower follower = { .session = session, .wake = PTHREAD_COND_INITIALIZER };
-    LOCK(&flights->mutex);
-    TAILQ_INSERT_TAIL(&flights->followers, &follower, place);
-    bool wanted;
-    while ((wanted = session_is_wanted(session, err))
-           && (follower.awaited = find_progressing(flights, key))) {
-        if (!session->in_background
-            && atomic_exchange(&follower.awaited->leader->in_background, false))
-            scheduler_reconsider(session->services->scheduler);
+    while (cancellation_check(follower->share->cancellation, err)) {
+        follower->awaited = find_progressing(flights, key);
+        if (!follower->awaited)
+            return true;
+        if (!follower->share->in_background)
+            share_bring_to_foreground(follower->awaited->leader);
         struct timespec recheck = timespec_of(wall_ns() + STALL_NS);
-        pthread_cond_timedwait(&follower.wake, &flights->mutex, &recheck);
+        pthread_cond_timedwait(&follower->wake, &flights->mutex, &recheck);
     }
-    TAILQ_REMOVE(&flights->followers, &follower, place);
-    if (wanted) {
-        *flight = (Flight){ .key = *key, .leader = session };
-        TAILQ_INSERT_TAIL(&flights->running, flight, place);
-    }
-    return wanted;
+    return false;
 }
 
-bool flight_try_begin(Session *session, const Digest *key, Flight *flight)
+static void take_off(Flights *flights, Share *share, const Digest *key, Flight *flight)
 {
-    Flights *flights = session->services->flights;
+    *flight = (Flight){ .flights = flights, .key = *key, .leader = share };
+    TAILQ_INSERT_TAIL(&flights->running, flight, place);
+}
+
+bool flight_begin(Flights *flights, Share *share, const Digest *key, Flight *flight, Error *err)
+{
+    Follower follower = { .share = share, .wake = PTHREAD_COND_INITIALIZER };
+    LOCK(&flights->mutex);
+    TAILQ_INSERT_TAIL(&flights->followers, &follower, place);
+    bool has_turn = await_turn(flights, &follower, key, err);
+    TAILQ_REMOVE(&flights->followers, &follower, place);
+    if (has_turn)
+        take_off(flights, share, key, flight);
+    return has_turn;
+}
+
+bool flight_try_begin(Flights *flights, Share *share, const Digest *key, Flight *flight)
+{
     LOCK(&flights->mutex);
     if (find_progressing(flights, key))
         return false;
-    *flight = (Flight){ .key = *key, .leader = session };
-    TAILQ_INSERT_TAIL(&flights->running, flight, place);
+    take_off(flights, share, key, flight);
     return true;
 }
 
 void flight_end(Flight *flight)
 {
-    Flights *flights = flight->leader->services->flights;
+    Flights *flights = flight->flights;
     LOCK(&flights->mutex);
     TAILQ_REMOVE(&flights->running, flight, place);
     list_each (follower, &flights->followers)
@@ -113,11 +116,21 @@ void flight_end(Flight *flight)
     cancel_if_unwanted(flights, flight->leader);
 }
 
-void flights_client_left(Session *session)
+void flights_abandon(Flights *flights, Share *share)
 {
-    Flights *flights = session->services->flights;
     LOCK(&flights->mutex);
-    cancel_if_unwanted(flights, session);
+    share->is_abandoned = true;
+    cancel_if_unwanted(flights, share);
+    /* It may have been the last to wait for one of these. */
     list_each (flight, &flights->running)
         cancel_if_unwanted(flights, flight->leader);
+}
+
+unsigned flights_waiting(Flights *flights)
+{
+    LOCK(&flights->mutex);
+    unsigned count = 0;
+    list_each (follower, &flights->followers)
+        count++;
+    return count;
 }

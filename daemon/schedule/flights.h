@@ -1,27 +1,32 @@
-/* Single flight: while one session works on a key, others that need it wait, and then find the
- * result in the store. A session is cancelled once neither its own client nor the client of a
- * waiting session is there. */
+/* Single flight: while one client's work on a key is under way, others that need it wait, and then
+ * find the result in the store. Work goes on for as long as anyone wants it: a share is cancelled
+ * once neither its own client nor the client of a share that waits for it is there. */
 #pragma once
 
-#include "base/list.h"
-#include "daemon/request/session.h"
+#include "cache/digest.h"
+#include "daemon/schedule/scheduler.h"
 
 typedef struct Flights Flights;
 
+/* It lives on the leader's stack, from flight_begin to flight_end. */
 typedef struct Flight {
+    Flights *flights;
     Digest key;
-    Session *leader;
+    Share *leader;
     TAILQ_ENTRY(Flight) place;
 } Flight;
 
 Flights *flights_create(void);
 void flights_destroy(Flights *flights);
 
-/* Waits until nobody else works on the key, or until that session is held up by a client that
- * does not answer. On success, call flight_end. Fails only when the session is cancelled. */
-bool flight_begin(Session *session, const Digest *key, Flight *flight, Error *err);
+/* Waits until nobody else works on the key, or until that share is held up by a client that does
+ * not answer. On success, call flight_end. Fails only when the share is cancelled. */
+bool flight_begin(Flights *flights, Share *share, const Digest *key, Flight *flight, Error *err);
 /* The same, but fails instead of waiting. */
-bool flight_try_begin(Session *session, const Digest *key, Flight *flight);
+bool flight_try_begin(Flights *flights, Share *share, const Digest *key, Flight *flight);
 void flight_end(Flight *flight);
 
-void flights_client_left(Session *session);
+/* Its client has left. */
+void flights_abandon(Flights *flights, Share *share);
+/* How many wait for another's flight. */
+unsigned flights_waiting(Flights *flights);

@@ -1,7 +1,11 @@
 #include "daemon/schedule/scheduler.h"
 
+#include "base/arena.h"
 #include "base/clock.h"
 #include "base/lock.h"
+
+#include <limits.h>
+#include <stdlib.h>
 
 struct Scheduler {
     pthread_mutex_t mutex;
@@ -27,19 +31,22 @@ void scheduler_destroy(Scheduler *scheduler)
 
 static bool may_start(const Scheduler *scheduler, const Ticket *ticket)
 {
-    const Session *session = ticket->session;
+    const Share *share = ticket->share;
     const SchedulerLoad *load = &scheduler->load;
-    /* A rehearsal leaves a slot free for a real request. */
-    bool would_crowd =
-        session->in_background && load->running && load->running + 1 >= load->job_limit;
-    return !ticket->admitted_ns && !session->cancelled && !would_crowd
-        && (scheduler->place == ON_CLUSTER || session->running_jobs[HERE] < session->job_allowance);
+    if (ticket->admitted_ns || share->cancellation->is_set)
+        return false;
+    /* Work in the background leaves a slot free for a real link. */
+    if (share->in_background && load->running && load->running + 1 >= load->job_limit)
+        return false;
+    return scheduler->place == ON_CLUSTER || share->running[HERE] < share->allowance;
 }
 
-static bool goes_before(const Session *a, const Session *b, Place place)
+static bool goes_before(const Share *a, const Share *b, Place place)
 {
-    bool a_waits = a->in_background, b_waits = b->in_background;
-    return a_waits != b_waits ? b_waits : a->running_jobs[place] < b->running_jobs[place];
+    bool a_can_wait = a->in_background, b_can_wait = b->in_background;
+    if (a_can_wait != b_can_wait)
+        return b_can_wait;
+    return a->running[place] < b->running[place];
 }
 
 static Ticket *next_in_turn(const Scheduler *scheduler)
@@ -47,7 +54,7 @@ static Ticket *next_in_turn(const Scheduler *scheduler)
     Ticket *best = NULL;
     list_each (ticket, &scheduler->tickets)
         if (may_start(scheduler, ticket)
-            && (!best || goes_before(ticket->session, best->session, scheduler->place)))
+            && (!best || goes_before(ticket->share, best->share, scheduler->place)))
             best = ticket;
     return best;
 }
@@ -55,12 +62,16 @@ static Ticket *next_in_turn(const Scheduler *scheduler)
 static void admit_waiters(Scheduler *scheduler)
 {
     SchedulerLoad *load = &scheduler->load;
-    for (Ticket *ticket; load->running < load->job_limit && (ticket = next_in_turn(scheduler));) {
+    while (load->running < load->job_limit) {
+        Ticket *ticket = next_in_turn(scheduler);
+        if (!ticket)
+            return;
+        /* A job that needs more than the whole budget runs once it is alone. */
         if (load->running && load->memory_claimed + ticket->memory > load->memory_limit)
             return;
         load->running++;
         load->memory_claimed += ticket->memory;
-        ticket->session->running_jobs[scheduler->place]++;
+        ticket->share->running[scheduler->place]++;
         ticket->admitted_ns = monotonic_ns();
         pthread_cond_signal(&ticket->wake);
     }
@@ -74,7 +85,7 @@ bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err)
     TAILQ_INSERT_TAIL(&scheduler->tickets, ticket, place);
     scheduler->load.waiting++;
     admit_waiters(scheduler);
-    while (!ticket->admitted_ns && session_is_wanted(ticket->session, err))
+    while (!ticket->admitted_ns && cancellation_check(ticket->share->cancellation, err))
         pthread_cond_wait(&ticket->wake, &scheduler->mutex);
     scheduler->load.waiting--;
     if (!ticket->admitted_ns)
@@ -88,17 +99,46 @@ void scheduler_release(Scheduler *scheduler, Ticket *ticket)
     TAILQ_REMOVE(&scheduler->tickets, ticket, place);
     scheduler->load.running--;
     scheduler->load.memory_claimed -= ticket->memory;
-    ticket->session->running_jobs[scheduler->place]--;
+    ticket->share->running[scheduler->place]--;
     admit_waiters(scheduler);
 }
 
-void scheduler_reconsider(Scheduler *scheduler)
+static void reconsider(Scheduler *scheduler)
 {
+    if (!scheduler)
+        return;
     LOCK(&scheduler->mutex);
     list_each (ticket, &scheduler->tickets)
-        if (ticket->session->cancelled)
+        if (ticket->share->cancellation->is_set)
             pthread_cond_signal(&ticket->wake);
     admit_waiters(scheduler);
+}
+
+void share_init(Share *share, Cancellation *cancellation, Scheduler *here, Scheduler *cluster)
+{
+    *share = (Share){ .cancellation = cancellation,
+                      .schedulers = { [HERE] = here, [ON_CLUSTER] = cluster },
+                      .allowance = UINT_MAX };
+}
+
+void share_cancel(Share *share)
+{
+    if (!cancellation_set(share->cancellation))
+        return;
+    reconsider(share->schedulers[HERE]);
+    reconsider(share->schedulers[ON_CLUSTER]);
+}
+
+void share_set_allowance(Share *share, unsigned jobs)
+{
+    share->allowance = jobs;
+    reconsider(share->schedulers[HERE]);
+}
+
+void share_bring_to_foreground(Share *share)
+{
+    if (atomic_exchange(&share->in_background, false))
+        reconsider(share->schedulers[HERE]);
 }
 
 SchedulerLoad scheduler_load(Scheduler *scheduler)

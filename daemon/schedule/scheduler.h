@@ -1,21 +1,48 @@
 /* The one budget of jobs and memory over all clients, for this machine or for the cluster.
  * Hits never come here.
  *
- * A free slot goes to a real request before a rehearsal, and then to the one with the fewest jobs
- * running, so a large link cannot starve a small one. Nobody overtakes a job that waits for memory.
- */
+ * A free slot goes to a share in the foreground before one in the background, and then to the one
+ * with the fewest jobs running, so a large link cannot starve a small one. Nobody overtakes a job
+ * that waits for memory. */
 #pragma once
 
 #include "base/list.h"
-#include "daemon/request/session.h"
+#include "daemon/schedule/cancellation.h"
+
+#include <pthread.h>
+#include <stdint.h>
+#include <sys/types.h>
 
 typedef struct Scheduler Scheduler;
 
-/* One job's claim. The caller fills in the first four fields. */
+typedef enum { HERE, ON_CLUSTER, PLACE_COUNT } Place;
+
+/* One client's part in the budget. This is all that the schedulers and the flights know of it. */
+typedef struct {
+    Cancellation *cancellation;
+    Scheduler *schedulers[PLACE_COUNT];
+    atomic_bool in_background; /* it works ahead of a build, and no real link waits for it */
+    atomic_uint allowance;     /* of jobs at once on this machine, as under a jobserver */
+    atomic_bool is_abandoned;  /* its own client has left, though another may wait for its work */
+    /* Since when it has waited for its client, or 0. NULL when it has no client. */
+    const _Atomic int64_t *held_up_since_ns;
+    unsigned running[PLACE_COUNT]; /* each guarded by its scheduler */
+} Share;
+
+/* `cluster` may be NULL. */
+void share_init(Share *share, Cancellation *cancellation, Scheduler *here, Scheduler *cluster);
+/* Stops its jobs and ends its waits. Any thread, as for the next two. */
+void share_cancel(Share *share);
+void share_set_allowance(Share *share, unsigned jobs);
+void share_bring_to_foreground(Share *share);
+
+/* One job's claim. The caller fills in all but the last three fields. */
 typedef struct Ticket {
-    Session *session;
-    const char *kind, *label;
+    Share *share;
     uint64_t memory; /* expected; all of the budget makes the job run alone */
+    /* For `syclink status`: whose job it is, what it does, and for which link. */
+    uid_t user;
+    const char *kind, *label, *output;
 
     int64_t admitted_ns; /* 0 while it waits */
     pthread_cond_t wake;
@@ -25,11 +52,9 @@ typedef struct Ticket {
 Scheduler *scheduler_create(Place place, unsigned job_limit, uint64_t memory_limit);
 void scheduler_destroy(Scheduler *scheduler);
 
-/* Waits for a slot. Fails only when the session is cancelled. */
+/* Waits for a slot. Fails only when the share is cancelled. */
 bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err);
 void scheduler_release(Scheduler *scheduler, Ticket *ticket);
-/* Call after a session was cancelled, or its priority or tokens changed. */
-void scheduler_reconsider(Scheduler *scheduler);
 
 typedef struct {
     unsigned job_limit, running, waiting;

@@ -4,6 +4,7 @@
 #include "base/system_calls.h"
 #include "daemon/action/slot.h"
 #include "daemon/commands/commands.h"
+#include "daemon/farm/farm.h"
 #include "daemon/request/descriptors.h"
 #include "daemon/request/policy.h"
 #include "daemon/schedule/flights.h"
@@ -19,14 +20,16 @@ enum { CONNECTION_LIMIT = 2048 };
 static void on_closed(uv_handle_t *handle)
 {
     Connection *connection = handle->data;
-    Server *server = connection->server;
-    TAILQ_REMOVE(&server->connections, connection, place);
-    server->connection_count--;
+    Connections *all = connection->all;
+    TAILQ_REMOVE(&all->list, connection, place);
+    all->count--;
     frame_assembler_release(&connection->assembler);
+    if (connection->session)
+        farm_end(connection->session);
     session_destroy(connection->session);
     close(connection->peer.socket);
     free(connection);
-    server_connection_closed(server);
+    all->on_closed(all->server);
 }
 
 void connection_close(Connection *connection)
@@ -44,14 +47,14 @@ static void hang_up(Connection *connection)
     uv_poll_stop(&connection->poll);
     peer_mark_gone(&connection->peer);
     shutdown(connection->peer.socket, SHUT_RDWR);
-    flights_client_left(connection->session);
+    flights_abandon(connection->all->services->flights, &connection->session->share);
 }
 
 /* For a trouble that says nothing about the client's link, which it then does without us. */
 static void decline_for_fault(Connection *connection, const char *reason)
 {
     command_decline(&connection->peer, reason);
-    store_count(connection->server->services->store, COUNTER_PASS_FAULT, 1);
+    store_count(connection->all->services->store, COUNTER_PASS_FAULT, 1);
     hang_up(connection);
 }
 
@@ -82,9 +85,9 @@ static void *serve(void *argument)
     Connection *connection = argument;
     command_serve(connection->session);
     /* The client has its answer by now, and does not wait for these. */
-    store_flush(connection->server->services->store);
+    store_flush(connection->all->services->store);
     scratch_remove(&connection->session->scratch);
-    uv_async_t *finished = &connection->server->session_finished;
+    uv_async_t *finished = connection->all->session_finished;
     connection->finished = true;
     uv_async_send(finished);
     return NULL;
@@ -106,17 +109,16 @@ static void stop(Connection *connection, Session *session)
     peer_send_if_ready(&connection->peer,
                        (Message){ MSG_DONE, buffer_bytes(&payload), &watch, watch >= 0 });
     connection_close(connection);
-    server_drain(connection->server, false);
+    connection->all->drain(connection->all->server, false);
 }
 
 static bool would_start_freer_daemon(const Connection *connection)
 {
-    const ServerOptions *options = &connection->server->options;
+    const Restrictions *ours = connection->all->restrictions;
     struct ucred client;
     Restrictions theirs;
-    return options->yields_to_freer_client && socket_peer(connection->peer.socket, &client)
-        && restrictions_of(client.pid, &theirs)
-        && restrictions_are_looser(&theirs, &options->restrictions);
+    return ours && socket_peer(connection->peer.socket, &client)
+        && restrictions_of(client.pid, &theirs) && restrictions_are_looser(&theirs, ours);
 }
 
 static bool needs_other_daemon(const Connection *connection, const Session *session)
@@ -132,27 +134,28 @@ static bool needs_other_daemon(const Connection *connection, const Session *sess
 
 static void begin(Connection *connection, const Frame *frame)
 {
-    Server *server = connection->server;
-    Session *session = session_create(server->services, &connection->peer);
+    Connections *all = connection->all;
+    Session *session = session_create(all->services, &connection->peer);
     session->user = connection->user;
     bool is_readable = frame->version <= PROTOCOL_VERSION;
     Error err;
     if (is_readable
         && (!session_accept(session, frame, &err)
             || (text_equal(session->request.command, "stop")
-                && !policy_require_administrator(session, &err)))) {
+                && !policy_require_administrator(session->user, &err)))) {
         refuse(connection, err.message);
     } else if (text_equal(session->request.command, "stop")) {
         stop(connection, session);
     } else if ((!is_readable || needs_other_daemon(connection, session))
-               && server_can_be_replaced(server)) {
-        server_drain(server, true);
+               && all->can_be_replaced(all->server)) {
+        all->drain(all->server, true);
     } else if (!is_readable) {
         command_decline(&connection->peer, "the daemon is older than this client");
         connection_close(connection);
-    } else if (session->cancel_fd < 0) {
+    } else if (session->cancellation.fd < 0) {
         decline_for_fault(connection, "the daemon has too many files open");
     } else {
+        farm_begin(session);
         connection->session = session;
         if (worker_thread_start(&connection->thread, serve, connection))
             return;
@@ -184,23 +187,22 @@ static void on_readable(uv_poll_t *poll, int status, int events)
         refuse(connection, "a message arrived that was not asked for");
 }
 
-void connection_open(Server *server, int socket, uid_t user)
+void connection_open(Connections *all, int socket, uid_t user)
 {
     Connection *connection = must_calloc(1, sizeof *connection);
-    if (uv_poll_init(&server->loop, &connection->poll, socket) != 0) {
+    if (uv_poll_init(all->loop, &connection->poll, socket) != 0) {
         free(connection);
         close(socket);
         return;
     }
-    connection->server = server;
+    connection->all = all;
     connection->user = user;
     connection->poll.data = connection;
-    connection->accepted_at_ms = uv_now(&server->loop);
+    connection->accepted_at_ms = uv_now(all->loop);
     peer_init(&connection->peer, socket);
-    TAILQ_INSERT_TAIL(&server->connections, connection, place);
-    server->connection_count++;
-    if (server->connection_count > CONNECTION_LIMIT
-        || server->connection_count > descriptors_client_limit()) {
+    TAILQ_INSERT_TAIL(&all->list, connection, place);
+    all->count++;
+    if (all->count > CONNECTION_LIMIT || all->count > descriptors_client_limit()) {
         decline_for_fault(connection, "the daemon has too many clients");
         return;
     }
@@ -210,10 +212,10 @@ void connection_open(Server *server, int socket, uid_t user)
 
 void connection_tick(Connection *connection)
 {
-    if (connection->server->draining && peer_is_stalled(&connection->peer))
+    if (connection->all->draining && peer_is_stalled(&connection->peer))
         hang_up(connection);
     else if (connection->session)
         peer_send_if_ready(&connection->peer, (Message){ .type = MSG_ALIVE });
-    else if (uv_now(&connection->server->loop) - connection->accepted_at_ms > SILENCE_LIMIT_MS)
+    else if (uv_now(connection->all->loop) - connection->accepted_at_ms > SILENCE_LIMIT_MS)
         connection_turn_away(connection);
 }

@@ -1,8 +1,9 @@
-#include "daemon/server/connection.h"
+#include "daemon/server/server.h"
 
 #include "base/files.h"
 #include "daemon/farm/uploads.h"
 #include "daemon/request/policy.h"
+#include "daemon/server/connection.h"
 #include "daemon/server/systemd.h"
 #include "daemon/tools/engine_pool.h"
 #include "proto/socket.h"
@@ -11,9 +12,29 @@
 #include <malloc.h>
 #include <unistd.h>
 
+/* Its handles live until the last connection has closed after a drain. */
+typedef struct {
+    Services *services;
+    ServerOptions options;
+    Connections connections;
+    uv_loop_t loop;
+    uv_poll_t listener;
+    uv_async_t session_finished;
+    uv_timer_t tick;
+    uv_signal_t terminate, interrupt;
+    uv_work_t upkeep; /* what may wait for the disk, on a thread of libuv's */
+    bool upkeep_running;
+    bool closed;      /* every handle is closing */
+    bool replaced;    /* the store has been given up */
+    bool socket_lost; /* found by the upkeep: someone deleted or replaced it */
+    bool needs_trim;  /* memory is given back once no client is left */
+    FileStamp socket_stamp, program_stamp;
+    uint64_t last_active_ms;
+} Server;
+
 static bool is_listening(const Server *server)
 {
-    return server->options.listener >= 0 && !server->draining;
+    return server->options.listener >= 0 && !server->connections.draining;
 }
 
 static void close_handle(uv_handle_t *handle, void *unused)
@@ -25,14 +46,15 @@ static void close_handle(uv_handle_t *handle, void *unused)
 
 static void end_if_done(Server *server)
 {
-    if (is_listening(server) || server->connection_count || server->closed)
+    if (is_listening(server) || server->connections.count || server->closed)
         return;
     server->closed = true;
     uv_walk(&server->loop, close_handle, NULL);
 }
 
-void server_connection_closed(Server *server)
+static void on_connection_closed(void *context)
 {
+    Server *server = context;
     server->last_active_ms = uv_now(&server->loop);
     server->needs_trim = true;
     end_if_done(server);
@@ -60,22 +82,23 @@ static void close_listener(uv_handle_t *handle)
     fd_close(&((Server *)handle->loop->data)->options.listener);
 }
 
-void server_drain(Server *server, bool replaced)
+static void server_drain(void *context, bool replaced)
 {
+    Server *server = context;
     if (is_listening(server)) {
         systemd_notify("STOPPING=1");
         if (!server->options.is_activated && owns_socket(server))
             unlink(server->services->locations.socket);
         uv_close((uv_handle_t *)&server->listener, close_listener);
     }
-    server->draining = true;
+    server->connections.draining = true;
     if (replaced && !server->replaced) {
         server->replaced = true;
         uv_work_t *work = must_calloc(1, sizeof *work);
         work->data = server->services->store;
         uv_queue_work(&server->loop, work, detach_store, free_work);
     }
-    list_each (connection, &server->connections)
+    list_each (connection, &server->connections.list)
         connection_turn_away(connection);
     end_if_done(server);
 }
@@ -86,11 +109,15 @@ static FileStamp program_stamp(void)
     return file_stamp_at(installed_path(arena, "bin/syclinkd"));
 }
 
-bool server_can_be_replaced(const Server *server)
+/* One that systemd or an administrator started would only come back the same, unless its program
+ * has been upgraded. */
+static bool can_be_replaced(const void *context)
 {
+    const Server *server = context;
+    if (!server->options.is_activated)
+        return server->services->policy.makes_way;
     FileStamp now = program_stamp();
-    return server->options.is_activated ? !file_stamp_equal(&now, &server->program_stamp)
-                                        : !server->services->is_shared;
+    return !file_stamp_equal(&now, &server->program_stamp);
 }
 
 static void on_client(uv_poll_t *listener, int status, int events)
@@ -102,14 +129,14 @@ static void on_client(uv_poll_t *listener, int status, int events)
     if (socket < 0 && (errno == EMFILE || errno == ENFILE))
         uv_poll_stop(listener);
     uid_t user;
-    if (socket >= 0 && policy_admits(server->services, socket, &user))
-        connection_open(server, fd_take(&socket), user);
+    if (socket >= 0 && policy_admits(&server->services->policy, socket, &user))
+        connection_open(&server->connections, fd_take(&socket), user);
 }
 
 static void on_session_finished(uv_async_t *async)
 {
     const Server *server = async->loop->data;
-    list_each (connection, &server->connections)
+    list_each (connection, &server->connections.list)
         if (atomic_exchange(&connection->finished, false)) {
             pthread_join(connection->thread, NULL);
             connection_close(connection);
@@ -148,7 +175,7 @@ static void start_upkeep(Server *server, uv_work_cb task)
     if (server->upkeep_running || !server->services->store)
         return;
     server->upkeep_running = true;
-    bool trim = server->needs_trim && !server->connection_count;
+    bool trim = server->needs_trim && !server->connections.count;
     server->needs_trim &= !trim;
     server->upkeep.data = trim ? server : NULL;
     uv_queue_work(&server->loop, &server->upkeep, task, after_upkeep);
@@ -157,14 +184,14 @@ static void start_upkeep(Server *server, uv_work_cb task)
 static void on_tick(uv_timer_t *timer)
 {
     Server *server = timer->loop->data;
-    list_each (connection, &server->connections)
+    list_each (connection, &server->connections.list)
         connection_tick(connection);
     if (is_listening(server))
         uv_poll_start(&server->listener, UV_READABLE, on_client);
     systemd_notify("WATCHDOG=1");
     start_upkeep(server, upkeep);
     uint64_t idle_ms = uv_now(timer->loop) - server->last_active_ms;
-    if (!server->connection_count && !uploads_pending(server->services->uploads)
+    if (!server->connections.count && !uploads_pending(server->services->farm->uploads)
         && server->options.idle_seconds && idle_ms >= server->options.idle_seconds * UINT64_C(1000))
         server_drain(server, false);
 }
@@ -175,7 +202,7 @@ static void on_signal(uv_signal_t *signal, int number)
     (void)number;
     Server *server = signal->loop->data;
     if (!is_listening(server))
-        list_each (client, &server->connections)
+        list_each (client, &server->connections.list)
             shutdown(client->peer.socket, SHUT_RDWR);
     server_drain(server, false);
 }
@@ -183,7 +210,16 @@ static void on_signal(uv_signal_t *signal, int number)
 void server_run(Services *services, ServerOptions options)
 {
     Server server = { .services = services, .options = options };
-    TAILQ_INIT(&server.connections);
+    server.connections = (Connections){ .services = services,
+                                        .loop = &server.loop,
+                                        .session_finished = &server.session_finished,
+                                        .server = &server,
+                                        .drain = server_drain,
+                                        .can_be_replaced = can_be_replaced,
+                                        .on_closed = on_connection_closed };
+    if (options.yields_to_freer_client)
+        server.connections.restrictions = &server.options.restrictions;
+    TAILQ_INIT(&server.connections.list);
     uv_loop_t *loop = &server.loop;
     uv_loop_init(loop);
     loop->data = &server;
@@ -204,7 +240,7 @@ void server_run(Services *services, ServerOptions options)
         systemd_notify("READY=1");
     }
     if (options.client >= 0)
-        connection_open(&server, options.client, geteuid());
+        connection_open(&server.connections, options.client, geteuid());
     end_if_done(&server);
     uv_run(loop, UV_RUN_DEFAULT);
     uv_loop_close(loop);

@@ -1,5 +1,6 @@
-/* The event loop. It accepts clients and reads their messages, and never waits for a disk, a
- * client or a tool: each request gets a thread. */
+/* The event loop. It accepts clients and reads their messages, and never waits for a client or a
+ * tool: each request gets a thread. It does touch the disk in small ways: to look at its socket and
+ * its own program, and to remove what little a finished request has left. */
 #pragma once
 
 #include "daemon/request/services.h"

@@ -1,10 +1,9 @@
-#include "daemon/tools/tool_attempt.h"
+#include "daemon/tools/attempt_apart.h"
 
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "daemon/request/harmless.h"
-#include "daemon/request/policy.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -25,8 +24,7 @@ static bool stage_inputs(Session *session, const ToolJob *job, Attempt *attempt,
 {
     vec_each (input, &job->inputs) {
         const char *path = path_join(session->arena, attempt->folder, input->name);
-        if (!blob_stage(session, input->blob, path, err)
-            || !policy_check_input(session, job->tool->kind->name, input->blob->path, err))
+        if (!blob_stage(session, input->blob, path, err))
             return false;
         map_put(&attempt->setup.own_files, input->name, input->blob);
     }
@@ -55,7 +53,7 @@ static Strings environment_for(Session *session, const Tool *tool, const char *f
         strings_of(arena, text_format(arena, "TMPDIR=%s", temporary),
                    text_format(arena, "PWD=%s", folder), "OLDPWD", "SYCLINK_DISABLE=1");
     strings_append(arena, &changes, &tool->finders);
-    if (!session->services->is_shared)
+    if (session->policy->lends_users_surroundings)
         return environment_with(arena, &session->env, &changes);
     vec_push(arena, &changes, text_format(arena, "HOME=%s", temporary));
     return environment_with(arena, &(Strings){ 0 }, &changes);
@@ -67,7 +65,7 @@ static bool execute(Session *session, const ToolJob *job, ObserveMode mode, cons
     Arena *arena = session->arena;
     Fence fence = { .writable = ignored_paths(&session->settings, arena) };
     strings_append(arena, &fence.writable, &attempt->setup.own_prefixes);
-    if (!session->services->is_shared)
+    if (session->policy->lends_users_surroundings)
         fence.users_folder = session->request.cwd;
     Strings command = strings_of(arena, job->tool->path);
     strings_append(arena, &command, &job->args);
@@ -80,7 +78,7 @@ static bool execute(Session *session, const ToolJob *job, ObserveMode mode, cons
                     .isolated = true,
                     .dies_with_thread = true };
     int64_t seconds = (int64_t)session->settings.of[SETTING_TOOL_TIMEOUT].number;
-    RunLimits limits = { .cancel_fd = session->cancel_fd,
+    RunLimits limits = { .cancel_fd = session->cancellation.fd,
                          .deadline_ns = seconds ? monotonic_ns() + seconds * NS_PER_SECOND : 0 };
     return process_run(spawn, limits, arena, &attempt->result, err);
 }

@@ -1,10 +1,11 @@
 /* A job names its files as they lie in an empty folder. Here it runs in the user's folder instead,
  * so those names, in its arguments and in its tables, become paths in the client's TMPDIR, and
  * files of the user's get their own paths back. */
-#include "daemon/tools/tool_attempt.h"
+#include "daemon/tools/attempt_in_client.h"
 
 #include "base/files.h"
 #include "base/response_file.h"
+#include "daemon/request/client_files.h"
 #include "daemon/request/client_jobs.h"
 #include "daemon/request/client_paths.h"
 

@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/process.h"
-#include "daemon/action/action.h"
 #include "daemon/schedule/scheduler.h"
 
 #include <errno.h>
@@ -129,7 +128,8 @@ void engine_warm_up(Session *session)
 static bool await_answer(Session *session, const Engine *engine, Frame *answer, Error *err)
 {
     int seconds = (int)session->services->settings.of[SETTING_ENGINE_TIMEOUT].number;
-    struct pollfd watch[] = { { engine->socket, POLLIN, 0 }, { session->cancel_fd, POLLIN, 0 } };
+    struct pollfd watch[] = { { engine->socket, POLLIN, 0 },
+                              { session->cancellation.fd, POLLIN, 0 } };
     if (TEMP_FAILURE_RETRY(poll(watch, COUNT_OF(watch), seconds ? seconds * 1000 : -1)) == 0) {
         error_set(
             err, ERR_INPUT,
@@ -138,7 +138,7 @@ static bool await_answer(Session *session, const Engine *engine, Frame *answer, 
         err->may_pass = true;
         return false;
     }
-    return frame_receive(engine->socket, session->cancel_fd, SILENCE_LIMIT_MS, answer, err);
+    return frame_receive(engine->socket, session->cancellation.fd, SILENCE_LIMIT_MS, answer, err);
 }
 
 static bool exchange(Session *session, const Tool *tool, Message job, Frame *answer, Error *err)
@@ -146,7 +146,7 @@ static bool exchange(Session *session, const Tool *tool, Message job, Frame *ans
     Engine *engine;
     if (!borrow(session, tool, &engine, err))
         return false;
-    bool ok = frame_send(engine->socket, job, session->cancel_fd, err)
+    bool ok = frame_send(engine->socket, job, session->cancellation.fd, err)
            && await_answer(session, engine, answer, err);
     if (ok && answer->type != ENGINE_CRASHED)
         put_idle(session->services->engines, engine);
@@ -174,7 +174,8 @@ static bool report_crash(Session *session, int status, Error *err)
     /* That says nothing about the input. */
     if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM)) {
         error_set(err, ERR_SYSTEM, "the engine was killed; is memory short?");
-        err->status = STATUS_KILLED;
+        err->status = 128 + SIGKILL;
+        err->was_killed = true;
         return false;
     }
     session_count(session, COUNTER_ENGINE_CRASHES, 1);

@@ -108,7 +108,7 @@ bool tool_file_digest(Session *session, const char *path, Digest *digest, Error 
     Digest key = digest_of(session->algorithm, (Bytes){ (const char *)&stamp, sizeof stamp });
     Flight flight;
     FileFacts facts;
-    if (!flight_begin(session, &key, &flight, err))
+    if (!flight_begin(session->services->flights, &session->share, &key, &flight, err))
         return false;
     bool ok = file_memo_identify(session->services->memo, session->algorithm, fd, &status, &facts)
            || fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
@@ -156,11 +156,11 @@ static const char *with_absolute_paths(const Session *session, const char *name,
 {
     Arena *arena = session->arena;
     Strings places = path_list(arena, value, session->request.cwd), kept = { 0 };
-    if (!text_ends_with(name, "PATH") && !session->services->is_shared
+    if (!text_ends_with(name, "PATH") && !session->policy->toolchains
         && (places.count != 1 || !file_exists(places.items[0])))
         return text_format(arena, "%s=%s", name, value);
     vec_each (place, &places) {
-        const char *listed = policy_listed_path(session, *place);
+        const char *listed = policy_listed_path(session->policy, *place, session->arena);
         if (listed)
             vec_push(arena, &kept, listed);
     }
@@ -231,7 +231,7 @@ static bool find_installation(Session *session, const Tool *tool, Installation *
     /* A toolchain is hundreds of megabytes, which many clients at once should read only once. */
     Digest key = digest_of(DIGEST_XXH3, bytes_of(name));
     Flight flight;
-    if (!flight_begin(session, &key, &flight, err))
+    if (!flight_begin(session->services->flights, &session->share, &key, &flight, err))
         return false;
     bool ok =
         is_current(session, name, installation) || examine(session, tool, name, installation, err);
@@ -267,7 +267,8 @@ static Root root_of(Arena *arena, const Tool *tool)
 bool tool_identify(Session *session, const ToolKind *kind, const char *path, const Tool **tool,
                    Error *err)
 {
-    const char *listed = kind->is_ours ? path : policy_listed_path(session, path);
+    const char *listed =
+        kind->is_ours ? path : policy_listed_path(session->policy, path, session->arena);
     if (!listed)
         return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s is in no toolchain of the shared daemon",
                        path);
@@ -278,7 +279,7 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
                      .experience = arena_new(session->arena, ToolExperience) };
     Strings keyed = { 0 }, paths = strings_of(session->arena, path);
     choose_variables(session, kind, &found->finders, &keyed);
-    if (keyed.count && session->services->is_shared)
+    if (keyed.count && !session->policy->lends_users_surroundings)
         return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
                        keyed.items[0]);
     Installation installation;

@@ -5,26 +5,7 @@
 #pragma once
 
 #include "daemon/request/view.h"
-
-typedef struct ToolScan ToolScan;
-
-/* Lists are NULL-terminated; a name that ends in '*' is a prefix. */
-typedef struct {
-    const char *name, *other_name;
-    const char *needed_for, *how_to_get;
-    const char *const *finder_variables; /* keyed by what they find, and not by their paths */
-    const char *const *opened_libraries; /* which it loads at run time */
-    void (*scan_data)(ToolScan *scan, const char *tool_path);
-    bool is_ours; /* it runs with the daemon's environment */
-} ToolKind;
-
-typedef struct {
-    const char *path;
-    FileStamp stamp;
-    bool counts; /* by content; otherwise it only decides what is found */
-} ToolFile;
-
-typedef VEC(ToolFile) ToolFiles;
+#include "daemon/tools/tool_kind.h"
 
 /* What one request has learnt from a tool's jobs. */
 typedef struct {
@@ -36,8 +17,8 @@ typedef struct {
 
 typedef struct {
     const ToolKind *kind;
-    const char *path;
-    Strings finders; /* the variables by which it finds its parts, with absolute paths */
+    const char *path; /* absolute, and with the name by which it was found */
+    Strings finders;  /* the variables by which it finds its parts, with absolute paths */
     Root root;
     ToolExperience *experience;
     Digest identity;

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "daemon/request/client_files.h"
-#include "daemon/tools/tool_run.h"
 
 #include <ctype.h>
 
@@ -25,11 +24,11 @@ void tool_job_add_input(Session *session, ToolJob *job, const char *name, Blob *
 /* NULL when the option cannot name a file. */
 static const char *file_part(const char *option)
 {
-    const char *equals = strchr(option, '=');
-    const char *part = *option == '@' ? option + 1
-                     : *option != '-' ? option
-                     : equals         ? equals + 1
-                                      : "";
+    const char *part = option, *equals = strchr(option, '=');
+    if (*option == '@')
+        part = option + 1;
+    else if (*option == '-')
+        part = equals ? equals + 1 : "";
     for (const char *c = part; *c; c++)
         if (iscntrl((unsigned char)*c))
             return NULL;
@@ -73,7 +72,7 @@ bool tool_job_add_user_options(Session *session, ToolJob *job, const Strings *op
     for (size_t i = 0; i < options->count; i++) {
         Blob *blob = file_of[i] ? files[file_of[i] - 1].blob : NULL;
         const char *option = options->items[i];
-        if (blob && *option == '@' && session->services->is_shared)
+        if (blob && *option == '@' && session->policy->confines_jobs)
             return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
                            option);
         if (blob)
@@ -83,6 +82,12 @@ bool tool_job_add_user_options(Session *session, ToolJob *job, const Strings *op
                  blob ? stage_named_file(session, job, option, blob) : option);
     }
     return true;
+}
+
+bool tool_job_uses_host_cpu(const ToolJob *job)
+{
+    const ToolKind *kind = job->tool->kind;
+    return kind->uses_host_cpu && kind->uses_host_cpu(&job->args);
 }
 
 void tool_job_add_to_key(const ToolJob *job, Key *key)
@@ -96,7 +101,7 @@ void tool_job_add_to_key(const ToolJob *job, Key *key)
     key_strings(key, "args", &args);
     vec_each (input, &job->inputs)
         key_digest(key, input->name, &input->blob->id.digest);
-    if (job->depends_on_host_cpu)
+    if (tool_job_uses_host_cpu(job))
         key_host_cpu(key);
 }
 
@@ -106,6 +111,18 @@ Blob *named_blob_find(const NamedBlobs *blobs, const char *name)
         if (text_equal(named->name, name))
             return named->blob;
     return NULL;
+}
+
+bool tool_job_check_policy(const Session *session, const ToolJob *job, Error *err)
+{
+    const ToolKind *kind = job->tool->kind;
+    if (!policy_check_arguments(session->policy, kind->safe_flags, &job->args, err))
+        return false;
+    vec_each (input, &job->inputs)
+        if (!policy_check_input(session->policy, kind->name, kind->compiles_source,
+                                input->blob->path, err))
+            return false;
+    return true;
 }
 
 void tool_job_set_outputs(Session *session, Action *action, const NamedBlobs *outputs)
@@ -119,19 +136,6 @@ void tool_job_set_outputs(Session *session, Action *action, const NamedBlobs *ou
     Buffer facts = { .arena = session->arena };
     put_strings(&facts, &names);
     action->facts = buffer_bytes(&facts);
-}
-
-Action *tool_job_action(Session *session, const ActionKind *kind, const char *label,
-                        const ToolJob *job)
-{
-    Action *action =
-        action_create(session, kind, label, tool_run, arena_copy(session->arena, job, sizeof *job));
-    Key key = action_key_start(session, kind);
-    tool_job_add_to_key(job, &key);
-    action->key = key_finish(&key);
-    vec_each (input, &job->inputs)
-        vec_push(session->arena, &action->inputs, input->blob);
-    return action;
 }
 
 NamedBlobs tool_job_outputs(Session *session, const Action *action)
@@ -148,5 +152,5 @@ NamedBlobs tool_job_outputs(Session *session, const Action *action)
 Blob *tool_job_required_output(Session *session, const Action *action)
 {
     NamedBlobs outputs = tool_job_outputs(session, action);
-    return named_blob_find(&outputs, ((const ToolJob *)action->context)->required_output);
+    return named_blob_find(&outputs, action->tool_job->required_output);
 }

@@ -20,14 +20,13 @@ typedef struct {
     const char *keyed_as;
 } Disguise;
 
-typedef struct {
+typedef struct ToolJob {
     const Tool *tool;
     Strings args;
     VEC(Disguise) disguises;
     NamedBlobs inputs;
     Strings outputs;             /* their names; with ".", it may write anything in its folder */
     const char *required_output; /* a run that leaves no such file has failed; may be NULL */
-    bool depends_on_host_cpu;
 } ToolJob;
 
 /* A job whose arguments and inputs can change without changing those of `job`. */
@@ -36,12 +35,13 @@ void tool_job_add_input(Session *session, ToolJob *job, const char *name, Blob *
 /* Adds options that the user wrote. One that names a file of the client's, alone or after '=' or
  * '@', makes that file an input. */
 bool tool_job_add_user_options(Session *session, ToolJob *job, const Strings *options, Error *err);
+bool tool_job_uses_host_cpu(const ToolJob *job);
 /* Everything that decides the job's result. */
 void tool_job_add_to_key(const ToolJob *job, Key *key);
 
-/* Copies `job`. A failing run is ERR_TOOL, with the tool's status. */
-Action *tool_job_action(Session *session, const ActionKind *kind, const char *label,
-                        const ToolJob *job);
+/* Whether the daemon may run it, here or on a node. Its inputs must be pinned. */
+bool tool_job_check_policy(const Session *session, const ToolJob *job, Error *err);
+
 /* The files of a finished action, sorted by name. */
 NamedBlobs tool_job_outputs(Session *session, const Action *action);
 void tool_job_set_outputs(Session *session, Action *action, const NamedBlobs *outputs);

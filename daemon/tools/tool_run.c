@@ -13,8 +13,8 @@
 #include "base/files.h"
 #include "daemon/request/client_jobs.h"
 #include "daemon/request/harmless.h"
-#include "daemon/request/policy.h"
-#include "daemon/tools/tool_attempt.h"
+#include "daemon/tools/attempt_apart.h"
+#include "daemon/tools/attempt_in_client.h"
 #include "daemon/tools/tool_reads.h"
 
 #include <sys/wait.h>
@@ -48,11 +48,18 @@ static const char *describe_failure(const Run *run, int wait_status)
                        run->action->label);
 }
 
+/* A wrapper script reports it as a shell does. */
+static bool was_killed(int wait_status)
+{
+    return process_exit_code(wait_status) == 128 + SIGKILL;
+}
+
 static bool fail_as_tool(const Run *run, int wait_status, Error *err)
 {
     error_set(err, ERR_TOOL, "%s %s", run->name, describe_failure(run, wait_status));
     if (wait_status)
         err->status = process_exit_code(wait_status);
+    err->was_killed = was_killed(wait_status);
     return false;
 }
 
@@ -93,7 +100,7 @@ static bool check_withheld_variables(const Run *run, const Attempt *attempt, con
                                      Error *err)
 {
     Session *session = run->session;
-    if (!session->services->is_shared)
+    if (session->policy->lends_users_surroundings)
         return true;
     if (reads->is_wrapped)
         return decline(err, COUNTER_PASS_NOT_ALLOWED,
@@ -158,7 +165,7 @@ static bool try_apart(Run *run, Error *err)
         return false;
     int wait_status = attempt.result.wait_status;
     /* Memory may be short, so the slot tries it again with no other job beside it. */
-    if (process_exit_code(wait_status) == STATUS_KILLED && !run->action->runs_alone)
+    if (was_killed(wait_status) && !run->action->runs_alone)
         return fail_as_tool(run, wait_status, err);
     if (!attempt.is_observed) {
         go_on_to(run, STEP_IN_CLIENT, "cannot be observed by the daemon");
@@ -198,7 +205,7 @@ static bool try_in_client(Run *run, Error *err)
 {
     Session *session = run->session;
     /* It stores only what it has computed itself. */
-    if (session->services->is_shared)
+    if (!session->policy->trusts_client)
         return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s %s", run->name, run->reason);
     Attempt attempt;
     NamedBlobs outputs = { 0 };
@@ -245,7 +252,7 @@ static bool confirm_failure(Run *run, Error *err)
     if (attempt.result.wait_status != 0)
         return fail_as_tool(run, attempt.result.wait_status, err);
     /* Its other jobs would take the client's files for their own. */
-    if (session->services->is_shared)
+    if (!session->policy->trusts_client)
         return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s %s", run->name, run->reason);
     if (!attempt_in_client_outputs(session, run->job, &attempt, &outputs, err))
         return false;
@@ -256,11 +263,11 @@ static bool confirm_failure(Run *run, Error *err)
     return true;
 }
 
-bool tool_run(Session *session, Action *action, Error *err)
+static bool run_job(Session *session, Action *action, Error *err)
 {
-    const ToolJob *job = action->context;
+    const ToolJob *job = action->tool_job;
     Run run = { session, action, job, path_base(job->tool->path), STEP_APART, NULL };
-    if (!policy_check_arguments(session, &job->args, err))
+    if (!tool_job_check_policy(session, job, err))
         return false;
     if (job->tool->experience->needs_client)
         go_on_to(&run, STEP_IN_CLIENT, "needs the user's folder");
@@ -271,4 +278,17 @@ bool tool_run(Session *session, Action *action, Error *err)
     if (run.next == STEP_CONFIRM_FAILURE && !confirm_failure(&run, err))
         return false;
     return true;
+}
+
+Action *tool_job_action(Session *session, const ActionKind *kind, const char *label,
+                        const ToolJob *job)
+{
+    Action *action = action_create(session, kind, label, run_job, NULL);
+    action->tool_job = arena_copy(session->arena, job, sizeof *job);
+    Key key = action_key_start(session, kind);
+    tool_job_add_to_key(job, &key);
+    action->key = key_finish(&key);
+    vec_each (input, &job->inputs)
+        vec_push(session->arena, &action->inputs, input->blob);
+    return action;
 }

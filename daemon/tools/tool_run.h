@@ -3,5 +3,6 @@
 
 #include "daemon/tools/tool_job.h"
 
-/* The ActionRun of a ToolJob. ERR_TOOL means that the job has failed for the user as well. */
-bool tool_run(Session *session, Action *action, Error *err);
+/* Copies `job`. ERR_TOOL, with the tool's status, means that it has failed for the user as well. */
+Action *tool_job_action(Session *session, const ActionKind *kind, const char *label,
+                        const ToolJob *job);

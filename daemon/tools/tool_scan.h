@@ -1,7 +1,8 @@
-/* Works out which files make up a tool. */
+/* Works out which files make up a tool, before it has run: the dynamic loader lists its libraries,
+ * and its kind adds its data. Whatever this misses is caught when the tool is observed. */
 #pragma once
 
-#include "daemon/tools/tool.h"
+#include "daemon/tools/tool_kind.h"
 
 struct ToolScan {
     Arena *arena;

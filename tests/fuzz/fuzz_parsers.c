@@ -4,7 +4,7 @@
 #include "base/response_file.h"
 #include "cache/remote/entry.h"
 #include "daemon/commands/property_report.h"
-#include "daemon/driver/jobs.h"
+#include "daemon/driver/graph_builder.h"
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/parcel.h"
 #include "daemon/pipeline/options.h"
@@ -46,8 +46,9 @@ static void job_list(Arena *arena, Bytes input)
 {
     JobList list;
     Jobs jobs = { 0 };
+    Policy policy = policy_private();
     if (job_list_parse(input, "/tmp", arena, &list))
-        jobs_from_list(arena, &list, false, &jobs, &err);
+        jobs_from_list(arena, &list, &policy, &jobs, &err);
 }
 
 static void container(Arena *arena, Bytes input)
@@ -94,7 +95,7 @@ static void remote_entry(Arena *arena, Bytes input)
 
 static void parcel(Arena *arena, Bytes input)
 {
-    Session *session = session_create(&(Services){ 0 }, NULL);
+    Session *session = session_create(&(Services){ .policy = policy_private() }, NULL);
     AUTO_CLOSE int fd = fd_from_bytes(input);
     Parcel read;
     parcel_read(session, fd, &read, &err);

@@ -1,7 +1,7 @@
-#include "daemon/request/services.h"
+#include "daemon/server/startup.h"
 
 #include "base/clock.h"
-#include "daemon/farm/uploads.h"
+#include "daemon/farm/calls.h"
 #include "daemon/request/activity.h"
 #include "daemon/request/descriptors.h"
 #include "daemon/request/scratch.h"
@@ -11,7 +11,6 @@
 #include "daemon/tools/engine_pool.h"
 #include "daemon/tools/tool.h"
 
-#include <grp.h>
 #include <libelf.h>
 
 static unsigned job_limit(const Settings *settings)
@@ -25,15 +24,6 @@ static unsigned job_limit(const Settings *settings)
 bool services_start(Services *services, bool with_store, Arena *arena, Error *err)
 {
     const Settings *settings = &services->settings;
-    if (services->is_shared) {
-        const char *name = settings->of[SETTING_GROUP].text;
-        const struct group *group = getgrnam(name);
-        char *end;
-        services->group = group ? group->gr_gid : (gid_t)strtoul(name, &end, 10);
-        if (!group && (end == name || *end))
-            return fail(err, ERR_INPUT, "there is no group '%s'; create it, or set SYCLINK_GROUP",
-                        name);
-    }
     if (with_store) {
         if (!locations_find(settings, arena, &services->locations, err)
             || !store_open(&services->locations, settings->of[SETTING_MAX_SIZE].number,
@@ -48,8 +38,7 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
         scheduler_create(HERE, job_limit(settings), memory ? memory : machine_memory());
     services->cluster =
         scheduler_create(ON_CLUSTER, (unsigned)settings->of[SETTING_EXECUTOR_JOBS].number, 0);
-    services->remotes = remotes_create();
-    services->uploads = uploads_create(services->store, services->locations.store);
+    farm_start(services);
     services->activity = activity_create();
     services->flights = flights_create();
     services->engines = engine_pool_create();
@@ -61,8 +50,7 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
 
 void services_stop(Services *services)
 {
-    uploads_destroy(services->uploads);
-    remotes_destroy(services->remotes);
+    farm_stop(services);
     tool_cache_destroy(services->tools);
     engine_pool_destroy(services->engines);
     activity_destroy(services->activity);

@@ -1,9 +1,18 @@
-#include "daemon/tools/intel_aot.h"
+#include "daemon/tools/aot_tools.h"
 
 #include "base/files.h"
 #include "daemon/tools/tool_scan.h"
 
-const ActionKind aot_action = { "aot", WORK_DEVICE, COUNTER_AOT_BUILT, COUNTER_AOT_REUSED };
+const ActionKind aot_action = {
+    .name = "aot",
+    .work = WORK_DEVICE,
+    .estimate = ESTIMATE_AS_AOT,
+    .is_shared = true,
+    .may_run_on_node = true,
+    .shows_progress = true,
+    .built = COUNTER_AOT_BUILT,
+    .reused = COUNTER_AOT_REUSED,
+};
 
 static void scan_ocloc_data(ToolScan *scan, const char *tool_path)
 {
@@ -20,6 +29,10 @@ const ToolKind ocloc_tool = {
         (const char *const[]){ "libigc.so.1", "libigc.so.2", "libigdfcl.so.1", "libigdfcl.so.2",
                                "libiga64.so.1", "libiga64.so.2", "libocloc_legacy1.so", NULL },
     .scan_data = scan_ocloc_data,
+    .safe_flags =
+        (const char *const[]){ "-output", "-file", "-output_no_suffix", "-spirv_input", "-device",
+                               "-device_options", "-options", "-q", SAFE_OPENCL_OPTIONS, NULL },
+    .compiles_source = true,
 };
 
 static void scan_driver(ToolScan *scan, const char *tool_path, const char *library)
@@ -85,10 +98,39 @@ const ToolKind opencl_aot_tool = {
     .finder_variables =
         (const char *const[]){ "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", NULL },
     .scan_data = scan_opencl_drivers,
+    .uses_host_cpu = opencl_aot_uses_host_cpu,
+    .safe_flags = (const char *const[]){ "-o", "-o=*", "--device=cpu", "-march=*", "--march=*",
+                                         "--bo=-cl-*", SAFE_OPENCL_OPTIONS, NULL },
+    .compiles_source = true,
 };
 
 bool opencl_aot_uses_host_cpu(const Strings *args)
 {
     static const char *const march[] = { "-march", "--march", "-march=*", "--march=*", NULL };
     return !strings_find_match(args, march);
+}
+
+const ToolKind ptxas_tool = {
+    .name = "ptxas",
+    .needed_for = "NVIDIA GPUs",
+    .how_to_get =
+        "it comes with the CUDA toolkit: conda-forge has cuda-nvcc-tools and cuda-nvvm-impl",
+    .safe_flags = (const char *const[]){ "-arch", "-o", NULL },
+};
+
+const ToolKind lld_tool = {
+    .name = "ld.lld",
+    .other_name = "ld.lld-22",
+    .needed_for = "AMD GPUs",
+    .how_to_get = "it comes with LLVM: Debian has lld-22, and conda-forge has lld",
+};
+
+const ToolKind *const aot_tools[] = { &ocloc_tool, &opencl_aot_tool, &ptxas_tool, &lld_tool, NULL };
+
+const ToolKind *aot_tool_named(const char *name)
+{
+    for (const ToolKind *const *kind = aot_tools; *kind; kind++)
+        if (text_equal((*kind)->name, name))
+            return *kind;
+    return NULL;
 }

@@ -1,0 +1,217 @@
+#include "daemon/action/road.h"
+
+#include "daemon/action/farm_calls.h"
+#include "daemon/action/slot.h"
+#include "daemon/action/variants.h"
+#include "daemon/request/log.h"
+#include "daemon/request/view.h"
+
+static bool pin_all(Session *session, const Blobs *blobs, Error *err)
+{
+    vec_each (blob, blobs)
+        if (!blob_pin(session, *blob, err))
+            return false;
+    return true;
+}
+
+static void count_reuse(Session *session, Action *action)
+{
+    action->reused = true;
+    journal_count(&session->journal, action->kind->name, true);
+    session_count(session, action->kind->reused, 1);
+    session_count(session, COUNTER_TIME_SAVED_MS, (action->cost_us + 500) / 1000);
+}
+
+/* Leaves the action's local key at the variant that holds, or where one for it belongs. */
+static bool find_variant(Session *session, Action *action, Record *record)
+{
+    action->local_key = action->key;
+    for (int step = 0; step < VARIANT_LIMIT; step++) {
+        if (!store_get(session->services->store, &action->local_key, session->arena, record))
+            return false;
+        Digest next = action->local_key;
+        VariantMatch match = variant_match(session, record, &next);
+        if (match != VARIANT_IS_ANOTHERS)
+            return match == VARIANT_HOLDS;
+        if (step + 1 < VARIANT_LIMIT)
+            action->local_key = next;
+    }
+    return false;
+}
+
+static bool look_up(Session *session, Action *action)
+{
+    Record record;
+    if (!find_variant(session, action, &record))
+        return false;
+    Blobs outputs = { 0 };
+    vec_each (id, &record.outputs)
+        vec_push(session->arena, &outputs, blob_from_id(session, *id));
+    Error ignored;
+    if (session->careful && !pin_all(session, &outputs, &ignored))
+        return false;
+    action->outputs = outputs;
+    variant_adopt(action, &record);
+    count_reuse(session, action);
+    return true;
+}
+
+/* The outputs must be pinned. */
+static Record keep_locally(Session *session, const Action *action)
+{
+    Record record = variant_record(session, action);
+    Strings paths = { 0 };
+    vec_each (output, &action->outputs)
+        vec_push(session->arena, &paths, (*output)->path);
+    store_put(session->services->store, &action->local_key, &record, &paths);
+    return record;
+}
+
+static bool keep(Session *session, Action *action, Error *err)
+{
+    Conditions *conditions = &action->conditions;
+    if (!session->services->store || action->is_unstorable)
+        return true;
+    if (conditions->reads.size && !view_state(session, conditions->reads, &conditions->state, err))
+        return false;
+    if (!pin_all(session, &action->outputs, err))
+        return false;
+    Record record = keep_locally(session, action);
+    session->services->farm_calls->upload(session, action, &record);
+    return true;
+}
+
+static bool look_up_remotely(Session *session, Action *action, size_t width)
+{
+    const FarmCalls *farm = session->services->farm_calls;
+    if (action->was_sought_remotely || !farm->shares(session, action->kind))
+        return false;
+    action->was_sought_remotely = true;
+    if (!farm->download(session, action, width))
+        return false;
+    keep_locally(session, action);
+    count_reuse(session, action);
+    return true;
+}
+
+static bool run(Session *session, Action *action, Error *err)
+{
+    if (action->kind->work == WORK_NESTED)
+        return action->run(session, action, err);
+    if (!pin_all(session, &action->inputs, err))
+        return false;
+    if (action->kind->may_run_on_node
+        && session->services->farm_calls->run_on_node(session, action))
+        return true;
+    return slot_run(session, action, err);
+}
+
+static bool build(Session *session, Action *action, Error *err)
+{
+    if (action->kind->work == WORK_DEVICE)
+        session->did_device_work = true;
+    if (!run(session, action, err))
+        return false;
+    journal_count(&session->journal, action->kind->name, false);
+    session_count(session, action->kind->built, 1);
+    return keep(session, action, err);
+}
+
+static bool same_outputs(const Blobs *a, const Blobs *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++)
+        if (!digest_equal(&a->items[i]->id.digest, &b->items[i]->id.digest))
+            return false;
+    return a->count == b->count;
+}
+
+static void report_difference(Session *session, const Action *action, bool is_false_hit)
+{
+    bool is_first = !atomic_exchange(&session->found_difference, true);
+    /* A nested action is only to blame when none of its parts was. */
+    if (action->kind->work == WORK_NESTED && !is_first)
+        return;
+    const char *remark = text_format(session->arena, "%s: the %s for %s",
+                                     is_false_hit ? "false hit, now replaced" : "not deterministic",
+                                     action->kind->name, action->label);
+    session_count(session, is_false_hit ? COUNTER_FALSE_HITS : COUNTER_UNSTABLE, 1);
+    journal_add_remark(&session->journal, remark);
+    log_line("%s", remark);
+}
+
+/* Runs a hit again. If that differs, a third run tells a wrong entry from a tool that never gives
+ * the same twice. */
+static bool recheck(Session *session, Action *action, Error *err)
+{
+    Blobs stored = action->outputs;
+    action->outputs = (Blobs){ 0 };
+    action->transcript = (Bytes){ 0 };
+    action->conditions = (Conditions){ 0 };
+    action->reused = false;
+    if (!run(session, action, err))
+        return false;
+    session_count(session, COUNTER_RECHECKED, 1);
+    Blobs second = action->outputs;
+    if (same_outputs(&stored, &second))
+        return true;
+    if (action->kind->work != WORK_NESTED && !run(session, action, err))
+        return false;
+    report_difference(session, action, same_outputs(&second, &action->outputs));
+    return keep(session, action, err);
+}
+
+static bool is_to_be_rechecked(const Session *session, const Action *action)
+{
+    return session->rechecks && action->kind->work != WORK_BOOKKEEPING;
+}
+
+void action_seek_locally(Session *session, Action *action)
+{
+    action->local_key = action->key;
+    action->remote_key = action->key;
+    if (!is_to_be_rechecked(session, action))
+        look_up(session, action);
+}
+
+/* A flight goes by the variant's key, so users who need different ones do not wait for each other.
+ */
+void action_seek_remotely(Session *session, Action *action, size_t width)
+{
+    Flight flight;
+    if (is_to_be_rechecked(session, action))
+        return;
+    if (!flight_try_begin(session->services->flights, &session->share, &action->local_key, &flight))
+        return;
+    look_up_remotely(session, action, width);
+    flight_end(&flight);
+}
+
+/* The store is asked again, since the flight that we waited for may have filled it. */
+static bool find_or_build(Session *session, Action *action, Error *err)
+{
+    bool found = look_up(session, action) || look_up_remotely(session, action, DOWNLOADS_AT_ONCE);
+    if (!found)
+        return build(session, action, err);
+    if (is_to_be_rechecked(session, action))
+        return recheck(session, action, err);
+    return true;
+}
+
+bool action_perform_miss(Session *session, Action *action, Error *err)
+{
+    Flight flight;
+    if (!flight_begin(session->services->flights, &session->share, &action->local_key, &flight,
+                      err))
+        return false;
+    bool ok = find_or_build(session, action, err);
+    flight_end(&flight);
+    return ok;
+}
+
+bool action_perform(Session *session, Action *action, Error *err)
+{
+    action_seek_locally(session, action);
+    if (action->reused)
+        return true;
+    return action_perform_miss(session, action, err);
+}

@@ -1,0 +1,18 @@
+/* Every action takes one road:
+ *
+ *     in the store? -> already running? (wait for it) -> in the remote cache?
+ *         -> run it on the cluster or in a slot -> store it, and upload it
+ *
+ * A failure is never stored. queue.h takes many actions along it at once. */
+#pragma once
+
+#include "daemon/action/action.h"
+
+bool action_perform(Session *session, Action *action, Error *err);
+
+/* The road in three parts. The first two set `reused` when they find the result. */
+void action_seek_locally(Session *session, Action *action);
+/* One that another request is busy with is left alone. `width` is how many blobs may be fetched at
+ * once. */
+void action_seek_remotely(Session *session, Action *action, size_t width);
+bool action_perform_miss(Session *session, Action *action, Error *err);

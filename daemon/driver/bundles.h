@@ -1,0 +1,25 @@
+/* The user's objects and archives, and the device code in them. Each is looked at once. */
+#pragma once
+
+#include "base/map.h"
+#include "daemon/program/unpack.h"
+
+typedef struct {
+    const ClientFile *file;
+    DeviceCodes codes;
+    bool is_thin;
+    Strings member_paths; /* of a thin archive */
+    bool is_understood;   /* ELF, or an archive of nothing else: `codes` then names every bundle */
+    bool is_noted;        /* as an input of the link, for `explain` and `watch` */
+} Bundle;
+
+typedef struct {
+    Session *session;
+    Map by_path;
+} Bundles;
+
+Bundles bundles_create(Session *session);
+/* A missing file has no codes. A damaged one fails with ERR_DECLINED. */
+bool bundles_load(Bundles *bundles, const Strings *paths, Error *err);
+/* The path must have been loaded. */
+Bundle *bundles_get(const Bundles *bundles, const char *path);

@@ -1,0 +1,89 @@
+#include "daemon/driver/dpcpp.h"
+
+#include "base/files.h"
+
+/* The driver writes this script for -flink-huge-device-code, but not under -###. It moves the
+ * device code behind .bss, where its size cannot put host code out of reach of its data. */
+static const char huge_code_script[] =
+    "SECTIONS {\n"
+    "  . = SEGMENT_START(\"offload-device-code\", .);\n"
+    "  OFFLOAD_DEVICE_CODE ALIGN(CONSTANT(MAXPAGESIZE)) + (. & (CONSTANT(MAXPAGESIZE) - 1)) :\n"
+    "    { *(__CLANG_OFFLOAD_BUNDLE__*) }\n"
+    "} INSERT AFTER .bss\n";
+
+const char *dpcpp_tool_folder(Arena *arena, const char *compiler)
+{
+    const char *real = path_real(arena, compiler);
+    const char *folder = path_directory(arena, real ? real : compiler);
+    const char *inner = path_join(arena, folder, "compiler");
+    return file_exists(inner) ? inner : folder;
+}
+
+/* Intel's icpx lies in bin, and runs the clang in bin/compiler, which names that folder. */
+static bool is_in_installation(Arena *arena, const char *executable, const char *installed_dir)
+{
+    const char *folder = path_directory(arena, executable);
+    return text_equal(folder, installed_dir)
+        || text_equal(folder, path_directory(arena, installed_dir));
+}
+
+bool dpcpp_is_own_program(Arena *arena, const char *executable, const char *installed_dir)
+{
+    static const char *const names[] = {
+        "icpx", "icx", "icx-*", "dpcpp", "dpcpp-*", "clang*", NULL
+    };
+    return text_matches_any(path_base(executable), names)
+        && is_in_installation(arena, executable, installed_dir);
+}
+
+bool dpcpp_is_driver(Arena *arena, const char *executable, const char *installed_dir)
+{
+    const char *name = path_base(executable);
+    return text_equal(path_directory(arena, executable), installed_dir)
+        && text_starts_with(name, "clang") && !text_starts_with(name, "clang-offload");
+}
+
+bool dpcpp_is_banner(const char *line)
+{
+    static const char *const starts[] = { "Target: *",
+                                          "Thread model: *",
+                                          "Build config: *",
+                                          "Intel(R) oneAPI*",
+                                          "Intel SYCL compiler*",
+                                          "DPC++ compiler*",
+                                          "System configuration file*",
+                                          "User configuration file*",
+                                          " (in-process)",
+                                          "",
+                                          NULL };
+    return text_matches_any(line, starts) || strstr(line, "clang version ");
+}
+
+const char *dpcpp_find_side_effect(const Strings *words)
+{
+    /* clang-format off */
+    static const char *const side_effects[] = {
+        "-v", "--verbose", "-###", "-#", "-dryrun", "-save-temps*", "--save-temps*", "-save-offload-code*",
+        "-fsycl-dump-device-code*", "-fproc-stat-report*", "-ftime-*", "-time", "-MJ*", "-ccc-*", "-print-*",
+        "--print-*", "-dump*", "--help*", "-help", "--version", "-V", "-fsycl-help*", "-gen-reproducer*",
+        "-gen-cdb-fragment-path", "-watch*", "-qopt-report*", NULL };
+    /* clang-format on */
+    return strings_find_match(words, side_effects);
+}
+
+bool dpcpp_variable_has_side_effect(const char *variable)
+{
+    return text_starts_with(variable, "CC_PRINT_") || text_starts_with(variable, "CC_LOG_");
+}
+
+bool dpcpp_links_each_file_alone(const Strings *args)
+{
+    return strings_contain(args, "-fno-sycl-rdc") || strings_contain(args, "-fno-gpu-rdc");
+}
+
+const char *dpcpp_linker_script(const Strings *args)
+{
+    bool has_huge_code = strings_contain(args, "-flink-huge-device-code")
+                      || strings_contain(args, "-fsycl-link-huge-device-code");
+    return has_huge_code ? huge_code_script : NULL;
+}

@@ -1,0 +1,22 @@
+/* What we know of the DPC++ driver beyond its job list. This is the place for whatever differs
+ * between its versions and its two makers: Intel's icpx, and the clang++ of intel/llvm. */
+#pragma once
+
+#include "base/text.h"
+
+/* Where a driver is likely to find its tools. */
+const char *dpcpp_tool_folder(Arena *arena, const char *compiler);
+/* These take real paths. `installed_dir` is the one that the driver prints. */
+bool dpcpp_is_own_program(Arena *arena, const char *executable, const char *installed_dir);
+bool dpcpp_is_driver(Arena *arena, const char *executable, const char *installed_dir);
+
+/* A line that -### prints, and the command itself would not. */
+bool dpcpp_is_banner(const char *line);
+/* A flag that makes the driver itself print or keep things that its list does not show, or NULL. */
+const char *dpcpp_find_side_effect(const Strings *words);
+/* Whether a NAME=VALUE or NAME does the same. */
+bool dpcpp_variable_has_side_effect(const char *variable);
+/* Whether the link happens inside each compile. */
+bool dpcpp_links_each_file_alone(const Strings *args);
+/* The linker script that the driver writes for these arguments, though not under -###; or NULL. */
+const char *dpcpp_linker_script(const Strings *args);

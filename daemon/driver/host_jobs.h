@@ -1,0 +1,21 @@
+/* The client's side of the graph. Compiles and host links run there, with the caller's folder,
+ * terminal and umask, and temporary files cross over as jobs need them. */
+#pragma once
+
+#include "daemon/driver/graph.h"
+#include "daemon/driver/invocation.h"
+
+typedef struct {
+    const Invocation *invocation;
+    Session *session;
+    Arena *arena;
+    Graph *graph;
+    Map in_client; /* the names of the temporary files that exist in the client's folder */
+    size_t jobs_run;
+} Host;
+
+Host host_create(const Invocation *invocation, Graph *graph);
+/* A job that fails is ERR_TOOL, with its status. */
+bool host_run(Host *host, const Job *job, Error *err);
+/* Gives values to the segment's inputs that compiles and trial links have left in the client. */
+bool host_fetch_inputs(Host *host, Segment segment, Error *err);

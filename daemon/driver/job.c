@@ -1,0 +1,49 @@
+#include "daemon/driver/job.h"
+
+bool job_runs_in_client(const Job *job)
+{
+    return job->row->role == JOB_IN_CLIENT || job->row->role == JOB_HOST_LINK;
+}
+
+bool job_lists_members(const Job *job)
+{
+    return job->row->role == JOB_UNBUNDLE && strings_contain(&job->args, "-type=aoo");
+}
+
+const char *job_option(const Job *job, const char *prefix)
+{
+    vec_each (arg, &job->args)
+        if (text_starts_with(*arg, prefix))
+            return *arg + strlen(prefix);
+    return NULL;
+}
+
+const char **job_value_after(const Job *job, const char *flag)
+{
+    for (size_t i = 0; i + 1 < job->args.count; i++)
+        if (text_equal(job->args.items[i], flag))
+            return &job->args.items[i + 1];
+    return NULL;
+}
+
+const char *job_users_output(const Job *job)
+{
+    if (job->destination)
+        return job->destination;
+    const char **separate = job_value_after(job, "-o");
+    const char *output = separate ? *separate : job_option(job, "-output=");
+    return output && !strchr(output, *TEMP_OPEN) ? output : NULL;
+}
+
+void job_add_actions(Arena *arena, const Job *job, Actions *actions)
+{
+    if (job->action)
+        vec_push(arena, actions, job->action);
+    vec_each (part, &job->parts)
+        job_add_actions(arena, *part, actions);
+}
+
+const char *temp_argument(Arena *arena, const char *name)
+{
+    return text_format(arena, TEMP_OPEN "%s" TEMP_CLOSE, name);
+}

@@ -1,0 +1,47 @@
+/* One command of the driver's list, with the temporary files that it reads and writes. */
+#pragma once
+
+#include "daemon/driver/job_list.h"
+#include "daemon/driver/vendor_tools.h"
+#include "daemon/tools/tool_job.h"
+
+typedef struct Job Job;
+
+struct Job {
+    const VendorTool *row;
+    const char *path;
+    Strings args;
+    Strings inputs, outputs;   /* temporary files, each once, in order */
+    const char *destination;   /* the user's file that its one output is; else NULL */
+    const char *linker_script; /* a temporary file that the driver itself would have written */
+
+    /* Under llvm-foreach, it expands into a job for each item of `each_of`, one of its inputs. Its
+     * one output lists their results. */
+    const char *each_of, *item_extension;
+    VEC(Job *) parts;
+    /* Of such a part: the input that is its item, and that item's place in the list. */
+    const char *item;
+    size_t item_number;
+
+    ToolJob prepared;      /* the tool, and the arguments with the files that they name */
+    size_t missing_inputs; /* while the graph is evaluated */
+    Action *action;        /* once it has started, unless it needs no tool */
+    bool is_done;
+};
+
+typedef VEC(Job) Jobs;
+
+bool job_runs_in_client(const Job *job);
+/* Whether it unbundles an archive, and so writes a list of the members' code. */
+bool job_lists_members(const Job *job);
+/* What follows `prefix` in the first argument that has it, or NULL. */
+const char *job_option(const Job *job, const char *prefix);
+/* Where the argument after `flag` is, or NULL. */
+const char **job_value_after(const Job *job, const char *flag);
+/* The file of the user's that the job makes, or NULL if it makes only temporary ones. */
+const char *job_users_output(const Job *job);
+/* Appends its action and those of its parts, in the order in which the driver would run them. */
+void job_add_actions(Arena *arena, const Job *job, Actions *actions);
+
+/* The argument that names one temporary file. */
+const char *temp_argument(Arena *arena, const char *name);

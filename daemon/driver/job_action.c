@@ -1,0 +1,66 @@
+#include "daemon/driver/job_action.h"
+
+#include "base/files.h"
+#include "daemon/tools/tool_run.h"
+
+static const char *staged_name(void *names, const char *name)
+{
+    return map_get(names, name);
+}
+
+static const char *output_name(Arena *arena, const Job *job, size_t position)
+{
+    return text_format(arena, "out%zu%s", position, path_extension(job->outputs.items[position]));
+}
+
+static const char *label_of(const Graph *graph, const Job *job)
+{
+    if (!job->item)
+        return text_format(graph->arena, "%s of %s", path_base(job->path), graph->label);
+    const char *label = graph_value(graph, job->item)->label;
+    return label ? label : text_format(graph->arena, "image %zu", job->item_number);
+}
+
+Action *job_action_create(const Graph *graph, const Job *job)
+{
+    Arena *arena = graph->arena;
+    ToolJob tool_job = tool_job_copy(graph->session, &job->prepared);
+    Map staged = { .arena = arena };
+    for (size_t i = 0; i < job->inputs.count; i++) {
+        const Value *input = graph_value(graph, job->inputs.items[i]);
+        const char *name = text_format(arena, "in%zu%s", i, input->extension);
+        map_put(&staged, job->inputs.items[i], (void *)name);
+        value_files(graph->session, input, "", name, &tool_job.inputs);
+    }
+    for (size_t i = 0; i < job->outputs.count; i++) {
+        const char *name = output_name(arena, job, i);
+        map_put(&staged, job->outputs.items[i], (void *)name);
+        vec_push(arena, &tool_job.outputs, name);
+    }
+    vec_each (arg, &tool_job.args)
+        *arg = arg_with_temps_named(arena, *arg, staged_name, &staged);
+    if (job_lists_members(job)) {
+        vec_push(arena, &tool_job.args, "-base-temp-dir=.");
+        vec_push(arena, &tool_job.outputs, ".");
+    }
+    return tool_job_action(graph->session, job->row->action, label_of(graph, job), &tool_job);
+}
+
+bool job_action_results(const Graph *graph, const Job *job, Row *results, Error *err)
+{
+    NamedBlobs files = tool_job_outputs(graph->session, job->action);
+    for (size_t i = 0; i < job->outputs.count; i++) {
+        const char *name = output_name(graph->arena, job, i), *extension = path_extension(name);
+        Blob *blob = named_blob_find(&files, name);
+        if (!blob)
+            return decline(err, COUNTER_PASS_SIDE_FILES, "%s wrote its output elsewhere",
+                           job->path);
+        Value *value = value_of_blob(graph->arena, blob, extension);
+        bool is_table = job_lists_members(job) || text_equal(extension, ".table");
+        if (is_table && !value_parse_table(graph->session, blob, &files, &value, err))
+            return false;
+        value->label = job->item ? job->action->label : NULL;
+        vec_push(graph->arena, results, value);
+    }
+    return true;
+}

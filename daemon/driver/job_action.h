@@ -1,0 +1,10 @@
+/* One prepared job as a tool's action. Its files are named by their place in this job alone, so its
+ * key does not depend on other jobs, or on the driver's random names. */
+#pragma once
+
+#include "daemon/driver/graph.h"
+
+/* All of the job's inputs must have values. */
+Action *job_action_create(const Graph *graph, const Job *job);
+/* Appends the value of each output of a job whose action has succeeded. Fails with ERR_DECLINED. */
+bool job_action_results(const Graph *graph, const Job *job, Row *results, Error *err);

@@ -1,0 +1,16 @@
+/* What the driver would do for the user's command. */
+#pragma once
+
+#include "daemon/driver/bundles.h"
+#include "daemon/driver/job.h"
+#include "daemon/driver/speculation.h"
+
+typedef struct {
+    Jobs jobs;
+    const char *warnings; /* the driver's own */
+} Plan;
+
+/* Remembered, if all that decided it is unchanged, or else asked for, with the speculation begun
+ * meanwhile. The session's environment is then the one that the driver would give its jobs. */
+bool plan_get(const Invocation *invocation, Bundles *bundles, Speculation *speculation, Plan *plan,
+              Error *err);

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "daemon/driver/bundles.h"
+#include "daemon/driver/graph.h"
+
+/* Does the job without the bundler, and marks it done, if that is sure to give the same. */
+bool unbundle_if_sure(Graph *graph, Bundles *bundles, Job *job, Error *err);

@@ -1,0 +1,39 @@
+/* The programs that a DPC++ job list may name. All that we know of one is its row in
+ * vendor_tools.c; the rest of the launcher goes by the row's role. */
+#pragma once
+
+#include "daemon/action/action.h"
+#include "daemon/tools/tool_kind.h"
+
+typedef enum {
+    JOB_IN_CLIENT,       /* a compile, which runs in the client as it is */
+    JOB_HOST_LINK,       /* likewise */
+    JOB_UNBUNDLE,        /* takes device code out of a file; we do that ourselves where we can */
+    JOB_TO_IR,           /* turns SPIR-V back into IR, and is left out for what is IR already */
+    JOB_LINK,            /* joins modules */
+    JOB_POST_LINK,       /* splits the program into images */
+    JOB_TRANSFORM,       /* rearranges a table; always done by us */
+    JOB_WRAP,            /* puts the images into host IR */
+    JOB_COMPILE_WRAPPER, /* makes an object of that */
+    JOB_OTHER,           /* a cached step that needs nothing special */
+    JOB_GATHER,          /* ours: lists the results of the jobs that another has expanded into */
+} JobRole;
+
+/* What a job reads or writes, as far as it matters whether the bytes can name other files. */
+typedef enum { CONTENT_ANY, CONTENT_TABLE, CONTENT_WRAPPER_IR } Content;
+
+typedef struct {
+    const ToolKind *tool; /* its name and safe flags */
+    JobRole role;
+    Content inputs, outputs;
+    const ActionKind *action; /* NULL when the daemon never runs it */
+    bool is_in_every_link;    /* so it is worth hashing before the plan is known */
+} VendorTool;
+
+/* In the order in which a link uses them, and then one with no tool. */
+extern const VendorTool vendor_tools[];
+/* For jobs that are no vendor's device tool. */
+extern const VendorTool client_job, host_link_job, gather_job;
+
+/* NULL when there is none. */
+const VendorTool *vendor_tool_named(const char *program);

@@ -1,0 +1,8 @@
+/* Puts together the parts that all requests share. */
+#pragma once
+
+#include "daemon/request/services.h"
+
+/* The settings and the policy must be set. Call services_stop after a failure too. */
+bool services_start(Services *services, bool with_store, Arena *arena, Error *err);
+void services_stop(Services *services);
