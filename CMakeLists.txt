@@ -52,9 +52,45 @@ add_custom_command(OUTPUT build_id.c
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     DEPENDS ${product_sources} cmake/BuildId.cmake VERBATIM)
 
-glob_sources(sources base proto proto/engine)
-add_library(syclink_base STATIC ${sources} ${PROJECT_BINARY_DIR}/build_id.c)
+# Makes the library syclink_NAME of a layer, linked to those that layers.txt lets it use.
+function(add_layer folder)
+    file(STRINGS layers.txt line REGEX "^${folder}( |$)")
+    separate_arguments(libraries UNIX_COMMAND "${line}")
+    list(TRANSFORM libraries REPLACE "^daemon/" "")
+    list(TRANSFORM libraries PREPEND syclink_)
+    list(POP_FRONT libraries library)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+    add_library(${library} STATIC ${sources})
+    target_link_libraries(${library} PUBLIC ${libraries})
+endfunction()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS layers.txt)
+
+foreach(folder base proto cache daemon/schedule daemon/request daemon/action daemon/tools
+        daemon/farm daemon/program daemon/pipeline daemon/driver daemon/commands daemon/server)
+    add_layer(${folder})
+endforeach()
+
+target_sources(syclink_base PRIVATE ${PROJECT_BINARY_DIR}/build_id.c)
 target_link_libraries(syclink_base PUBLIC Threads::Threads unistring)
+
+add_custom_command(OUTPUT action_result.pb-c.c action_result.pb-c.h
+    COMMAND ${PROTOC} --c_out=. -I${PROJECT_SOURCE_DIR}/cache/remote action_result.proto
+    DEPENDS cache/remote/action_result.proto VERBATIM)
+target_sources(syclink_cache PRIVATE action_result.pb-c.c)
+target_include_directories(syclink_cache SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+target_link_libraries(syclink_cache PUBLIC PkgConfig::DAEMON_LIBRARIES)
+
+target_link_libraries(syclink_program PUBLIC stdc++) # for its demangler
+foreach(library syclink_tools syclink_commands)
+    target_compile_definitions(${library} PRIVATE SYCLINK_HAS_ENGINE=$<BOOL:${SYCLINK_ENGINE}>)
+endforeach()
+target_compile_definitions(syclink_server PRIVATE SYCLINK_HAS_SYSTEMD=$<BOOL:${SYSTEMD_FOUND}>)
+if(SYSTEMD_FOUND)
+    target_link_libraries(syclink_server PUBLIC PkgConfig::SYSTEMD)
+endif()
+
+add_executable(syclinkd daemon/main.c)
+target_link_libraries(syclinkd PRIVATE syclink_server)
 
 glob_sources(sources client)
 add_executable(syclink ${sources})
@@ -62,7 +98,7 @@ glob_sources(sources observe)
 add_executable(syclink-observe ${sources})
 set_target_properties(syclink-observe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${helper_folder})
 foreach(program syclink syclink-observe)
-    target_link_libraries(${program} PRIVATE syclink_base)
+    target_link_libraries(${program} PRIVATE syclink_proto)
     # These start for every link or job. The dynamic loader would take a third of a hit's time.
     if(HAVE_STATIC_LIBC AND NOT SYCLINK_SANITIZE)
         target_link_options(${program} PRIVATE -static-pie)
@@ -78,28 +114,12 @@ target_link_libraries(getenv-hook PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(getenv-hook PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${helper_folder}
     INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
 
-glob_sources(sources cache cache/remote daemon/schedule daemon/request daemon/action daemon/tools
-    daemon/farm daemon/program daemon/pipeline daemon/driver daemon/commands daemon/server)
-add_custom_command(OUTPUT action_result.pb-c.c action_result.pb-c.h
-    COMMAND ${PROTOC} --c_out=. -I${PROJECT_SOURCE_DIR}/cache/remote action_result.proto
-    DEPENDS cache/remote/action_result.proto VERBATIM)
-add_library(syclink_daemon STATIC ${sources} action_result.pb-c.c)
-target_include_directories(syclink_daemon SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
-target_link_libraries(syclink_daemon PUBLIC syclink_base PkgConfig::DAEMON_LIBRARIES stdc++)
-target_compile_definitions(syclink_daemon PRIVATE SYCLINK_HAS_ENGINE=$<BOOL:${SYCLINK_ENGINE}>
-    SYCLINK_HAS_SYSTEMD=$<BOOL:${SYSTEMD_FOUND}>)
-if(SYSTEMD_FOUND)
-    target_link_libraries(syclink_daemon PUBLIC PkgConfig::SYSTEMD)
-endif()
-add_executable(syclinkd daemon/main.c)
-target_link_libraries(syclinkd PRIVATE syclink_daemon)
-
 # The launcher uses aot-shims, since the native linker's bytes are not the plain compiler's.
 set(shims shims/ocloc shims/opencl-aot aot-shims/ocloc aot-shims/opencl-aot)
 if(SYCLINK_ENGINE)
     glob_sources(sources daemon/engine daemon/engine/passes)
     add_executable(syclink-engine ${sources})
-    target_link_libraries(syclink-engine PRIVATE syclink_base engine_libraries)
+    target_link_libraries(syclink-engine PRIVATE syclink_proto engine_libraries)
     set_target_properties(syclink-engine PROPERTIES LINKER_LANGUAGE CXX
         RUNTIME_OUTPUT_DIRECTORY ${helper_folder})
     list(APPEND shims shims/clang-sycl-linker)
