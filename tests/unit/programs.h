@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/program/resolve.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/seeds.h"
 
 enum {
     FUNCTION = SYMBOL_FUNCTION,
@@ -64,20 +64,7 @@ static inline const char *sites_text(Arena *arena, const Sites *sites)
 
 /* A random program has few names, so that its modules often clash. Its sites are numbered, so that
  * a model can keep a set of them in an array. */
-enum { SEEDS = 2000, MOST_MODULES = 6, NAMES = 12, SITES = MOST_MODULES * NAMES };
-
-#define check(seed, condition)                                                                     \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            fail_msg("seed %u: %s", (seed), #condition);                                           \
-    } while (0)
-
-/* A linear congruential generator, so that a seed means the same with every libc. */
-static inline uint32_t draw(uint64_t *random, uint32_t limit)
-{
-    *random = *random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (uint32_t)(*random >> 33) % limit;
-}
+enum { MOST_MODULES = 6, NAMES = 12, SITES = MOST_MODULES * NAMES };
 
 static inline size_t module_number(const Module *module)
 {
