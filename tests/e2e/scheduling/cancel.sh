@@ -34,7 +34,8 @@ syclink status --follow --json >events &
 eventually test -s events
 "${link[@]}" second.img &
 eventually grep -q link_started events
-sleep 0.5 # It now joins the first link, and no event or status reports that.
+has_joined() { syclink status --json | jq -e '.jobs_joined == 1'; }
+eventually has_joined
 kill -KILL "$first"
 expect_status 137 wait "$first"
 # The loop that accepts this client has then seen the first one hang up.
