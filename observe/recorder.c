@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -159,12 +160,21 @@ static void spare_bundler(Recorder *recorder, Arena *arena, Thread *thread, uint
         thread->listing = request;
 }
 
+static void note_use_of_folder(Recorder *recorder, const Thread *thread)
+{
+    if (thread->program != NO_PROGRAM)
+        recorder->observation.programs.items[thread->program].uses_its_folder = true;
+}
+
 static Verdict record_paths(Recorder *recorder, Arena *arena, Thread *thread, const Call *call,
                             const CallState *state)
 {
     Look look = call->kind == CALL_LOOKS ? call->look : look_of_open(thread, call, state);
     const char *path = path_argument(recorder, arena, thread, call, state, call->path);
     const char *second = path_argument(recorder, arena, thread, call, state, call->second_path);
+    /* A shell makes the path for `cd ..` from that of its folder. */
+    if (call->number == SYS_chdir)
+        note_use_of_folder(recorder, thread);
     if (look == LOOK_PROGRAM)
         thread->exec_path = path ? text_copy(recorder->arena, path) : NULL;
     if (path && !add_sight(recorder, arena, thread, path, look))
@@ -211,6 +221,9 @@ Verdict recorder_call_began(Recorder *recorder, Thread *thread, const Call *call
     case CALL_LISTS:
         add_sight(recorder, arena, thread, descriptor_path(arena, thread, (int)state.args[0]),
                   LOOK_NAMES);
+        return VERDICT_GO_ON;
+    case CALL_ASKS_FOLDER:
+        note_use_of_folder(recorder, thread);
         return VERDICT_GO_ON;
     case CALL_WRITES:
     case CALL_WRITES_SIZE:
@@ -261,7 +274,8 @@ void recorder_call_ended(Recorder *recorder, const Thread *thread)
 static const char *surroundings_of(Arena *arena, pid_t thread)
 {
     const char *umask = strstr(tracee_file(arena, thread, "status").data, "\nUmask:");
-    return text_format(arena, "%s\n%.*s\n%s", tracee_link(arena, thread, "cwd"),
+    return text_format(arena, "%s\n%s\n%s\n%.*s\n%s", tracee_link(arena, thread, "cwd"),
+                       tracee_link(arena, thread, "fd/1"), tracee_link(arena, thread, "fd/2"),
                        umask ? (int)strcspn(umask + 1, "\n") : 0, umask ? umask + 1 : "",
                        tracee_file(arena, thread, "limits").data);
 }
@@ -285,6 +299,7 @@ void recorder_program_began(Recorder *recorder, Thread *thread)
     thread->program = place_of_program(recorder, path);
     ObservedProgram *program = &recorder->observation.programs.items[thread->program];
     program->executable = executable;
+    program->process = (uint32_t)thread->id;
     program->is_script = file_stamp_at(path).inode != file_stamp_at(executable).inode;
     program->args = tracee_list(arena, thread->id, "cmdline");
     Strings env = tracee_list(arena, thread->id, "environ");

@@ -7,6 +7,8 @@ static void put_program(Buffer *out, const ObservedProgram *program)
     put_text(out, program->path);
     put_text(out, program->executable);
     put_u32(out, program->is_script);
+    put_u32(out, program->uses_its_folder);
+    put_u32(out, program->process);
     put_strings(out, &program->args);
     put_strings(out, &program->env);
     put_text(out, program->surroundings);
@@ -19,6 +21,8 @@ static ObservedProgram get_program(Reader *in, Arena *arena)
     ObservedProgram program = { .path = get_text(in) };
     program.executable = get_text(in);
     program.is_script = get_u32(in);
+    program.uses_its_folder = get_u32(in);
+    program.process = get_u32(in);
     program.args = get_strings(in, arena);
     program.env = get_strings(in, arena);
     program.surroundings = get_text(in);

@@ -10,8 +10,10 @@ typedef struct {
     const char *path;       /* as it was asked for */
     const char *executable; /* the real file; for a script, its interpreter */
     bool is_script;
+    bool uses_its_folder; /* it asked where it is, or moved from there */
+    uint32_t process;
     Strings args, env;
-    const char *surroundings; /* its folder, umask and limits, to compare with another's */
+    const char *surroundings; /* its folder, umask, limits and streams, to compare */
     /* Calls that name a path are numbered in order, over all programs. */
     uint64_t last_call, last_call_before_exit;
 } ObservedProgram;

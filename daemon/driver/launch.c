@@ -149,7 +149,12 @@ static bool plan_and_run(Launch *launch, Speculation *speculation, Error *err)
     session_print(invocation->session, STDERR_FILENO, "%s", plan.warnings);
     launch->graph.jobs = plan.jobs;
     launch->graph.head_start = speculation->head_start;
-    return run_jobs(launch, err);
+    if (run_jobs(launch, err))
+        return true;
+    if (err->kind == ERR_TOOL && plan.has_waiting_wrapper)
+        return decline(err, COUNTER_PASS_WRAPPER, "the link failed, and %s may act on that",
+                       invocation->compiler);
+    return false;
 }
 
 bool launch_command(Session *session, Error *err)

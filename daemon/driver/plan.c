@@ -15,6 +15,7 @@
 typedef struct {
     JobList list;
     Strings env_changes;
+    bool has_waiting_wrapper;
     Conditions conditions;
     PlanInputs inputs;
     Digest inputs_digest;
@@ -52,6 +53,7 @@ static void put_orders(Buffer *out, const Answer *answer)
 {
     put_job_list(out, &answer->list);
     put_strings(out, &answer->env_changes);
+    put_u32(out, answer->has_waiting_wrapper);
 }
 
 static Bytes answer_encode(const Answer *answer, Arena *arena)
@@ -70,6 +72,7 @@ static bool answer_decode(Bytes encoded, Arena *arena, Answer *answer)
     Reader in = { .rest = encoded };
     answer->list = get_job_list(&in, arena);
     answer->env_changes = get_strings(&in, arena);
+    answer->has_waiting_wrapper = get_u32(&in);
     answer->conditions = get_conditions(&in);
     answer->inputs.bundles = get_strings(&in, arena);
     answer->inputs.shared_libraries = get_strings(&in, arena);
@@ -154,6 +157,7 @@ static bool remember(Planner *planner, const Digest *key, const Probe *probe, An
 static bool take_jobs(Planner *planner, const Answer *answer, Error *err)
 {
     planner->plan->warnings = answer->list.warnings;
+    planner->plan->has_waiting_wrapper = answer->has_waiting_wrapper;
     return jobs_from_list(planner->arena, &answer->list, planner->session->policy,
                           &planner->plan->jobs, err);
 }
@@ -167,7 +171,9 @@ static bool ask(Planner *planner, const Digest *key, Answer *answer, Error *err)
     Probe probe;
     if (!probe_driver(planner->invocation, &probe, err))
         return false;
-    *answer = (Answer){ .list = probe.list, .env_changes = probe.env_changes };
+    *answer = (Answer){ .list = probe.list,
+                        .env_changes = probe.env_changes,
+                        .has_waiting_wrapper = probe.has_waiting_wrapper };
     if (!take_jobs(planner, answer, err))
         return false;
     return !may_be_remembered(planner, &probe) || remember(planner, key, &probe, answer, err);

@@ -7,7 +7,8 @@
 
 typedef struct {
     Jobs jobs;
-    const char *warnings; /* the driver's own */
+    const char *warnings;     /* the driver's own */
+    bool has_waiting_wrapper; /* what it does when the driver fails, we have not seen */
 } Plan;
 
 /* Remembered, if all that decided it is unchanged, or else asked for, with the speculation begun

@@ -19,8 +19,8 @@ static bool check_wrapper(const Probe *probe, const ObservedProgram *driver, Err
     const Observation *seen = &probe->seen;
     const ObservedProgram *first = &seen->programs.items[0];
     if (!text_equal(first->surroundings, driver->surroundings))
-        return decline(err, COUNTER_PASS_WRAPPER, "%s changes the driver's folder, umask or limits",
-                       first->path);
+        return decline(err, COUNTER_PASS_WRAPPER,
+                       "%s changes the driver's folder, streams, umask or limits", first->path);
     for (size_t i = 0; i < seen->programs.count; i++)
         if (!probe->is_vendors[i]
             && seen->programs.items[i].last_call > driver->last_call_before_exit)
@@ -73,6 +73,15 @@ static Strings find_env_changes(const Invocation *invocation, const ObservedProg
     return kept;
 }
 
+/* A wrapper that ends in exec has handed its process over to the vendor's program. */
+static bool has_waiting_wrapper(const Observation *seen, const bool *is_vendors)
+{
+    for (size_t i = 0; i < seen->programs.count; i++)
+        if (is_vendors[i] && seen->programs.items[i].process == seen->programs.items[0].process)
+            return false;
+    return true;
+}
+
 static bool examine_observed(const Invocation *invocation, Probe *probe, const char *installed_dir,
                              Error *err)
 {
@@ -90,8 +99,10 @@ static bool examine_observed(const Invocation *invocation, Probe *probe, const c
     if (!driver)
         return decline(err, COUNTER_PASS_WRAPPER, "%s does not run the driver that it names",
                        invocation->compiler);
+    probe->has_waiting_wrapper = has_waiting_wrapper(seen, vendors);
     probe->env_changes = find_env_changes(invocation, &seen->programs.items[0], driver);
-    Setup setup = { .own_prefixes =
+    Setup setup = { .temporary = invocation->temp_folder,
+                    .own_prefixes =
                         strings_of(arena, text_format(arena, "%s/", invocation->temp_folder)),
                     .is_vendors = vendors };
     return check_wrapper(probe, driver, err)

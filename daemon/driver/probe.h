@@ -8,8 +8,9 @@
 
 typedef struct {
     JobList list;
-    Strings
-        env_changes; /* what a wrapper, and icpx itself, set for the driver and so for its jobs */
+    /* What a wrapper, and icpx itself, set for the driver and so for its jobs. */
+    Strings env_changes;
+    bool has_waiting_wrapper; /* one that learns how the driver ended */
 
     bool is_observed; /* the rest is known only then */
     Observation seen;

@@ -97,6 +97,8 @@ bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error 
     JobOrder order = { .flags = RUN_PROBE | RUN_OBSERVED,
                        .words = *flags,
                        .writable = ignored_paths(&session->settings, session->arena) };
+    /* ccache, standing in for the compiler, would count the question in a file. */
+    vec_push(session->arena, &order.env_changes, "CCACHE_NOSTATS=1");
     const char *folder;
     if (!client_temp_folder(session, &folder, err))
         return false;

@@ -17,7 +17,7 @@ typedef enum {
                     */
     READ_LOCATION, /* where the tool that is its root was found, as a script learns from $0 */
     READ_VARIABLE,
-    READ_VARIABLE_FAMILY, /* all whose names start so */
+    READ_VARIABLE_FAMILY, /* all whose names start so, less the ignored ones */
     READ_ENVIRONMENT,     /* all that are not known to be harmless */
     READ_KIND_COUNT
 } ReadKind;

@@ -195,9 +195,16 @@ static void add_variables(Session *session, const Read *read, Key *key)
     vec_each (variable, &session->env) {
         const char *rest = text_after(*variable, read->name);
         bool is_named = rest && read->kind == READ_VARIABLE && *rest == '=';
-        if (is_named || (rest && read->kind == READ_VARIABLE_FAMILY))
+        bool is_member =
+            rest && read->kind == READ_VARIABLE_FAMILY
+            && !variable_is_ignored(&session->settings, variable_name(session->arena, *variable));
+        if (is_named || is_member)
             vec_push(session->arena, &found, *variable);
     }
+    /* Whoever changed the folder may have left the variable as it was. */
+    if (read->kind == READ_VARIABLE && text_equal(read->name, "PWD"))
+        found =
+            strings_of(session->arena, text_format(session->arena, "PWD=%s", session->request.cwd));
     strings_sort(&found);
     vec_each (variable, &found) {
         key_text(key, "variable", *variable);

@@ -101,6 +101,7 @@ bool attempt_apart(Session *session, const ToolJob *job, ObserveMode mode, Attem
     if (!make_folder(session, &attempt->folder, err) || !make_folder(session, &temporary, err))
         return false;
     attempt->setup.stand_in = attempt->folder;
+    attempt->setup.temporary = temporary;
     attempt->setup.own_prefixes = own_prefixes(arena, job, attempt->folder, temporary);
     AUTO_CLOSE int report = fd_from_bytes(bytes_of(""));
     if (report < 0)

@@ -100,6 +100,7 @@ bool attempt_in_client(Session *session, const ToolJob *job, bool observe, Attem
     if (!client_temp_folder(session, &temporary, err)
         || !client_job_folder(session, &attempt->folder, err))
         return false;
+    attempt->setup.temporary = temporary;
     attempt->setup.own_prefixes = strings_of(arena, text_format(arena, "%s/", temporary));
     vec_each (input, &job->inputs)
         if (input->origin)

@@ -110,6 +110,27 @@ static bool judge_writes(Session *session, const Sights *sights, Map *temporary,
     return true;
 }
 
+/* Commands get a TMPDIR of ours. That serves for files which come and go, but not for one that a
+ * wrapper expects to find there, or leaves there for the user. */
+static bool check_temporary_folder(Session *session, const Observation *seen, const Setup *setup,
+                                   Error *err)
+{
+    Arena *arena = session->arena;
+    Map written = { .arena = arena };
+    vec_each (sight, &seen->sights)
+        if (sight->look == LOOK_WRITE)
+            map_put(&written, sight->path, sight);
+    vec_each (sight, &seen->sights) {
+        if (setup->is_vendors[sight->program] || sight->facts.mode
+            || !text_equal(path_directory(arena, sight->path), setup->temporary))
+            continue;
+        if (!map_get(&written, sight->path) || file_exists(sight->path))
+            return decline(err, COUNTER_PASS_WRAPPER, "%s uses %s in TMPDIR",
+                           seen->programs.items[0].path, path_base(sight->path));
+    }
+    return true;
+}
+
 static bool can_be_keyed(const Sight *sight)
 {
     if (sight->look != LOOK_CONTENT || !sight->facts.mode)
@@ -122,6 +143,8 @@ bool sightings_sift(Session *session, const Observation *seen, const Setup *setu
                     Sightings *sifted, Error *err)
 {
     Arena *arena = session->arena;
+    if (!check_temporary_folder(session, seen, setup, err))
+        return false;
     Strings ignored = ignored_paths(&session->settings, arena);
     Sights foreign = { 0 };
     vec_each (original, &seen->sights) {
@@ -173,13 +196,11 @@ void sightings_add_variables(Session *session, const Observation *seen, const ch
         }
         ++*members;
     }
-    bool has_ignored = *session->settings.of[SETTING_IGNORED_VARIABLES].text;
     vec_each (name, &seen->variables) {
         Bytes family = family_of(*name);
         if (text_matches_any(*name, covered) || variable_is_ignored(&session->settings, *name))
             continue;
-        /* A family would take in the ignored ones again. */
-        if (!has_ignored && *(size_t *)map_find(&families, family) >= FAMILY_SIZE)
+        if (*(size_t *)map_find(&families, family) >= FAMILY_SIZE)
             vec_push(
                 arena, reads,
                 (Read){ READ_VARIABLE_FAMILY, "", arena_copy(arena, family.data, family.size) });
@@ -195,10 +216,25 @@ static void add_mentioned_variables(Session *session, const char *text, Reads *r
         const char *word = arena_copy(session->arena, text, strspn(text, letters));
         text += strlen(word);
         /* A script that uses its folder's path gives another result in another folder. */
-        if (text_equal(word, "PWD")
-            || (variable_is_incidental(word) && !variable_is_ignored(&session->settings, word)))
-            vec_push(session->arena, reads, (Read){ READ_VARIABLE, "", word });
+        if (text_equal(word, "PWD") || text_equal(word, "pwd"))
+            vec_push(session->arena, reads, (Read){ READ_VARIABLE, "", "PWD" });
+        if (!variable_is_incidental(word) || variable_is_ignored(&session->settings, word))
+            continue;
+        /* A name that stops at an underscore is completed as the script runs. */
+        ReadKind kind = text_ends_with(word, "_") ? READ_VARIABLE_FAMILY : READ_VARIABLE;
+        vec_push(session->arena, reads, (Read){ kind, "", word });
     }
+}
+
+/* A ~ that stands for a whole folder, and is not part of bash's =~. */
+static bool has_home_folder_sign(const char *script)
+{
+    for (const char *sign = strchr(script, '~'); sign; sign = strchr(sign + 1, '~')) {
+        bool is_match_operator = sign > script && sign[-1] == '=' && sign[1] == ' ';
+        if (!is_match_operator && strchr("/ \t\r\n;:)\"'", sign[1]))
+            return true;
+    }
+    return false;
 }
 
 /* What follows "FOLDER/", or NULL. */
@@ -213,26 +249,27 @@ bool sightings_add_environment(Session *session, const Observation *seen, const 
 {
     Arena *arena = session->arena;
     vec_push(arena, reads, (Read){ READ_ENVIRONMENT, "", "" });
+    /* A program that we could not watch may have read any variable at all. */
+    if (seen->missed_variables)
+        vec_push(arena, reads, (Read){ READ_VARIABLE_FAMILY, "", "" });
     Sights of_scripts = { 0 };
     vec_each (program, &seen->programs) {
         Sight script = { LOOK_PROGRAM, program->path, 0, { .mode = S_IFREG } };
         if (program->is_script)
             vec_push(arena, &of_scripts, script);
     }
-    vec_each (sight, inputs) {
-        if (!seen->programs.items[sight->program].is_script)
-            continue;
-        vec_push(arena, &of_scripts, *sight);
-        /* A shell finds ~ without naming HOME. */
-        if (path_below(sight->path, session_getenv(session, "HOME"))
-            && !variable_is_ignored(&session->settings, "HOME"))
-            vec_push(arena, reads, (Read){ READ_VARIABLE, "", "HOME" });
-    }
+    vec_each (sight, inputs)
+        if (seen->programs.items[sight->program].is_script)
+            vec_push(arena, &of_scripts, *sight);
     Strings texts = { 0 };
     if (!view_read_texts(session, &of_scripts, &texts, err))
         return false;
-    vec_each (text, &texts)
+    vec_each (text, &texts) {
         add_mentioned_variables(session, *text, reads);
+        /* A shell finds ~ without naming HOME. */
+        if (has_home_folder_sign(*text) && !variable_is_ignored(&session->settings, "HOME"))
+            vec_push(arena, reads, (Read){ READ_VARIABLE, "", "HOME" });
+    }
     return true;
 }
 

@@ -7,9 +7,10 @@
 
 /* Where the command ran, and what there is ours and so no input. */
 typedef struct {
-    const char *stand_in; /* the folder that it had in place of the user's, or NULL */
-    Strings own_prefixes; /* of absolute paths */
-    Map own_files;        /* by their names in the stand-in */
+    const char *stand_in;  /* the folder that it had in place of the user's, or NULL */
+    const char *temporary; /* the folder that it had as TMPDIR */
+    Strings own_prefixes;  /* of absolute paths */
+    Map own_files;         /* by their names in the stand-in */
     /* For each program: whether it is the vendor's, which asks /proc and /sys only for the size of
      * the machine. A wrapper might choose a device by them. */
     const bool *is_vendors;
@@ -20,6 +21,7 @@ typedef struct {
     const char *obstacle; /* why the result cannot be stored, as in "writes x.log"; or NULL */
 } Sightings;
 
+/* Fails with ERR_DECLINED when only the plain command would do for the user what it does. */
 bool sightings_sift(Session *session, const Observation *seen, const Setup *setup,
                     Sightings *sifted, Error *err);
 

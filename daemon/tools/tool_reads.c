@@ -130,6 +130,9 @@ bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen
             found->opens_relative_paths = true;
     }
     Reads reads = { 0 };
+    for (size_t i = 0; i < seen->programs.count; i++)
+        if (seen->programs.items[i].uses_its_folder && !setup.is_vendors[i])
+            vec_push(arena, &reads, (Read){ READ_VARIABLE, "", "PWD" });
     /* Its libraries too, which a client in a container may have others of. */
     if (!view_compare(session, &sifted.inputs, &found->differing, err)
         || !add_reads(session, tool, seen, &inputs, found->is_wrapped, &reads, err))

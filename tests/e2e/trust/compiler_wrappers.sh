@@ -31,3 +31,43 @@ expect_left_alone 'writes site.log'
 expect_equal "$(wc -l <site.log)" 2
 SYCLINK_IGNORED_PATHS=site.log:$PWD/site.log same_as_plain "${objects[@]}"
 expect_counts passthrough=0
+
+# One that waits for the driver may act on its messages, or on its failure.
+wrap_compiler <<<'said=$("$real" "$@" 2>&1) || exit; echo "$said" >&2'
+expect_left_alone 'streams'
+wrap_compiler <<<'"$real" "$@" -lnot-installed || "$real" "$@"'
+expect_left_alone 'may act on that'
+
+# Its flags may come from the home folder, or from variables that it finds by their start.
+mkdir home other-home
+touch home/flags
+echo -s >other-home/flags
+wrap_compiler <<<'exec "$real" "$@" $(cat ~/flags)'
+HOME=$PWD/home same_as_plain "${objects[@]}"
+HOME=$PWD/other-home expect_new_bytes "${objects[@]}"
+wrap_compiler <<<'name=CI_; eval "flag=\$${name}FLAG"; exec "$real" "$@" $flag'
+same_as_plain "${objects[@]}"
+CI_FLAG=-s expect_new_bytes "${objects[@]}"
+
+# A static program's variables cannot be watched, so all of them count.
+cc -static -xc - -DREAL="\"$real_icpx\"" -o site/icpx <<'END'
+#include <stdlib.h>
+#include <unistd.h>
+int main(int count, char **given) {
+    char *words[64] = { REAL };
+    for (int i = 1; i < count; i++)
+        words[i] = given[i];
+    words[count] = getenv("CI_STRIP");
+    return execv(REAL, words);
+}
+END
+same_as_plain "${objects[@]}"
+CI_STRIP=-s expect_new_bytes "${objects[@]}"
+
+# ccache under the compiler's name hands a link on unchanged.
+ln -sf "$(command -v ccache)" site/icpx
+export CCACHE_DIR=$PWD/ccache
+same_as_plain "${objects[@]}"
+syclink stats --zero >/dev/null
+same_as_plain "${objects[@]}"
+expect_counts link_hits=1 passthrough=0
