@@ -1,3 +1,5 @@
+/* Each link leaves a journal of the factors in its keys and of the time that its jobs took. The
+ * causes of a miss are the differences between the factors of the last two links of an output. */
 #include "daemon/commands/explain.h"
 
 #include "base/map.h"

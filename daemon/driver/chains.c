@@ -1,3 +1,6 @@
+/* A chain is found from its sycl-post-link job. Going back, it takes the llvm-link jobs up to
+ * the first that links everything. Going forward, it takes each job that reads what the chain
+ * has written. It must end in the wrapper's object, which only the host link may read. */
 #include "daemon/driver/chains.h"
 
 #include <assert.h>

@@ -1,3 +1,6 @@
+/* The jobs that feed the chains run first, as in exact mode. Each chain's modules are then
+ * divided into groups, and each group runs a copy of the chain as one cached action. The groups'
+ * objects take the place of the chain's one object. */
 #include "daemon/driver/incremental.h"
 
 #include "base/files.h"

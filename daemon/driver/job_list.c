@@ -1,3 +1,6 @@
+/* The driver prints each command as a line of quoted words, among its warnings and facts about
+ * itself. Temporary files get numbers in order of first use, so that two runs of one command
+ * give equal lists. */
 #include "daemon/driver/job_list.h"
 
 #include "base/files.h"

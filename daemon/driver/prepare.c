@@ -1,3 +1,6 @@
+/* Turns the driver's commands into jobs that can be keyed. Each tool is found and identified,
+ * the files that options name become inputs, and a path that cannot reach the output is left out
+ * of the key. A shared daemon also checks here that no job reads a list of the client's making. */
 #include "daemon/driver/prepare.h"
 
 #include "base/files.h"

@@ -1,3 +1,5 @@
+/* LLVM's SPIR-V back end does not take everything that DPC++ emits. Each rewrite here replaces
+ * one such construct by one of the same meaning. */
 #include "daemon/engine/spirv_prepare.h"
 
 /* Older consumers want printf's format as a pointer to a character, not to the array. */

@@ -1,3 +1,6 @@
+/* A node runs a job through the same code as the daemon, and only if it computes the same key
+ * for it. Its answer includes what the tool read here, which the daemon compares with what the
+ * user would read. */
 #include "daemon/farm/node.h"
 
 #include "base/clock.h"

@@ -1,3 +1,6 @@
+/* The paths of a list of reads are gathered first, so that the client is asked about all the new
+ * ones at once. Each answer is kept for the request. A state is the digest of those answers, of
+ * the files' contents and of the variables' values. */
 #include "daemon/request/view.h"
 
 #include "base/clock.h"

@@ -1,3 +1,5 @@
+/* The threads of a batch take indices from one counter. When a thread cannot be started, the
+ * others do its part, so a shortage of threads only costs time. */
 #include "daemon/schedule/workers.h"
 
 #include "base/arena.h"

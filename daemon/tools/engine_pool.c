@@ -1,3 +1,6 @@
+/* LLVM runs in processes of its own, so that a crash or a hang on damaged bitcode costs one job
+ * and not the daemon. Idle engines wait in a list. One that has failed, or whose files have
+ * changed since its start, is killed and replaced. */
 #include "daemon/tools/engine_pool.h"
 
 #include "base/files.h"

@@ -1,3 +1,7 @@
+/* Sifting drops the sights of our own files and of incidental paths. A write of what remains is
+ * harmless only if the file is gone or unchanged afterwards. Each other sight becomes the kind
+ * of read that can tell when its answer changes. A script's variables cannot be watched, so its
+ * text is searched for their names. */
 #include "daemon/tools/sightings.h"
 
 #include "base/files.h"
