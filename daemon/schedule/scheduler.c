@@ -137,8 +137,10 @@ void share_set_allowance(Share *share, unsigned jobs)
 
 void share_bring_to_foreground(Share *share)
 {
-    if (atomic_exchange(&share->in_background, false))
-        reconsider(share->schedulers[HERE]);
+    if (!atomic_exchange(&share->in_background, false))
+        return;
+    reconsider(share->schedulers[HERE]);
+    reconsider(share->schedulers[ON_CLUSTER]);
 }
 
 SchedulerLoad scheduler_load(Scheduler *scheduler)

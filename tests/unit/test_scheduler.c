@@ -192,13 +192,15 @@ static void the_foreground_goes_before_an_older_job_in_the_background(void **sta
 
 static void the_background_leaves_a_slot_free_until_it_is_wanted(void **state)
 {
-    Fixture *fixture = open_scheduler(state, HERE, 2);
-    fixture->shares[A].in_background = true;
-    assert_int_equal(standing(submit(fixture, A, 0)), RUNNING);
-    Job *second = submit(fixture, A, 0);
-    assert_int_equal(standing(second), WAITING);
-    share_bring_to_foreground(&fixture->shares[A]);
-    assert_int_equal(standing(second), RUNNING);
+    for (Place place = HERE; place < PLACE_COUNT; place++) {
+        Fixture *fixture = open_scheduler(state, place, 2);
+        fixture->shares[A].in_background = true;
+        assert_int_equal(standing(submit(fixture, A, 0)), RUNNING);
+        Job *second = submit(fixture, A, 0);
+        assert_int_equal(standing(second), WAITING);
+        share_bring_to_foreground(&fixture->shares[A]);
+        assert_int_equal(standing(second), RUNNING);
+    }
 }
 
 static void an_allowance_holds_back_only_its_own_share(void **state)
