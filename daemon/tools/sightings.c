@@ -32,9 +32,8 @@ static bool leads_to_any(const char *path, const Strings *prefixes)
 
 static const char *without_leading_dots(const char *path)
 {
-    while (text_starts_with(path, "./") && path[2])
-        path += 2;
-    return path;
+    const char *rest = text_after(path, "./");
+    return rest && *rest ? without_leading_dots(rest) : path;
 }
 
 static bool is_ours(Session *session, const Setup *setup, const Sight *sight)

@@ -102,6 +102,8 @@ static bool redirect(char *function, uintptr_t target)
 #endif
     char *page = function - (uintptr_t)function % (uintptr_t)getpagesize();
     char *end = function + sizeof jump + sizeof target;
+    /* The page stays executable, because the C library's mprotect may lie in it. */
+    /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec) */
     if (mprotect(page, (size_t)(end - page), PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
         return false;
     memcpy(function, jump, sizeof jump);
