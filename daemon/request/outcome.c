@@ -22,8 +22,17 @@ Bytes outcome_note_name(const Session *session, const char *output)
                                 *output ? outcome_tidy_path(session, output) : ""));
 }
 
+static void add_setting(Session *session, const char *name, SettingId id)
+{
+    const char *value = session->settings.of[id].text;
+    if (*value)
+        journal_add_factor(&session->journal, "setting", name, value);
+}
+
 void outcome_begin(Session *session, const char *output)
 {
+    add_setting(session, "ignored_variables", SETTING_IGNORED_VARIABLES);
+    add_setting(session, "ignored_paths", SETTING_IGNORED_PATHS);
     session->journal.output = outcome_tidy_path(session, output);
     activity_publish(session, "link_started", NULL);
 }

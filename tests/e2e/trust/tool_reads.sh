@@ -70,6 +70,7 @@ PATH=$PWD/other-site:$PATH expect_new_bytes "${gpu[@]}"
 # A variable that only the user knows to be harmless.
 export SYCLINK_IGNORED_VARIABLES='OUR_RUN_*'
 OUR_RUN_ID=1 same_as_plain "${gpu[@]}"
+expect_named setting ignored_variables
 syclink stats --zero >/dev/null
 OUR_RUN_ID=2 same_as_plain "${gpu[@]}"
 expect_counts link_hits=1
