@@ -6,6 +6,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 . "$root/scripts/toolchain.sh"
 build=$(realpath "${SYCLINK_BUILD:-$root/build}")
 unset "${!SYCLINK_@}" "${!AWS_@}" "${!SLURM_@}" MAKEFLAGS {http,https,all}_proxy {HTTPS,ALL}_PROXY
+# A value that may hold a password stays off the nodes and out of the store, which changes the counts.
+for variable in $(compgen -e); do
+    [[ ${!variable} != *[=@]* ]] || unset "$variable"
+done
 support=$build/tests/support
 shims=$build/libexec/syclink/shims
 test_script=$(realpath "$0")
