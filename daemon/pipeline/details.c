@@ -47,7 +47,8 @@ void link_print_steps(Link *link)
 static bool print_linked_module(Link *link, Error *err)
 {
     Strings undefined = { 0 };
-    Closure everything = program_closure(&link->program, link->program.roots, &undefined);
+    Closure everything =
+        program_closure(&link->program, link->arena, link->program.roots, &undefined);
     Action *action = link_image_action(link, &everything, "the whole program", PRODUCT_LINKED_TEXT);
     Bytes text;
     if (!action_perform(link->session, action, err)

@@ -19,6 +19,7 @@ typedef VEC(Step) Steps;
 
 typedef struct {
     Program *program;
+    Arena *arena; /* of the closure */
     Closure closure;
     Steps taken;   /* definitions whose references are yet to be followed */
     Steps foreign; /* references that lead out of their module */
@@ -32,7 +33,7 @@ static bool same_site(Site a, Site b)
 
 static void choose(Walk *walk, Site site, Role role)
 {
-    Arena *arena = walk->program->arena;
+    Arena *arena = walk->arena;
     Module *module = site.module;
     if (module->last_walk != walk->program->walks) {
         module->last_walk = walk->program->walks;
@@ -52,7 +53,7 @@ static void note_constructs(Walk *walk, Step step)
     const Symbol *symbol = site_symbol(step.site);
     walk->closure.has_spec_constants |= (symbol->flags & SYMBOL_LOWERED) != 0;
     vec_each (aspect, &symbol->aspects)
-        strings_add_once(program->arena, &walk->closure.aspects, *aspect);
+        strings_add_once(walk->arena, &walk->closure.aspects, *aspect);
     if (symbol->unsupported == CONSTRUCT_NONE || !program->lowers_sycl
         || program->is_refused[symbol->unsupported])
         return;
@@ -74,9 +75,9 @@ static void take(Walk *walk, Step step, Role role)
         global->last_walk = walk->program->walks;
     choose(walk, site, role);
     note_constructs(walk, step);
-    vec_push(walk->program->arena, &walk->taken, step);
+    vec_push(walk->arena, &walk->taken, step);
     if (site_symbol(site)->flags & SYMBOL_STATE)
-        vec_push(walk->program->arena, &walk->closure.state, global ? global->definition : site);
+        vec_push(walk->arena, &walk->closure.state, global ? global->definition : site);
 }
 
 /* An image takes an inline function from the file that uses it, so that an edit of the file whose
@@ -106,7 +107,7 @@ static void meet(Walk *walk, Step step)
     if (site_symbol(site)->linkage != LINKAGE_UNDEFINED)
         choose(walk, site, ROLE_ELSEWHERE);
     if (!is_bound)
-        vec_push(walk->program->arena, &walk->foreign, step);
+        vec_push(walk->arena, &walk->foreign, step);
 }
 
 static void report_undefined(Walk *walk, Step step, Global *global)
@@ -146,10 +147,12 @@ static void cross(Walk *walk, Step step)
         take(walk, (Step){ global->definition, step.root }, ROLE_NEEDED);
 }
 
-Closure program_closure(Program *program, Sites roots, Strings *problems)
+Closure program_closure(Program *program, Arena *arena, Sites roots, Strings *problems)
 {
     program->walks++;
-    Walk walk = { .program = program, .closure.roots = roots, .problems = problems };
+    Walk walk = {
+        .program = program, .arena = arena, .closure.roots = roots, .problems = problems
+    };
     vec_each (root, &roots)
         take(&walk, (Step){ *root, *root }, ROLE_ROOT);
     /* Each module is finished before the next is entered, so the roots' own copies come first. */

@@ -16,6 +16,7 @@ typedef struct {
 
 typedef VEC(Closure) Closures;
 
-/* `roots` are distinct prevailing definitions of a resolved program. Adds a message for each
- * undefined symbol or unsupported construct, once in the program's life, to `problems`. */
-Closure program_closure(Program *program, Sites roots, Strings *problems);
+/* `roots` are distinct prevailing definitions of a resolved program. The closure lives in `arena`.
+ * Adds a message for each undefined symbol or unsupported construct, once in the program's life, to
+ * `problems`, which lives in the program's arena. */
+Closure program_closure(Program *program, Arena *arena, Sites roots, Strings *problems);

@@ -40,9 +40,10 @@ static const char *demands_of(Program *program, Site root, Strings *problems)
     const Symbol *symbol = site_symbol(root);
     if (!*symbol->source_id)
         return "";
+    LOCAL_ARENA(arena);
     Sites alone = { 0 };
-    vec_push(program->arena, &alone, root);
-    Strings aspects = program_closure(program, alone, problems).aspects;
+    vec_push(arena, &alone, root);
+    Strings aspects = program_closure(program, arena, alone, problems).aspects;
     strings_sort(&aspects);
     if (!aspects.count)
         return symbol->demands;
@@ -138,13 +139,14 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
     Strings problems = { 0 };
     Groups groups = group_roots(program, mode, &problems);
     vec_each (group, &groups)
-        (*group)->closure = program_closure(program, (*group)->roots, &problems);
+        (*group)->closure = program_closure(program, program->arena, (*group)->roots, &problems);
     merge_by_state(program->arena, &groups, &problems);
     vec_each (group, &groups) {
         if ((*group)->merged_into)
             continue;
         if ((*group)->grew)
-            (*group)->closure = program_closure(program, (*group)->roots, &problems);
+            (*group)->closure =
+                program_closure(program, program->arena, (*group)->roots, &problems);
         vec_push(program->arena, images, (*group)->closure);
     }
     return problems_report(program->arena, &problems, err);

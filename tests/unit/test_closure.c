@@ -14,7 +14,7 @@ static void an_inline_function_comes_from_the_file_that_uses_it(void **state)
     add_reference(&program, "k", "f");
     must_resolve(&program);
     Strings problems = { 0 };
-    Closure closure = program_closure(&program, program.roots, &problems);
+    Closure closure = program_closure(&program, arena, program.roots, &problems);
     assert_int_equal(closure.modules.count, 1);
     assert_ptr_equal(closure.modules.items[0], user);
 }
@@ -35,8 +35,8 @@ static void only_a_needed_undefined_symbol_is_reported_and_once(void **state)
     add_reference(&program, "k", "weak");
     must_resolve(&program);
     Strings problems = { 0 };
-    program_closure(&program, program.roots, &problems);
-    program_closure(&program, program.roots, &problems);
+    program_closure(&program, arena, program.roots, &problems);
+    program_closure(&program, arena, program.roots, &problems);
     assert_int_equal(problems.count, 1);
     assert_non_null(strstr(problems.items[0], "function 'missing'\n  used by kernel 'k' in a.o"));
 }
@@ -51,10 +51,10 @@ static void a_construct_is_refused_once_and_only_by_the_native_linker(void **sta
     add_symbol(&program, "l", LINKAGE_STRONG, KERNEL)->unsupported = CONSTRUCT_ESIMD;
     must_resolve(&program);
     Strings problems = { 0 };
-    program_closure(&program, program.roots, &problems);
+    program_closure(&program, arena, program.roots, &problems);
     assert_int_equal(problems.count, 0);
     program.lowers_sycl = true;
-    program_closure(&program, program.roots, &problems);
+    program_closure(&program, arena, program.roots, &problems);
     assert_int_equal(problems.count, 1);
     assert_non_null(strstr(problems.items[0], "cannot lower ESIMD"));
 }
@@ -118,7 +118,7 @@ static void reach(Model *model, Site site)
 static void check_closure(unsigned seed, Program *program, Sites roots)
 {
     Strings problems = { 0 };
-    Closure closure = program_closure(program, roots, &problems);
+    Closure closure = program_closure(program, program->arena, roots, &problems);
     Model model = { .seed = seed, .program = program };
     for (size_t i = 0; i < closure.modules.count; i++)
         vec_each (choice, &closure.choices.items[i].choices) {
