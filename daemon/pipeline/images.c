@@ -1,5 +1,5 @@
 /* An edit should rebuild only the images that it reaches. So an image's key holds only its recipe,
- * which says what it takes from each module, and the content of those modules, or of the bodies
+ * which says what it takes from each module, and the content of those modules, or of the symbols
  * taken where there is an outline. Each later stage is keyed by the bytes that the one before it
  * made, so work stops at the first result that an edit has not changed. */
 #include "daemon/pipeline/images.h"
@@ -107,6 +107,14 @@ static ImageJob *new_job(const Link *link, const Closure *closure, Product produ
     return job;
 }
 
+static void add_chosen_to_key(const Module *module, const ModuleChoices *chosen, Key *key)
+{
+    Positions positions = { 0 };
+    vec_each (choice, &chosen->choices)
+        vec_push(key->fields.arena, &positions, choice->symbol);
+    outline_add_to_key(module, &positions, key);
+}
+
 static Action *engine_action(Link *link, const ActionKind *kind, const char *label, ImageJob *job,
                              Blobs inputs)
 {
@@ -117,7 +125,7 @@ static Action *engine_action(Link *link, const ActionKind *kind, const char *lab
     key_digest(&key, "engine", &link->engine->identity);
     for (size_t i = 0; i < inputs.count; i++)
         if (job->goes_by_outlines && job->modules.items[i]->outline.count)
-            outline_add_to_key(job->modules.items[i], &job->recipe.modules.items[i], &key);
+            add_chosen_to_key(job->modules.items[i], &job->recipe.modules.items[i], &key);
         else
             key_digest(&key, "module", &inputs.items[i]->id.digest);
     Buffer recipe = { .arena = arena };

@@ -16,11 +16,11 @@ typedef struct {
     const char *name;  /* for messages */
     struct Blob *blob; /* its IR, which only the engine reads */
     ModuleUse use;
-    bool wants_outline; /* its kernels may each get an image */
+    bool wants_outline; /* its kernels may go to many images */
 
     /* Set by program_summarise. */
     Summary summary;
-    VEC(Digest) outline; /* a digest of each body, then one of the rest; most modules have none */
+    VEC(Digest) outline; /* a digest of each symbol, then one of the rest; most modules have none */
 
     /* Set by program_resolve. */
     bool included;    /* it takes part whole, so its kernels are roots */

@@ -1,38 +1,39 @@
-/* With an image for each kernel, a key that held its whole file would rebuild them all after an
- * edit of one. A module's outline is a digest of each function's body, and one of everything else,
- * taken from its text. An image never reads the bodies that it does not take. */
+/* Where a file gives many images, a key that held the whole file would rebuild them all after an
+ * edit of one kernel. A module's outline is a digest of each symbol, and one of everything else. An
+ * image never reads the symbols that it does not reach, so those stay out of its key. */
 #include "daemon/program/outline.h"
 
-/* The position after the first `mark` from `at` on, or the end. Names and strings in IR text have
- * their line breaks escaped. */
-static size_t find_after(Bytes text, size_t at, const char *mark)
+#include "base/map.h"
+
+static int by_position(const void *a, const void *b)
 {
-    const char *found = memmem(text.data + at, text.size - at, mark, strlen(mark));
-    return found ? (size_t)(found - text.data) + strlen(mark) : text.size;
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return (first > second) - (first < second);
 }
 
-/* The bodies come in the summary's order, and the rest last. */
-void outline_put(Buffer *out, DigestAlgorithm algorithm, Bytes text)
+/* `position` must outlive the map. */
+static void reach(Map *seen, Positions *reached, const uint32_t *position)
+{
+    Bytes name = { (const char *)position, sizeof *position };
+    if (map_find(seen, name))
+        return;
+    map_set(seen, name, seen);
+    vec_push(seen->arena, reached, *position);
+}
+
+void outline_add_to_key(const Module *module, const Positions *positions, Key *key)
 {
     LOCAL_ARENA(arena);
-    Buffer rest = { .arena = arena };
-    for (size_t at = 0; at < text.size;) {
-        size_t body = find_after(text, find_after(text, at, "\ndefine "), "\n");
-        size_t end = find_after(text, body, "\n}");
-        buffer_add(&rest, text.data + at, body - at);
-        Digest digest = digest_of(algorithm, (Bytes){ text.data + body, end - body });
-        put_digest(out, &digest);
-        at = end;
-    }
-    Digest digest = digest_of(algorithm, buffer_bytes(&rest));
-    put_digest(out, &digest);
-}
-
-void outline_add_to_key(const Module *module, const ModuleChoices *chosen, Key *key)
-{
-    size_t rest = module->outline.count - 1;
-    key_digest(key, "outline", &module->outline.items[rest]);
-    vec_each (choice, &chosen->choices)
-        if (choice->symbol < rest)
-            key_digest(key, "body", &module->outline.items[choice->symbol]);
+    Map seen = { .arena = arena };
+    Positions reached = { 0 };
+    vec_each (position, positions)
+        reach(&seen, &reached, position);
+    for (size_t i = 0; i < reached.count; i++)
+        vec_each (reference, &module->summary.symbols.items[reached.items[i]].references)
+            reach(&seen, &reached, reference);
+    /* A linker keeps some of the module's order, so that counts too. */
+    vec_sort(&reached, by_position);
+    vec_each (position, &reached)
+        key_digest(key, "symbol", &module->outline.items[*position]);
+    key_digest(key, "rest", &module->outline.items[module->summary.symbols.count]);
 }

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "daemon/action/queue.h"
-#include "daemon/program/outline.h"
+#include "daemon/program/outline_text.h"
 #include "daemon/tools/engine_pool.h"
 
 static const ActionKind summary_kind = { .name = "summary", .work = WORK_BOOKKEEPING };
@@ -61,7 +61,8 @@ static Action *summary_action(Session *session, const Tool *engine, const Module
     Key key = action_key_start(session, &summary_kind);
     key_digest(&key, "engine", &engine->identity);
     key_digest(&key, "module", &module->blob->id.digest);
-    key_number(&key, "outlined", module->wants_outline);
+    if (module->wants_outline)
+        key_own_code(&key);
     action->key = key_finish(&key);
     vec_push(session->arena, &action->inputs, module->blob);
     return action;
@@ -75,7 +76,9 @@ static bool read_facts(Arena *arena, Bytes facts, Module *module)
     Bytes summary = get_bytes(&in);
     while (in.rest.size && !in.failed)
         vec_push(arena, &module->outline, get_digest(&in));
-    return !in.failed && summary_decode(summary, arena, &module->summary);
+    if (in.failed || !summary_decode(summary, arena, &module->summary))
+        return false;
+    return !module->outline.count || module->outline.count == module->summary.symbols.count + 1;
 }
 
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err)

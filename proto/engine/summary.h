@@ -23,6 +23,9 @@ enum {
     SYMBOL_CALLS_INDIRECTLY = 1 << 6,
 };
 
+/* Of symbols in their summary. */
+typedef VEC(uint32_t) Positions;
+
 typedef struct {
     const char *name; /* "" for some locals */
     Linkage linkage;
@@ -31,7 +34,7 @@ typedef struct {
     const char *demands;   /* what a kernel asks of its whole image, beside aspects */
     Construct unsupported; /* what it is part of, if we cannot lower that */
     Strings aspects;
-    VEC(uint32_t) references; /* positions of the symbols that its definition uses */
+    Positions references; /* the symbols that its definition uses */
 } Symbol;
 
 /* Symbols are in the order of ir_globals. */
@@ -45,6 +48,6 @@ Bytes summary_encode(const Summary *summary, Arena *arena);
 /* The summary points into `encoded`. */
 bool summary_decode(Bytes encoded, Arena *arena, Summary *summary);
 
-/* Whether keying the module's images by single function bodies can save anything: it has several
+/* Whether keying the module's images by single symbols can save anything: it has several
  * kernels, and no debug info, which ties each body to the rest of the file. */
 bool summary_merits_outline(const Summary *summary);

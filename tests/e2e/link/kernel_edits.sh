@@ -47,8 +47,15 @@ edit '' 3
 edit s/41/42/ 1
 edit s/31/32/ 1
 edit s/21/22/ 2
-# What lies outside the functions' bodies counts for every kernel.
-for change in s/12/13/ s/51/52/ s/noinline/alwaysinline/ 's/type { i32/type { i64/'; do edit "$change" 3; done
+# A variable, a metadata node, an attribute or a type counts for the kernels that use it.
+edit s/12/13/ 1
+edit s/51/52/ 1
+edit s/noinline/alwaysinline/ 2
+edit 's/type { i32/type { i64/' 1
+# New metadata before b's gives that another number.
+edit '/@a(/s/ {$/ !reqd_work_group_size !{i32 2, i32 1, i32 1} {/' 1
+# What belongs to no symbol counts for every kernel.
+edit "\$a !opencl.ocl.version = !{!9}\n!9 = !{i32 3, i32 0}" 3
 
 # Engines keep a large module loaded between its images.
 for name in m n; do kernels_file $name 40; done
