@@ -21,6 +21,8 @@ const SettingRow setting_rows[SETTING_COUNT] = {
         "The launcher hands plain compiles to this program, such as ccache", 0, SHARED_USERS },
     [SETTING_MODE] = { "mode", SCOPE_REQUEST, TYPE_MODE, "exact",
         "The launcher's output: exact (the plain bytes) or incremental (faster edits)", 0, SHARED_USERS },
+    [SETTING_PIECE_SIZE] = { "piece_size", SCOPE_REQUEST, TYPE_PIECE_SIZE, "auto",
+        "How much code a piece holds: auto (1500, for AOT alone), off, or a number", INT32_MAX, SHARED_USERS },
     [SETTING_TOOL_TIMEOUT] = { "tool_timeout", SCOPE_REQUEST, TYPE_NUMBER, "0",
         "Seconds after which a vendor tool is stopped. 0: never", INT32_MAX, SHARED_USERS },
     [SETTING_RECHECK] = { "recheck", SCOPE_REQUEST, TYPE_NUMBER, "0",
@@ -151,6 +153,22 @@ static bool parse_number(const char *text, uint64_t maximum, uint64_t *value)
     return isdigit((unsigned char)*text) && !*end && *value <= maximum;
 }
 
+static bool parse_piece_size(const char *text, uint64_t maximum, uint64_t *value)
+{
+    if (strcasecmp(text, "auto") == 0)
+        *value = USUAL_PIECE_SIZE;
+    else if (strcasecmp(text, "off") == 0)
+        *value = 0;
+    else
+        return parse_number(text, maximum, value);
+    return true;
+}
+
+bool settings_cut_only_aot(const Settings *settings)
+{
+    return strcasecmp(settings->of[SETTING_PIECE_SIZE].text, "auto") == 0;
+}
+
 bool settings_set(Settings *settings, SettingId id, const char *text, const char *origin,
                   Error *err)
 {
@@ -166,6 +184,10 @@ bool settings_set(Settings *settings, SettingId id, const char *text, const char
                     row->key, text);
     if (row->type == TYPE_NUMBER && !parse_number(text, row->maximum, &setting.number))
         return fail(err, ERR_INPUT, "%s: %s must be a whole number from 0 to %" PRIu64 ", not '%s'",
+                    origin, row->key, row->maximum, text);
+    if (row->type == TYPE_PIECE_SIZE && !parse_piece_size(text, row->maximum, &setting.number))
+        return fail(err, ERR_INPUT,
+                    "%s: %s must be auto, off or a whole number up to %" PRIu64 ", not '%s'",
                     origin, row->key, row->maximum, text);
     settings->of[id] = setting;
     return true;

@@ -10,6 +10,7 @@ typedef enum {
     SETTING_DISABLE,
     SETTING_COMPILER_LAUNCHER,
     SETTING_MODE,
+    SETTING_PIECE_SIZE,
     SETTING_TOOL_TIMEOUT,
     SETTING_RECHECK,
     SETTING_IGNORED_VARIABLES,
@@ -44,9 +45,20 @@ typedef enum {
     SCOPE_REQUEST, /* travels with each request, and governs only that one */
 } SettingScope;
 
-typedef enum { TYPE_TEXT, TYPE_SECRET, TYPE_SWITCH, TYPE_SIZE, TYPE_NUMBER, TYPE_MODE } SettingType;
+typedef enum {
+    TYPE_TEXT,
+    TYPE_SECRET,
+    TYPE_SWITCH,
+    TYPE_SIZE,
+    TYPE_NUMBER,
+    TYPE_MODE,
+    TYPE_PIECE_SIZE,
+} SettingType;
 
 enum { MODE_EXACT, MODE_INCREMENTAL, MODE_COUNT };
+
+/* What piece_size = auto stands for, where there are pieces at all. */
+enum { USUAL_PIECE_SIZE = 1500 };
 
 /* Whose value of a request's setting a shared daemon uses. */
 typedef enum {
@@ -61,7 +73,7 @@ typedef struct {
     SettingType type;
     const char *default_text;
     const char *help;
-    uint64_t maximum; /* of a TYPE_NUMBER */
+    uint64_t maximum; /* of a number */
     SettingWhenShared when_shared;
 } SettingRow;
 
@@ -89,6 +101,9 @@ bool settings_set(Settings *settings, SettingId id, const char *text, const char
 bool settings_import(Settings *settings, const Strings *variables, Arena *arena, Error *err);
 /* The settings of one scope as NAME=VALUE. */
 Strings settings_export(const Settings *settings, SettingScope scope, Arena *arena);
+
+/* Whether piece_size is auto, which leaves the images of a JIT target whole. */
+bool settings_cut_only_aot(const Settings *settings);
 
 /* The value as it may be shown: without a secret, or a URL's credentials. */
 const char *setting_shown(const Settings *settings, SettingId id, Arena *arena);

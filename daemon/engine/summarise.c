@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "daemon/engine/backend.h"
 #include "daemon/engine/sycl.h"
+#include "daemon/engine/weight.h"
 
 typedef struct {
     size_t position;         /* of a global */
@@ -117,6 +118,7 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
         symbol->source_id = source_id;
         symbol->demands = sycl_demands(walk->arena, global);
     }
+    symbol->weight = weight_of_function(global);
     symbol->aspects = sycl_aspects(walk->arena, global);
     ir_each_instruction (instruction, global) {
         add_references(walk, instruction, symbol);

@@ -155,7 +155,7 @@ Action *link_image_action(Link *link, const Closure *closure, const char *label,
         vec_push(link->arena, &inputs, (*module)->blob);
     }
     const Module *first = closure->modules.count ? closure->modules.items[0] : NULL;
-    if (first && link->options.split == SPLIT_KERNEL
+    if (first && (link->options.split == SPLIT_KERNEL || closure->is_piece)
         && first->summary.symbols.count >= RESIDENT_SYMBOLS)
         job->resident = text_copy(link->arena, digest_hex(&first->blob->id.digest).text);
     /* Text does not show the order of a value's uses, which reaches these images. */

@@ -77,16 +77,6 @@ static bool resolve_symbols(Link *link, Error *err)
     return program_resolve(&link->program, err);
 }
 
-static const char *label_of(Arena *arena, const Sites *roots)
-{
-    if (!roots->count)
-        return "an empty image";
-    const char *first = site_describe(arena, roots->items[0]);
-    if (roots->count == 1)
-        return first;
-    return text_format(arena, "%s and %zu more", first, roots->count - 1);
-}
-
 static bool split_images(Link *link, Error *err)
 {
     Closures closures = { 0 };
@@ -97,7 +87,7 @@ static bool split_images(Link *link, Error *err)
         return false;
     vec_each (closure, &closures) {
         LinkedImage image = { .closure = *closure,
-                              .label = label_of(link->arena, &closure->roots) };
+                              .label = closure_describe(link->arena, closure) };
         vec_each (root, &closure->roots)
             if (site_symbol(*root)->flags & SYMBOL_KERNEL)
                 vec_push(link->arena, &image.kernels, site_symbol(*root)->name);
@@ -125,6 +115,7 @@ static Digest link_key(const Link *link)
     key_own_code(&key);
     key_digest(&key, "engine", &link->engine->identity);
     key_strings(&key, "options", &link->options.keyed);
+    key_number(&key, "piece size", link->program.piece_size);
     vec_each (arch, &link->archs)
         if (arch->job.tool)
             tool_job_add_to_key(&arch->job, &key);
@@ -166,8 +157,18 @@ static bool deliver_output(Link *link, Error *err)
     return blob_deliver(link->session, link->whole->outputs.items[0], link->options.output, 0, err);
 }
 
+static void choose_piece_size(Link *link)
+{
+    const Setting *size = &link->session->settings.of[SETTING_PIECE_SIZE];
+    if (link->options.split != SPLIT_PIECES)
+        return;
+    link->program.piece_size = size->number;
+    journal_add_factor(&link->session->journal, "setting", "piece_size", size->text);
+}
+
 static bool perform(Link *link, Error *err)
 {
+    choose_piece_size(link);
     vec_each (option, &link->options.keyed)
         journal_add_factor(&link->session->journal, "option", *option, "");
     if (!link->options.dry_run)

@@ -92,7 +92,7 @@ static void add_modules(Link *link, const Unpacked *unpacked, Modules *modules)
             module->blob = code->code;
             module->use = unpacked->input->use;
             module->wants_outline =
-                link->options.split == SPLIT_KERNEL && module->use != USE_LIBRARY;
+                link_options_split_files(&link->options) && module->use != USE_LIBRARY;
             vec_push(link->arena, modules, module);
         }
     }

@@ -143,6 +143,7 @@ static bool choose(const Parse *parse, const Alternative *alternatives, const ch
 static bool set_split(const Parse *parse, const char *value, Error *err)
 {
     static const Alternative modes[] = { { "translation_unit|source", SPLIT_SOURCE },
+                                         { "pieces", SPLIT_PIECES },
                                          { "kernel", SPLIT_KERNEL },
                                          { "link_unit|none", SPLIT_NONE },
                                          { 0 } };
@@ -181,7 +182,7 @@ static const OptionRow rows[] = {
     { "arch", VALUE, IN_KEY, set_list, FIELD(archs), "ARCH,...",
       "Compile ahead of time for these devices" },
     { "module-split-mode", VALUE, IN_KEY, set_split, FIELD(split), "MODE",
-      "One image per translation_unit (default), kernel or link_unit" },
+      "One image per translation_unit (default), kernel or link_unit; or pieces" },
     { "L", SHORT, FINDS_INPUTS, add_text, FIELD(library_paths), "DIR",
       "Search DIR for libraries; also --library-path=DIR" },
     { "library-path", VALUE, FINDS_INPUTS, add_text, FIELD(library_paths), "DIR", NULL },
@@ -293,6 +294,11 @@ bool link_options_parse(const Strings *args, Arena *arena, LinkOptions *options,
                 text_format(arena, row->shape == FLAG ? "--%s%s" : "--%s=%s", row->name, value));
     }
     return true;
+}
+
+bool link_options_split_files(const LinkOptions *options)
+{
+    return options->split == SPLIT_KERNEL || options->split == SPLIT_PIECES;
 }
 
 const char *link_options_help(Arena *arena)

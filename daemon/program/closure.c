@@ -75,6 +75,7 @@ static void take(Walk *walk, Step step, Role role)
         global->last_walk = walk->program->walks;
     choose(walk, site, role);
     note_constructs(walk, step);
+    walk->closure.weight += site_symbol(site)->weight;
     vec_push(walk->arena, &walk->taken, step);
     if (site_symbol(site)->flags & SYMBOL_STATE)
         vec_push(walk->arena, &walk->closure.state, global ? global->definition : site);
@@ -169,4 +170,14 @@ Closure program_closure(Program *program, Arena *arena, Sites roots, Strings *pr
         }
     }
     return walk.closure;
+}
+
+const char *closure_describe(Arena *arena, const Closure *closure)
+{
+    if (!closure->roots.count)
+        return "an empty image";
+    const char *first = site_describe(arena, closure->roots.items[0]);
+    if (closure->roots.count == 1)
+        return first;
+    return text_format(arena, "%s and %zu more", first, closure->roots.count - 1);
 }

@@ -11,7 +11,9 @@ typedef struct {
     VEC(ModuleChoices) choices; /* for each of `modules`, what becomes of the symbols reached */
     Strings aspects;            /* the optional device features that any of it uses */
     bool has_spec_constants;
-    Sites state; /* the prevailing definition of each mutable variable */
+    uint64_t weight; /* of all that it takes */
+    bool is_piece;   /* it was cut from a larger image */
+    Sites state;     /* the prevailing definition of each mutable variable */
 } Closure;
 
 typedef VEC(Closure) Closures;
@@ -20,3 +22,5 @@ typedef VEC(Closure) Closures;
  * Adds a message for each undefined symbol or unsupported construct, once in the program's life, to
  * `problems`, which lives in the program's arena. */
 Closure program_closure(Program *program, Arena *arena, Sites roots, Strings *problems);
+/* "kernel 'Fill' in a.o and 3 more" */
+const char *closure_describe(Arena *arena, const Closure *closure);

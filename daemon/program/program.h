@@ -4,8 +4,9 @@
  *     resolve.h     which modules take part, which definitions prevail, and the roots
  *     closure.h     everything that some roots reach
  *     split.h       roots -> images, each a closure
+ *     pieces.h      a large image -> small ones
  *
- * The last three work on memory alone. They leave marks in the program, so one thread at a time. */
+ * The last four work on memory alone. They leave marks in the program, so one thread at a time. */
 #pragma once
 
 #include "base/map.h"
@@ -18,6 +19,7 @@ typedef struct {
     Strings kept_symbols;                    /* roots that -u asks for */
     bool (*is_provided)(const char *symbol); /* by the target; NULL allows any undefined symbol */
     bool lowers_sycl;                        /* false when the vendor's tools will */
+    uint64_t piece_size; /* the weight of a piece, for SPLIT_PIECES; 0 cuts nothing */
 
     /* Set by program_resolve. */
     Map globals; /* a Global for each name that is not local */

@@ -5,9 +5,10 @@
  * no split is right, and that is an error.
  *
  * Each root ends up in one image, and each mutable variable in at most one. Images are in the order
- * of their first roots. */
+ * of their first roots, except that the pieces of one stay together. */
 #include "daemon/program/split.h"
 
+#include "daemon/program/pieces.h"
 #include "daemon/program/problems.h"
 
 typedef struct Group {
@@ -147,7 +148,10 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
         if ((*group)->grew)
             (*group)->closure =
                 program_closure(program, program->arena, (*group)->roots, &problems);
-        vec_push(program->arena, images, (*group)->closure);
+        if (mode == SPLIT_PIECES)
+            pieces_cut(program, &(*group)->closure, images);
+        else
+            vec_push(program->arena, images, (*group)->closure);
     }
     return problems_report(program->arena, &problems, err);
 }

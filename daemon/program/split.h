@@ -6,6 +6,7 @@
 
 typedef enum {
     SPLIT_SOURCE,              /* an image for each source file */
+    SPLIT_PIECES,              /* the same, with each large one cut as pieces.c describes */
     SPLIT_KERNEL,              /* an image for each root */
     SPLIT_NONE,                /* one image for all roots that demand the same of a device */
     SPLIT_NOT_EVEN_BY_DEMANDS, /* exactly one image */

@@ -10,6 +10,7 @@ Bytes summary_encode(const Summary *summary, Arena *arena)
         put_text(&out, symbol->name);
         put_u32(&out, symbol->linkage);
         put_u32(&out, symbol->flags);
+        put_u32(&out, symbol->weight);
         put_text(&out, symbol->source_id);
         put_text(&out, symbol->demands);
         put_u32(&out, symbol->unsupported);
@@ -33,6 +34,7 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
         symbol->name = get_text(&in);
         symbol->linkage = get_index(&in, LINKAGE_COUNT);
         symbol->flags = get_u32(&in);
+        symbol->weight = get_u32(&in);
         symbol->source_id = get_text(&in);
         symbol->demands = get_text(&in);
         symbol->unsupported = get_index(&in, CONSTRUCT_COUNT);

@@ -1,0 +1,208 @@
+/* An AOT compiler takes an image whole, on one core, and has a cost for starting. So heavy kernels
+ * should be alone, light ones together, and an edit should move as few of them as it can.
+ *
+ * Kernels that must share an image are first joined into a unit. A heavy unit is a piece. The light
+ * units of each module are the leaves of a binary tree over the hashes of their names, and each
+ * largest subtree that is light enough is a piece. A leaf's place depends on its name alone, so a
+ * kernel that is changed, added or removed can only divide or join the pieces on its own branch.
+ *
+ * The cut depends on nothing but the summaries and the piece size. */
+#include "daemon/program/pieces.h"
+
+#include "daemon/program/demangle.h"
+
+typedef struct Unit {
+    struct Unit *joined_to; /* an earlier unit; NULL for a leader, which alone has the rest */
+    const char *name;       /* the least of its kernels' names */
+    size_t module;          /* the number of its first kernel's module, among those with roots */
+    uint64_t weight, hash;
+    struct Unit *piece; /* one unit that stands for all in its piece */
+    Sites roots;        /* of the piece that it stands for */
+} Unit;
+
+static Unit *leader_of(Unit *unit)
+{
+    while (unit->joined_to) {
+        if (unit->joined_to->joined_to)
+            unit->joined_to = unit->joined_to->joined_to;
+        unit = unit->joined_to;
+    }
+    return unit;
+}
+
+/* Joins the unit to the first that had the same `bond`. Units lie in one array. */
+static void tie(Map *bonds, const char *bond, Unit *unit)
+{
+    Unit *other = map_get(bonds, bond);
+    if (!other) {
+        map_put(bonds, bond, unit);
+        return;
+    }
+    Unit *a = leader_of(other), *b = leader_of(unit);
+    if (a == b)
+        return;
+    Unit *first = a < b ? a : b, *second = a < b ? b : a;
+    second->joined_to = first;
+    first->weight += second->weight;
+    if (strcmp(second->name, first->name) < 0)
+        first->name = second->name;
+}
+
+/* For a kernel over a plain range, DPC++ makes a twin over a rounded one, and its runtime chooses
+ * between them at each launch. This gives the same text for both. */
+static const char *name_of_twins(Arena *arena, const char *kernel)
+{
+    const char *name = demangle(arena, kernel);
+    const char *inner = text_after(name, "sycl::_V1::detail::__pf_kernel_wrapper<");
+    /* This one's first arguments are an item and the number of dimensions. */
+    const char *rounded = text_after(name, "sycl::_V1::detail::RoundedRangeKernel<");
+    const char *item_end = rounded ? strstr(rounded, ">, ") : NULL;
+    if (item_end)
+        inner = item_end + strspn(item_end, ">, 123");
+    if (!inner || !text_ends_with(inner, ">"))
+        return name;
+    size_t size = strlen(inner) - (text_ends_with(inner, " >") ? 2 : 1);
+    return arena_copy(arena, inner, size);
+}
+
+static void weigh_and_tie(Program *program, Site root, Map *bonds, Unit *unit)
+{
+    LOCAL_ARENA(arena);
+    Sites alone = { 0 };
+    vec_push(arena, &alone, root);
+    /* The walk of the whole image has already reported what this one could. */
+    Strings problems = { 0 };
+    Closure closure = program_closure(program, arena, alone, &problems);
+    unit->name = site_symbol(root)->name;
+    unit->weight = closure.weight;
+    tie(bonds, name_of_twins(bonds->arena, unit->name), unit);
+    vec_each (variable, &closure.state)
+        tie(bonds, text_format(bonds->arena, "\n%p", (const void *)site_symbol(*variable)), unit);
+}
+
+/* One for each root. */
+static Unit *find_units(Program *program, Arena *arena, const Sites *roots)
+{
+    Unit *units = arena_array(arena, Unit, roots->count);
+    Map bonds = { .arena = arena }, first_of_module = { .arena = arena };
+    for (size_t i = 0; i < roots->count; i++) {
+        Bytes module = { (const char *)&roots->items[i].module, sizeof(Module *) };
+        const Unit *first = map_find(&first_of_module, module);
+        units[i].module = first ? first->module : first_of_module.count;
+        if (!first)
+            map_set(&first_of_module, module, &units[i]);
+        weigh_and_tie(program, roots->items[i], &bonds, &units[i]);
+    }
+    return units;
+}
+
+static uint64_t hash_of(const char *name)
+{
+    Digest digest = digest_of(DIGEST_XXH3, bytes_of(name));
+    Reader in = { .rest = { (const char *)digest.value, sizeof digest.value } };
+    return get_u64(&in);
+}
+
+static int by_module_and_hash(const void *a, const void *b)
+{
+    const Unit *first = *(Unit *const *)a, *second = *(Unit *const *)b;
+    if (first->module != second->module)
+        return first->module < second->module ? -1 : 1;
+    return (first->hash > second->hash) - (first->hash < second->hash);
+}
+
+/* The leaves are sorted, and their hashes agree in all bits above `bit`. */
+static void cut_subtree(Unit **leaves, size_t count, uint64_t bit, uint64_t piece_size)
+{
+    uint64_t weight = 0;
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        weight += leaves[i]->weight;
+        if (!(leaves[i]->hash & bit))
+            left++;
+    }
+    if (weight > piece_size && bit) {
+        cut_subtree(leaves, left, bit >> 1, piece_size);
+        cut_subtree(leaves + left, count - left, bit >> 1, piece_size);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        leaves[i]->piece = leaves[0];
+}
+
+/* Each module has a tree of its own, so that an edit of one leaves the others' pieces alone. */
+static void choose_pieces(Arena *arena, Unit *units, size_t count, uint64_t piece_size)
+{
+    VEC(Unit *) light = { 0 };
+    for (Unit *unit = units; unit < units + count; unit++) {
+        if (unit->joined_to)
+            continue;
+        unit->hash = hash_of(unit->name);
+        if (unit->weight > piece_size / 2)
+            unit->piece = unit;
+        else
+            vec_push(arena, &light, unit);
+    }
+    vec_sort(&light, by_module_and_hash);
+    for (size_t first = 0, end = 0; first < light.count; first = end) {
+        while (end < light.count && light.items[end]->module == light.items[first]->module)
+            end++;
+        cut_subtree(light.items + first, end - first, UINT64_C(1) << 63, piece_size);
+    }
+}
+
+/* Where a device cannot assert by itself, the runtime runs this kernel after each of the others, to
+ * fetch their message from the image. */
+static bool has_assert_copier(const Sites *roots)
+{
+    vec_each (root, roots)
+        if (strstr(site_symbol(*root)->name, "AssertInfoCopier"))
+            return true;
+    return false;
+}
+
+static bool is_light(const Unit *units, size_t count, uint64_t piece_size)
+{
+    uint64_t weight = 0;
+    for (const Unit *unit = units; unit < units + count; unit++)
+        if (!unit->joined_to)
+            weight += unit->weight;
+    return weight <= piece_size;
+}
+
+/* The roots of each piece, in the program's arena. */
+typedef VEC(const Sites *) Cut;
+
+static Cut find_cut(Program *program, Arena *arena, const Sites *roots)
+{
+    Cut cut = { 0 };
+    if (!program->piece_size || roots->count < 2 || has_assert_copier(roots))
+        return cut;
+    Unit *units = find_units(program, arena, roots);
+    if (is_light(units, roots->count, program->piece_size))
+        return cut;
+    choose_pieces(arena, units, roots->count, program->piece_size);
+    for (size_t i = 0; i < roots->count; i++) {
+        Unit *piece = leader_of(&units[i])->piece;
+        if (!piece->roots.count)
+            vec_push(arena, &cut, &piece->roots);
+        vec_push(program->arena, &piece->roots, roots->items[i]);
+    }
+    return cut;
+}
+
+void pieces_cut(Program *program, const Closure *image, Closures *pieces)
+{
+    LOCAL_ARENA(arena);
+    Cut cut = find_cut(program, arena, &image->roots);
+    if (cut.count < 2) {
+        vec_push(program->arena, pieces, *image);
+        return;
+    }
+    Strings problems = { 0 };
+    vec_each (roots, &cut) {
+        Closure piece = program_closure(program, program->arena, **roots, &problems);
+        piece.is_piece = true;
+        vec_push(program->arena, pieces, piece);
+    }
+}

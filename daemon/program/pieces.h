@@ -1,0 +1,8 @@
+/* Cuts a large image into pieces, so that an edit of one kernel compiles little else again. */
+#pragma once
+
+#include "daemon/program/closure.h"
+
+/* Appends the pieces of `image`, in the order of their first roots, or else the image itself. A
+ * piece weighs at most the program's piece_size, unless its kernels must stay together. */
+void pieces_cut(Program *program, const Closure *image, Closures *pieces);
