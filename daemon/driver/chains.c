@@ -76,7 +76,35 @@ const char *chains_find(const Graph *graph, Segment segment, Chains *chains)
     return NULL;
 }
 
-static Job link_job(Graph *copy, const Chain *chain, Value *wanted, const Row *modules)
+bool chain_is_aot(const Chain *chain)
+{
+    vec_each (job, &chain->rest)
+        if ((*job)->row->role == JOB_AOT)
+            return true;
+    return false;
+}
+
+bool chain_splits_by_kernel(const Chain *chain)
+{
+    assert(chain->rest.items);
+    return strings_contain(&chain->rest.items[0]->args, "-split=kernel");
+}
+
+bool chain_has_only_known_flags(const Chain *chain)
+{
+    vec_each (job, &chain->rest) {
+        const VendorTool *row = (*job)->row;
+        if (row->role != JOB_POST_LINK && row->role != JOB_TO_SPIRV)
+            continue;
+        vec_each (arg, &(*job)->args)
+            if (**arg == '-' && !text_matches_any(*arg, row->tool->safe_flags)
+                && !text_starts_with(*arg, "--device-lib-dir="))
+                return false;
+    }
+    return true;
+}
+
+static Job link_job(Graph *copy, const Chain *chain, const Row *modules)
 {
     Arena *arena = copy->arena;
     const Job *original = chain->links.items[0];
@@ -86,9 +114,9 @@ static Job link_job(Graph *copy, const Chain *chain, Value *wanted, const Row *m
                 .prepared.tool = original->prepared.tool };
     job.args = strings_of(arena, "-only-needed", "--suppress-warnings", "-o",
                           temp_argument(arena, job.outputs.items[0]));
-    for (size_t i = 0; i <= modules->count; i++) {
+    for (size_t i = 0; i < modules->count; i++) {
         const char *name = text_format(arena, "module%zu", i);
-        graph_set_value(copy, name, i ? modules->items[i - 1] : wanted);
+        graph_set_value(copy, name, modules->items[i]);
         vec_push(arena, &job.inputs, name);
         vec_push(arena, &job.args, temp_argument(arena, name));
     }
@@ -119,13 +147,13 @@ static void keep_own_tables(Arena *arena, Job *job, const Strings *written)
     job->inputs = inputs;
 }
 
-Graph *chain_instantiate(const Graph *graph, const Chain *chain, const char *label, Value *wanted,
-                         const Row *modules)
+Graph *chain_instantiate(const Graph *graph, const Chain *chain, const Group *group)
 {
     Arena *arena = graph->arena;
     Graph *copy = arena_new(arena, Graph);
-    *copy = graph_create(graph->session, label);
-    vec_push(arena, &copy->jobs, link_job(copy, chain, wanted, modules));
+    *copy = graph_create(graph->session, group->label);
+    copy->renumbers_names = group->is_piece;
+    vec_push(arena, &copy->jobs, link_job(copy, chain, &group->modules));
     Strings written = { 0 };
     vec_each (original, &chain->rest) {
         Job job = **original;

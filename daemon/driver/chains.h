@@ -11,12 +11,23 @@ typedef struct {
 
 typedef VEC(Chain) Chains;
 
+/* What one copy of a chain works on. */
+typedef struct {
+    const char *label;
+    Row modules; /* text IR that declares what the group needs, and then those that supply it */
+    uint64_t weight;
+    bool is_piece;
+} Group;
+
 /* NULL, or why the segment's jobs cannot be run group by group. */
 const char *chains_find(const Graph *graph, Segment segment, Chains *chains);
 /* The job that writes the chain's object. */
 Job *chain_last(const Chain *chain);
+bool chain_is_aot(const Chain *chain);
+bool chain_splits_by_kernel(const Chain *chain);
+/* Whether the tools that read IR have only flags that we know. Another might make them keep what an
+ * outline leaves out. */
+bool chain_has_only_known_flags(const Chain *chain);
 
-/* A private copy of the chain for one group. Its one llvm-link takes from `modules` what `wanted`,
- * which is text IR, declares. */
-Graph *chain_instantiate(const Graph *graph, const Chain *chain, const char *label, Value *wanted,
-                         const Row *modules);
+/* A private copy of the chain, with one llvm-link, for one group. */
+Graph *chain_instantiate(const Graph *graph, const Chain *chain, const Group *group);

@@ -13,6 +13,7 @@ typedef struct {
     Map values;                   /* what the temporary files hold so far, by name */
     Map tools;                    /* those identified so far, by path */
     struct HeadStart *head_start; /* may have done one of the jobs already; or NULL */
+    bool renumbers_names;         /* in its SPIR-V, as spirv_names.c describes */
 } Graph;
 
 /* A run of jobs. Exact mode takes the device jobs between two client jobs as one. */

@@ -2,20 +2,24 @@
  * resolve the whole program from its summaries, take each file's kernels with all that they reach,
  * and write that list as text IR. That is sound only while no group's code depends on what is in
  * another, so anything that needs the whole program is an obstacle, and the link is then made in
- * exact mode. */
+ * exact mode.
+ *
+ * A large group is cut into pieces, and each of those is a group in turn. A piece is keyed by what
+ * it takes from its file, so the pieces that an edit has not touched run no tool at all. */
 #include "daemon/driver/groups.h"
 
+#include "daemon/driver/wanted.h"
+#include "daemon/program/outline.h"
 #include "daemon/program/resolve.h"
 #include "daemon/program/split.h"
 #include "daemon/program/summarise.h"
 #include "daemon/tools/engine_pool.h"
 
-#include <ctype.h>
-
 static void add_module(Program *program, const char *name, Blob *blob, ModuleUse use)
 {
     Module *module = arena_new(program->arena, Module);
     *module = (Module){ .name = name, .blob = blob, .use = use };
+    module->wants_outline = program->piece_size && use == USE_WHOLE;
     if (blob->id.size)
         vec_push(program->arena, &program->modules, module);
 }
@@ -47,7 +51,8 @@ static void add_modules(const Graph *graph, const Chain *chain, Program *program
 static void keep_listed_kernels(Program *program)
 {
     vec_each (module, &program->modules)
-        vec_each (list, &(*module)->summary.symbols) {
+        vec_each (position, &(*module)->lists) {
+            const Symbol *list = &(*module)->summary.symbols.items[*position];
             if ((*module)->use != USE_WHOLE || !text_equal(list->name, "llvm.used"))
                 continue;
             vec_each (reference, &list->references)
@@ -73,80 +78,92 @@ static const char *module_obstacle(Arena *arena, const Module *module, const Mod
                                    construct_name(symbols[*reference].unsupported));
     }
     /* llvm-link always takes these lists, and with them kernels that belong to other groups. */
-    vec_each (list, &module->summary.symbols)
-        if (list->linkage == LINKAGE_LOCAL && text_starts_with(list->name, "llvm.")) {
-            vec_each (reference, &list->references)
-                if (symbols[*reference].flags & SYMBOL_KERNEL)
-                    return text_format(arena, "%s lists a kernel in %s", module->name, list->name);
-        }
+    vec_each (list, &module->lists)
+        vec_each (reference, &symbols[*list].references)
+            if (symbols[*reference].flags & SYMBOL_KERNEL)
+                return text_format(arena, "%s lists a kernel in %s", module->name,
+                                   symbols[*list].name);
     return NULL;
 }
 
-static const char *ir_name_of(Arena *arena, const char *name)
-{
-    Buffer quoted = { .arena = arena };
-    buffer_add_text(&quoted, "@\"");
-    for (const char *c = name; *c; c++)
-        if (isprint((unsigned char)*c) && *c != '"' && *c != '\\')
-            buffer_add_char(&quoted, *c);
-        else
-            buffer_printf(&quoted, "\\%02X", (unsigned char)*c);
-    buffer_add_char(&quoted, '"');
-    return buffer_text(&quoted);
-}
+typedef struct {
+    Graph *graph;
+    bool may_go_by_outlines;
+    /* For the module of the latest pieces: its symbols by their names. */
+    const Module *indexed;
+    Map symbols;
+} Grouping;
 
-/* Declares the kernels, and all that later modules supply: llvm-link reads each module once, so it
- * would miss what an earlier module has for a later one. */
-static Bytes wanted_text(Arena *arena, const Closure *closure)
+static const Symbol *find_symbol(Grouping *grouping, const Module *module, const char *name)
 {
-    Buffer text = { .arena = arena };
-    Strings used = { 0 };
-    for (size_t place = 0; place < closure->modules.count; place++) {
-        Map referenced_later = { .arena = arena };
-        for (size_t later = place + 1; later < closure->modules.count; later++)
-            vec_each (symbol, &closure->modules.items[later]->summary.symbols)
-                if (symbol->linkage == LINKAGE_UNDEFINED)
-                    map_put(&referenced_later, symbol->name, symbol);
-        vec_each (choice, &closure->choices.items[place].choices) {
-            const Symbol *symbol =
-                &closure->modules.items[place]->summary.symbols.items[choice->symbol];
-            if (choice->role != ROLE_ROOT
-                && (symbol->linkage == LINKAGE_LOCAL || !map_get(&referenced_later, symbol->name)))
-                continue;
-            const char *name = ir_name_of(arena, symbol->name);
-            bool is_function = symbol->flags & SYMBOL_FUNCTION;
-            buffer_printf(&text,
-                          is_function ? "declare void %s()\n"
-                                      : "%s = external addrspace(1) global i8\n",
-                          name);
-            vec_push(arena, &used,
-                     text_format(arena,
-                                 is_function ? "ptr %s"
-                                             : "ptr addrspacecast (ptr addrspace(1) %s to ptr)",
-                                 name));
-        }
+    if (grouping->indexed != module) {
+        grouping->indexed = module;
+        grouping->symbols = (Map){ .arena = grouping->graph->arena };
+        vec_each (symbol, &module->summary.symbols)
+            map_put(&grouping->symbols, symbol->name, symbol);
     }
-    buffer_printf(&text,
-                  "@llvm.used = appending global [%zu x ptr] [%s], section \"llvm.metadata\"\n",
-                  used.count, strings_join(arena, &used, ", "));
-    return buffer_bytes(&text);
+    return map_get(&grouping->symbols, name);
 }
 
-static const char *add_group(Graph *graph, const Closure *closure, Groups *groups)
+/* From the first module, llvm-link takes the wanted names, LLVM's lists, and all that those reach
+ * there. What it takes from a later one depends on the earlier ones, so those count whole. */
+static const Digest *digest_of_taken(Grouping *grouping, const Module *first, const Wanted *wanted)
 {
-    Arena *arena = graph->arena;
-    Group group = { .label = site_describe(arena, closure->roots.items[0]) };
-    group.wanted =
-        value_of_blob(arena, blob_from_bytes(graph->session, wanted_text(arena, closure)), ".ll");
+    LOCAL_ARENA(arena);
+    Positions taken = { 0 };
+    vec_each (list, &first->lists)
+        vec_push(arena, &taken, *list);
+    vec_each (symbol, wanted) {
+        const Symbol *own = find_symbol(grouping, first, (*symbol)->name);
+        if (own)
+            vec_push(arena, &taken, (uint32_t)(own - first->summary.symbols.items));
+    }
+    Key key = key_start(arena, grouping->graph->session->algorithm, "part of a module");
+    outline_add_to_key(first, &taken, &key);
+    Digest digest = key_finish(&key);
+    return arena_copy(grouping->graph->arena, &digest, sizeof digest);
+}
+
+static bool goes_by_outline(const Grouping *grouping, const Closure *closure)
+{
+    if (!grouping->may_go_by_outlines || !closure->is_piece)
+        return false;
+    /* Text does not show the order of a value's uses, by which these constants are numbered. */
+    return closure->modules.items[0]->outline.count && !closure->has_spec_constants;
+}
+
+static const char *add_group(Grouping *grouping, const Closure *closure, Groups *groups)
+{
+    Arena *arena = grouping->graph->arena;
+    Group group = { .label = closure_describe(arena, closure),
+                    .weight = closure->weight,
+                    .is_piece = closure->is_piece };
+    LOCAL_ARENA(local);
+    Wanted wanted = wanted_symbols(local, closure);
+    Blob *text = blob_from_bytes(grouping->graph->session, wanted_text(arena, &wanted));
+    vec_push(arena, &group.modules, value_of_blob(arena, text, ".ll"));
     for (size_t i = 0; i < closure->modules.count; i++) {
         const Module *module = closure->modules.items[i];
         const char *obstacle = module_obstacle(arena, module, &closure->choices.items[i]);
         if (obstacle)
             return obstacle;
-        vec_push(arena, &group.modules, value_of_blob(arena, module->blob, ".bc"));
+        Value *value = value_of_blob(arena, module->blob, ".bc");
+        if (i == 0 && goes_by_outline(grouping, closure))
+            value->taken_part = digest_of_taken(grouping, module, &wanted);
+        vec_push(arena, &group.modules, value);
     }
     vec_push(arena, groups, group);
     return NULL;
+}
+
+/* Pieces pay where an image is slow to compile. They would only slow a cold JIT link down. */
+static uint64_t piece_size_for(const Settings *settings, const Chain *chain)
+{
+    if (chain_splits_by_kernel(chain))
+        return 0;
+    if (settings_cut_only_aot(settings) && !chain_is_aot(chain))
+        return 0;
+    return settings->of[SETTING_PIECE_SIZE].number;
 }
 
 static bool cut(Session *session, Program *program, Closures *closures, Error *err)
@@ -157,14 +174,15 @@ static bool cut(Session *session, Program *program, Closures *closures, Error *e
         || !program_resolve(program, err))
         return false;
     keep_listed_kernels(program);
-    return program->roots.count ? program_split(program, SPLIT_SOURCE, closures, err)
+    return program->roots.count ? program_split(program, SPLIT_PIECES, closures, err)
                                 : fail(err, ERR_INPUT, "there are no kernels");
 }
 
 bool groups_find(Graph *graph, const Chain *chain, Groups *groups, const char **obstacle,
                  Error *err)
 {
-    Program program = { .arena = graph->arena };
+    Program program = { .arena = graph->arena,
+                        .piece_size = piece_size_for(&graph->session->settings, chain) };
     Closures closures = { 0 };
     add_modules(graph, chain, &program);
     if (!cut(graph->session, &program, &closures, err)) {
@@ -173,7 +191,8 @@ bool groups_find(Graph *graph, const Chain *chain, Groups *groups, const char **
         *obstacle = text_copy(graph->arena, err->message);
         return err->kind == ERR_INPUT;
     }
+    Grouping grouping = { .graph = graph, .may_go_by_outlines = chain_has_only_known_flags(chain) };
     for (size_t i = 0; i < closures.count && !*obstacle; i++)
-        *obstacle = add_group(graph, &closures.items[i], groups);
+        *obstacle = add_group(&grouping, &closures.items[i], groups);
     return true;
 }

@@ -1,14 +1,8 @@
-/* For incremental mode: cuts one target's program into groups, each a file's kernels and what they
- * reach, with the native pipeline's summaries and resolver. */
+/* For incremental mode: cuts one target's program into groups, each a file's kernels, or a piece of
+ * them, and what they reach, with the native pipeline's summaries and resolver. */
 #pragma once
 
 #include "daemon/driver/chains.h"
-
-typedef struct {
-    const char *label;
-    Value *wanted; /* text IR that declares what the group needs */
-    Row modules;
-} Group;
 
 typedef VEC(Group) Groups;
 

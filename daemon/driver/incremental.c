@@ -20,6 +20,9 @@ static const ActionKind group_kind = {
     .reused = COUNTER_GROUPS_REUSED,
 };
 
+/* What opencl-aot takes, within a factor of ten. */
+enum { US_PER_WEIGHT = 1000 };
+
 static void set_done(const Chains *chains, bool is_done)
 {
     vec_each (chain, chains) {
@@ -49,10 +52,12 @@ static void add_group_actions(Graph *graph, const Chain *chain, const Groups *gr
                               Actions *actions)
 {
     vec_each (group, groups) {
-        Graph *copy = chain_instantiate(graph, chain, group->label, group->wanted, &group->modules);
+        Graph *copy = chain_instantiate(graph, chain, group);
         Segment all = graph_from(copy, copy->jobs.items);
-        vec_push(graph->arena, actions,
-                 segment_action(copy, all, &chain_last(chain)->outputs, &group_kind));
+        Action *action = segment_action(copy, all, &chain_last(chain)->outputs, &group_kind);
+        /* This only puts the heaviest first. The group's own jobs are what takes memory. */
+        action->estimate = (Estimate){ .time_us = group->weight * US_PER_WEIGHT, .memory = 1 };
+        vec_push(graph->arena, actions, action);
     }
 }
 
@@ -117,6 +122,8 @@ bool incremental_run(Host *host, Segment segment, Error *err)
         return run_whole_instead(graph, segment, obstacle, err);
     if (!chains.count)
         return segment_run_whole(graph, segment, err);
+    journal_add_factor(&graph->session->journal, "setting", "piece_size",
+                       graph->session->settings.of[SETTING_PIECE_SIZE].text);
     /* The chains themselves never run; each group runs a copy. */
     set_done(&chains, true);
     if (!run_other_jobs(graph, segment, err))

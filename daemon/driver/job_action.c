@@ -1,6 +1,7 @@
 #include "daemon/driver/job_action.h"
 
 #include "base/files.h"
+#include "daemon/driver/spirv_names.h"
 #include "daemon/tools/tool_run.h"
 
 static const char *staged_name(void *names, const char *name)
@@ -46,6 +47,16 @@ Action *job_action_create(const Graph *graph, const Job *job)
     return tool_job_action(graph->session, job->row->action, label_of(graph, job), &tool_job);
 }
 
+static bool renumber_names(Session *session, Blob **spirv, Error *err)
+{
+    LOCAL_ARENA(arena);
+    Bytes content;
+    if (!blob_read(session, *spirv, arena, &content, err))
+        return false;
+    *spirv = blob_from_bytes(session, spirv_renumber_names(session->arena, content));
+    return true;
+}
+
 bool job_action_results(const Graph *graph, const Job *job, Row *results, Error *err)
 {
     NamedBlobs files = tool_job_outputs(graph->session, job->action);
@@ -55,6 +66,9 @@ bool job_action_results(const Graph *graph, const Job *job, Row *results, Error 
         if (!blob)
             return decline(err, COUNTER_PASS_SIDE_FILES, "%s wrote its output elsewhere",
                            job->path);
+        bool is_renumbered = graph->renumbers_names && job->row->role == JOB_TO_SPIRV;
+        if (is_renumbered && !renumber_names(graph->session, &blob, err))
+            return false;
         Value *value = value_of_blob(graph->arena, blob, extension);
         bool is_table = job_lists_members(job) || text_equal(extension, ".table");
         if (is_table && !value_parse_table(graph->session, blob, &files, &value, err))

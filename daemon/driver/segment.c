@@ -40,7 +40,9 @@ static void add_job_to_key(const Graph *graph, const Job *job, Key *key)
     vec_each (name, &job->inputs) {
         const Value *value = graph_value(graph, *name);
         NamedBlobs files = { 0 };
-        if (value)
+        if (value && value->taken_part)
+            key_digest(key, *name, value->taken_part);
+        else if (value)
             value_files(graph->session, value, "", *name, &files);
         vec_each (file, &files)
             key_digest(key, file->name, &file->blob->id.digest);
@@ -74,6 +76,7 @@ Action *segment_action(Graph *graph, Segment segment, const Strings *results,
     Key key = action_key_start(session, kind);
     key_own_code(&key);
     key_strings(&key, "results", results);
+    key_number(&key, "renumbered", graph->renumbers_names);
     each_job (job, segment)
         if (!job->is_done)
             add_job_to_key(graph, job, &key);

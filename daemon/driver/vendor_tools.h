@@ -13,6 +13,8 @@ typedef enum {
     JOB_LINK,            /* joins modules */
     JOB_POST_LINK,       /* splits the program into images */
     JOB_TRANSFORM,       /* rearranges a table; always done by us */
+    JOB_TO_SPIRV,        /* translates one image */
+    JOB_AOT,             /* compiles one image for a device */
     JOB_WRAP,            /* puts the images into host IR */
     JOB_COMPILE_WRAPPER, /* makes an object of that */
     JOB_OTHER,           /* a cached step that needs nothing special */

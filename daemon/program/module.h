@@ -25,6 +25,7 @@ typedef struct {
     /* Set by program_resolve. */
     bool included;    /* it takes part whole, so its kernels are roots */
     Global **globals; /* for each symbol; NULL for a local one */
+    Positions lists;  /* LLVM's own, such as llvm.used */
 
     /* Marks of program_closure, each the number of a walk. */
     uint32_t *visits;   /* for each symbol, the last walk that met it */

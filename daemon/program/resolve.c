@@ -37,6 +37,8 @@ static void name_symbols(Program *program, Module *module)
     module->visits = arena_array(program->arena, uint32_t, count);
     each_site (site, module) {
         const Symbol *symbol = site_symbol(site);
+        if (symbol->linkage == LINKAGE_LOCAL && text_starts_with(symbol->name, "llvm."))
+            vec_push(program->arena, &module->lists, site.index);
         if (!is_named_globally(symbol))
             continue;
         Global *global = map_get(&program->globals, symbol->name);

@@ -1,0 +1,70 @@
+/* llvm-link reads each module once, and takes from it what is declared by then. So it is told of
+ * the kernels, and of all that a module supplies to a later one, which it would otherwise miss. */
+#include "daemon/driver/wanted.h"
+
+#include <ctype.h>
+
+/* For each name, the last of the closure's modules that needs it. Nothing comes before the first,
+ * which may be large, and is the same for all pieces of a file. */
+static Map last_users(Arena *arena, const Closure *closure)
+{
+    Map users = { .arena = arena };
+    for (size_t place = 1; place < closure->modules.count; place++)
+        vec_each (symbol, &closure->modules.items[place]->summary.symbols)
+            if (symbol->linkage == LINKAGE_UNDEFINED)
+                map_put(&users, symbol->name, (void *)&closure->modules.items[place]);
+    return users;
+}
+
+Wanted wanted_symbols(Arena *arena, const Closure *closure)
+{
+    Map users = last_users(arena, closure);
+    Wanted wanted = { 0 };
+    for (size_t place = 0; place < closure->modules.count; place++) {
+        Module **module = &closure->modules.items[place];
+        vec_each (choice, &closure->choices.items[place].choices) {
+            const Symbol *symbol = &(*module)->summary.symbols.items[choice->symbol];
+            Module **last_user = map_get(&users, symbol->name);
+            bool is_used_later =
+                symbol->linkage != LINKAGE_LOCAL && last_user && last_user > module;
+            if (choice->role == ROLE_ROOT || is_used_later)
+                vec_push(arena, &wanted, symbol);
+        }
+    }
+    return wanted;
+}
+
+static const char *ir_name_of(Arena *arena, const char *name)
+{
+    Buffer quoted = { .arena = arena };
+    buffer_add_text(&quoted, "@\"");
+    for (const char *c = name; *c; c++)
+        if (isprint((unsigned char)*c) && *c != '"' && *c != '\\')
+            buffer_add_char(&quoted, *c);
+        else
+            buffer_printf(&quoted, "\\%02X", (unsigned char)*c);
+    buffer_add_char(&quoted, '"');
+    return buffer_text(&quoted);
+}
+
+Bytes wanted_text(Arena *arena, const Wanted *wanted)
+{
+    LOCAL_ARENA(local);
+    Buffer text = { .arena = local };
+    Strings used = { 0 };
+    vec_each (symbol, wanted) {
+        const char *name = ir_name_of(local, (*symbol)->name);
+        if ((*symbol)->flags & SYMBOL_FUNCTION) {
+            buffer_printf(&text, "declare void %s()\n", name);
+            vec_push(local, &used, text_format(local, "ptr %s", name));
+        } else {
+            buffer_printf(&text, "%s = external addrspace(1) global i8\n", name);
+            vec_push(local, &used,
+                     text_format(local, "ptr addrspacecast (ptr addrspace(1) %s to ptr)", name));
+        }
+    }
+    buffer_printf(&text,
+                  "@llvm.used = appending global [%zu x ptr] [%s], section \"llvm.metadata\"\n",
+                  used.count, strings_join(local, &used, ", "));
+    return (Bytes){ arena_copy(arena, text.data, text.size), text.size };
+}
