@@ -1,3 +1,8 @@
+/* The tracer stops a thread at each call that names a path, starts a program or writes, and hands
+ * it to us. A path is noted once for each program and each way of looking at it, with what lay
+ * there just before the call. A call that would hide later reads from us is a blind spot, and one
+ * that leaves the fence ends the command. Nothing here judges what a result depends on: the daemon
+ * does. */
 #include "observe/recorder.h"
 
 #include "base/clock.h"
@@ -290,17 +295,28 @@ static int place_of_program(Recorder *recorder, const char *path)
     return (int)observation->programs.count - 1;
 }
 
+/* With `#!/usr/bin/env bash`, it is the next program that reads the script. */
+static bool is_env_of_script(const Recorder *recorder, int place)
+{
+    if (place < 0 || (size_t)place >= recorder->observation.programs.count)
+        return false;
+    const ObservedProgram *program = &recorder->observation.programs.items[place];
+    return program->is_script && text_equal(path_base(program->executable), "env");
+}
+
 void recorder_program_began(Recorder *recorder, Thread *thread)
 {
     Arena *arena = recorder->arena;
     const char *executable = tracee_link(arena, thread->id, "exe");
     const char *path = thread->exec_path ? thread->exec_path : executable;
+    bool continues_script = is_env_of_script(recorder, thread->program);
     recorder->exec_count++;
     thread->program = place_of_program(recorder, path);
     ObservedProgram *program = &recorder->observation.programs.items[thread->program];
     program->executable = executable;
     program->process = (uint32_t)thread->id;
-    program->is_script = file_stamp_at(path).inode != file_stamp_at(executable).inode;
+    program->is_script =
+        continues_script || file_stamp_at(path).inode != file_stamp_at(executable).inode;
     program->args = tracee_list(arena, thread->id, "cmdline");
     Strings env = tracee_list(arena, thread->id, "environ");
     program->env = variable_log_hide(arena, &env);

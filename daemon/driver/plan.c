@@ -2,7 +2,7 @@
  * remembered, but nothing is assumed about what decides it. Its key holds the command, the folder
  * and the whole environment, and it is kept with every path that the driver and any wrapper were
  * seen to look at. It is used again only while the client finds the same at each of them. A driver
- * that cannot be observed is asked every time. */
+ * that cannot be observed is asked every time, and so is one behind a wrapper that is not plain. */
 #include "daemon/driver/plan.h"
 
 #include "daemon/driver/graph_builder.h"
@@ -10,6 +10,7 @@
 #include "daemon/driver/probe.h"
 #include "daemon/request/harmless.h"
 #include "daemon/request/log.h"
+#include "daemon/tools/wrappers.h"
 
 /* The driver's answer, and what it rests on. This is what the store keeps. */
 typedef struct {
@@ -114,7 +115,7 @@ static bool may_be_remembered(const Planner *planner, const Probe *probe)
 }
 
 static bool find_reads(Planner *planner, const Probe *probe, const Sights *sights, Reads *reads,
-                       Error *err)
+                       bool *are_complete, Error *err)
 {
     Session *session = planner->session;
     sightings_add_variables(session, &probe->seen, NULL, reads);
@@ -123,9 +124,11 @@ static bool find_reads(Planner *planner, const Probe *probe, const Sights *sight
     vec_each (read, reads)
         if (read->kind == READ_CONTENT)
             read->kind = READ_PROGRAM;
-    if (!observation_has_scripts(&probe->seen))
+    *are_complete = true;
+    if (!wrappers_are_present(&probe->seen, probe->is_vendors))
         return true;
-    return sightings_add_environment(session, &probe->seen, sights, reads, err);
+    return wrappers_add_variables(session, &probe->seen, probe->is_vendors, sights, reads,
+                                  are_complete, err);
 }
 
 static bool remember(Planner *planner, const Digest *key, const Probe *probe, Answer *answer,
@@ -144,8 +147,11 @@ static bool remember(Planner *planner, const Digest *key, const Probe *probe, An
         return false;
     if (changed)
         return true;
-    if (!find_reads(planner, probe, &sights, &reads, err))
+    bool are_complete;
+    if (!find_reads(planner, probe, &sights, &reads, &are_complete, err))
         return false;
+    if (!are_complete)
+        return true;
     answer->conditions.reads = reads_encode(&reads, planner->arena);
     if (!view_state(session, answer->conditions.reads, &answer->conditions.state, err))
         return false;

@@ -1,7 +1,6 @@
 /* Sifting drops the sights of our own files and of incidental paths. A write of what remains is
  * harmless only if the file is gone or unchanged afterwards. Each other sight becomes the kind
- * of read that can tell when its answer changes. A script's variables cannot be watched, so its
- * text is searched for their names. */
+ * of read that can tell when its answer changes. */
 #include "daemon/tools/sightings.h"
 
 #include "base/files.h"
@@ -172,14 +171,6 @@ bool sightings_sift(Session *session, const Observation *seen, const Setup *setu
     return true;
 }
 
-bool observation_has_scripts(const Observation *seen)
-{
-    vec_each (program, &seen->programs)
-        if (program->is_script)
-            return true;
-    return seen->missed_variables;
-}
-
 static Bytes family_of(const char *name)
 {
     size_t size = strcspn(name, "_");
@@ -212,68 +203,11 @@ void sightings_add_variables(Session *session, const Observation *seen, const ch
     }
 }
 
-static void add_mentioned_variables(Session *session, const char *text, Reads *reads)
-{
-    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
-    while (*(text += strcspn(text, letters))) {
-        const char *word = arena_copy(session->arena, text, strspn(text, letters));
-        text += strlen(word);
-        /* A script that uses its folder's path gives another result in another folder. */
-        if (text_equal(word, "PWD") || text_equal(word, "pwd"))
-            vec_push(session->arena, reads, (Read){ READ_VARIABLE, "", "PWD" });
-        if (!variable_is_incidental(word) || variable_is_ignored(&session->settings, word))
-            continue;
-        /* A name that stops at an underscore is completed as the script runs. */
-        ReadKind kind = text_ends_with(word, "_") ? READ_VARIABLE_FAMILY : READ_VARIABLE;
-        vec_push(session->arena, reads, (Read){ kind, "", word });
-    }
-}
-
-/* A ~ that stands for a whole folder, and is not part of bash's =~. */
-static bool has_home_folder_sign(const char *script)
-{
-    for (const char *sign = strchr(script, '~'); sign; sign = strchr(sign + 1, '~')) {
-        bool is_match_operator = sign > script && sign[-1] == '=' && sign[1] == ' ';
-        if (!is_match_operator && strchr("/ \t\r\n;:)\"'", sign[1]))
-            return true;
-    }
-    return false;
-}
-
 /* What follows "FOLDER/", or NULL. */
 static const char *path_below(const char *path, const char *folder)
 {
     const char *rest = folder && *folder ? text_after(path, folder) : NULL;
     return rest && rest[0] == '/' && rest[1] && rest[1] != '/' ? rest + 1 : NULL;
-}
-
-bool sightings_add_environment(Session *session, const Observation *seen, const Sights *inputs,
-                               Reads *reads, Error *err)
-{
-    Arena *arena = session->arena;
-    vec_push(arena, reads, (Read){ READ_ENVIRONMENT, "", "" });
-    /* A program that we could not watch may have read any variable at all. */
-    if (seen->missed_variables)
-        vec_push(arena, reads, (Read){ READ_VARIABLE_FAMILY, "", "" });
-    Sights of_scripts = { 0 };
-    vec_each (program, &seen->programs) {
-        Sight script = { LOOK_PROGRAM, program->path, 0, { .mode = S_IFREG } };
-        if (program->is_script)
-            vec_push(arena, &of_scripts, script);
-    }
-    vec_each (sight, inputs)
-        if (seen->programs.items[sight->program].is_script)
-            vec_push(arena, &of_scripts, *sight);
-    Strings texts = { 0 };
-    if (!view_read_texts(session, &of_scripts, &texts, err))
-        return false;
-    vec_each (text, &texts) {
-        add_mentioned_variables(session, *text, reads);
-        /* A shell finds ~ without naming HOME. */
-        if (has_home_folder_sign(*text) && !variable_is_ignored(&session->settings, "HOME"))
-            vec_push(arena, reads, (Read){ READ_VARIABLE, "", "HOME" });
-    }
-    return true;
 }
 
 static ReadKind kind_of_read(const Observation *seen, const Sight *sight, const Map *opened)

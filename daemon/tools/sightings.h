@@ -25,14 +25,9 @@ typedef struct {
 bool sightings_sift(Session *session, const Observation *seen, const Setup *setup,
                     Sightings *sifted, Error *err);
 
-/* A script gets all variables at once, and so may any program whose getenv was not watched. */
-bool observation_has_scripts(const Observation *seen);
 /* The variables that were asked for, less those that match `covered`. */
 void sightings_add_variables(Session *session, const Observation *seen, const char *const *covered,
                              Reads *reads);
-/* The whole environment, and each incidental variable that a script mentions or finds files by. */
-bool sightings_add_environment(Session *session, const Observation *seen, const Sights *inputs,
-                               Reads *reads, Error *err);
 /* The paths. Those under `folder`, if it is not NULL, start from `root`. */
 void sightings_add_paths(Session *session, const Observation *seen, const Sights *inputs,
                          const char *root, const char *folder, Reads *reads);

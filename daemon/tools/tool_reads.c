@@ -4,6 +4,7 @@
 #include "daemon/tools/tool_reads.h"
 
 #include "base/files.h"
+#include "daemon/tools/wrappers.h"
 
 static bool is_file_of_tool(const Tool *tool, const FileStamp *stamp)
 {
@@ -25,21 +26,26 @@ static bool is_wrapped(const Tool *tool, const Observation *seen)
 {
     vec_each (program, &seen->programs) {
         FileStamp stamp = file_stamp_at(program->executable);
-        if (!is_file_of_tool(tool, &stamp))
+        if (program->is_script || !is_file_of_tool(tool, &stamp))
             return true;
     }
-    return observation_has_scripts(seen);
+    return seen->missed_variables;
 }
 
+/* Of several programs with the tool's name, each but the last only leads to it. */
 static const bool *find_vendors_programs(Arena *arena, const Tool *tool, const Observation *seen,
                                          bool wrapped)
 {
-    bool *is_vendors = arena_array(arena, bool, seen->programs.count);
+    bool *is_vendors = arena_array(arena, bool, seen->programs.count), *last = NULL;
     for (size_t i = 0; i < seen->programs.count; i++) {
         const ObservedProgram *program = &seen->programs.items[i];
-        bool has_its_name = text_starts_with(path_base(program->path), path_base(tool->path));
-        is_vendors[i] = !wrapped || (has_its_name && !program->is_script);
+        is_vendors[i] = !wrapped;
+        if (!program->is_script
+            && text_starts_with(path_base(program->path), path_base(tool->path)))
+            last = &is_vendors[i];
     }
+    if (last)
+        *last = true;
     return is_vendors;
 }
 
@@ -98,13 +104,15 @@ static void add_library_searches(Session *session, const Tool *tool, const Sight
 }
 
 static bool add_reads(Session *session, const Tool *tool, const Observation *seen,
-                      const Sights *inputs, bool wrapped, Reads *reads, Error *err)
+                      const bool *is_vendors, const Sights *inputs, bool wrapped, Reads *reads,
+                      Error *err)
 {
     if (wrapped) {
         vec_push(session->arena, reads, (Read){ READ_LOCATION, tool->root.name, "" });
         sightings_add_variables(session, seen, NULL, reads);
         sightings_add_paths(session, seen, inputs, "", NULL, reads);
-        return sightings_add_environment(session, seen, inputs, reads, err);
+        bool are_plain;
+        return wrappers_add_variables(session, seen, is_vendors, inputs, reads, &are_plain, err);
     }
     sightings_add_variables(session, seen, tool->kind->finder_variables, reads);
     sightings_add_paths(session, seen, inputs, tool->root.name, tool->root.folder, reads);
@@ -135,7 +143,8 @@ bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen
             vec_push(arena, &reads, (Read){ READ_VARIABLE, "", "PWD" });
     /* Its libraries too, which a client in a container may have others of. */
     if (!view_compare(session, &sifted.inputs, &found->differing, err)
-        || !add_reads(session, tool, seen, &inputs, found->is_wrapped, &reads, err))
+        || !add_reads(session, tool, seen, setup.is_vendors, &inputs, found->is_wrapped, &reads,
+                      err))
         return false;
     vec_each (read, &reads)
         if (read->kind == READ_VARIABLE && text_equal(read->name, "PWD"))

@@ -49,7 +49,12 @@ wrap_compiler <<<'name=CI_; eval "flag=\$${name}FLAG"; exec "$real" "$@" $flag'
 same_as_plain "${objects[@]}"
 CI_FLAG=-s expect_new_bytes "${objects[@]}"
 
-# A static program's variables cannot be watched, so all of them count.
+# One that runs a program that we do not know is asked every time.
+wrap_compiler <<<'exec "$real" "$@" -Wl,--defsym=stamp=$(date +%N | tr -d 0)'
+for output in first second; do syclink icpx -fsycl "${objects[@]}" -o $output; done
+expect_different first second
+
+# A static program's variables cannot be watched.
 cc -static -xc - -DREAL="\"$real_icpx\"" -o site/icpx <<'END'
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Each variable and file that an AOT compiler or its wrapper reads reaches it, and is in its key.
+# shellcheck disable=SC2016 # The scripts' own text.
 # shellcheck source=tests/trust.sh
 . "$(dirname "$0")/../../trust.sh"
 write_tiny_program -fsycl-targets=spir64_gen,spir64_x86_64
@@ -66,6 +67,35 @@ same_as_plain "${gpu[@]}"
 cp -r site other-site
 echo SITE_OPTIONS=-cl-opt-disable >other-site/beside.sh
 PATH=$PWD/other-site:$PATH expect_new_bytes "${gpu[@]}"
+
+# Where a wrapper could read a variable without naming it, even those of CI count.
+unnamed_variable_counts() {
+    CI_SIMD=8 same_as_plain "${gpu[@]}"
+    CI_SIMD=16 expect_new_bytes "${gpu[@]}"
+}
+cp site/ocloc plain-wrapper
+echo 'export IGC_ForceOCLSIMDWidth=$CI_SIMD' >width.txt
+wrap_ocloc <<<"eval \"\$(cat $PWD/width.txt)\"; exec \"\$real\" \"\$@\""
+unnamed_variable_counts
+cc -xc - -DREAL="\"$real_ocloc\"" -o site/ocloc <<'END'
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+int main(int count, char **words, char **variables) {
+    for (; *variables; variables++)
+        if (strncmp(*variables, "CI_SIMD=", 8) == 0)
+            setenv("IGC_ForceOCLSIMDWidth", *variables + 8, 1);
+    return execv(REAL, words);
+}
+END
+unnamed_variable_counts
+# A script that env starts names its variables in the files that it includes, too.
+printf '#!/usr/bin/env bash\n. %s; exec %s "$@"\n' "$PWD/width.txt" "$real_ocloc" >site/ocloc
+unnamed_variable_counts
+syclink stats --zero >/dev/null
+CI_SIMD=16 CI_JOB_ID=5 same_as_plain "${gpu[@]}"
+expect_counts link_hits=1
+cp plain-wrapper site/ocloc
 
 # A variable that only the user knows to be harmless.
 export SYCLINK_IGNORED_VARIABLES='OUR_RUN_*'
