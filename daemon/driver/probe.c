@@ -28,6 +28,21 @@ static bool check_wrapper(const Probe *probe, const ObservedProgram *driver, Err
     return true;
 }
 
+/* It saw a TMPDIR of ours, which the user's program must not name. */
+static bool check_wrappers_flags(const Invocation *invocation, const Probe *probe, Error *err)
+{
+    for (size_t i = 0; i < probe->seen.programs.count; i++) {
+        const Strings *args = &probe->seen.programs.items[i].args;
+        if (!strings_contain(args, "-###"))
+            continue;
+        vec_each (arg, args)
+            if (strstr(*arg, invocation->temp_folder))
+                return decline(err, COUNTER_PASS_WRAPPER, "%s makes a flag from TMPDIR",
+                               invocation->compiler);
+    }
+    return true;
+}
+
 static void add_words(Arena *arena, const char *text, Strings *words)
 {
     Strings more = words_split(arena, bytes_of(text));
@@ -105,7 +120,7 @@ static bool examine_observed(const Invocation *invocation, Probe *probe, const c
                     .own_prefixes =
                         strings_of(arena, text_format(arena, "%s/", invocation->temp_folder)),
                     .is_vendors = vendors };
-    return check_wrapper(probe, driver, err)
+    return check_wrapper(probe, driver, err) && check_wrappers_flags(invocation, probe, err)
         && sightings_sift(invocation->session, seen, &setup, &probe->sifted, err)
         && check_hidden_flags(invocation, probe, driver, err);
 }

@@ -3,6 +3,7 @@
  * of read that can tell when its answer changes. */
 #include "daemon/tools/sightings.h"
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "daemon/request/client_paths.h"
 #include "daemon/request/harmless.h"
@@ -112,24 +113,67 @@ static bool judge_writes(Session *session, const Sights *sights, Map *temporary,
     return true;
 }
 
+/* What follows "FOLDER/", or NULL. */
+static const char *path_below(const char *path, const char *folder)
+{
+    const char *rest = folder && *folder ? text_after(path, folder) : NULL;
+    return rest && rest[0] == '/' && rest[1] && rest[1] != '/' ? rest + 1 : NULL;
+}
+
+/* The file or folder directly in the temporary folder that `path` is or lies in; else NULL. */
+static const char *temporary_entry(Arena *arena, const Setup *setup, const char *path)
+{
+    const char *below = path_below(path, setup->temporary);
+    return below ? arena_copy(arena, path, (size_t)(below - path) + strcspn(below, "/")) : NULL;
+}
+
+static const char *file_sought_in_temporary(Arena *arena, const Observation *seen,
+                                            const Setup *setup)
+{
+    Map written = { .arena = arena };
+    vec_each (sight, &seen->sights)
+        if (sight->look == LOOK_WRITE)
+            map_put(&written, sight->path, sight);
+    vec_each (sight, &seen->sights) {
+        if (setup->is_vendors[sight->program])
+            continue;
+        const char *rest = text_after(sight->path, setup->temporary);
+        if (sight->look == LOOK_NAMES && rest && !rest[strspn(rest, "/")])
+            return "the list of files";
+        const char *entry = temporary_entry(arena, setup, sight->path);
+        if (!entry || sight->facts.mode)
+            continue;
+        if (!map_get(&written, entry) || file_exists(entry))
+            return path_base(entry);
+    }
+    return NULL;
+}
+
+/* The vendor's program would use that path, or write it into its output. */
+static const char *variable_made_from_temporary(const Observation *seen, const Setup *setup)
+{
+    for (size_t i = 1; i < seen->programs.count; i++)
+        vec_each (variable, &seen->programs.items[i].env)
+            if (setup->is_vendors[i] && strstr(*variable, setup->temporary)
+                && !strings_contain(&seen->programs.items[0].env, *variable))
+                return *variable;
+    return NULL;
+}
+
 /* Commands get a TMPDIR of ours. That serves for files which come and go, but not for one that a
  * wrapper expects to find there, or leaves there for the user. */
 static bool check_temporary_folder(Session *session, const Observation *seen, const Setup *setup,
                                    Error *err)
 {
     Arena *arena = session->arena;
-    Map written = { .arena = arena };
-    vec_each (sight, &seen->sights)
-        if (sight->look == LOOK_WRITE)
-            map_put(&written, sight->path, sight);
-    vec_each (sight, &seen->sights) {
-        if (setup->is_vendors[sight->program] || sight->facts.mode
-            || !text_equal(path_directory(arena, sight->path), setup->temporary))
-            continue;
-        if (!map_get(&written, sight->path) || file_exists(sight->path))
-            return decline(err, COUNTER_PASS_WRAPPER, "%s uses %s in TMPDIR",
-                           seen->programs.items[0].path, path_base(sight->path));
-    }
+    const char *file = file_sought_in_temporary(arena, seen, setup);
+    if (file)
+        return decline(err, COUNTER_PASS_WRAPPER, "%s uses %s in TMPDIR",
+                       seen->programs.items[0].path, file);
+    const char *variable = variable_made_from_temporary(seen, setup);
+    if (variable)
+        return decline(err, COUNTER_PASS_WRAPPER, "%s makes %s from TMPDIR",
+                       seen->programs.items[0].path, variable_name(arena, variable));
     return true;
 }
 
@@ -201,13 +245,6 @@ void sightings_add_variables(Session *session, const Observation *seen, const ch
         else
             vec_push(arena, reads, (Read){ READ_VARIABLE, "", *name });
     }
-}
-
-/* What follows "FOLDER/", or NULL. */
-static const char *path_below(const char *path, const char *folder)
-{
-    const char *rest = folder && *folder ? text_after(path, folder) : NULL;
-    return rest && rest[0] == '/' && rest[1] && rest[1] != '/' ? rest + 1 : NULL;
 }
 
 static ReadKind kind_of_read(const Observation *seen, const Sight *sight, const Map *opened)

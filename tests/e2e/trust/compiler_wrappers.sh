@@ -38,6 +38,16 @@ expect_left_alone 'streams'
 wrap_compiler <<<'"$real" "$@" -lnot-installed || "$real" "$@"'
 expect_left_alone 'may act on that'
 
+# It is asked with a TMPDIR of ours, which must not make a difference.
+wrap_compiler <<<'[ ! -e "$TMPDIR/site/strip" ] || set -- -s "$@"; exec "$real" "$@"'
+expect_left_alone 'uses site in TMPDIR'
+wrap_compiler <<<'for file in "$TMPDIR"/*.flags; do :; done; exec "$real" "$@"'
+expect_left_alone 'uses the list of files in TMPDIR'
+wrap_compiler <<<'export LD_RUN_PATH=$TMPDIR/lib; exec "$real" "$@"'
+expect_left_alone 'makes LD_RUN_PATH from TMPDIR'
+wrap_compiler <<<'exec "$real" "$@" "-Wl,-rpath,$TMPDIR"'
+expect_left_alone 'makes a flag from TMPDIR'
+
 # Its flags may come from the home folder, or from variables that it finds by their start.
 mkdir home other-home
 touch home/flags
