@@ -7,14 +7,30 @@
 #include "daemon/request/outcome.h"
 
 /* The bundler drops the device sections from the host object. A linker does that anyway, since
- * they are marked as excluded, except in these modes. */
-static bool linker_sees_bundles(const Graph *graph)
+ * they are marked as excluded, but not in every mode: -r and --icf are two that keep them. These
+ * flags are known to choose no such mode. A response file may hold any flag. */
+static bool linker_may_see_bundles(const Graph *graph)
 {
-    static const char *const modes[] = {
-        "-r", "-i", "-Ur", "--relocatable", "-q", "--emit-relocs", "--icf*", "-icf*", NULL
-    };
+    /* clang-format off */
+    static const char *const harmless[] = {
+        "-o", "-l*", "-L*", "-m", "-z*", "-B*", "-O*", "-u", "-h", "-s", "-S", "-E", "-T", "-(", "-)",
+        "-shared", "-static", "-pie", "-no-pie", "-dynamic-linker", "-export-dynamic", "-rpath*", "-soname*",
+        "-plugin*", "--allow-*", "--as-needed", "--build-id*", "--compress-debug-sections=*", "--defsym*",
+        "--dependency-file=*", "--disable-new-dtags", "--dynamic-list*", "--eh-frame-hdr", "--enable-new-dtags",
+        "--end-group", "--exclude-libs*", "--export-dynamic*", "--fatal-warnings", "--gc-sections", "--gdb-index",
+        "--hash-style=*", "--no-allow-*", "--no-as-needed", "--no-relax", "--no-undefined*", "--no-whole-archive",
+        "--pop-state", "--push-state", "--rpath*", "--soname*", "--sort-common", "--start-group", "--strip-*",
+        "--sysroot=*", "--undefined*", "--version-script*", "--warn-*", "--whole-archive", "--wrap*", NULL };
+    /* clang-format on */
     const Job *last = &graph->jobs.items[graph->jobs.count - 1];
-    return strings_find_match(&last->args, modes);
+    if (last->row->role != JOB_HOST_LINK)
+        return false;
+    vec_each (arg, &last->args) {
+        bool is_users_list = **arg == '@' && (*arg)[1] != *TEMP_OPEN;
+        if (is_users_list || (**arg == '-' && !text_matches_any(*arg, harmless)))
+            return true;
+    }
+    return false;
 }
 
 /* The bundler may take a bundle whose name is only similar, or unpack a compressed one. */
@@ -101,7 +117,7 @@ static bool suits_job(const Graph *graph, const Bundle *bundle, bool wants_archi
     bool is_object = client_file_starts_with(bundle->file, ELF_MAGIC);
     if (wants_archive)
         return !is_object;
-    return is_object && !(bundle->codes.count && linker_sees_bundles(graph));
+    return is_object && !(bundle->codes.count && linker_may_see_bundles(graph));
 }
 
 /* False when only the bundler can do the job. */

@@ -26,6 +26,8 @@ cold_warm_edited "${objects[@]}" -flink-huge-device-code
 expect_prints ./app
 # The linker keeps the bundles' sections in this mode, so the real bundler must run.
 cold_warm_edited "${objects[@]}" -fuse-ld=lld -Wl,--icf=safe
+echo -r >linker.rsp
+for spelling in -Wl,-relocatable -Wl,@linker.rsp; do same_as_plain "${objects[@]}" -nostdlib -no-pie -w $spelling; done
 
 cold_warm_edited -shared second.o
 mv app libsecond.so
