@@ -72,6 +72,16 @@ static void become_child(const Spawn *spawn, pid_t parent, const sigset_t *paren
             env);
 }
 
+/* The child shares its parent's stack, so it keeps its variables in a frame of its own. */
+__attribute__((noinline)) static _Noreturn void run_child(const Spawn *spawn, pid_t parent,
+                                                          const sigset_t *signals, int report)
+{
+    become_child(spawn, parent, signals);
+    int cause = errno;
+    fd_write_all(report, (Bytes){ (const char *)&cause, sizeof cause });
+    _exit(127);
+}
+
 /* fork would copy the page tables of a large daemon for every job, and posix_spawn cannot make a
  * child die with its thread. On a failure, the child writes its errno to `report`. */
 static pid_t start_child(const Spawn *spawn, int report)
@@ -82,12 +92,8 @@ static pid_t start_child(const Spawn *spawn, int report)
     pid_t parent = getpid();
     /* NOLINTBEGIN(*vfork,*.Vfork,bugprone-unsafe-functions): the child makes only system calls. */
     pid_t child = vfork();
-    if (child == 0) {
-        become_child(spawn, parent, &before);
-        int cause = errno;
-        fd_write_all(report, (Bytes){ (const char *)&cause, sizeof cause });
-        _exit(127);
-    }
+    if (child == 0)
+        run_child(spawn, parent, &before, report);
     /* NOLINTEND(*vfork,*.Vfork,bugprone-unsafe-functions) */
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return child;
