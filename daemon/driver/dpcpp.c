@@ -27,6 +27,13 @@ static bool is_in_installation(Arena *arena, const char *executable, const char 
         || text_equal(folder, path_directory(arena, installed_dir));
 }
 
+bool dpcpp_is_compiler(const char *program)
+{
+    static const char *const names[] = { "clang",    "clang++",  "clang-1*",
+                                         "clang-2*", "clang-3*", NULL };
+    return text_matches_any(program, names);
+}
+
 bool dpcpp_is_own_program(Arena *arena, const char *executable, const char *installed_dir)
 {
     static const char *const names[] = {

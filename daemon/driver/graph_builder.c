@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/map.h"
+#include "daemon/driver/dpcpp.h"
 
 static bool is_linker(const char *program)
 {
@@ -34,12 +35,10 @@ static bool only_compiles_wrapper(const Job *job)
 /* NULL for a program that we do not know. */
 static const VendorTool *row_for(const Job *job, const Policy *policy)
 {
-    static const char *const compilers[] = { "clang",    "clang++",  "clang-1*",
-                                             "clang-2*", "clang-3*", NULL };
     static const char *const compile_helpers[] = { "append-file", "as", "clang-offload-bundler",
                                                    NULL };
     const char *program = path_base(job->path);
-    if (text_matches_any(program, compilers)) {
+    if (dpcpp_is_compiler(program)) {
         /* clang -cc1 has too many options to vet. */
         bool cannot_be_confined = policy->confines_jobs && strings_contain(&job->args, "-cc1");
         return only_compiles_wrapper(job) && !cannot_be_confined ? vendor_tool_named("clang")
