@@ -22,10 +22,10 @@ static double cpu_limit_of(Arena *arena, const char *folder)
     double quota[2], period[2];
     if (read_numbers(arena, folder, "cpu.max", quota) == 2)
         return quota[0] / quota[1];
-    return read_numbers(arena, folder, "cpu.cfs_quota_us", quota)
-                && read_numbers(arena, folder, "cpu.cfs_period_us", period)
-             ? quota[0] / period[0]
-             : 0;
+    if (read_numbers(arena, folder, "cpu.cfs_quota_us", quota)
+        && read_numbers(arena, folder, "cpu.cfs_period_us", period))
+        return quota[0] / period[0];
+    return 0;
 }
 
 /* The tightest limit from our cgroup up to the root, in either cgroup version. */
