@@ -61,5 +61,4 @@ stop_server "$nginx_pid"
 expect_one_wait 'Failed to connect'
 start_nginx
 hits_again() { syclink clean && syclink link a.bc b.bc twice.bc -o app.img && [ "$(counter remote_hits)" -gt 0 ]; }
-sleep 9 # The first pause really lasts 10 s.
 eventually hits_again
