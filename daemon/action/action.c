@@ -19,17 +19,13 @@ Key action_key_start(const Session *session, const ActionKind *kind)
     return key;
 }
 
-void action_absorb(Session *session, Action *whole, const Actions *parts)
+void action_absorb_reads(Session *session, Action *whole, const Actions *parts)
 {
-    Buffer transcript = { .arena = session->arena };
-    buffer_add(&transcript, whole->transcript.data, whole->transcript.size);
     Reads reads = { 0 };
     Map absorbed = { .arena = session->arena };
     reads_decode(whole->conditions.reads, session->arena, &reads);
     vec_each (item, parts) {
         const Action *part = *item;
-        buffer_add(&transcript, part->transcript.data, part->transcript.size);
-        whole->cost_us += part->cost_us;
         whole->is_unstorable |= part->is_unstorable;
         /* The runs of one tool nearly always read the same. */
         if (part->conditions.reads.size && !map_find(&absorbed, part->conditions.reads)) {
@@ -37,7 +33,18 @@ void action_absorb(Session *session, Action *whole, const Actions *parts)
             reads_decode(part->conditions.reads, session->arena, &reads);
         }
     }
-    whole->transcript = buffer_bytes(&transcript);
     if (absorbed.count)
         whole->conditions.reads = reads_encode(&reads, session->arena);
+}
+
+void action_absorb(Session *session, Action *whole, const Actions *parts)
+{
+    Buffer transcript = { .arena = session->arena };
+    buffer_add(&transcript, whole->transcript.data, whole->transcript.size);
+    vec_each (part, parts) {
+        buffer_add(&transcript, (*part)->transcript.data, (*part)->transcript.size);
+        whole->cost_us += (*part)->cost_us;
+    }
+    whole->transcript = buffer_bytes(&transcript);
+    action_absorb_reads(session, whole, parts);
 }

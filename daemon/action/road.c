@@ -52,7 +52,6 @@ static bool look_up(Session *session, Action *action)
         return false;
     action->outputs = outputs;
     variant_adopt(action, &record);
-    count_reuse(session, action);
     return true;
 }
 
@@ -90,7 +89,6 @@ static bool look_up_remotely(Session *session, Action *action, size_t width)
     if (!farm->download(session, action, width))
         return false;
     keep_locally(session, action);
-    count_reuse(session, action);
     return true;
 }
 
@@ -169,8 +167,8 @@ void action_seek_locally(Session *session, Action *action)
 {
     action->local_key = action->key;
     action->remote_key = action->key;
-    if (!is_to_be_rechecked(session, action))
-        look_up(session, action);
+    if (!is_to_be_rechecked(session, action) && look_up(session, action))
+        count_reuse(session, action);
 }
 
 /* A flight goes by the variant's key, so users who need different ones do not wait for each other.
@@ -182,7 +180,8 @@ void action_seek_remotely(Session *session, Action *action, size_t width)
         return;
     if (!flight_try_begin(session->services->flights, &session->share, &action->local_key, &flight))
         return;
-    look_up_remotely(session, action, width);
+    if (look_up_remotely(session, action, width))
+        count_reuse(session, action);
     flight_end(&flight);
 }
 
@@ -192,6 +191,7 @@ static bool find_or_build(Session *session, Action *action, Error *err)
     bool found = look_up(session, action) || look_up_remotely(session, action, DOWNLOADS_AT_ONCE);
     if (!found)
         return build(session, action, err);
+    count_reuse(session, action);
     if (is_to_be_rechecked(session, action))
         return recheck(session, action, err);
     return true;
