@@ -26,7 +26,8 @@ expect_sharing() {
     small_program
     link_and_compare -arch=dg2
     syclink flush
-    expect_counts images_built=2 aot_built=2 remote_misses=5 remote_uploads=5 remote_errors=0
+    # Each AOT result is also sought as a part of a list of devices.
+    expect_counts images_built=2 aot_built=2 remote_misses=7 remote_uploads=5 remote_errors=0
 
     next_machine
     link_and_compare -arch=dg2

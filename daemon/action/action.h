@@ -26,6 +26,7 @@ typedef struct {
     /* Whether results go to and from the remote cache. The steps between a link and its images do
      * not: they are large, and are the same on another machine only when the whole link is. */
     bool is_shared;
+    bool is_never_stored; /* a nested one that is quickly made again from its parts */
     bool may_run_on_node; /* such an action has a `tool_job` */
     bool shows_progress;
     Counter built, reused; /* COUNTER_NONE where they are not counted */
@@ -40,6 +41,8 @@ typedef struct Action Action;
 /* Fills in the action's outputs, facts and transcript, and what it has read. A failed tool's
  * transcript counts too. */
 typedef bool ActionRun(Session *session, Action *action, Error *err);
+/* Fills in the same from what is cached of other actions, or returns false and changes nothing. */
+typedef bool ActionDerive(Session *session, Action *action);
 
 struct Action {
     /* What is to be done. */
@@ -48,6 +51,7 @@ struct Action {
     Digest key;
     Blobs inputs; /* pinned before `run` is called */
     ActionRun *run;
+    ActionDerive *derive;           /* tried before `run`; may be NULL */
     void *context;                  /* for `run` */
     const struct ToolJob *tool_job; /* when it is one run of a vendor's tool; else NULL */
 

@@ -69,7 +69,7 @@ static Record keep_locally(Session *session, const Action *action)
 static bool keep(Session *session, Action *action, Error *err)
 {
     Conditions *conditions = &action->conditions;
-    if (!session->services->store || action->is_unstorable)
+    if (!session->services->store || action->is_unstorable || action->kind->is_never_stored)
         return true;
     if (conditions->reads.size && !view_state(session, conditions->reads, &conditions->state, err))
         return false;
@@ -185,12 +185,21 @@ void action_seek_remotely(Session *session, Action *action, size_t width)
     flight_end(&flight);
 }
 
+bool action_find(Session *session, Action *action)
+{
+    action->remote_key = action->key;
+    return look_up(session, action) || look_up_remotely(session, action, DOWNLOADS_AT_ONCE);
+}
+
 /* The store is asked again, since the flight that we waited for may have filled it. */
 static bool find_or_build(Session *session, Action *action, Error *err)
 {
     bool found = look_up(session, action) || look_up_remotely(session, action, DOWNLOADS_AT_ONCE);
-    if (!found)
+    bool is_derived = !found && action->derive && action->derive(session, action);
+    if (!found && !is_derived)
         return build(session, action, err);
+    if (is_derived && !keep(session, action, err))
+        return false;
     count_reuse(session, action);
     if (is_to_be_rechecked(session, action))
         return recheck(session, action, err);

@@ -1,6 +1,7 @@
 /* Every action takes one road:
  *
  *     in the store? -> already running? (wait for it) -> in the remote cache?
+ *         -> can it be derived from another result?
  *         -> run it on the cluster or in a slot -> store it, and upload it
  *
  * A failure is never stored. queue.h takes many actions along it at once. */
@@ -9,6 +10,8 @@
 #include "daemon/action/action.h"
 
 bool action_perform(Session *session, Action *action, Error *err);
+/* Only looks in the store and the remote cache. It waits for nobody, and counts no reuse. */
+bool action_find(Session *session, Action *action);
 
 /* The road in three parts. The first two set `reused` when they find the result. */
 void action_seek_locally(Session *session, Action *action);

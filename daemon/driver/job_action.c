@@ -2,6 +2,8 @@
 
 #include "base/files.h"
 #include "daemon/driver/spirv_names.h"
+#include "daemon/tools/aot_job.h"
+#include "daemon/tools/aot_tools.h"
 #include "daemon/tools/tool_run.h"
 
 static const char *staged_name(void *names, const char *name)
@@ -44,6 +46,8 @@ Action *job_action_create(const Graph *graph, const Job *job)
         vec_push(arena, &tool_job.args, "-base-temp-dir=.");
         vec_push(arena, &tool_job.outputs, ".");
     }
+    if (job->row->action == &aot_action)
+        return aot_job_action(graph->session, label_of(graph, job), &tool_job);
     return tool_job_action(graph->session, job->row->action, label_of(graph, job), &tool_job);
 }
 

@@ -4,8 +4,8 @@
 #include "base/process.h"
 #include "daemon/action/road.h"
 #include "daemon/request/client_files.h"
+#include "daemon/tools/aot_job.h"
 #include "daemon/tools/aot_tools.h"
-#include "daemon/tools/tool_run.h"
 
 #include <unistd.h>
 
@@ -104,7 +104,7 @@ bool shim_command(Session *session, Error *err)
     if (!tool_find(session, is_ocloc ? &ocloc_tool : &opencl_aot_tool, &job.tool, err)
         || !tool_job_add_user_options(session, &job, &call.args, err))
         return false;
-    Action *action = tool_job_action(session, &aot_action, call.input, &job);
+    Action *action = aot_job_action(session, call.input, &job);
     bool ok = action_perform(session, action, err);
     print_with_real_names(session, &call, action->transcript);
     if (ok && action->outputs.count != 1)

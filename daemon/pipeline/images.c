@@ -8,9 +8,8 @@
 #include "daemon/action/queue.h"
 #include "daemon/pipeline/target.h"
 #include "daemon/program/outline.h"
-#include "daemon/tools/aot_tools.h"
+#include "daemon/tools/aot_job.h"
 #include "daemon/tools/engine_pool.h"
-#include "daemon/tools/tool_run.h"
 
 #include <unistd.h>
 
@@ -215,7 +214,7 @@ static Action *compile_action(Link *link, const LinkedImage *image, size_t posit
     ToolJob job = tool_job_copy(link->session, &arch->job);
     tool_job_add_input(link->session, &job, arch->code_name,
                        image->emits.items[position]->outputs.items[0]);
-    return tool_job_action(link->session, &aot_action, image->label, &job);
+    return aot_job_action(link->session, image->label, &job);
 }
 
 bool link_compile_images(Link *link, Error *err)

@@ -29,9 +29,9 @@ const ToolKind ocloc_tool = {
         (const char *const[]){ "libigc.so.1", "libigc.so.2", "libigdfcl.so.1", "libigdfcl.so.2",
                                "libiga64.so.1", "libiga64.so.2", "libocloc_legacy1.so", NULL },
     .scan_data = scan_ocloc_data,
-    .safe_flags =
-        (const char *const[]){ "-output", "-file", "-output_no_suffix", "-spirv_input", "-device",
-                               "-device_options", "-options", "-q", SAFE_OPENCL_OPTIONS, NULL },
+    .safe_flags = (const char *const[]){ "-output", "-file", "-output_no_suffix", "-spirv_input",
+                                         "-device", "-device_options", "-options", "-q",
+                                         "-exclude_ir", SAFE_OPENCL_OPTIONS, NULL },
     .compiles_source = true,
 };
 

@@ -277,6 +277,8 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
     *found = (Tool){ .kind = kind,
                      .path = path,
                      .experience = arena_new(session->arena, ToolExperience) };
+    *found->experience = (ToolExperience){ .proofs_mutex = PTHREAD_MUTEX_INITIALIZER,
+                                           .proofs.arena = session->arena };
     Strings keyed = { 0 }, paths = strings_of(session->arena, path);
     choose_variables(session, kind, &found->finders, &keyed);
     if (keyed.count && !session->policy->lends_users_surroundings)

@@ -4,6 +4,7 @@
  * that it is known to load. It holds no path. Whatever else it reads is observed when it runs. */
 #pragma once
 
+#include "base/map.h"
 #include "daemon/request/view.h"
 #include "daemon/tools/tool_kind.h"
 
@@ -13,6 +14,8 @@ typedef struct {
     atomic_bool has_warned;
     /* Those of a job of the bare tool that was observed from its start; else NULL. */
     const Bytes *_Atomic first_reads;
+    pthread_mutex_t proofs_mutex;
+    Map proofs; /* those of ocloc_proof.c, by a job's arguments */
 } ToolExperience;
 
 typedef struct {

@@ -27,6 +27,8 @@ typedef struct ToolJob {
     NamedBlobs inputs;
     Strings outputs;             /* their names; with ".", it may write anything in its folder */
     const char *required_output; /* a run that leaves no such file has failed; may be NULL */
+    /* The user did not ask for it, so it fails with ERR_TOOL where it would go to the client. */
+    bool is_trial;
 } ToolJob;
 
 /* A job whose arguments and inputs can change without changing those of `job`. */

@@ -273,6 +273,8 @@ static bool run_job(Session *session, Action *action, Error *err)
         go_on_to(&run, STEP_IN_CLIENT, "needs the user's folder");
     if (run.next == STEP_APART && !try_apart(&run, err))
         return false;
+    if (run.next != STEP_DONE && job->is_trial)
+        return fail(err, ERR_TOOL, "%s %s", run.name, run.reason);
     if (run.next == STEP_IN_CLIENT && !try_in_client(&run, err))
         return false;
     if (run.next == STEP_CONFIRM_FAILURE && !confirm_failure(&run, err))

@@ -20,7 +20,7 @@ expect_prints ./app
 # The usual way to link SYCL code into a program that g++ links.
 gpu=(-fsycl-link "${objects[@]}" '-fsycl-targets=spir64_gen,spir64' -w)
 cold_warm_edited "${gpu[@]}" -Xsycl-target-backend=spir64_gen "-device dg1,tgllp -options '-cl-mad-enable -cl-no-signed-zeros'"
-expect_counts aot_built=1
+expect_counts aot_built=2 aot_reused=4
 g++ main.o second.o callee.o app -L"$DPCPP_ROOT/lib" -lsycl -lsvml -lirc -limf -Wl,--allow-shlib-undefined -o by-gcc
 expect_prints ./by-gcc
 same_as_plain "${gpu[@]}" -Xsycl-target-backend=spir64_gen '-device dg2'
