@@ -47,7 +47,8 @@ typedef bool ActionDerive(Session *session, Action *action);
 struct Action {
     /* What is to be done. */
     const ActionKind *kind;
-    const char *label; /* for people */
+    const char *label; /* for people, and to find the last job like it */
+    Strings options;   /* of its tool, if any; a job with others is not like it */
     Digest key;
     Blobs inputs; /* pinned before `run` is called */
     ActionRun *run;

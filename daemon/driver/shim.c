@@ -3,9 +3,11 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "daemon/action/road.h"
+#include "daemon/driver/value.h"
 #include "daemon/request/client_files.h"
 #include "daemon/tools/aot_job.h"
 #include "daemon/tools/aot_tools.h"
+#include "daemon/tools/spirv_module.h"
 
 #include <unistd.h>
 
@@ -79,6 +81,19 @@ static bool find_input(Session *session, const Call *call, Blob **input, Error *
         || decline(err, COUNTER_PASS_TOOL_CALL, "%s is missing, or has option files", call->input);
 }
 
+/* The input's path is a temporary one, by which no later job would find this one's cost. */
+static bool find_label(Session *session, Blob *input, const char **label, Error *err)
+{
+    AUTO_UNMAP Bytes module = { 0 };
+    SpirvHead head;
+    *label = "an image without kernels";
+    if (input->id.size && !blob_map(session, input, &module, err))
+        return false;
+    if (spirv_read_head(module, session->arena, &head) && head.kernels.count)
+        *label = value_label_for(session->arena, &head.kernels);
+    return true;
+}
+
 static void print_with_real_names(Session *session, const Call *call, Bytes transcript)
 {
     transcript = transcript_replace(session->arena, transcript, OUTPUT_NAME, call->output);
@@ -104,7 +119,10 @@ bool shim_command(Session *session, Error *err)
     if (!tool_find(session, is_ocloc ? &ocloc_tool : &opencl_aot_tool, &job.tool, err)
         || !tool_job_add_user_options(session, &job, &call.args, err))
         return false;
-    Action *action = aot_job_action(session, call.input, &job);
+    const char *label;
+    if (!find_label(session, input, &label, err))
+        return false;
+    Action *action = aot_job_action(session, label, &job);
     bool ok = action_perform(session, action, err);
     print_with_real_names(session, &call, action->transcript);
     if (ok && action->outputs.count != 1)

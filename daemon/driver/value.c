@@ -24,6 +24,14 @@ Value *value_of_list(Arena *arena, const Row *items)
     return list;
 }
 
+const char *value_label_for(Arena *arena, const Strings *kernels)
+{
+    const char *first = demangle(arena, kernels->items[0]);
+    if (kernels->count == 1)
+        return text_format(arena, "kernel '%.300s'", first);
+    return text_format(arena, "kernel '%.300s' and %zu more", first, kernels->count - 1);
+}
+
 static bool label_by_symbols(Session *session, const Row *row, Error *err)
 {
     Bytes text;
@@ -31,9 +39,7 @@ static bool label_by_symbols(Session *session, const Row *row, Error *err)
         return false;
     Strings kernels = text_split(session->arena, text.data, "\n");
     if (kernels.count)
-        row->items[0]->label = text_format(
-            session->arena, kernels.count > 1 ? "kernel '%.300s' and %zu more" : "kernel '%.300s'",
-            demangle(session->arena, kernels.items[0]), kernels.count - 1);
+        row->items[0]->label = value_label_for(session->arena, &kernels);
     return true;
 }
 

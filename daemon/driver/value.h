@@ -21,6 +21,8 @@ struct Value {
 
 Value *value_of_blob(Arena *arena, Blob *blob, const char *extension);
 Value *value_of_list(Arena *arena, const Row *items);
+/* Of an image with these kernels, of which there is at least one. */
+const char *value_label_for(Arena *arena, const Strings *kernels);
 /* Reads a table or list that a tool wrote, whose cells name others of its `files`.
  * Fails with ERR_DECLINED. */
 bool value_parse_table(Session *session, Blob *table, const NamedBlobs *files, Value **value,

@@ -287,6 +287,7 @@ Action *tool_job_action(Session *session, const ActionKind *kind, const char *la
 {
     Action *action = action_create(session, kind, label, run_job, NULL);
     action->tool_job = arena_copy(session->arena, job, sizeof *job);
+    action->options = job->args;
     Key key = action_key_start(session, kind);
     tool_job_add_to_key(job, &key);
     action->key = key_finish(&key);
