@@ -7,73 +7,31 @@
 #include "daemon/driver/spirv_names.h"
 
 #include "base/codec.h"
-#include "base/magic.h"
 #include "base/map.h"
+#include "daemon/tools/spirv_module.h"
 
 #include <ctype.h>
 
 enum {
-    WORD = 4,
-    HEADER_SIZE = 5 * WORD,
     OP_NAME = 5,
     OP_TYPE_STRUCT = 30,
-    OP_FUNCTION = 54,
     OP_VARIABLE = 59,
     OP_DECORATE = 71,
     DECORATION_LINKAGE = 41,
 };
 
-typedef struct {
-    uint16_t opcode;
-    Bytes whole, operands;
-} Instruction;
-
-typedef VEC(Instruction) Instructions;
-
-/* Those before the first function. `in` is left there. */
-static Instructions read_head(Arena *arena, Reader *in)
-{
-    Instructions head = { 0 };
-    while (in->rest.size && !in->failed) {
-        Reader next = *in;
-        Instruction instruction = { .opcode = get_u16(&next) };
-        size_t size = (size_t)get_u16(&next) * WORD;
-        if (instruction.opcode == OP_FUNCTION)
-            break;
-        instruction.operands = get_raw(&next, size - WORD);
-        instruction.whole = (Bytes){ in->rest.data, size };
-        vec_push(arena, &head, instruction);
-        *in = next;
-    }
-    return head;
-}
-
-/* Empty if there is no such operand. */
-static Bytes operand(const Instruction *instruction, size_t position)
-{
-    Bytes word = bytes_of("");
-    bytes_slice(instruction->operands, position * WORD, WORD, &word);
-    return word;
-}
-
-static bool gives_linkage(const Instruction *instruction)
-{
-    Reader decoration = { .rest = operand(instruction, 1) };
-    return instruction->opcode == OP_DECORATE && get_u32(&decoration) == DECORATION_LINKAGE;
-}
-
-static Map ids_to_rename(Arena *arena, const Instructions *head)
+static Map ids_to_rename(Arena *arena, const SpirvModule *module)
 {
     Map ids = { .arena = arena };
-    vec_each (instruction, head) {
+    vec_each (instruction, &module->declarations) {
         if (instruction->opcode == OP_TYPE_STRUCT)
-            map_set(&ids, operand(instruction, 0), instruction);
+            map_set(&ids, spirv_operand(instruction, 0), instruction);
         else if (instruction->opcode == OP_VARIABLE)
-            map_set(&ids, operand(instruction, 1), instruction);
+            map_set(&ids, spirv_operand(instruction, 1), instruction);
     }
-    vec_each (instruction, head)
-        if (gives_linkage(instruction))
-            map_set(&ids, operand(instruction, 0), NULL);
+    vec_each (instruction, &module->declarations)
+        if (instruction->opcode == OP_DECORATE && spirv_number(instruction, 1) == DECORATION_LINKAGE)
+            map_set(&ids, spirv_operand(instruction, 0), NULL);
     return ids;
 }
 
@@ -90,11 +48,10 @@ static const char *without_numbers(Arena *arena, const char *name)
 }
 
 /* `uses` counts the names given so far, by their stems. */
-static const char *new_name(Map *uses, const Instruction *naming)
+static const char *new_name(Map *uses, const SpirvInstruction *naming)
 {
     Arena *arena = uses->arena;
-    const char *old = arena_copy(arena, naming->operands.data + WORD, naming->operands.size - WORD);
-    const char *stem = without_numbers(arena, old);
+    const char *stem = without_numbers(arena, spirv_text(arena, naming, 1));
     size_t *count = map_get(uses, stem);
     if (count)
         return text_format(arena, "%s.%zu", stem, ++*count);
@@ -104,33 +61,31 @@ static const char *new_name(Map *uses, const Instruction *naming)
 
 static bool put_name(Buffer *out, Bytes id, const char *name)
 {
-    size_t words = 2 + strlen(name) / WORD + 1;
+    size_t words = 2 + strlen(name) / SPIRV_WORD + 1;
     put_u16(out, OP_NAME);
     put_u16(out, (uint16_t)words);
     buffer_add(out, id.data, id.size);
     buffer_add(out, name, strlen(name) + 1);
-    buffer_align(out, WORD);
+    buffer_align(out, SPIRV_WORD);
     return words <= UINT16_MAX;
 }
 
 static Bytes renumber(Arena *arena, Bytes module)
 {
-    Reader in = { .rest = module };
-    Bytes header = get_raw(&in, HEADER_SIZE);
-    Instructions head = read_head(arena, &in);
-    if (in.failed || !bytes_start_with(module, SPIRV_MAGIC))
+    SpirvModule parsed;
+    if (!spirv_parse(module, arena, &parsed))
         return module;
-    Map ids = ids_to_rename(arena, &head), uses = { .arena = arena };
+    Map ids = ids_to_rename(arena, &parsed), uses = { .arena = arena };
     Buffer out = { .arena = arena };
-    buffer_add(&out, header.data, header.size);
-    vec_each (instruction, &head) {
-        Bytes id = operand(instruction, 0);
+    buffer_add(&out, parsed.header.data, parsed.header.size);
+    vec_each (instruction, &parsed.declarations) {
+        Bytes id = spirv_operand(instruction, 0);
         if (instruction->opcode != OP_NAME || !id.size || !map_find(&ids, id))
             buffer_add(&out, instruction->whole.data, instruction->whole.size);
         else if (!put_name(&out, id, new_name(&uses, instruction)))
             return module;
     }
-    buffer_add(&out, in.rest.data, in.rest.size);
+    buffer_add(&out, parsed.functions.data, parsed.functions.size);
     return buffer_bytes(&out);
 }
 

@@ -1,8 +1,9 @@
 #include "daemon/tools/spirv_module.h"
 
+#include "base/codec.h"
 #include "base/magic.h"
 
-enum { WORD = sizeof(uint32_t), HEADER_WORDS = 5 };
+enum { HEADER_WORDS = 5 };
 enum {
     OP_MEMORY_MODEL = 14,
     OP_ENTRY_POINT = 15,
@@ -16,41 +17,61 @@ enum {
 };
 enum { CAPABILITY_ADDRESSES = 4, CAPABILITY_KERNEL = 6, CAPABILITY_VECTOR_COMPUTE = 5617 };
 
-static uint32_t word_at(Bytes words, size_t index)
+bool spirv_parse(Bytes module, Arena *arena, SpirvModule *parsed)
 {
-    uint32_t word;
-    memcpy(&word, words.data + index * WORD, WORD);
+    Reader in = { .rest = module };
+    *parsed = (SpirvModule){ .header = get_raw(&in, (size_t)HEADER_WORDS * SPIRV_WORD) };
+    while (in.rest.size && !in.failed) {
+        Reader next = in;
+        SpirvInstruction instruction = { .opcode = get_u16(&next) };
+        size_t size = (size_t)get_u16(&next) * SPIRV_WORD;
+        if (!size)
+            return false;
+        if (instruction.opcode == OP_FUNCTION)
+            break;
+        instruction.operands = get_raw(&next, size - SPIRV_WORD);
+        instruction.whole = (Bytes){ in.rest.data, size };
+        vec_push(arena, &parsed->declarations, instruction);
+        in = next;
+    }
+    parsed->functions = in.rest;
+    return !in.failed && bytes_start_with(module, SPIRV_MAGIC) && module.size % SPIRV_WORD == 0;
+}
+
+Bytes spirv_operand(const SpirvInstruction *instruction, size_t position)
+{
+    Bytes word = bytes_of("");
+    bytes_slice(instruction->operands, position * SPIRV_WORD, SPIRV_WORD, &word);
     return word;
 }
 
-static void take_declaration(Bytes instruction, Arena *arena, SpirvHead *head)
+uint32_t spirv_number(const SpirvInstruction *instruction, size_t position)
 {
-    const size_t name_offset = (size_t)3 * WORD;
-    uint32_t opcode = word_at(instruction, 0) & 0xffff;
-    if (opcode == OP_CAPABILITY && instruction.size > WORD)
-        head->has_vector_code |= word_at(instruction, 1) == CAPABILITY_VECTOR_COMPUTE;
-    if (opcode == OP_ENTRY_POINT && instruction.size > name_offset) {
-        const char *name = instruction.data + name_offset;
-        vec_push(arena, &head->kernels,
-                 arena_copy(arena, name, strnlen(name, instruction.size - name_offset)));
-    }
+    Reader in = { .rest = spirv_operand(instruction, position) };
+    return get_u32(&in);
+}
+
+const char *spirv_text(Arena *arena, const SpirvInstruction *instruction, size_t position)
+{
+    Bytes first = spirv_operand(instruction, position);
+    if (!first.size)
+        return "";
+    size_t room = instruction->operands.size - position * SPIRV_WORD;
+    return arena_copy(arena, first.data, strnlen(first.data, room));
 }
 
 bool spirv_read_head(Bytes module, Arena *arena, SpirvHead *head)
 {
+    LOCAL_ARENA(local);
+    SpirvModule parsed;
     *head = (SpirvHead){ 0 };
-    if (!bytes_start_with(module, SPIRV_MAGIC) || module.size % WORD)
+    if (!spirv_parse(module, local, &parsed))
         return false;
-    for (size_t at = HEADER_WORDS; at < module.size / WORD;) {
-        uint32_t first = word_at(module, at);
-        size_t length = first >> 16;
-        Bytes instruction;
-        if (!length || !bytes_slice(module, at * WORD, length * WORD, &instruction))
-            return false;
-        if ((first & 0xffff) == OP_FUNCTION)
-            break;
-        take_declaration(instruction, arena, head);
-        at += length;
+    vec_each (instruction, &parsed.declarations) {
+        if (instruction->opcode == OP_CAPABILITY)
+            head->has_vector_code |= spirv_number(instruction, 0) == CAPABILITY_VECTOR_COMPUTE;
+        if (instruction->opcode == OP_ENTRY_POINT)
+            vec_push(arena, &head->kernels, spirv_text(arena, instruction, 2));
     }
     return true;
 }
