@@ -18,6 +18,12 @@ bool wrappers_are_present(const Observation *seen, const bool *is_vendors)
     return seen->missed_variables;
 }
 
+/* The driver asks it for its version. It may be called x86_64-linux-gnu-gcc-12. */
+static bool is_gcc(const char *name)
+{
+    return text_ends_with(name, "gcc") || strstr(name, "gcc-");
+}
+
 static bool is_plain_program(const ObservedProgram *program)
 {
     static const char *const shells[] = { "sh", "dash", "bash", "env", NULL };
@@ -27,7 +33,10 @@ static bool is_plain_program(const ObservedProgram *program)
         "mkdir", "mktemp", "mv", "readlink", "realpath", "rm", "rmdir", "sed", "sleep", "sort", "syclink", "tail",
         "tee", "touch", "tr", "wc", NULL };
     /* clang-format on */
-    return text_matches_any(path_base(program->executable), program->is_script ? shells : helpers);
+    const char *name = path_base(program->executable);
+    if (program->is_script)
+        return text_matches_any(name, shells);
+    return text_matches_any(name, helpers) || is_gcc(name);
 }
 
 /* The shell's ways to use a variable without naming it, and its clocks and random numbers. */
