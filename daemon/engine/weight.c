@@ -1,7 +1,9 @@
 /* Device code reaches us before its loops are unrolled and vectorised, and that is where an AOT
- * compiler's time goes. So an instruction counts several times for each loop around it. A loop is
- * taken to be the blocks from the target of a backward branch to the last such branch, which is how
- * compilers lay them out. */
+ * compiler's time goes. So an instruction counts several times for each loop around it.
+ *
+ * Compilers put a loop's first block before its others, which may lie in any order. So a loop is
+ * sought wherever a later block branches to an earlier one. Its body is the later blocks from which
+ * that branch can be reached, and it is a loop if its first block leads into them. */
 #include "daemon/engine/weight.h"
 
 #include "base/map.h"
@@ -12,10 +14,14 @@ enum {
     DEEPEST_LOOP = 3, /* deeper ones count no more */
 };
 
-typedef struct {
+typedef VEC(struct Block *) Blocks;
+
+/* A function's blocks lie in one array, in their order. */
+typedef struct Block {
     LLVMBasicBlockRef block;
-    size_t loop_end; /* if a loop starts here, the position after its last block; else 0 */
-    int depth_change;
+    Blocks predecessors;
+    const struct Block *last_search; /* the first block of the last loop that was sought here */
+    int depth;                       /* so many loops are around it */
 } Block;
 
 static Bytes address_of(const LLVMBasicBlockRef *block)
@@ -23,32 +29,47 @@ static Bytes address_of(const LLVMBasicBlockRef *block)
     return (Bytes){ (const char *)block, sizeof(LLVMBasicBlockRef) };
 }
 
-static void find_loops(Arena *arena, Block *blocks, size_t count)
+static void find_predecessors(Arena *arena, Block *blocks, size_t count)
 {
-    Map earlier = { .arena = arena };
+    Map by_address = { .arena = arena };
+    for (size_t i = 0; i < count; i++)
+        map_set(&by_address, address_of(&blocks[i].block), &blocks[i]);
     for (size_t i = 0; i < count; i++) {
-        map_set(&earlier, address_of(&blocks[i].block), &blocks[i]);
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(blocks[i].block);
         for (unsigned arm = 0; arm < LLVMGetNumSuccessors(branch); arm++) {
             LLVMBasicBlockRef target = LLVMGetSuccessor(branch, arm);
-            Block *start = map_find(&earlier, address_of(&target));
-            if (start)
-                start->loop_end = i + 1;
+            Block *successor = map_find(&by_address, address_of(&target));
+            vec_push(arena, &successor->predecessors, &blocks[i]);
         }
     }
-    for (size_t i = 0; i < count; i++)
-        if (blocks[i].loop_end) {
-            blocks[i].depth_change++;
-            blocks[blocks[i].loop_end].depth_change--;
-        }
 }
 
-static uint64_t weight_of_block(LLVMBasicBlockRef block, int depth)
+/* `body` is only room to work in. */
+static void count_loop_from(Arena *arena, Block *first, Blocks *body)
+{
+    bool is_loop = false;
+    body->count = 0;
+    vec_push(arena, body, first);
+    for (size_t i = 0; i < body->count; i++)
+        vec_each (before, &body->items[i]->predecessors) {
+            is_loop |= *before == first;
+            if (*before <= first || (*before)->last_search == first)
+                continue;
+            (*before)->last_search = first;
+            vec_push(arena, body, *before);
+        }
+    if (is_loop)
+        vec_each (block, body)
+            (*block)->depth++;
+}
+
+static uint64_t weight_of_block(const Block *block)
 {
     uint64_t weight = 0;
-    for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
+    LLVMValueRef first = LLVMGetFirstInstruction(block->block);
+    for (LLVMValueRef at = first; at; at = LLVMGetNextInstruction(at))
         weight++;
-    for (int loop = 0; loop < depth && loop < DEEPEST_LOOP; loop++)
+    for (int loop = 0; loop < block->depth && loop < DEEPEST_LOOP; loop++)
         weight *= LOOP_FACTOR;
     return weight;
 }
@@ -59,16 +80,16 @@ uint32_t weight_of_function(LLVMValueRef function)
     if (!count)
         return 0;
     LOCAL_ARENA(arena);
-    Block *blocks = arena_array(arena, Block, count + 1);
+    Block *blocks = arena_array(arena, Block, count);
     blocks[0].block = LLVMGetFirstBasicBlock(function);
     for (size_t i = 1; i < count; i++)
         blocks[i].block = LLVMGetNextBasicBlock(blocks[i - 1].block);
-    find_loops(arena, blocks, count);
+    find_predecessors(arena, blocks, count);
+    Blocks body = { 0 };
+    for (size_t i = 0; i < count; i++)
+        count_loop_from(arena, &blocks[i], &body);
     uint64_t weight = ir_is_kernel(function) ? KERNEL_WEIGHT : 0;
-    int depth = 0;
-    for (size_t i = 0; i < count; i++) {
-        depth += blocks[i].depth_change;
-        weight += weight_of_block(blocks[i].block, depth);
-    }
+    for (size_t i = 0; i < count; i++)
+        weight += weight_of_block(&blocks[i]);
     return weight < UINT32_MAX ? (uint32_t)weight : UINT32_MAX;
 }
