@@ -1,7 +1,8 @@
 /* LLVM tells types and private variables of one name apart by a number (class.anon.7, .str.12),
- * which it counts through the whole file. The names reach the SPIR-V, so a new kernel would change
- * the bytes of the pieces after it, and they would be compiled again. Here such names are counted
- * anew within the image. Nothing refers to them: SPIR-V goes by ids.
+ * which it counts through the whole file, and Intel's compiler names a lambda's type by its place
+ * in a function. The names reach the SPIR-V, so a new kernel would change the bytes of the pieces
+ * after it, and they would be compiled again. Here such names are counted anew within the image.
+ * Nothing refers to them: SPIR-V goes by ids.
  *
  * Functions and whatever has linkage keep their names, because a driver looks those up. */
 #include "daemon/driver/spirv_names.h"
@@ -37,6 +38,9 @@ static Map ids_to_rename(Arena *arena, const SpirvModule *module)
 
 static const char *without_numbers(Arena *arena, const char *name)
 {
+    /* In a mangled name, a lambda starts with these letters. */
+    if (text_starts_with(name, "class._ZTS") && strstr(name, "Ul"))
+        return "class.anon";
     size_t end = strlen(name);
     for (size_t at = end; at > 1; at--) {
         if (name[at - 1] == '.' && at < end)
