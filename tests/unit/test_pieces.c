@@ -1,0 +1,230 @@
+#include "daemon/program/split.h"
+#include "tests/unit/programs.h"
+
+enum { PIECE_SIZE = 100, HEAVY = PIECE_SIZE / 2 + 1, MOST_KERNELS = 40 };
+
+static Program program_of_one_file(Arena *arena)
+{
+    Program program = { .arena = arena, .piece_size = PIECE_SIZE };
+    add_module(&program, "a.o", USE_WHOLE);
+    return program;
+}
+
+static void add_kernel(Program *program, const char *name, uint32_t weight)
+{
+    Symbol *kernel = add_symbol(program, name, LINKAGE_STRONG, KERNEL);
+    kernel->weight = weight;
+    kernel->source_id = "a.cpp";
+}
+
+static Closures cut(Program *program)
+{
+    must_resolve(program);
+    Closures pieces = { 0 };
+    Error err;
+    assert_true(program_split(program, SPLIT_PIECES, &pieces, &err));
+    return pieces;
+}
+
+/* "k,l" for each piece. */
+static Strings kernel_lists(Program *program)
+{
+    Closures pieces = cut(program);
+    Strings lists = { 0 };
+    vec_each (piece, &pieces) {
+        Strings names = { 0 };
+        vec_each (root, &piece->roots)
+            vec_push(program->arena, &names, site_symbol(*root)->name);
+        vec_push(program->arena, &lists, strings_join(program->arena, &names, ","));
+    }
+    return lists;
+}
+
+static void assert_cut(Program *program, const char *expected)
+{
+    Strings lists = kernel_lists(program);
+    assert_joined(program->arena, &lists, expected);
+}
+
+static void a_light_image_stays_whole(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Program program = program_of_one_file(arena);
+    add_kernel(&program, "k", HEAVY);
+    add_kernel(&program, "l", PIECE_SIZE - HEAVY);
+    Closures pieces = cut(&program);
+    assert_int_equal(pieces.count, 1);
+    assert_false(pieces.items[0].is_piece);
+}
+
+static void heavy_kernels_go_alone_and_light_ones_together(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Program program = program_of_one_file(arena);
+    add_kernel(&program, "light", 1);
+    add_kernel(&program, "heavy", HEAVY);
+    add_kernel(&program, "caller", 1);
+    add_kernel(&program, "slight", 1);
+    add_symbol(&program, "callee", LINKAGE_STRONG, FUNCTION)->weight = HEAVY;
+    add_reference(&program, "caller", "callee");
+    assert_cut(&program, "light,slight|heavy|caller");
+}
+
+static void a_size_of_zero_cuts_nothing(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Program program = program_of_one_file(arena);
+    program.piece_size = 0;
+    add_kernel(&program, "k", HEAVY);
+    add_kernel(&program, "l", HEAVY);
+    assert_cut(&program, "k,l");
+}
+
+static void kernels_that_share_a_variable_stay_together(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Program program = program_of_one_file(arena);
+    const char *const names[] = { "k", "l", "m", "n" };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        add_kernel(&program, names[i], HEAVY);
+    add_symbol(&program, "v", LINKAGE_STRONG, STATE);
+    add_symbol(&program, "w", LINKAGE_STRONG, STATE);
+    add_reference(&program, "k", "v");
+    add_reference(&program, "m", "w");
+    add_reference(&program, "n", "v");
+    add_reference(&program, "n", "w");
+    assert_cut(&program, "k,m,n|l");
+}
+
+static void a_kernel_stays_with_its_rounded_twin(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Program program = program_of_one_file(arena);
+    add_kernel(&program, "_ZTS4Fill", HEAVY);
+    add_kernel(&program, "_ZTS4Copy", HEAVY);
+    add_kernel(&program, "_ZTSN4sycl3_V16detail19__pf_kernel_wrapperI4FillEE", HEAVY);
+    add_kernel(&program,
+               "_ZTSN4sycl3_V16detail18RoundedRangeKernelINS0_4itemILi1ELb1EEELi1E4CopyEE", HEAVY);
+    Closures pieces = cut(&program);
+    assert_int_equal(pieces.count, 2);
+    assert_int_equal(pieces.items[0].roots.items[1].index, 2);
+    assert_int_equal(pieces.items[1].roots.items[1].index, 3);
+}
+
+static void an_image_that_copies_its_asserts_stays_whole(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Program program = program_of_one_file(arena);
+    add_kernel(&program, "k", HEAVY);
+    add_kernel(&program, "AssertInfoCopier", HEAVY);
+    assert_cut(&program, "k,AssertInfoCopier");
+}
+
+static void objects_of_one_source_are_cut_apart(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Program program = program_of_one_file(arena);
+    add_kernel(&program, "k", 30);
+    add_kernel(&program, "l", 30);
+    add_module(&program, "b.o", USE_WHOLE);
+    add_kernel(&program, "m", 30);
+    add_kernel(&program, "n", 30);
+    assert_cut(&program, "k,l|m,n");
+}
+
+/* A kernel of weight 0 is absent. */
+static Program file_of_weights(Arena *arena, unsigned seed, const uint32_t *weights)
+{
+    Program program = program_of_one_file(arena);
+    add_kernel(&program, "large", PIECE_SIZE + 1);
+    for (size_t i = 0; i < MOST_KERNELS; i++)
+        if (weights[i])
+            add_kernel(&program, text_format(arena, "k%u_%zu.", seed, i), weights[i]);
+    return program;
+}
+
+static uint32_t draw_weight(uint64_t *random)
+{
+    const uint32_t limits[] = { 1, 10, 10, 30, 2 * PIECE_SIZE };
+    return draw(random, limits[draw(random, COUNT_OF(limits))]);
+}
+
+static void every_kernel_is_in_one_piece_of_bounded_weight(void **state)
+{
+    (void)state;
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        LOCAL_ARENA(arena);
+        uint64_t random = seed;
+        uint32_t weights[MOST_KERNELS];
+        for (size_t i = 0; i < MOST_KERNELS; i++)
+            weights[i] = draw_weight(&random);
+        Program program = file_of_weights(arena, seed, weights);
+        Closures pieces = cut(&program);
+        unsigned uses[MOST_KERNELS + 1] = { 0 };
+        vec_each (piece, &pieces) {
+            check(seed, piece->weight <= PIECE_SIZE || piece->roots.count == 1);
+            vec_each (root, &piece->roots)
+                uses[root->index]++;
+        }
+        for (size_t i = 0; i < program.roots.count; i++)
+            check(seed, uses[i] == 1);
+    }
+}
+
+/* The pieces of `lists` that `others` lacks. */
+static Strings missing_from(Arena *arena, const Strings *lists, const Strings *others)
+{
+    Strings missing = { 0 };
+    vec_each (list, lists)
+        if (!strings_contain(others, *list))
+            vec_push(arena, &missing, *list);
+    return missing;
+}
+
+/* A piece that outgrows the size is divided, and one that has shrunk is joined to its neighbours.
+ * Either way, all the other kernels that move had one piece, before the edit or after it. */
+static void an_edit_divides_or_joins_one_piece(void **state)
+{
+    (void)state;
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        LOCAL_ARENA(arena);
+        uint64_t random = seed;
+        uint32_t weights[MOST_KERNELS];
+        for (size_t i = 0; i < MOST_KERNELS; i++)
+            weights[i] = draw_weight(&random);
+        Program before = file_of_weights(arena, seed, weights);
+        uint32_t edited = draw(&random, MOST_KERNELS);
+        weights[edited] = draw_weight(&random);
+        Program after = file_of_weights(arena, seed, weights);
+        Strings then = kernel_lists(&before), now = kernel_lists(&after);
+        const char *alone = text_format(arena, "k%u_%u.", seed, edited);
+        vec_push(arena, &then, alone);
+        vec_push(arena, &now, alone);
+        size_t gone = missing_from(arena, &then, &now).count;
+        size_t made = missing_from(arena, &now, &then).count;
+        check(seed, gone <= 1 || made <= 1);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_light_image_stays_whole),
+        cmocka_unit_test(heavy_kernels_go_alone_and_light_ones_together),
+        cmocka_unit_test(a_size_of_zero_cuts_nothing),
+        cmocka_unit_test(kernels_that_share_a_variable_stay_together),
+        cmocka_unit_test(a_kernel_stays_with_its_rounded_twin),
+        cmocka_unit_test(an_image_that_copies_its_asserts_stays_whole),
+        cmocka_unit_test(objects_of_one_source_are_cut_apart),
+        cmocka_unit_test(every_kernel_is_in_one_piece_of_bounded_weight),
+        cmocka_unit_test(an_edit_divides_or_joins_one_piece),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
