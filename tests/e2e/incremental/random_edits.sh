@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Seeded edits: the incremental output always equals a clean incremental link.
+# Seeded edits: the incremental output always equals a clean incremental link, whole or in pieces.
 # shellcheck source=tests/launcher.sh
 . "$(dirname "$0")/../../launcher.sh"
 export SYCLINK_MODE=incremental
@@ -20,8 +20,11 @@ sets=('' '1' '1 2')
 files=(a b)
 write a 1 && write b '1 2' && callee 2
 objects=(a.o b.o callee.o)
+# At these sizes a file is whole, some kernels share a piece, or each is alone.
+sizes=(off 150 150 1)
 RANDOM=5
 for step in $(seq 12); do
+    export SYCLINK_PIECE_SIZE=${sizes[(step - 1) / 3]}
     case $((RANDOM % 4)) in
     0) objects=("${objects[@]:1}" "${objects[0]}") ;;
     1) callee $((RANDOM % 3 + 2)) ;;
@@ -33,5 +36,8 @@ for step in $(seq 12); do
     cmp kept.so clean.so || fail "step $step"
     icpx -fsycl -shared "${objects[@]}" -o plain.so
     expect_equal "$(kernels_in kept.so)" "$(kernels_in plain.so)"
+    syclink explain kept.so --json | jq '.work.group | .built + .reused' >>group-counts
 done
 [ "$(counter groups_reused)" -gt 4 ]
+# More groups than files.
+[ "$(sort -n group-counts | tail -n 1)" -gt 2 ]
