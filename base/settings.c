@@ -22,7 +22,7 @@ const SettingRow setting_rows[SETTING_COUNT] = {
     [SETTING_MODE] = { "mode", SCOPE_REQUEST, TYPE_MODE, "exact",
         "The launcher's output: exact (the plain bytes) or incremental (faster edits)", 0, SHARED_USERS },
     [SETTING_PIECE_SIZE] = { "piece_size", SCOPE_REQUEST, TYPE_PIECE_SIZE, "auto",
-        "How much code a piece holds: auto (1500, for AOT alone), off, or a number", INT32_MAX, SHARED_USERS },
+        "How much code a piece holds: auto (5000, for AOT alone), off, or a number", INT32_MAX, SHARED_USERS },
     [SETTING_TOOL_TIMEOUT] = { "tool_timeout", SCOPE_REQUEST, TYPE_NUMBER, "0",
         "Seconds after which a vendor tool is stopped. 0: never", INT32_MAX, SHARED_USERS },
     [SETTING_RECHECK] = { "recheck", SCOPE_REQUEST, TYPE_NUMBER, "0",

@@ -2,7 +2,7 @@
  * should be alone, light ones together, and an edit should move as few of them as it can.
  *
  * Kernels that must share an image are first joined into a unit. A heavy unit is a piece. The light
- * units of each module are the leaves of a binary tree over the hashes of their names, and each
+ * units of a module are the leaves of a binary tree over the hashes of their names, and each
  * largest subtree that is light enough is a piece. A leaf's place depends on its name alone, so a
  * kernel that is changed, added or removed can only divide or join the pieces on its own branch.
  *
@@ -14,7 +14,7 @@
 typedef struct Unit {
     struct Unit *joined_to; /* an earlier unit; NULL for a leader, which alone has the rest */
     const char *name;       /* the least of its kernels' names */
-    size_t module;          /* the number of its first kernel's module, among those with roots */
+    size_t tree;            /* the number of its first kernel's tree */
     uint64_t weight, hash;
     struct Unit *piece; /* one unit that stands for all in its piece */
     Sites roots;        /* of the piece that it stands for */
@@ -65,7 +65,22 @@ static const char *name_of_twins(Arena *arena, const char *kernel)
     return arena_copy(arena, inner, size);
 }
 
-static void weigh_and_tie(Program *program, Site root, Map *bonds, Unit *unit)
+/* Each module has trees of its own, so that an edit of one leaves the others' pieces alone. Kernels
+ * that demand different things of a device have a tree each, since DPC++ would divide a piece that
+ * had both, and its compiler would start twice. `trees` holds the first unit of each. */
+static void find_tree(Map *trees, Site root, Strings *aspects, Unit *unit)
+{
+    Arena *arena = trees->arena;
+    strings_sort(aspects);
+    const char *name = text_format(arena, "%p %s %s", (void *)root.module,
+                                   site_symbol(root)->demands, strings_join(arena, aspects, ","));
+    const Unit *first = map_get(trees, name);
+    unit->tree = first ? first->tree : trees->count;
+    if (!first)
+        map_put(trees, name, unit);
+}
+
+static void start_unit(Program *program, Site root, Map *trees, Map *bonds, Unit *unit)
 {
     LOCAL_ARENA(arena);
     Sites alone = { 0 };
@@ -75,6 +90,7 @@ static void weigh_and_tie(Program *program, Site root, Map *bonds, Unit *unit)
     Closure closure = program_closure(program, arena, alone, &problems);
     unit->name = site_symbol(root)->name;
     unit->weight = closure.weight;
+    find_tree(trees, root, &closure.aspects, unit);
     tie(bonds, name_of_twins(bonds->arena, unit->name), unit);
     vec_each (variable, &closure.state)
         tie(bonds, text_format(bonds->arena, "\n%p", (const void *)site_symbol(*variable)), unit);
@@ -84,15 +100,9 @@ static void weigh_and_tie(Program *program, Site root, Map *bonds, Unit *unit)
 static Unit *find_units(Program *program, Arena *arena, const Sites *roots)
 {
     Unit *units = arena_array(arena, Unit, roots->count);
-    Map bonds = { .arena = arena }, first_of_module = { .arena = arena };
-    for (size_t i = 0; i < roots->count; i++) {
-        Bytes module = { (const char *)&roots->items[i].module, sizeof(Module *) };
-        const Unit *first = map_find(&first_of_module, module);
-        units[i].module = first ? first->module : first_of_module.count;
-        if (!first)
-            map_set(&first_of_module, module, &units[i]);
-        weigh_and_tie(program, roots->items[i], &bonds, &units[i]);
-    }
+    Map trees = { .arena = arena }, bonds = { .arena = arena };
+    for (size_t i = 0; i < roots->count; i++)
+        start_unit(program, roots->items[i], &trees, &bonds, &units[i]);
     return units;
 }
 
@@ -103,11 +113,11 @@ static uint64_t hash_of(const char *name)
     return get_u64(&in);
 }
 
-static int by_module_and_hash(const void *a, const void *b)
+static int by_tree_and_hash(const void *a, const void *b)
 {
     const Unit *first = *(Unit *const *)a, *second = *(Unit *const *)b;
-    if (first->module != second->module)
-        return first->module < second->module ? -1 : 1;
+    if (first->tree != second->tree)
+        return first->tree < second->tree ? -1 : 1;
     return (first->hash > second->hash) - (first->hash < second->hash);
 }
 
@@ -130,7 +140,6 @@ static void cut_subtree(Unit **leaves, size_t count, uint64_t bit, uint64_t piec
         leaves[i]->piece = leaves[0];
 }
 
-/* Each module has a tree of its own, so that an edit of one leaves the others' pieces alone. */
 static void choose_pieces(Arena *arena, Unit *units, size_t count, uint64_t piece_size)
 {
     VEC(Unit *) light = { 0 };
@@ -143,9 +152,9 @@ static void choose_pieces(Arena *arena, Unit *units, size_t count, uint64_t piec
         else
             vec_push(arena, &light, unit);
     }
-    vec_sort(&light, by_module_and_hash);
+    vec_sort(&light, by_tree_and_hash);
     for (size_t first = 0, end = 0; first < light.count; first = end) {
-        while (end < light.count && light.items[end]->module == light.items[first]->module)
+        while (end < light.count && light.items[end]->tree == light.items[first]->tree)
             end++;
         cut_subtree(light.items + first, end - first, UINT64_C(1) << 63, piece_size);
     }

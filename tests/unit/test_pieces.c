@@ -139,6 +139,21 @@ static void objects_of_one_source_are_cut_apart(void **state)
     assert_cut(&program, "k,l|m,n");
 }
 
+static void kernels_of_other_demands_are_not_mixed(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Program program = program_of_one_file(arena);
+    const char *const names[] = { "k", "l", "m", "n", "o" };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        add_kernel(&program, names[i], 30);
+    Symbol *kernels = program.modules.items[0]->summary.symbols.items;
+    vec_push(arena, &kernels[1].aspects, "5");
+    vec_push(arena, &kernels[3].aspects, "5");
+    kernels[2].demands = " size=8";
+    assert_cut(&program, "k,o|l,n|m");
+}
+
 /* A kernel of weight 0 is absent. */
 static Program file_of_weights(Arena *arena, unsigned seed, const uint32_t *weights)
 {
@@ -223,6 +238,7 @@ int main(void)
         cmocka_unit_test(a_kernel_stays_with_its_rounded_twin),
         cmocka_unit_test(an_image_that_copies_its_asserts_stays_whole),
         cmocka_unit_test(objects_of_one_source_are_cut_apart),
+        cmocka_unit_test(kernels_of_other_demands_are_not_mixed),
         cmocka_unit_test(every_kernel_is_in_one_piece_of_bounded_weight),
         cmocka_unit_test(an_edit_divides_or_joins_one_piece),
     };

@@ -2,6 +2,7 @@
 # In a large file, a kernel that is changed, added or removed costs its own piece.
 # shellcheck source=tests/launcher.sh
 . "$(dirname "$0")/../../launcher.sh"
+export SYCLINK_PIECE_SIZE=1500
 aot=(-O1 -w -fsycl-targets=spir64_x86_64)
 
 # write OBJECT FIRST_LINES CONSTANT: always from one source path. Loops make a kernel heavy.
