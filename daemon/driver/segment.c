@@ -28,12 +28,13 @@ static Strings find_results(const Graph *graph, Segment segment)
     return results;
 }
 
-/* A plan numbers its temporary files through the whole link, so one more object would change the key
- * of every group. A key numbers them anew. `names` holds those that it has met. */
+/* A plan numbers its temporary files through the whole link, so one more object would change the
+ * key of every group. A key numbers them anew. `names` holds those that it has met. */
 static const char *name_in_key(Map *names, const char *name)
 {
     if (!map_get(names, name))
-        map_put(names, name, (void *)text_format(names->arena, "%zu%s", names->count, path_extension(name)));
+        map_put(names, name,
+                (void *)text_format(names->arena, "%zu%s", names->count, path_extension(name)));
     return map_get(names, name);
 }
 

@@ -31,7 +31,8 @@ static Map ids_to_rename(Arena *arena, const SpirvModule *module)
             map_set(&ids, spirv_operand(instruction, 1), instruction);
     }
     vec_each (instruction, &module->declarations)
-        if (instruction->opcode == OP_DECORATE && spirv_number(instruction, 1) == DECORATION_LINKAGE)
+        if (instruction->opcode == OP_DECORATE
+            && spirv_number(instruction, 1) == DECORATION_LINKAGE)
             map_set(&ids, spirv_operand(instruction, 0), NULL);
     return ids;
 }

@@ -51,7 +51,8 @@ static void types_and_private_variables_are_counted_anew(void **state)
 {
     (void)state;
     assert_renamed("class.anon.107 class.anon.9.4 .str.12 v f", "class.anon class.anon.1 .str v f");
-    assert_renamed("class._ZTSZ1fvEUliE2_ class._ZTS4Pair c v f", "class.anon class._ZTS4Pair c v f");
+    assert_renamed("class._ZTSZ1fvEUliE2_ class._ZTS4Pair c v f",
+                   "class.anon class._ZTS4Pair c v f");
     assert_renamed("vec2.3 vec3 x. v f", "vec2 vec3 x. v f");
 }
 
