@@ -205,8 +205,8 @@ int command_watch(Client *client, const Strings *args)
     Error err;
     if (!begin(&watcher, args, &err))
         return client_fail(&err);
-    printf("Watching %zu links in %s, and any that are made there from now on\n",
-           watcher.links.count, watcher.folder);
+    printf("Watching %zu link%s in %s, and any that are made there from now on\n",
+           watcher.links.count, watcher.links.count == 1 ? "" : "s", watcher.folder);
     fflush(stdout);
     for (int64_t refresh_at = monotonic_ns() + REFRESH_MS * NS_PER_MS;;) {
         struct pollfd changes = { watcher.inotify, POLLIN, 0 };

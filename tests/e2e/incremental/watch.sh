@@ -10,7 +10,7 @@ cp app before
 watcher=$!
 stop_watcher() { kill "$watcher"; }
 cleanups+=(stop_watcher)
-eventually grep -q 'Watching 1 links' watching
+eventually grep -q 'Watching 1 link in' watching
 syclink stats --zero >/dev/null
 counted() { [ "$(counter "$1")" = "$2" ]; }
 
