@@ -5,11 +5,15 @@
 #include "cache/remote/entry.h"
 #include "daemon/commands/property_report.h"
 #include "daemon/driver/graph_builder.h"
+#include "daemon/driver/spirv_names.h"
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/parcel.h"
 #include "daemon/pipeline/options.h"
 #include "daemon/program/container.h"
 #include "daemon/program/objects.h"
+#include "daemon/tools/ocloc_archive.h"
+#include "daemon/tools/ocloc_elf.h"
+#include "daemon/tools/spirv_module.h"
 #include "proto/engine/summary.h"
 
 #include <errno.h>
@@ -106,6 +110,17 @@ static void parcel(Arena *arena, Bytes input)
     cluster_result_decode(input, &result);
 }
 
+static void device_code(Arena *arena, Bytes input)
+{
+    SpirvHead head;
+    spirv_read_head(spirv_renumber_names(arena, input), arena, &head);
+    OclocMembers members;
+    ocloc_archive_read(input, arena, &members);
+    Bytes replaced, bare;
+    if (ocloc_elf_replace_ir(arena, input, spirv_tiny_module(), &replaced))
+        ocloc_elf_remove_ir(arena, input, replaced, spirv_tiny_module(), &bare);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -117,9 +132,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct {
         const char *program;
         void (*parse)(Arena *arena, Bytes input);
-    } targets[] = { TARGET(protocol),  TARGET(response_file), TARGET(job_list),
-                    TARGET(container), TARGET(archive),       TARGET(summary),
-                    TARGET(config),    TARGET(remote_entry),  TARGET(parcel) };
+    } targets[] = { TARGET(protocol), TARGET(response_file), TARGET(job_list), TARGET(container),
+                    TARGET(archive),  TARGET(summary),       TARGET(config),   TARGET(remote_entry),
+                    TARGET(parcel),   TARGET(device_code) };
     elf_version(EV_CURRENT);
     LOCAL_ARENA(arena);
     for (size_t i = 0; i < COUNT_OF(targets); i++)
