@@ -92,11 +92,11 @@ enter_native() {
     sleep 2 # The digests of files that have only just been written are not remembered.
 }
 
-# edited_ms COMMAND [SERIES]: five links, each after an edit that is new to every cache.
+# edited_ms COMMAND [SERIES [ORIGINAL]]: five links, each after an edit that is new to every cache.
 edited_ms() {
     rm -f edit-count
     median_ms 5 "$1" "$root/bench/next-edit edited.o ${2:-edit}"
-    cp f1.o edited.o
+    cp "${3:-f1.o}" edited.o
 }
 
 # over_host_link_ms COMMAND PREPARE...: the host link varies by more than we add to it, so each run is
