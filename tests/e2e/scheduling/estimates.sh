@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # A job is given the memory that the last one like it took, and not that of one with the same name.
+# shellcheck disable=SC2016 # The quoted text is the tools' own.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 export SYCLINK_EXECUTOR=./node SYCLINK_EXECUTOR_MIN_MS=0
