@@ -58,7 +58,7 @@ typedef enum {
 enum { MODE_EXACT, MODE_INCREMENTAL, MODE_COUNT };
 
 /* What piece_size = auto stands for, where there are pieces at all. */
-enum { USUAL_PIECE_SIZE = 1500 };
+enum { USUAL_PIECE_SIZE = 5000 };
 
 /* Whose value of a request's setting a shared daemon uses. */
 typedef enum {
