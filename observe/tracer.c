@@ -200,12 +200,13 @@ bool tracer_run(const Strings *command, bool with_filter, Recorder *recorder, in
     close(ends[1]);
     if (child < 0)
         return false;
-    if (ptrace(PTRACE_SEIZE, child, NULL, options) != 0 || !signal_ready(line)
-        || !await_ready(line)) {
+    if (ptrace(PTRACE_SEIZE, child, NULL, options) != 0 || !signal_ready(line)) {
         fd_close(&line);
         process_wait(child);
         return false;
     }
+    /* From here on any signal stops the child until we let it go on, so we must not wait for its
+     * byte first. It is read afterwards, and tells whether the command began at all. */
     *wait_status = follow(&(Tracer){ recorder, { .arena = recorder->arena } }, child);
-    return true;
+    return await_ready(line);
 }
