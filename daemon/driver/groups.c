@@ -8,6 +8,7 @@
  * it takes from its file, so the pieces that an edit has not touched run no tool at all. */
 #include "daemon/driver/groups.h"
 
+#include "daemon/driver/obstacles.h"
 #include "daemon/driver/wanted.h"
 #include "daemon/program/outline.h"
 #include "daemon/program/resolve.h"
@@ -60,32 +61,6 @@ static void keep_listed_kernels(Program *program)
         }
 }
 
-static const char *module_obstacle(Arena *arena, const Module *module, const ModuleChoices *chosen)
-{
-    const Symbol *symbols = module->summary.symbols.items;
-    vec_each (choice, &chosen->choices) {
-        const Symbol *symbol = &symbols[choice->symbol];
-        if (symbol->flags & SYMBOL_CALLS_INDIRECTLY)
-            return text_format(arena, "%s has an indirect call", module->name);
-        if (construct_needs_whole_program(symbol->unsupported))
-            return text_format(arena, "%s uses %s", module->name,
-                               construct_name(symbol->unsupported));
-        if (choice->role == ROLE_ELSEWHERE && symbol->linkage == LINKAGE_WEAK)
-            return text_format(arena, "a weak definition in %s is overridden", module->name);
-        vec_each (reference, &symbol->references)
-            if (construct_needs_whole_program(symbols[*reference].unsupported))
-                return text_format(arena, "%s uses %s", module->name,
-                                   construct_name(symbols[*reference].unsupported));
-    }
-    /* llvm-link always takes these lists, and with them kernels that belong to other groups. */
-    vec_each (list, &module->lists)
-        vec_each (reference, &symbols[*list].references)
-            if (symbols[*reference].flags & SYMBOL_KERNEL)
-                return text_format(arena, "%s lists a kernel in %s", module->name,
-                                   symbols[*list].name);
-    return NULL;
-}
-
 typedef struct {
     Graph *graph;
     bool may_go_by_outlines;
@@ -132,7 +107,7 @@ static bool goes_by_outline(const Grouping *grouping, const Closure *closure)
     return closure->modules.items[0]->outline.count && !closure->has_spec_constants;
 }
 
-static const char *add_group(Grouping *grouping, const Closure *closure, Groups *groups)
+static void add_group(Grouping *grouping, const Closure *closure, Groups *groups)
 {
     Arena *arena = grouping->graph->arena;
     Group group = { .label = closure_describe(arena, closure),
@@ -144,16 +119,12 @@ static const char *add_group(Grouping *grouping, const Closure *closure, Groups 
     vec_push(arena, &group.modules, value_of_blob(arena, text, ".ll"));
     for (size_t i = 0; i < closure->modules.count; i++) {
         const Module *module = closure->modules.items[i];
-        const char *obstacle = module_obstacle(arena, module, &closure->choices.items[i]);
-        if (obstacle)
-            return obstacle;
         Value *value = value_of_blob(arena, module->blob, ".bc");
         if (i == 0 && goes_by_outline(grouping, closure))
             value->taken_part = digest_of_taken(grouping, module, &wanted);
         vec_push(arena, &group.modules, value);
     }
     vec_push(arena, groups, group);
-    return NULL;
 }
 
 /* Pieces pay where an image is slow to compile. They would only slow a cold JIT link down. */
@@ -192,7 +163,11 @@ bool groups_find(Graph *graph, const Chain *chain, Groups *groups, const char **
         return err->kind == ERR_INPUT;
     }
     Grouping grouping = { .graph = graph, .may_go_by_outlines = chain_has_only_known_flags(chain) };
-    for (size_t i = 0; i < closures.count && !*obstacle; i++)
-        *obstacle = add_group(&grouping, &closures.items[i], groups);
+    vec_each (closure, &closures) {
+        *obstacle = closure_obstacle(graph->arena, closure);
+        if (*obstacle)
+            break;
+        add_group(&grouping, closure, groups);
+    }
     return true;
 }

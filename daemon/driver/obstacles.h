@@ -1,0 +1,8 @@
+/* What keeps a part of a program from being linked on its own. */
+#pragma once
+
+#include "daemon/program/closure.h"
+
+/* Why the vendor's tools might make other code of this closure alone than of the whole program, as
+ * a message for the user; NULL if they would not. */
+const char *closure_obstacle(Arena *arena, const Closure *closure);
