@@ -22,6 +22,8 @@ export SYCLINK_DIR=$work/cache SYCLINK_CONFIG=$work/config SYCLINK_IDLE_TIMEOUT=
 sanitizer_options=log_path=$work/sanitizer:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
 # A shim that an observed tool runs has our getenv hook loaded before the sanitizer.
 sanitizer_options+=:verify_asan_link_order=0
+# This check measures the whole text at each call, which makes a walk through a large one quadratic.
+sanitizer_options+=:intercept_strstr=0
 export ASAN_OPTIONS=$sanitizer_options UBSAN_OPTIONS=$sanitizer_options TSAN_OPTIONS=$sanitizer_options
 cleanups=()
 
