@@ -107,6 +107,28 @@ static bool goes_by_outline(const Grouping *grouping, const Closure *closure)
     return closure->modules.items[0]->outline.count && !closure->has_spec_constants;
 }
 
+/* The first definition that llvm-link meets is the one that it takes. So the device libraries come
+ * last and in the driver's order, as they do in the whole program. */
+static Closure in_link_order(Arena *arena, const Closure *closure, const Modules *libraries)
+{
+    Closure ordered = *closure;
+    ordered.modules = (Modules){ 0 };
+    ordered.choices = (ClosureChoices){ 0 };
+    Positions places = { 0 };
+    for (uint32_t place = 0; place < closure->modules.count; place++)
+        if (closure->modules.items[place]->use != USE_LIBRARY)
+            vec_push(arena, &places, place);
+    vec_each (library, libraries)
+        for (uint32_t place = 0; place < closure->modules.count; place++)
+            if (closure->modules.items[place] == *library)
+                vec_push(arena, &places, place);
+    vec_each (place, &places) {
+        vec_push(arena, &ordered.modules, closure->modules.items[*place]);
+        vec_push(arena, &ordered.choices, closure->choices.items[*place]);
+    }
+    return ordered;
+}
+
 static void add_group(Grouping *grouping, const Closure *closure, Groups *groups)
 {
     Arena *arena = grouping->graph->arena;
@@ -163,11 +185,17 @@ bool groups_find(Graph *graph, const Chain *chain, Groups *groups, const char **
         return err->kind == ERR_INPUT;
     }
     Grouping grouping = { .graph = graph, .may_go_by_outlines = chain_has_only_known_flags(chain) };
+    Modules libraries = { 0 };
+    vec_each (module, &program.modules)
+        if ((*module)->use == USE_LIBRARY)
+            vec_push(graph->arena, &libraries, *module);
     vec_each (closure, &closures) {
         *obstacle = closure_obstacle(graph->arena, closure);
         if (*obstacle)
             break;
-        add_group(&grouping, closure, groups);
+        LOCAL_ARENA(local);
+        Closure ordered = in_link_order(local, closure, &libraries);
+        add_group(&grouping, &ordered, groups);
     }
     return true;
 }

@@ -1,5 +1,7 @@
 #include "daemon/driver/obstacles.h"
 
+#include "daemon/program/demangle.h"
+
 static const char *module_obstacle(Arena *arena, const Module *module, const ModuleChoices *chosen)
 {
     const Symbol *symbols = module->summary.symbols.items;
@@ -10,8 +12,6 @@ static const char *module_obstacle(Arena *arena, const Module *module, const Mod
         if (construct_needs_whole_program(symbol->unsupported))
             return text_format(arena, "%s uses %s", module->name,
                                construct_name(symbol->unsupported));
-        if (choice->role == ROLE_ELSEWHERE && symbol->linkage == LINKAGE_WEAK)
-            return text_format(arena, "a weak definition in %s is overridden", module->name);
         vec_each (reference, &symbol->references)
             if (construct_needs_whole_program(symbols[*reference].unsupported))
                 return text_format(arena, "%s uses %s", module->name,
@@ -26,10 +26,38 @@ static const char *module_obstacle(Arena *arena, const Module *module, const Mod
     return NULL;
 }
 
+static bool has_name(const Closure *closure, const Global *global)
+{
+    for (size_t i = 0; i < closure->modules.count; i++)
+        vec_each (choice, &closure->choices.items[i].choices)
+            if (closure->modules.items[i]->globals[choice->symbol] == global)
+                return true;
+    return false;
+}
+
+/* For a group, llvm-link takes the first definition that it meets, even a weak one that nothing in
+ * its own file uses. A device library's does no harm, since those are linked last. */
+static const char *weak_obstacle(Arena *arena, const Module *module, const Closure *closure)
+{
+    if (module->use == USE_LIBRARY)
+        return NULL;
+    vec_each (position, &module->overridden)
+        if (has_name(closure, module->globals[*position]))
+            return text_format(arena, "the weak definition of '%.200s' in %s is overridden",
+                               demangle(arena, module->summary.symbols.items[*position].name),
+                               module->name);
+    return NULL;
+}
+
 const char *closure_obstacle(Arena *arena, const Closure *closure)
 {
-    const char *obstacle = NULL;
-    for (size_t i = 0; i < closure->modules.count && !obstacle; i++)
-        obstacle = module_obstacle(arena, closure->modules.items[i], &closure->choices.items[i]);
-    return obstacle;
+    for (size_t i = 0; i < closure->modules.count; i++) {
+        const Module *module = closure->modules.items[i];
+        const char *obstacle = module_obstacle(arena, module, &closure->choices.items[i]);
+        if (!obstacle)
+            obstacle = weak_obstacle(arena, module, closure);
+        if (obstacle)
+            return obstacle;
+    }
+    return NULL;
 }

@@ -5,14 +5,21 @@
 #include <ctype.h>
 
 /* For each name, the last of the closure's modules that needs it. Nothing comes before the first,
- * which may be large, and is the same for all pieces of a file. */
+ * which may be large, and is the same for all pieces of a file. A device library also needs
+ * what prevails over a definition of its own, or it would use that one. */
 static Map last_users(Arena *arena, const Closure *closure)
 {
     Map users = { .arena = arena };
-    for (size_t place = 1; place < closure->modules.count; place++)
-        vec_each (symbol, &closure->modules.items[place]->summary.symbols)
+    for (size_t place = 1; place < closure->modules.count; place++) {
+        Module **module = &closure->modules.items[place];
+        const Symbol *symbols = (*module)->summary.symbols.items;
+        vec_each (symbol, &(*module)->summary.symbols)
             if (symbol->linkage == LINKAGE_UNDEFINED)
-                map_put(&users, symbol->name, (void *)&closure->modules.items[place]);
+                map_put(&users, symbol->name, (void *)module);
+        vec_each (choice, &closure->choices.items[place].choices)
+            if ((*module)->use == USE_LIBRARY && choice->role == ROLE_ELSEWHERE)
+                map_put(&users, symbols[choice->symbol].name, (void *)module);
+    }
     return users;
 }
 
@@ -23,6 +30,8 @@ Wanted wanted_symbols(Arena *arena, const Closure *closure)
     for (size_t place = 0; place < closure->modules.count; place++) {
         Module **module = &closure->modules.items[place];
         vec_each (choice, &closure->choices.items[place].choices) {
+            if (choice->role == ROLE_ELSEWHERE)
+                continue;
             const Symbol *symbol = &(*module)->summary.symbols.items[choice->symbol];
             Module **last_user = map_get(&users, symbol->name);
             bool is_used_later =

@@ -4,12 +4,14 @@
 #include "daemon/program/program.h"
 #include "proto/engine/job.h"
 
+typedef VEC(ModuleChoices) ClosureChoices;
+
 /* The roots of one image, and everything that they reach. */
 typedef struct {
     Sites roots;
-    Modules modules;            /* those that it draws on, the first root's first */
-    VEC(ModuleChoices) choices; /* for each of `modules`, what becomes of the symbols reached */
-    Strings aspects;            /* the optional device features that any of it uses */
+    Modules modules;        /* those that it draws on, the first root's first */
+    ClosureChoices choices; /* for each of `modules`, what becomes of the symbols reached */
+    Strings aspects;        /* the optional device features that any of it uses */
     bool has_spec_constants;
     uint64_t weight; /* of all that it takes */
     bool is_piece;   /* it was cut from a larger image */

@@ -23,9 +23,10 @@ typedef struct {
     VEC(Digest) outline; /* a digest of each symbol, then one of the rest; most modules have none */
 
     /* Set by program_resolve. */
-    bool included;    /* it takes part whole, so its kernels are roots */
-    Global **globals; /* for each symbol; NULL for a local one */
-    Positions lists;  /* LLVM's own, such as llvm.used */
+    bool included;        /* it takes part whole, so its kernels are roots */
+    Global **globals;     /* for each symbol; NULL for a local one */
+    Positions lists;      /* LLVM's own, such as llvm.used */
+    Positions overridden; /* its weak definitions that do not prevail */
 
     /* Marks of program_closure, each the number of a walk. */
     uint32_t *visits;   /* for each symbol, the last walk that met it */

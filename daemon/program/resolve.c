@@ -115,6 +115,14 @@ static void fill_from(Program *program, ModuleUse use)
         }
 }
 
+static void note_overridden(Program *program, Module *module)
+{
+    each_site (site, module)
+        if (site_symbol(site)->linkage == LINKAGE_WEAK
+            && module->globals[site.index]->definition.module != module)
+            vec_push(program->arena, &module->overridden, site.index);
+}
+
 static void add_root(Program *program, Global *global)
 {
     if (!global->is_root)
@@ -171,5 +179,7 @@ bool program_resolve(Program *program, Error *err)
         return false;
     fill_from(program, USE_LIBRARY);
     fill_from(program, USE_MEMBER);
+    vec_each (module, &program->modules)
+        note_overridden(program, *module);
     return choose_roots(program, err);
 }
