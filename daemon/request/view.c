@@ -12,6 +12,7 @@
 #include "cache/key.h"
 #include "daemon/request/client_paths.h"
 #include "daemon/request/harmless.h"
+#include "daemon/request/hashing.h"
 
 #include <inttypes.h>
 
@@ -83,10 +84,12 @@ static bool hash_one(void *context, size_t index, int fd, int error, Error *err)
         spot->content = "unreadable";
         return true;
     }
-    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)
-        || !file_memo_identify(session->services->memo, session->algorithm, fd, &status, &facts)
-        || fstat(fd, &status) != 0)
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return fail(err, ERR_STALE, "%s cannot be read any more", spot->question.path);
+    if (!hashing_identify(session, spot->question.path, fd, &facts, err))
+        return false;
+    if (fstat(fd, &status) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot read %s", spot->question.path);
     FileStamp now = file_stamp_of(&status);
     /* The content that was there is gone, so no state may ever equal this one. */
     if (!file_stamp_equal(&now, &spot->question.facts.stamp))

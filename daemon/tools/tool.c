@@ -8,6 +8,7 @@
 #include "cache/key.h"
 #include "daemon/request/client_files.h"
 #include "daemon/request/harmless.h"
+#include "daemon/request/hashing.h"
 #include "daemon/request/policy.h"
 #include "daemon/schedule/flights.h"
 #include "daemon/schedule/scheduler.h"
@@ -101,20 +102,13 @@ bool tool_is_unchanged(const Tool *tool, Error *err)
 bool tool_file_digest(Session *session, const char *path, Digest *digest, Error *err)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0)
+    if (fd < 0)
         return fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
-    FileStamp stamp = file_stamp_of(&status);
-    Digest key = digest_of(session->algorithm, (Bytes){ (const char *)&stamp, sizeof stamp });
-    Flight flight;
     FileFacts facts;
-    if (!flight_begin(session->services->flights, &session->share, &key, &flight, err))
+    if (!hashing_identify(session, path, fd, &facts, err))
         return false;
-    bool ok = file_memo_identify(session->services->memo, session->algorithm, fd, &status, &facts)
-           || fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
-    flight_end(&flight);
     *digest = facts.id.digest;
-    return ok;
+    return true;
 }
 
 typedef struct {

@@ -1,0 +1,19 @@
+#include "daemon/request/hashing.h"
+
+#include "daemon/schedule/flights.h"
+
+bool hashing_identify(Session *session, const char *path, int fd, FileFacts *facts, Error *err)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    FileStamp stamp = file_stamp_of(&status);
+    Digest key = digest_of(session->algorithm, (Bytes){ (const char *)&stamp, sizeof stamp });
+    Flight flight;
+    if (!flight_begin(session->services->flights, &session->share, &key, &flight, err))
+        return false;
+    bool ok = file_memo_identify(session->services->memo, session->algorithm, fd, &status, facts)
+           || fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    flight_end(&flight);
+    return ok;
+}
