@@ -33,8 +33,8 @@
     X(REMOTE_ERRORS,  "remote_errors",  "Failed requests to it, and damaged entries") \
     X(REMOTE_UPLOADS, "remote_uploads", "Results uploaded") \
     X(UPLOADS_LOST,   "remote_uploads_lost", "Results that could not be uploaded") \
-    X(CLUSTER_JOBS,   "cluster_jobs",   "AOT compiles that a node ran") \
-    X(CLUSTER_FALLBACKS, "cluster_fallbacks", "AOT compiles that came back to run locally") \
+    X(CLUSTER_JOBS,   "cluster_jobs",   "Jobs that a node ran") \
+    X(CLUSTER_FALLBACKS, "cluster_fallbacks", "Jobs that came back to run locally") \
     X(PASSTHROUGH,    "passthrough",    "Commands run uncached, for these reasons:") \
     PASSTHROUGH_REASONS(X)
 

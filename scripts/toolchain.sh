@@ -8,6 +8,10 @@ LLVM_BIN=$(llvm-config-22 --bindir 2>/dev/null || true)
 PATH=${LLVM_BIN:+$LLVM_BIN:}$PATH:$TOOLCHAIN/dpcpp/bin:$TOOLCHAIN/cuda/bin:/usr/sbin
 export LLVM_BIN TOOLCHAIN
 
+# What DPC++ needs to link for NVIDIA and AMD.
+# shellcheck disable=SC2034 # For the tests and benchmarks.
+cuda_flag=--cuda-path=$TOOLCHAIN/cuda12 rocm_flag=--rocm-device-lib-path=$TOOLCHAIN/rocm/lib/amdgcn/bitcode
+
 # DPCPP_ROOT is empty when there is no DPC++.
 DPCPP_ROOT=
 if icpx_path=$(command -v icpx); then

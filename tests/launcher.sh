@@ -35,6 +35,8 @@ expect_prints() { expect_equal "$(run_dpcpp "$1")" "${2:-$printed}"; }
 same_as_plain() {
     icpx -fsycl "$@" -o app >/dev/null
     mv app plain
+    # The plain driver leaves images behind: the new one always, the old one for NVIDIA and AMD.
+    rm -f "$TMPDIR"/app-* "$TMPDIR"/*-{sm_,gfx}*
     syclink icpx -fsycl "$@" -o app >/dev/null
     cmp plain app
     is_empty "$TMPDIR" || fail "left in TMPDIR: $(ls "$TMPDIR")"

@@ -7,7 +7,7 @@
 
 static bool has_role(const Job *job, JobRole role)
 {
-    return job && !job->each_of && job->row->role == role;
+    return job && !job_expands(job) && job->row->role == role;
 }
 
 static bool links_only_needed(const Job *job)
@@ -30,15 +30,29 @@ Job *chain_last(const Chain *chain)
     return chain->rest.items[chain->rest.count - 1];
 }
 
+static bool includes_role(const Chain *chain, JobRole role)
+{
+    vec_each (job, &chain->rest)
+        if ((*job)->row->role == role)
+            return true;
+    return false;
+}
+
+/* For NVIDIA and AMD the driver always keeps external functions, but each image is complete. */
+static bool exports_functions(const Chain *chain, const Job *post_link)
+{
+    if (job_option(post_link, "-allow-device-image-dep"))
+        return true;
+    return !strings_contain(&post_link->args, "-emit-only-kernels-as-entry-points")
+        && !includes_role(chain, JOB_TO_GPU_CODE);
+}
+
 static const char *find_chain(const Graph *graph, Segment segment, Job *post_link, Chain *chain)
 {
     static const char unknown[] = "the driver's jobs have an unknown shape";
     Arena *arena = graph->arena;
     if (!job_option(post_link, "-split="))
         return "device code splitting is off";
-    if (!strings_contain(&post_link->args, "-emit-only-kernels-as-entry-points")
-        || job_option(post_link, "-allow-device-image-dep"))
-        return "functions are exported between images";
     Job *job = post_link;
     do {
         job = job->inputs.count ? segment_producer(segment, job->inputs.items[0]) : NULL;
@@ -53,6 +67,8 @@ static const char *find_chain(const Graph *graph, Segment segment, Job *post_lin
             vec_push(arena, &chain->rest, later);
             strings_append(arena, &written, &later->outputs);
         }
+    if (exports_functions(chain, post_link))
+        return "functions are exported between images";
     const Job *last = chain_last(chain);
     if (!has_role(last, JOB_COMPILE_WRAPPER))
         return unknown;
@@ -78,10 +94,7 @@ const char *chains_find(const Graph *graph, Segment segment, Chains *chains)
 
 bool chain_is_aot(const Chain *chain)
 {
-    vec_each (job, &chain->rest)
-        if ((*job)->row->role == JOB_AOT)
-            return true;
-    return false;
+    return includes_role(chain, JOB_AOT);
 }
 
 bool chain_splits_by_kernel(const Chain *chain)

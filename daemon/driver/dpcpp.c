@@ -83,6 +83,22 @@ bool dpcpp_variable_has_side_effect(const char *variable)
     return text_starts_with(variable, "CC_PRINT_") || text_starts_with(variable, "CC_LOG_");
 }
 
+Strings dpcpp_without_front_end_paths(Arena *arena, const Strings *args)
+{
+    static const char *const joined[] = { "-fdebug-compilation-dir=*",
+                                          "-fcoverage-compilation-dir=*", NULL };
+    static const char *const separate[] = { "-dumpdir",           "-main-file-name",
+                                            "-resource-dir",      "-internal-isystem",
+                                            "-dwarf-debug-flags", NULL };
+    Strings kept = { 0 };
+    for (size_t i = 0; i < args->count; i++)
+        if (text_matches_any(args->items[i], separate))
+            i++;
+        else if (!text_matches_any(args->items[i], joined))
+            vec_push(arena, &kept, args->items[i]);
+    return kept;
+}
+
 bool dpcpp_links_each_file_alone(const Strings *args)
 {
     return strings_contain(args, "-fno-sycl-rdc") || strings_contain(args, "-fno-gpu-rdc");

@@ -18,6 +18,9 @@ bool dpcpp_is_banner(const char *line);
 const char *dpcpp_find_side_effect(const Strings *words);
 /* Whether a NAME=VALUE or NAME does the same. */
 bool dpcpp_variable_has_side_effect(const char *variable);
+/* The arguments of a `clang -cc1` that compiles IR, less those that only its front end reads and
+ * that name the user's folder, objects or output. The same image then hits in any link. */
+Strings dpcpp_without_front_end_paths(Arena *arena, const Strings *args);
 /* Whether the link happens inside each compile. */
 bool dpcpp_links_each_file_alone(const Strings *args);
 /* The linker script that the driver writes for these arguments, though not under -###; or NULL. */

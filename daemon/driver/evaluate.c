@@ -55,7 +55,7 @@ static void add_job(Evaluation *evaluation, Job *job)
     vec_each (name, &job->inputs) {
         if (graph_value(evaluation->graph, *name))
             continue;
-        bool is_its_list = job->each_of && text_equal(*name, job->each_of);
+        bool is_its_list = strings_contain(&job->each_of, *name);
         add_waiter(is_its_list ? &evaluation->expanders : &evaluation->readers, *name, job);
         job->missing_inputs++;
     }
@@ -109,7 +109,8 @@ static Strings with_replaced(Arena *arena, const Strings *texts, const char *old
     return replaced;
 }
 
-static Job *part_for_item(Arena *arena, const Job *whole, const char *item, size_t number)
+/* `items` has the names of the items of each of the job's lists. */
+static Job *part_for_item(Arena *arena, const Job *whole, const Strings *items, size_t number)
 {
     const char *results = whole->outputs.items[0];
     const char *result = text_format(arena, "%s#%zu%s", results, number, whole->item_extension);
@@ -118,14 +119,18 @@ static Job *part_for_item(Arena *arena, const Job *whole, const char *item, size
                    .path = whole->path,
                    .args = whole->args,
                    .outputs = strings_of(arena, result),
-                   .item = item,
+                   .item = items[0].items[number],
                    .item_number = number,
                    .prepared = whole->prepared };
-    vec_each (name, &whole->inputs)
-        vec_push(arena, &part->inputs, text_equal(*name, whole->each_of) ? item : *name);
+    strings_append(arena, &part->inputs, &whole->inputs);
     Strings *args = &part->prepared.args;
-    *args = with_replaced(arena, args, temp_argument(arena, whole->each_of),
-                          temp_argument(arena, item));
+    for (size_t i = 0; i < whole->each_of.count; i++) {
+        const char *list = whole->each_of.items[i], *item = items[i].items[number];
+        vec_each (name, &part->inputs)
+            if (text_equal(*name, list))
+                *name = item;
+        *args = with_replaced(arena, args, temp_argument(arena, list), temp_argument(arena, item));
+    }
     *args = with_replaced(arena, args, temp_argument(arena, results), temp_argument(arena, result));
     return part;
 }
@@ -133,13 +138,17 @@ static Job *part_for_item(Arena *arena, const Job *whole, const char *item, size
 static bool expand(Evaluation *evaluation, Job *job, Error *err)
 {
     Arena *arena = evaluation->graph->arena;
-    Strings items = { 0 };
-    if (!find_items(evaluation, job->each_of, &items, err))
-        return false;
+    Strings *items = arena_array(arena, Strings, job->each_of.count);
+    for (size_t i = 0; i < job->each_of.count; i++) {
+        if (!find_items(evaluation, job->each_of.items[i], &items[i], err))
+            return false;
+        if (items[i].count != items[0].count)
+            return decline(err, COUNTER_PASS_UNKNOWN_JOB, "llvm-foreach over uneven lists");
+    }
     Job *gather = arena_new(arena, Job);
     *gather = (Job){ .row = &gather_job, .outputs = job->outputs };
-    for (size_t i = 0; i < items.count; i++) {
-        Job *part = part_for_item(arena, job, items.items[i], i);
+    for (size_t i = 0; i < items[0].count; i++) {
+        Job *part = part_for_item(arena, job, items, i);
         vec_push(arena, &job->parts, part);
         vec_push(arena, &gather->inputs, part->outputs.items[0]);
         add_job(evaluation, part);
@@ -193,7 +202,7 @@ static bool start_tool(Evaluation *evaluation, Job *job, Actions *actions, Error
 static bool start(Evaluation *evaluation, Job *job, Actions *actions, Error *err)
 {
     Graph *graph = evaluation->graph;
-    if (job->each_of)
+    if (job_expands(job))
         return expand(evaluation, job, err);
     Row inputs = { 0 };
     vec_each (name, &job->inputs)

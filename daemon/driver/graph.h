@@ -11,7 +11,7 @@ typedef struct {
     const char *label;            /* of the code that its jobs work on */
     Jobs jobs;                    /* in the driver's order */
     Map values;                   /* what the temporary files hold so far, by name */
-    Map tools;                    /* those identified so far, by path */
+    Map tools;                    /* those identified so far */
     struct HeadStart *head_start; /* may have done one of the jobs already; or NULL */
     bool renumbers_names;         /* in its SPIR-V, as spirv_names.c describes */
 } Graph;

@@ -32,12 +32,39 @@ static bool only_compiles_wrapper(const Job *job)
         && !strings_find_match(&job->args, side_files);
 }
 
+/* Whatever its name, the host compiler is given the header that the device pass has written. */
+static bool is_host_pass(const Job *job)
+{
+    for (size_t i = 0; i + 1 < job->args.count; i++)
+        if (text_equal(job->args.items[i], "-include") && *job->args.items[i + 1] == *TEMP_OPEN)
+            return true;
+    return false;
+}
+
+/* For NVIDIA and AMD, programs that have other uses elsewhere also work on each image. */
+static const VendorTool *row_for_each_image(const Job *job)
+{
+    const char *program = path_base(job->path);
+    const char **language = job_value_after(job, "-x");
+    if (dpcpp_is_compiler(program)) {
+        bool compiles_ir = language && text_equal(*language, "ir");
+        return compiles_ir && strings_contain(&job->args, "-cc1") ? &gpu_compile_job : NULL;
+    }
+    if (text_equal(program, "clang-offload-bundler") && !strings_contain(&job->args, "-unbundle"))
+        return &gpu_bundle_job;
+    return vendor_tool_named(program);
+}
+
 /* NULL for a program that we do not know. */
 static const VendorTool *row_for(const Job *job, const Policy *policy)
 {
     static const char *const compile_helpers[] = { "append-file", "as", "clang-offload-bundler",
                                                    NULL };
     const char *program = path_base(job->path);
+    if (job_expands(job))
+        return row_for_each_image(job);
+    if (is_host_pass(job))
+        return &client_job;
     if (dpcpp_is_compiler(program)) {
         /* clang -cc1 has too many options to vet. */
         bool cannot_be_confined = policy->confines_jobs && strings_contain(&job->args, "-cc1");
@@ -59,6 +86,32 @@ static const char *only_temp(Arena *arena, const char *arg)
     return names.count == 1 ? names.items[0] : NULL;
 }
 
+/* The temporary files that follow `prefix` in `options`. Anything else there becomes "". */
+static Strings temps_after(Arena *arena, const Strings *options, const char *prefix)
+{
+    Strings names = { 0 };
+    vec_each (option, options) {
+        const char *value = text_after(*option, prefix);
+        if (!value)
+            continue;
+        const char *name = only_temp(arena, value);
+        bool is_whole = name && text_equal(value, temp_argument(arena, name));
+        vec_push(arena, &names, is_whole ? name : "");
+    }
+    return names;
+}
+
+/* The driver uses each list's own name as the placeholder for its items. */
+static bool are_own_placeholders(const Strings *lists, const Strings *placeholders)
+{
+    if (!lists->count || lists->count != placeholders->count)
+        return false;
+    for (size_t i = 0; i < lists->count; i++)
+        if (!*lists->items[i] || !text_equal(lists->items[i], placeholders->items[i]))
+            return false;
+    return true;
+}
+
 /* Turns `llvm-foreach OPTIONS -- COMMAND` into COMMAND. */
 static bool unwrap_foreach(Arena *arena, Job *job)
 {
@@ -69,26 +122,26 @@ static bool unwrap_foreach(Arena *arena, Job *job)
                                          "--out-ext=*",
                                          "--jobs=*",
                                          NULL };
-    Job options = *job;
-    Strings temps = { 0 };
     size_t count = 0;
-    for (; count < job->args.count && text_matches_any(job->args.items[count], known); count++)
-        arg_temps(arena, job->args.items[count], &temps);
-    options.args.count = count;
-    const char *list = job_option(&options, "--in-file-list="),
-               *item = job_option(&options, "--in-replace=");
-    const char *results = job_option(&options, "--out-file-list="),
-               *result = job_option(&options, "--out-replace=");
-    const char *extension = job_option(&options, "--out-ext=");
-    if (count + 1 >= job->args.count || !text_equal(job->args.items[count], "--")
-        || temps.count != 4 || !list || !item || !results || !result || !extension
-        || !text_equal(list, item) || !text_equal(results, result))
+    while (count < job->args.count && text_matches_any(job->args.items[count], known))
+        count++;
+    if (count + 1 >= job->args.count || !text_equal(job->args.items[count], "--"))
         return false;
-    job->each_of = only_temp(arena, list);
+    Job own = *job;
+    own.args.count = count;
+    Strings lists = temps_after(arena, &own.args, "--in-file-list=");
+    Strings items = temps_after(arena, &own.args, "--in-replace=");
+    Strings results = temps_after(arena, &own.args, "--out-file-list=");
+    Strings result = temps_after(arena, &own.args, "--out-replace=");
+    const char *extension = job_option(&own, "--out-ext=");
+    if (!extension || results.count != 1 || !are_own_placeholders(&lists, &items)
+        || !are_own_placeholders(&results, &result))
+        return false;
+    job->each_of = lists;
     job->item_extension = text_format(arena, ".%s", extension);
     job->path = job->args.items[count + 1];
     job->args = strings_tail(&job->args, count + 2);
-    return job->each_of;
+    return true;
 }
 
 static void find_files(Arena *arena, Job *job, Map *seen)
@@ -119,11 +172,11 @@ static void redirect_final_output(Arena *arena, Job *job, size_t position)
 static bool has_understood_outputs(Arena *arena, Job *job)
 {
     if (!job_runs_in_client(job)) {
-        bool has_one_output = job->each_of || job->row->role == JOB_TRANSFORM;
+        bool has_one_output = job_expands(job) || job->row->role == JOB_TRANSFORM;
         return has_one_output ? job->outputs.count == 1 : job->outputs.count >= 1;
     }
     if (job->row->role != JOB_HOST_LINK)
-        return !job->each_of;
+        return !job_expands(job);
     const char **output = job_value_after(job, "-o");
     const char *linked = only_temp(arena, output ? *output : NULL);
     vec_each (name, &job->outputs)
@@ -131,7 +184,7 @@ static bool has_understood_outputs(Arena *arena, Job *job)
             job->linker_script = *name;
         else if (!linked || !text_equal(*name, linked))
             return false;
-    return !job->each_of;
+    return !job_expands(job);
 }
 
 bool jobs_from_list(Arena *arena, const JobList *list, const Policy *policy, Jobs *jobs, Error *err)
@@ -152,6 +205,8 @@ bool jobs_from_list(Arena *arena, const JobList *list, const Policy *policy, Job
             return decline(err, COUNTER_PASS_UNKNOWN_JOB, "%s", job.path);
         if (job.row->role == JOB_COMPILE_WRAPPER)
             redirect_final_output(arena, &job, jobs->count);
+        if (job.row == &gpu_compile_job)
+            job.args = dpcpp_without_front_end_paths(arena, &job.args);
         find_files(arena, &job, &seen);
         if (!has_understood_outputs(arena, &job))
             return decline(err, COUNTER_PASS_SIDE_FILES, "%s writes other files", job.path);

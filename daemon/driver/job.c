@@ -5,6 +5,11 @@ bool job_runs_in_client(const Job *job)
     return job->row->role == JOB_IN_CLIENT || job->row->role == JOB_HOST_LINK;
 }
 
+bool job_expands(const Job *job)
+{
+    return job->each_of.count > 0;
+}
+
 bool job_lists_members(const Job *job)
 {
     return job->row->role == JOB_UNBUNDLE && strings_contain(&job->args, "-type=aoo");

@@ -15,11 +15,12 @@ struct Job {
     const char *destination;   /* the user's file that its one output is; else NULL */
     const char *linker_script; /* a temporary file that the driver itself would have written */
 
-    /* Under llvm-foreach, it expands into a job for each item of `each_of`, one of its inputs. Its
-     * one output lists their results. */
-    const char *each_of, *item_extension;
+    /* Under llvm-foreach, some of its inputs are lists of one length, and it expands into a job
+     * for each place in them. Its one output lists their results. */
+    Strings each_of;
+    const char *item_extension;
     VEC(Job *) parts;
-    /* Of such a part: the input that is its item, and that item's place in the list. */
+    /* Of such a part: the input that is its item of the first list, and its place there. */
     const char *item;
     size_t item_number;
 
@@ -32,6 +33,8 @@ struct Job {
 typedef VEC(Job) Jobs;
 
 bool job_runs_in_client(const Job *job);
+/* Whether it stands under llvm-foreach. */
+bool job_expands(const Job *job);
 /* Whether it unbundles an archive, and so writes a list of the members' code. */
 bool job_lists_members(const Job *job);
 /* What follows `prefix` in the first argument that has it, or NULL. */

@@ -61,6 +61,14 @@ static bool renumber_names(Session *session, Blob **spirv, Error *err)
     return true;
 }
 
+/* For NVIDIA and AMD, the driver gives sycl-post-link's table the ending of bitcode. */
+static bool writes_table(const Job *job, const char *extension)
+{
+    if (job->row->role == JOB_POST_LINK)
+        return !strings_contain(&job->args, "-ir-output-only");
+    return job_lists_members(job) || text_equal(extension, ".table");
+}
+
 bool job_action_results(const Graph *graph, const Job *job, Row *results, Error *err)
 {
     NamedBlobs files = tool_job_outputs(graph->session, job->action);
@@ -74,8 +82,8 @@ bool job_action_results(const Graph *graph, const Job *job, Row *results, Error 
         if (is_renumbered && !renumber_names(graph->session, &blob, err))
             return false;
         Value *value = value_of_blob(graph->arena, blob, extension);
-        bool is_table = job_lists_members(job) || text_equal(extension, ".table");
-        if (is_table && !value_parse_table(graph->session, blob, &files, &value, err))
+        if (writes_table(job, extension)
+            && !value_parse_table(graph->session, blob, &files, &value, err))
             return false;
         value->label = job->item ? job->action->label : NULL;
         vec_push(graph->arena, results, value);

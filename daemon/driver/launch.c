@@ -3,6 +3,7 @@
 #include "base/program_search.h"
 #include "daemon/driver/evaluate.h"
 #include "daemon/driver/incremental.h"
+#include "daemon/driver/libspirv.h"
 #include "daemon/driver/plan.h"
 #include "daemon/driver/prepare.h"
 #include "daemon/driver/probe.h"
@@ -142,7 +143,8 @@ static bool plan_and_run(Launch *launch, Speculation *speculation, Error *err)
     Plan plan = { 0 };
     bool has_plan = probe_check_flags(&invocation->args, err)
                  && client_temp_folder(invocation->session, &invocation->temp_folder, err)
-                 && plan_get(invocation, &launch->bundles, speculation, &plan, err);
+                 && plan_get(invocation, &launch->bundles, speculation, &plan, err)
+                 && libspirv_find(invocation->session, &plan.jobs, err);
     begin_journal(invocation, &plan.jobs);
     if (!has_plan)
         return false;

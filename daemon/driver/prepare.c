@@ -10,7 +10,9 @@
 static bool identify_tool(Graph *graph, Job *job, Error *err)
 {
     Session *session = graph->session;
-    job->prepared.tool = map_get(&graph->tools, job->path);
+    /* One program can be two tools, as clang is for the host and for a GPU. */
+    const char *name = text_format(graph->arena, "%s\n%s", job->row->tool->name, job->path);
+    job->prepared.tool = map_get(&graph->tools, name);
     if (job->prepared.tool)
         return true;
     const char *search_path = session_getenv(session, "PATH"), *cwd = session->request.cwd;
@@ -22,7 +24,7 @@ static bool identify_tool(Graph *graph, Job *job, Error *err)
         return decline(err, COUNTER_PASS_DRIVER_ERROR, "cannot find %s", job->path);
     if (!tool_identify(session, job->row->tool, path, &job->prepared.tool, err))
         return false;
-    map_put(&graph->tools, job->path, (void *)job->prepared.tool);
+    map_put(&graph->tools, name, (void *)job->prepared.tool);
     return true;
 }
 
@@ -88,8 +90,8 @@ static Content content_of(Segment segment, const char *name)
     const Job *producer = segment_producer(segment, name);
     if (!producer)
         return CONTENT_ANY;
-    return producer->each_of || job_lists_members(producer) ? CONTENT_TABLE
-                                                            : producer->row->outputs;
+    return job_expands(producer) || job_lists_members(producer) ? CONTENT_TABLE
+                                                                : producer->row->outputs;
 }
 
 /* The job list comes from the client. Tables and lists name files, and the IR that clang compiles
@@ -97,13 +99,13 @@ static Content content_of(Segment segment, const char *name)
 static bool reads_only_own_lists(Arena *arena, Segment segment, const Job *job)
 {
     bool is_choosy = job->row->inputs != CONTENT_ANY;
-    if (is_choosy && (job->prepared.inputs.count || job->each_of))
+    if (is_choosy && (job->prepared.inputs.count || job_expands(job)))
         return false;
     vec_each (arg, &job->args) {
         Strings names = { 0 };
         arg_temps(arena, *arg, &names);
         bool is_list = **arg == '@';
-        if (is_list && (!names.count || job->each_of))
+        if (is_list && (!names.count || job_expands(job)))
             return false;
         Content needed = is_list ? CONTENT_TABLE : job->row->inputs;
         vec_each (name, &names)

@@ -59,8 +59,9 @@ static void add_command_to_key(const Job *job, Map *names, Key *key)
 static void add_job_to_key(const Graph *graph, const Job *job, Map *names, Key *key)
 {
     key_text(key, "job", job->row->tool->name);
-    key_text(key, "each of", job->each_of ? name_in_key(names, job->each_of) : "");
-    key_text(key, "item", job->each_of ? job->item_extension : "");
+    vec_each (list, &job->each_of)
+        key_text(key, "each of", name_in_key(names, *list));
+    key_text(key, "item", job_expands(job) ? job->item_extension : "");
     add_command_to_key(job, names, key);
     vec_each (input, &job->inputs) {
         const Value *value = graph_value(graph, *input);

@@ -144,7 +144,7 @@ bool unbundle_if_sure(Graph *graph, Bundles *bundles, Job *job, Error *err)
 {
     const char *input = job_option(job, "-input=");
     /* What an earlier job wrote is no file of the user's. */
-    if (!input || job->inputs.count || job->each_of)
+    if (!input || job->inputs.count || job_expands(job))
         return true;
     Strings paths = strings_of(graph->arena, input);
     if (!bundles_load(bundles, &paths, err))

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "daemon/tools/aot_tools.h"
+#include "daemon/tools/gpu_tools.h"
 #include "daemon/tools/tool_scan.h"
 
 static void scan_objcopy_and_settings(ToolScan *scan, const char *tool_path)
@@ -28,6 +29,21 @@ static const ActionKind emit = {
     .built = COUNTER_IMAGES_BUILT,
     .reused = COUNTER_IMAGES_REUSED,
 };
+static const ActionKind gpu_emit = {
+    .name = "image",
+    .work = WORK_DEVICE,
+    .estimate = ESTIMATE_AS_COMPILE,
+    .is_shared = true,
+    .may_run_on_node = true,
+    .shows_progress = true,
+    .built = COUNTER_IMAGES_BUILT,
+    .reused = COUNTER_IMAGES_REUSED,
+};
+static const ActionKind packing = { .name = "packing",
+                                    .work = WORK_DEVICE,
+                                    .estimate = ESTIMATE_AS_COMPILE,
+                                    .is_shared = true,
+                                    .may_run_on_node = true };
 /* These read host code too, so a host-only edit runs them. */
 static const ActionKind extraction = { .name = "extraction", .work = WORK_BOOKKEEPING };
 
@@ -61,6 +77,9 @@ const VendorTool vendor_tools[] = {
       .role = JOB_TO_SPIRV, .action = &emit, .is_in_every_link = true },
     { .tool = &ocloc_tool, .role = JOB_AOT, .action = &aot_action },
     { .tool = &opencl_aot_tool, .role = JOB_AOT, .action = &aot_action },
+    { .tool = &ptxas_tool, .role = JOB_AOT, .action = &aot_action },
+    { .tool = &gpu_lld_tool, .role = JOB_AOT, .action = &aot_action },
+    { .tool = &fatbinary_tool, .role = JOB_PACK, .action = &packing },
     { .tool = TOOL("clang-offload-wrapper", NULL,
            "-o", "-o=*", "-host", "-host=*", "-target=*", "-kind=sycl", "-batch", "-offload-compress",
            "-offload-compression-level=*", "-offload-compression-threshold=*", "-compile-opts=*",
@@ -75,6 +94,12 @@ const VendorTool vendor_tools[] = {
 };
 /* clang-format on */
 
+const VendorTool gpu_compile_job = { .tool = &gpu_clang_tool,
+                                     .role = JOB_TO_GPU_CODE,
+                                     .action = &gpu_emit };
+const VendorTool gpu_bundle_job = { .tool = &gpu_bundler_tool,
+                                    .role = JOB_PACK,
+                                    .action = &packing };
 const VendorTool client_job = { .role = JOB_IN_CLIENT };
 const VendorTool host_link_job = { .role = JOB_HOST_LINK };
 const VendorTool gather_job = { .role = JOB_GATHER, .outputs = CONTENT_TABLE };

@@ -15,7 +15,9 @@ typedef enum {
     JOB_POST_LINK,       /* splits the program into images */
     JOB_TRANSFORM,       /* rearranges a table; always done by us */
     JOB_TO_SPIRV,        /* translates one image */
+    JOB_TO_GPU_CODE,     /* compiles one image to PTX, or to AMD's IR */
     JOB_AOT,             /* compiles one image for a device */
+    JOB_PACK,            /* puts one compiled image into its vendor's container */
     JOB_WRAP,            /* puts the images into host IR */
     JOB_COMPILE_WRAPPER, /* makes an object of that */
     JOB_OTHER,           /* a cached step that needs nothing special */
@@ -35,6 +37,8 @@ typedef struct {
 
 /* In the order in which a link uses them, and then one with no tool. */
 extern const VendorTool vendor_tools[];
+/* For clang and the bundler where they work on each image. */
+extern const VendorTool gpu_compile_job, gpu_bundle_job;
 /* For jobs that are no vendor's device tool. */
 extern const VendorTool client_job, host_link_job, gather_job;
 

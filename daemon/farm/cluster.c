@@ -78,6 +78,7 @@ static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err
         .tool_name = job->tool->kind->name,
         .tool_path = job->tool->path,
         .label = action->label,
+        .kind_name = action->kind->name,
         .identity = job->tool->identity,
         .key = action->key,
         .env = environment_for_node(session, job->tool),
@@ -177,9 +178,15 @@ bool cluster_run(Session *session, Action *action)
 bool cluster_ping(Session *session, const char **node, Error *err)
 {
     Digest none = { .algorithm = DIGEST_XXH3 };
-    ClusterJob job = {
-        "", "", "", none, none, .required_output = "", .ignored_variables = "", .ignored_paths = ""
-    };
+    ClusterJob job = { .tool_name = "",
+                       .tool_path = "",
+                       .label = "",
+                       .identity = none,
+                       .key = none,
+                       .required_output = "",
+                       .ignored_variables = "",
+                       .ignored_paths = "",
+                       .kind_name = "" };
     Trip trip = { .memory = MEMORY_HEADROOM,
                   .queue_patience_ns = PING_PATIENCE_SECONDS * NS_PER_SECOND };
     ClusterResult result;

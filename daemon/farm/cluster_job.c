@@ -16,6 +16,7 @@ Bytes cluster_job_encode(const ClusterJob *job, Arena *arena)
     put_strings(&out, &job->outputs);
     put_text(&out, job->ignored_variables);
     put_text(&out, job->ignored_paths);
+    put_text(&out, job->kind_name);
     return buffer_bytes(&out);
 }
 
@@ -35,6 +36,7 @@ bool cluster_job_decode(Bytes encoded, Arena *arena, ClusterJob *job)
     job->outputs = get_strings(&in, arena);
     job->ignored_variables = get_text(&in);
     job->ignored_paths = get_text(&in);
+    job->kind_name = get_text(&in);
     return !in.failed;
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t timeout_seconds;
     Strings outputs;
     const char *ignored_variables, *ignored_paths;
+    const char *kind_name; /* of its action, which is part of its key */
 } ClusterJob;
 
 typedef struct {

@@ -10,6 +10,7 @@
 #include "daemon/farm/parcel.h"
 #include "daemon/schedule/workers.h"
 #include "daemon/tools/aot_tools.h"
+#include "daemon/tools/gpu_tools.h"
 #include "daemon/tools/tool_run.h"
 
 #include <limits.h>
@@ -48,6 +49,8 @@ static bool find_tool(Session *session, const ClusterJob *job, const Tool **tool
 {
     Arena *arena = session->arena;
     const ToolKind *kind = aot_tool_named(job->tool_name);
+    if (!kind)
+        kind = gpu_tool_named(job->tool_name);
     if (!kind)
         return fail(err, ERR_INPUT, "its syclink does not know %s", job->tool_name);
     Strings own = { 0 };
@@ -90,7 +93,8 @@ static bool run_job(Session *session, ClusterResult *result, NamedBlobs *outputs
                          .required_output = *job.required_output ? job.required_output : NULL };
     if (!find_tool(session, &job, &tool_job.tool, err))
         return false;
-    Action *action = tool_job_action(session, &aot_action, job.label, &tool_job);
+    ActionKind kind = { .name = job.kind_name, .work = WORK_DEVICE };
+    Action *action = tool_job_action(session, &kind, job.label, &tool_job);
     if (!digest_equal(&action->key, &job.key))
         return fail(err, ERR_INPUT, "%s",
                     job.depends_on_host_cpu ? "it has another CPU, and the job has no -march"

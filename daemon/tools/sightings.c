@@ -61,6 +61,9 @@ static bool is_incidental(Session *session, const Setup *setup, const Sight *sig
         && (text_equal(sight->path, session->request.cwd)
             || (previous_folder && text_equal(sight->path, previous_folder))))
         return true;
+    /* ptxas lists its TMPDIR to clear away its own files. */
+    if (setup->is_vendors[sight->program] && text_equal(sight->path, setup->temporary))
+        return true;
     /* In our folder it inherits no descriptors, so these are its own pipes. */
     if (setup->stand_in && text_starts_with(sight->path, "/dev/fd/"))
         return true;

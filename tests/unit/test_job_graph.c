@@ -100,7 +100,10 @@ static void assert_graph(const char *name, const ExpectedJob *expected, size_t c
         assert_string_equal(strings_join(arena, &job->outputs, " "), expected[i].outputs);
         assert_string_equal(writers_of_inputs(arena, &jobs, job), expected[i].after);
         const char *expands =
-            job->each_of ? text_format(arena, "%s to %s", job->each_of, job->item_extension) : "";
+            job_expands(job)
+                ? text_format(arena, "%s to %s", strings_join(arena, &job->each_of, " and "),
+                              job->item_extension)
+                : "";
         assert_string_equal(expands, expected[i].expands);
         assert_int_equal(job_runs_in_client(job), expected[i].role == JOB_HOST_LINK);
         if (i + 1 < count)

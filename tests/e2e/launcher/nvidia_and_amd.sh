@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Each stage of an image for NVIDIA or AMD is cached, shared and run on a node.
+# shellcheck source=tests/builds.sh
+. "$(dirname "$0")/../../builds.sh"
+# shellcheck source=tests/farm.sh
+. "$root/tests/farm.sh"
+need nginx
+need_toolchain cuda12
+need_toolchain rocm
+start_nginx
+export SYCLINK_REMOTE=http://127.0.0.1:$nginx_port
+flags=(-O2 '-fsycl-targets=nvidia_gpu_sm_90,amd_gpu_gfx90a,spir64' "$cuda_flag" "$rocm_flag")
+expect_cached_by_image 2 "${flags[@]}"
+
+# On another machine and in another folder, only the edited image is compiled, by a node.
+next_machine
+mkdir elsewhere && cd elsewhere
+write_library "${flags[@]}"
+write_image one 10 "${flags[@]}"
+SYCLINK_EXECUTOR=env SYCLINK_EXECUTOR_MIN_MS=0 same_as_plain "${link[@]}"
+expect_counts aot_built=2 cluster_jobs=6 cluster_fallbacks=0 remote_errors=0
+unset SYCLINK_REMOTE
+
+# The entry points in the PTX, and the kernel descriptors in AMD's code objects.
+gpu_kernels() { strings "$1" | grep -oE '\.entry _ZTS\w+|_ZTS\w+\.kd' | sort -u; }
+export SYCLINK_MODE=incremental
+syclink icpx -fsycl "${link[@]}" -o grouped
+expect_counts groups_built=6
+expect_equal "$(gpu_kernels grouped)" "$(gpu_kernels plain)"
+expect_equal "$(gpu_kernels grouped | wc -l)" 4
+write_image one 1 "${flags[@]}"
+syclink icpx -fsycl "${link[@]}" -o grouped
+expect_counts groups_built=3 groups_reused=3
+unset SYCLINK_MODE
+
+# The compile of a source in the same command reads libspirv too.
+same_as_plain "${link[@]/callee.o/callee.cpp}" -fPIC
+expect_counts passthrough=0
