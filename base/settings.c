@@ -19,6 +19,8 @@ const SettingRow setting_rows[SETTING_COUNT] = {
         "Link with no daemon and no store", 0, SHARED_USERS },
     [SETTING_COMPILER_LAUNCHER] = { "compiler_launcher", SCOPE_CLIENT, TYPE_TEXT, "",
         "The launcher hands plain compiles to this program, such as ccache", 0, SHARED_USERS },
+    [SETTING_REQUIRE] = { "require", SCOPE_REQUEST, TYPE_SWITCH, "off",
+        "A SYCL link that would run uncached fails instead, with the reason", 0, SHARED_USERS },
     [SETTING_MODE] = { "mode", SCOPE_REQUEST, TYPE_MODE, "exact",
         "The launcher's output: exact (the plain bytes) or incremental (faster edits)", 0, SHARED_USERS },
     [SETTING_PIECE_SIZE] = { "piece_size", SCOPE_REQUEST, TYPE_PIECE_SIZE, "auto",

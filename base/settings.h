@@ -9,6 +9,7 @@ typedef enum {
     SETTING_SOCKET_OWNER,
     SETTING_DISABLE,
     SETTING_COMPILER_LAUNCHER,
+    SETTING_REQUIRE,
     SETTING_MODE,
     SETTING_PIECE_SIZE,
     SETTING_TOOL_TIMEOUT,
@@ -101,6 +102,9 @@ bool settings_set(Settings *settings, SettingId id, const char *text, const char
 bool settings_import(Settings *settings, const Strings *variables, Arena *arena, Error *err);
 /* The settings of one scope as NAME=VALUE. */
 Strings settings_export(const Settings *settings, SettingScope scope, Arena *arena);
+
+/* How each refusal under the setting `require` starts. */
+#define REQUIRE_REFUSAL "SYCLINK_REQUIRE is on, and this link cannot be cached: "
 
 /* Whether piece_size is auto, which leaves the images of a JIT target whole. */
 bool settings_cut_only_aot(const Settings *settings);

@@ -23,3 +23,21 @@ bool counter_is_passthrough_reason(Counter counter)
 #undef X
     return is_reason[counter];
 }
+
+const char *counter_way_out(Counter reason)
+{
+    static const char *const ways_out[COUNTER_COUNT] = {
+        [COUNTER_PASS_FAULT] = "run syclink doctor, and read daemon.log in the store",
+        [COUNTER_PASS_DRIVER_ERROR] = "make sure that the same command succeeds with -### added",
+        [COUNTER_PASS_UNKNOWN_JOB] =
+            "leave out the target or flag that adds this job; the command with -### shows them all",
+        [COUNTER_PASS_SIDE_FILES] = "leave out the flag or variable that prints or keeps more",
+        [COUNTER_PASS_WRAPPER] =
+            "have the wrapper run `syclink icpx`, or put libexec/syclink/compilers on its PATH",
+        [COUNTER_PASS_NEW_DRIVER] = "build with --no-offload-new-driver; upstream clang needs "
+                                    "libexec/syclink/shims on PATH",
+        [COUNTER_PASS_NOT_ALLOWED] =
+            "ask the daemon's administrator, or use a daemon of your own by unsetting the socket",
+    };
+    return ways_out[reason];
+}

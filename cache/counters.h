@@ -70,3 +70,6 @@ extern const CounterRow counter_rows[COUNTER_COUNT];
 /* COUNTER_NONE when the name is unknown. */
 Counter counter_find(const char *name);
 bool counter_is_passthrough_reason(Counter counter);
+/* What the user can do about a link that ran uncached for this reason. NULL where the command was
+ * no device link. */
+const char *counter_way_out(Counter reason);

@@ -22,7 +22,8 @@ int command_link(Client *client, const Strings *args)
         daemon_ask(client, &request, START_IF_NEEDED, &answer);
         if (answer.outcome == OUTCOME_DONE)
             return answer.status;
-        daemon_report_bypass(client, &answer);
+        if (!daemon_report_bypass(client, &answer))
+            return 1;
     }
     return daemon_ask_once(client, &request);
 }

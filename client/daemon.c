@@ -207,10 +207,17 @@ void daemon_count_later(Client *client, const char *counter)
         fd_write_all(fd, bytes_of(text_format(client->arena, "%s\n", counter)));
 }
 
-void daemon_report_bypass(Client *client, const Answer *answer)
+bool daemon_report_bypass(Client *client, const Answer *answer)
 {
-    if (answer->outcome != OUTCOME_DECLINED)
-        fprintf(stderr, "syclink: warning: linking without the cache: %s\n", answer->err.message);
+    if (answer->outcome == OUTCOME_DECLINED)
+        return true;
+    if (client->settings.of[SETTING_REQUIRE].number) {
+        fprintf(stderr, "syclink: error: " REQUIRE_REFUSAL "%s\n  run syclink doctor\n",
+                answer->err.message);
+        return false;
+    }
+    fprintf(stderr, "syclink: warning: linking without the cache: %s\n", answer->err.message);
     if (answer->outcome == OUTCOME_LOST)
         daemon_count_later(client, "passthrough_no_daemon");
+    return true;
 }

@@ -11,7 +11,8 @@ void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answ
 /* Has a private `syclinkd --once` serve the request. Returns the exit status. */
 int daemon_ask_once(Client *client, const Request *request);
 
-/* Warns that a link goes uncached, if something is wrong, and sees that it is counted. */
-void daemon_report_bypass(Client *client, const Answer *answer);
+/* Warns that a link goes uncached, if something is wrong, and sees that it is counted. Returns
+ * false, having printed an error, where the setting `require` forbids that. */
+bool daemon_report_bypass(Client *client, const Answer *answer);
 /* Adds one to a counter, without waiting for a daemon or starting one. */
 void daemon_count_later(Client *client, const char *counter);

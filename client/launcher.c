@@ -29,7 +29,8 @@ static int ask_or_become(Client *client, const char *name, const Strings *args)
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     if (answer.outcome == OUTCOME_DONE)
         return answer.status;
-    daemon_report_bypass(client, &answer);
+    if (!daemon_report_bypass(client, &answer))
+        return 1;
     const char *path = getenv("PATH");
     if (answer.outcome == OUTCOME_DECLINED && answer.use_shims && path)
         setenv("PATH",

@@ -187,6 +187,11 @@ static bool has_understood_outputs(Arena *arena, Job *job)
     return !job_expands(job);
 }
 
+static bool decline_unknown(const Job *job, Error *err)
+{
+    return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a job of %s is not understood", job->path);
+}
+
 bool jobs_from_list(Arena *arena, const JobList *list, const Policy *policy, Jobs *jobs, Error *err)
 {
     vec_each (command, &list->commands)
@@ -199,10 +204,10 @@ bool jobs_from_list(Arena *arena, const JobList *list, const Policy *policy, Job
         Job job = { .path = command->items[0], .args = strings_tail(command, 1) };
         bool is_foreach = text_equal(path_base(job.path), "llvm-foreach");
         if (is_foreach && !unwrap_foreach(arena, &job))
-            return decline(err, COUNTER_PASS_UNKNOWN_JOB, "%s", job.path);
+            return decline_unknown(&job, err);
         job.row = row_for(&job, policy);
         if (!job.row)
-            return decline(err, COUNTER_PASS_UNKNOWN_JOB, "%s", job.path);
+            return decline_unknown(&job, err);
         if (job.row->role == JOB_COMPILE_WRAPPER)
             redirect_final_output(arena, &job, jobs->count);
         if (job.row == &gpu_compile_job)

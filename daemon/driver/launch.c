@@ -109,10 +109,10 @@ static bool run_jobs(Launch *launch, Error *err)
 }
 
 /* Only the plan can tell the output for sure. A link that never had one goes on record under the
- * word after a lone -o, if there is one. */
+ * word after a lone -o, or else under the driver's default. */
 static const char *output_name(const Invocation *invocation, const Jobs *jobs)
 {
-    const char *output = NULL;
+    const char *output = "a.out";
     for (size_t i = 0; i + 1 < invocation->args.count; i++)
         if (text_equal(invocation->args.items[i], "-o"))
             output = invocation->args.items[i + 1];
@@ -126,8 +126,6 @@ static void begin_journal(const Invocation *invocation, const Jobs *jobs)
 {
     Journal *journal = &invocation->session->journal;
     const char *output = output_name(invocation, jobs);
-    if (!output)
-        return;
     journal_add_factor(journal, "setting", "mode",
                        invocation->session->settings.of[SETTING_MODE].text);
     const char *joined = text_format(invocation->arena, "-o%s", output);

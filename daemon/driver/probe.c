@@ -9,7 +9,8 @@
 bool probe_check_flags(const Strings *words, Error *err)
 {
     const char *found = dpcpp_find_side_effect(words);
-    return !found || decline(err, COUNTER_PASS_SIDE_FILES, "%s", found);
+    return !found
+        || decline(err, COUNTER_PASS_SIDE_FILES, "%s makes the driver print or keep more", found);
 }
 
 /* A wrapper may choose flags and variables, which the list and the driver's environment then show.
@@ -150,6 +151,16 @@ static bool check_observation(const Invocation *invocation, const Observation *s
     return true;
 }
 
+/* As a line to add to a message, or "". */
+static const char *first_error(Arena *arena, Bytes printed)
+{
+    Strings lines = text_split(arena, printed.data, "\n");
+    vec_each (line, &lines)
+        if (strstr(*line, "error: "))
+            return text_format(arena, "\n  %s", *line);
+    return "";
+}
+
 bool probe_driver(const Invocation *invocation, Probe *probe, Error *err)
 {
     Arena *arena = invocation->arena;
@@ -163,7 +174,8 @@ bool probe_driver(const Invocation *invocation, Probe *probe, Error *err)
     if (run.result.wait_status != 0
         || !job_list_parse(run.result.transcript, invocation->temp_folder, arena, &probe->list)
         || strstr(probe->list.warnings, "error: "))
-        return decline(err, COUNTER_PASS_DRIVER_ERROR, "the driver gave no job list");
+        return decline(err, COUNTER_PASS_DRIVER_ERROR, "the driver gave no job list%s",
+                       first_error(arena, run.result.transcript));
     const char *real = path_real(arena, probe->list.installed_dir);
     const char *installed_dir = real ? real : probe->list.installed_dir;
     if (run.is_observed)

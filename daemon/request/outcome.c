@@ -97,16 +97,40 @@ static Verdict verdict_of(const Session *session, bool ok, const Error *err)
     return (Verdict){ err->kind == ERR_CANCELLED ? "cancelled" : "uncached", COUNTER_NONE };
 }
 
-bool outcome_record(Session *session, bool ok, const Error *err)
+/* NULL unless the request ends in a device link that runs uncached. */
+static const char *way_out_of(const Error *err)
+{
+    if (err->kind == ERR_DECLINED)
+        return counter_way_out((Counter)err->decline_reason);
+    if (err->kind == ERR_SYSTEM || err->kind == ERR_STALE)
+        return counter_way_out(COUNTER_PASS_FAULT);
+    return NULL;
+}
+
+/* Adds the cause to the journal, and turns an uncached link into an error where that is asked. */
+static void explain_failure(Session *session, Error *err)
+{
+    const char *way_out = way_out_of(err);
+    bool is_refused = way_out && session->settings.of[SETTING_REQUIRE].number;
+    if (is_refused)
+        error_set(err, ERR_INPUT, REQUIRE_REFUSAL "%s\n  %s", err->message, way_out);
+    if (*err->message)
+        journal_add_remark(&session->journal, text_copy(session->arena, err->message));
+    if (way_out && !is_refused)
+        journal_add_remark(&session->journal,
+                           text_format(session->arena, "To have it cached, %s.", way_out));
+}
+
+bool outcome_record(Session *session, bool ok, Error *err)
 {
     bool will_start_over = !ok && err->kind == ERR_STALE && !session->careful;
     if (will_start_over)
         return false;
+    if (!ok)
+        explain_failure(session, err);
     Verdict verdict = verdict_of(session, ok, err);
     Journal *journal = &session->journal;
     journal->outcome = verdict.name;
-    if (!ok && *err->message)
-        journal_add_remark(journal, text_copy(session->arena, err->message));
     if (*journal->output)
         activity_publish(session, "link_finished", json_pack("{ss}", "outcome", journal->outcome));
     if (session_is_rehearsal(session))
@@ -115,4 +139,15 @@ bool outcome_record(Session *session, bool ok, const Error *err)
     if (*journal->output && session->services->store)
         save_journal(session);
     return ok;
+}
+
+bool outcome_record_uncached(Session *session, Error *err)
+{
+    outcome_record(session, false, err);
+    if (err->kind == ERR_DECLINED) {
+        session_count(session, (Counter)err->decline_reason, 1);
+        return true;
+    }
+    vec_push(session->arena, &session->reply.spoiled_outputs, session->journal.output);
+    return false;
 }

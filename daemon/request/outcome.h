@@ -7,8 +7,12 @@
 void outcome_begin(Session *session, const char *output);
 /* Names a file that the link reads, and what stands for its content. `watch` waits for these. */
 void outcome_add_input(Session *session, const char *path, const Digest *content);
-/* Returns `ok`. */
-bool outcome_record(Session *session, bool ok, const Error *err);
+/* Returns `ok`. Under the setting `require`, what would end in an uncached link becomes ERR_INPUT.
+ */
+bool outcome_record(Session *session, bool ok, Error *err);
+/* For a link that the client makes or has made without the cache, and so need not be declined.
+ * `err` is the ERR_DECLINED that says why. Fails only under `require`, and removes the output. */
+bool outcome_record_uncached(Session *session, Error *err);
 
 /* An output's name in the store's notes: its absolute path, tidied. "" stands for the last link. */
 Bytes outcome_note_name(const Session *session, const char *output);

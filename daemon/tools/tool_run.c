@@ -27,7 +27,7 @@ typedef struct {
     const ToolJob *job;
     const char *name; /* of the tool */
     Step next;
-    const char *reason; /* for leaving our own folder, as in "writes x.log" */
+    const char *reason; /* for leaving our own folder or not being stored, as in "writes x.log" */
 } Run;
 
 static void go_on_to(Run *run, Step step, const char *reason)
@@ -89,6 +89,7 @@ static void finish(Run *run, const NamedBlobs *outputs, Bytes reads, const char 
     if (!obstacle)
         return;
     run->action->is_unstorable = true;
+    run->reason = obstacle;
     session_count(session, COUNTER_JOBS_UNCACHED, 1);
     /* Each image would name another file. */
     if (!atomic_exchange(&run->job->tool->experience->has_warned, true))
@@ -279,6 +280,8 @@ static bool run_job(Session *session, Action *action, Error *err)
         return false;
     if (run.next == STEP_CONFIRM_FAILURE && !confirm_failure(&run, err))
         return false;
+    if (action->is_unstorable && session->settings.of[SETTING_REQUIRE].number)
+        return fail(err, ERR_INPUT, REQUIRE_REFUSAL "%s %s", run.name, run.reason);
     return true;
 }
 

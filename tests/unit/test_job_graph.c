@@ -264,9 +264,10 @@ static void an_unknown_tool_is_declined_by_name(void **state)
     (void)state;
     LOCAL_ARENA(arena);
     assert_declined(arena, edited(arena, "jit", "/sycl-post-link", "/sycl-polish"),
-                    COUNTER_PASS_UNKNOWN_JOB, "/opt/dpcpp/bin/compiler/sycl-polish");
+                    COUNTER_PASS_UNKNOWN_JOB,
+                    "a job of /opt/dpcpp/bin/compiler/sycl-polish is not understood");
     assert_declined(arena, edited(arena, "aot", "/ocloc", "/aoc"), COUNTER_PASS_UNKNOWN_JOB,
-                    "/usr/bin/aoc");
+                    "a job of /usr/bin/aoc is not understood");
     assert_declined(arena, edited(arena, "jit", "/usr/bin/ld", "/opt/clang-linker-wrapper"),
                     COUNTER_PASS_NEW_DRIVER, "clang-linker-wrapper hides the device link");
 }
@@ -286,7 +287,8 @@ static void an_unknown_use_of_llvm_foreach_is_declined(void **state)
     LOCAL_ARENA(arena);
     for (size_t i = 0; i < COUNT_OF(edits); i++)
         assert_declined(arena, edited(arena, "jit", edits[i].old, edits[i].replacement),
-                        COUNTER_PASS_UNKNOWN_JOB, "/opt/dpcpp/bin/compiler/llvm-foreach");
+                        COUNTER_PASS_UNKNOWN_JOB,
+                        "a job of /opt/dpcpp/bin/compiler/llvm-foreach is not understood");
 }
 
 static void a_job_with_a_file_too_many_is_declined(void **state)
