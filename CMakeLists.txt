@@ -106,16 +106,23 @@ foreach(program syclink syclink-observe)
     endif()
 endforeach()
 
-# Other people's programs load this, so it can bring no sanitizer along.
+# Other people's programs load these, so they can bring no sanitizer along.
 add_library(getenv-hook MODULE observe/hook/getenv_hook.c observe/calls.c)
-target_compile_options(getenv-hook PRIVATE -fno-sanitize=all)
-target_link_options(getenv-hook PRIVATE -fno-sanitize=all)
 target_link_libraries(getenv-hook PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(getenv-hook PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${helper_folder}
-    INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
+add_library(exec-hook MODULE client/hook/exec_hook.c)
+# A wrapper may enter a container with an older C library, so this asks for no version of it.
+target_link_options(exec-hook PRIVATE -nostdlib)
+target_link_libraries(exec-hook PRIVATE -Wl,--no-as-needed -l:libdl.so.2)
+foreach(hook getenv-hook exec-hook)
+    target_compile_options(${hook} PRIVATE -fno-sanitize=all)
+    target_link_options(${hook} PRIVATE -fno-sanitize=all)
+    set_target_properties(${hook} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${helper_folder}
+        INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
+endforeach()
 
 # The launcher uses aot-shims, since the native linker's bytes are not the plain compiler's.
-set(shims shims/ocloc shims/opencl-aot aot-shims/ocloc aot-shims/opencl-aot)
+set(shims shims/ocloc shims/opencl-aot aot-shims/ocloc aot-shims/opencl-aot
+    compilers/icpx compilers/icx compilers/dpcpp)
 if(SYCLINK_ENGINE)
     glob_sources(sources daemon/engine daemon/engine/passes)
     add_executable(syclink-engine ${sources})

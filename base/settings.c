@@ -18,7 +18,7 @@ const SettingRow setting_rows[SETTING_COUNT] = {
     [SETTING_DISABLE] = { "disable", SCOPE_CLIENT, TYPE_SWITCH, "off",
         "Link with no daemon and no store", 0, SHARED_USERS },
     [SETTING_COMPILER_LAUNCHER] = { "compiler_launcher", SCOPE_CLIENT, TYPE_TEXT, "",
-        "The launcher hands plain compiles to this program, such as ccache", 0, SHARED_USERS },
+        "The launcher hands compiles to this program, such as ccache", 0, SHARED_USERS },
     [SETTING_REQUIRE] = { "require", SCOPE_REQUEST, TYPE_SWITCH, "off",
         "A SYCL link that would run uncached fails instead, with the reason", 0, SHARED_USERS },
     [SETTING_MODE] = { "mode", SCOPE_REQUEST, TYPE_MODE, "exact",

@@ -2,6 +2,7 @@
 
 #include "base/response_file.h"
 #include "client/daemon.h"
+#include "client/launcher_checks.h"
 
 #include <stdio.h>
 
@@ -82,10 +83,11 @@ int command_doctor(Client *client, const Strings *args)
     if (client->settings.of[SETTING_DISABLE].number)
         printf("note     nothing is cached, because %s sets `disable`\n",
                client->settings.of[SETTING_DISABLE].origin);
+    bool is_sound = launcher_check(client);
     fflush(stdout);
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     if (answer.outcome == OUTCOME_DONE)
-        return answer.status;
+        return is_sound ? answer.status : 1;
     printf("PROBLEM  there is no daemon, so links run uncached: %s\n"
            "         set SYCLINK_DIR to a folder that you can write, and check SYCLINK_SOCKET\n",
            answer.err.message);

@@ -221,3 +221,16 @@ bool daemon_report_bypass(Client *client, const Answer *answer)
         daemon_count_later(client, "passthrough_no_daemon");
     return true;
 }
+
+int daemon_record_uncached(Client *client, const char *counter, const char *output,
+                           const char *reason)
+{
+    Strings args = strings_of(client->arena, counter, output, reason);
+    Request request = request_create(client, "uncached", &args);
+    Answer answer;
+    daemon_ask(client, &request, START_IF_NEEDED, &answer);
+    /* An older shared daemon does not know the command, and that must not fail the link. */
+    if (answer.outcome == OUTCOME_DONE)
+        return client->settings.of[SETTING_REQUIRE].number ? answer.status : 0;
+    return daemon_report_bypass(client, &answer) ? 0 : 1;
+}

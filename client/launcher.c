@@ -3,12 +3,16 @@
 #include "base/files.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
+#include "client/catcher.h"
 #include "client/daemon.h"
+#include "client/wrapper.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+/* Set for the compiler_launcher, which may come back to us, as ccache does with CCACHE_PREFIX. */
+#define HANDED_ON_VARIABLE "SYCLINK_HANDED_ON"
 
 static int become(const Strings *command)
 {
@@ -42,64 +46,81 @@ static int ask_or_become(Client *client, const char *name, const Strings *args)
     return become(&client->original);
 }
 
-static bool is_dpcpp_name(const char *program)
+/* A syclink further out counts the command that it was given. */
+static int pass_on(Client *client, const Strings *command, const char *counter)
 {
-    const char *name = path_base(program);
-    return strstr(name, "icpx") || strstr(name, "icx") || strstr(name, "dpcpp")
-        || strstr(name, "clang");
+    if (!catcher_is_active() && !getenv(HANDED_ON_VARIABLE))
+        daemon_count_later(client, counter);
+    catcher_release(client->arena);
+    return become(command);
 }
 
-/* Reading a pipe would take its text away from the compiler. */
-static bool expand_if_safe(Arena *arena, const Strings *command, Strings *expanded)
+static const char *reason_to_pass(const Compiler *compiler)
 {
-    struct stat status;
-    vec_each (arg, command)
-        if (**arg == '@' && (stat(*arg + 1, &status) != 0 || !S_ISREG(status.st_mode)))
-            return false;
-    Error ignored;
-    return response_files_expand(arena, command, expanded, &ignored);
+    return compiler->is_driver ? "passthrough_no_device_link" : "passthrough_other_compiler";
 }
 
-/* NULL when the command may hold a device link. */
-static const char *reason_to_pass(const Strings *command, bool is_compile)
+static int get_behind(Client *client, const Compiler *compiler)
 {
-    static const char *const sycl[] = { "-fsycl", "-fsycl-targets=*", "-fsycl-link*", NULL };
-    static const char *const links_early[] = { "-fno-sycl-rdc", "-fno-gpu-rdc", "-fsycl-link*",
-                                               NULL };
-    static const char *const stops_early[] = {
-        "-E", "-S", "-M", "-MM", "-fsyntax-only", "-fsycl-device-only", NULL
-    };
-    if (!is_dpcpp_name(command->items[0]))
-        return "passthrough_other_compiler";
-    bool uses_sycl =
-        strings_find_match(command, sycl) || strstr(path_base(command->items[0]), "dpcpp");
-    if (!uses_sycl || strings_find_match(command, stops_early)
-        || (is_compile && !strings_find_match(command, links_early)))
-        return "passthrough_no_device_link";
-    return NULL;
+    if (catcher_is_active())
+        return become(&compiler->command);
+    return wrapper_run(client, compiler);
+}
+
+/* A compile that also links device code comes back to us if the compiler cache misses. */
+static int hand_to_compiler_launcher(Client *client, Compiler compiler, Strings launcher)
+{
+    strings_append(client->arena, &launcher, &compiler.command);
+    compiler.command = launcher;
+    bool is_disabled = client->settings.of[SETTING_DISABLE].number;
+    if (!is_disabled && !compiler.may_link && !catcher_is_active())
+        daemon_count_later(client, reason_to_pass(&compiler));
+    setenv(HANDED_ON_VARIABLE, "1", 1);
+    if (compiler.may_link && !is_disabled)
+        return get_behind(client, &compiler);
+    catcher_release(client->arena);
+    return become(&compiler.command);
+}
+
+static int pass_unread(Client *client, const Strings *command)
+{
+    const char *output = "a.out";
+    for (size_t i = 1; i + 1 < command->count; i++)
+        if (text_equal(command->items[i], "-o"))
+            output = command->items[i + 1];
+    int status = daemon_record_uncached(client, "passthrough_driver_error", output,
+                                        "a response file is missing, malformed, or no plain file");
+    return status ? status : become(command);
+}
+
+static int link_with_driver(Client *client, const Compiler *compiler)
+{
+    wrapper_report_link();
+    catcher_release(client->arena);
+    if (!compiler->is_readable)
+        return pass_unread(client, &compiler->command);
+    client->original = compiler->command;
+    return ask_or_become(client, "launch", &compiler->words);
 }
 
 int command_launch(Client *client, const Strings *command)
 {
     Arena *arena = client->arena;
-    client->original = *command;
-    Strings expanded;
-    bool is_readable = expand_if_safe(arena, command, &expanded);
-    bool is_compile = strings_contain(is_readable ? &expanded : command, "-c");
-    const char *reason =
-        is_readable ? reason_to_pass(&expanded, is_compile) : "passthrough_driver_error";
-    if (!client->settings.of[SETTING_DISABLE].number) {
-        if (!reason)
-            return ask_or_become(client, "launch", &expanded);
-        daemon_count_later(client, reason);
+    Compiler compiler = compiler_examine(arena, command);
+    Strings launcher =
+        words_split(arena, bytes_of(client->settings.of[SETTING_COMPILER_LAUNCHER].text));
+    if (compiler.is_compile && launcher.count && !getenv(HANDED_ON_VARIABLE))
+        return hand_to_compiler_launcher(client, compiler, launcher);
+    if (!compiler.is_found || client->settings.of[SETTING_DISABLE].number) {
+        wrapper_report_link();
+        catcher_release(arena);
+        return become(&compiler.command);
     }
-    Strings prefixed = { 0 };
-    if (is_compile && reason) {
-        const char *launcher = client->settings.of[SETTING_COMPILER_LAUNCHER].text;
-        prefixed = words_split(arena, bytes_of(launcher));
-    }
-    strings_append(arena, &prefixed, command);
-    return become(&prefixed);
+    if (compiler.may_link && !compiler.is_driver)
+        return get_behind(client, &compiler);
+    if (compiler.may_link && compiler.shows_sycl)
+        return link_with_driver(client, &compiler);
+    return pass_on(client, &compiler.command, reason_to_pass(&compiler));
 }
 
 int command_shim(Client *client, const Strings *command)

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "client/commands.h"
 #include "client/config_command.h"
+#include "client/hook/exec_hook.h"
 #include "client/jobserver.h"
 #include "client/launcher.h"
 #include "client/watch.h"
@@ -37,7 +38,7 @@ static const Command commands[] = {
 };
 
 static const Command launcher = { "COMPILER", command_launch, "ARGS",
-    "Run icpx or DPC++'s clang++, with its device link cached" };
+    "Run DPC++ or a wrapper around it, with its device link cached" };
 
 static const Command shims[] = {
     { "clang-sycl-linker", command_link, NULL, NULL },
@@ -61,8 +62,9 @@ static void print_help(FILE *to, Arena *arena)
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         print_command(to, arena, &commands[i]);
     fprintf(to,
-            "\nFor builds whose commands cannot change, put this folder first on PATH:\n  "
-            "%s\n\nSettings:\n",
+            "\nFor builds whose commands cannot change, put one of these first on PATH:\n"
+            "  %s for DPC++\n  %s for upstream clang\n\nSettings:\n",
+            installed_path(arena, "libexec/syclink/compilers"),
             installed_path(arena, "libexec/syclink/shims"));
     for (SettingId id = 0; id < SETTING_COUNT; id++) {
         const SettingRow *row = &setting_rows[id];
@@ -116,7 +118,14 @@ int main(int argc, char **argv)
     if (command)
         return run(&client, command, command->run == command_shim ? &all : &args);
 
+    if (argc && is_driver_name(path_base(argv[0])))
+        return run(&client, &launcher, &all);
+
     const char *first = argc > 1 ? argv[1] : "";
+    if (text_equal(first, CAUGHT_FLAG) && argc > 2) {
+        args = strings_tail(&all, 2);
+        return run(&client, &launcher, &args);
+    }
     command = find(commands, COUNT_OF(commands), first);
     if (command) {
         args = strings_tail(&all, 2);

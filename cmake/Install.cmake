@@ -1,12 +1,13 @@
 # What `cmake --install` and `cpack -G DEB` lay out. The folders are fixed, because the programs
 # find each other by relative paths.
 install(TARGETS syclink syclinkd DESTINATION bin)
-install(TARGETS syclink-observe getenv-hook DESTINATION libexec/syclink)
+install(TARGETS syclink-observe getenv-hook exec-hook DESTINATION libexec/syclink)
 if(SYCLINK_ENGINE)
     install(TARGETS syclink-engine DESTINATION libexec/syclink)
 endif()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/syclink/shims
-    ${PROJECT_BINARY_DIR}/libexec/syclink/aot-shims DESTINATION libexec/syclink)
+    ${PROJECT_BINARY_DIR}/libexec/syclink/aot-shims ${PROJECT_BINARY_DIR}/libexec/syclink/compilers
+    DESTINATION libexec/syclink)
 
 if(SYSTEMD_FOUND)
     foreach(kind user system)

@@ -26,6 +26,15 @@ for_gpu=(-fsycl-targets=spir64_gen -Xs '-device tgllp')
 # wrap_compiler <SCRIPT: puts a script named icpx first on PATH. In it, $real is the true one.
 wrap_compiler() { install_wrapper icpx "$real_icpx"; }
 
+# wrap_compiler_in_program <SCRIPT: the same behind a compiled program, which is taken for the driver.
+wrap_compiler_in_program() {
+    install_wrapper icpx.sh "$real_icpx"
+    cc -xc - -DSCRIPT="\"$PWD/site/icpx.sh\"" -o site/icpx <<'END'
+#include <unistd.h>
+int main(int count, char **words) { return execv(SCRIPT, words); }
+END
+}
+
 wrap_ocloc() { install_wrapper ocloc "$real_ocloc"; }
 
 install_wrapper() {

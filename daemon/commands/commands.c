@@ -8,6 +8,7 @@
 #include "daemon/commands/inspect.h"
 #include "daemon/commands/links.h"
 #include "daemon/commands/status.h"
+#include "daemon/commands/uncached.h"
 #include "daemon/driver/launch.h"
 #include "daemon/driver/shim.h"
 #include "daemon/pipeline/link.h"
@@ -21,11 +22,11 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    { "link", link_command },       { "doctor", doctor_command },   { "verify", verify_command },
-    { "explain", explain_command }, { "links", links_command },     { "launch", launch_command },
-    { "shim", shim_command },       { "inspect", inspect_command }, { "stats", stats_command },
-    { "status", status_command },   { "clean", clean_command },     { "start", status_command },
-    { "flush", flush_command },
+    { "link", link_command },       { "doctor", doctor_command },     { "verify", verify_command },
+    { "explain", explain_command }, { "links", links_command },       { "launch", launch_command },
+    { "shim", shim_command },       { "inspect", inspect_command },   { "stats", stats_command },
+    { "status", status_command },   { "clean", clean_command },       { "start", status_command },
+    { "flush", flush_command },     { "uncached", uncached_command },
 };
 
 static bool run_named(Session *session, Error *err)

@@ -25,9 +25,14 @@ expect_counts passthrough_driver_error=1
 expect_status 1 syclink lnik
 expect_in errors 'neither a command nor a program'
 
-fake_tool future-icpx <<'END'
+# A compiled program of such a name is taken for the driver.
+fake_tool one-more-job <<'END'
 [ "$1" != '-###' ] || { icpx "$@" && echo ' "/bin/new-tool" "x"' >&2; exit; }
 exec icpx "$@"
+END
+cc -xc - -o fake/future-icpx <<'END'
+#include <unistd.h>
+int main(int count, char **words) { return execvp("one-more-job", words); }
 END
 syclink future-icpx -fsycl "${objects[@]}" -o app
 expect_counts passthrough_unknown_job=1

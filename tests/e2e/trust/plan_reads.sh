@@ -59,9 +59,9 @@ expect_new_bytes "${objects[@]}"
 expect_counts passthrough=0
 
 # recheck finds a plan that is stale because the user had us ignore what decides it.
-export SYCLINK_IGNORED_VARIABLES=SITE_FLAGS
+export SYCLINK_IGNORED_VARIABLES=CCC_OVERRIDE_OPTIONS
 same_as_plain "${objects[@]}"
 SYCLINK_RECHECK=100 same_as_plain "${objects[@]}"
 expect_counts false_hits=0 plans_asked=2
-SITE_FLAGS=-s SYCLINK_RECHECK=100 expect_new_bytes "${objects[@]}"
+CCC_OVERRIDE_OPTIONS='# +-s' SYCLINK_RECHECK=100 expect_new_bytes "${objects[@]}"
 expect_counts false_hits=1

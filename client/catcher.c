@@ -1,0 +1,62 @@
+#include "client/catcher.h"
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/locations.h"
+#include "client/hook/exec_hook.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* What we have put in front of LD_PRELOAD. */
+#define ENTRY_VARIABLE "SYCLINK_CATCH_LIBRARY"
+
+static const char *preload_entry(Arena *arena)
+{
+    const char *library = installed_path(arena, "libexec/syclink/exec-hook.so");
+    if (!strpbrk(library, " :"))
+        return library;
+    /* LD_PRELOAD cannot hold such a path. The descriptor stays open while we wait for the job. */
+    return text_format(arena, "/proc/%d/fd/%d", getpid(), open(library, O_RDONLY | O_CLOEXEC));
+}
+
+Strings catcher_environment(Arena *arena, const Strings *env, const char *variable,
+                            const char *value)
+{
+    const char *entry = preload_entry(arena), *others = strings_lookup(env, "LD_PRELOAD");
+    const char *catcher = path_real(arena, "/proc/self/exe");
+    if (!catcher || !file_exists(entry))
+        return *env;
+    Strings changes = strings_of(
+        arena,
+        text_format(arena, "LD_PRELOAD=%s%s%s", entry, others ? ":" : "", others ? others : ""),
+        text_format(arena, ENTRY_VARIABLE "=%s", entry),
+        text_format(arena, CATCHER_VARIABLE "=%s", catcher),
+        text_format(arena, "%s=%s", variable, value));
+    return environment_with(arena, env, &changes);
+}
+
+bool catcher_is_active(void)
+{
+    return getenv(CATCHER_VARIABLE) != NULL;
+}
+
+void catcher_release(Arena *arena)
+{
+    const char *entry = getenv(ENTRY_VARIABLE);
+    if (!entry)
+        return;
+    /* A wrapper may have added libraries of its own, on either side. */
+    Strings all = text_split(arena, getenv("LD_PRELOAD"), ": "), others = { 0 };
+    vec_each (library, &all)
+        if (!text_equal(*library, entry))
+            vec_push(arena, &others, *library);
+    if (others.count)
+        setenv("LD_PRELOAD", strings_join(arena, &others, ":"), 1);
+    else
+        unsetenv("LD_PRELOAD");
+    unsetenv(ENTRY_VARIABLE);
+    unsetenv(CATCHER_VARIABLE);
+    unsetenv(CALL_SOCKET_VARIABLE);
+    unsetenv(MARK_VARIABLE);
+}

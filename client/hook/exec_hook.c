@@ -1,0 +1,150 @@
+/* A library that a wrapper preloads, so that the programs it starts go through syclink, even by an
+ * absolute path. The execl functions and static programs escape it; the client notices that.
+ *
+ * These functions are called after vfork, so nothing here allocates. */
+#include "client/hook/exec_hook.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* How to start a program: by one of the exec functions, or else by `spawn`. */
+typedef struct {
+    __typeof__(execve) *exec;
+    __typeof__(posix_spawn) *spawn;
+    pid_t *pid;
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+    bool searches_path;
+} Start;
+
+static __typeof__(execve) *real_execve, *real_execvpe;
+static __typeof__(posix_spawn) *real_spawn, *real_spawnp;
+
+__attribute__((constructor)) static void find_real_functions(void)
+{
+    if (real_execve)
+        return;
+    real_execvpe = dlsym(RTLD_NEXT, "execvpe");
+    real_spawn = dlsym(RTLD_NEXT, "posix_spawn");
+    real_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
+    real_execve = dlsym(RTLD_NEXT, "execve");
+}
+
+static const char *value_in(char *const *env, const char *name)
+{
+    size_t size = strlen(name);
+    for (; env && *env; env++)
+        if (strncmp(*env, name, size) == 0 && (*env)[size] == '=')
+            return *env + size + 1;
+    return NULL;
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static const char *search_path(const char *name, char found[PATH_MAX])
+{
+    size_t name_size = strlen(name) + 1;
+    for (const char *folder = getenv("PATH"); folder;) {
+        size_t size = strcspn(folder, ":");
+        if (size + 1 + name_size <= PATH_MAX) {
+            memcpy(found, folder, size);
+            found[size] = '/';
+            /* An empty entry stands for the current folder. */
+            memcpy(size ? found + size + 1 : found, name, name_size);
+            if (access(found, X_OK) == 0)
+                return found;
+        }
+        folder = folder[size] ? folder + size + 1 : NULL;
+    }
+    return name;
+}
+
+static bool is_to_be_caught(const char *path, char *const *args, char *const *env)
+{
+    const char *catcher = value_in(env, CATCHER_VARIABLE);
+    char real[PATH_MAX];
+    if (!catcher || !args || !args[0] || !strchr(path, '/') || access(catcher, X_OK) != 0)
+        return false;
+    /* A driver acts on the name that it is given, and we could not pass another one on. */
+    if (strcmp(base_name(path), base_name(args[0])) != 0)
+        return false;
+    /* syclink starts what it has decided to leave alone. Only a dynamic one gets here. */
+    if (realpath("/proc/self/exe", real) && strcmp(real, catcher) == 0)
+        return false;
+    if (access(path, X_OK) != 0 || !realpath(path, real))
+        return false;
+    return value_in(env, CALL_SOCKET_VARIABLE) || is_driver_name(base_name(real));
+}
+
+static int start_as_given(const Start *how, const char *path, char *const *args, char *const *env)
+{
+    if (how->exec)
+        return how->exec(path, args, env);
+    return how->spawn(how->pid, path, how->actions, how->attributes, args, env);
+}
+
+static int start(const Start *how, const char *program, char *const *args, char *const *env)
+{
+    char found[PATH_MAX];
+    const char *path = program;
+    if (how->searches_path && !strchr(program, '/'))
+        path = search_path(program, found);
+    if (!is_to_be_caught(path, args, env))
+        return start_as_given(how, program, args, env);
+    size_t count = 0;
+    while (args[count])
+        count++;
+    const char *caught[count + 3];
+    caught[0] = value_in(env, CATCHER_VARIABLE);
+    caught[1] = CAUGHT_FLAG;
+    caught[2] = path;
+    for (size_t i = 1; i <= count; i++)
+        caught[i + 2] = args[i];
+    return start_as_given(how, caught[0], (char *const *)caught, env);
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
+ */
+int execve(const char *path, char *const args[], char *const env[])
+{
+    find_real_functions();
+    return start(&(Start){ .exec = real_execve }, path, args, env);
+}
+
+int execv(const char *path, char *const args[])
+{
+    return execve(path, args, environ);
+}
+
+int execvpe(const char *program, char *const args[], char *const env[])
+{
+    find_real_functions();
+    return start(&(Start){ .exec = real_execvpe, .searches_path = true }, program, args, env);
+}
+
+int execvp(const char *program, char *const args[])
+{
+    return execvpe(program, args, environ);
+}
+
+int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+                const posix_spawnattr_t *attributes, char *const args[], char *const env[])
+{
+    find_real_functions();
+    return start(&(Start){ NULL, real_spawn, pid, actions, attributes, false }, path, args, env);
+}
+
+int posix_spawnp(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,
+                 const posix_spawnattr_t *attributes, char *const args[], char *const env[])
+{
+    find_real_functions();
+    return start(&(Start){ NULL, real_spawnp, pid, actions, attributes, true }, program, args, env);
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,21 @@
+/* What the client and the library that it preloads agree on. A program is *caught* when the library
+ * starts `syclink --caught PROGRAM ARGS` in its place. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+#define CAUGHT_FLAG "--caught"
+
+/* The path of syclink. Nothing is caught for an environment that lacks it. */
+#define CATCHER_VARIABLE "SYCLINK_CATCHER"
+/* With this one every program is caught, and tells of its call on that socket. */
+#define CALL_SOCKET_VARIABLE "SYCLINK_CALL_SOCKET"
+/* Otherwise only drivers are. One that takes a link to the daemon removes this file. */
+#define MARK_VARIABLE "SYCLINK_CATCH_MARK"
+
+static inline bool is_driver_name(const char *name)
+{
+    return strstr(name, "icpx") || strstr(name, "icx") || strstr(name, "dpcpp")
+        || strstr(name, "clang");
+}

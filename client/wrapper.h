@@ -1,0 +1,12 @@
+/* A program that is not the driver runs as it is, and whatever driver it starts is caught and goes
+ * through the launcher. So all else that a wrapper does still happens. */
+#pragma once
+
+#include "client/client.h"
+#include "client/compiler.h"
+
+/* Runs the command, and returns its exit status. If no device link came of it, it is counted as a
+ * passthrough. */
+int wrapper_run(Client *client, const Compiler *compiler);
+/* For a caught driver: tells the syclink that runs the wrapper that the link is seen to. */
+void wrapper_report_link(void);

@@ -1,0 +1,15 @@
+#include "daemon/commands/uncached.h"
+
+#include "daemon/request/outcome.h"
+
+bool uncached_command(Session *session, Error *err)
+{
+    const Strings *args = &session->request.args;
+    Counter reason = args->count == 3 ? counter_find(args->items[0]) : COUNTER_NONE;
+    if (!counter_is_passthrough_reason(reason))
+        return fail(err, ERR_INPUT,
+                    "'uncached' takes a passthrough counter, an output and a reason");
+    outcome_begin(session, args->items[1]);
+    error_decline(err, (int)reason, "%s", args->items[2]);
+    return outcome_record_uncached(session, err);
+}
