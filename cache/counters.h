@@ -47,8 +47,8 @@
     X(PASS_DRIVER_ERROR,   "passthrough_driver_error",   "The driver gave no job list") \
     X(PASS_UNKNOWN_JOB,    "passthrough_unknown_job",    "A job that is not understood") \
     X(PASS_SIDE_FILES,     "passthrough_side_files",     "A flag that prints or keeps more") \
-    X(PASS_WRAPPER,        "passthrough_wrapper",        "A wrapper does more than run the driver") \
-    X(PASS_NEW_DRIVER,     "passthrough_new_driver",     "The new offload driver: AOT is cached") \
+    X(PASS_WRAPPER,        "passthrough_wrapper",        "A wrapper could not be followed") \
+    X(PASS_NEW_DRIVER,     "passthrough_new_driver",     "clang-linker-wrapper could not be followed") \
     X(PASS_NOT_ALLOWED,    "passthrough_not_allowed",    "A shared daemon would not run it") \
     X(PASS_TOOL_CALL,      "passthrough_tool_call",      "A shim was asked for other than AOT")
 /* clang-format on */

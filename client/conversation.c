@@ -11,6 +11,7 @@
 #include "client/jobs.h"
 #include "client/jobserver.h"
 #include "client/outputs.h"
+#include "client/paused_job.h"
 #include "client/progress.h"
 
 #include <errno.h>
@@ -33,7 +34,7 @@ typedef struct {
 static uint32_t request_flags(const char *command)
 {
     static const char *const links[] = { "link", "launch", NULL };
-    uint32_t flags = REQUEST_OBSERVES;
+    uint32_t flags = REQUEST_OBSERVES | REQUEST_CATCHES;
     if (text_matches_any(command, links) && progress_suits_terminal())
         flags |= REQUEST_PROGRESS;
     if (jobserver_is_present())
@@ -181,6 +182,8 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
         return jobs_make_folder(talk->client, talk->socket, &talk->temp_folder, err);
     case MSG_RUN:
         return jobs_run(talk->client, talk->socket, talk->temp_folder, frame, err);
+    case MSG_RESUME:
+        return paused_job_resume(frame, talk->socket, err);
     case MSG_DONE:
     case MSG_DECLINED:
         return finish(talk, frame, err);
@@ -222,6 +225,7 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
         if (ok)
             ok = handle(&talk, &frame, err);
     }
+    paused_job_abandon();
     jobserver_return_all();
     progress_erase(&talk.progress);
     outputs_discard(&talk.outputs);

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "client/cleanup.h"
+#include "client/paused_job.h"
 #include "proto/observation.h"
 
 #include <fcntl.h>
@@ -87,14 +88,19 @@ static bool run_captured(Arena *arena, Spawn spawn, const JobOrder *order, int p
     return ok;
 }
 
+static Strings environment_for(Arena *arena, const char *folder, const JobOrder *order)
+{
+    Strings own = environment_of_process(arena), changes = order->env_changes;
+    /* Whatever a killed job leaves in its TMPDIR then goes with our folder. */
+    vec_push(arena, &changes, text_format(arena, "TMPDIR=%s", folder));
+    return environment_with(arena, &own, &changes);
+}
+
 static bool run(Client *client, const char *folder, const JobOrder *order, const Captures *captures,
                 RunResult *result, Error *err)
 {
     Arena *arena = client->arena;
-    Strings own = environment_of_process(arena), changes = order->env_changes;
-    /* Whatever a killed job leaves in its TMPDIR then goes with our folder. */
-    vec_push(arena, &changes, text_format(arena, "TMPDIR=%s", folder));
-    Strings env = environment_with(arena, &own, &changes);
+    Strings env = environment_for(arena, folder, order);
     Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, order), .env = &env };
     spawn.fds[OBSERVATION_FD] = captures->report;
     if (order->flags & RUN_CAPTURED)
@@ -119,6 +125,11 @@ bool jobs_run(Client *client, int socket, const char *folder, const Frame *quest
     if (!job_order_decode(frame_reader(question), client->arena, &order) || !folder
         || ((order.flags & RUN_PROBE) && !client->original.count))
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed job");
+    if (order.flags & RUN_CATCHING) {
+        Strings env = environment_for(client->arena, folder, &order);
+        return paused_job_start((Spawn){ SPAWN_DEFAULTS, .argv = order.words, .env = &env }, folder,
+                                socket, err);
+    }
     __attribute__((cleanup(captures_close))) Captures captures = { -1, -1 };
     RunResult result;
     if (!open_capture(order.flags & (RUN_PROBE | RUN_CAPTURED), &captures.printed, err)

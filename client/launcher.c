@@ -5,6 +5,7 @@
 #include "base/response_file.h"
 #include "client/catcher.h"
 #include "client/daemon.h"
+#include "client/paused_job.h"
 #include "client/wrapper.h"
 
 #include <errno.h>
@@ -26,6 +27,14 @@ static int become(const Strings *command)
     return client_fail(&err);
 }
 
+/* What the launcher cannot follow may still run an AOT compiler by its name. */
+static void put_aot_shims_on_path(Arena *arena)
+{
+    const char *path = getenv("PATH"), *shims = installed_path(arena, "libexec/syclink/aot-shims");
+    if (path)
+        setenv("PATH", text_format(arena, "%s:%s", shims, path), 1);
+}
+
 static int ask_or_become(Client *client, const char *name, const Strings *args)
 {
     Request request = request_create(client, name, args);
@@ -35,12 +44,8 @@ static int ask_or_become(Client *client, const char *name, const Strings *args)
         return answer.status;
     if (!daemon_report_bypass(client, &answer))
         return 1;
-    const char *path = getenv("PATH");
-    if (answer.outcome == OUTCOME_DECLINED && answer.use_shims && path)
-        setenv("PATH",
-               text_format(client->arena, "%s:%s",
-                           installed_path(client->arena, "libexec/syclink/aot-shims"), path),
-               1);
+    if (answer.outcome == OUTCOME_DECLINED && answer.use_shims)
+        put_aot_shims_on_path(client->arena);
     else
         setenv("SYCLINK_DISABLE", "1", 1);
     return become(&client->original);
@@ -121,6 +126,16 @@ int command_launch(Client *client, const Strings *command)
     if (compiler.may_link && compiler.shows_sycl)
         return link_with_driver(client, &compiler);
     return pass_on(client, &compiler.command, reason_to_pass(&compiler));
+}
+
+int command_tool_call(Client *client, const Strings *command)
+{
+    int status = paused_job_report_call(client->arena, command);
+    if (status >= 0)
+        return status;
+    catcher_release(client->arena);
+    put_aot_shims_on_path(client->arena);
+    return become(command);
 }
 
 int command_shim(Client *client, const Strings *command)

@@ -1,4 +1,4 @@
-/* Standing in for another program: a compiler, or an AOT tool. Both functions take the whole
+/* Standing in for another program: a compiler, or an AOT tool. These functions take the whole
  * original command, with the program first. They return the exit status if the daemon did the
  * work, and otherwise replace this process with that command. */
 #pragma once
@@ -6,5 +6,7 @@
 #include "client/client.h"
 
 int command_launch(Client *client, const Strings *command);
+/* For a program that a paused job has started. It needs no settings. */
+int command_tool_call(Client *client, const Strings *command);
 /* The real tool is the next one of that name on PATH. */
 int command_shim(Client *client, const Strings *command);

@@ -27,6 +27,8 @@ static bool write_temporary(Arena *arena, int source, const char *path, uint32_t
 {
     if (flags & WRITE_CREATE_FOLDERS)
         directory_create_all(path_directory(arena, path), 0700);
+    /* A paused job has made an empty file to hold the name. */
+    unlink(path);
     /* What only a linker will read need not be a copy. */
     bool ok;
     if (flags & WRITE_OWN_COPY)

@@ -72,3 +72,33 @@ bool job_outcome_decode(Reader in, RunResult *result)
     }
     return !in.failed;
 }
+
+Bytes job_pause_encode(const JobPause *pause, Arena *arena)
+{
+    Buffer out = { .arena = arena };
+    put_strings(&out, &pause->call);
+    put_u32(&out, pause->exit_status);
+    return buffer_bytes(&out);
+}
+
+bool job_pause_decode(Reader in, Arena *arena, JobPause *pause)
+{
+    pause->call = get_strings(&in, arena);
+    pause->exit_status = get_u32(&in);
+    return !in.failed;
+}
+
+Bytes call_answer_encode(const CallAnswer *answer, Arena *arena)
+{
+    Buffer out = { .arena = arena };
+    put_u32(&out, answer->is_done);
+    put_bytes(&out, answer->transcript);
+    return buffer_bytes(&out);
+}
+
+bool call_answer_decode(Reader in, CallAnswer *answer)
+{
+    answer->is_done = get_u32(&in);
+    answer->transcript = get_bytes(&in);
+    return !in.failed;
+}

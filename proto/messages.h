@@ -12,6 +12,7 @@ typedef enum {
     MSG_RAN = 4,
     MSG_TOKENS = 5,
     MSG_EXAMINED = 6,
+    MSG_PAUSED = 7,
     /* daemon to client */
     MSG_DONE = 64,
     MSG_DECLINED = 65,
@@ -26,11 +27,18 @@ typedef enum {
     MSG_RESULT = 74,
     MSG_WANT_TOKENS = 75,
     MSG_EXAMINE = 76,
+    MSG_RESUME = 77,
 } MessageType;
 
 enum { WRITE_CREATE_FOLDERS = 1, WRITE_TEMPORARY = 2, WRITE_OWN_COPY = 4 };
-enum { REQUEST_PROGRESS = 1, REQUEST_REHEARSAL = 2, REQUEST_JOBSERVER = 4, REQUEST_OBSERVES = 8 };
-enum { RUN_PROBE = 1, RUN_OBSERVED = 2, RUN_CAPTURED = 4 };
+enum {
+    REQUEST_PROGRESS = 1,
+    REQUEST_REHEARSAL = 2,
+    REQUEST_JOBSERVER = 4,
+    REQUEST_OBSERVES = 8,
+    REQUEST_CATCHES = 16
+};
+enum { RUN_PROBE = 1, RUN_OBSERVED = 2, RUN_CAPTURED = 4, RUN_CATCHING = 8 };
 enum { DECLINED_FOR_FAULT = 1, DECLINED_USE_SHIMS = 2 };
 
 /* The daemon says MSG_ALIVE this often; a client gives up after a few missed ones. */
@@ -66,3 +74,23 @@ bool job_order_decode(Reader in, Arena *arena, JobOrder *order);
 /* The payload of MSG_RAN. A transcript travels beside it, as a descriptor. */
 Bytes job_outcome_encode(const RunResult *result, Arena *arena);
 bool job_outcome_decode(Reader in, RunResult *result);
+
+/* The payload of MSG_PAUSED: a job under RUN_CATCHING is about to run `call`. With no call, it has
+ * ended. */
+typedef struct {
+    Strings call;
+    uint32_t exit_status;
+} JobPause;
+
+Bytes job_pause_encode(const JobPause *pause, Arena *arena);
+/* The words point into the reader's bytes. */
+bool job_pause_decode(Reader in, Arena *arena, JobPause *pause);
+
+/* The payload of MSG_RESUME: what became of that call. */
+typedef struct {
+    bool is_done;     /* its files are written; otherwise the job makes the call itself */
+    Bytes transcript; /* for the job to print */
+} CallAnswer;
+
+Bytes call_answer_encode(const CallAnswer *answer, Arena *arena);
+bool call_answer_decode(Reader in, CallAnswer *answer);

@@ -34,6 +34,13 @@ bool dpcpp_is_compiler(const char *program)
     return text_matches_any(program, names);
 }
 
+bool dpcpp_is_linker(const char *program)
+{
+    static const char *const names[] = { "ld", "ld.*", "lld", "mold", NULL };
+    return text_matches_any(program, names) || text_ends_with(program, "-ld")
+        || strstr(program, "-ld.");
+}
+
 bool dpcpp_is_own_program(Arena *arena, const char *executable, const char *installed_dir)
 {
     static const char *const names[] = {

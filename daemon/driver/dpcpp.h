@@ -6,8 +6,9 @@
 
 /* Where a driver is likely to find its tools. */
 const char *dpcpp_tool_folder(Arena *arena, const char *compiler);
-/* Whether a job's program, by its name alone, is the compiler proper. */
+/* Whether a job's program, by its name alone, is the compiler proper, or a linker. */
 bool dpcpp_is_compiler(const char *program);
+bool dpcpp_is_linker(const char *program);
 /* These take real paths. `installed_dir` is the one that the driver prints. */
 bool dpcpp_is_own_program(Arena *arena, const char *executable, const char *installed_dir);
 bool dpcpp_is_driver(Arena *arena, const char *executable, const char *installed_dir);

@@ -8,13 +8,6 @@
 #include "base/map.h"
 #include "daemon/driver/dpcpp.h"
 
-static bool is_linker(const char *program)
-{
-    static const char *const names[] = { "ld", "ld.*", "lld", "mold", NULL };
-    return text_matches_any(program, names) || text_ends_with(program, "-ld")
-        || strstr(program, "-ld.");
-}
-
 /* clang turns the wrapper's IR into an object, unless flags make it read or write more. */
 static bool only_compiles_wrapper(const Job *job)
 {
@@ -58,8 +51,10 @@ static const VendorTool *row_for_each_image(const Job *job)
 /* NULL for a program that we do not know. */
 static const VendorTool *row_for(const Job *job, const Policy *policy)
 {
-    static const char *const compile_helpers[] = { "append-file", "as", "clang-offload-bundler",
-                                                   NULL };
+    static const char *const compile_helpers[] = {
+        "append-file",         "as", "clang-offload-bundler", "clang-offload-packager",
+        "llvm-offload-binary", NULL
+    };
     const char *program = path_base(job->path);
     if (job_expands(job))
         return row_for_each_image(job);
@@ -71,7 +66,9 @@ static const VendorTool *row_for(const Job *job, const Policy *policy)
         return only_compiles_wrapper(job) && !cannot_be_confined ? vendor_tool_named("clang")
                                                                  : &client_job;
     }
-    if (is_linker(program))
+    if (text_equal(program, "clang-linker-wrapper"))
+        return &linker_wrapper_job;
+    if (dpcpp_is_linker(program))
         return &host_link_job;
     if (text_matches_any(program, compile_helpers) && !strings_contain(&job->args, "-unbundle"))
         return &client_job;
@@ -194,10 +191,6 @@ static bool decline_unknown(const Job *job, Error *err)
 
 bool jobs_from_list(Arena *arena, const JobList *list, const Policy *policy, Jobs *jobs, Error *err)
 {
-    vec_each (command, &list->commands)
-        if (text_equal(path_base(command->items[0]), "clang-linker-wrapper"))
-            return decline(err, COUNTER_PASS_NEW_DRIVER,
-                           "clang-linker-wrapper hides the device link");
     Map seen = { .arena = arena };
     bool has_device_job = false;
     vec_each (command, &list->commands) {
@@ -215,7 +208,7 @@ bool jobs_from_list(Arena *arena, const JobList *list, const Policy *policy, Job
         find_files(arena, &job, &seen);
         if (!has_understood_outputs(arena, &job))
             return decline(err, COUNTER_PASS_SIDE_FILES, "%s writes other files", job.path);
-        has_device_job |= !job_runs_in_client(&job);
+        has_device_job |= !job_runs_in_client(&job) || job.row->starts_device_tools;
         vec_push(arena, jobs, job);
     }
     return has_device_job || decline(err, COUNTER_PASS_NO_DEVICE_LINK, "no device link");

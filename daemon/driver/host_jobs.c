@@ -112,6 +112,19 @@ static bool fail_as_job(const Job *job, int status, Error *err)
     return false;
 }
 
+bool host_begin(Host *host, const Job *job, Strings *argv, Error *err)
+{
+    host->jobs_run++;
+    return hand_over_inputs(host, job, err) && command_line(host, job, argv, err);
+}
+
+bool host_end(Host *host, const Job *job, int status, Error *err)
+{
+    vec_each (name, &job->outputs)
+        map_put(&host->in_client, *name, host);
+    return status == 0 || fail_as_job(job, status, err);
+}
+
 bool host_run(Host *host, const Job *job, Error *err)
 {
     /* A rehearsal runs only trial links, whose output is temporary. */
@@ -121,15 +134,10 @@ bool host_run(Host *host, const Job *job, Error *err)
         if (!check_rehearsable(job, err))
             return false;
     }
-    host->jobs_run++;
     Strings argv;
     int status;
-    if (!hand_over_inputs(host, job, err) || !command_line(host, job, &argv, err)
-        || !client_run(host->session, &argv, &status, err))
-        return false;
-    vec_each (name, &job->outputs)
-        map_put(&host->in_client, *name, host);
-    return status == 0 || fail_as_job(job, status, err);
+    return host_begin(host, job, &argv, err) && client_run(host->session, &argv, &status, err)
+        && host_end(host, job, status, err);
 }
 
 bool host_fetch_inputs(Host *host, Segment segment, Error *err)

@@ -17,5 +17,8 @@ typedef struct {
 Host host_create(const Invocation *invocation, Graph *graph);
 /* A job that fails is ERR_TOOL, with its status. */
 bool host_run(Host *host, const Job *job, Error *err);
+/* What comes before and after a job, for a caller that runs the command itself. */
+bool host_begin(Host *host, const Job *job, Strings *argv, Error *err);
+bool host_end(Host *host, const Job *job, int status, Error *err);
 /* Gives values to the segment's inputs that compiles and trial links have left in the client. */
 bool host_fetch_inputs(Host *host, Segment segment, Error *err);

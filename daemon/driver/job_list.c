@@ -25,13 +25,21 @@ static const char *stable_name(Parser *parser, const char *path)
     return name;
 }
 
-/* A temporary path runs to the end of the argument, or to the next one of a list. */
+/* A source's name is part of a temporary path, and may hold commas. So a path runs to the next one
+ * of a list, to the triple in the packager's --image=file=PATH,triple=..., or else to the end. */
+static const char *end_of_path(const Parser *parser, const char *start)
+{
+    const char *next = strstr(start, parser->next_temp), *triple = strstr(start, ",triple=");
+    if (next)
+        return next;
+    return triple ? triple : strchr(start, '\0');
+}
+
 static const char *with_stable_names(Parser *parser, const char *arg)
 {
     Buffer stable = { .arena = parser->arena };
     for (const char *start; (start = strstr(arg, parser->temp_prefix));) {
-        const char *next = strstr(start, parser->next_temp),
-                   *end = next ? next : strchr(start, '\0');
+        const char *end = end_of_path(parser, start);
         buffer_add(&stable, arg, (size_t)(start - arg));
         buffer_add_text(
             &stable, stable_name(parser, arena_copy(parser->arena, start, (size_t)(end - start))));

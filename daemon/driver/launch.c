@@ -4,6 +4,7 @@
 #include "daemon/driver/evaluate.h"
 #include "daemon/driver/incremental.h"
 #include "daemon/driver/libspirv.h"
+#include "daemon/driver/linker_wrapper.h"
 #include "daemon/driver/plan.h"
 #include "daemon/driver/prepare.h"
 #include "daemon/driver/probe.h"
@@ -36,6 +37,7 @@ typedef struct {
     Bundles bundles;
     Graph graph;
     Host host;
+    const char *uncached; /* why the linker wrapper did device work without us, or NULL */
 } Launch;
 
 static bool is_all_ir(const Value *value)
@@ -66,6 +68,8 @@ static bool take_shortcuts(Launch *launch, Segment segment, Error *err)
 
 static bool run_segment(Launch *launch, Segment segment, Error *err)
 {
+    if (segment.first->row->starts_device_tools)
+        return linker_wrapper_run(&launch->host, segment.first, &launch->uncached, err);
     if (job_runs_in_client(segment.first))
         return host_run(&launch->host, segment.first, err);
     return host_fetch_inputs(&launch->host, segment, err) && take_shortcuts(launch, segment, err)
@@ -175,5 +179,9 @@ bool launch_command(Session *session, Error *err)
     Speculation speculation = { .guesses_link = launch.mode->links_whole_program };
     bool ok = plan_and_run(&launch, &speculation, err);
     speculation_end(&speculation);
+    if (ok && launch.uncached) {
+        error_decline(err, COUNTER_PASS_NEW_DRIVER, "%s", launch.uncached);
+        return outcome_record_uncached(session, err);
+    }
     return outcome_record(session, ok, err);
 }

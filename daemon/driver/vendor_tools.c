@@ -102,6 +102,7 @@ const VendorTool gpu_bundle_job = { .tool = &gpu_bundler_tool,
                                     .action = &packing };
 const VendorTool client_job = { .role = JOB_IN_CLIENT };
 const VendorTool host_link_job = { .role = JOB_HOST_LINK };
+const VendorTool linker_wrapper_job = { .role = JOB_HOST_LINK, .starts_device_tools = true };
 const VendorTool gather_job = { .role = JOB_GATHER, .outputs = CONTENT_TABLE };
 
 const VendorTool *vendor_tool_named(const char *program)

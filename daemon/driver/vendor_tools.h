@@ -32,6 +32,7 @@ typedef struct {
     JobRole role;
     Content inputs, outputs;
     const ActionKind *action; /* NULL when the daemon never runs it */
+    bool starts_device_tools; /* of its own accord, so no list shows them */
     bool is_in_every_link;    /* so it is worth hashing before the plan is known */
 } VendorTool;
 
@@ -41,6 +42,7 @@ extern const VendorTool vendor_tools[];
 extern const VendorTool gpu_compile_job, gpu_bundle_job;
 /* For jobs that are no vendor's device tool. */
 extern const VendorTool client_job, host_link_job, gather_job;
+extern const VendorTool linker_wrapper_job; /* the new offload driver's one link job */
 
 /* NULL when there is none. */
 const VendorTool *vendor_tool_named(const char *program);

@@ -70,6 +70,31 @@ bool client_run(Session *session, const Strings *argv, int *status, Error *err)
     return true;
 }
 
+static bool ask_for_pause(Session *session, Message question, JobPause *pause, Error *err)
+{
+    AUTO_FRAME Frame answer = { 0 };
+    if (!session_flush_prints(session, err)
+        || !peer_ask(session->peer, question, MSG_PAUSED, &answer, err))
+        return false;
+    Reader in = { .rest = { arena_copy(session->arena, answer.payload, answer.size),
+                            answer.size } };
+    return job_pause_decode(in, session->arena, pause) || fail_malformed(err);
+}
+
+bool client_run_to_pause(Session *session, const Strings *argv, JobPause *pause, Error *err)
+{
+    JobOrder order = { .flags = RUN_CATCHING, .words = *argv, .env_changes = session->env_changes };
+    Message question = { .type = MSG_RUN, .payload = job_order_encode(&order, session->arena) };
+    return ask_for_pause(session, question, pause, err);
+}
+
+bool client_resume(Session *session, const CallAnswer *answer, JobPause *pause, Error *err)
+{
+    Message question = { .type = MSG_RESUME,
+                         .payload = call_answer_encode(answer, session->arena) };
+    return ask_for_pause(session, question, pause, err);
+}
+
 static bool read_capture(Session *session, const Frame *answer, size_t index, Bytes *content)
 {
     struct stat file;

@@ -15,6 +15,11 @@ bool client_job_folder(Session *session, const char **path, Error *err);
  * session's own thread. */
 bool client_run(Session *session, const Strings *argv, int *status, Error *err);
 
+/* Like client_run, but the job pauses at each program that it starts. It must be resumed until it
+ * has ended, unless the request ends first. The client needs REQUEST_CATCHES. */
+bool client_run_to_pause(Session *session, const Strings *argv, JobPause *pause, Error *err);
+bool client_resume(Session *session, const CallAnswer *answer, JobPause *pause, Error *err);
+
 typedef struct {
     RunResult result;
     bool is_observed;

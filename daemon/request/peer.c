@@ -75,7 +75,7 @@ bool peer_deliver(Peer *peer, Frame *frame)
 bool peer_is_stalled(Peer *peer)
 {
     LOCK(&peer->answer_mutex);
-    return peer->answer && peer->awaited_type != MSG_RAN
+    return peer->answer && peer->awaited_type != MSG_RAN && peer->awaited_type != MSG_PAUSED
         && monotonic_ns() - peer->asked_at_ns > SILENCE_LIMIT_MS * NS_PER_MS;
 }
 

@@ -268,8 +268,6 @@ static void an_unknown_tool_is_declined_by_name(void **state)
                     "a job of /opt/dpcpp/bin/compiler/sycl-polish is not understood");
     assert_declined(arena, edited(arena, "aot", "/ocloc", "/aoc"), COUNTER_PASS_UNKNOWN_JOB,
                     "a job of /usr/bin/aoc is not understood");
-    assert_declined(arena, edited(arena, "jit", "/usr/bin/ld", "/opt/clang-linker-wrapper"),
-                    COUNTER_PASS_NEW_DRIVER, "clang-linker-wrapper hides the device link");
 }
 
 static void an_unknown_use_of_llvm_foreach_is_declined(void **state)

@@ -23,14 +23,3 @@ expect_equal "$(PATH=$shims:$PATH ocloc ids pvc)" "$(ocloc ids pvc)"
 expect_counts passthrough_tool_call=1
 expect_status 1 env PATH="$shims" ocloc ids pvc
 expect_in errors 'cannot find the real ocloc'
-
-new=(--offload-new-driver -fsycl-targets=spir64_x86_64)
-write_program "${new[@]}"
-link=(-fsycl "${new[@]}" main.o second.o callee.o -fsycl-device-code-split=off)
-icpx "${link[@]}" -o plain >/dev/null
-for counted in aot_built aot_reused; do
-    syclink icpx "${link[@]}" -o app >/dev/null
-    cmp plain app
-    expect_counts "$counted=2" passthrough_new_driver=1
-done
-expect_prints ./app
