@@ -3,6 +3,8 @@
  * has written. It must end in the wrapper's object, which only the host link may read. */
 #include "daemon/driver/chains.h"
 
+#include "daemon/driver/dpcpp.h"
+
 #include <assert.h>
 
 static bool has_role(const Job *job, JobRole role)
@@ -51,7 +53,7 @@ static const char *find_chain(const Graph *graph, Segment segment, Job *post_lin
 {
     static const char unknown[] = "the driver's jobs have an unknown shape";
     Arena *arena = graph->arena;
-    if (!job_option(post_link, "-split="))
+    if (!dpcpp_surely_splits(&post_link->args))
         return "device code splitting is off";
     Job *job = post_link;
     do {
@@ -69,6 +71,10 @@ static const char *find_chain(const Graph *graph, Segment segment, Job *post_lin
         }
     if (exports_functions(chain, post_link))
         return "functions are exported between images";
+    /* A wrapper that also reads host code cannot be run for each group. */
+    vec_each (later, &chain->rest)
+        if (strings_contain(&(*later)->args, "-kind=host"))
+            return unknown;
     const Job *last = chain_last(chain);
     if (!has_role(last, JOB_COMPILE_WRAPPER))
         return unknown;
