@@ -12,8 +12,9 @@
 # `offer NAME` from a shape. Draw only with pick and pick_new, so that the seed decides everything,
 # and use nothing on which two plain runs disagree: -g, or an AOT compile that fails, after which the
 # driver leaves files with random names.
-# shellcheck source=tests/launcher.sh
-. "$(dirname "${BASH_SOURCE[0]}")/launcher.sh"
+# shellcheck source=tests/builds.sh
+. "$(dirname "${BASH_SOURCE[0]}")/builds.sh"
+for toolchain in cuda12 rocm mpich; do need_toolchain $toolchain; done
 export SYCLINK_MODE=exact
 fixtures=$work/fixtures
 seeds_folder=$work/seeds
@@ -25,7 +26,8 @@ declare -A shapes_in
 # All that a seed has drawn, beside the files of its project.
 seed_state=(random_state shapes changes last_picked compiler arguments output variables)
 # A shape may narrow these, and the groups after its own, to what works with it.
-seed_state+=(telling_flags libraries toolchains)
+seed_state+=(telling_flags libraries toolchains objects_from)
+objects_from=$fixtures
 shapes=() changes=() arguments=() compiler=icpx output=a.out
 declare -A last_picked=() variables=()
 

@@ -21,7 +21,7 @@ change_flag() { pick "${telling_flags[@]}" && this_link_only=("$picked"); }
 
 change_undefined_symbol() { this_link_only=("$fixtures/undefined.o" '-Wl,--no-undefined'); }
 
-change_duplicate_device_symbol() { this_link_only=("$fixtures"/times{2,3}.o); }
+change_duplicate_device_symbol() { this_link_only=("$objects_from"/times{2,3}.o); }
 
 change_missing_library() { this_link_only=(-lnowhere); }
 
@@ -95,17 +95,17 @@ libraries=(times2 times3 host-only)
 shape callee 4 object
 shape_object() { arguments+=('the scale.o') && offer object; }
 
-change_object() { pick_new times2 times3 && cp "$fixtures/$picked.o" 'the scale.o'; }
+change_object() { pick_new times2 times3 && cp "$objects_from/$picked.o" 'the scale.o'; }
 
 shape callee 2 linked_object
 shape_linked_object() { arguments+=(scale.o) && offer object_link; }
 
-change_object_link() { pick_new times2 times3 && ln -sfn "$fixtures/$picked.o" scale.o; }
+change_object_link() { pick_new times2 times3 && ln -sfn "$objects_from/$picked.o" scale.o; }
 
 shape callee 2 archive
 shape_archive() { arguments+=(libscale.a) && offer archive; }
 
-change_archive() { pick_new "${libraries[@]}" && cp "$fixtures/$picked.a" libscale.a; }
+change_archive() { pick_new "${libraries[@]}" && cp "$objects_from/$picked.a" libscale.a; }
 
 shape callee 1 thin_archive
 shape_thin_archive() {
@@ -115,17 +115,17 @@ shape_thin_archive() {
 }
 
 # The archive itself stays as it is.
-change_thin_member() { pick_new times2 times3 && cp "$fixtures/$picked.o" member.o; }
+change_thin_member() { pick_new times2 times3 && cp "$objects_from/$picked.o" member.o; }
 
 shape callee 1 lto_archive
 shape_lto_archive() { arguments+=(-flto -fuse-ld=lld libscale.a) && offer lto_archive; }
 
-change_lto_archive() { pick_new lto2 lto3 times2 && ln -sfn "$fixtures/$picked.a" libscale.a; }
+change_lto_archive() { pick_new lto2 lto3 times2 && ln -sfn "$objects_from/$picked.a" libscale.a; }
 
 shape callee 2 searched_library
 shape_searched_library() {
     mkdir near middle far
-    cp "$fixtures/times2.a" far/libscale.a
+    cp "$objects_from/times2.a" far/libscale.a
     arguments+=(-Lnear -L middle "-L$PWD/far" -lscale)
     offer library_appears library_moves
 }
@@ -133,7 +133,7 @@ shape_searched_library() {
 change_library_appears() {
     pick_new gone "${libraries[@]}"
     rm -f near/libscale.a
-    [ "$picked" = gone ] || cp "$fixtures/$picked.a" near/libscale.a
+    [ "$picked" = gone ] || cp "$objects_from/$picked.a" near/libscale.a
 }
 
 change_library_moves() {
@@ -146,7 +146,7 @@ shape_library_path() {
     local name
     for name in "${libraries[@]}"; do
         mkdir "$name"
-        cp "$fixtures/$name.a" "$name/libscale.a"
+        cp "$objects_from/$name.a" "$name/libscale.a"
     done
     arguments+=(-lscale)
     offer library_path
@@ -214,7 +214,7 @@ shape_linked_folder() {
     local name
     for name in value2 value3; do
         mkdir "$name"
-        cp "$fixtures/$name.a" "$name/libvalue.a"
+        cp "$objects_from/$name.a" "$name/libvalue.a"
     done
     arguments+=(-Lcurrent '-Wl,-u,value' -lvalue)
     offer folder_link

@@ -17,6 +17,10 @@ run_side() {
     link_command=("${assignments[@]}" "${@:2}" "$compiler" "${arguments[@]}" "${this_link_only[@]}")
     [ "$old_output" = absent ] || echo 'from an earlier link' >"$output"
     env "${link_command[@]}" >"../$1.log" 2>&1 </dev/null || result=failure
+    # For these, the driver leaves its images behind under random names.
+    if [[ " ${shapes[*]} " =~ \ (new_driver|nvidia|amd)\  ]]; then
+        find "${variables[TMPDIR]}" -maxdepth 1 -type f -name '*-??????[._]*' -delete
+    fi
     describe_files >../files-after
     {
         echo "$result"

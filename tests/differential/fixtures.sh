@@ -2,7 +2,7 @@
 # What the differential test's projects are made of. Without SYCL's headers, each is a few kilobytes.
 
 # Debian's ocloc cannot compile DPC++'s -O2 code.
-device_object() { dpcpp_compile "$@" -O1 -fsycl-targets=spir64,spir64_gen,spir64_x86_64; }
+device_object() { dpcpp_compile "$@" -O1 "${object_flags[@]}"; }
 
 host_object() { cc -fPIC -x c -c - -o "$1"; }
 
@@ -49,7 +49,12 @@ build_toolchain() {
 build_fixtures() (
     mkdir "$fixtures"
     cd "$fixtures" || exit
+    object_flags=("$cuda_flag" "$rocm_flag"
+        '-fsycl-targets=spir64,spir64_gen,spir64_x86_64,nvidia_gpu_sm_90,amd_gpu_gfx90a')
     build_objects
+    # The new offload driver has a format of its own.
+    object_flags=(--offload-new-driver)
+    (mkdir new-driver && cd new-driver && build_objects)
     build_toolchain same-code ''
     build_toolchain other-code --spirv-preserve-auxdata
     build_toolchain other-config ''

@@ -116,6 +116,26 @@ shape_several_oclocs() {
 
 change_ocloc_switch() { pick_new old new reporting && ln -sfn "oclocs/$picked" gpu; }
 
+shape target 1 nvidia
+shape_nvidia() { target_other_vendor -fsycl-targets=nvidia_gpu_sm_90,spir64 "$cuda_flag"; }
+
+shape target 1 amd
+shape_amd() { target_other_vendor -fsycl-targets=amd_gpu_gfx90a "$rocm_flag"; }
+
+target_other_vendor() {
+    arguments+=("$@")
+    # These targets refuse a kernel that calls an undefined function.
+    libraries=(times2 times3)
+    toolchains=(installed same-code other-config)
+}
+
+shape target 3 new_driver
+shape_new_driver() {
+    arguments+=(--offload-new-driver)
+    objects_from=$fixtures/new-driver
+    cp "$objects_from/main.o" .
+}
+
 # The driver.
 
 shape compiler 7 icpx_by_name
@@ -175,6 +195,22 @@ shape_wrapper_exports() {
 }
 
 change_wrapper_export() { pick_new /opt/one /opt/two && set_variable SITE_PREFIX "$picked"; }
+
+shape compiler 1 mpi_wrapper
+shape_mpi_wrapper() {
+    compiler=$TOOLCHAIN/mpich/bin/mpicxx
+    offer mpi_compiler
+}
+
+change_mpi_compiler() { pick_new icpx 'icpx -s' && set_variable MPICH_CXX "$picked"; }
+
+shape compiler 1 behind_ccache
+shape_behind_ccache() {
+    mkdir links
+    ln -s "$(command -v ccache)" links/icpx
+    set_variable CCACHE_DIR "$PWD/../ccache"
+    put_on_path "$PWD/links"
+}
 
 shape compiler 1 wrapper_signs_output
 shape_wrapper_signs_output() {
