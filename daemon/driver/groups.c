@@ -33,8 +33,31 @@ static void add_value(Program *program, const Value *value, ModuleUse use)
         add_value(program, row->items[0], use);
 }
 
+typedef VEC(Modules) Archives;
+
+static bool add_input(const Graph *graph, const char *name, ModuleUse use, Program *program,
+                      Archives *archives, Error *err)
+{
+    const Job *producer = segment_producer(graph_from(graph, graph->jobs.items), name);
+    if (!producer || !job_writes_archive(producer)) {
+        add_value(program, graph_value(graph, name), use);
+        return true;
+    }
+    if (!producer->members)
+        return fail(err, ERR_INPUT, "only the bundler can tell which code in %s is for this GPU",
+                    job_option(producer, "-input="));
+    size_t first = program->modules.count;
+    add_value(program, producer->members, use);
+    Modules members = { 0 };
+    for (size_t i = first; i < program->modules.count; i++)
+        vec_push(graph->arena, &members, program->modules.items[i]);
+    vec_push(graph->arena, archives, members);
+    return true;
+}
+
 /* The first llvm-link takes its inputs whole; the others take only what is needed. */
-static void add_modules(const Graph *graph, const Chain *chain, Program *program)
+static bool add_modules(const Graph *graph, const Chain *chain, Program *program,
+                        Archives *archives, Error *err)
 {
     for (size_t i = chain->links.count; i-- > 0;) {
         const Job *job = chain->links.items[i];
@@ -42,10 +65,12 @@ static void add_modules(const Graph *graph, const Chain *chain, Program *program
         ModuleUse use = is_first ? USE_WHOLE : USE_LIBRARY;
         Strings inputs = strings_tail(&job->inputs, !is_first);
         vec_each (name, &inputs)
-            add_value(program, graph_value(graph, *name), use);
+            if (!add_input(graph, *name, use, program, archives, err))
+                return false;
         vec_each (file, &job->prepared.inputs)
             add_module(program, "a device library", file->blob, use);
     }
+    return true;
 }
 
 /* For archives, the driver adds a module that lists what the host code takes from them. */
@@ -177,12 +202,18 @@ bool groups_find(Graph *graph, const Chain *chain, Groups *groups, const char **
     Program program = { .arena = graph->arena,
                         .piece_size = piece_size_for(&graph->session->settings, chain) };
     Closures closures = { 0 };
-    add_modules(graph, chain, &program);
-    if (!cut(graph->session, &program, &closures, err)) {
+    Archives archives = { 0 };
+    if (!add_modules(graph, chain, &program, &archives, err)
+        || !cut(graph->session, &program, &closures, err)) {
         /* Bitcode newer than our LLVM ends here, as does a real error, which the vendor's tools
          * report. */
         *obstacle = text_copy(graph->arena, err->message);
         return err->kind == ERR_INPUT;
+    }
+    vec_each (members, &archives) {
+        *obstacle = archive_obstacle(graph->arena, members);
+        if (*obstacle)
+            return true;
     }
     Grouping grouping = { .graph = graph, .may_go_by_outlines = chain_has_only_known_flags(chain) };
     Modules libraries = { 0 };

@@ -10,6 +10,11 @@ bool job_expands(const Job *job)
     return job->each_of.count > 0;
 }
 
+bool job_writes_archive(const Job *job)
+{
+    return job->row->role == JOB_UNBUNDLE && strings_contain(&job->args, "-type=a");
+}
+
 bool job_lists_members(const Job *job)
 {
     return job->row->role == JOB_UNBUNDLE && strings_contain(&job->args, "-type=aoo");

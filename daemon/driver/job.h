@@ -15,6 +15,10 @@ struct Job {
     const char *destination;   /* the user's file that its one output is; else NULL */
     const char *linker_script; /* a temporary file that the driver itself would have written */
 
+    /* For NVIDIA and AMD, the bundler makes an archive of an archive's code. These are its members,
+     * if we can tell them. */
+    const struct Value *members;
+
     /* Under llvm-foreach, some of its inputs are lists of one length, and it expands into a job
      * for each place in them. Its one output lists their results. */
     Strings each_of;
@@ -37,6 +41,8 @@ bool job_runs_in_client(const Job *job);
 bool job_expands(const Job *job);
 /* Whether it unbundles an archive, and so writes a list of the members' code. */
 bool job_lists_members(const Job *job);
+/* Whether it unbundles an archive into another. */
+bool job_writes_archive(const Job *job);
 /* What follows `prefix` in the first argument that has it, or NULL. */
 const char *job_option(const Job *job, const char *prefix);
 /* Where the argument after `flag` is, or NULL. */

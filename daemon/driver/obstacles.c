@@ -61,3 +61,22 @@ const char *closure_obstacle(Arena *arena, const Closure *closure)
     }
     return NULL;
 }
+
+/* llvm-link first joins all the members. A later strong definition then replaces a weak one, or is
+ * an error, where we would take the earlier. */
+const char *archive_obstacle(Arena *arena, const Modules *members)
+{
+    LOCAL_ARENA(local);
+    Map definers = { .arena = local };
+    vec_each (member, members)
+        vec_each (symbol, &(*member)->summary.symbols) {
+            if (symbol->linkage == LINKAGE_UNDEFINED || symbol->linkage == LINKAGE_LOCAL)
+                continue;
+            const Module *earlier = map_get(&definers, symbol->name);
+            if (earlier && symbol->linkage != LINKAGE_INLINE && !(symbol->flags & SYMBOL_KERNEL))
+                return text_format(arena, "'%.200s' is defined in both %s and %s",
+                                   demangle(arena, symbol->name), earlier->name, (*member)->name);
+            map_put(&definers, symbol->name, *member);
+        }
+    return NULL;
+}

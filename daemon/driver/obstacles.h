@@ -6,3 +6,5 @@
 /* Why the vendor's tools might make other code of this closure alone than of the whole program, as
  * a message for the user; NULL if they would not. */
 const char *closure_obstacle(Arena *arena, const Closure *closure);
+/* The same for the members of an archive that llvm-link is given as one file. */
+const char *archive_obstacle(Arena *arena, const Modules *members);

@@ -152,6 +152,8 @@ bool unbundle_if_sure(Graph *graph, Bundles *bundles, Job *job, Error *err)
     Bundle *bundle = bundles_get(bundles, input);
     note_input(graph, bundle);
     job->is_done = unbundle(graph, job, bundle);
+    if (job_writes_archive(job) && job->outputs.count == 1 && suits_job(graph, bundle, true))
+        job->members = unbundle_one(graph, bundle, job_option(job, "-targets="), true);
     /* In a scratch folder, the bundler would not find the files that a thin archive names. */
     if (!job->is_done && bundle->is_thin)
         return decline(err, COUNTER_PASS_UNKNOWN_JOB,

@@ -31,6 +31,17 @@ expect_equal "$(gpu_kernels grouped | wc -l)" 4
 write_image one 1 "${flags[@]}"
 syclink icpx -fsycl "${link[@]}" -o grouped
 expect_counts groups_built=3 groups_reused=3
+
+# With no SPIR-V target, llvm-link is given an archive as one file. Its members are still told apart.
+nvidia=(-shared -nostdlib -O2 -fsycl-targets=nvidia_gpu_sm_90 "$cuda_flag")
+ar rc libcallee.a callee.o
+syclink icpx -fsycl "${nvidia[@]}" one.o two.o libcallee.a -o grouped
+expect_counts groups_built=2
+# There the later of these two definitions is the one that counts.
+dpcpp_compile weak.o "${flags[@]}" <<<'__attribute__((sycl_device, weak)) int callee(int) { return 0; }'
+ar rc libboth.a weak.o callee.o
+syclink icpx -fsycl "${nvidia[@]}" one.o two.o libboth.a -o grouped
+expect_explained 'is defined in both libboth.a(weak.o) and libboth.a(callee.o)'
 unset SYCLINK_MODE
 
 # The compile of a source in the same command reads libspirv too.
