@@ -1,6 +1,16 @@
 #include "daemon/tools/gpu_tools.h"
 
-const ToolKind gpu_clang_tool = { .name = "clang for GPUs" };
+#include "base/files.h"
+#include "daemon/tools/tool_scan.h"
+
+/* Under the new offload driver, clang itself starts the linker for AMD. */
+static void scan_lld(ToolScan *scan, const char *tool_path)
+{
+    static const char *const used[] = { "lld", "ld.lld", NULL };
+    scan_add_matching(scan, path_directory(scan->arena, tool_path), used);
+}
+
+const ToolKind gpu_clang_tool = { .name = "clang for GPUs", .scan_data = scan_lld };
 const ToolKind fatbinary_tool = { .name = "fatbinary" };
 const ToolKind gpu_lld_tool = { .name = "lld" };
 const ToolKind gpu_bundler_tool = { .name = "clang-offload-bundler for GPUs" };

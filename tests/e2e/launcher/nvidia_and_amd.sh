@@ -47,3 +47,8 @@ unset SYCLINK_MODE
 # The compile of a source in the same command reads libspirv too.
 same_as_plain "${link[@]/callee.o/callee.cpp}" -fPIC
 expect_counts passthrough=0
+
+# The new offload driver cannot mix the two. For AMD, one clang there both compiles and links.
+expect_cached_by_image 1 -O2 --offload-new-driver -fsycl-targets=nvidia_gpu_sm_90 "$cuda_flag"
+export HIP_DEVICE_LIB_PATH=${rocm_flag#*=}
+expect_cached_by_image 0 -O2 --offload-new-driver -fsycl-targets=amd_gpu_gfx90a
