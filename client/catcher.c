@@ -8,9 +8,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* What we have put in front of LD_PRELOAD. */
-#define ENTRY_VARIABLE "SYCLINK_CATCH_LIBRARY"
-
 static const char *preload_entry(Arena *arena)
 {
     const char *library = installed_path(arena, "libexec/syclink/exec-hook.so");

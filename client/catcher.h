@@ -1,5 +1,4 @@
-/* Puts the library of hook/exec_hook.c into the environment of a program, and takes it out of ours.
- */
+/* Puts the library of hook/exec_hook.c into a program's environment, and takes it out of ours. */
 #pragma once
 
 #include "base/text.h"

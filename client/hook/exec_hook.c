@@ -42,6 +42,14 @@ static const char *value_in(char *const *env, const char *name)
     return NULL;
 }
 
+static size_t count_of(char *const *words)
+{
+    size_t count = 0;
+    while (words[count])
+        count++;
+    return count;
+}
+
 static const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -90,17 +98,37 @@ static int start_as_given(const Start *how, const char *path, char *const *args,
     return how->spawn(how->pid, path, how->actions, how->attributes, args, env);
 }
 
+/* For ldd, which would list this library among those that a program needs. */
+static int start_without_us(const Start *how, const char *path, char *const *args, char *const *env)
+{
+    static const char assignment[] = "LD_PRELOAD=";
+    const char *all = value_in(env, "LD_PRELOAD"), *ours = value_in(env, ENTRY_VARIABLE);
+    const char *place = all && ours ? strstr(all, ours) : NULL;
+    if (!place)
+        return start_as_given(how, path, args, env);
+    const char *whole = all - strlen(assignment);
+    char others[strlen(whole) + 1];
+    memcpy(others, whole, sizeof others);
+    /* The loader takes spaces for separators. */
+    memset(others + (place - whole), ' ', strlen(ours));
+    size_t count = count_of(env);
+    char *changed[count + 1];
+    for (size_t i = 0; i <= count; i++)
+        changed[i] = env[i] == whole ? others : env[i];
+    return start_as_given(how, path, args, changed);
+}
+
 static int start(const Start *how, const char *program, char *const *args, char *const *env)
 {
+    if (value_in(env, "LD_TRACE_LOADED_OBJECTS"))
+        return start_without_us(how, program, args, env);
     char found[PATH_MAX];
     const char *path = program;
     if (how->searches_path && !strchr(program, '/'))
         path = search_path(program, found);
     if (!is_to_be_caught(path, args, env))
         return start_as_given(how, program, args, env);
-    size_t count = 0;
-    while (args[count])
-        count++;
+    size_t count = count_of(args);
     const char *caught[count + 3];
     caught[0] = value_in(env, CATCHER_VARIABLE);
     caught[1] = CAUGHT_FLAG;
@@ -110,8 +138,16 @@ static int start(const Start *how, const char *program, char *const *args, char 
     return start_as_given(how, caught[0], (char *const *)caught, env);
 }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
- */
+/* AddressSanitizer refuses to start after a preloaded library, unless told that this is safe. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): it looks for this name. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 int execve(const char *path, char *const args[], char *const env[])
 {
     find_real_functions();

@@ -9,6 +9,8 @@
 
 /* The path of syclink. Nothing is caught for an environment that lacks it. */
 #define CATCHER_VARIABLE "SYCLINK_CATCHER"
+/* What we have put in front of LD_PRELOAD. */
+#define ENTRY_VARIABLE "SYCLINK_CATCH_LIBRARY"
 /* With this one every program is caught, and tells of its call on that socket. */
 #define CALL_SOCKET_VARIABLE "SYCLINK_CALL_SOCKET"
 /* Otherwise only drivers are. One that takes a link to the daemon removes this file. */

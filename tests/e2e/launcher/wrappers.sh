@@ -53,6 +53,13 @@ SYCLINK_REQUIRE=on expect_status 1 syclink ./hermetic -fsycl "${link[@]}" -o app
 expect_absent app
 SYCLINK_REQUIRE=on syclink ./hermetic -fsycl --version >/dev/null
 
+# A wrapper's later steps neither see our library nor trip over it.
+cc -fsanitize=address -x c - -o sanitized <<<'int main(void) { return 0; }'
+script packaging <<<'icpx "$@" && ldd ./sanitized >needed && ./sanitized'
+syclink ./packaging -fsycl "${link[@]}" -o app
+expect_in needed libasan
+expect_not_in needed exec-hook
+
 # Ending syclink ends the wrapper.
 script slow <<<'echo $$ >slow.pid; exec sleep 100'
 syclink ./slow &
