@@ -223,9 +223,10 @@ bool daemon_report_bypass(Client *client, const Answer *answer)
 }
 
 int daemon_record_uncached(Client *client, const char *counter, const char *output,
-                           const char *reason)
+                           const char *reason, int64_t started_ns)
 {
-    Strings args = strings_of(client->arena, counter, output, reason);
+    Strings args = strings_of(client->arena, counter, output, reason,
+                              text_format(client->arena, "%lld", (long long)started_ns));
     Request request = request_create(client, "uncached", &args);
     Answer answer;
     daemon_ask(client, &request, START_IF_NEEDED, &answer);

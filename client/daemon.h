@@ -15,8 +15,9 @@ int daemon_ask_once(Client *client, const Request *request);
  * false, having printed an error, where the setting `require` forbids that. */
 bool daemon_report_bypass(Client *client, const Answer *answer);
 /* Leaves a record for `explain` of a SYCL link that the daemon was never asked to make. Returns 0,
- * or the status of the error that the setting `require` makes of it. */
+ * or the status of the error that the setting `require` makes of it. `started_ns` is on the
+ * wall clock. */
 int daemon_record_uncached(Client *client, const char *counter, const char *output,
-                           const char *reason);
+                           const char *reason, int64_t started_ns);
 /* Adds one to a counter, without waiting for a daemon or starting one. */
 void daemon_count_later(Client *client, const char *counter);

@@ -1,5 +1,6 @@
 #include "client/launcher.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
@@ -94,7 +95,8 @@ static int pass_unread(Client *client, const Strings *command)
         if (text_equal(command->items[i], "-o"))
             output = command->items[i + 1];
     int status = daemon_record_uncached(client, "passthrough_driver_error", output,
-                                        "a response file is missing, malformed, or no plain file");
+                                        "a response file is missing, malformed, or no plain file",
+                                        wall_ns());
     return status ? status : become(command);
 }
 

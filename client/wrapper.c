@@ -1,5 +1,6 @@
 #include "client/wrapper.h"
 
+#include "base/clock.h"
 #include "base/environment.h"
 #include "base/file_stamp.h"
 #include "base/files.h"
@@ -80,6 +81,7 @@ int wrapper_run(Client *client, const Compiler *compiler)
     if (compiler->shows_sycl && !compiler->is_compile)
         outputs = find_possible_outputs(arena, &compiler->words);
     const char *mark = make_mark(arena);
+    int64_t started_ns = wall_ns();
     int status;
     Error err;
     bool has_run = run_catching(arena, &compiler->command, mark, &status, &err);
@@ -94,7 +96,8 @@ int wrapper_run(Client *client, const Compiler *compiler)
         return daemon_record_uncached(
             client, "passthrough_wrapper", output,
             text_format(arena, "%s linked without a DPC++ driver that syclink could catch",
-                        compiler->command.items[0]));
+                        compiler->command.items[0]),
+            started_ns);
     daemon_count_later(client, compiler->is_compile ? "passthrough_no_device_link"
                                                     : "passthrough_other_compiler");
     return status;

@@ -19,9 +19,11 @@ static void consider_link(void *context, Bytes name, Bytes note)
         return;
     const char *output = arena_copy(arena, name.data + strlen(search->own_prefix),
                                     name.size - strlen(search->own_prefix));
+    /* The client wants the request and its inputs, and not the time that follows them. */
+    get_strings(&in, arena);
     if (text_starts_with(text_format(arena, "%s/", request.cwd), search->folder)
         || text_starts_with(output, search->folder))
-        buffer_add(&search->links, note.data, note.size);
+        buffer_add(&search->links, note.data, note.size - in.rest.size);
 }
 
 bool links_command(Session *session, Error *err)

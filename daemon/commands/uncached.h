@@ -1,5 +1,5 @@
-/* `uncached COUNTER OUTPUT REASON`: the client tells of a SYCL link that goes without the daemon.
- */
+/* `uncached COUNTER OUTPUT REASON START_NS`: the client tells of a SYCL link that began then, and
+ * went without the daemon. */
 #pragma once
 
 #include "daemon/request/session.h"

@@ -1,5 +1,6 @@
 #include "daemon/request/outcome.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "daemon/request/activity.h"
 
@@ -66,7 +67,22 @@ static void save_request(Session *session, Bytes name)
     Buffer note = { .arena = arena };
     put_bytes(&note, request_encode(&request, arena));
     put_strings(&note, &inputs);
+    put_u64(&note, (uint64_t)wall_ns());
     store_put_note(session->services->store, NOTE_REQUEST, name, buffer_bytes(&note));
+}
+
+bool outcome_is_recorded_since(Session *session, const char *output, int64_t since_ns)
+{
+    Reader note = { 0 };
+    Store *store = session->services->store;
+    if (!store
+        || !store_get_note(store, NOTE_REQUEST, outcome_note_name(session, output), session->arena,
+                           &note.rest))
+        return false;
+    get_bytes(&note);
+    get_strings(&note, session->arena);
+    int64_t recorded_ns = (int64_t)get_u64(&note);
+    return !note.failed && recorded_ns >= since_ns && recorded_ns <= wall_ns();
 }
 
 static void save_journal(Session *session)

@@ -7,8 +7,7 @@
 void outcome_begin(Session *session, const char *output);
 /* Names a file that the link reads, and what stands for its content. `watch` waits for these. */
 void outcome_add_input(Session *session, const char *path, const Digest *content);
-/* Returns `ok`. Under the setting `require`, what would end in an uncached link becomes ERR_INPUT.
- */
+/* Returns `ok`. Under the setting `require`, a link that would run uncached is ERR_INPUT. */
 bool outcome_record(Session *session, bool ok, Error *err);
 /* For a link that the client makes or has made without the cache, and so need not be declined.
  * `err` is the ERR_DECLINED that says why. Fails only under `require`, and removes the output. */
@@ -18,3 +17,5 @@ bool outcome_record_uncached(Session *session, Error *err);
 Bytes outcome_note_name(const Session *session, const char *output);
 /* Absolute, and without "." and "..". Links are not followed. */
 const char *outcome_tidy_path(const Session *session, const char *path);
+/* Whether a link of `output` has gone on record since that time of the wall clock. */
+bool outcome_is_recorded_since(Session *session, const char *output, int64_t since_ns);

@@ -53,6 +53,12 @@ SYCLINK_REQUIRE=on expect_status 1 syclink ./hermetic -fsycl "${link[@]}" -o app
 expect_absent app
 SYCLINK_REQUIRE=on syclink ./hermetic -fsycl --version >/dev/null
 
+# Once it follows the advice, the link is cached, and counts once.
+script hermetic <<<"exec env -u LD_PRELOAD -u SYCLINK_CATCHER -u SYCLINK_CATCH_MARK syclink icpx \"\$@\""
+syclink stats --zero >/dev/null
+SYCLINK_REQUIRE=on syclink ./hermetic -fsycl "${link[@]}" -o app
+expect_counts link_misses=1 link_errors=0 passthrough=0
+
 # A wrapper's later steps neither see our library nor trip over it.
 cc -fsanitize=address -x c - -o sanitized <<<'int main(void) { return 0; }'
 script packaging <<<'icpx "$@" && ldd ./sanitized >needed && ./sanitized'
