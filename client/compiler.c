@@ -84,6 +84,20 @@ static bool expand_if_safe(Arena *arena, const Strings *command, Strings *expand
     return response_files_expand(arena, command, expanded, &ignored);
 }
 
+/* Only the driver can tell what its config files say, so this errs towards asking it. */
+static bool may_hide_sycl(Arena *arena, const char *driver, const Strings *words)
+{
+    enum { CONFIG_SIZE_MAX = 1 << 20 };
+    static const char *const config[] = { "--config", "--config=*", NULL };
+    const char *added = getenv("CCC_OVERRIDE_OPTIONS"), *real = path_real(arena, driver);
+    if (strings_find_match(words, config) || getenv("ICPXCFG") || getenv("ICXCFG")
+        || (added && strstr(added, "sycl")))
+        return true;
+    Bytes defaults;
+    return real && file_read(text_format(arena, "%s.cfg", real), arena, CONFIG_SIZE_MAX, &defaults)
+        && strstr(defaults.data, "-fsycl");
+}
+
 static void read_words(Arena *arena, Compiler *compiler)
 {
     static const char *const sycl[] = { "-fsycl", "-fsycl-targets=*", "-fsycl-link*", NULL };
@@ -98,7 +112,7 @@ static void read_words(Arena *arena, Compiler *compiler)
     if (!compiler->is_readable)
         compiler->words = compiler->command;
     const Strings *words = &compiler->words;
-    compiler->shows_sycl =
+    compiler->may_use_sycl =
         strings_find_match(words, sycl) || strstr(path_base(words->items[0]), "dpcpp");
     compiler->is_compile = strings_contain(words, "-c");
     compiler->may_link = !strings_find_match(words, stops_early)
@@ -117,5 +131,7 @@ Compiler compiler_examine(Arena *arena, const Strings *command)
     compiler.is_found = path != NULL;
     compiler.is_driver = path && is_driver(arena, path);
     read_words(arena, &compiler);
+    if (compiler.is_driver && compiler.may_link && !compiler.may_use_sycl)
+        compiler.may_use_sycl = may_hide_sycl(arena, path, &compiler.words);
     return compiler;
 }

@@ -8,8 +8,8 @@ typedef struct {
     Strings words;   /* the same with its response files expanded, if they could be read */
     bool is_readable;
     bool is_found;
-    bool is_driver;  /* the vendor's own program, and no wrapper */
-    bool shows_sycl; /* a wrapper may still add the flag */
+    bool is_driver;    /* the vendor's own program, and no wrapper */
+    bool may_use_sycl; /* as far as we can see: a wrapper may still add the flag */
     bool is_compile;
     bool may_link; /* device code, which some compiles do too */
 } Compiler;

@@ -6,6 +6,7 @@
 #include "base/response_file.h"
 #include "client/catcher.h"
 #include "client/daemon.h"
+#include "client/hook/exec_hook.h"
 #include "client/paused_job.h"
 #include "client/wrapper.h"
 
@@ -63,7 +64,8 @@ static int pass_on(Client *client, const Strings *command, const char *counter)
 
 static const char *reason_to_pass(const Compiler *compiler)
 {
-    return compiler->is_driver ? "passthrough_no_device_link" : "passthrough_other_compiler";
+    bool is_dpcpp = compiler->is_driver || is_driver_name(path_base(compiler->words.items[0]));
+    return is_dpcpp ? "passthrough_no_device_link" : "passthrough_other_compiler";
 }
 
 static int get_behind(Client *client, const Compiler *compiler)
@@ -125,7 +127,7 @@ int command_launch(Client *client, const Strings *command)
     }
     if (compiler.may_link && !compiler.is_driver)
         return get_behind(client, &compiler);
-    if (compiler.may_link && compiler.shows_sycl)
+    if (compiler.may_link && compiler.may_use_sycl)
         return link_with_driver(client, &compiler);
     return pass_on(client, &compiler.command, reason_to_pass(&compiler));
 }

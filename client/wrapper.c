@@ -78,7 +78,7 @@ int wrapper_run(Client *client, const Compiler *compiler)
 {
     Arena *arena = client->arena;
     PossibleOutputs outputs = { 0 };
-    if (compiler->shows_sycl && !compiler->is_compile)
+    if (compiler->may_use_sycl && !compiler->is_compile)
         outputs = find_possible_outputs(arena, &compiler->words);
     const char *mark = make_mark(arena);
     int64_t started_ns = wall_ns();

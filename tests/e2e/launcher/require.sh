@@ -37,3 +37,12 @@ syclink icpx -fsycl -fno-sycl-rdc -c callee.cpp
 syclink icpx -fsycl --version >/dev/null
 syclink cc -shared one.o -o host.so
 SYCLINK_DISABLE=on syclink icpx "${link[@]}" -o app
+
+# A config file may hold -fsycl, or not.
+echo -fsycl >sycl.cfg
+echo -s >host.cfg
+syclink stats --zero >/dev/null
+syclink icpx --config=./sycl.cfg -shared -nostdlib one.o two.o callee.o -o app
+ICPXCFG=sycl.cfg syclink icpx -shared -nostdlib one.o two.o callee.o -o app
+syclink icpx --config=./host.cfg -shared -nostdlib callee.o -o host.so
+expect_counts link_misses=1 link_hits=1 passthrough_no_device_link=1
