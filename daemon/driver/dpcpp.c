@@ -82,7 +82,14 @@ const char *dpcpp_find_side_effect(const Strings *words)
         "--print-*", "-dump*", "--help*", "-help", "--version", "-V", "-fsycl-help*", "-gen-reproducer*",
         "-gen-cdb-fragment-path", "-watch*", "-qopt-report*", NULL };
     /* clang-format on */
-    return strings_find_match(words, side_effects);
+    static const char *const for_other_tool[] = { "-Xlinker", "-Xcuda-ptxas", "-Xcuda-fatbinary",
+                                                  NULL };
+    for (size_t i = 0; i < words->count; i++)
+        if (text_matches_any(words->items[i], for_other_tool))
+            i++;
+        else if (text_matches_any(words->items[i], side_effects))
+            return words->items[i];
+    return NULL;
 }
 
 bool dpcpp_variable_has_side_effect(const char *variable)

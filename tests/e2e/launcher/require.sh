@@ -32,8 +32,8 @@ done
 IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir=$PWD/dumps expect_refusal dumps syclink link a.bc -arch=dg2 >/dev/null
 
 # What is cached, and what is no SYCL link, goes through.
-syclink icpx "${link[@]}" -o app
-syclink icpx -fsycl -fno-sycl-rdc -c callee.cpp
+syclink icpx "${link[@]}" -Xlinker -v -o app >/dev/null
+syclink icpx -fsycl -fno-sycl-rdc -c callee.cpp -o linked-early.o
 syclink icpx -fsycl --version >/dev/null
 syclink cc -shared one.o -o host.so
 SYCLINK_DISABLE=on syclink icpx "${link[@]}" -o app
