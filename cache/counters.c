@@ -34,8 +34,8 @@ const char *counter_way_out(Counter reason)
         [COUNTER_PASS_SIDE_FILES] = "leave out the flag or variable that prints or keeps more",
         [COUNTER_PASS_WRAPPER] =
             "have the wrapper run `syclink icpx`, or put libexec/syclink/compilers on its PATH",
-        [COUNTER_PASS_NEW_DRIVER] = "build with --no-offload-new-driver; upstream clang needs "
-                                    "libexec/syclink/shims on PATH",
+        [COUNTER_PASS_NEW_DRIVER] =
+            "use --no-offload-new-driver, or for upstream clang put libexec/syclink/shims on PATH",
         [COUNTER_PASS_NOT_ALLOWED] =
             "ask the daemon's administrator, or use a daemon of your own by unsetting the socket",
     };

@@ -98,6 +98,8 @@ static void print_text(Session *session, const Explanation *explanation)
                   (double)journal->duration_us / 1e6);
     vec_each (remark, &journal->remarks)
         session_print(session, STDOUT_FILENO, "%s\n", *remark);
+    if (journal_lacks_factors(journal))
+        return;
     session_print(session, STDOUT_FILENO, "\n%s\n",
                   explanation->is_first        ? "This is the first link of it on record."
                   : explanation->changes.count ? "Since the link before:"

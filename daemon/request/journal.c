@@ -45,6 +45,12 @@ void journal_count(Journal *journal, const char *kind, bool reused)
     vec_push(journal->arena, &journal->tallies, (Tally){ kind, !reused, reused });
 }
 
+bool journal_lacks_factors(const Journal *journal)
+{
+    bool has_failed_at_once = text_equal(journal->outcome, "error") && !journal->tallies.count;
+    return has_failed_at_once || text_equal(journal->outcome, "uncached");
+}
+
 static Bytes encode_factors(const Journal *journal)
 {
     Buffer out = { .arena = journal->arena };
@@ -73,8 +79,10 @@ Bytes journal_encode(const Journal *journal, Bytes previous)
     Reader earlier = { .rest = previous };
     Buffer out = { .arena = journal->arena };
     put_u32(&out, JOURNAL_VERSION);
-    put_bytes(&out, encode_factors(journal));
-    put_bytes(&out, get_u32(&earlier) == JOURNAL_VERSION ? get_bytes(&earlier) : bytes_of(""));
+    Bytes before = get_u32(&earlier) == JOURNAL_VERSION ? get_bytes(&earlier) : bytes_of("");
+    /* The next link is compared with the last one whose factors are known. */
+    put_bytes(&out, journal_lacks_factors(journal) ? before : encode_factors(journal));
+    put_bytes(&out, before);
     put_text(&out, journal->output);
     put_text(&out, journal->outcome);
     put_u64(&out, (uint64_t)(monotonic_ns() - journal->started_ns) / 1000);

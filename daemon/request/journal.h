@@ -41,6 +41,8 @@ void journal_add_remark(Journal *journal, const char *remark);
 /* Something that ran from `started_ns` until now. */
 void journal_add_span(Journal *journal, const char *kind, const char *label, int64_t started_ns);
 void journal_count(Journal *journal, const char *kind, bool reused);
+/* Whether the link ended before we knew what it depends on. */
+bool journal_lacks_factors(const Journal *journal);
 
 /* Keeps the factors of `previous`, the last encoding for the same output, to compare with. */
 Bytes journal_encode(const Journal *journal, Bytes previous);

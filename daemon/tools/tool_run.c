@@ -281,7 +281,10 @@ static bool run_job(Session *session, Action *action, Error *err)
     if (run.next == STEP_CONFIRM_FAILURE && !confirm_failure(&run, err))
         return false;
     if (action->is_unstorable && session->settings.of[SETTING_REQUIRE].number)
-        return fail(err, ERR_INPUT, REQUIRE_REFUSAL "%s %s", run.name, run.reason);
+        return fail(err, ERR_INPUT,
+                    REQUIRE_REFUSAL "%s %s\n  turn off what makes it do so, or list a path that "
+                                    "does not matter in ignored_paths",
+                    run.name, run.reason);
     return true;
 }
 

@@ -9,6 +9,8 @@ syclink icpx "${link[@]}" -v 2>/dev/null
 expect_explained 'a.out: uncached'
 expect_in explanation '-v makes the driver print or keep more'
 expect_in explanation 'To have it cached, leave out the flag'
+expect_not_in explanation 'link before'
+expect_not_in explanation 'first link'
 syclink icpx "${link[@]}" @/dev/null -o unread
 expect_explained 'unread: uncached'
 expect_counts passthrough=2
