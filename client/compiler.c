@@ -98,7 +98,7 @@ static bool may_hide_sycl(Arena *arena, const char *driver, const Strings *words
         && strstr(defaults.data, "-fsycl");
 }
 
-static void read_words(Arena *arena, Compiler *compiler)
+static void read_words(Arena *arena, const char *name, Compiler *compiler)
 {
     static const char *const sycl[] = { "-fsycl", "-fsycl-targets=*", "-fsycl-link*", NULL };
     static const char *const links_early[] = { "-fno-sycl-rdc", "-fno-gpu-rdc", "-fsycl-link*",
@@ -112,8 +112,7 @@ static void read_words(Arena *arena, Compiler *compiler)
     if (!compiler->is_readable)
         compiler->words = compiler->command;
     const Strings *words = &compiler->words;
-    compiler->may_use_sycl =
-        strings_find_match(words, sycl) || strstr(path_base(words->items[0]), "dpcpp");
+    compiler->may_use_sycl = strings_find_match(words, sycl) || strstr(name, "dpcpp");
     compiler->is_compile = strings_contain(words, "-c");
     compiler->may_link = !strings_find_match(words, stops_early)
                       && (!compiler->is_compile || strings_find_match(words, links_early));
@@ -130,7 +129,7 @@ Compiler compiler_examine(Arena *arena, const Strings *command)
     }
     compiler.is_found = path != NULL;
     compiler.is_driver = path && is_driver(arena, path);
-    read_words(arena, &compiler);
+    read_words(arena, name, &compiler);
     if (compiler.is_driver && compiler.may_link && !compiler.may_use_sycl)
         compiler.may_use_sycl = may_hide_sycl(arena, path, &compiler.words);
     return compiler;

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -58,18 +59,14 @@ static const char *base_name(const char *path)
 
 static const char *search_path(const char *name, char found[PATH_MAX])
 {
-    size_t name_size = strlen(name) + 1;
     for (const char *folder = getenv("PATH"); folder;) {
-        size_t size = strcspn(folder, ":");
-        if (size + 1 + name_size <= PATH_MAX) {
-            memcpy(found, folder, size);
-            found[size] = '/';
-            /* An empty entry stands for the current folder. */
-            memcpy(size ? found + size + 1 : found, name, name_size);
-            if (access(found, X_OK) == 0)
-                return found;
-        }
-        folder = folder[size] ? folder + size + 1 : NULL;
+        const char *end = strchrnul(folder, ':');
+        /* An empty entry stands for the current folder. */
+        int size = snprintf(found, PATH_MAX, "%.*s%s%s", (int)(end - folder), folder,
+                            end == folder ? "./" : "/", name);
+        if (size < PATH_MAX && access(found, X_OK) == 0)
+            return found;
+        folder = *end ? end + 1 : NULL;
     }
     return name;
 }
