@@ -25,7 +25,11 @@ static bool configure(Image *image, Error *err)
 
 static bool finish(Image *image, Bytes *code, Error *err)
 {
-    *code = spirv_spell_out_zeros(image->arena, *code);
+    SpirvModule module;
+    if (!spirv_parse(image->arena, *code, &module))
+        return fail(err, ERR_INPUT, "LLVM's back end wrote malformed SPIR-V for it");
+    spirv_spell_out_zeros(image->arena, &module);
+    *code = spirv_encode(image->arena, &module);
     return spirv_validate(*code, &image->report.unvalidated, err);
 }
 

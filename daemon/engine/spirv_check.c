@@ -1,47 +1,26 @@
 #include "daemon/engine/spirv_check.h"
 
-#include "base/codec.h"
-
 #include <spirv-tools/libspirv.h>
 
-enum {
-    HEADER_WORDS = 5,
-    BOUND_WORD = 3,
-    OP_TYPE_INT = 21,
-    OP_CONSTANT = 43,
-    OP_CONSTANT_NULL = 46
-};
+enum { OP_TYPE_INT = 21, OP_CONSTANT = 43, OP_CONSTANT_NULL = 46 };
 
-Bytes spirv_spell_out_zeros(Arena *arena, Bytes module)
+void spirv_spell_out_zeros(Arena *arena, SpirvModule *module)
 {
-    const uint32_t *words = arena_copy(arena, module.data, module.size);
-    size_t count = module.size / sizeof *words;
-    if (count < HEADER_WORDS)
-        return module;
-    uint32_t bound = words[BOUND_WORD], *integer_width = arena_array(arena, uint32_t, bound);
-    Buffer out = { .arena = arena };
-    buffer_add(&out, words, HEADER_WORDS * sizeof *words);
-    for (size_t at = HEADER_WORDS, size; at < count; at += size) {
-        const uint32_t *instruction = words + at;
-        uint32_t opcode = instruction[0] & 0xFFFF;
-        size = instruction[0] >> 16;
-        if (!size || size > count - at)
-            return module;
-        bool has_type = size >= 3 && instruction[1] < bound;
-        if (opcode == OP_TYPE_INT && has_type)
-            integer_width[instruction[1]] = instruction[2];
-        if (opcode != OP_CONSTANT_NULL || !has_type || !integer_width[instruction[1]]) {
-            buffer_add(&out, instruction, size * sizeof *words);
+    uint32_t bound = module->header[SPIRV_BOUND_WORD];
+    uint32_t *integer_width = arena_array(arena, uint32_t, bound);
+    vec_each (instruction, &module->instructions) {
+        const uint32_t *words = instruction->words;
+        if (instruction->size < 3 || words[1] >= bound)
             continue;
-        }
-        uint32_t literal_words = (integer_width[instruction[1]] + 31) / 32;
-        put_u32(&out, (3 + literal_words) << 16 | OP_CONSTANT);
-        put_u32(&out, instruction[1]);
-        put_u32(&out, instruction[2]);
-        for (uint32_t i = 0; i < literal_words; i++)
-            put_u32(&out, 0);
+        if (instruction->opcode == OP_TYPE_INT)
+            integer_width[words[1]] = words[2];
+        if (instruction->opcode != OP_CONSTANT_NULL || !integer_width[words[1]])
+            continue;
+        uint32_t literal_words = (integer_width[words[1]] + 31) / 32;
+        *instruction = spirv_instruction(arena, OP_CONSTANT, 2 + literal_words);
+        instruction->words[1] = words[1];
+        instruction->words[2] = words[2];
     }
-    return buffer_bytes(&out);
 }
 
 /* Old validators refuse debug info that current ones accept. Under a name that they do not know,

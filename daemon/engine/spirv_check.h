@@ -1,11 +1,11 @@
 /* The back end sometimes writes invalid SPIR-V without a word, so every image is checked. */
 #pragma once
 
-#include "base/bytes.h"
+#include "daemon/engine/spirv_words.h"
 
 /* Rewrites each integer OpConstantNull as OpConstant 0. Older validators and drivers refuse the
  * former as a struct index, and all refuse it in debug info. */
-Bytes spirv_spell_out_zeros(Arena *arena, Bytes module);
+void spirv_spell_out_zeros(Arena *arena, SpirvModule *module);
 
 /* Fails with ERR_INPUT on an invalid module. One that uses something newer than the validator
  * passes, with *unvalidated set. */

@@ -1,0 +1,33 @@
+#include "daemon/engine/spirv_words.h"
+
+bool spirv_parse(Arena *arena, Bytes binary, SpirvModule *module)
+{
+    uint32_t *words = (uint32_t *)arena_copy(arena, binary.data, binary.size);
+    size_t count = binary.size / sizeof *words;
+    *module = (SpirvModule){ .header = words };
+    for (size_t at = SPIRV_HEADER_WORDS, size; at < count; at += size) {
+        size = words[at] >> 16;
+        if (!size || size > count - at)
+            return false;
+        vec_push(arena, &module->instructions,
+                 (SpirvInstruction){ words[at] & 0xFFFF, words + at, size });
+    }
+    return count >= SPIRV_HEADER_WORDS;
+}
+
+Bytes spirv_encode(Arena *arena, const SpirvModule *module)
+{
+    Buffer out = { .arena = arena };
+    buffer_add(&out, module->header, SPIRV_HEADER_WORDS * sizeof(uint32_t));
+    vec_each (instruction, &module->instructions)
+        buffer_add(&out, instruction->words, instruction->size * sizeof(uint32_t));
+    return buffer_bytes(&out);
+}
+
+SpirvInstruction spirv_instruction(Arena *arena, uint32_t opcode, size_t operand_count)
+{
+    size_t size = 1 + operand_count;
+    uint32_t *words = arena_array(arena, uint32_t, size);
+    words[0] = (uint32_t)size << 16 | opcode;
+    return (SpirvInstruction){ opcode, words, size };
+}
