@@ -8,3 +8,38 @@ Values image_kernels(const Image *image)
             vec_push(image->arena, &kernels, function);
     return kernels;
 }
+
+static const char *key_of(Arena *arena, LLVMValueRef function)
+{
+    return text_format(arena, "%p", (void *)function);
+}
+
+static void add_once(Arena *arena, Map *seen, Values *found, LLVMValueRef function)
+{
+    const char *key = key_of(arena, function);
+    if (!map_get(seen, key))
+        vec_push(arena, found, function);
+    map_put(seen, key, function);
+}
+
+Values image_kernels_reaching(const Image *image, const Values *functions)
+{
+    Arena *arena = image->arena;
+    Map seen = { .arena = arena };
+    Values found = { 0 }, kernels = image_kernels(image), reaching = { 0 };
+    vec_each (function, functions)
+        add_once(arena, &seen, &found, *function);
+    for (size_t next = 0; next < found.count; next++) {
+        Values users = ir_users(arena, found.items[next]);
+        vec_each (user, &users) {
+            if (!LLVMIsACallInst(*user) || LLVMGetCalledValue(*user) != found.items[next])
+                return kernels;
+            add_once(arena, &seen, &found,
+                     LLVMGetBasicBlockParent(LLVMGetInstructionParent(*user)));
+        }
+    }
+    vec_each (kernel, &kernels)
+        if (map_get(&seen, key_of(arena, *kernel)))
+            vec_push(arena, &reaching, *kernel);
+    return reaching;
+}

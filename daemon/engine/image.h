@@ -24,3 +24,6 @@ typedef struct {
 
 /* The kernels that it defines. */
 Values image_kernels(const Image *image);
+/* Those that are among `functions` or call one, at any depth. If the address of one on the way is
+ * taken, that is all of them. */
+Values image_kernels_reaching(const Image *image, const Values *functions);
