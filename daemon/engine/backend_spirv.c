@@ -1,5 +1,6 @@
 #include "daemon/engine/backend_row.h"
 #include "daemon/engine/spirv_check.h"
+#include "daemon/engine/spirv_floats.h"
 #include "daemon/engine/spirv_prepare.h"
 #include "daemon/engine/stderr_capture.h"
 
@@ -11,9 +12,15 @@ static bool configure(Image *image, Error *err)
     Strings args = strings_of(image->arena, "syclink-engine");
     if (recipe->debug_info && strstr(recipe->extensions, DEBUG_INFO_EXTENSION))
         vec_push(image->arena, &args, "--spv-emit-nonsemantic-debug-info");
-    if (*recipe->extensions)
+    /* LLVM does not know the one that spirv_floats.c writes. */
+    Strings all = text_split(image->arena, recipe->extensions, ","), for_llvm = { 0 };
+    vec_each (extension, &all)
+        if (!text_equal(*extension, FAST_MATH_EXTENSION))
+            vec_push(image->arena, &for_llvm, *extension);
+    if (for_llvm.count)
         vec_push(image->arena, &args,
-                 text_format(image->arena, "--spirv-ext=%s", recipe->extensions));
+                 text_format(image->arena, "--spirv-ext=%s",
+                             strings_join(image->arena, &for_llvm, ",")));
     LLVMParseCommandLineOptions((int)args.count, args.items, NULL);
     /* LLVM only prints that it does not know an extension, and goes on without any. */
     const char *complaint = stderr_capture_take(image->arena);
@@ -29,6 +36,7 @@ static bool finish(Image *image, Bytes *code, Error *err)
     if (!spirv_parse(image->arena, *code, &module))
         return fail(err, ERR_INPUT, "LLVM's back end wrote malformed SPIR-V for it");
     spirv_spell_out_zeros(image->arena, &module);
+    spirv_floats_repair(image, &module);
     *code = spirv_encode(image->arena, &module);
     return spirv_validate(*code, &image->report.unvalidated, err);
 }

@@ -2,6 +2,8 @@
  * one such construct by one of the same meaning. */
 #include "daemon/engine/spirv_prepare.h"
 
+#include "daemon/engine/spirv_floats.h"
+
 /* Older consumers want printf's format as a pointer to a character, not to the array. */
 static void point_at_first_character(LLVMBuilderRef builder, LLVMValueRef call)
 {
@@ -93,5 +95,6 @@ bool spirv_prepare(Image *image, Error *err)
             rewrite_calls(image, builder, *global);
         else
             move_to_global_memory(image, *global);
+    spirv_floats_prepare(image);
     return true;
 }

@@ -31,3 +31,21 @@ SpirvInstruction spirv_instruction(Arena *arena, uint32_t opcode, size_t operand
     words[0] = (uint32_t)size << 16 | opcode;
     return (SpirvInstruction){ opcode, words, size };
 }
+
+SpirvInstruction spirv_text_instruction(Arena *arena, uint32_t opcode, size_t operand_count,
+                                        const char *text)
+{
+    size_t size = strlen(text) + 1, text_words = (size + 3) / sizeof(uint32_t);
+    SpirvInstruction instruction = spirv_instruction(arena, opcode, operand_count + text_words);
+    memcpy(instruction.words + 1 + operand_count, text, size);
+    return instruction;
+}
+
+void spirv_insert(Arena *arena, SpirvModule *module, size_t position, SpirvInstruction instruction)
+{
+    size_t later_count = module->instructions.count - position;
+    vec_push(arena, &module->instructions, instruction);
+    SpirvInstruction *place = module->instructions.items + position;
+    memmove(place + 1, place, later_count * sizeof *place);
+    *place = instruction;
+}

@@ -24,3 +24,7 @@ bool spirv_parse(Arena *arena, Bytes binary, SpirvModule *module);
 Bytes spirv_encode(Arena *arena, const SpirvModule *module);
 /* With room for so many operands, which are 0. */
 SpirvInstruction spirv_instruction(Arena *arena, uint32_t opcode, size_t operand_count);
+/* The same, with a text after those operands. */
+SpirvInstruction spirv_text_instruction(Arena *arena, uint32_t opcode, size_t operand_count,
+                                        const char *text);
+void spirv_insert(Arena *arena, SpirvModule *module, size_t position, SpirvInstruction instruction);

@@ -42,6 +42,7 @@ typedef enum {
 #define USE_THE_LAUNCHER "link with DPC++'s own tools instead: syclink icpx -fsycl ..."
 
 #define DEBUG_INFO_EXTENSION "+SPV_KHR_non_semantic_info"
+#define FAST_MATH_EXTENSION "+SPV_INTEL_fp_fast_math_mode"
 
 /* With the content of its modules, this decides every byte of an image. */
 typedef struct {
