@@ -2,7 +2,7 @@
 # Device libraries, asserts, and exported and imported symbols.
 # shellcheck source=tests/postlink.sh
 . "$(dirname "$0")/../../postlink.sh"
-check assert device_library exported
+check assert failed_assert device_library exported
 
 # Without the fallback libraries, the mask asks the runtime for them.
 device_libraries=("${libraries[@]}" "$DPCPP_ROOT/lib/libsycl-fallback-complex.bc")
