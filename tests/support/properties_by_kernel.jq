@@ -2,12 +2,12 @@
 
 def triples: [range(0; length; 3) as $at | .[$at:$at + 3]];
 
-# Each constant as the offsets and sizes of its parts, and its share of the default values.
+# Each constant as its size and its share of the default values. Its parts differ, since we give
+# ids to the bytes that sycl-post-link takes for padding.
 def constants($defaults):
     reduce (to_entries[] | {key, parts: (.value | triples)}) as $constant ({at: 0, out: {}};
         ($constant.parts | map(.[1] + .[2]) | max) as $size
-        | .out[$constant.key] = {parts: ($constant.parts | map([.[0] < 0] + .[1:])),
-                                 defaults: $defaults[.at:.at + $size]}
+        | .out[$constant.key] = {$size, defaults: $defaults[.at:.at + $size]}
         | .at += $size)
     | .out;
 

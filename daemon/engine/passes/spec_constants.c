@@ -72,7 +72,20 @@ static bool is_scalar(LLVMTypeRef type)
         || kind == LLVMHalfTypeKind || kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind;
 }
 
-/* Padding is undefined in the initializer, and gets no leaf. */
+/* A byte that the default value leaves undefined may belong to another member of a union, and the
+ * IR does not tell that from padding. So each such byte up to `end` gets a leaf too. */
+static void fill_gap(Lowering *lowering, Constant *constant, uint64_t end)
+{
+    uint32_t offset = 0;
+    if (constant->leaves.count) {
+        const Leaf *last = &constant->leaves.items[constant->leaves.count - 1];
+        offset = last->offset + last->size;
+    }
+    LLVMValueRef zero = LLVMConstNull(LLVMInt8TypeInContext(lowering->image->ir->context));
+    for (; offset < end; offset++)
+        vec_push(lowering->image->arena, &constant->leaves, (Leaf){ zero, offset, 1 });
+}
+
 static bool find_leaves(Lowering *lowering, Constant *constant, LLVMValueRef value, uint64_t offset)
 {
     LLVMTypeRef type = LLVMTypeOf(value);
@@ -80,6 +93,7 @@ static bool find_leaves(Lowering *lowering, Constant *constant, LLVMValueRef val
     if (LLVMIsUndef(value))
         return true;
     if (is_scalar(type)) {
+        fill_gap(lowering, constant, offset);
         vec_push(lowering->image->arena, &constant->leaves,
                  (Leaf){ value, (uint32_t)offset,
                          (uint32_t)LLVMStoreSizeOfType(lowering->layout, type) });
@@ -168,7 +182,6 @@ static void lay_out_natively(Lowering *lowering, Constant *constant, LLVMValueRe
         lowering->builder, LLVMAppendBasicBlockInContext(image->ir->context, constant->reader, ""));
     LLVMSetCurrentDebugLocation2(lowering->builder, NULL);
     LLVMValueRef value = NULL;
-    uint32_t end = 0;
     vec_each (leaf, &constant->leaves) {
         value = build_native_leaf(lowering, constant, leaf);
         if (destination) {
@@ -177,14 +190,11 @@ static void lay_out_natively(Lowering *lowering, Constant *constant, LLVMValueRe
             LLVMValueRef store = LLVMBuildStore(lowering->builder, value, address);
             LLVMSetAlignment(store, 1);
         }
-        end = leaf->offset + leaf->size;
     }
     if (destination)
         LLVMBuildRetVoid(lowering->builder);
     else
         LLVMBuildRet(lowering->builder, value);
-    if (end < constant->size)
-        describe_part(constant, PADDING_ID, end, constant->size - end);
 }
 
 /* The runtime packs the constants, so the gap that aligns one is declared as part of the last. */
@@ -224,6 +234,7 @@ static bool find_constant(Lowering *lowering, LLVMValueRef call, LLVMValueRef de
                             .descriptors.arena = image->arena };
     bool emulated = image->recipe->emulate_spec_constants;
     bool can_lower = find_leaves(lowering, constant, initial, 0);
+    fill_gap(lowering, constant, constant->size);
     /* A native reader can return only one scalar. */
     if (can_lower && !emulated && !destination)
         can_lower = constant->leaves.count == 1 && is_scalar(LLVMTypeOf(call));
