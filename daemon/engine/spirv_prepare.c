@@ -2,6 +2,7 @@
  * one such construct by one of the same meaning. */
 #include "daemon/engine/spirv_prepare.h"
 
+#include "daemon/engine/spirv_atomics.h"
 #include "daemon/engine/spirv_floats.h"
 
 /* Older consumers want printf's format as a pointer to a character, not to the array. */
@@ -95,6 +96,8 @@ bool spirv_prepare(Image *image, Error *err)
             rewrite_calls(image, builder, *global);
         else
             move_to_global_memory(image, *global);
+    ir_each_function (function, image->module)
+        spirv_mend_memory_orders(image->arena, function);
     spirv_floats_prepare(image);
     return true;
 }
