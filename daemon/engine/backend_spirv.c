@@ -2,6 +2,7 @@
 #include "daemon/engine/spirv_check.h"
 #include "daemon/engine/spirv_floats.h"
 #include "daemon/engine/spirv_prepare.h"
+#include "daemon/engine/spirv_registers.h"
 #include "daemon/engine/stderr_capture.h"
 
 #include <llvm-c/Support.h>
@@ -37,6 +38,7 @@ static bool finish(Image *image, Bytes *code, Error *err)
         return fail(err, ERR_INPUT, "LLVM's back end wrote malformed SPIR-V for it");
     spirv_spell_out_zeros(image->arena, &module);
     spirv_floats_repair(image, &module);
+    spirv_mark_register_sizes(image, &module);
     *code = spirv_encode(image->arena, &module);
     return spirv_validate(*code, &image->report.unvalidated, err);
 }
