@@ -3,6 +3,8 @@
 # shellcheck source=tests/postlink.sh
 . "$(dirname "$0")/../../postlink.sh"
 check assert failed_assert device_library exported
+device_libraries+=("$DPCPP_ROOT"/lib/libsycl-{,fallback-}imf{,-fp64,-bf16}.bc)
+check intel_maths
 
 # Without the fallback libraries, the mask asks the runtime for them.
 device_libraries=("${libraries[@]}" "$DPCPP_ROOT/lib/libsycl-fallback-complex.bc")
