@@ -55,7 +55,12 @@ static bool take_object(Transfer *transfer, Bytes piece)
     const RemoteRequest *request = transfer->exchange->request;
     deadline_note_data(request->deadline, piece.size);
     transfer->moved += piece.size;
-    if (transfer->moved > request->receiver->limit)
+    /* Reading up to the limit first could use up the link's patience. -1 is an unknown size. */
+    curl_off_t announced = -1;
+    curl_easy_getinfo(transfer->exchange->channel->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T,
+                      &announced);
+    uint64_t limit = request->receiver->limit;
+    if (transfer->moved > limit || (announced > 0 && (uint64_t)announced > limit))
         return fail(transfer->err, ERR_SYSTEM, "an object is oversized");
     return request->receiver->take(request->receiver->context, piece, transfer->err);
 }
