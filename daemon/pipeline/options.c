@@ -231,7 +231,8 @@ static const OptionRow rows[] = {
 static const char default_extensions[] =
     "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,"
     "+SPV_EXT_shader_atomic_float16_add,+SPV_EXT_relaxed_printf_string_address_space,"
-    "+SPV_INTEL_subgroups,+SPV_KHR_uniform_group_instructions," FAST_MATH_EXTENSION;
+    "+SPV_INTEL_subgroups,+SPV_KHR_uniform_group_instructions,"
+    "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_expect_assume," FAST_MATH_EXTENSION;
 
 /* Sets *value to NULL when the value is the next argument. Long names take one dash or two, and
  * win over a short option that they happen to start with. */
