@@ -34,3 +34,12 @@ foreach(script IN LISTS scripts)
     set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
         ENVIRONMENT SYCLINK_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+
+# Sweeps, seeded series, packaging and the widest matrices. scripts/test leaves them to -L long.
+set_tests_properties(
+    cluster/slurm faults/few_descriptors faults/few_threads faults/kills
+    incremental/piece_constructs incremental/piece_edits incremental/random_edits
+    launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release
+    package/clone package/deb package/without_llvm postlink/groups postlink/requirements
+    trust/full_disk
+    PROPERTIES LABELS long)
