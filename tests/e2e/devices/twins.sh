@@ -13,7 +13,9 @@ for format in patchtokens zebin; do
     expect_counts aot_built=0 aot_reused=1
 done
 
-# With this ocloc, -exclude_ir changes the code as well.
+# With this ocloc, -exclude_ir changes the code as well. Unoptimised, two plain runs agree only on a
+# simple kernel.
+module <<<'kernel void simple(global int *p) { *p = 1; }'
 wrap_ocloc <<'END'
 case "$*" in *-exclude_ir*) set -- "$@" -options -cl-opt-disable ;; esac
 exec "$real" "$@"
