@@ -41,5 +41,5 @@ set_tests_properties(
     incremental/piece_constructs incremental/piece_edits incremental/random_edits
     launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release
     package/clone package/deb package/without_llvm postlink/groups postlink/requirements
-    trust/full_disk
+    trust/compiler_wrappers trust/full_disk trust/tool_reads
     PROPERTIES LABELS long)
