@@ -95,3 +95,14 @@ void cleanup_add(const char *path)
     *temporary = (Temporary){ path, temporaries };
     temporaries = temporary;
 }
+
+bool cleanup_run_job(const Spawn *spawn, int *wait_status, Error *err)
+{
+    pid_t pid;
+    if (!process_spawn(spawn, &pid, err))
+        return false;
+    cleanup_set_job(pid);
+    *wait_status = process_wait(pid);
+    cleanup_set_job(0);
+    return true;
+}

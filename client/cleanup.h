@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include "base/process.h"
+
 #include <sys/types.h>
 
 /* A file, or a folder with all that is in it. The path must stay valid until exit. */
@@ -12,3 +14,5 @@ void cleanup_set_job(pid_t pid);
 void cleanup_set_signal_hook(void (*hook)(void));
 /* Removes whatever is still there. */
 void cleanup_run(void);
+/* Runs a job to its end, as the one that a signal ends with us. */
+bool cleanup_run_job(const Spawn *spawn, int *wait_status, Error *err);

@@ -56,13 +56,8 @@ static Strings command_for(const Client *client, const JobOrder *order)
 
 static bool run_in_view(Spawn spawn, RunResult *result, Error *err)
 {
-    pid_t pid;
-    if (!process_spawn(&spawn, &pid, err))
-        return false;
-    cleanup_set_job(pid);
-    *result = (RunResult){ .wait_status = process_wait(pid) };
-    cleanup_set_job(0);
-    return true;
+    *result = (RunResult){ 0 };
+    return cleanup_run_job(&spawn, &result->wait_status, err);
 }
 
 static void end_group_with_us(pid_t leader)

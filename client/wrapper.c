@@ -58,20 +58,14 @@ static const char *make_mark(Arena *arena)
     return fd >= 0 ? path : NULL;
 }
 
-static bool run_catching(Arena *arena, const Strings *command, const char *mark, int *status,
+static bool run_catching(Arena *arena, const Strings *command, const char *mark, int *wait_status,
                          Error *err)
 {
     Strings env = environment_of_process(arena);
     if (mark)
         env = catcher_environment(arena, &env, MARK_VARIABLE, mark);
     Spawn spawn = { SPAWN_DEFAULTS, .argv = *command, .env = &env, .dies_with_thread = true };
-    pid_t pid;
-    if (!process_spawn(&spawn, &pid, err))
-        return false;
-    cleanup_set_job(pid);
-    *status = process_exit_code(process_wait(pid));
-    cleanup_set_job(0);
-    return true;
+    return cleanup_run_job(&spawn, wait_status, err);
 }
 
 int wrapper_run(Client *client, const Compiler *compiler)
@@ -82,13 +76,14 @@ int wrapper_run(Client *client, const Compiler *compiler)
         outputs = find_possible_outputs(arena, &compiler->words);
     const char *mark = make_mark(arena);
     int64_t started_ns = wall_ns();
-    int status;
+    int wait_status;
     Error err;
-    bool has_run = run_catching(arena, &compiler->command, mark, &status, &err);
+    bool has_run = run_catching(arena, &compiler->command, mark, &wait_status, &err);
     bool has_caught_link = mark && !file_exists(mark);
     cleanup_run();
     if (!has_run)
         return client_fail(&err);
+    int status = process_exit_code(wait_status);
     if (has_caught_link)
         return status;
     const char *output = status == 0 ? written_output(&outputs) : NULL;
