@@ -9,7 +9,7 @@ describe_files() {
         -type f ! -path './dumps/*' -exec cksum {} + | LC_ALL=C sort
 }
 
-# run_side NAME [LAUNCHER]: links, and then removes what the link made. The outcome, in ../NAME,
+# run_side NAME [WAY_IN]: links, and then removes what the link made. The outcome, in ../NAME,
 # is success or failure, and the files that are no longer as ../files describes them.
 run_side() {
     local name assignments=() result=success
@@ -30,6 +30,14 @@ run_side() {
     list_paths | LC_ALL=C comm -13 ../paths - | xargs -r -d '\n' rm -rf
 }
 
+# Sets $way_in. Every other link that calls icpx by name finds our link to it on PATH.
+choose_way_in() {
+    way_in=syclink
+    [[ $compiler == icpx && $((link % 2)) == 0 ]] || return 0
+    way_in=PATH=$build/libexec/syclink/compilers:${variables[PATH]:-$PATH}
+    echo "$seed" >>"$work/links-by-name"
+}
+
 # Sets $verdict to the kind of difference, by running both sides once more.
 diagnose() {
     run_side plain-again
@@ -40,7 +48,7 @@ diagnose() {
     syclink stats --json --zero >>"$work/counters"
     syclink stop
     mv "$SYCLINK_DIR" "../store-$link"
-    run_side cold syclink
+    run_side cold "$way_in"
     syclink stats --zero >/dev/null
     if cmp -s ../plain ../cold; then
         verdict=stale explanation='it agrees with an empty store'
@@ -64,13 +72,14 @@ describe_difference() {
 # Sets $verdict, and adds a line to $work/links: the change, the verdict, whether plain icpx
 # succeeded, and whether its outcome was new. A change that never has an effect tests little.
 compare_link() {
-    local old_output explanation link_command result effect=old
+    local old_output explanation link_command way_in result effect=old
     pick present present absent
     old_output=$picked
     list_paths >../paths
     describe_files >../files
     run_side plain
-    run_side launcher syclink
+    choose_way_in
+    run_side launcher "$way_in"
 
     verdict=same
     if ! cmp -s ../plain ../launcher; then

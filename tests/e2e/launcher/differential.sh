@@ -16,3 +16,4 @@ done
 for shape in nvidia amd new_driver behind_ccache; do
     grep -q "\"$shape\"" "$seeds_folder"/*/state || fail "no seed draws $shape any more: choose one that does"
 done
+[ -s "$work/links-by-name" ] || fail "no seed calls icpx by name any more: choose one that does"
