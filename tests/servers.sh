@@ -79,9 +79,11 @@ start_delay() {
 }
 
 # A certificate authority in $work/ca.pem, and a certificate for 127.0.0.1 that it has signed.
+# The authority in $work/other-ca.pem has signed nothing.
 make_certificates() {
     local key=(-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2)
     openssl req -x509 "${key[@]}" -subj /CN=authority -keyout "$work/ca.key" -out "$work/ca.pem"
+    openssl req -x509 "${key[@]}" -subj /CN=stranger -keyout "$work/other-ca.key" -out "$work/other-ca.pem"
     openssl req -x509 "${key[@]}" -subj /CN=server -CA "$work/ca.pem" -CAkey "$work/ca.key" \
         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE \
         -keyout "$work/server.key" -out "$work/server.pem"

@@ -29,7 +29,8 @@ next_machine
 SYCLINK_REMOTE=rediss://reader@127.0.0.1:$tls_port/3 SYCLINK_REMOTE_PASSWORD=sesame-2 SYCLINK_REMOTE_CA_FILE=../ca.pem \
     link_and_compare -arch=dg2
 expect_counts remote_hits=1
-SYCLINK_REMOTE=rediss://127.0.0.1:$tls_port/3 expect_remote_trouble certificate
+# Not the system's authorities: under a sanitizer, reading those outlasts the doctor's patience.
+SYCLINK_REMOTE=rediss://127.0.0.1:$tls_port/3 SYCLINK_REMOTE_CA_FILE=$work/other-ca.pem expect_remote_trouble certificate
 SYCLINK_REMOTE_PASSWORD=sesame-3 expect_remote_trouble WRONGPASS
 expect_kept_secret sesame
 SYCLINK_REMOTE_PASSWORD='' expect_remote_trouble NOAUTH
