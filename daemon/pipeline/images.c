@@ -1,178 +1,27 @@
-/* An edit should rebuild only the images that it reaches. So an image's key holds only its recipe,
- * which says what it takes from each module, and the content of those modules, or of the symbols
- * taken where there is an outline. Each later stage is keyed by the bytes that the one before it
- * made, so work stops at the first result that an edit has not changed. */
+/* Each stage is keyed by the bytes that the one before it made, so work stops at the first result
+ * that an edit has not changed. */
 #include "daemon/pipeline/images.h"
 
-#include "base/process.h"
 #include "daemon/action/queue.h"
 #include "daemon/pipeline/target.h"
-#include "daemon/program/outline.h"
+#include "daemon/program/image_job.h"
 #include "daemon/tools/aot_job.h"
-#include "daemon/tools/engine_pool.h"
 
-#include <unistd.h>
-
-static const ActionKind image_kind = {
-    .name = "image",
-    .work = WORK_DEVICE,
-    .estimate = ESTIMATE_AS_COMPILE,
-    .is_shared = true,
-    .shows_progress = true,
-    .built = COUNTER_IMAGES_BUILT,
-    .reused = COUNTER_IMAGES_REUSED,
-};
-static const ActionKind ir_kind = { .name = "image IR", .work = WORK_BOOKKEEPING };
-
-/* From about here, reading a module again costs more than the fork that keeps it. */
-enum { RESIDENT_SYMBOLS = 32 };
-
-typedef struct {
-    const Tool *engine;
-    ImageRecipe recipe;
-    Modules modules;       /* those of its closure */
-    bool goes_by_outlines; /* its key may hold outlines in place of whole modules */
-    const char *resident;  /* as in ImageFiles */
-} ImageJob;
-
-static bool ask_engine(Session *session, Action *action, const ImageRecipe *recipe, Error *err)
+static ImageOptions image_options(const Link *link)
 {
-    const ImageJob *job = action->context;
-    ImageFiles files = { .resident = job->resident };
-    vec_each (input, &action->inputs)
-        vec_push(session->arena, &files.modules, (*input)->path);
-    if (!scratch_name(&session->scratch, session->arena, &files.output, err))
-        return false;
-    Buffer message = { .arena = session->arena };
-    put_image_recipe(&message, recipe);
-    put_image_files(&message, &files);
-    Blob *output;
-    if (!engine_run(session, job->engine, ENGINE_BUILD, buffer_bytes(&message), &action->facts, err)
-        || !blob_from_scratch(session, files.output, &output, err))
-        return false;
-    vec_push(session->arena, &action->outputs, output);
-    return true;
-}
-
-static bool explain_failure(Session *session, const Action *action, Error *err)
-{
-    if (err->kind != ERR_INPUT)
-        return false;
-    const ImageJob *job = action->context;
-    Strings names = { 0 };
-    vec_each (module, &job->modules)
-        vec_push(session->arena, &names, (*module)->name);
-    return fail_reworded(err, "cannot build the image of %s\n  %s\n  it draws on %s", action->label,
-                         err->message, strings_join(session->arena, &names, ", "));
-}
-
-static bool run(Session *session, Action *action, Error *err)
-{
-    ImageRecipe recipe = ((const ImageJob *)action->context)->recipe;
-    Buffer transcript = { .arena = session->arena };
-    bool ok = ask_engine(session, action, &recipe, err);
-    if (!ok && err->kind == ERR_INPUT && recipe.debug_info) {
-        action->is_unstorable = err->may_pass;
-        recipe.debug_info = false;
-        ok = ask_engine(session, action, &recipe, err);
-        transcript_add(
-            &transcript, STDERR_FILENO,
-            bytes_of("syclink: warning: LLVM cannot emit an image's debug info, so it was "
-                     "left out\n"));
-    }
-    if (!ok)
-        return explain_failure(session, action, err);
-    Reader in = { .rest = action->facts };
-    ImageReport report = get_image_report(&in);
-    action->peak_memory = report.peak_memory;
-    session_count(session, COUNTER_UNVALIDATED, report.unvalidated);
-    transcript_add(&transcript, STDERR_FILENO, bytes_of(report.warnings));
-    action->transcript = buffer_bytes(&transcript);
-    return true;
-}
-
-static ImageJob *new_job(const Link *link, const Closure *closure, Product product)
-{
-    ImageJob *job = arena_new(link->arena, ImageJob);
-    *job = (ImageJob){
-        .engine = link->engine,
-        .modules = closure->modules,
-        .resident = "",
-        .recipe = { .product = product,
-                    .triple = target_emit_triple(link->target, link->triple),
-                    .extensions = strings_join(link->arena, &link->options.extensions, ","),
-                    .processor = "" },
-    };
-    return job;
-}
-
-static void add_chosen_to_key(const Module *module, const ModuleChoices *chosen, Key *key)
-{
-    Positions positions = { 0 };
-    vec_each (choice, &chosen->choices)
-        vec_push(key->fields.arena, &positions, choice->symbol);
-    outline_add_to_key(module, &positions, key);
-}
-
-static Action *engine_action(Link *link, const ActionKind *kind, const char *label, ImageJob *job,
-                             Blobs inputs)
-{
-    Action *action = action_create(link->session, kind, label, run, job);
-    action->inputs = inputs;
-    LOCAL_ARENA(arena);
-    Key key = key_start(arena, link->session->algorithm, kind->name);
-    key_digest(&key, "engine", &link->engine->identity);
-    for (size_t i = 0; i < inputs.count; i++)
-        if (job->goes_by_outlines && job->modules.items[i]->outline.count)
-            add_chosen_to_key(job->modules.items[i], &job->recipe.modules.items[i], &key);
-        else
-            key_digest(&key, "module", &inputs.items[i]->id.digest);
-    Buffer recipe = { .arena = arena };
-    put_image_recipe(&recipe, &job->recipe);
-    key_bytes(&key, "recipe", buffer_bytes(&recipe));
-    action->key = key_finish(&key);
-    return action;
-}
-
-static const char *with_extension(Arena *arena, const char *list, const char *extension)
-{
-    return *list ? text_format(arena, "%s,%s", list, extension) : extension;
+    return (ImageOptions){ .engine = link->engine,
+                           .triple = target_emit_triple(link->target, link->triple),
+                           .extensions = link->options.extensions,
+                           .emulates_spec_constants =
+                               link->options.spec_constants == SPEC_EMULATION,
+                           .is_aot = link->is_aot,
+                           .splits_by_kernel = link->options.split == SPLIT_KERNEL };
 }
 
 Action *link_image_action(Link *link, const Closure *closure, const char *label, Product product)
 {
-    ImageJob *job = new_job(link, closure, product);
-    ImageRecipe *recipe = &job->recipe;
-    recipe->modules.items = closure->choices.items;
-    recipe->modules.count = closure->choices.count;
-    /* An image without constants is the same in both modes, so JIT and AOT links share it. */
-    recipe->emulate_spec_constants =
-        closure->has_spec_constants && link->options.spec_constants == SPEC_EMULATION;
-    Blobs inputs = { 0 };
-    vec_each (module, &closure->modules) {
-        recipe->debug_info |= (*module)->summary.has_debug_info && (*module)->use != USE_LIBRARY;
-        vec_push(link->arena, &inputs, (*module)->blob);
-    }
-    const Module *first = closure->modules.count ? closure->modules.items[0] : NULL;
-    if (first && (link->options.split == SPLIT_KERNEL || closure->is_piece)
-        && first->summary.symbols.count >= RESIDENT_SYMBOLS)
-        job->resident = text_copy(link->arena, digest_hex(&first->blob->id.digest).text);
-    /* Text does not show the order of a value's uses, which reaches these images. */
-    job->goes_by_outlines =
-        product != PRODUCT_LINKED_TEXT && !recipe->debug_info && !closure->has_spec_constants;
-    /* Older AOT compilers refuse an image that has the extension. */
-    if (recipe->debug_info && !link->is_aot)
-        recipe->extensions = with_extension(link->arena, recipe->extensions, DEBUG_INFO_EXTENSION);
-    const ActionKind *kind = product == PRODUCT_CODE ? &image_kind : &ir_kind;
-    return engine_action(link, kind, label, job, inputs);
-}
-
-static Action *emit_for_arch(Link *link, const LinkedImage *image, const Arch *arch)
-{
-    ImageJob *job = new_job(link, &image->closure, PRODUCT_CODE_FROM_BITCODE);
-    job->recipe.processor = arch->name;
-    vec_push(link->arena, &job->recipe.modules, (ModuleChoices){ 0 });
-    return engine_action(link, &image_kind, image->label, job, image->lowered->outputs);
+    ImageOptions options = image_options(link);
+    return image_action(link->session, &options, closure, label, product);
 }
 
 static bool perform_parts(Link *link, const Actions *actions, Error *err)
@@ -186,10 +35,11 @@ static bool perform_parts(Link *link, const Actions *actions, Error *err)
 bool link_emit_images(Link *link, Error *err)
 {
     bool for_each_arch = link->target->emits_for_each_arch;
+    ImageOptions options = image_options(link);
     Actions lowerings = { 0 }, emits = { 0 };
     vec_each (image, &link->images) {
-        image->lowered = link_image_action(link, &image->closure, image->label,
-                                           for_each_arch ? PRODUCT_BITCODE : PRODUCT_CODE);
+        image->lowered = image_action(link->session, &options, &image->closure, image->label,
+                                      for_each_arch ? PRODUCT_BITCODE : PRODUCT_CODE);
         vec_push(link->arena, &lowerings, image->lowered);
     }
     if (!perform_parts(link, &lowerings, err))
@@ -198,7 +48,8 @@ bool link_emit_images(Link *link, Error *err)
         vec_each (arch, &link->archs) {
             Action *emit = image->lowered;
             if (for_each_arch) {
-                emit = emit_for_arch(link, image, arch);
+                emit = image_emit_action(link->session, &options, &image->closure, image->lowered,
+                                         arch->name);
                 vec_push(link->arena, &emits, emit);
             }
             vec_push(link->arena, &image->emits, emit);
@@ -240,6 +91,5 @@ Blob *link_binary(const Link *link, const LinkedImage *image, size_t arch)
 
 const char *link_properties(const LinkedImage *image)
 {
-    Reader in = { .rest = image->lowered->facts };
-    return get_image_report(&in).properties;
+    return image_properties(image->lowered);
 }

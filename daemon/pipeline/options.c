@@ -1,6 +1,7 @@
 #include "daemon/pipeline/options.h"
 
 #include "base/response_file.h"
+#include "daemon/program/image_job.h"
 
 #include <stddef.h>
 
@@ -227,13 +228,6 @@ static const OptionRow rows[] = {
 };
 /* clang-format on */
 
-/* What ordinary kernels need. The back end declares only those that an image uses. */
-static const char default_extensions[] =
-    "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,"
-    "+SPV_EXT_shader_atomic_float16_add,+SPV_EXT_relaxed_printf_string_address_space,"
-    "+SPV_INTEL_subgroups,+SPV_KHR_uniform_group_instructions,"
-    "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_expect_assume," FAST_MATH_EXTENSION;
-
 /* Sets *value to NULL when the value is the next argument. Long names take one dash or two, and
  * win over a short option that they happen to start with. */
 static const OptionRow *find_row(const char *arg, const char **value)
@@ -262,7 +256,7 @@ static const OptionRow *find_row(const char *arg, const char **value)
 bool link_options_parse(const Strings *args, Arena *arena, LinkOptions *options, Error *err)
 {
     *options = (LinkOptions){ .output = "a.spv", .triple = "", .spec_constants = SPEC_BY_ARCH };
-    options->extensions = text_split(arena, default_extensions, ",");
+    options->extensions = text_split(arena, DEFAULT_EXTENSIONS, ",");
     strings_sort(&options->extensions);
     Parse parse = { .arena = arena, .options = options };
     bool only_inputs_follow = false;

@@ -1,0 +1,182 @@
+/* An edit should rebuild only the images that it reaches. So an image's key holds only its recipe,
+ * which says what it takes from each module, and the content of those modules, or of the symbols
+ * taken where there is an outline. */
+#include "daemon/program/image_job.h"
+
+#include "base/process.h"
+#include "daemon/program/outline.h"
+#include "daemon/tools/engine_pool.h"
+
+#include <unistd.h>
+
+static const ActionKind image_kind = {
+    .name = "image",
+    .work = WORK_DEVICE,
+    .estimate = ESTIMATE_AS_COMPILE,
+    .is_shared = true,
+    .shows_progress = true,
+    .built = COUNTER_IMAGES_BUILT,
+    .reused = COUNTER_IMAGES_REUSED,
+};
+static const ActionKind ir_kind = { .name = "image IR", .work = WORK_BOOKKEEPING };
+
+/* From about here, reading a module again costs more than the fork that keeps it. */
+enum { RESIDENT_SYMBOLS = 32 };
+
+typedef struct {
+    const Tool *engine;
+    ImageRecipe recipe;
+    Modules modules;       /* those of its closure */
+    bool goes_by_outlines; /* its key may hold outlines in place of whole modules */
+    const char *resident;  /* as in ImageFiles */
+} ImageJob;
+
+static bool ask_engine(Session *session, Action *action, const ImageRecipe *recipe, Error *err)
+{
+    const ImageJob *job = action->context;
+    ImageFiles files = { .resident = job->resident };
+    vec_each (input, &action->inputs)
+        vec_push(session->arena, &files.modules, (*input)->path);
+    if (!scratch_name(&session->scratch, session->arena, &files.output, err))
+        return false;
+    Buffer message = { .arena = session->arena };
+    put_image_recipe(&message, recipe);
+    put_image_files(&message, &files);
+    Blob *output;
+    if (!engine_run(session, job->engine, ENGINE_BUILD, buffer_bytes(&message), &action->facts, err)
+        || !blob_from_scratch(session, files.output, &output, err))
+        return false;
+    vec_push(session->arena, &action->outputs, output);
+    return true;
+}
+
+static bool explain_failure(Session *session, const Action *action, Error *err)
+{
+    if (err->kind != ERR_INPUT)
+        return false;
+    const ImageJob *job = action->context;
+    Strings names = { 0 };
+    vec_each (module, &job->modules)
+        vec_push(session->arena, &names, (*module)->name);
+    return fail_reworded(err, "cannot build the image of %s\n  %s\n  it draws on %s", action->label,
+                         err->message, strings_join(session->arena, &names, ", "));
+}
+
+static bool run(Session *session, Action *action, Error *err)
+{
+    ImageRecipe recipe = ((const ImageJob *)action->context)->recipe;
+    Buffer transcript = { .arena = session->arena };
+    bool ok = ask_engine(session, action, &recipe, err);
+    if (!ok && err->kind == ERR_INPUT && recipe.debug_info) {
+        action->is_unstorable = err->may_pass;
+        recipe.debug_info = false;
+        ok = ask_engine(session, action, &recipe, err);
+        transcript_add(
+            &transcript, STDERR_FILENO,
+            bytes_of("syclink: warning: LLVM cannot emit an image's debug info, so it was "
+                     "left out\n"));
+    }
+    if (!ok)
+        return explain_failure(session, action, err);
+    Reader in = { .rest = action->facts };
+    ImageReport report = get_image_report(&in);
+    action->peak_memory = report.peak_memory;
+    session_count(session, COUNTER_UNVALIDATED, report.unvalidated);
+    transcript_add(&transcript, STDERR_FILENO, bytes_of(report.warnings));
+    action->transcript = buffer_bytes(&transcript);
+    return true;
+}
+
+static ImageJob *new_job(Arena *arena, const ImageOptions *options, const Closure *closure,
+                         Product product)
+{
+    ImageJob *job = arena_new(arena, ImageJob);
+    *job = (ImageJob){
+        .engine = options->engine,
+        .modules = closure->modules,
+        .resident = "",
+        .recipe = { .product = product,
+                    .triple = options->triple,
+                    .extensions = strings_join(arena, &options->extensions, ","),
+                    .processor = "" },
+    };
+    return job;
+}
+
+static void add_chosen_to_key(const Module *module, const ModuleChoices *chosen, Key *key)
+{
+    Positions positions = { 0 };
+    vec_each (choice, &chosen->choices)
+        vec_push(key->fields.arena, &positions, choice->symbol);
+    outline_add_to_key(module, &positions, key);
+}
+
+static Action *engine_action(Session *session, const ActionKind *kind, const char *label,
+                             ImageJob *job, Blobs inputs)
+{
+    Action *action = action_create(session, kind, label, run, job);
+    action->inputs = inputs;
+    LOCAL_ARENA(arena);
+    Key key = key_start(arena, session->algorithm, kind->name);
+    key_digest(&key, "engine", &job->engine->identity);
+    for (size_t i = 0; i < inputs.count; i++)
+        if (job->goes_by_outlines && job->modules.items[i]->outline.count)
+            add_chosen_to_key(job->modules.items[i], &job->recipe.modules.items[i], &key);
+        else
+            key_digest(&key, "module", &inputs.items[i]->id.digest);
+    Buffer recipe = { .arena = arena };
+    put_image_recipe(&recipe, &job->recipe);
+    key_bytes(&key, "recipe", buffer_bytes(&recipe));
+    action->key = key_finish(&key);
+    return action;
+}
+
+static const char *with_extension(Arena *arena, const char *list, const char *extension)
+{
+    return *list ? text_format(arena, "%s,%s", list, extension) : extension;
+}
+
+Action *image_action(Session *session, const ImageOptions *options, const Closure *closure,
+                     const char *label, Product product)
+{
+    ImageJob *job = new_job(session->arena, options, closure, product);
+    ImageRecipe *recipe = &job->recipe;
+    recipe->modules.items = closure->choices.items;
+    recipe->modules.count = closure->choices.count;
+    /* An image without constants is the same in both modes, so JIT and AOT links share it. */
+    recipe->emulate_spec_constants =
+        closure->has_spec_constants && options->emulates_spec_constants;
+    Blobs inputs = { 0 };
+    vec_each (module, &closure->modules) {
+        recipe->debug_info |= (*module)->summary.has_debug_info && (*module)->use != USE_LIBRARY;
+        vec_push(session->arena, &inputs, (*module)->blob);
+    }
+    const Module *first = closure->modules.count ? closure->modules.items[0] : NULL;
+    if (first && (options->splits_by_kernel || closure->is_piece)
+        && first->summary.symbols.count >= RESIDENT_SYMBOLS)
+        job->resident = text_copy(session->arena, digest_hex(&first->blob->id.digest).text);
+    /* Text does not show the order of a value's uses, which reaches these images. */
+    job->goes_by_outlines =
+        product != PRODUCT_LINKED_TEXT && !recipe->debug_info && !closure->has_spec_constants;
+    /* Older AOT compilers refuse an image that has the extension. */
+    if (recipe->debug_info && !options->is_aot)
+        recipe->extensions =
+            with_extension(session->arena, recipe->extensions, DEBUG_INFO_EXTENSION);
+    const ActionKind *kind = product == PRODUCT_CODE ? &image_kind : &ir_kind;
+    return engine_action(session, kind, label, job, inputs);
+}
+
+Action *image_emit_action(Session *session, const ImageOptions *options, const Closure *closure,
+                          const Action *lowered, const char *processor)
+{
+    ImageJob *job = new_job(session->arena, options, closure, PRODUCT_CODE_FROM_BITCODE);
+    job->recipe.processor = processor;
+    vec_push(session->arena, &job->recipe.modules, (ModuleChoices){ 0 });
+    return engine_action(session, &image_kind, lowered->label, job, lowered->outputs);
+}
+
+const char *image_properties(const Action *action)
+{
+    Reader in = { .rest = action->facts };
+    return get_image_report(&in).properties;
+}

@@ -1,0 +1,30 @@
+/* The action in which the engine links, post-links and emits one image. */
+#pragma once
+
+#include "daemon/action/action.h"
+#include "daemon/program/closure.h"
+#include "daemon/tools/tool.h"
+
+/* What ordinary kernels need. The back end declares only those that an image uses. */
+#define DEFAULT_EXTENSIONS                                                                         \
+    "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,"                       \
+    "+SPV_EXT_shader_atomic_float16_add,+SPV_EXT_relaxed_printf_string_address_space,"             \
+    "+SPV_INTEL_subgroups,+SPV_KHR_uniform_group_instructions,"                                    \
+    "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_expect_assume," FAST_MATH_EXTENSION
+
+/* What all images of a link have in common. */
+typedef struct {
+    const Tool *engine;
+    const char *triple; /* as the back end spells it */
+    Strings extensions; /* each as "+NAME" */
+    bool emulates_spec_constants, is_aot, splits_by_kernel;
+} ImageOptions;
+
+/* Not yet performed. Its one output is the product. */
+Action *image_action(Session *session, const ImageOptions *options, const Closure *closure,
+                     const char *label, Product product);
+/* Emits for one processor what an action for PRODUCT_BITCODE has made of the closure. */
+Action *image_emit_action(Session *session, const ImageOptions *options, const Closure *closure,
+                          const Action *lowered, const char *processor);
+/* Of a performed image_action: the image's property sets, as text. */
+const char *image_properties(const Action *action);
