@@ -22,9 +22,9 @@ const SettingRow setting_rows[SETTING_COUNT] = {
     [SETTING_REQUIRE] = { "require", SCOPE_REQUEST, TYPE_SWITCH, "off",
         "A SYCL link that would run uncached fails instead, with the reason", 0, SHARED_USERS },
     [SETTING_MODE] = { "mode", SCOPE_REQUEST, TYPE_MODE, "exact",
-        "The launcher's output: exact (the plain bytes) or incremental (faster edits)", 0, SHARED_USERS },
+        "The launcher's output: exact (the plain bytes), incremental (faster edits) or native (fastest)", 0, SHARED_USERS },
     [SETTING_PIECE_SIZE] = { "piece_size", SCOPE_REQUEST, TYPE_PIECE_SIZE, "auto",
-        "How much code a piece holds: auto (5000, for AOT alone), off, or a number", INT32_MAX, SHARED_USERS },
+        "How much code a piece holds: auto (5000, for AOT and native mode), off, or a number", INT32_MAX, SHARED_USERS },
     [SETTING_TOOL_TIMEOUT] = { "tool_timeout", SCOPE_REQUEST, TYPE_NUMBER, "0",
         "Seconds after which a vendor tool is stopped. 0: never", INT32_MAX, SHARED_USERS },
     [SETTING_RECHECK] = { "recheck", SCOPE_REQUEST, TYPE_NUMBER, "0",
@@ -119,7 +119,8 @@ static bool parse_switch(const char *text, uint64_t *value)
 static bool parse_mode(const char *text, uint64_t *value)
 {
     static const char *const names[MODE_COUNT] = { [MODE_EXACT] = "exact",
-                                                   [MODE_INCREMENTAL] = "incremental" };
+                                                   [MODE_INCREMENTAL] = "incremental",
+                                                   [MODE_NATIVE] = "native" };
     for (size_t mode = 0; mode < MODE_COUNT; mode++)
         if (strcasecmp(text, names[mode]) == 0) {
             *value = mode;
@@ -179,7 +180,7 @@ bool settings_set(Settings *settings, SettingId id, const char *text, const char
     if (row->type == TYPE_SWITCH && !parse_switch(text, &setting.number))
         return fail(err, ERR_INPUT, "%s: %s must be on or off, not '%s'", origin, row->key, text);
     if (row->type == TYPE_MODE && !parse_mode(text, &setting.number))
-        return fail(err, ERR_INPUT, "%s: %s must be exact or incremental, not '%s'", origin,
+        return fail(err, ERR_INPUT, "%s: %s must be exact, incremental or native, not '%s'", origin,
                     row->key, text);
     if (row->type == TYPE_SIZE && !parse_size(text, &setting.number))
         return fail(err, ERR_INPUT, "%s: %s must be a size such as 500M or 10G, not '%s'", origin,

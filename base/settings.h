@@ -56,7 +56,7 @@ typedef enum {
     TYPE_PIECE_SIZE,
 } SettingType;
 
-enum { MODE_EXACT, MODE_INCREMENTAL, MODE_COUNT };
+enum { MODE_EXACT, MODE_INCREMENTAL, MODE_NATIVE, MODE_COUNT };
 
 /* What piece_size = auto stands for, where there are pieces at all. */
 enum { USUAL_PIECE_SIZE = 5000 };

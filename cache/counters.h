@@ -12,7 +12,7 @@
     X(IMAGES_REUSED,  "images_reused",  "Images that a link took from the store") \
     X(AOT_BUILT,      "aot_built",      "AOT compiles run") \
     X(AOT_REUSED,     "aot_reused",     "AOT results that a link took from the store") \
-    X(GROUPS_BUILT,   "groups_built",   "Groups linked in incremental mode") \
+    X(GROUPS_BUILT,   "groups_built",   "Groups linked in incremental or native mode") \
     X(GROUPS_REUSED,  "groups_reused",  "Groups that a link took from the store") \
     X(PLANS_ASKED,    "plans_asked",    "Times that a driver was asked for its job list") \
     X(PLANS_REUSED,   "plans_reused",   "Times that the job list was remembered") \

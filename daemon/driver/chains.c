@@ -32,11 +32,21 @@ Job *chain_last(const Chain *chain)
     return chain->rest.items[chain->rest.count - 1];
 }
 
-static bool includes_role(const Chain *chain, JobRole role)
+Job *chain_job(const Chain *chain, JobRole role)
 {
     vec_each (job, &chain->rest)
         if ((*job)->row->role == role)
-            return true;
+            return *job;
+    return NULL;
+}
+
+bool chain_writes(const Chain *chain, const char *arg)
+{
+    LOCAL_ARENA(arena);
+    vec_each (job, &chain->rest)
+        vec_each (name, &(*job)->outputs)
+            if (text_equal(arg, temp_argument(arena, *name)))
+                return true;
     return false;
 }
 
@@ -46,7 +56,7 @@ static bool exports_functions(const Chain *chain, const Job *post_link)
     if (job_option(post_link, "-allow-device-image-dep"))
         return true;
     return !strings_contain(&post_link->args, "-emit-only-kernels-as-entry-points")
-        && !includes_role(chain, JOB_TO_GPU_CODE);
+        && !chain_job(chain, JOB_TO_GPU_CODE);
 }
 
 static const char *find_chain(const Graph *graph, Segment segment, Job *post_link, Chain *chain)
@@ -100,7 +110,7 @@ const char *chains_find(const Graph *graph, Segment segment, Chains *chains)
 
 bool chain_is_aot(const Chain *chain)
 {
-    return includes_role(chain, JOB_AOT);
+    return chain_job(chain, JOB_AOT);
 }
 
 bool chain_splits_by_kernel(const Chain *chain)
@@ -166,21 +176,46 @@ static void keep_own_tables(Arena *arena, Job *job, const Strings *written)
     job->inputs = inputs;
 }
 
-Graph *chain_instantiate(const Graph *graph, const Chain *chain, const Group *group)
+static void copy_rest(Graph *copy, const Chain *chain)
 {
-    Arena *arena = graph->arena;
-    Graph *copy = arena_new(arena, Graph);
-    *copy = graph_create(graph->session, group->label);
-    copy->renumbers_names = group->is_piece;
-    vec_push(arena, &copy->jobs, link_job(copy, chain, &group->modules));
     Strings written = { 0 };
     vec_each (original, &chain->rest) {
         Job job = **original;
         job.is_done = false;
         if (has_role(&job, JOB_WRAP))
-            keep_own_tables(arena, &job, &written);
-        strings_append(arena, &written, &job.outputs);
-        vec_push(arena, &copy->jobs, job);
+            keep_own_tables(copy->arena, &job, &written);
+        strings_append(copy->arena, &written, &job.outputs);
+        vec_push(copy->arena, &copy->jobs, job);
+    }
+}
+
+Graph *chain_instantiate(const Graph *graph, const Chain *chain, const Group *group)
+{
+    Graph *copy = arena_new(graph->arena, Graph);
+    *copy = graph_create(graph->session, group->label);
+    copy->renumbers_names = group->closure->is_piece;
+    vec_push(copy->arena, &copy->jobs, link_job(copy, chain, &group->modules));
+    copy_rest(copy, chain);
+    return copy;
+}
+
+Graph *chain_after_translation(const Graph *graph, const Chain *chain, const char *label,
+                               Value *table)
+{
+    Graph *copy = arena_new(graph->arena, Graph);
+    *copy = graph_create(graph->session, label);
+    copy_rest(copy, chain);
+    Row code = { 0 };
+    vec_each (row, &table->rows)
+        vec_push(copy->arena, &code, row->items[0]);
+    vec_each (job, &copy->jobs) {
+        if (job->row->role == JOB_POST_LINK)
+            graph_set_value(copy, job->outputs.items[0], table);
+        else if (job->row->role == JOB_TO_SPIRV)
+            graph_set_value(copy, job->outputs.items[0], value_of_list(copy->arena, &code));
+        else
+            continue;
+        job->is_done = true;
     }
     return copy;
 }

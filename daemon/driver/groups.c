@@ -9,6 +9,7 @@
 #include "daemon/driver/groups.h"
 
 #include "daemon/driver/obstacles.h"
+#include "daemon/driver/segment.h"
 #include "daemon/driver/wanted.h"
 #include "daemon/program/outline.h"
 #include "daemon/program/resolve.h"
@@ -16,11 +17,22 @@
 #include "daemon/program/summarise.h"
 #include "daemon/tools/engine_pool.h"
 
+const ActionKind group_kind = {
+    .name = "group",
+    .work = WORK_NESTED,
+    .is_shared = true,
+    .shows_progress = true,
+    .built = COUNTER_GROUPS_BUILT,
+    .reused = COUNTER_GROUPS_REUSED,
+};
+
+/* What opencl-aot takes, within a factor of ten. */
+enum { US_PER_WEIGHT = 1000 };
+
 static void add_module(Program *program, const char *name, Blob *blob, ModuleUse use)
 {
     Module *module = arena_new(program->arena, Module);
     *module = (Module){ .name = name, .blob = blob, .use = use };
-    module->wants_outline = program->piece_size && use == USE_WHOLE;
     if (blob->id.size)
         vec_push(program->arena, &program->modules, module);
 }
@@ -89,6 +101,7 @@ static void keep_listed_kernels(Program *program)
 typedef struct {
     Graph *graph;
     bool may_go_by_outlines;
+    Modules libraries;
     /* For the module of the latest pieces: its symbols by their names. */
     const Module *indexed;
     Map symbols;
@@ -154,13 +167,12 @@ static Closure in_link_order(Arena *arena, const Closure *closure, const Modules
     return ordered;
 }
 
-static void add_group(Grouping *grouping, const Closure *closure, Groups *groups)
+static void add_group(Grouping *grouping, const Closure *original, Groups *groups)
 {
     Arena *arena = grouping->graph->arena;
-    Group group = { .label = closure_describe(arena, closure),
-                    .weight = closure->weight,
-                    .is_piece = closure->is_piece };
+    Group group = { .label = closure_describe(arena, original), .closure = original };
     LOCAL_ARENA(local);
+    Closure ordered = in_link_order(local, original, &grouping->libraries), *closure = &ordered;
     Wanted wanted = wanted_symbols(local, closure);
     Blob *text = blob_from_bytes(grouping->graph->session, wanted_text(arena, &wanted));
     vec_push(arena, &group.modules, value_of_blob(arena, text, ".ll"));
@@ -174,37 +186,44 @@ static void add_group(Grouping *grouping, const Closure *closure, Groups *groups
     vec_push(arena, groups, group);
 }
 
-/* Pieces pay where an image is slow to compile. They would only slow a cold JIT link down. */
-static uint64_t piece_size_for(const Settings *settings, const Chain *chain)
+/* With the vendor's tools, pieces pay only where an image is slow to compile. They would slow a
+ * cold JIT link down. */
+static uint64_t piece_size_for(const Settings *settings, const Chain *chain, bool for_engine)
 {
     if (chain_splits_by_kernel(chain))
         return 0;
-    if (settings_cut_only_aot(settings) && !chain_is_aot(chain))
+    if (settings_cut_only_aot(settings) && !chain_is_aot(chain) && !for_engine)
         return 0;
     return settings->of[SETTING_PIECE_SIZE].number;
 }
 
-static bool cut(Session *session, Program *program, Closures *closures, Error *err)
+static bool cut(Session *session, Program *program, SplitMode mode, Closures *closures, Error *err)
 {
+    vec_each (module, &program->modules)
+        (*module)->wants_outline =
+            (program->piece_size || mode == SPLIT_KERNEL) && (*module)->use == USE_WHOLE;
     const Tool *engine;
     if (!engine_identify(session, &engine, err)
         || !program_summarise(session, engine, &program->modules, err)
         || !program_resolve(program, err))
         return false;
     keep_listed_kernels(program);
-    return program->roots.count ? program_split(program, SPLIT_PIECES, closures, err)
+    return program->roots.count ? program_split(program, mode, closures, err)
                                 : fail(err, ERR_INPUT, "there are no kernels");
 }
 
-bool groups_find(Graph *graph, const Chain *chain, Groups *groups, const char **obstacle,
-                 Error *err)
+bool groups_find(Graph *graph, const Chain *chain, bool for_engine, Groups *groups,
+                 const char **obstacle, Error *err)
 {
     Program program = { .arena = graph->arena,
-                        .piece_size = piece_size_for(&graph->session->settings, chain) };
+                        .splits_by_demands = for_engine,
+                        .piece_size =
+                            piece_size_for(&graph->session->settings, chain, for_engine) };
+    SplitMode mode = for_engine && chain_splits_by_kernel(chain) ? SPLIT_KERNEL : SPLIT_PIECES;
     Closures closures = { 0 };
     Archives archives = { 0 };
     if (!add_modules(graph, chain, &program, &archives, err)
-        || !cut(graph->session, &program, &closures, err)) {
+        || !cut(graph->session, &program, mode, &closures, err)) {
         /* Bitcode newer than our LLVM ends here, as does a real error, which the vendor's tools
          * report. */
         *obstacle = text_copy(graph->arena, err->message);
@@ -216,17 +235,29 @@ bool groups_find(Graph *graph, const Chain *chain, Groups *groups, const char **
             return true;
     }
     Grouping grouping = { .graph = graph, .may_go_by_outlines = chain_has_only_known_flags(chain) };
-    Modules libraries = { 0 };
     vec_each (module, &program.modules)
         if ((*module)->use == USE_LIBRARY)
-            vec_push(graph->arena, &libraries, *module);
+            vec_push(graph->arena, &grouping.libraries, *module);
     vec_each (closure, &closures) {
         *obstacle = closure_obstacle(graph->arena, closure);
         if (*obstacle)
             break;
-        LOCAL_ARENA(local);
-        Closure ordered = in_link_order(local, closure, &libraries);
-        add_group(&grouping, &ordered, groups);
+        add_group(&grouping, closure, groups);
     }
     return true;
+}
+
+Estimate group_estimate(uint64_t weight)
+{
+    return (Estimate){ .time_us = weight * US_PER_WEIGHT, .memory = 1 };
+}
+
+Action *group_action(const Graph *graph, const Chain *chain, const Group *group,
+                     const ActionKind *kind)
+{
+    Graph *copy = chain_instantiate(graph, chain, group);
+    Segment all = graph_from(copy, copy->jobs.items);
+    Action *action = segment_action(copy, all, &chain_last(chain)->outputs, kind);
+    action->estimate = group_estimate(group->closure->weight);
+    return action;
 }

@@ -1,6 +1,7 @@
 /* The jobs that feed the chains run first, as in exact mode. Each chain's modules are then
  * divided into groups, and each group runs a copy of the chain as one cached action. The groups'
- * objects take the place of the chain's one object. */
+ * objects take the place of the chain's one object. Native mode differs only in what makes those
+ * objects. */
 #include "daemon/driver/incremental.h"
 
 #include "base/files.h"
@@ -9,19 +10,20 @@
 #include "daemon/driver/dpcpp.h"
 #include "daemon/driver/evaluate.h"
 #include "daemon/driver/groups.h"
+#include "daemon/driver/native.h"
+#include "daemon/driver/native_options.h"
 #include "daemon/driver/segment.h"
+#include "daemon/tools/engine_pool.h"
 
-static const ActionKind group_kind = {
-    .name = "group",
-    .work = WORK_NESTED,
-    .is_shared = true,
-    .shows_progress = true,
-    .built = COUNTER_GROUPS_BUILT,
-    .reused = COUNTER_GROUPS_REUSED,
-};
+/* The work for one chain. */
+typedef struct {
+    const Chain *chain;
+    const ImageOptions *engine_options; /* NULL when the vendor's tools do it all */
+    Groups groups;
+    Actions actions;
+} Target;
 
-/* What opencl-aot takes, within a factor of ten. */
-enum { US_PER_WEIGHT = 1000 };
+typedef VEC(Target) Targets;
 
 static void set_done(const Chains *chains, bool is_done)
 {
@@ -48,17 +50,42 @@ static bool run_other_jobs(Graph *graph, Segment segment, Error *err)
     return ok;
 }
 
-static void add_group_actions(Graph *graph, const Chain *chain, const Groups *groups,
-                              Actions *actions)
+static bool offer_to_engine(Session *session, Target *target, Error *err)
 {
-    vec_each (group, groups) {
-        Graph *copy = chain_instantiate(graph, chain, group);
-        Segment all = graph_from(copy, copy->jobs.items);
-        Action *action = segment_action(copy, all, &chain_last(chain)->outputs, &group_kind);
-        /* This only puts the heaviest first. The group's own jobs are what takes memory. */
-        action->estimate = (Estimate){ .time_us = group->weight * US_PER_WEIGHT, .memory = 1 };
-        vec_push(graph->arena, actions, action);
+    ImageOptions *options = arena_new(session->arena, ImageOptions);
+    const char *obstacle = native_options_read(session->arena, target->chain, options);
+    if (obstacle) {
+        journal_add_remark(&session->journal,
+                           text_format(session->arena,
+                                       "The engine left a target to the vendor's tools: %s",
+                                       obstacle));
+        return true;
     }
+    target->engine_options = options;
+    return engine_identify(session, &options->engine, err);
+}
+
+static void add_actions(Graph *graph, Target *target)
+{
+    if (target->engine_options) {
+        native_add_actions(graph, target->chain, target->engine_options, &target->groups,
+                           &target->actions);
+        return;
+    }
+    vec_each (group, &target->groups)
+        vec_push(graph->arena, &target->actions,
+                 group_action(graph, target->chain, group, &group_kind));
+}
+
+static bool add_objects(Graph *graph, const Target *target, Row *objects, Error *err)
+{
+    vec_each (action, &target->actions) {
+        bool ok = target->engine_options ? native_results(graph, *action, objects, err)
+                                         : segment_results(graph, *action, objects, err);
+        if (!ok)
+            return false;
+    }
+    return true;
 }
 
 /* -fsycl-link promises one object. */
@@ -73,18 +100,16 @@ static bool join_objects(Host *host, const Job *last, Error *err)
     return host_run(host, &job, err);
 }
 
-static bool gather_objects(Host *host, const Chains *chains, const Groups *groups,
-                           const Actions *actions, Error *err)
+static bool gather_objects(Host *host, const Targets *targets, Error *err)
 {
     Graph *graph = host->graph;
     Row objects = { 0 };
-    for (size_t i = 0, next = 0; i < chains->count; i++) {
-        for (size_t group = 0; group < groups[i].count && next < actions->count; group++)
-            if (!segment_results(graph, actions->items[next++], &objects, err))
-                return false;
+    for (size_t i = 0; i < targets->count; i++) {
+        if (!add_objects(graph, &targets->items[i], &objects, err))
+            return false;
         /* Under -fsycl-link, the chains of all targets end in the same job. */
-        const Job *last = chain_last(&chains->items[i]);
-        if (i + 1 < chains->count && chain_last(&chains->items[i + 1]) == last)
+        const Job *last = chain_last(targets->items[i].chain);
+        if (i + 1 < targets->count && chain_last(targets->items[i + 1].chain) == last)
             continue;
         graph_set_value(graph, last->outputs.items[0], value_of_list(graph->arena, &objects));
         objects = (Row){ 0 };
@@ -94,14 +119,17 @@ static bool gather_objects(Host *host, const Chains *chains, const Groups *group
     return true;
 }
 
-static bool run_groups(Host *host, const Chains *chains, const Groups *groups, Error *err)
+static bool run_groups(Host *host, Targets *targets, Error *err)
 {
     Actions actions = { 0 };
-    for (size_t i = 0; i < chains->count; i++)
-        add_group_actions(host->graph, &chains->items[i], &groups[i], &actions);
+    vec_each (target, targets) {
+        add_actions(host->graph, target);
+        vec_each (action, &target->actions)
+            vec_push(host->arena, &actions, *action);
+    }
     bool ok = actions_perform(host->session, &actions, err);
     print_transcripts(host->session, &actions);
-    return ok && gather_objects(host, chains, groups, &actions, err);
+    return ok && gather_objects(host, targets, err);
 }
 
 static bool run_whole_instead(Graph *graph, Segment segment, const char *obstacle, Error *err)
@@ -111,7 +139,7 @@ static bool run_whole_instead(Graph *graph, Segment segment, const char *obstacl
     return segment_run_whole(graph, segment, err);
 }
 
-bool incremental_run(Host *host, Segment segment, Error *err)
+static bool run_in_groups(Host *host, Segment segment, bool uses_engine, Error *err)
 {
     Graph *graph = host->graph;
     if (dpcpp_links_each_file_alone(&host->invocation->args))
@@ -128,12 +156,28 @@ bool incremental_run(Host *host, Segment segment, Error *err)
     set_done(&chains, true);
     if (!run_other_jobs(graph, segment, err))
         return false;
-    Groups *groups = arena_array(graph->arena, Groups, chains.count);
-    for (size_t i = 0; !obstacle && i < chains.count; i++)
-        if (!groups_find(graph, &chains.items[i], &groups[i], &obstacle, err))
+    Targets targets = { 0 };
+    for (size_t i = 0; !obstacle && i < chains.count; i++) {
+        Target target = { .chain = &chains.items[i] };
+        if (uses_engine && !offer_to_engine(graph->session, &target, err))
             return false;
+        if (!groups_find(graph, target.chain, target.engine_options, &target.groups, &obstacle,
+                         err))
+            return false;
+        vec_push(graph->arena, &targets, target);
+    }
     if (!obstacle)
-        return run_groups(host, &chains, groups, err);
+        return run_groups(host, &targets, err);
     set_done(&chains, false);
     return run_whole_instead(graph, segment, obstacle, err);
+}
+
+bool incremental_run(Host *host, Segment segment, Error *err)
+{
+    return run_in_groups(host, segment, false, err);
+}
+
+bool incremental_run_with_engine(Host *host, Segment segment, Error *err)
+{
+    return run_in_groups(host, segment, true, err);
 }

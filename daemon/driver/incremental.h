@@ -6,3 +6,5 @@
 
 /* The jobs must be prepared. Where exact mode is needed it uses that, and the journal says why. */
 bool incremental_run(Host *host, Segment segment, Error *err);
+/* Native mode. */
+bool incremental_run_with_engine(Host *host, Segment segment, Error *err);

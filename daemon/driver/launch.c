@@ -29,6 +29,7 @@ static bool run_exactly(Host *host, Segment segment, Error *err)
 static const Mode modes[MODE_COUNT] = {
     [MODE_EXACT] = { run_exactly, true },
     [MODE_INCREMENTAL] = { incremental_run, false },
+    [MODE_NATIVE] = { incremental_run_with_engine, false },
 };
 
 typedef struct {

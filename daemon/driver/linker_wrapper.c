@@ -151,7 +151,7 @@ bool linker_wrapper_run(Host *host, const Job *job, const char **uncached, Error
                         .temp_folder = host->invocation->temp_folder,
                         .graph = host->graph,
                         .lookahead = lookahead_create(host->graph) };
-    if (session->settings.of[SETTING_MODE].number == MODE_INCREMENTAL)
+    if (session->settings.of[SETTING_MODE].number != MODE_EXACT)
         journal_add_remark(&session->journal,
                            "Linked in exact mode: the new offload driver does its own splitting");
     Strings argv;

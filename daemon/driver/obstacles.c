@@ -1,6 +1,7 @@
 #include "daemon/driver/obstacles.h"
 
 #include "daemon/program/demangle.h"
+#include "proto/engine/builtins.h"
 
 static const char *module_obstacle(Arena *arena, const Module *module, const ModuleChoices *chosen)
 {
@@ -78,5 +79,42 @@ const char *archive_obstacle(Arena *arena, const Modules *members)
                                    demangle(arena, symbol->name), earlier->name, (*member)->name);
             map_put(&definers, symbol->name, *member);
         }
+    return NULL;
+}
+
+static bool stays_undefined(const Module *module, uint32_t position)
+{
+    const Symbol *symbol = &module->summary.symbols.items[position];
+    if (symbol->linkage != LINKAGE_UNDEFINED || module->globals[position]->definition.module)
+        return false;
+    return !(symbol->flags & SYMBOL_LOWERED) && !text_starts_with(symbol->name, "llvm.")
+        && !spirv_provides(symbol->name);
+}
+
+static const char *symbol_obstacle(Arena *arena, const Module *module, uint32_t position)
+{
+    const Symbol *symbol = &module->summary.symbols.items[position];
+    if (symbol->unsupported != CONSTRUCT_NONE)
+        return text_format(arena, "the engine cannot lower %s",
+                           construct_name(symbol->unsupported));
+    /* sycl-post-link adds images that define some of these, such as those for bfloat16. */
+    if (stays_undefined(module, position))
+        return text_format(arena, "no input defines '%.200s'", demangle(arena, symbol->name));
+    return NULL;
+}
+
+const char *engine_obstacle(Arena *arena, const Closure *closure)
+{
+    for (size_t i = 0; i < closure->modules.count; i++) {
+        const Module *module = closure->modules.items[i];
+        vec_each (choice, &closure->choices.items[i].choices) {
+            const char *obstacle = symbol_obstacle(arena, module, choice->symbol);
+            const Positions *references = &module->summary.symbols.items[choice->symbol].references;
+            for (size_t next = 0; !obstacle && next < references->count; next++)
+                obstacle = symbol_obstacle(arena, module, references->items[next]);
+            if (obstacle)
+                return obstacle;
+        }
+    }
     return NULL;
 }

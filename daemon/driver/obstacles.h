@@ -8,3 +8,5 @@
 const char *closure_obstacle(Arena *arena, const Closure *closure);
 /* The same for the members of an archive that llvm-link is given as one file. */
 const char *archive_obstacle(Arena *arena, const Modules *members);
+/* NULL, or what the summaries show that the engine cannot make an image of. */
+const char *engine_obstacle(Arena *arena, const Closure *closure);

@@ -72,6 +72,7 @@ static bool choose_spec_constants(Link *link, Error *err)
 static bool resolve_symbols(Link *link, Error *err)
 {
     link->program.lowers_sycl = true;
+    link->program.splits_by_demands = true;
     link->program.kept_symbols = link->options.kept_symbols;
     link->program.is_provided = link->options.allow_undefined ? NULL : link->target->provides;
     return program_resolve(&link->program, err);
@@ -87,10 +88,8 @@ static bool split_images(Link *link, Error *err)
         return false;
     vec_each (closure, &closures) {
         LinkedImage image = { .closure = *closure,
-                              .label = closure_describe(link->arena, closure) };
-        vec_each (root, &closure->roots)
-            if (site_symbol(*root)->flags & SYMBOL_KERNEL)
-                vec_push(link->arena, &image.kernels, site_symbol(*root)->name);
+                              .label = closure_describe(link->arena, closure),
+                              .kernels = closure_kernels(link->arena, closure) };
         vec_push(link->arena, &link->images, image);
     }
     return true;

@@ -172,6 +172,15 @@ Closure program_closure(Program *program, Arena *arena, Sites roots, Strings *pr
     return walk.closure;
 }
 
+Strings closure_kernels(Arena *arena, const Closure *closure)
+{
+    Strings kernels = { 0 };
+    vec_each (root, &closure->roots)
+        if (site_symbol(*root)->flags & SYMBOL_KERNEL)
+            vec_push(arena, &kernels, site_symbol(*root)->name);
+    return kernels;
+}
+
 const char *closure_describe(Arena *arena, const Closure *closure)
 {
     if (!closure->roots.count)

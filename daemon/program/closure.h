@@ -24,5 +24,7 @@ typedef VEC(Closure) Closures;
  * Adds a message for each undefined symbol or unsupported construct, once in the program's life, to
  * `problems`, which lives in the program's arena. */
 Closure program_closure(Program *program, Arena *arena, Sites roots, Strings *problems);
+/* The names of its roots that are kernels. */
+Strings closure_kernels(Arena *arena, const Closure *closure);
 /* "kernel 'Fill' in a.o and 3 more" */
 const char *closure_describe(Arena *arena, const Closure *closure);

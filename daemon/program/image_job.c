@@ -29,6 +29,7 @@ typedef struct {
     Modules modules;       /* those of its closure */
     bool goes_by_outlines; /* its key may hold outlines in place of whole modules */
     const char *resident;  /* as in ImageFiles */
+    const char *refusal;
 } ImageJob;
 
 static bool ask_engine(Session *session, Action *action, const ImageRecipe *recipe, Error *err)
@@ -50,11 +51,13 @@ static bool ask_engine(Session *session, Action *action, const ImageRecipe *reci
     return true;
 }
 
-static bool explain_failure(Session *session, const Action *action, Error *err)
+static bool explain_failure(Session *session, Action *action, Error *err)
 {
     if (err->kind != ERR_INPUT)
         return false;
-    const ImageJob *job = action->context;
+    ImageJob *job = action->context;
+    job->refusal = arena_copy(session->arena, err->message, strcspn(err->message, "\n"));
+    action->is_unstorable |= err->may_pass;
     Strings names = { 0 };
     vec_each (module, &job->modules)
         vec_push(session->arena, &names, (*module)->name);
@@ -179,4 +182,9 @@ const char *image_properties(const Action *action)
 {
     Reader in = { .rest = action->facts };
     return get_image_report(&in).properties;
+}
+
+const char *image_refusal(const Action *action)
+{
+    return ((const ImageJob *)action->context)->refusal;
 }

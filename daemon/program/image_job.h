@@ -28,3 +28,5 @@ Action *image_emit_action(Session *session, const ImageOptions *options, const C
                           const Action *lowered, const char *processor);
 /* Of a performed image_action: the image's property sets, as text. */
 const char *image_properties(const Action *action);
+/* Of one that failed because of the code itself: the cause, in one line. Otherwise NULL. */
+const char *image_refusal(const Action *action);

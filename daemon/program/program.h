@@ -18,7 +18,8 @@ typedef struct {
     Modules modules;                         /* summarised, in the command line's order */
     Strings kept_symbols;                    /* roots that -u asks for */
     bool (*is_provided)(const char *symbol); /* by the target; NULL allows any undefined symbol */
-    bool lowers_sycl;                        /* false when the vendor's tools will */
+    bool lowers_sycl;                        /* false when the vendor's tools can */
+    bool splits_by_demands;                  /* false when they will */
     uint64_t piece_size; /* the weight of a piece, for SPLIT_PIECES; 0 cuts nothing */
 
     /* Set by program_resolve. */

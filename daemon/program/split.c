@@ -57,7 +57,7 @@ static Groups group_roots(Program *program, SplitMode mode, Strings *problems)
     Arena *arena = program->arena;
     Groups groups = { 0 };
     Map by_name = { .arena = arena };
-    bool by_demands = program->lowers_sycl && mode != SPLIT_NOT_EVEN_BY_DEMANDS;
+    bool by_demands = program->splits_by_demands && mode != SPLIT_NOT_EVEN_BY_DEMANDS;
     vec_each (root, &program->roots) {
         const char *demands = "";
         if (by_demands)

@@ -68,9 +68,12 @@ static bool take_result(Run *run, const Attempt *attempt, Error *err)
 {
     run->action->transcript = attempt->result.transcript;
     run->action->peak_memory = attempt->result.peak_memory;
-    if (attempt->result.timed_out)
-        return fail(err, ERR_TOOL, "%s was stopped after %d s, as SYCLINK_TOOL_TIMEOUT asks",
-                    run->name, (int)run->session->settings.of[SETTING_TOOL_TIMEOUT].number);
+    if (attempt->result.timed_out) {
+        fail(err, ERR_TOOL, "%s was stopped after %d s, as SYCLINK_TOOL_TIMEOUT asks", run->name,
+             (int)run->session->settings.of[SETTING_TOOL_TIMEOUT].number);
+        err->may_pass = true;
+        return false;
+    }
     return tool_is_unchanged(run->job->tool, err);
 }
 

@@ -133,7 +133,7 @@ static inline Program random_program(Arena *arena, unsigned seed, Linkage shared
 {
     static const ModuleUse uses[] = { USE_WHOLE, USE_WHOLE, USE_MEMBER, USE_MEMBER, USE_LIBRARY };
     uint64_t random = seed;
-    Program program = { .arena = arena, .lowers_sycl = true };
+    Program program = { .arena = arena, .lowers_sycl = true, .splits_by_demands = true };
     uint32_t count = 1 + draw(&random, MOST_MODULES);
     for (uint32_t i = 0; i < count; i++) {
         ModuleUse use = uses[draw(&random, COUNT_OF(uses))];

@@ -17,7 +17,7 @@ static void state_shared_across_demands_is_an_error(void **state)
 {
     (void)state;
     LOCAL_ARENA(arena);
-    Program program = { .arena = arena, .lowers_sycl = true };
+    Program program = { .arena = arena, .lowers_sycl = true, .splits_by_demands = true };
     add_module(&program, "a.o", USE_WHOLE);
     add_symbol(&program, "v", LINKAGE_STRONG, STATE);
     add_symbol(&program, "k", LINKAGE_STRONG, KERNEL);
