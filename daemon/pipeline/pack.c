@@ -1,7 +1,7 @@
-/* The output is a container for each architecture and image, one after another. After an edit of a
- * large program, reading and checking its images is most of the link. Their sizes are known, so
- * the file is laid out first and cut into stretches, which several threads write at their offsets.
- */
+/* The output has an entry for each architecture and image: in version 1 each is a container of its
+ * own, and in version 2 all share one. After an edit of a large program, reading and checking its
+ * images is most of the link. Their sizes are known, so the file is laid out first and cut into
+ * stretches, which several threads write at their offsets. */
 #include "daemon/pipeline/pack.h"
 
 #include "base/files.h"
@@ -17,7 +17,7 @@
 /* Small images are gathered, to save system calls; large ones are streamed. */
 enum { GATHER_LIMIT = 256 * 1024, STRETCH_SIZE = 512 * 1024 };
 
-/* One container. */
+/* One image, and the head of a container if one starts before it. */
 typedef struct {
     Bytes head;
     Blob *binary;
@@ -90,20 +90,35 @@ static bool write_stretch(void *context, size_t index, Error *err)
     return flush(&gathered, fd, err);
 }
 
-static void add_piece(Link *link, Packing *packing, const LinkedImage *image, size_t arch)
+static ContainerEntry entry_for(const Link *link, uint32_t version, const LinkedImage *image,
+                                size_t arch)
 {
-    LOCAL_ARENA(arena);
-    Blob *binary = link_binary(link, image, arch);
-    uint16_t kind = image->aot.items[arch] ? link->target->binary_kind : IMAGE_KIND_NONE;
-    ContainerEntry entry = { .version = link->options.format == FORMAT_CONTAINER ? 1 : 2,
+    /* LLVM 22 has no kind for SPIR-V, and the runtime of LLVM 23 takes no other. */
+    uint16_t kind = version == 1 ? IMAGE_KIND_NONE : IMAGE_KIND_SPIRV;
+    if (image->aot.items[arch])
+        kind = link->target->binary_kind;
+    return (ContainerEntry){ .version = version,
                              .image_kind = kind,
                              .triple = link->triple,
                              .arch = link->archs.items[arch].name,
                              .kernels = image->kernels,
                              .properties = link_properties(image),
-                             .image.size = binary->id.size };
-    Bytes head = container_head(&entry, arena);
+                             .image.size = link_binary(link, image, arch)->id.size };
+}
+
+static Bytes head_before(Link *link, const ContainerEntries *entries, size_t index)
+{
+    bool is_shared = entries->items[index].version > 1;
+    if (is_shared && index > 0)
+        return bytes_of("");
+    LOCAL_ARENA(arena);
+    Bytes head = container_head(&entries->items[index], is_shared ? entries->count : 1, arena);
     head.data = arena_copy(link->arena, head.data, head.size);
+    return head;
+}
+
+static void add_piece(Link *link, Packing *packing, Bytes head, Blob *binary)
+{
     size_t stretches = packing->stretches.count;
     if (!stretches || packing->size - packing->stretches.items[stretches - 1].offset > STRETCH_SIZE)
         vec_push(link->arena, &packing->stretches,
@@ -113,13 +128,25 @@ static void add_piece(Link *link, Packing *packing, const LinkedImage *image, si
     packing->size += head.size + binary->id.size + container_padding(binary->id.size).size;
 }
 
+static void lay_out(Link *link, Packing *packing)
+{
+    uint32_t version = link->options.format == FORMAT_CONTAINER ? 1 : 2;
+    ContainerEntries entries = { 0 };
+    for (size_t arch = 0; arch < link->archs.count; arch++)
+        vec_each (image, &link->images)
+            vec_push(link->arena, &entries, entry_for(link, version, image, arch));
+    for (size_t arch = 0; arch < link->archs.count; arch++)
+        vec_each (image, &link->images) {
+            Bytes head = head_before(link, &entries, packing->pieces.count);
+            add_piece(link, packing, head, link_binary(link, image, arch));
+        }
+}
+
 static bool pack_containers(Link *link, Blob **output, Error *err)
 {
     Session *session = link->session;
     Packing packing = { .session = session };
-    for (size_t arch = 0; arch < link->archs.count; arch++)
-        vec_each (image, &link->images)
-            add_piece(link, &packing, image, arch);
+    lay_out(link, &packing);
     AUTO_CLOSE int fd = -1;
     if (!scratch_file(&session->scratch, link->arena, &packing.path, &fd, err))
         return false;

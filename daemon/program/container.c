@@ -1,6 +1,7 @@
 #include "daemon/program/container.h"
 
 enum { HEADER_SIZE = 32, ENTRY_SIZE = 40, ALIGNMENT = 8, OFFLOAD_KIND_SYCL = 8, STRING_LIMIT = 64 };
+enum { PAIRS_WRITTEN = 4, FLAG_NO_IMAGE = 1 };
 
 typedef struct {
     const char *key;
@@ -33,42 +34,72 @@ static Bytes encode_symbols(const ContainerEntry *entry, Arena *arena)
     return buffer_bytes(&table);
 }
 
-Bytes container_head(const ContainerEntry *entry, Arena *arena)
-{
-    const Pair pairs[] = { { "triple", bytes_of(entry->triple) },
-                           { "arch", bytes_of(entry->arch) },
-                           { "symbols", encode_symbols(entry, arena) },
-                           { "properties", bytes_of(entry->properties) } };
-    size_t pair_count = COUNT_OF(pairs);
-    size_t strings_offset = HEADER_SIZE + ENTRY_SIZE + pair_count * pair_size(entry->version);
-    Buffer map = { .arena = arena }, strings = { .arena = arena }, head = { .arena = arena };
-    for (const Pair *pair = pairs; pair < pairs + pair_count; pair++) {
-        put_u64(&map, strings_offset + strings.size);
-        buffer_add(&strings, pair->key, strlen(pair->key) + 1);
-        buffer_align(&strings, sizeof(uint32_t));
-        put_u64(&map, strings_offset + strings.size);
-        buffer_add(&strings, pair->value.data, pair->value.size);
-        buffer_add_char(&strings, '\0');
-        if (entry->version > 1)
-            put_u64(&map, pair->value.size);
-    }
-    buffer_align(&strings, ALIGNMENT);
-    size_t image_offset = strings_offset + strings.size;
+/* The keys and values of all entries, and the maps that point at them. */
+typedef struct {
+    Buffer maps, strings;
+    size_t strings_offset;
+} StringTable;
 
+static void add_strings(StringTable *table, const ContainerEntry *entry)
+{
+    LOCAL_ARENA(arena);
+    const Pair pairs[PAIRS_WRITTEN] = { { "triple", bytes_of(entry->triple) },
+                                        { "arch", bytes_of(entry->arch) },
+                                        { "symbols", encode_symbols(entry, arena) },
+                                        { "properties", bytes_of(entry->properties) } };
+    for (const Pair *pair = pairs; pair < pairs + PAIRS_WRITTEN; pair++) {
+        put_u64(&table->maps, table->strings_offset + table->strings.size);
+        buffer_add(&table->strings, pair->key, strlen(pair->key) + 1);
+        /* The runtime reads the table of symbols in place. */
+        buffer_align(&table->strings, sizeof(uint32_t));
+        put_u64(&table->maps, table->strings_offset + table->strings.size);
+        buffer_add(&table->strings, pair->value.data, pair->value.size);
+        buffer_add_char(&table->strings, '\0');
+        if (entry->version > 1)
+            put_u64(&table->maps, pair->value.size);
+    }
+}
+
+static void put_entry(Buffer *out, const ContainerEntry *entry, uint64_t map_offset,
+                      uint64_t image_offset)
+{
+    put_u16(out, entry->image_kind);
+    put_u16(out, OFFLOAD_KIND_SYCL);
+    put_u32(out, 0);
+    put_u64(out, map_offset);
+    put_u64(out, PAIRS_WRITTEN);
+    put_u64(out, image_offset);
+    put_u64(out, entry->image.size);
+}
+
+Bytes container_head(const ContainerEntry *entries, size_t count, Arena *arena)
+{
+    uint32_t version = entries->version;
+    size_t maps_offset = HEADER_SIZE + count * ENTRY_SIZE;
+    size_t map_size = PAIRS_WRITTEN * pair_size(version);
+    StringTable table = { .maps.arena = arena,
+                          .strings.arena = arena,
+                          .strings_offset = maps_offset + count * map_size };
+    for (size_t i = 0; i < count; i++)
+        add_strings(&table, &entries[i]);
+    buffer_align(&table.strings, ALIGNMENT);
+
+    Buffer rows = { .arena = arena };
+    uint64_t end = table.strings_offset + table.strings.size;
+    for (size_t i = 0; i < count; i++) {
+        put_entry(&rows, &entries[i], maps_offset + i * map_size, end);
+        end += aligned(entries[i].image.size);
+    }
+
+    Buffer head = { .arena = arena };
     buffer_add_text(&head, CONTAINER_MAGIC);
-    put_u32(&head, entry->version);
-    put_u64(&head, image_offset + aligned(entry->image.size));
+    put_u32(&head, version);
+    put_u64(&head, end);
     put_u64(&head, HEADER_SIZE);
-    put_u64(&head, entry->version == 1 ? ENTRY_SIZE : 1);
-    put_u16(&head, entry->image_kind);
-    put_u16(&head, OFFLOAD_KIND_SYCL);
-    put_u32(&head, 0);
-    put_u64(&head, HEADER_SIZE + ENTRY_SIZE);
-    put_u64(&head, pair_count);
-    put_u64(&head, image_offset);
-    put_u64(&head, entry->image.size);
-    buffer_add(&head, map.data, map.size);
-    buffer_add(&head, strings.data, strings.size);
+    put_u64(&head, version == 1 ? ENTRY_SIZE : count);
+    buffer_add(&head, rows.data, rows.size);
+    buffer_add(&head, table.maps.data, table.maps.size);
+    buffer_add(&head, table.strings.data, table.strings.size);
     return buffer_bytes(&head);
 }
 
@@ -144,10 +175,12 @@ static bool parse_pair(Bytes container, Reader *map, Arena *arena, ContainerEntr
     return !map->failed;
 }
 
-static bool parse_entry(Bytes container, Reader *in, Arena *arena, ContainerEntry *entry)
+static bool parse_entry(Bytes container, Reader *in, Arena *arena, ContainerEntry *entry,
+                        uint32_t *flags)
 {
     entry->image_kind = get_u16(in);
-    get_raw(in, sizeof(uint16_t) + sizeof(uint32_t));
+    get_raw(in, sizeof(uint16_t)); /* the offload kind */
+    *flags = get_u32(in);
     Reader map = reader_at(container, get_u64(in));
     uint64_t pairs = get_u64(in), image_offset = get_u64(in), image_size = get_u64(in);
     if (in->failed || pairs > STRING_LIMIT
@@ -177,9 +210,12 @@ static bool parse_one(Bytes *rest, Arena *arena, ContainerEntries *entries, Erro
         count = 1;
     for (; count; count--) {
         ContainerEntry entry = { .version = version, .triple = "", .arch = "", .properties = "" };
-        if (!parse_entry(container, &in, arena, &entry))
+        uint32_t flags;
+        if (!parse_entry(container, &in, arena, &entry, &flags))
             return fail(err, ERR_INPUT, "its offload container is damaged");
-        vec_push(arena, entries, entry);
+        /* Version 2 may have entries that hold strings only. */
+        if (version == 1 || !(flags & FLAG_NO_IMAGE))
+            vec_push(arena, entries, entry);
     }
     *rest = reader_at(*rest, size).rest;
     return true;

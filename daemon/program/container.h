@@ -5,7 +5,13 @@
 
 #define CONTAINER_MAGIC "\x10\xFF\x10\xAD"
 
-enum { IMAGE_KIND_NONE, IMAGE_KIND_OBJECT, IMAGE_KIND_BITCODE, IMAGE_KIND_CUBIN };
+enum {
+    IMAGE_KIND_NONE,
+    IMAGE_KIND_OBJECT,
+    IMAGE_KIND_BITCODE,
+    IMAGE_KIND_CUBIN,
+    IMAGE_KIND_SPIRV = 6
+};
 
 typedef struct {
     uint32_t version;
@@ -17,9 +23,10 @@ typedef struct {
 
 typedef VEC(ContainerEntry) ContainerEntries;
 
-/* One container up to where its image starts; only entry->image.size is read. The image follows,
- * then container_padding. Several containers may be concatenated. */
-Bytes container_head(const ContainerEntry *entry, Arena *arena);
+/* One container up to where its first image starts; of each image only the size is read. The images
+ * follow in order, each with container_padding. The entries must be of one version, and version 1
+ * holds exactly one. */
+Bytes container_head(const ContainerEntry *entries, size_t count, Arena *arena);
 Bytes container_padding(size_t image_size);
 
 /* Appends the entries of concatenated containers, which point into `content`.

@@ -66,7 +66,7 @@ static void containers_round_trip_and_refuse_truncation(void **state)
                                  .properties = "",
                                  .kernels = strings_of(arena, "one", "two"),
                                  .image = bytes_of("image") };
-        Bytes parts[] = { container_head(&entry, arena), entry.image,
+        Bytes parts[] = { container_head(&entry, 1, arena), entry.image,
                           container_padding(entry.image.size) };
         Buffer file = { .arena = arena };
         for (size_t i = 0; i < 2 * COUNT_OF(parts); i++)
@@ -83,6 +83,45 @@ static void containers_round_trip_and_refuse_truncation(void **state)
         for (size_t size = 0; size < file.size / 2; size++)
             assert_false(container_parse((Bytes){ file.data, size }, arena, &entries, &err));
     }
+}
+
+static void one_container_of_version_2_holds_several_images(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    const char *names[] = { "first", "the second", "3" };
+    ContainerEntry written[COUNT_OF(names)];
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        written[i] = (ContainerEntry){ .version = 2,
+                                       .triple = "spirv64",
+                                       .arch = "",
+                                       .properties = "",
+                                       .kernels = strings_of(arena, names[i]),
+                                       .image = bytes_of(names[i]) };
+    Buffer file = { .arena = arena };
+    Bytes head = container_head(written, COUNT_OF(written), arena);
+    buffer_add(&file, head.data, head.size);
+    for (size_t i = 0; i < COUNT_OF(written); i++) {
+        Bytes padding = container_padding(written[i].image.size);
+        buffer_add_text(&file, names[i]);
+        buffer_add(&file, padding.data, padding.size);
+    }
+    ContainerEntries entries = { 0 };
+    Error err;
+    assert_true(container_parse(buffer_bytes(&file), arena, &entries, &err));
+    assert_int_equal(entries.count, COUNT_OF(names));
+    for (size_t i = 0; i < entries.count; i++) {
+        assert_joined(arena, &entries.items[i].kernels, names[i]);
+        assert_true(bytes_equal(entries.items[i].image, written[i].image));
+    }
+
+    /* An entry that is flagged as having no image is none of the file's images. */
+    enum { FLAGS_OF_FIRST_ENTRY = 36 };
+    file.data[FLAGS_OF_FIRST_ENTRY] = 1;
+    entries.count = 0;
+    assert_true(container_parse(buffer_bytes(&file), arena, &entries, &err));
+    assert_int_equal(entries.count, COUNT_OF(names) - 1);
+    assert_joined(arena, &entries.items[0].kernels, names[1]);
 }
 
 static void frames_carry_requests_and_descriptors(void **state)
@@ -120,6 +159,7 @@ int main(void)
         cmocka_unit_test(key_fields_do_not_run_together),
         cmocka_unit_test(records_refuse_any_damage),
         cmocka_unit_test(containers_round_trip_and_refuse_truncation),
+        cmocka_unit_test(one_container_of_version_2_holds_several_images),
         cmocka_unit_test(frames_carry_requests_and_descriptors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
