@@ -1,5 +1,6 @@
 #include "daemon/engine/ir.h"
 
+#include "base/bitcode.h"
 #include "base/files.h"
 #include "base/magic.h"
 #include "base/response_file.h"
@@ -68,6 +69,45 @@ static bool load_text(Ir *ir, Bytes content, LLVMModuleRef *module, Error *err)
     return ok;
 }
 
+typedef struct {
+    unsigned major;
+    const char *text;
+} Version;
+
+static Version own_version(Arena *arena)
+{
+    unsigned major, minor, patch;
+    LLVMGetVersion(&major, &minor, &patch);
+    return (Version){ major, text_format(arena, "%u.%u.%u", major, minor, patch) };
+}
+
+static bool is_from_newer_llvm(Arena *arena, Bytes content)
+{
+    return bitcode_llvm_major(bitcode_producer(arena, content)) > own_version(arena).major;
+}
+
+/* LLVM reads all older bitcode, and much that is newer. So the version explains a failure, but
+ * refuses nothing by itself. */
+static bool fail_to_read(Arena *arena, Bytes content, const char *complaint, Error *err)
+{
+    if (bitcode_is_cut_short(content))
+        return fail(err, ERR_INPUT, "its bitcode is damaged: the file is cut short");
+    Version ours = own_version(arena);
+    const char *producer = bitcode_producer(arena, content);
+    unsigned major = bitcode_llvm_major(producer);
+    if (major > ours.major)
+        return fail(err, ERR_INPUT,
+                    "its bitcode is too new: LLVM %s wrote it, and syclink has LLVM %s: %s\n"
+                    "  compile it with clang %u, or build syclink with LLVM %u",
+                    text_after(producer, "LLVM"), ours.text, complaint, ours.major, major);
+    /* A vendor's version does not tell which LLVM it was built on. */
+    if (!major && *producer)
+        return fail(err, ERR_INPUT,
+                    "its bitcode, from %s, is damaged or too new for syclink's LLVM %s: %s",
+                    producer, ours.text, complaint);
+    return fail(err, ERR_INPUT, "its bitcode is damaged: %s", complaint);
+}
+
 bool ir_load(Ir *ir, Bytes content, bool lazily, LLVMModuleRef *module, Error *err)
 {
     if (!is_bitcode(content))
@@ -83,7 +123,11 @@ bool ir_load(Ir *ir, Bytes content, bool lazily, LLVMModuleRef *module, Error *e
         LLVMDisposeMemoryBuffer(buffer);
     }
     if (failed)
-        return ir_fail(ir, "its bitcode is damaged, or from a newer LLVM", err);
+        return fail_to_read(ir->arena, content, buffer_text(&ir->errors), err);
+    /* Newer bitcode can parse, and yet break a rule that its own LLVM has dropped. */
+    Error invalid;
+    if (!lazily && is_from_newer_llvm(ir->arena, content) && !ir_verify(*module, &invalid))
+        return fail_to_read(ir->arena, content, invalid.message, err);
     return true;
 }
 

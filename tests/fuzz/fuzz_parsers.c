@@ -1,4 +1,5 @@
 /* libFuzzer targets for the parsers that we wrote. The program's name chooses one. */
+#include "base/bitcode.h"
 #include "base/config_file.h"
 #include "base/files.h"
 #include "base/response_file.h"
@@ -53,6 +54,12 @@ static void job_list(Arena *arena, Bytes input)
     Policy policy = policy_private();
     if (job_list_parse(input, "/tmp", arena, &list))
         jobs_from_list(arena, &list, &policy, &jobs, &err);
+}
+
+static void bitcode_head(Arena *arena, Bytes input)
+{
+    bitcode_llvm_major(bitcode_producer(arena, input));
+    bitcode_is_cut_short(input);
 }
 
 static void container(Arena *arena, Bytes input)
@@ -132,9 +139,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct {
         const char *program;
         void (*parse)(Arena *arena, Bytes input);
-    } targets[] = { TARGET(protocol), TARGET(response_file), TARGET(job_list), TARGET(container),
-                    TARGET(archive),  TARGET(summary),       TARGET(config),   TARGET(remote_entry),
-                    TARGET(parcel),   TARGET(device_code) };
+    } targets[] = { TARGET(protocol),    TARGET(response_file), TARGET(job_list),
+                    TARGET(container),   TARGET(archive),       TARGET(summary),
+                    TARGET(config),      TARGET(remote_entry),  TARGET(parcel),
+                    TARGET(device_code), TARGET(bitcode_head) };
     elf_version(EV_CURRENT);
     LOCAL_ARENA(arena);
     for (size_t i = 0; i < COUNT_OF(targets); i++)
