@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(syclink VERSION 0.1.0 LANGUAGES C CXX)
 
-option(SYCLINK_ENGINE "Build the native linker and incremental mode, which need LLVM 22" ON)
+option(SYCLINK_ENGINE "Build the native linker and incremental mode, which need LLVM 22 or later" ON)
 option(SYCLINK_TESTS "Build the tests, if their libraries are installed" ON)
 option(SYCLINK_WERROR "Treat warnings as errors" OFF)
 set(SYCLINK_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
@@ -128,7 +128,7 @@ if(SYCLINK_ENGINE)
     add_executable(syclink-engine ${sources})
     target_link_libraries(syclink-engine PRIVATE syclink_proto engine_libraries)
     set_target_properties(syclink-engine PROPERTIES LINKER_LANGUAGE CXX
-        RUNTIME_OUTPUT_DIRECTORY ${helper_folder})
+        RUNTIME_OUTPUT_DIRECTORY ${helper_folder} INSTALL_RPATH_USE_LINK_PATH ${lacks_static_llvm})
     list(APPEND shims shims/clang-sycl-linker)
 endif()
 foreach(shim IN LISTS shims)
