@@ -1,6 +1,7 @@
 #include "client/commands.h"
 
 #include "base/response_file.h"
+#include "client/calling_clang.h"
 #include "client/daemon.h"
 #include "client/launcher_checks.h"
 
@@ -12,14 +13,11 @@ static bool only_asks_for_text(const Strings *args)
     return args->count == 0 || (args->count == 1 && text_matches_any(args->items[0], flags));
 }
 
-int command_link(Client *client, const Strings *args)
+static int ask_to_link(Client *client, const Strings *args)
 {
-    Answer answer;
-    Strings expanded;
-    if (!response_files_expand(client->arena, args, &expanded, &answer.err))
-        return client_fail(&answer.err);
-    Request request = request_create(client, "link", &expanded);
+    Request request = request_create(client, "link", args);
     if (!client->settings.of[SETTING_DISABLE].number && !only_asks_for_text(args)) {
+        Answer answer;
         daemon_ask(client, &request, START_IF_NEEDED, &answer);
         if (answer.outcome == OUTCOME_DONE)
             return answer.status;
@@ -27,6 +25,31 @@ int command_link(Client *client, const Strings *args)
             return 1;
     }
     return daemon_ask_once(client, &request);
+}
+
+int command_link(Client *client, const Strings *args)
+{
+    Error err;
+    Strings expanded;
+    if (!response_files_expand(client->arena, args, &expanded, &err))
+        return client_fail(&err);
+    return ask_to_link(client, &expanded);
+}
+
+int command_link_for_clang(Client *client, const Strings *args)
+{
+    enum { FIRST_CLANG_WITH_CONTAINER_V2 = 23 };
+    Error err;
+    Strings expanded;
+    if (!response_files_expand(client->arena, args, &expanded, &err))
+        return client_fail(&err);
+    if (only_asks_for_text(&expanded)
+        || calling_clang_major(client->arena, &expanded) < FIRST_CLANG_WITH_CONTAINER_V2)
+        return ask_to_link(client, &expanded);
+    /* It comes first, so that a format among the arguments wins. */
+    Strings all = strings_of(client->arena, "--output-format=container-v2");
+    strings_append(client->arena, &all, &expanded);
+    return ask_to_link(client, &all);
 }
 
 int command_inspect(Client *client, const Strings *args)

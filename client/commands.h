@@ -6,6 +6,8 @@
 
 /* Without a usable daemon, a private one does the link, uncached. */
 int command_link(Client *client, const Strings *args);
+/* The same, but by default it writes the container that the calling clang reads. */
+int command_link_for_clang(Client *client, const Strings *args);
 /* Always uses a private daemon. */
 int command_inspect(Client *client, const Strings *args);
 

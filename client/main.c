@@ -41,7 +41,7 @@ static const Command launcher = { "COMPILER", command_launch, "ARGS",
     "Run DPC++ or a wrapper around it, with its device link cached" };
 
 static const Command shims[] = {
-    { "clang-sycl-linker", command_link, NULL, NULL },
+    { "clang-sycl-linker", command_link_for_clang, NULL, NULL },
     { "ocloc", command_shim, NULL, NULL },
     { "opencl-aot", command_shim, NULL, NULL },
 };
@@ -62,8 +62,8 @@ static void print_help(FILE *to, Arena *arena)
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         print_command(to, arena, &commands[i]);
     fprintf(to,
-            "\nFor builds whose commands cannot change, put one of these first on PATH:\n"
-            "  %s for DPC++\n  %s for upstream clang\n\nSettings:\n",
+            "\nFor builds whose commands cannot change, put one of these folders first:\n"
+            "  %s on PATH, for DPC++\n  %s on COMPILER_PATH, for upstream clang\n\nSettings:\n",
             installed_path(arena, "libexec/syclink/compilers"),
             installed_path(arena, "libexec/syclink/shims"));
     for (SettingId id = 0; id < SETTING_COUNT; id++) {

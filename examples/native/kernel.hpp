@@ -1,4 +1,4 @@
-// The least that clang 22 needs to compile SYCL kernels, which it does without any headers.
+// The least that clang 22 and 23 need to compile SYCL kernels, which they do without any headers.
 #pragma once
 
 unsigned long __spirv_BuiltInGlobalInvocationId(int dimension);
@@ -10,6 +10,13 @@ inline int global_id()
 #else
     return 0;
 #endif
+}
+
+// From clang 23 on, the host calls this in place of an entry point's body, and a SYCL runtime
+// starts the kernel here. These examples are only compiled and linked, so there is nothing to
+// start.
+template <class Name, class Body> void sycl_kernel_launch(const char * /*kernel*/, Body)
+{
 }
 
 // The kernel is named after `Name`, and its one argument is the closure.

@@ -18,3 +18,6 @@ target_link_libraries(run-cubin PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(pretend_nfs MODULE pretend_nfs.c)
 add_executable(notifications notifications.c)
+
+add_executable(llvm-container llvm_container.c)
+target_link_libraries(llvm-container PRIVATE ${CMAKE_DL_LIBS})
