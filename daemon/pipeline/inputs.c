@@ -54,13 +54,17 @@ static bool pick(const Link *link, const InputSpec *spec, const ClientFile *cand
                 count ? "tried " : "no folder to search", strings_join(link->arena, &tried, ", "));
 }
 
+static bool is_archive(const ClientFile *file)
+{
+    return client_file_starts_with(file, ARCHIVE_MAGIC)
+        || client_file_starts_with(file, THIN_ARCHIVE_MAGIC);
+}
+
 static ModuleUse use_of(const InputSpec *spec, const ClientFile *file)
 {
-    bool is_archive = client_file_starts_with(file, ARCHIVE_MAGIC)
-                   || client_file_starts_with(file, THIN_ARCHIVE_MAGIC);
     if (spec->kind == INPUT_DEVICE_LIBRARY)
         return USE_LIBRARY;
-    return is_archive && !spec->whole_archive ? USE_MEMBER : USE_WHOLE;
+    return is_archive(file) && !spec->whole_archive ? USE_MEMBER : USE_WHOLE;
 }
 
 static bool add_input(Link *link, const InputSpec *spec, const ClientFile *file, Error *err)
@@ -69,7 +73,8 @@ static bool add_input(Link *link, const InputSpec *spec, const ClientFile *file,
     if (!file->blob->id.size)
         return fail(err, ERR_INPUT, "%s: the file is empty", file->path);
     if (!client_file_starts_with(file, THIN_ARCHIVE_MAGIC)) {
-        Input input = { file, file->path, use_of(spec, file), unpack_applies(file) };
+        Input input = { file, file->path, use_of(spec, file), unpack_applies(file),
+                        is_archive(file) };
         vec_push(link->arena, &link->inputs, input);
         return true;
     }
@@ -82,7 +87,7 @@ static bool add_input(Link *link, const InputSpec *spec, const ClientFile *file,
         const char *name = member_label(link->arena, file->path, member->path);
         /* A member may be anything, even no code at all, and unpacking tells which. */
         bool needs_unpacking = unpack_applies(member) || !text_ends_with(member->path, ".ll");
-        Input input = { member, name, use_of(spec, file), needs_unpacking };
+        Input input = { member, name, use_of(spec, file), needs_unpacking, .is_archived = true };
         vec_push(link->arena, &link->inputs, input);
     }
     return true;

@@ -122,6 +122,7 @@ static Digest link_key(const Link *link)
         outcome_add_input(link->session, input->file->path, &input->file->blob->id.digest);
         key_number(&key, "use", input->use);
         key_number(&key, "unpacked", input->needs_unpacking);
+        key_number(&key, "archived", input->is_archived);
         key_digest(&key, "input", &input->file->blob->id.digest);
     }
     return key_finish(&key);

@@ -10,6 +10,7 @@ typedef struct {
     const char *name;     /* for messages */
     ModuleUse use;        /* of the modules in it */
     bool needs_unpacking; /* or else the file is itself one module */
+    bool is_archived;     /* it is an archive, or a member of a thin one */
 } Input;
 
 typedef struct {

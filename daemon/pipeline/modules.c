@@ -91,6 +91,7 @@ static void add_modules(Link *link, const Unpacked *unpacked, Modules *modules)
             module->name = member_label(link->arena, unpacked->input->name, code->member);
             module->blob = code->code;
             module->use = unpacked->input->use;
+            module->is_archived = unpacked->input->is_archived;
             module->wants_outline =
                 link_options_split_files(&link->options) && module->use != USE_LIBRARY;
             vec_push(link->arena, modules, module);
@@ -104,7 +105,7 @@ static const Module *first_with_triple(const Modules *modules)
     const Module *first = NULL;
     vec_each (module, modules) {
         const char *triple = (*module)->summary.triple;
-        if (*triple && (*module)->use == USE_WHOLE)
+        if (*triple && (*module)->use == USE_WHOLE && !(*module)->is_archived)
             return *module;
         if (!first && target_for_triple(triple))
             first = *module;
@@ -154,7 +155,7 @@ bool link_load_modules(Link *link, Error *err)
         const char *triple = (*module)->summary.triple;
         if (!*triple || target_for_triple(triple) == link->target)
             vec_push(link->arena, &link->program.modules, *module);
-        else if ((*module)->use != USE_MEMBER)
+        else if (!(*module)->is_archived)
             return fail(err, ERR_INPUT, "mixed targets: %s is for %s, but %s is for %s",
                         (*module)->name, triple, origin, link->triple);
     }

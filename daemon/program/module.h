@@ -16,6 +16,7 @@ typedef struct {
     const char *name;  /* for messages */
     struct Blob *blob; /* its IR, which only the engine reads */
     ModuleUse use;
+    bool is_archived;   /* it is a member of an archive, whatever its use */
     bool wants_outline; /* its kernels may go to many images */
 
     /* Set by program_summarise. */
