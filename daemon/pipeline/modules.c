@@ -53,7 +53,12 @@ static bool unpack_inputs(Link *link, AllUnpacked *all, Error *err)
                 return false;
             next++;
         } else {
-            DeviceCode whole = { "", "", "", true, input->file->blob, 0 };
+            DeviceCode whole = { .member = "",
+                                 .bundle = "",
+                                 .triple = "",
+                                 .arch = "",
+                                 .is_bitcode = true,
+                                 .code = input->file->blob };
             vec_push(link->arena, &unpacked.codes, whole);
         }
         vec_push(link->arena, all, unpacked);
@@ -76,27 +81,73 @@ static const DeviceCode *best_variant(const Link *link, const DeviceCode *first,
     return best ? best : first;
 }
 
-static void add_modules(Link *link, const Unpacked *unpacked, Modules *modules)
+static bool names_arch(const DeviceCode *code)
+{
+    return *code->arch && !text_equal(code->arch, "generic");
+}
+
+static bool choose_arch(Link *link, const char *name, const DeviceCodes *codes, const char **arch,
+                        Error *err)
+{
+    Strings named = { 0 };
+    vec_each (code, codes)
+        if (names_arch(code))
+            strings_add_once(link->arena, &named, code->arch);
+    if (named.count <= 1) {
+        *arch = named.count ? named.items[0] : "";
+        return true;
+    }
+    *arch = link->archs.items[0].name;
+    if (link->archs.count == 1 && strings_contain(&named, *arch))
+        return true;
+    return fail(err, ERR_INPUT,
+                "%s has code for several architectures (%s)\n  link for one of them, with -arch",
+                name, strings_join(link->arena, &named, ", "));
+}
+
+/* `first` to `end` are the variants of one member. */
+static bool add_member(Link *link, const Input *input, const DeviceCode *first,
+                       const DeviceCode *end, Modules *modules, Error *err)
+{
+    const char *triple = best_variant(link, first, end)->triple;
+    DeviceCodes codes = { 0 };
+    for (const DeviceCode *code = first; code < end; code++)
+        if (text_equal(code->triple, triple))
+            vec_push(link->arena, &codes, *code);
+    const char *name = member_label(link->arena, input->name, first->member), *arch = "";
+    /* Code for another target is passed over or refused later, so it needs no choice. */
+    const Target *target = target_for_triple(triple);
+    bool is_foreign =
+        !target || (link->target ? target != link->target : target->arch_prefix != NULL);
+    if (!is_foreign && !choose_arch(link, name, &codes, &arch, err))
+        return false;
+    vec_each (code, &codes) {
+        if (!is_foreign && names_arch(code) && !text_equal(code->arch, arch))
+            continue;
+        Module *module = arena_new(link->arena, Module);
+        *module = (Module){
+            .name = name,
+            .blob = code->code,
+            .use = input->use,
+            .is_archived = input->is_archived,
+            .wants_outline = link_options_split_files(&link->options) && input->use != USE_LIBRARY,
+        };
+        vec_push(link->arena, modules, module);
+    }
+    return true;
+}
+
+static bool add_modules(Link *link, const Unpacked *unpacked, Modules *modules, Error *err)
 {
     const DeviceCode *first = unpacked->codes.items, *end, *last = first + unpacked->codes.count;
     for (; first < last; first = end) {
         end = first + 1;
         while (end < last && end->member_number == first->member_number)
             end++;
-        const char *triple = best_variant(link, first, end)->triple;
-        for (const DeviceCode *code = first; code < end; code++) {
-            if (!text_equal(code->triple, triple))
-                continue;
-            Module *module = arena_new(link->arena, Module);
-            module->name = member_label(link->arena, unpacked->input->name, code->member);
-            module->blob = code->code;
-            module->use = unpacked->input->use;
-            module->is_archived = unpacked->input->is_archived;
-            module->wants_outline =
-                link_options_split_files(&link->options) && module->use != USE_LIBRARY;
-            vec_push(link->arena, modules, module);
-        }
+        if (!add_member(link, unpacked->input, first, end, modules, err))
+            return false;
     }
+    return true;
 }
 
 /* Inputs decide before archive members do. */
@@ -142,8 +193,8 @@ bool link_load_modules(Link *link, Error *err)
     if (!unpack_inputs(link, &all, err))
         return false;
     vec_each (unpacked, &all)
-        if (unpacked->codes.count)
-            add_modules(link, unpacked, &modules);
+        if (unpacked->codes.count && !add_modules(link, unpacked, &modules, err))
+            return false;
     if (!modules.count)
         return fail(err, ERR_INPUT, "%s: no input holds device code; was it compiled with -fsycl?",
                     link->files_read.items[0]);

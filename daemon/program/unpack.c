@@ -25,8 +25,8 @@ typedef struct {
     VEC(UnreadCode) unread;
 } Unpacking;
 
-static bool add_code(Unpacking *unpacking, const char *bundle, const char *triple, Bytes code,
-                     Error *err)
+static bool add_code(Unpacking *unpacking, const char *bundle, const char *triple, const char *arch,
+                     Bytes code, Error *err)
 {
     Session *session = unpacking->session;
     const char *path;
@@ -41,6 +41,7 @@ static bool add_code(Unpacking *unpacking, const char *bundle, const char *tripl
     put_u32(&unpacking->facts, unpacking->member_number);
     put_text(&unpacking->facts, bundle);
     put_text(&unpacking->facts, triple);
+    put_text(&unpacking->facts, arch);
     put_u32(&unpacking->facts, is_bitcode(code));
     return true;
 }
@@ -51,7 +52,7 @@ static bool add_containers(Unpacking *unpacking, Bytes content, Error *err)
     if (!container_parse(content, unpacking->arena, &entries, err))
         return false;
     vec_each (entry, &entries)
-        if (!add_code(unpacking, "", entry->triple, entry->image, err))
+        if (!add_code(unpacking, "", entry->triple, entry->arch, entry->image, err))
             return false;
     return true;
 }
@@ -59,7 +60,7 @@ static bool add_containers(Unpacking *unpacking, Bytes content, Error *err)
 static bool add_bundled(Unpacking *unpacking, const char *bundle, Bytes code, Error *err)
 {
     const char *dash = strchr(bundle, '-');
-    return add_code(unpacking, bundle, dash ? dash + 1 : "", code, err);
+    return add_code(unpacking, bundle, dash ? dash + 1 : "", "", code, err);
 }
 
 static bool add_object(Unpacking *unpacking, Bytes content, Error *err)
@@ -139,7 +140,7 @@ static bool add_file(Unpacking *unpacking, Bytes content, Error *err)
         return true;
     }
     if (is_bitcode(content) || is_text_ir(unpacking->member, content))
-        return add_code(unpacking, "", "", content, err);
+        return add_code(unpacking, "", "", "", content, err);
     /* Like any linker, pass over members that are no code. */
     return true;
 }
@@ -210,6 +211,7 @@ FileContents unpack_result(Session *session, const Action *action)
         found.member_number = get_u32(&in);
         found.bundle = get_text(&in);
         found.triple = get_text(&in);
+        found.arch = get_text(&in);
         found.is_bitcode = get_u32(&in);
         vec_push(session->arena, &contents.codes, found);
     }

@@ -43,8 +43,26 @@ expect_equal "$(images_of app.img)" 'B Unwanted'
 syclink link a.bc --device-libs=second/libm.a,unwanted.bc -o app.img
 expect_equal "$(images_of app.img)" A
 
-# A thin archive stays the same when a member changes, and an earlier folder shadows a later one.
+# A member for another target is passed over, even under --whole-archive and ahead of all else.
+clang --target=spirv32 -x cl -emit-llvm -c - -o narrow.bc <<<'kernel void narrow(void) {}'
+llvm-ar rc mixed.a narrow.bc twice.bc
+same a.bc b.bc --whole-archive mixed.a
+syclink link --whole-archive mixed.a --no-whole-archive a.bc -o app.img
+expect_equal "$(images_of app.img)" A
+mkdir -p folders/libm.a
+same a.bc b.bc -Lfolders -Lsecond -lm
+
+# Of an object's code for several architectures, that for the link's own is taken.
 sycl thrice <<<'int twice(int x) { return 3 * x; }'
+image=--image=kind=sycl,triple=spirv64-unknown-unknown
+llvm-offload-binary -o several.bin "$image,arch=pvc,file=thrice.bc" "$image,arch=dg2,file=twice.bc"
+fake_tool ocloc <<<'cp image.spv "$out"'
+syclink link a.bc twice.bc -arch=dg2 -o for-dg2.img
+syclink link a.bc several.bin -arch=dg2 -o app.img
+cmp for-dg2.img app.img
+expect_error 'several.bin has code for several architectures (pvc, dg2)' a.bc several.bin
+
+# A thin archive stays the same when a member changes, and an earlier folder shadows a later one.
 cp thrice.bc members/a-member-with-a-long-name.bc
 syclink link a.bc b.bc thrice.bc -o expected.img
 same a.bc b.bc -Lsecond -lthin
