@@ -73,6 +73,7 @@ static bool resolve_symbols(Link *link, Error *err)
 {
     link->program.lowers_sycl = true;
     link->program.splits_by_demands = true;
+    link->program.seeks_strong_members = true;
     link->program.kept_symbols = link->options.kept_symbols;
     link->program.is_provided = link->options.allow_undefined ? NULL : link->target->provides;
     return program_resolve(&link->program, err);

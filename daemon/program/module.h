@@ -49,6 +49,7 @@ typedef VEC(Site) Sites;
 struct Global {
     Site definition;    /* the one that prevails; no module when there is none */
     Site offer;         /* the first archive member that defines it, or no module */
+    Site strong_offer;  /* the first whose definition is strong, or no module */
     bool is_root;       /* it is among the program's roots */
     uint32_t last_walk; /* the last walk that took a copy of it */
     bool reported;      /* it is undefined, and a walk has already judged that */

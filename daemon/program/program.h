@@ -20,7 +20,8 @@ typedef struct {
     bool (*is_provided)(const char *symbol); /* by the target; NULL allows any undefined symbol */
     bool lowers_sycl;                        /* false when the vendor's tools can */
     bool splits_by_demands;                  /* false when they will */
-    uint64_t piece_size; /* the weight of a piece, for SPLIT_PIECES; 0 cuts nothing */
+    bool seeks_strong_members; /* a weak definition makes an archive's strong one take part */
+    uint64_t piece_size;       /* the weight of a piece, for SPLIT_PIECES; 0 cuts nothing */
 
     /* Set by program_resolve. */
     Map globals; /* a Global for each name that is not local */

@@ -47,8 +47,12 @@ static void name_symbols(Program *program, Module *module)
             map_put(&program->globals, symbol->name, global);
         }
         module->globals[site.index] = global;
-        if (module->use == USE_MEMBER && is_definition(site) && !global->offer.module)
+        if (module->use != USE_MEMBER || !is_definition(site))
+            continue;
+        if (!global->offer.module)
             global->offer = site;
+        if (!global->strong_offer.module && symbol->linkage == LINKAGE_STRONG)
+            global->strong_offer = site;
     }
 }
 
@@ -79,11 +83,22 @@ static void include(Program *program, Module *module, Modules *included, Strings
             define(program, site, duplicates);
 }
 
+/* The archive member that must take part for the sake of this name, or NULL. */
+static Module *wanted_member(const Program *program, const Global *global)
+{
+    if (!global->definition.module)
+        return global->offer.module;
+    if (program->seeks_strong_members && site_symbol(global->definition)->linkage == LINKAGE_WEAK)
+        return global->strong_offer.module;
+    return NULL;
+}
+
 static void include_offer(Program *program, const Global *global, Modules *included,
                           Strings *duplicates)
 {
-    if (global && !global->definition.module && global->offer.module)
-        include(program, global->offer.module, included, duplicates);
+    Module *member = global ? wanted_member(program, global) : NULL;
+    if (member && !member->included)
+        include(program, member, included, duplicates);
 }
 
 /* Any member may satisfy any reference, whether its archive comes before the user or after. */

@@ -20,6 +20,13 @@ opencl strong <<<'__attribute__((noinline, optnone)) static int own(void) { retu
     int value(void) { return own(); }'
 syclink link weak.bc strong.bc -o app.img
 expect_run app.img k '210 210 210 210'
+# As for clang-sycl-linker, that holds for an archive's too, though not for a device library's.
+opencl other_weak <<<'__attribute__((weak)) int value(void) { return 5; }'
+llvm-ar rc values.a other_weak.bc strong.bc
+syclink link weak.bc values.a -o from-archive.img
+cmp app.img from-archive.img
+syclink link weak.bc --device-libs=values.a -o app.img
+expect_run app.img k '11 11 11 11'
 
 # Only kernels are kept, unless -u asks for more or there are none.
 exports() { spirv-dis "$1" | sed -n '/__spirv/d; s/.*LinkageAttributes "\(.*\)" '"$2"'/\1/p' ; }
