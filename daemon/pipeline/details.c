@@ -44,8 +44,10 @@ void link_print_steps(Link *link)
                   link->options.output);
 }
 
-static bool print_linked_module(Link *link, Error *err)
+bool link_print_module(Link *link, Error *err)
 {
+    if (!link->options.print_linked_module)
+        return true;
     Strings undefined = { 0 };
     Closure everything =
         program_closure(&link->program, link->arena, link->program.roots, &undefined);
@@ -85,7 +87,5 @@ bool link_write_details(Link *link, Error *err)
     for (size_t i = 0; i < link->images.count; i++)
         if (!write_image_files(link, &link->images.items[i], i, err))
             return false;
-    if (link->options.print_linked_module)
-        return print_linked_module(link, err);
-    return true;
+    return link_print_module(link, err);
 }

@@ -181,7 +181,7 @@ static bool perform(Link *link, Error *err)
         if (!plan_images(link, err))
             return false;
         link_print_steps(link);
-        return true;
+        return link_print_module(link, err);
     }
     if (!build_output(link, err) || !write_details(link, err))
         return false;

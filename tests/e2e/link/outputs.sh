@@ -28,6 +28,7 @@ syclink link "${inputs[@]}" -o /dev/null
 mkdir out
 syclink link "${inputs[@]}" --dry-run --save-temps --dependency-file=out/d -o out/app 2>steps
 expect_in steps "kernel 'A' in a.bc, from a.bc twice.bc"
+syclink link "${inputs[@]}" --dry-run --print-linked-module -o out/app >dry.ll 2>steps
 is_empty out
 expect_error twice a.bc --dry-run
 
@@ -44,6 +45,9 @@ llvm-dis out/app.x_0.bc -o text
 expect_in text _ZTS1A
 llvm-as linked.ll
 expect_equal "$(grep -c '^define' linked.ll)" 3
+cmp linked.ll dry.ll
+syclink link b.bc --spirv-dump-device-code= -o out/here
+expect_equal "$(images_of here_0.spv)" B
 
 # Parallel links to names with one stem keep their own code.
 for round in $(seq 10); do
