@@ -165,7 +165,8 @@ bool summarise_module(Ir *ir, LLVMModuleRef module, Summary *summary, Error *err
         visit_of(&walk, globals.items[i])->position = i;
     for (size_t i = 0; i < globals.count; i++)
         describe(&walk, globals.items[i], &summary->symbols.items[i]);
-    DeviceGlobals device_globals = sycl_device_globals(ir->arena, module);
+    AllVariableAttributes variables = variable_attributes(ir->arena, module);
+    DeviceGlobals device_globals = sycl_device_globals(ir->arena, &variables);
     vec_each (global, &device_globals)
         if (!global->lives_in_image)
             summary->symbols.items[visit_of(&walk, global->variable)->position].flags &=

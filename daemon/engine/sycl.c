@@ -122,54 +122,16 @@ Construct sycl_unsupported(Arena *arena, LLVMValueRef global)
     return CONSTRUCT_NONE;
 }
 
-static const char *attribute_in(Arena *arena, const char *group, const char *name)
-{
-    const char *found = strstr(group, text_format(arena, "\"%s\"", name));
-    if (!found)
-        return NULL;
-    const char *value = text_after(found + strlen(name) + 2, "=\"");
-    return value ? arena_copy(arena, value, strcspn(value, "\"")) : "";
-}
-
-/* The attribute group that ends a variable's line, or "". */
-static const char *attribute_group(Arena *arena, const char *module_text, const char *line)
-{
-    const char *end = strchrnul(line, '\n'), *number = end;
-    while (number > line && number[-1] >= '0' && number[-1] <= '9')
-        number--;
-    if (number == end || number - line < 2 || memcmp(number - 2, " #", 2) != 0)
-        return "";
-    const char *group = strstr(
-        module_text, text_format(arena, "\nattributes #%.*s =", (int)(end - number), number));
-    return group ? arena_copy(arena, group, strcspn(group + 1, "\n")) : "";
-}
-
-/* The C API cannot read a variable's attributes, so they are taken from the printed module, whose
- * first lines that start with '@' are its variables in order. */
-DeviceGlobals sycl_device_globals(Arena *arena, LLVMModuleRef module)
+DeviceGlobals sycl_device_globals(Arena *arena, const AllVariableAttributes *variables)
 {
     DeviceGlobals found = { 0 };
-    bool has_candidate = false;
-    for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;
-         variable = LLVMGetNextGlobal(variable))
-        has_candidate |=
-            ir_metadata(variable, "spirv.Decorations") != NULL || ir_is_state(variable);
-    if (!has_candidate)
-        return found;
-    const char *text = ir_text(arena, module), *line = text;
-    for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;
-         variable = LLVMGetNextGlobal(variable)) {
-        line = strstr(line, "\n@");
-        if (!line)
-            break;
-        line++;
-        const char *group = attribute_group(arena, text, line);
-        const char *size = attribute_in(arena, group, "sycl-device-global-size");
-        const char *id = attribute_in(arena, group, "sycl-unique-id");
-        const char *scope = attribute_in(arena, group, "sycl-device-image-scope");
+    vec_each (each, variables) {
+        const char *size = variable_attribute(each, "sycl-device-global-size");
+        const char *id = variable_attribute(each, "sycl-unique-id");
+        const char *scope = variable_attribute(each, "sycl-device-image-scope");
         if (size && id)
             vec_push(arena, &found,
-                     (DeviceGlobal){ variable, id, (uint32_t)strtoul(size, NULL, 10),
+                     (DeviceGlobal){ each->variable, id, (uint32_t)strtoul(size, NULL, 10),
                                      scope && !text_equal(scope, "false") });
     }
     return found;

@@ -1,7 +1,7 @@
 /* How DPC++ marks SYCL constructs in IR. Summaries and post-link passes read them alike. */
 #pragma once
 
-#include "daemon/engine/ir.h"
+#include "daemon/engine/variable_attributes.h"
 #include "proto/engine/construct.h"
 
 typedef VEC(uint64_t) Numbers;
@@ -29,4 +29,4 @@ typedef struct {
 
 typedef VEC(DeviceGlobal) DeviceGlobals;
 
-DeviceGlobals sycl_device_globals(Arena *arena, LLVMModuleRef module);
+DeviceGlobals sycl_device_globals(Arena *arena, const AllVariableAttributes *variables);

@@ -5,7 +5,8 @@
 bool pass_device_globals(Image *image, Error *err)
 {
     (void)err;
-    DeviceGlobals globals = sycl_device_globals(image->arena, image->module);
+    AllVariableAttributes variables = variable_attributes(image->arena, image->module);
+    DeviceGlobals globals = sycl_device_globals(image->arena, &variables);
     vec_each (global, &globals) {
         Buffer value = { .arena = image->arena };
         put_u32(&value, global->size);
