@@ -95,8 +95,7 @@ static const char *symbol_obstacle(Arena *arena, const Module *module, uint32_t 
 {
     const Symbol *symbol = &module->summary.symbols.items[position];
     if (symbol->unsupported != CONSTRUCT_NONE)
-        return text_format(arena, "the engine cannot lower %s",
-                           construct_name(symbol->unsupported));
+        return text_format(arena, "the engine cannot lower %s", symbol_unsupported_name(symbol));
     /* sycl-post-link adds images that define some of these, such as those for bfloat16. */
     if (stays_undefined(module, position))
         return text_format(arena, "no input defines '%.200s'", demangle(arena, symbol->name));

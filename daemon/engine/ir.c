@@ -216,6 +216,14 @@ Values ir_node_operands(Arena *arena, LLVMValueRef node)
     return operands;
 }
 
+const char *ir_node_name(Arena *arena, LLVMValueRef node)
+{
+    Values operands = ir_node_operands(arena, node);
+    unsigned size;
+    const char *name = operands.items[0] ? LLVMGetMDString(operands.items[0], &size) : NULL;
+    return name ? arena_copy(arena, name, size) : NULL;
+}
+
 Values ir_named_metadata(Arena *arena, LLVMModuleRef module, const char *name)
 {
     size_t count = LLVMGetNamedMetadataNumOperands(module, name);

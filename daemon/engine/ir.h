@@ -41,6 +41,8 @@ Values ir_users(Arena *arena, LLVMValueRef value);
 Values ir_calls(Arena *arena, LLVMValueRef function);
 /* The operands of a metadata node; a dropped one is NULL. */
 Values ir_node_operands(Arena *arena, LLVMValueRef node);
+/* The text that a node starts with, as a loop's hints do; else NULL. */
+const char *ir_node_name(Arena *arena, LLVMValueRef node);
 Values ir_named_metadata(Arena *arena, LLVMModuleRef module, const char *name);
 
 /* Valid until the value is renamed. */

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "daemon/engine/backend.h"
+#include "daemon/engine/marks.h"
 #include "daemon/engine/sycl.h"
 #include "daemon/engine/weight.h"
 
@@ -109,6 +110,7 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
                         .flags = flags_of(global),
                         .source_id = "",
                         .demands = "",
+                        .unknown_mark = "",
                         .unsupported = sycl_unsupported(walk->arena, global) };
     add_references(walk, global, symbol);
     if (!LLVMIsAFunction(global))
@@ -124,6 +126,20 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
         add_references(walk, instruction, symbol);
         if (is_indirect_call(instruction))
             symbol->flags |= SYMBOL_CALLS_INDIRECTLY;
+    }
+}
+
+static void note_unknown_marks(MarkSearch search, const Values *globals, Summary *summary)
+{
+    for (size_t i = 0; i < globals->count; i++) {
+        Symbol *symbol = &summary->symbols.items[i];
+        if (symbol->unsupported != CONSTRUCT_NONE)
+            continue;
+        const char *mark = marks_find_unknown(&search, globals->items[i]);
+        if (mark) {
+            symbol->unsupported = CONSTRUCT_UNKNOWN_MARK;
+            symbol->unknown_mark = mark;
+        }
     }
 }
 
@@ -171,6 +187,8 @@ bool summarise_module(Ir *ir, LLVMModuleRef module, Summary *summary, Error *err
         if (!global->lives_in_image)
             summary->symbols.items[visit_of(&walk, global->variable)->position].flags &=
                 ~(uint32_t)SYMBOL_STATE;
+    if (sycl_is_for_translator(module))
+        note_unknown_marks(marks_start(ir, module, &variables), &globals, summary);
     if (is_device_triple(summary->triple))
         return refuse_constructors(summary, err);
     return true;

@@ -2,6 +2,12 @@
 
 #include <inttypes.h>
 
+bool sycl_is_for_translator(LLVMModuleRef module)
+{
+    const char *triple = LLVMGetTarget(module);
+    return text_starts_with(triple, "spir") && !text_starts_with(triple, "spirv");
+}
+
 Numbers sycl_numbers(Arena *arena, LLVMValueRef function, const char *metadata)
 {
     Numbers numbers = { 0 };

@@ -6,6 +6,9 @@
 
 typedef VEC(uint64_t) Numbers;
 
+/* Whether DPC++'s translator would take the module, and not LLVM's back end. */
+bool sycl_is_for_translator(LLVMModuleRef module);
+
 /* The integers of a function's metadata node; none when it has no such node. */
 Numbers sycl_numbers(Arena *arena, LLVMValueRef function, const char *metadata);
 

@@ -62,7 +62,7 @@ static void note_constructs(Walk *walk, Step step)
              text_format(
                  program->arena,
                  "the native linker cannot lower %s ('%.200s')\n  used by %s\n  " USE_THE_LAUNCHER,
-                 construct_name(symbol->unsupported), demangle(program->arena, symbol->name),
+                 symbol_unsupported_name(symbol), demangle(program->arena, symbol->name),
                  site_describe(program->arena, step.root)));
 }
 

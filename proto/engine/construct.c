@@ -17,6 +17,7 @@ static const struct {
     [CONSTRUCT_BINDLESS_IMAGES] = { "bindless images", .needs_whole_program = false },
     [CONSTRUCT_FP_ACCURACY] = { "-ffp-accuracy", .needs_whole_program = false },
     [CONSTRUCT_UNKNOWN] = { "an unknown SYCL construct", .needs_whole_program = false },
+    [CONSTRUCT_UNKNOWN_MARK] = { "an unknown mark", .needs_whole_program = false },
 };
 
 const char *construct_name(Construct construct)

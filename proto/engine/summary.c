@@ -1,5 +1,12 @@
 #include "proto/engine/summary.h"
 
+const char *symbol_unsupported_name(const Symbol *symbol)
+{
+    if (symbol->unsupported == CONSTRUCT_UNKNOWN_MARK)
+        return symbol->unknown_mark;
+    return construct_name(symbol->unsupported);
+}
+
 Bytes summary_encode(const Summary *summary, Arena *arena)
 {
     Buffer out = { .arena = arena };
@@ -14,6 +21,7 @@ Bytes summary_encode(const Summary *summary, Arena *arena)
         put_text(&out, symbol->source_id);
         put_text(&out, symbol->demands);
         put_u32(&out, symbol->unsupported);
+        put_text(&out, symbol->unknown_mark);
         put_strings(&out, &symbol->aspects);
         put_u32(&out, (uint32_t)symbol->references.count);
         vec_each (reference, &symbol->references)
@@ -38,6 +46,7 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
         symbol->source_id = get_text(&in);
         symbol->demands = get_text(&in);
         symbol->unsupported = get_index(&in, CONSTRUCT_COUNT);
+        symbol->unknown_mark = get_text(&in);
         symbol->aspects = get_strings(&in, arena);
         symbol->references.count = get_count(&in, sizeof(uint32_t));
         if (symbol->references.count)

@@ -30,10 +30,11 @@ typedef struct {
     const char *name; /* "" for some locals */
     Linkage linkage;
     uint32_t flags;
-    uint32_t weight;       /* a guess at the work of compiling it; see engine/weight.h */
-    const char *source_id; /* the sycl-module-id attribute, or "" */
-    const char *demands;   /* what a kernel asks of its whole image, beside aspects */
-    Construct unsupported; /* what it is part of, if we cannot lower that */
+    uint32_t weight;          /* a guess at the work of compiling it; see engine/weight.h */
+    const char *source_id;    /* the sycl-module-id attribute, or "" */
+    const char *demands;      /* what a kernel asks of its whole image, beside aspects */
+    Construct unsupported;    /* what it is part of, if we cannot lower that */
+    const char *unknown_mark; /* for CONSTRUCT_UNKNOWN_MARK, such as "the attribute 'x'"; else "" */
     Strings aspects;
     Positions references; /* the symbols that its definition uses */
 } Symbol;
@@ -44,6 +45,9 @@ typedef struct {
     bool has_debug_info;
     VEC(Symbol) symbols;
 } Summary;
+
+/* What cannot be lowered in the symbol, as a message has it. */
+const char *symbol_unsupported_name(const Symbol *symbol);
 
 Bytes summary_encode(const Summary *summary, Arena *arena);
 /* The summary points into `encoded`. */

@@ -28,10 +28,13 @@ static inline Symbol *add_symbol(Program *program, const char *name, Linkage lin
                                  uint32_t flags)
 {
     Summary *summary = &program->modules.items[program->modules.count - 1]->summary;
-    vec_push(
-        program->arena, &summary->symbols,
-        (Symbol){
-            .name = name, .linkage = linkage, .flags = flags, .source_id = "", .demands = "" });
+    vec_push(program->arena, &summary->symbols,
+             (Symbol){ .name = name,
+                       .linkage = linkage,
+                       .flags = flags,
+                       .source_id = "",
+                       .demands = "",
+                       .unknown_mark = "" });
     return &summary->symbols.items[summary->symbols.count - 1];
 }
 
