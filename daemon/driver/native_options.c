@@ -59,7 +59,9 @@ static bool translator_allows(Arena *arena, const Job *translator, const char *n
 
 static Strings allowed_extensions(Arena *arena, const Job *translator)
 {
-    Strings defaults = text_split(arena, DEFAULT_EXTENSIONS, ","), allowed = { 0 };
+    /* Only Intel's drivers get these images, so two more are safe than in `syclink link`. */
+    static const char wanted[] = DEFAULT_EXTENSIONS ",+SPV_INTEL_optnone,+SPV_KHR_bit_instructions";
+    Strings defaults = text_split(arena, wanted, ","), allowed = { 0 };
     vec_each (extension, &defaults)
         if (translator_allows(arena, translator, *extension + 1))
             vec_push(arena, &allowed, *extension);

@@ -1,7 +1,9 @@
 #include "daemon/engine/backend_row.h"
 #include "daemon/engine/spirv_check.h"
 #include "daemon/engine/spirv_floats.h"
+#include "daemon/engine/spirv_loops.h"
 #include "daemon/engine/spirv_prepare.h"
+#include "daemon/engine/spirv_printf.h"
 #include "daemon/engine/spirv_registers.h"
 #include "daemon/engine/stderr_capture.h"
 
@@ -13,15 +15,17 @@ static bool configure(Image *image, Error *err)
     Strings args = strings_of(image->arena, "syclink-engine");
     if (recipe->debug_info && strstr(recipe->extensions, DEBUG_INFO_EXTENSION))
         vec_push(image->arena, &args, "--spv-emit-nonsemantic-debug-info");
-    /* LLVM does not know the one that spirv_floats.c writes. */
-    Strings all = text_split(image->arena, recipe->extensions, ","), for_llvm = { 0 };
+    /* LLVM does not know the first two, which spirv_floats.c and spirv_loops.c write. */
+    static const char *const ours[] = { FAST_MATH_EXTENSION, LOOP_CONTROLS_EXTENSION,
+                                        PRINTF_EXTENSION, NULL };
+    Strings all = text_split(image->arena, recipe->extensions, ",");
+    Strings for_llvm = strings_of(image->arena, PRINTF_EXTENSION);
     vec_each (extension, &all)
-        if (!text_equal(*extension, FAST_MATH_EXTENSION))
+        if (!text_matches_any(*extension, ours))
             vec_push(image->arena, &for_llvm, *extension);
-    if (for_llvm.count)
-        vec_push(image->arena, &args,
-                 text_format(image->arena, "--spirv-ext=%s",
-                             strings_join(image->arena, &for_llvm, ",")));
+    vec_push(
+        image->arena, &args,
+        text_format(image->arena, "--spirv-ext=%s", strings_join(image->arena, &for_llvm, ",")));
     LLVMParseCommandLineOptions((int)args.count, args.items, NULL);
     /* LLVM only prints that it does not know an extension, and goes on without any. */
     const char *complaint = stderr_capture_take(image->arena);
@@ -38,7 +42,11 @@ static bool finish(Image *image, Bytes *code, Error *err)
         return fail(err, ERR_INPUT, "LLVM's back end wrote malformed SPIR-V for it");
     spirv_spell_out_zeros(image->arena, &module);
     spirv_floats_repair(image, &module);
+    spirv_loops_mark(image->arena, &module);
     spirv_mark_register_sizes(image, &module);
+    if (!spirv_printf_finish(image, &module, err)
+        || (image->is_for_translator && !spirv_refuse_unlowered_builtins(&module, err)))
+        return false;
     *code = spirv_encode(image->arena, &module);
     return spirv_validate(*code, &image->report.unvalidated, err);
 }

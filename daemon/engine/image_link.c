@@ -5,6 +5,8 @@
  * those parts are merged. The body of a function that was not chosen is never read from bitcode. */
 #include "daemon/engine/image_link.h"
 
+#include "daemon/engine/sycl.h"
+
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Linker.h>
 #include <llvm-c/Target.h>
@@ -89,6 +91,7 @@ static bool load_chosen(Image *image, const char *path, const ModuleChoices *cho
             return fail(err, ERR_SYSTEM, "a module does not match its summary");
         roles[choice->symbol] = choice->role;
         image->has_jit_only_code |= is_for_jit && choice->role == ROLE_ROOT;
+        image->is_for_translator |= choice->role == ROLE_ROOT && sycl_is_for_translator(module);
     }
     for (size_t i = 0; i < globals.count; i++)
         apply_role(image, module, globals.items[i], roles[i]);

@@ -207,6 +207,14 @@ Values ir_users(Arena *arena, LLVMValueRef value)
     return users;
 }
 
+Values ir_arguments(Arena *arena, LLVMValueRef call)
+{
+    Values arguments = { 0 };
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+        vec_push(arena, &arguments, LLVMGetOperand(call, i));
+    return arguments;
+}
+
 Values ir_node_operands(Arena *arena, LLVMValueRef node)
 {
     size_t count = node && LLVMIsAMDNode(node) ? LLVMGetMDNodeNumOperands(node) : 0;

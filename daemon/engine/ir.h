@@ -39,6 +39,7 @@ const char *ir_text(Arena *arena, LLVMModuleRef module);
 Values ir_globals(Arena *arena, LLVMModuleRef module);
 Values ir_users(Arena *arena, LLVMValueRef value);
 Values ir_calls(Arena *arena, LLVMValueRef function);
+Values ir_arguments(Arena *arena, LLVMValueRef call);
 /* The operands of a metadata node; a dropped one is NULL. */
 Values ir_node_operands(Arena *arena, LLVMValueRef node);
 /* The text that a node starts with, as a loop's hints do; else NULL. */

@@ -1,5 +1,7 @@
 #include "daemon/engine/spirv_check.h"
 
+#include "base/text.h"
+
 #include <spirv-tools/libspirv.h>
 
 enum { OP_TYPE_INT = 21, OP_CONSTANT = 43, OP_CONSTANT_NULL = 46 };
@@ -21,6 +23,22 @@ void spirv_spell_out_zeros(Arena *arena, SpirvModule *module)
         instruction->words[1] = words[1];
         instruction->words[2] = words[2];
     }
+}
+
+bool spirv_refuse_unlowered_builtins(const SpirvModule *module, Error *err)
+{
+    enum { OP_DECORATE = 71, DECORATION_LINKAGE = 41, LINKAGE_IMPORT = 1 };
+    vec_each (instruction, &module->instructions) {
+        const uint32_t *words = instruction->words;
+        if (instruction->opcode != OP_DECORATE || words[2] != DECORATION_LINKAGE
+            || words[instruction->size - 1] != LINKAGE_IMPORT)
+            continue;
+        /* Built-in variables are imports by design. */
+        const char *name = (const char *)&words[3];
+        if (strstr(name, "__spirv_") && !text_starts_with(name, "__spirv_BuiltIn"))
+            return fail(err, ERR_INPUT, "LLVM's back end cannot lower the built-in '%.200s'", name);
+    }
+    return true;
 }
 
 /* Old validators refuse debug info that current ones accept. Under a name that they do not know,

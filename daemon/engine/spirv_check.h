@@ -14,3 +14,7 @@ bool spirv_validate(Bytes module, bool *unvalidated, Error *err);
 /* What the user can do about a complaint of LLVM or of the validator, as a further line of the
  * message; or "". */
 const char *spirv_advice(const char *complaint);
+
+/* The back end takes a `__spirv_` function that it does not know for an ordinary import, which no
+ * driver need supply. This fails with ERR_INPUT, and names the first. */
+bool spirv_refuse_unlowered_builtins(const SpirvModule *module, Error *err);

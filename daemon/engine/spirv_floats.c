@@ -2,7 +2,7 @@
 
 #include "proto/engine/builtins.h"
 
-enum { OP_EXTENSION = 10, OP_CAPABILITY = 17, OP_DECORATE = 71 };
+enum { OP_CAPABILITY = 17, OP_DECORATE = 71 };
 enum { CAPABILITY_FAST_MATH_MODE = 5837, CAPABILITY_FLOAT_CONTROLS_2 = 6029 };
 enum { MODE_CONTRACTION_OFF = 31, DECORATION_FAST_MATH = 40 };
 enum {
@@ -83,18 +83,6 @@ static bool has_capability(const SpirvModule *module, uint32_t capability)
     return false;
 }
 
-static void declare_extension(Arena *arena, SpirvModule *module)
-{
-    SpirvInstruction capability = spirv_instruction(arena, OP_CAPABILITY, 1);
-    capability.words[1] = CAPABILITY_FAST_MATH_MODE;
-    const char *name = text_after(FAST_MATH_EXTENSION, "+");
-    size_t end = 0;
-    while (module->instructions.items[end].opcode == OP_CAPABILITY)
-        end++;
-    spirv_insert(arena, module, end, spirv_text_instruction(arena, OP_EXTENSION, 0, name));
-    spirv_insert(arena, module, end, capability);
-}
-
 void spirv_floats_repair(const Image *image, SpirvModule *module)
 {
     /* With that extension the back end has a bit for each flag. */
@@ -118,5 +106,6 @@ void spirv_floats_repair(const Image *image, SpirvModule *module)
         }
     }
     if (is_extended)
-        declare_extension(image->arena, module);
+        spirv_declare(image->arena, module, text_after(FAST_MATH_EXTENSION, "+"),
+                      CAPABILITY_FAST_MATH_MODE);
 }

@@ -49,3 +49,15 @@ void spirv_insert(Arena *arena, SpirvModule *module, size_t position, SpirvInstr
     memmove(place + 1, place, later_count * sizeof *place);
     *place = instruction;
 }
+
+void spirv_declare(Arena *arena, SpirvModule *module, const char *extension, uint32_t capability)
+{
+    enum { OP_EXTENSION = 10, OP_CAPABILITY = 17 };
+    SpirvInstruction declaration = spirv_instruction(arena, OP_CAPABILITY, 1);
+    declaration.words[1] = capability;
+    size_t end = 0;
+    while (module->instructions.items[end].opcode == OP_CAPABILITY)
+        end++;
+    spirv_insert(arena, module, end, spirv_text_instruction(arena, OP_EXTENSION, 0, extension));
+    spirv_insert(arena, module, end, declaration);
+}

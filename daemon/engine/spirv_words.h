@@ -28,3 +28,5 @@ SpirvInstruction spirv_instruction(Arena *arena, uint32_t opcode, size_t operand
 SpirvInstruction spirv_text_instruction(Arena *arena, uint32_t opcode, size_t operand_count,
                                         const char *text);
 void spirv_insert(Arena *arena, SpirvModule *module, size_t position, SpirvInstruction instruction);
+/* Adds an extension and its capability, neither of which the module may have yet. */
+void spirv_declare(Arena *arena, SpirvModule *module, const char *extension, uint32_t capability);

@@ -8,9 +8,9 @@
 /* What ordinary kernels need. The back end declares only those that an image uses. */
 #define DEFAULT_EXTENSIONS                                                                         \
     "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,"                       \
-    "+SPV_EXT_shader_atomic_float16_add,+SPV_EXT_relaxed_printf_string_address_space,"             \
-    "+SPV_INTEL_subgroups,+SPV_KHR_uniform_group_instructions,"                                    \
-    "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_expect_assume," FAST_MATH_EXTENSION
+    "+SPV_EXT_shader_atomic_float16_add,+SPV_INTEL_subgroups,+SPV_KHR_uniform_group_instructions," \
+    "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_expect_assume," PRINTF_EXTENSION                 \
+    "," FAST_MATH_EXTENSION "," LOOP_CONTROLS_EXTENSION
 
 /* What all images of a link have in common. */
 typedef struct {

@@ -43,6 +43,8 @@ typedef enum {
 
 #define DEBUG_INFO_EXTENSION "+SPV_KHR_non_semantic_info"
 #define FAST_MATH_EXTENSION "+SPV_INTEL_fp_fast_math_mode"
+#define PRINTF_EXTENSION "+SPV_EXT_relaxed_printf_string_address_space"
+#define LOOP_CONTROLS_EXTENSION "+SPV_INTEL_unstructured_loop_controls"
 
 /* With the content of its modules, this decides every byte of an image. */
 typedef struct {

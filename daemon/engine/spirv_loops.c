@@ -1,0 +1,146 @@
+/* LLVM keeps a loop's hints on the branch that goes back, and SPIR-V wants them in the loop's first
+ * block. The back end keeps the names of blocks, so that block is named after its hints. Afterwards
+ * each such name is replaced by an instruction at the end of its block. */
+#include "daemon/engine/spirv_loops.h"
+
+#include <stdlib.h>
+
+#define NAME_START "syclink.loop."
+
+enum { OP_NAME = 5, OP_LABEL = 248, OP_BRANCH = 249, OP_BRANCH_CONDITIONAL = 250 };
+enum { OP_LOOP_CONTROL = 5887, CAPABILITY_LOOP_CONTROLS = 5886 };
+enum { CONTROL_UNROLL = 0x1, CONTROL_DO_NOT_UNROLL = 0x2, CONTROL_PARTIAL_COUNT = 0x100 };
+
+typedef struct {
+    uint32_t mask;
+    uint32_t count; /* for CONTROL_PARTIAL_COUNT */
+} Control;
+
+static Control control_of(LLVMValueRef loop)
+{
+    LOCAL_ARENA(arena);
+    Values hints = ir_node_operands(arena, loop);
+    Control control = { 0 };
+    vec_each (hint, &hints) {
+        const char *name = ir_node_name(arena, *hint);
+        const char *how = name ? text_after(name, "llvm.loop.unroll.") : NULL;
+        if (!how)
+            continue;
+        LLVMValueRef number = ir_node_operands(arena, *hint).items[1];
+        if (text_equal(how, "disable"))
+            return (Control){ .mask = CONTROL_DO_NOT_UNROLL };
+        if (text_equal(how, "enable") || text_equal(how, "full"))
+            control.mask |= CONTROL_UNROLL;
+        if (text_equal(how, "count") && number && LLVMIsAConstantInt(number)) {
+            control.mask |= CONTROL_PARTIAL_COUNT;
+            control.count = (uint32_t)LLVMConstIntGetZExtValue(number);
+        }
+    }
+    return control;
+}
+
+/* Whether every way from the function's start to `block` leads through `gate`. */
+static bool dominates(LLVMBasicBlockRef gate, LLVMBasicBlockRef block)
+{
+    LOCAL_ARENA(arena);
+    Map seen = { .arena = arena };
+    VEC(LLVMBasicBlockRef) reached = { 0 };
+    vec_push(arena, &reached, LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(block)));
+    for (size_t next = 0; next < reached.count; next++) {
+        LLVMBasicBlockRef current = reached.items[next];
+        Bytes key = { (const char *)&current, sizeof(LLVMBasicBlockRef) };
+        if (current == gate || map_find(&seen, key))
+            continue;
+        if (current == block)
+            return false;
+        map_set(&seen, (Bytes){ arena_copy(arena, key.data, key.size), key.size }, current);
+        LLVMValueRef branch = LLVMGetBasicBlockTerminator(current);
+        for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++)
+            vec_push(arena, &reached, LLVMGetSuccessor(branch, i));
+    }
+    return true;
+}
+
+/* The branch may also lead back to the start of an outer loop. */
+static LLVMBasicBlockRef first_block_of_loop(LLVMValueRef branch)
+{
+    LLVMBasicBlockRef first = NULL;
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++) {
+        LLVMBasicBlockRef target = LLVMGetSuccessor(branch, i);
+        if (dominates(target, LLVMGetInstructionParent(branch))
+            && (!first || dominates(first, target)))
+            first = target;
+    }
+    return first;
+}
+
+void spirv_loops_prepare(const Image *image)
+{
+    if (!image->is_for_translator || !strstr(image->recipe->extensions, LOOP_CONTROLS_EXTENSION))
+        return;
+    static const char loop[] = "llvm.loop";
+    unsigned kind = LLVMGetMDKindIDInContext(image->ir->context, loop, sizeof loop - 1);
+    ir_each_function (function, image->module)
+        ir_each_instruction (instruction, function) {
+            if (!LLVMIsATerminatorInst(instruction))
+                continue;
+            Control control = control_of(LLVMGetMetadata(instruction, kind));
+            LLVMBasicBlockRef first = control.mask ? first_block_of_loop(instruction) : NULL;
+            /* LLVM appends digits to a name that is taken, hence the last dot. */
+            if (first)
+                ir_rename(
+                    LLVMBasicBlockAsValue(first),
+                    text_format(image->arena, NAME_START "%u.%u.", control.mask, control.count));
+        }
+}
+
+static Control control_named(const SpirvInstruction *instruction)
+{
+    const char *numbers = instruction->opcode == OP_NAME
+                            ? text_after((const char *)&instruction->words[2], NAME_START)
+                            : NULL;
+    if (!numbers)
+        return (Control){ 0 };
+    char *end;
+    Control control = { .mask = (uint32_t)strtoul(numbers, &end, 10) };
+    control.count = (uint32_t)strtoul(*end ? end + 1 : end, NULL, 10);
+    return control;
+}
+
+static SpirvInstruction control_instruction(Arena *arena, Control control)
+{
+    bool has_count = control.mask & CONTROL_PARTIAL_COUNT;
+    SpirvInstruction instruction = spirv_instruction(arena, OP_LOOP_CONTROL, has_count ? 2 : 1);
+    instruction.words[1] = control.mask;
+    if (has_count)
+        instruction.words[2] = control.count;
+    return instruction;
+}
+
+void spirv_loops_mark(Arena *arena, SpirvModule *module)
+{
+    Control *by_label = arena_array(arena, Control, module->header[SPIRV_BOUND_WORD]);
+    SpirvModule marked = { .header = module->header };
+    Control of_block = { 0 };
+    bool has_control = false;
+    vec_each (instruction, &module->instructions) {
+        Control named = control_named(instruction);
+        if (named.mask) {
+            by_label[instruction->words[1]] = named;
+            continue;
+        }
+        if (instruction->opcode == OP_LABEL)
+            of_block = by_label[instruction->words[1]];
+        bool is_branch =
+            instruction->opcode == OP_BRANCH || instruction->opcode == OP_BRANCH_CONDITIONAL;
+        if (is_branch && of_block.mask) {
+            vec_push(arena, &marked.instructions, control_instruction(arena, of_block));
+            has_control = true;
+        }
+        vec_push(arena, &marked.instructions, *instruction);
+    }
+    *module = marked;
+    if (has_control)
+        spirv_declare(arena, module, text_after(LOOP_CONTROLS_EXTENSION, "+"),
+                      CAPABILITY_LOOP_CONTROLS);
+}
