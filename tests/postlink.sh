@@ -52,6 +52,29 @@ expect_same_properties() {
     diff theirs.json ours.json
 }
 
+# plain_link FLAG...: links $objects to ./plain with DPC++ alone, and keeps its SPIR-V in ./vendor.
+plain_link() {
+    rm -rf vendor && mkdir vendor
+    icpx -fsycl -save-offload-code=vendor "$@" "${objects[@]}" -o plain
+}
+
+spirv_by_kernel() {
+    local image
+    for image in "$@"; do
+        "$TOOLCHAIN/spirv/bin/spirv-dis" --raw-id --handle-unknown-opcodes "$image" |
+            awk -f "$root/tests/support/spirv_by_kernel.awk"
+    done | grep -vEf <(grep '^[^#]' "$root/tests/support/spirv_differences.txt") | sort -u
+}
+
+# Each kernel of ours.table has the modes, capabilities, linkage and decorations that it has in ./vendor.
+expect_same_spirv() {
+    extract ours.table
+    spirv_by_kernel vendor/*.spv >theirs.facts
+    spirv_by_kernel extracted/*.spv >ours.facts
+    expect_in ours.facts 'capability Kernel'
+    diff theirs.facts ours.facts
+}
+
 # wrap_and_run TARGET: prints what the program prints, with ours.table as its device code.
 wrap_and_run() {
     "$vendor/clang-offload-wrapper" -o=wrapper.bc -host=x86_64-unknown-linux-gnu "-target=$1" -kind=sycl \
@@ -68,14 +91,16 @@ check() {
     for name in "$@"; do
         echo "checking $name"
         compile "$name"
-        icpx -fsycl "${flags[@]}" "${objects[@]}" -o plain
+        plain_link "${flags[@]}"
         expected=$(run_dpcpp ./plain)
         [ -n "$expected" ]
 
         vendor_table spir64 native -emit-only-kernels-as-entry-points
-        native_table spir64
+        native_table spir64 --spirv-ext=+SPV_INTEL_optnone
         expect_same_properties
         validate ours.table
+        # spirv-dis cannot read the vendor's debug info.
+        [[ " ${flags[*]} " == *' -g '* ]] || expect_same_spirv
         expect_equal "$(wrap_and_run spir64)" "$expected"
 
         vendor_table spir64_x86_64 emulation -emit-only-kernels-as-entry-points

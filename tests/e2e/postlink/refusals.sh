@@ -56,6 +56,8 @@ annotate='call ptr addrspace(1) @llvm.ptr.annotation(ptr addrspace(1) %p, ptr @t
 refused "the annotation '{6442:1}'" '' "$annotate" '@t = private constant [9 x i8] c"{6442:1}\00"'
 marked '' "$annotate" '@t = private constant [5 x i8] c"mine\00"'
 syclink link marked.ll --dry-run -o app.img 2>steps
+refused "the built-in '_Z13__spirv_Novelv'" '' 'call spir_func void @_Z13__spirv_Novelv()' \
+    'declare spir_func void @_Z13__spirv_Novelv()'
 
 # What no root reaches does not count, and upstream's code is the back end's own business.
 marked '' '' 'define spir_func void @unreached() "sycl-novel" { ret void }'
