@@ -52,11 +52,12 @@ project(user LANGUAGES CXX)
 find_package(syclink REQUIRED)
 link_libraries(${CMAKE_SOURCE_DIR}/k.o -fsycl)
 file(WRITE empty.cpp "")
-foreach(name plain exact grouped)
+foreach(name plain exact grouped native)
     add_executable(${name} empty.cpp)
 endforeach()
 syclink_enable(exact)
 syclink_enable(grouped MODE incremental)
+syclink_enable(native MODE native)
 END
 dpcpp_compile k.o <<'END'
 #include "common.hpp"
@@ -66,7 +67,8 @@ mv k.o source
 syclink stats --zero >/dev/null
 cmake -S source -B launched -G Ninja -DCMAKE_CXX_COMPILER=icpx "-DCMAKE_PREFIX_PATH=$work/our prefix" >log
 cmake --build launched >log
-expect_equal "$(($(counter link_misses) + $(counter link_hits)))" 2
-expect_counts groups_built=1 passthrough=0
+expect_equal "$(($(counter link_misses) + $(counter link_hits)))" 3
+expect_counts groups_built=2 passthrough=0
 cmp launched/plain launched/exact
 expect_equal "$(run_dpcpp launched/grouped)" '0 1 2 3'
+expect_equal "$(run_dpcpp launched/native)" '0 1 2 3'
