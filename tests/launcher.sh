@@ -74,10 +74,11 @@ kernels_in() {
     done | sort
 }
 
-# like_plain ARG...: an incremental link to ./app has the plain link's kernels and results.
+# like_plain ARG...: a link to ./app has the plain link's kernels and results. It is made in
+# incremental mode, unless another is set.
 like_plain() {
     icpx -fsycl "$@" -o plain >/dev/null
-    SYCLINK_MODE=incremental syclink icpx -fsycl "$@" -o app >/dev/null
+    SYCLINK_MODE=${SYCLINK_MODE:-incremental} syclink icpx -fsycl "$@" -o app >/dev/null
     syclink explain app >explanation
     expect_equal "$(kernels_in app)" "$(kernels_in plain)"
     run_dpcpp ./plain >plain-results
@@ -90,4 +91,19 @@ in_groups() {
     like_plain "$@"
     expect_not_in explanation 'exact mode'
     expect_in explanation group
+}
+
+# The last link's device code is all the engine's.
+expect_only_engine() {
+    syclink explain >explanation
+    expect_in explanation group
+    expect_no_match -E "exact mode|vendor's tools" explanation
+    syclink explain --json | jq -r '.jobs[].label' >job-labels
+    expect_no_match -E 'llvm-link|sycl-post-link|llvm-spirv' job-labels
+}
+
+# by_engine ARG...: like_plain in native mode, with no help from the vendor's device linker.
+by_engine() {
+    SYCLINK_MODE=native like_plain "$@"
+    expect_only_engine
 }

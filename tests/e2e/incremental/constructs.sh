@@ -51,6 +51,12 @@ expect_in results 45.00
 expect_equal "$(kernels_in app | grep -c Common)" 2
 expect_equal "$(kernels_in app | grep -c Wide)" 1
 
+# In native mode, the vendor's tools get the ESIMD kernel and no other.
+SYCLINK_MODE=native in_groups "${objects[@]}"
+grep "vendor's tools" explanation >remarks
+expect_equal "$(wc -l <remarks)" 1
+expect_in remarks 'wide.o: the engine cannot lower ESIMD'
+
 # Two files share a variable that lives in one image. They form one group, and DPC++ objects as ever.
 expect_status 1 icpx -fsycl -shared writer.o insider.o -o lib.so
 expect_in errors 'used in more than one device image'

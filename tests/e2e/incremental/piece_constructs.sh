@@ -86,6 +86,11 @@ for target in spir64 spir64_x86_64; do
     expect_counts groups_built=2
     expect_in plain-results '700 701 702 703'
     expect_in plain-results 'inside 700'
+
+    by_engine inside.o -w -O1 -fsycl-targets=$target
+    by_engine main.o -w -O1 -fsycl-targets=$target
+    expect_equal "$(outcome ./app)" "$(outcome ./plain)"
+    syclink stats --zero >/dev/null
 done
 
 # No CPU runs ESIMD, but Intel's GPU compiler must take each piece.

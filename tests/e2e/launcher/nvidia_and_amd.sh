@@ -32,6 +32,12 @@ write_image one 1 "${flags[@]}"
 syclink icpx -fsycl "${link[@]}" -o grouped
 expect_counts groups_built=3 groups_reused=3
 
+# Native mode gives the engine only the SPIR-V target.
+SYCLINK_MODE=native syclink icpx -fsycl "${link[@]}" -o grouped
+expect_counts groups_built=2 groups_reused=4 aot_built=0
+syclink explain >explanation
+expect_in explanation "left a target to the vendor's tools: it does not link for nvptx64"
+
 # With no SPIR-V target, llvm-link is given an archive as one file. Its members are still told apart.
 nvidia=(-shared -nostdlib -O2 -fsycl-targets=nvidia_gpu_sm_90 "$cuda_flag")
 ar rc libcallee.a callee.o

@@ -16,3 +16,6 @@ same_as_plain -shared -nostdlib one.o two.o libcallee.a
 SYCLINK_MODE=incremental syclink icpx -fsycl "${link[@]}" -o grouped
 expect_counts groups_built=2 passthrough=0
 expect_equal "$(kernels_in grouped)" "$(kernels_in plain)"
+SYCLINK_MODE=native syclink icpx -fsycl "${link[@]}" -o native
+expect_only_engine
+expect_equal "$(kernels_in native)" "$(kernels_in plain)"

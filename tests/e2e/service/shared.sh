@@ -45,6 +45,8 @@ cmp plain bob-app
 expect_counts link_misses=1 link_hits=1 passthrough=0
 SYCLINK_MODE=incremental as "$bob" syclink icpx -fsycl main.o second.o callee.o -o bob-app
 expect_counts groups_built=2 passthrough=0
+SYCLINK_MODE=native as "$bob" syclink icpx -fsycl main.o second.o callee.o -o bob-app
+expect_counts images_built=2 passthrough=0
 as "$bob" syclink link k.bc -arch=dg2 -o bob.img >/dev/null
 expect_counts aot_built=1 passthrough=0
 

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# What the engine cannot do goes to the vendor's tools, for as little of the link as can be.
+# shellcheck source=tests/launcher.sh
+. "$(dirname "$0")/../../launcher.sh"
+export SYCLINK_MODE=native
+submit='template <class Name, class Body> [[clang::sycl_kernel]] void submit(const Body &body) { body(); }'
+both=(-O1 -w '-fsycl-targets=spir64,spir64_gen')
+dpcpp_compile usual.o "${both[@]}" <<<"$submit void usual(int *p) { submit<class Usual>([=] { *p = 1; }); }"
+
+# link_beside_usual ARG...: the library has the plain link's kernels.
+link_beside_usual() {
+    icpx -fsycl -w -shared usual.o "$@" -o plain.so
+    syclink icpx -fsycl -w -shared usual.o "$@" -o lib.so
+    syclink explain >explanation
+    expect_equal "$(kernels_in lib.so)" "$(kernels_in plain.so)"
+}
+
+# The summaries show the first refusal, and only the engine finds the second. A hit still names both.
+dpcpp_compile odd.o -O1 <<END
+$submit
+extern "C" __attribute__((sycl_device)) int absent(int x);
+void odd(int *p, float *f) {
+    submit<class Importing>([=] { *p = absent(*p); });
+    submit<class Fenced>([=] { *f = __arithmetic_fence(f[1] + f[2]) + f[3]; });
+    submit<class Neighbour>([=] { *p = 2; });
+}
+END
+for outcome in link_misses link_hits; do
+    SYCLINK_PIECE_SIZE=1 link_beside_usual odd.o 2>warnings
+    expect_counts $outcome=1
+    grep "The vendor's tools linked" explanation >remarks
+    expect_in remarks "no input defines 'absent'"
+    expect_in remarks llvm.arithmetic.fence
+    expect_equal "$(wc -l <remarks)" 2
+done
+
+link_beside_usual -Xspirv-translator -spirv-preserve-auxdata
+expect_in explanation "left a target to the vendor's tools: it does not know '-spirv-preserve-auxdata' of llvm-spirv"
+
+dpcpp_compile checked.o -Xarch_device -fsanitize=address <<<"$submit void checked(int *p) { submit<class Checked>([=] { *p = 1; }); }"
+link_beside_usual checked.o -Xarch_device -fsanitize=address
+expect_in explanation sanitizer
+
+# An AOT compiler that refuses the engine's image gets the vendor's. In SPIR-V's header, generator 6
+# is the vendor's translator.
+fake_tool ocloc <<END
+for arg; do [ "\$previous" != -file ] || image=\$arg; previous=\$arg; done
+[ "\$(od -An -j10 -N2 -tu2 "\$image")" -eq 6 ] || exit 1
+exec $(command -v ocloc) "\$@"
+END
+syclink icpx -fsycl -w -shared usual.o -O1 -fsycl-targets=spir64_gen -Xs '-device dg2' -o lib.so >/dev/null
+syclink explain >explanation
+expect_in explanation "a later tool failed on the engine's image"
+
+# A real error comes in the vendor's words.
+fake_tool ocloc <<<'echo "no such GPU" >&2; exit 3'
+expect_status 3 syclink icpx -fsycl -w -shared usual.o -O1 -fsycl-targets=spir64_gen -Xs '-device dg2' -o lib.so
+expect_in errors 'no such GPU'
+expect_absent lib.so
