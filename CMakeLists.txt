@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(syclink VERSION 0.1.0 LANGUAGES C CXX)
 
-option(SYCLINK_ENGINE "Build the native linker and incremental mode, which need LLVM 22 or later" ON)
+option(SYCLINK_ENGINE "Build the native linker, and incremental and native mode, which need LLVM 22 or later" ON)
 option(SYCLINK_TESTS "Build the tests, if their libraries are installed" ON)
 option(SYCLINK_WERROR "Treat warnings as errors" OFF)
 set(SYCLINK_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
