@@ -19,20 +19,37 @@
 /* What an entry's rows take in the index, beside its record. */
 enum { ENTRY_OVERHEAD = 128 };
 
-void store_save_touches(Store *store)
+static void save_touch(Store *store, Touch *touch)
 {
-    for (size_t i = 0; i < store->touch_count; i++)
-        database_write(
-            store->database, "UPDATE entries SET used = ?2 WHERE id = ?1",
-            SQL_VALUES(SQL_NUMBER(store->touches[i].id), SQL_NUMBER(store->touches[i].time)));
-    store->touch_count = 0;
+    if (touch->id)
+        database_write(store->database, "UPDATE entries SET used = ?2 WHERE id = ?1",
+                       SQL_VALUES(SQL_NUMBER(touch->id), SQL_NUMBER(touch->time)));
+    touch->id = 0;
 }
 
+void store_save_touches(Store *store)
+{
+    for (size_t i = 0; store->first_touch_ns && i < TOUCH_SLOTS; i++)
+        save_touch(store, &store->touches[i]);
+    store->first_touch_ns = 0;
+}
+
+void store_forget_touches(Store *store)
+{
+    if (store->first_touch_ns)
+        memset(store->touches, 0, sizeof store->touches);
+    store->first_touch_ns = 0;
+}
+
+/* The links of an edit loop hit the same entries again and again, and each keeps its one slot. */
 static void touch(Store *store, int64_t id)
 {
-    if (store->touch_count == TOUCH_LIMIT)
-        store_save_touches(store);
-    store->touches[store->touch_count++] = (Touch){ id, wall_ns() };
+    Touch *slot = &store->touches[(uint64_t)id % TOUCH_SLOTS];
+    if (slot->id != id)
+        save_touch(store, slot);
+    *slot = (Touch){ id, wall_ns() };
+    if (!store->first_touch_ns)
+        store->first_touch_ns = monotonic_ns();
 }
 
 void store_collect_garbage(Store *store)
@@ -133,6 +150,8 @@ static bool add_entry(Store *store, const Digest *key, const Record *record, Byt
         return false;
     SqlValue id =
         SQL_NUMBER(database_number(database, "SELECT last_insert_rowid()", SQL_NO_VALUES));
+    /* A removed entry may have had this row, and left the time of its last hit. */
+    touch(store, id.number);
     for (size_t i = 0; i < record->outputs.count; i++) {
         const BlobId *blob = &record->outputs.items[i];
         SqlValue digest = SQL_BYTES(digest_bytes(&blob->digest));

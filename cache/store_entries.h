@@ -23,6 +23,8 @@ bool store_export_blob(Store *store, const BlobId *id, const char *path, Error *
 
 /* Writes the times of the latest hits to the index. */
 void store_save_touches(Store *store);
+/* Drops them, because their entries are gone. */
+void store_forget_touches(Store *store);
 /* Deletes the files of the blobs that have lost their last entry. */
 void store_collect_garbage(Store *store);
 /* Brings the store within its size limit, and collects the garbage. */

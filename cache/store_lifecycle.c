@@ -4,6 +4,7 @@
  * blobs go with it. While there is no index, every lookup misses. */
 #include "cache/store_lifecycle.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "cache/store_entries.h"
 #include "cache/store_internal.h"
@@ -64,7 +65,7 @@ static void close_index(Store *store)
 {
     database_close(store->database);
     store->database = NULL;
-    store->touch_count = 0;
+    store_forget_touches(store);
     memset(store->saved_counters, 0, sizeof store->saved_counters);
 }
 
@@ -141,11 +142,20 @@ void store_heal(Store *store)
         store_count(store, COUNTER_STORE_ERRORS, 1);
 }
 
+/* Writing the times of a large link's hits would hold up the next link. They only decide what is
+ * evicted first, so they may wait, and a kill may lose them. */
+static bool are_touches_due(const Store *store)
+{
+    const int64_t delay_ns = INT64_C(60) * 1000 * 1000 * 1000;
+    return monotonic_ns() - store->first_touch_ns >= delay_ns;
+}
+
 static void flush(Store *store)
 {
     if (!store->database)
         return;
-    store_save_touches(store);
+    if (are_touches_due(store))
+        store_save_touches(store);
     store_save_counters(store);
     store_prune_notes(store);
     if (!database_commit(store->database)) {
@@ -176,6 +186,7 @@ void store_detach(Store *store)
     if (!store)
         return;
     LOCK(&store->mutex);
+    store_save_touches(store);
     flush(store);
     bool is_clean = store->database && !store->lost_writes;
     if (is_clean && ftruncate(store->lock_file, 0) != 0)
@@ -203,7 +214,7 @@ void store_clear(Store *store)
     LOCK(&store->mutex);
     if (!store->database)
         return;
-    store->touch_count = 0;
+    store_forget_touches(store);
     database_write(store->database, "DELETE FROM entries", SQL_NO_VALUES);
     database_write(store->database, "DELETE FROM garbage", SQL_NO_VALUES);
     database_write(store->database, "DELETE FROM notes", SQL_NO_VALUES);

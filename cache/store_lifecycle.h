@@ -14,7 +14,7 @@ void store_close(Store *store);
 /* Starts afresh if someone has deleted the folder or the index. */
 void store_heal(Store *store);
 
-/* Commits the entries, notes, hits and counts since the last flush, which a kill would lose. */
+/* Commits the entries, notes and counts since the last flush, which a kill would lose. */
 void store_flush(Store *store);
 
 /* Removes every entry and blob, and keeps the counters. */
