@@ -57,7 +57,7 @@ static bool translator_allows(Arena *arena, const Job *translator, const char *n
     return is_allowed;
 }
 
-static Strings allowed_extensions(Arena *arena, const Job *translator)
+static const char *allowed_extensions(Arena *arena, const Job *translator)
 {
     /* Only Intel's drivers get these images, so two more are safe than in `syclink link`. */
     static const char wanted[] = DEFAULT_EXTENSIONS ",+SPV_INTEL_optnone,+SPV_KHR_bit_instructions";
@@ -66,7 +66,7 @@ static Strings allowed_extensions(Arena *arena, const Job *translator)
         if (translator_allows(arena, translator, *extension + 1))
             vec_push(arena, &allowed, *extension);
     strings_sort(&allowed);
-    return allowed;
+    return strings_join(arena, &allowed, ",");
 }
 
 static const char *target_obstacle(Arena *arena, const Chain *chain)

@@ -11,7 +11,7 @@ static ImageOptions image_options(const Link *link)
 {
     return (ImageOptions){ .engine = link->engine,
                            .triple = target_emit_triple(link->target, link->triple),
-                           .extensions = link->options.extensions,
+                           .extensions = strings_join(link->arena, &link->options.extensions, ","),
                            .emulates_spec_constants =
                                link->options.spec_constants == SPEC_EMULATION,
                            .is_aot = link->is_aot,

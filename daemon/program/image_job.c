@@ -100,7 +100,7 @@ static ImageJob *new_job(Arena *arena, const ImageOptions *options, const Closur
         .resident = "",
         .recipe = { .product = product,
                     .triple = options->triple,
-                    .extensions = strings_join(arena, &options->extensions, ","),
+                    .extensions = options->extensions,
                     .processor = "" },
     };
     return job;

@@ -15,8 +15,8 @@
 /* What all images of a link have in common. */
 typedef struct {
     const Tool *engine;
-    const char *triple; /* as the back end spells it */
-    Strings extensions; /* each as "+NAME" */
+    const char *triple;     /* as the back end spells it */
+    const char *extensions; /* as "+NAME,+NAME" */
     bool emulates_spec_constants, is_aot, splits_by_kernel;
 } ImageOptions;
 

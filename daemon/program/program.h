@@ -24,8 +24,9 @@ typedef struct {
     uint64_t piece_size;       /* the weight of a piece, for SPLIT_PIECES; 0 cuts nothing */
 
     /* Set by program_resolve. */
-    Map globals; /* a Global for each name that is not local */
-    Sites roots; /* what the images must export: as a rule, the kernels */
+    Map globals;      /* a Global for each name that is not local */
+    Sites roots;      /* what the images must export: as a rule, the kernels */
+    bool has_aspects; /* some symbol needs one */
 
     /* Kept by program_closure. */
     uint32_t walks;                   /* the number of the latest walk */

@@ -37,6 +37,7 @@ static void name_symbols(Program *program, Module *module)
     module->visits = arena_array(program->arena, uint32_t, count);
     each_site (site, module) {
         const Symbol *symbol = site_symbol(site);
+        program->has_aspects |= symbol->aspects.count > 0;
         if (symbol->linkage == LINKAGE_LOCAL && text_starts_with(symbol->name, "llvm."))
             vec_push(program->arena, &module->lists, site.index);
         if (!is_named_globally(symbol))

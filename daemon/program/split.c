@@ -41,6 +41,8 @@ static const char *demands_of(Program *program, Site root, Strings *problems)
     const Symbol *symbol = site_symbol(root);
     if (!*symbol->source_id)
         return "";
+    if (!program->has_aspects)
+        return symbol->demands;
     LOCAL_ARENA(arena);
     Sites alone = { 0 };
     vec_push(arena, &alone, root);
