@@ -17,6 +17,13 @@ BlobName blob_folder_name(const Digest *digest)
     return name;
 }
 
+static bool is_same_file(int fd, const char *path)
+{
+    struct stat opened, named;
+    return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && opened.st_dev == named.st_dev
+        && opened.st_ino == named.st_ino;
+}
+
 bool blob_folder_add(int folder, const Digest *digest, const char *path)
 {
     BlobName name = blob_folder_name(digest);
@@ -30,6 +37,9 @@ bool blob_folder_add(int folder, const Digest *digest, const char *path)
             return true;
     }
     AUTO_CLOSE int present = blob_folder_open(folder, digest);
+    /* A blob that came from the store was checked on its way out. */
+    if (present >= 0 && is_same_file(present, path))
+        return true;
     BlobId found;
     if (present >= 0 && digest_of_file(digest->algorithm, present, -1, &found)
         && digest_equal(&found.digest, digest))

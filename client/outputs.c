@@ -40,41 +40,85 @@ static bool write_temporary(Arena *arena, int source, const char *path, uint32_t
     return true;
 }
 
-bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
+static Output *unfinished_output(Outputs *outputs)
 {
-    Arena *arena = outputs->arena;
-    Reader in = frame_reader(write_message);
-    Output output = { .path = text_copy(arena, get_text(&in)), .source = -1 };
-    off_t size = (off_t)get_u64(&in);
-    uint32_t flags = get_u32(&in);
-    if (in.failed || write_message->fd_count != 1)
-        return fail(err, ERR_SYSTEM, "the daemon sent a malformed output");
-    if (flags & WRITE_TEMPORARY)
-        return write_temporary(arena, write_message->fds[0], output.path, flags, err);
-    if (is_written_in_place(output.path)) {
-        output.source = fd_take(&write_message->fds[0]);
-        vec_push(arena, &outputs->staged, output);
-        return true;
-    }
-    const char *folder = path_directory(arena, output.path);
+    if (!outputs->staged.count)
+        return NULL;
+    Output *last = &outputs->staged.items[outputs->staged.count - 1];
+    return last->awaits_parts ? last : NULL;
+}
+
+/* Returns the descriptor, or -1. */
+static int open_temporary(Arena *arena, Output *output, uint32_t flags)
+{
+    const char *folder = path_directory(arena, output->path);
     if (flags & WRITE_CREATE_FOLDERS)
         directory_create_all(folder, 0777);
-    output.temporary = text_format(arena, "%s/.syclink-%d-%llx", folder, getpid(),
-                                   (unsigned long long)monotonic_ns());
-    cleanup_add(output.temporary);
-    vec_push(arena, &outputs->staged, output);
-    AUTO_CLOSE int fd = open(output.temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return fail_write(output.path, err);
+    output->temporary = text_format(arena, "%s/.syclink-%d-%llx", folder, getpid(),
+                                    (unsigned long long)monotonic_ns());
+    cleanup_add(output->temporary);
+    return open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+static bool append(Output *output, int part, off_t size, uint32_t flags, Error *err)
+{
+    output->awaits_parts = flags & WRITE_MORE_FOLLOWS;
+    off_t start = lseek(output->content, 0, SEEK_CUR);
     /* With its blocks already allocated, ext4 does not write the file out during the rename. */
-    fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size);
-    if (!fd_copy(write_message->fds[0], fd))
-        return fail_write(output.path, err);
-    if (lseek(fd, 0, SEEK_CUR) != size)
-        return fail(err, ERR_SYSTEM, "the daemon's copy of %s changed size", output.path);
-    if (close(fd_take(&fd)) != 0)
-        return fail_write(output.path, err);
+    fallocate(output->content, FALLOC_FL_KEEP_SIZE, start, size);
+    if (!fd_copy(part, output->content))
+        return fail_write(output->path, err);
+    if (lseek(output->content, 0, SEEK_CUR) != start + size)
+        return fail(err, ERR_SYSTEM, "the daemon's copy of %s changed size", output->path);
+    if (output->temporary && !output->awaits_parts && close(fd_take(&output->content)) != 0)
+        return fail_write(output->path, err);
     return true;
+}
+
+static void discard(Output *output)
+{
+    if (output->temporary)
+        unlink(output->temporary);
+    fd_close(&output->content);
+}
+
+static bool begin_output(Outputs *outputs, const char *path, int *part, off_t size, uint32_t flags,
+                         Error *err)
+{
+    /* The daemon has met a damaged part, and started the request again. */
+    if (unfinished_output(outputs))
+        discard(&outputs->staged.items[--outputs->staged.count]);
+    vec_push(outputs->arena, &outputs->staged, (Output){ .path = path, .content = -1 });
+    Output *output = &outputs->staged.items[outputs->staged.count - 1];
+    if (!is_written_in_place(path)) {
+        output->content = open_temporary(outputs->arena, output, flags);
+    } else if (flags & WRITE_MORE_FOLLOWS) {
+        output->content = fd_from_bytes(bytes_of(""));
+    } else {
+        output->content = fd_take(part);
+        return true;
+    }
+    if (output->content < 0)
+        return fail_write(path, err);
+    return append(output, *part, size, flags, err);
+}
+
+bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
+{
+    Reader in = frame_reader(write_message);
+    const char *path = text_copy(outputs->arena, get_text(&in));
+    off_t size = (off_t)get_u64(&in);
+    uint32_t flags = get_u32(&in);
+    Output *unfinished = unfinished_output(outputs);
+    bool continues = flags & WRITE_CONTINUES;
+    if (in.failed || write_message->fd_count != 1 || (continues && !unfinished))
+        return fail(err, ERR_SYSTEM, "the daemon sent a malformed output");
+    int *part = &write_message->fds[0];
+    if (flags & WRITE_TEMPORARY)
+        return write_temporary(outputs->arena, *part, path, flags, err);
+    if (continues)
+        return append(unfinished, *part, size, flags, err);
+    return begin_output(outputs, path, part, size, flags, err);
 }
 
 static bool commit(const Output *output)
@@ -82,13 +126,15 @@ static bool commit(const Output *output)
     if (output->temporary)
         return rename(output->temporary, output->path) == 0;
     if (text_equal(output->path, "-") || text_equal(output->path, "/dev/stdout"))
-        return fd_copy(output->source, STDOUT_FILENO);
+        return fd_copy(output->content, STDOUT_FILENO);
     AUTO_CLOSE int fd = open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-    return fd >= 0 && fd_copy(output->source, fd);
+    return fd >= 0 && fd_copy(output->content, fd);
 }
 
 bool outputs_commit(Outputs *outputs, Error *err)
 {
+    if (unfinished_output(outputs))
+        return fail(err, ERR_SYSTEM, "the daemon sent only a part of an output");
     vec_each (output, &outputs->staged) {
         if (!commit(output))
             return fail_write(output->path, err);
@@ -99,11 +145,8 @@ bool outputs_commit(Outputs *outputs, Error *err)
 
 void outputs_discard(Outputs *outputs)
 {
-    vec_each (output, &outputs->staged) {
-        if (output->temporary)
-            unlink(output->temporary);
-        fd_close(&output->source);
-    }
+    vec_each (output, &outputs->staged)
+        discard(output);
     outputs->staged.count = 0;
 }
 

@@ -8,7 +8,8 @@
 typedef struct {
     const char *path;
     const char *temporary; /* NULL for a device or a pipe, which is written at the end */
-    int source;            /* what to write there then; otherwise -1 */
+    int content;           /* what to write there then, or the temporary while it is open; or -1 */
+    bool awaits_parts;
 } Output;
 
 typedef struct {

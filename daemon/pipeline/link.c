@@ -12,6 +12,7 @@
 #include "daemon/pipeline/inputs.h"
 #include "daemon/pipeline/modules.h"
 #include "daemon/pipeline/pack.h"
+#include "daemon/pipeline/parts.h"
 #include "daemon/pipeline/table.h"
 #include "daemon/pipeline/target.h"
 #include "daemon/program/resolve.h"
@@ -155,7 +156,7 @@ static bool deliver_output(Link *link, Error *err)
 {
     if (link->options.format == FORMAT_TABLE)
         return link_deliver_table(link, err);
-    return blob_deliver(link->session, link->whole->outputs.items[0], link->options.output, 0, err);
+    return parts_deliver(link->session, &link->whole->outputs, link->options.output, err);
 }
 
 static void choose_piece_size(Link *link)

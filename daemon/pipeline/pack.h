@@ -3,5 +3,5 @@
 
 #include "daemon/pipeline/link_state.h"
 
-/* Sets the outputs of link->whole: one file, or those that a table lists. */
+/* Sets the outputs of link->whole: the parts of one file, or the files that a table lists. */
 bool link_pack(Link *link, Error *err);

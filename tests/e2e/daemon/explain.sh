@@ -19,7 +19,7 @@ expect_in text "kernel 'B' in b.bc"
 expect_not_in text a.bc
 syclink explain app.img --json --trace trace.json >json
 expect_equal "$(jq -c '[.outcome, .work.image, .changes[1].name]' json)" '["miss",{"built":1,"reused":1},"b.bc"]'
-expect_equal "$(jq -c '[.traceEvents[] | select(.ph == "X" and .dur > 0) | .cat]' trace.json)" '["link","summary","image"]'
+expect_equal "$(jq -c '[.traceEvents[] | select(.ph == "X" and .dur > 0) | .cat]' trace.json)" '["link","summary","image","output part"]'
 expect_status 1 syclink explain never.img
 
 slow_tool() {
