@@ -40,6 +40,7 @@ cmp extracted/image0.spv read/image0
 cmp extracted/image1.spv read/image1
 expect_equal "$(syclink inspect read/rewritten)" "$(syclink inspect app.img)"
 
+# shellcheck disable=SC2016 # This is the tool's own text.
 fake_tool ocloc <<<'cp image.spv "$out"'
 syclink link "${inputs[@]}" --output-format=container-v2 -arch=generic,dg2 -o both.img
 expect_equal "$(read_with_llvm both.img | cut -d' ' -f1,4 | xargs)" \

@@ -56,6 +56,7 @@ same a.bc b.bc -Lfolders -Lsecond -lm
 sycl thrice <<<'int twice(int x) { return 3 * x; }'
 image=--image=kind=sycl,triple=spirv64-unknown-unknown
 llvm-offload-binary -o several.bin "$image,arch=pvc,file=thrice.bc" "$image,arch=dg2,file=twice.bc"
+# shellcheck disable=SC2016 # This is the tool's own text.
 fake_tool ocloc <<<'cp image.spv "$out"'
 syclink link a.bc twice.bc -arch=dg2 -o for-dg2.img
 syclink link a.bc several.bin -arch=dg2 -o app.img
