@@ -321,6 +321,11 @@ Values ir_calls(Arena *arena, LLVMValueRef function)
     return calls;
 }
 
+LLVMTypeRef ir_element_type(LLVMTypeRef type)
+{
+    return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
+}
+
 void ir_replace(LLVMValueRef instruction, LLVMValueRef value)
 {
     LLVMReplaceAllUsesWith(instruction, value);

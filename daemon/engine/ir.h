@@ -59,6 +59,8 @@ bool ir_is_state(LLVMValueRef global);
 LLVMValueRef ir_metadata(LLVMValueRef global, const char *name);
 /* Of an instruction or a constant expression; LLVMUserOp1 for any other value. */
 LLVMOpcode ir_opcode(LLVMValueRef value);
+/* Of a vector; any other type is its own. */
+LLVMTypeRef ir_element_type(LLVMTypeRef type);
 
 /* Puts `value` in the instruction's place, and erases that. */
 void ir_replace(LLVMValueRef instruction, LLVMValueRef value);

@@ -36,15 +36,10 @@ static bool is_vector(LLVMTypeRef type)
     return LLVMGetTypeKind(type) == LLVMVectorTypeKind;
 }
 
-static LLVMTypeRef element_of(LLVMTypeRef type)
-{
-    return is_vector(type) ? LLVMGetElementType(type) : type;
-}
-
 /* As in a mangled name. NULL for a type that these functions do not take. */
 static const char *element_code(LLVMTypeRef type)
 {
-    switch (LLVMGetTypeKind(element_of(type))) {
+    switch (LLVMGetTypeKind(ir_element_type(type))) {
     case LLVMHalfTypeKind:
         return "Dh";
     case LLVMFloatTypeKind:
@@ -52,7 +47,7 @@ static const char *element_code(LLVMTypeRef type)
     case LLVMDoubleTypeKind:
         return "d";
     case LLVMIntegerTypeKind:
-        return LLVMGetIntTypeWidth(element_of(type)) == 32 ? "i" : NULL;
+        return LLVMGetIntTypeWidth(ir_element_type(type)) == 32 ? "i" : NULL;
     default:
         return NULL;
     }
@@ -60,14 +55,14 @@ static const char *element_code(LLVMTypeRef type)
 
 /* NULL if OpenCL has no such function for the call's arguments, which must agree in their lengths.
  */
-static const char *mangled_name(Arena *arena, const char *builtin, LLVMValueRef call)
+static const char *mangled_name(Arena *arena, const char *builtin, LLVMTypeRef result,
+                                const Values *arguments)
 {
     const char *name = text_format(arena, "__spirv_ocl_%s", builtin);
     Buffer mangled = { .arena = arena };
     buffer_printf(&mangled, "_Z%zu%s", strlen(name), name);
-    LLVMTypeRef result = LLVMTypeOf(call);
-    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
-        LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(call, i));
+    for (size_t i = 0; i < arguments->count; i++) {
+        LLVMTypeRef type = LLVMTypeOf(arguments->items[i]);
         if (!element_code(type) || is_vector(type) != is_vector(result))
             return NULL;
         if (!is_vector(type))
@@ -88,27 +83,49 @@ static bool applies(const Image *image, Condition condition, LLVMValueRef call)
         return false;
     if (condition == FOR_TRANSLATOR)
         return true;
-    return LLVMGetTypeKind(element_of(LLVMTypeOf(call))) == LLVMFloatTypeKind
+    return LLVMGetTypeKind(ir_element_type(LLVMTypeOf(call))) == LLVMFloatTypeKind
         && (LLVMGetFastMathFlags(call) & LLVMFastMathApproxFunc);
+}
+
+static void call_instead(const Image *image, LLVMValueRef instruction, const char *builtin,
+                         Values arguments)
+{
+    LLVMTypeRef result = LLVMTypeOf(instruction);
+    const char *name = mangled_name(image->arena, builtin, result, &arguments);
+    if (!name)
+        return;
+    AUTO_BUILDER builder = LLVMCreateBuilderInContext(image->ir->context);
+    LLVMPositionBuilderBefore(builder, instruction);
+    ir_replace(instruction, ir_call_device_function(builder, image->module, name, result,
+                                                    arguments.items, (unsigned)arguments.count));
 }
 
 static void replace_calls(const Image *image, LLVMValueRef intrinsic, const Replacement *by)
 {
-    AUTO_BUILDER builder = LLVMCreateBuilderInContext(image->ir->context);
     Values calls = ir_calls(image->arena, intrinsic);
-    vec_each (call, &calls) {
-        const char *name = mangled_name(image->arena, by->builtin, *call);
-        if (!name || !applies(image, by->condition, *call))
-            continue;
-        Values arguments = ir_arguments(image->arena, *call);
-        LLVMPositionBuilderBefore(builder, *call);
-        ir_replace(*call, ir_call_device_function(builder, image->module, name, LLVMTypeOf(*call),
-                                                  arguments.items, (unsigned)arguments.count));
+    vec_each (call, &calls)
+        if (applies(image, by->condition, *call))
+            call_instead(image, *call, by->builtin, ir_arguments(image->arena, *call));
+}
+
+/* Intel's CPU driver cannot build OpFRem. */
+static void replace_remainders(const Image *image, LLVMValueRef function)
+{
+    Values remainders = { 0 };
+    ir_each_instruction (instruction, function)
+        if (ir_opcode(instruction) == LLVMFRem)
+            vec_push(image->arena, &remainders, instruction);
+    vec_each (remainder, &remainders) {
+        LLVMValueRef operands[] = { LLVMGetOperand(*remainder, 0), LLVMGetOperand(*remainder, 1) };
+        call_instead(image, *remainder, "fmod",
+                     (Values){ .items = operands, .count = COUNT_OF(operands) });
     }
 }
 
 void spirv_replace_intrinsics(const Image *image)
 {
+    ir_each_function (function, image->module)
+        replace_remainders(image, function);
     ir_each_function (function, image->module)
         for (size_t i = 0; i < COUNT_OF(replacements); i++)
             if (text_starts_with(ir_name(function), replacements[i].intrinsic))

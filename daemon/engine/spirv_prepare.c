@@ -3,34 +3,19 @@
 #include "daemon/engine/spirv_prepare.h"
 
 #include "daemon/engine/spirv_atomics.h"
+#include "daemon/engine/spirv_expansions.h"
 #include "daemon/engine/spirv_floats.h"
+#include "daemon/engine/spirv_integers.h"
 #include "daemon/engine/spirv_intrinsics.h"
 #include "daemon/engine/spirv_loops.h"
 #include "daemon/engine/spirv_printf.h"
-
-/* DPC++ puts some constants in the generic address space, where SPIR-V has no variables. */
-static void move_to_global_memory(Image *image, LLVMValueRef variable)
-{
-    enum { GLOBAL = 1, GENERIC = 4 };
-    if (!LLVMIsAGlobalVariable(variable) || LLVMIsDeclaration(variable) || !ir_is_local(variable)
-        || LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) != GENERIC)
-        return;
-    LLVMValueRef moved =
-        LLVMAddGlobalInAddressSpace(image->module, LLVMGlobalGetValueType(variable), "", GLOBAL);
-    LLVMSetInitializer(moved, LLVMGetInitializer(variable));
-    LLVMSetGlobalConstant(moved, LLVMIsGlobalConstant(variable));
-    LLVMSetAlignment(moved, LLVMGetAlignment(variable));
-    LLVMSetLinkage(moved, LLVMInternalLinkage);
-    LLVMReplaceAllUsesWith(variable, LLVMConstAddrSpaceCast(moved, LLVMTypeOf(variable)));
-    LLVMDeleteGlobal(variable);
-}
+#include "daemon/engine/spirv_variables.h"
 
 bool spirv_prepare(Image *image, Error *err)
 {
-    (void)err;
-    Values globals = ir_globals(image->arena, image->module);
-    vec_each (global, &globals)
-        move_to_global_memory(image, *global);
+    if (!spirv_prepare_variables(image, err) || !spirv_expand_operations(image, err)
+        || !spirv_widen_integers(image, err))
+        return false;
     ir_each_function (function, image->module)
         spirv_mend_memory_orders(image->arena, function);
     spirv_replace_intrinsics(image);

@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Operations that LLVM's SPIR-V back end gets wrong give what they give on the host, or are refused.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+need_dpcpp
+cat >operations.cl <<'END'
+#pragma OPENCL EXTENSION __cl_clang_bitfields : enable
+constant long inputs[] = { 0, 1, -1, 3, 0x7f, -0x8000, 0x7fffffff, 0x80000003, LONG_MAX, LONG_MIN,
+                           0x123456789abcdef5, -0xfedcba987654326, 0x8000800009, 0xfffffc };
+// A kernel that sums up BODY's result for each pair of inputs.
+#define CHECK(NAME, ...) \
+    static ulong NAME##_once(long a, long b) { __VA_ARGS__ } \
+    int NAME##_all(void) { \
+        ulong sum = 0; \
+        for (int i = 0; i < 14 * 14; i++) sum = (sum ^ NAME##_once(inputs[i / 14], inputs[i % 14])) * 1099511628211 + (sum >> 29); \
+        return sum ^ sum >> 32; \
+    } \
+    kernel void NAME(global int *p) { p[0] = NAME##_all(); }
+
+CHECK(bit_fields,
+    struct __attribute__((packed)) { struct __attribute__((packed)) { int a : 11, b : 13; } s; uchar next; } three = { .next = 255 };
+    struct __attribute__((packed)) { ulong low : 5; long high : 35; } five = { a, b };
+    three.s.a = a; three.s.b = b;
+    return three.s.a + three.s.b * 3 + three.next * 5 + five.low * 7 + five.high * 9;)
+#define ARITHMETIC(NAME, TYPE) CHECK(NAME, \
+    TYPE x = a, y = (TYPE)(b | 1) & (TYPE)-3, z = a & 1 ? x / y : x % y; \
+    for (int i = 0; i < (b & 3); i++) z = (z >> 1) ^ (x < z ? y : x); \
+    switch (z) { case (TYPE)-1: return 11; case 0: case 1: return b; } \
+    return (long)z + (long)((double)x / 4);)
+ARITHMETIC(signed_3, _BitInt(3))
+ARITHMETIC(unsigned_24, unsigned _BitInt(24))
+ARITHMETIC(signed_40, _BitInt(40))
+#define OVERFLOWS(NAME, TYPE) CHECK(NAME, TYPE x = a, y = b, sum, difference, product; \
+    int flags = __builtin_add_overflow(x, y, &sum) + 2 * __builtin_sub_overflow(x, y, &difference) \
+              + 4 * __builtin_mul_overflow(x, y, &product); \
+    return flags + 8 * (ulong)(sum ^ difference ^ product);)
+OVERFLOWS(overflow_int, int)
+OVERFLOWS(overflow_ushort, ushort)
+OVERFLOWS(overflow_long, long)
+OVERFLOWS(overflow_ulong, ulong)
+CHECK(move_up, long m[3] = { a, b, 5 }; __builtin_memmove((char *)m + 3, m, 20); return m[0] ^ m[1] * 3ul ^ m[2] * 5ul;)
+CHECK(fractions, int exponent; float x = (short)a, fraction = __builtin_frexpf(x, &exponent);
+    return exponent + (long)(fraction * 4096) + (long)__builtin_fmodf(x, (uchar)b + 1);)
+CHECK(true_bit, return (long)(float)-(a < b);)
+END
+mapfile -t kernels < <(sed -nE 's/^[A-Z]+\(([a-z_0-9]+),.*/\1/p' operations.cl)
+expect_equal "${#kernels[@]}" 11
+{
+    echo '#include <stdio.h>'
+    echo 'int main(void) {'
+    for name in "${kernels[@]}"; do echo "int ${name}_all(void); printf(\"$name: %d 0 0 0\\n\", ${name}_all());"; done
+    echo '}'
+} >main.c
+clang -w -cl-std=CL2.0 -c operations.cl
+clang operations.o main.c -lm -o on-host
+./on-host >expected
+for level in -O0 -O2; do
+    opencl operations -w $level <operations.cl
+    syclink link operations.bc --output-format=spirv -o app.spv
+    validate app.spv
+    run-image app.spv -- "${kernels[@]}" | diff expected -
+done
+
+opencl wide <<<'kernel void k(global long *p) { *p = (_BitInt(128))p[1] * p[2] >> 64; }'
+expect_error 'no integers of 128 bits' wide.bc
+opencl inner <<<'global int table[8]; global int *global third = &table[2]; kernel void k(global int *p) { *p = *third; }'
+expect_error 'a constant that points inside a variable' inner.bc
+cat >private.ll <<'END'
+target triple = "spirv64"
+@count = internal global i32 0
+define spir_kernel void @k() {
+  store i32 1, ptr @count
+  ret void
+}
+END
+expect_error 'a global variable in private memory' private.ll
