@@ -24,7 +24,7 @@ const SettingRow setting_rows[SETTING_COUNT] = {
     [SETTING_MODE] = { "mode", SCOPE_REQUEST, TYPE_MODE, "exact",
         "The launcher's output: exact (the plain bytes), incremental (faster edits) or native (fastest)", 0, SHARED_USERS },
     [SETTING_PIECE_SIZE] = { "piece_size", SCOPE_REQUEST, TYPE_PIECE_SIZE, "auto",
-        "How much code a piece holds: auto (5000, for AOT and native mode), off, or a number", INT32_MAX, SHARED_USERS },
+        "How much code a piece holds: auto (5000 for AOT), off, or a number", INT32_MAX, SHARED_USERS },
     [SETTING_TOOL_TIMEOUT] = { "tool_timeout", SCOPE_REQUEST, TYPE_NUMBER, "0",
         "Seconds after which a vendor tool is stopped. 0: never", INT32_MAX, SHARED_USERS },
     [SETTING_RECHECK] = { "recheck", SCOPE_REQUEST, TYPE_NUMBER, "0",
@@ -167,7 +167,7 @@ static bool parse_piece_size(const char *text, uint64_t maximum, uint64_t *value
     return true;
 }
 
-bool settings_cut_only_aot(const Settings *settings)
+bool settings_choose_piece_size(const Settings *settings)
 {
     return strcasecmp(settings->of[SETTING_PIECE_SIZE].text, "auto") == 0;
 }

@@ -106,8 +106,8 @@ Strings settings_export(const Settings *settings, SettingScope scope, Arena *are
 /* How each refusal under the setting `require` starts. */
 #define REQUIRE_REFUSAL "SYCLINK_REQUIRE is on, and this link cannot be cached: "
 
-/* Whether piece_size is auto, which leaves the images of a JIT target whole. */
-bool settings_cut_only_aot(const Settings *settings);
+/* Whether piece_size is auto, under which a JIT target is not cut at USUAL_PIECE_SIZE. */
+bool settings_choose_piece_size(const Settings *settings);
 
 /* The value as it may be shown: without a secret, or a URL's credentials. */
 const char *setting_shown(const Settings *settings, SettingId id, Arena *arena);

@@ -186,14 +186,15 @@ static void add_group(Grouping *grouping, const Closure *original, Groups *group
     vec_push(arena, groups, group);
 }
 
-/* With the vendor's tools, pieces pay only where an image is slow to compile. They would slow a
- * cold JIT link down. */
+/* With the vendor's tools, pieces pay only where an image is slow to compile, and would slow a cold
+ * JIT link down. The engine's pay for JIT too, if they are large enough to be worth wrapping. */
 static uint64_t piece_size_for(const Settings *settings, const Chain *chain, bool for_engine)
 {
+    enum { ENGINES_JIT_PIECE_SIZE = 30000 };
     if (chain_splits_by_kernel(chain))
         return 0;
-    if (settings_cut_only_aot(settings) && !chain_is_aot(chain) && !for_engine)
-        return 0;
+    if (settings_choose_piece_size(settings) && !chain_is_aot(chain))
+        return for_engine ? ENGINES_JIT_PIECE_SIZE : 0;
     return settings->of[SETTING_PIECE_SIZE].number;
 }
 
