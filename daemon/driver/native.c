@@ -1,7 +1,7 @@
 /* Each group is one image of the engine's. Wrapping an image takes longer than making it, so the
- * groups of one file are a batch, which is wrapped together and cached as one action. A piece that
- * is compiled ahead of time is a batch by itself, so that a compiler that fails on it costs no
- * other.
+ * groups of one file, or for JIT of a few light ones, are a batch, which is wrapped together and
+ * cached as one action. A piece that is compiled ahead of time is a batch by itself, so that a
+ * compiler that fails on it costs no other.
  *
  * Whatever links with the vendor's tools must link here too. So each group also has the action that
  * incremental mode would give it, which is performed if the engine refuses the group, or if a later
@@ -29,6 +29,7 @@ typedef struct {
     Graph *graph;
     const Chain *chain;
     VEC(Member) members;
+    uint64_t weight;
 } Batch;
 
 /* The queue stops at a failure, so after a refusal it is started again with what is left. */
@@ -142,26 +143,32 @@ static bool run_batch(Session *session, Action *action, Error *err)
     return true;
 }
 
+static const char *batch_label(Arena *arena, const Batch *batch)
+{
+    const Group *first = batch->members.items[0].group;
+    if (batch->members.count == 1)
+        return first->label;
+    Strings files = { 0 };
+    vec_each (member, &batch->members)
+        strings_add_once(arena, &files, member->group->closure->modules.items[0]->name);
+    return text_format(arena, "the kernels in %s", strings_join(arena, &files, ", "));
+}
+
 /* A fallback's key holds the chain's tools and options, so it covers the jobs after the engine. */
 static Action *batch_action(Session *session, Batch *batch)
 {
     Key key = action_key_start(session, &group_kind);
     key_own_code(&key);
     key_text(&key, "mode", "native");
-    uint64_t weight = 0;
     vec_each (member, &batch->members) {
         if (member->image)
             key_digest(&key, "image", &member->image->key);
         key_digest(&key, "fallback", &member->fallback->key);
-        weight += member->group->closure->weight;
     }
-    const Closure *first = batch->members.items[0].group->closure;
-    const char *label = batch->members.count == 1 ? batch->members.items[0].group->label
-                                                  : text_format(session->arena, "the kernels in %s",
-                                                                first->modules.items[0]->name);
+    const char *label = batch_label(session->arena, batch);
     Action *action = action_create(session, &group_kind, label, run_batch, batch);
     action->key = key_finish(&key);
-    action->estimate = group_estimate(weight);
+    action->estimate = group_estimate(batch->weight);
     return action;
 }
 
@@ -177,6 +184,16 @@ static Member member_for(Graph *graph, const Chain *chain, const ImageOptions *o
     return member;
 }
 
+/* A file's first kernel decides by its name, so that an edit of one file regroups no others. */
+static bool may_join(const Batch *batch, const Closure *first_of_file)
+{
+    enum { USUAL_FILES = 4, HEAVY_BATCH = 100000 };
+    if (first_of_file->is_piece || batch->weight >= HEAVY_BATCH)
+        return false;
+    const char *kernel = site_symbol(first_of_file->roots.items[0])->name;
+    return digest_of(DIGEST_XXH3, bytes_of(kernel)).value[0] % USUAL_FILES != 0;
+}
+
 void native_add_actions(Graph *graph, const Chain *chain, const ImageOptions *options,
                         const Groups *groups, Actions *actions)
 {
@@ -189,11 +206,15 @@ void native_add_actions(Graph *graph, const Chain *chain, const ImageOptions *op
         const char *owner = text_format(
             arena, "%p", is_alone ? (const void *)group : (const void *)closure->modules.items[0]);
         Batch *batch = map_get(&by_owner, owner);
+        if (!batch && !options->is_aot && batches.count
+            && may_join(batches.items[batches.count - 1], closure))
+            batch = batches.items[batches.count - 1];
         if (!batch) {
             batch = arena_copy(arena, &(Batch){ .graph = graph, .chain = chain }, sizeof *batch);
-            map_put(&by_owner, owner, batch);
             vec_push(arena, &batches, batch);
         }
+        map_put(&by_owner, owner, batch);
+        batch->weight += closure->weight;
         vec_push(arena, &batch->members, member_for(graph, chain, options, group));
     }
     vec_each (batch, &batches)

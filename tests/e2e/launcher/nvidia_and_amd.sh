@@ -34,7 +34,7 @@ expect_counts groups_built=3 groups_reused=3
 
 # Native mode gives the engine only the SPIR-V target.
 SYCLINK_MODE=native syclink icpx -fsycl "${link[@]}" -o grouped
-expect_counts groups_built=2 groups_reused=4 aot_built=0
+expect_counts images_built=2 groups_reused=4 aot_built=0
 syclink explain >explanation
 expect_in explanation "left a target to the vendor's tools: it does not link for nvptx64"
 
