@@ -6,8 +6,8 @@
 #include "base/files.h"
 #include "base/map.h"
 #include "client/daemon.h"
+#include "client/rehearsal.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -110,41 +110,6 @@ static void read_events(Watcher *watcher)
     }
 }
 
-/* A remembered request has no secrets, and a remote cache needs them. */
-static void add_own_secrets(Arena *arena, Strings *variables, const Strings *own)
-{
-    vec_each (variable, own)
-        if (variable_may_be_secret(*variable))
-            vec_push(arena, variables, *variable);
-}
-
-/* In the link's own folder and environment, and in silence: the real link will say it all. */
-static _Noreturn void rehearse(Client *client, Request request)
-{
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    (void)signal(SIGTERM, SIG_DFL);
-    Locations locations;
-    Answer answer;
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (nothing < 0 || !locations_find(&client->settings, client->arena, &locations, &answer.err)
-        || chdir(request.cwd) != 0)
-        _exit(1);
-    client->settings.of[SETTING_DIR].text = locations.root;
-    client->settings.of[SETTING_SOCKET].text = locations.socket;
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        dup2(nothing, fd);
-    Request own = request_create(client, request.command, &request.args);
-    add_own_secrets(client->arena, &request.env, &own.env);
-    add_own_secrets(client->arena, &request.settings, &own.settings);
-    vec_push(client->arena, &request.env, "SYCLINK_DISABLE=1");
-    environ = (char **)request.env.items;
-    request.build_id = "";
-    request.flags = REQUEST_REHEARSAL | REQUEST_OBSERVES;
-    client->original = request.args;
-    daemon_ask(client, &request, START_IF_NEEDED, &answer);
-    _exit(0);
-}
-
 static void start_rehearsal(Watcher *watcher, KnownLink *link)
 {
     const char *name = text_format(watcher->arena, "%s\n%s", link->request.cwd,
@@ -162,8 +127,11 @@ static void start_rehearsal(Watcher *watcher, KnownLink *link)
     pid_t pid = fork();
     if (pid < 0)
         return;
-    if (pid == 0)
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        (void)signal(SIGTERM, SIG_DFL);
         rehearse(watcher->client, link->request);
+    }
     size_t size = strlen(name) + 1;
     *vacant = (Rehearsal){ .pid = pid, .link = must_calloc(size, 1) };
     memcpy(vacant->link, name, size);

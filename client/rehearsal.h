@@ -1,0 +1,7 @@
+/* A rehearsal sends a remembered link again, only to fill the store. */
+#pragma once
+
+#include "client/client.h"
+
+/* In the link's own folder and environment, and in silence: the real link will say it all. */
+_Noreturn void rehearse(Client *client, Request request);
