@@ -71,6 +71,34 @@ static void save_request(Session *session, Bytes name)
     store_put_note(session->services->store, NOTE_REQUEST, name, buffer_bytes(&note));
 }
 
+typedef struct {
+    Arena *arena;
+    const char *own_prefix;
+    KnownLinks links;
+} LinkSearch;
+
+static void add_if_own(void *context, Bytes name, Bytes note)
+{
+    LinkSearch *search = context;
+    Arena *arena = search->arena;
+    if (!bytes_start_with(name, search->own_prefix))
+        return;
+    size_t skipped = strlen(search->own_prefix);
+    Reader in = { .rest = { arena_copy(arena, note.data, note.size), note.size } };
+    KnownLink link = { .output = arena_copy(arena, name.data + skipped, name.size - skipped),
+                       .encoded = get_bytes(&in) };
+    link.inputs = get_strings(&in, arena);
+    if (request_decode((Reader){ .rest = link.encoded }, arena, &link.request))
+        vec_push(arena, &search->links, link);
+}
+
+KnownLinks outcome_known_links(Session *session)
+{
+    LinkSearch search = { .arena = session->arena, .own_prefix = outcome_note_name(session, "").data };
+    store_each_note(session->services->store, NOTE_REQUEST, add_if_own, &search);
+    return search.links;
+}
+
 bool outcome_is_recorded_since(Session *session, const char *output, int64_t since_ns)
 {
     Reader note = { 0 };
