@@ -54,8 +54,9 @@ static void add_argument(Parser *parser, Strings *command, const char *arg)
     /* These only say where a tool may put its own temporary files. */
     if (text_starts_with(arg, "-base-temp-dir=") || text_starts_with(arg, "--out-dir="))
         return;
-    /* Debug info records the command line, which must not show that we asked for the list. */
-    if (command->count && text_equal(command->items[command->count - 1], "-dwarf-debug-flags"))
+    /* An object may record the command line, which must not show that we asked for the list. */
+    static const char *const records[] = { "-dwarf-debug-flags", "-record-command-line", NULL };
+    if (command->count && text_matches_any(command->items[command->count - 1], records))
         arg = text_replace(parser->arena, arg, " -###", "");
     vec_push(parser->arena, command, with_stable_names(parser, arg));
 }
