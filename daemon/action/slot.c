@@ -20,7 +20,7 @@ static unsigned tokens_for(unsigned jobs, unsigned job_limit)
     return at_once ? at_once - 1 : 0;
 }
 
-static void change_demand(Session *session, int change)
+void slot_change_demand(Session *session, int change)
 {
     TokenDemand *demand = &session->tokens;
     if (!(session->request.flags & REQUEST_JOBSERVER))
@@ -79,14 +79,14 @@ static bool run_once(Session *session, Action *action, uint64_t memory, Error *e
 
 bool slot_run(Session *session, Action *action, Error *err)
 {
-    change_demand(session, 1);
+    slot_change_demand(session, 1);
     bool ok = run_once(session, action, estimate_for(session, action).memory, err);
     if (!ok && err->was_killed) {
         session_count(session, COUNTER_MEMORY_RETRIES, 1);
         action->runs_alone = true;
         ok = run_once(session, action, UINT64_MAX, err);
     }
-    change_demand(session, -1);
+    slot_change_demand(session, -1);
     if (ok)
         estimate_learn(session, action);
     return ok;

@@ -35,6 +35,10 @@ static bool may_start(const Scheduler *scheduler, const Ticket *ticket)
     const SchedulerLoad *load = &scheduler->load;
     if (ticket->admitted_ns || share->cancellation->is_set)
         return false;
+    if (ticket->is_compile)
+        return true;
+    if (load->running >= load->job_limit)
+        return false;
     /* Work in the background leaves a slot free for a real link. */
     if (share->in_background && load->running && load->running + 1 >= load->job_limit)
         return false;
@@ -59,20 +63,33 @@ static Ticket *next_in_turn(const Scheduler *scheduler)
     return best;
 }
 
+/* A job that needs more than the whole budget runs once it is alone. */
+static bool has_memory_for(const SchedulerLoad *load, const Ticket *ticket)
+{
+    bool is_alone = !load->running && !load->compiles;
+    return is_alone || load->memory_claimed + ticket->memory <= load->memory_limit;
+}
+
+static unsigned *count_for(SchedulerLoad *load, const Ticket *ticket)
+{
+    return ticket->is_compile ? &load->compiles : &load->running;
+}
+
+static void admit(Scheduler *scheduler, Ticket *ticket)
+{
+    ++*count_for(&scheduler->load, ticket);
+    scheduler->load.memory_claimed += ticket->memory;
+    ticket->share->running[scheduler->place]++;
+    ticket->admitted_ns = monotonic_ns();
+}
+
 static void admit_waiters(Scheduler *scheduler)
 {
-    SchedulerLoad *load = &scheduler->load;
-    while (load->running < load->job_limit) {
+    for (;;) {
         Ticket *ticket = next_in_turn(scheduler);
-        if (!ticket)
+        if (!ticket || !has_memory_for(&scheduler->load, ticket))
             return;
-        /* A job that needs more than the whole budget runs once it is alone. */
-        if (load->running && load->memory_claimed + ticket->memory > load->memory_limit)
-            return;
-        load->running++;
-        load->memory_claimed += ticket->memory;
-        ticket->share->running[scheduler->place]++;
-        ticket->admitted_ns = monotonic_ns();
+        admit(scheduler, ticket);
         pthread_cond_signal(&ticket->wake);
     }
 }
@@ -93,11 +110,29 @@ bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err)
     return ticket->admitted_ns;
 }
 
+bool scheduler_load_leaves_slot(const SchedulerLoad *load)
+{
+    return !load->waiting && load->running + load->compiles < load->job_limit;
+}
+
+bool scheduler_acquire_idle(Scheduler *scheduler, Ticket *ticket)
+{
+    ticket->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    ticket->admitted_ns = 0;
+    LOCK(&scheduler->mutex);
+    if (!scheduler_load_leaves_slot(&scheduler->load) || !may_start(scheduler, ticket)
+        || !has_memory_for(&scheduler->load, ticket))
+        return false;
+    TAILQ_INSERT_TAIL(&scheduler->tickets, ticket, place);
+    admit(scheduler, ticket);
+    return true;
+}
+
 void scheduler_release(Scheduler *scheduler, Ticket *ticket)
 {
     LOCK(&scheduler->mutex);
     TAILQ_REMOVE(&scheduler->tickets, ticket, place);
-    scheduler->load.running--;
+    --*count_for(&scheduler->load, ticket);
     scheduler->load.memory_claimed -= ticket->memory;
     ticket->share->running[scheduler->place]--;
     admit_waiters(scheduler);

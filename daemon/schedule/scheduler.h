@@ -3,7 +3,10 @@
  *
  * A free slot goes to a share in the foreground before one in the background, and then to the one
  * with the fewest jobs running, so a large link cannot starve a small one. Nobody overtakes a job
- * that waits for memory. */
+ * that waits for memory.
+ *
+ * A compile claims memory and no slot. The build has already counted it among its own jobs, and a
+ * full build would otherwise leave no slot for its links. */
 #pragma once
 
 #include "base/list.h"
@@ -40,6 +43,7 @@ void share_bring_to_foreground(Share *share);
 typedef struct Ticket {
     Share *share;
     uint64_t memory; /* expected; all of the budget makes the job run alone */
+    bool is_compile;
     /* For `syclink status`: whose job it is, what it does, and for which link. */
     uid_t user;
     const char *kind, *label, *output;
@@ -54,14 +58,17 @@ void scheduler_destroy(Scheduler *scheduler);
 
 /* Waits for a slot. Fails only when the share is cancelled. */
 bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err);
+/* Takes a slot only if one is idle: no job has it, none waits, and the compiles leave it over. */
+bool scheduler_acquire_idle(Scheduler *scheduler, Ticket *ticket);
 void scheduler_release(Scheduler *scheduler, Ticket *ticket);
 
 typedef struct {
-    unsigned job_limit, running, waiting;
+    unsigned job_limit, running, waiting, compiles;
     uint64_t memory_limit, memory_claimed;
 } SchedulerLoad;
 
 SchedulerLoad scheduler_load(Scheduler *scheduler);
+bool scheduler_load_leaves_slot(const SchedulerLoad *load);
 /* `visit` runs under the scheduler's lock, for each running and waiting job. */
 void scheduler_each_ticket(Scheduler *scheduler, void (*visit)(void *context, const Ticket *ticket),
                            void *context);

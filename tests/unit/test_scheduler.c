@@ -114,15 +114,53 @@ static Standing standing(const Job *job)
 }
 
 /* Returns once the scheduler has admitted, queued or refused the job. */
-static Job *submit(Fixture *fixture, size_t share, uint64_t memory)
+static Job *submit_ticket(Fixture *fixture, Ticket ticket)
 {
     Job *job = &fixture->jobs[fixture->job_count++];
     job->scheduler = fixture->scheduler;
-    job->ticket = (Ticket){ .share = &fixture->shares[share], .memory = memory };
+    job->ticket = ticket;
     assert_int_equal(pthread_create(&job->thread, NULL, acquire, job), 0);
     while (!job->has_returned && standing(job) == GONE)
         sched_yield();
     return job;
+}
+
+static Job *submit(Fixture *fixture, size_t share, uint64_t memory)
+{
+    return submit_ticket(fixture, (Ticket){ .share = &fixture->shares[share], .memory = memory });
+}
+
+static Job *submit_compile(Fixture *fixture, size_t share, uint64_t memory)
+{
+    return submit_ticket(
+        fixture,
+        (Ticket){ .share = &fixture->shares[share], .memory = memory, .is_compile = true });
+}
+
+static void compiles_wait_for_memory_and_leave_the_slots_to_links(void **state)
+{
+    Fixture *fixture = open_scheduler(state, HERE, 1);
+    Job *first = submit_compile(fixture, A, 60);
+    assert_int_equal(standing(submit(fixture, B, 0)), RUNNING);
+    assert_int_equal(standing(submit_compile(fixture, B, 40)), RUNNING);
+    Job *last = submit_compile(fixture, C, 1);
+    assert_int_equal(standing(last), WAITING);
+    finish(first);
+    assert_int_equal(standing(last), RUNNING);
+}
+
+static void a_slot_is_idle_only_if_the_compiles_leave_it(void **state)
+{
+    Fixture *fixture = open_scheduler(state, HERE, 2);
+    Ticket extra = { .share = &fixture->shares[A], .memory = MEMORY };
+    submit_compile(fixture, A, 1);
+    assert_false(scheduler_acquire_idle(fixture->scheduler, &extra));
+    extra.memory = 1;
+    Job *other = submit_compile(fixture, B, 1);
+    assert_false(scheduler_acquire_idle(fixture->scheduler, &extra));
+    finish(other);
+    assert_true(scheduler_acquire_idle(fixture->scheduler, &extra));
+    scheduler_release(fixture->scheduler, &extra);
 }
 
 static void jobs_over_the_limit_wait_and_start_oldest_first(void **state)
@@ -396,6 +434,8 @@ int main(void)
         TEST(a_free_slot_goes_to_the_share_with_the_fewest_jobs),
         TEST(nobody_overtakes_a_job_that_waits_for_memory),
         TEST(a_job_larger_than_the_budget_runs_alone),
+        TEST(compiles_wait_for_memory_and_leave_the_slots_to_links),
+        TEST(a_slot_is_idle_only_if_the_compiles_leave_it),
         TEST(the_foreground_goes_before_an_older_job_in_the_background),
         TEST(the_background_leaves_a_slot_free_until_it_is_wanted),
         TEST(an_allowance_holds_back_only_its_own_share),
