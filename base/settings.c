@@ -25,6 +25,10 @@ const SettingRow setting_rows[SETTING_COUNT] = {
         "The launcher's output: exact (the plain bytes), incremental (faster edits) or native (fastest)", 0, SHARED_USERS },
     [SETTING_PIECE_SIZE] = { "piece_size", SCOPE_REQUEST, TYPE_PIECE_SIZE, "auto",
         "How much code a piece holds: auto (5000 for AOT), off, or a number", INT32_MAX, SHARED_USERS },
+    [SETTING_COMPILES] = { "compiles", SCOPE_REQUEST, TYPE_COMPILES, "pass",
+        "pass hands a compile on; overlap runs its device and host passes side by side", 0, SHARED_USERS },
+    [SETTING_MAX_LOAD] = { "max_load", SCOPE_REQUEST, TYPE_NUMBER, "0",
+        "A compile overlaps only while fewer tasks run on the machine. 0: its CPUs", INT32_MAX, SHARED_USERS },
     [SETTING_TOOL_TIMEOUT] = { "tool_timeout", SCOPE_REQUEST, TYPE_NUMBER, "0",
         "Seconds after which a vendor tool is stopped. 0: never", INT32_MAX, SHARED_USERS },
     [SETTING_RECHECK] = { "recheck", SCOPE_REQUEST, TYPE_NUMBER, "0",
@@ -116,16 +120,18 @@ static bool parse_switch(const char *text, uint64_t *value)
     return false;
 }
 
-static bool parse_mode(const char *text, uint64_t *value)
+static const char *const mode_names[] = {
+    [MODE_EXACT] = "exact", [MODE_INCREMENTAL] = "incremental", [MODE_NATIVE] = "native", NULL
+};
+static const char *const compiles_names[] = { [COMPILES_PASS] = "pass",
+                                              [COMPILES_OVERLAP] = "overlap",
+                                              NULL };
+
+static bool parse_choice(const char *text, const char *const *names, uint64_t *value)
 {
-    static const char *const names[MODE_COUNT] = { [MODE_EXACT] = "exact",
-                                                   [MODE_INCREMENTAL] = "incremental",
-                                                   [MODE_NATIVE] = "native" };
-    for (size_t mode = 0; mode < MODE_COUNT; mode++)
-        if (strcasecmp(text, names[mode]) == 0) {
-            *value = mode;
+    for (*value = 0; names[*value]; ++*value)
+        if (strcasecmp(text, names[*value]) == 0)
             return true;
-        }
     return false;
 }
 
@@ -179,9 +185,12 @@ bool settings_set(Settings *settings, SettingId id, const char *text, const char
     Setting setting = { text, 0, origin };
     if (row->type == TYPE_SWITCH && !parse_switch(text, &setting.number))
         return fail(err, ERR_INPUT, "%s: %s must be on or off, not '%s'", origin, row->key, text);
-    if (row->type == TYPE_MODE && !parse_mode(text, &setting.number))
+    if (row->type == TYPE_MODE && !parse_choice(text, mode_names, &setting.number))
         return fail(err, ERR_INPUT, "%s: %s must be exact, incremental or native, not '%s'", origin,
                     row->key, text);
+    if (row->type == TYPE_COMPILES && !parse_choice(text, compiles_names, &setting.number))
+        return fail(err, ERR_INPUT, "%s: %s must be pass or overlap, not '%s'", origin, row->key,
+                    text);
     if (row->type == TYPE_SIZE && !parse_size(text, &setting.number))
         return fail(err, ERR_INPUT, "%s: %s must be a size such as 500M or 10G, not '%s'", origin,
                     row->key, text);

@@ -12,6 +12,8 @@ typedef enum {
     SETTING_REQUIRE,
     SETTING_MODE,
     SETTING_PIECE_SIZE,
+    SETTING_COMPILES,
+    SETTING_MAX_LOAD,
     SETTING_TOOL_TIMEOUT,
     SETTING_RECHECK,
     SETTING_IGNORED_VARIABLES,
@@ -54,9 +56,11 @@ typedef enum {
     TYPE_NUMBER,
     TYPE_MODE,
     TYPE_PIECE_SIZE,
+    TYPE_COMPILES,
 } SettingType;
 
 enum { MODE_EXACT, MODE_INCREMENTAL, MODE_NATIVE, MODE_COUNT };
+enum { COMPILES_PASS, COMPILES_OVERLAP };
 
 /* What piece_size = auto stands for, where there are pieces at all. */
 enum { USUAL_PIECE_SIZE = 5000 };

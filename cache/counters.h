@@ -16,6 +16,9 @@
     X(GROUPS_REUSED,  "groups_reused",  "Groups that a link took from the store") \
     X(PLANS_ASKED,    "plans_asked",    "Times that a driver was asked for its job list") \
     X(PLANS_REUSED,   "plans_reused",   "Times that the job list was remembered") \
+    X(COMPILES_RUN,   "compiles_run",   "Compiles whose passes syclink ran") \
+    X(GUESSES_KEPT,   "guesses_kept",   "Host passes that began on the last header, and counted") \
+    X(GUESSES_DROPPED, "guesses_dropped", "Those that had to start again") \
     X(UNVALIDATED,    "unvalidated",    "Images too new for the built-in SPIR-V validator") \
     X(TIME_SAVED_MS,  "time_saved_ms",  "Milliseconds that the reused work once took") \
     X(EVICTIONS,      "evictions",      "Entries removed to keep the size limit") \

@@ -116,6 +116,7 @@ static void read_words(Arena *arena, const char *name, Compiler *compiler)
     compiler->is_compile = strings_contain(words, "-c");
     compiler->may_link = !strings_find_match(words, stops_early)
                       && (!compiler->is_compile || strings_find_match(words, links_early));
+    compiler->only_makes_objects = !compiler->may_link && !strings_find_match(words, stops_early);
 }
 
 Compiler compiler_examine(Arena *arena, const Strings *command)

@@ -12,6 +12,7 @@ typedef struct {
     bool may_use_sycl; /* as far as we can see: a wrapper may still add the flag */
     bool is_compile;
     bool may_link; /* device code, which some compiles do too */
+    bool only_makes_objects;
 } Compiler;
 
 /* Where the program is one of our links in libexec/syclink/compilers, this takes the next of its

@@ -7,12 +7,14 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "client/aside_jobs.h"
 #include "client/cleanup.h"
 #include "client/jobs.h"
 #include "client/jobserver.h"
 #include "client/outputs.h"
 #include "client/paused_job.h"
 #include "client/progress.h"
+#include "client/rehearsal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -78,7 +80,9 @@ static bool open_files(Conversation *talk, const Frame *question, Error *err)
     AUTO_FRAME Frame opened = { 0 };
     Buffer results = { .arena = arena };
     vec_each (path, &paths) {
-        int fd = open_for_daemon(*path);
+        const char *replaced = talk->client->replaced_object;
+        bool is_replaced = replaced && text_equal(*path, replaced);
+        int fd = open_for_daemon(is_replaced ? talk->client->stand_in : *path);
         put_u32(&results, fd < 0 ? (uint32_t)errno : 0);
         if (fd >= 0)
             opened.fds[opened.fd_count++] = fd;
@@ -184,6 +188,13 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
         return jobs_run(talk->client, talk->socket, talk->temp_folder, frame, err);
     case MSG_RESUME:
         return paused_job_resume(frame, talk->socket, err);
+    case MSG_AWAIT_NEWS:
+        return aside_jobs_report(talk->socket, frame, err);
+    case MSG_STOP_JOB:
+        return aside_job_stop(frame, err);
+    case MSG_REHEARSE:
+        rehearsal_start(talk->client, frame);
+        return true;
     case MSG_DONE:
     case MSG_DECLINED:
         return finish(talk, frame, err);
@@ -226,6 +237,7 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
             ok = handle(&talk, &frame, err);
     }
     paused_job_abandon();
+    aside_jobs_stop_all();
     jobserver_return_all();
     progress_erase(&talk.progress);
     outputs_discard(&talk.outputs);

@@ -4,6 +4,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "client/aside_jobs.h"
 #include "client/cleanup.h"
 #include "client/paused_job.h"
 #include "proto/observation.h"
@@ -114,12 +115,30 @@ static bool open_capture(bool is_wanted, int *fd, Error *err)
     return true;
 }
 
+static bool start_aside(const Client *client, const char *folder, const JobOrder *order, Error *err)
+{
+    /* The order's words go with its frame, and the job is started later, by another thread. */
+    Arena *arena = client->arena;
+    Bytes encoded = job_order_encode(order, arena);
+    JobOrder own;
+    job_order_decode((Reader){ .rest = encoded }, arena, &own);
+    Strings *env = arena_new(arena, Strings);
+    *env = environment_for(arena, folder, &own);
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, &own), .env = env };
+    return aside_job_start(spawn, folder, err);
+}
+
 bool jobs_run(Client *client, int socket, const char *folder, const Frame *question, Error *err)
 {
     JobOrder order;
     if (!job_order_decode(frame_reader(question), client->arena, &order) || !folder
         || ((order.flags & RUN_PROBE) && !client->original.count))
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed job");
+    /* The driver would see the real object, and its answer be kept for the stand-in. */
+    if ((order.flags & RUN_PROBE) && client->replaced_object)
+        return fail(err, ERR_SYSTEM, "the driver cannot be asked about a stand-in");
+    if (order.flags & RUN_ASIDE)
+        return start_aside(client, folder, &order, err);
     if (order.flags & RUN_CATCHING) {
         Strings env = environment_for(client->arena, folder, &order);
         return paused_job_start((Spawn){ SPAWN_DEFAULTS, .argv = order.words, .env = &env }, folder,

@@ -75,16 +75,25 @@ static int get_behind(Client *client, const Compiler *compiler)
     return wrapper_run(client, compiler);
 }
 
-/* A compile that also links device code comes back to us if the compiler cache misses. */
+static bool is_to_overlap(const Client *client, const Compiler *compiler)
+{
+    return client->settings.of[SETTING_COMPILES].number == COMPILES_OVERLAP
+        && compiler->only_makes_objects && compiler->is_readable
+        && (compiler->may_use_sycl || !compiler->is_driver);
+}
+
+/* A compile that also links device code, or is to overlap, comes back to us if the compiler cache
+ * misses. */
 static int hand_to_compiler_launcher(Client *client, Compiler compiler, Strings launcher)
 {
     strings_append(client->arena, &launcher, &compiler.command);
     compiler.command = launcher;
     bool is_disabled = client->settings.of[SETTING_DISABLE].number;
-    if (!is_disabled && !compiler.may_link && !catcher_is_active())
+    bool comes_back = compiler.may_link || is_to_overlap(client, &compiler);
+    if (!is_disabled && !comes_back && !catcher_is_active())
         daemon_count_later(client, reason_to_pass(&compiler));
     setenv(HANDED_ON_VARIABLE, "1", 1);
-    if (compiler.may_link && !is_disabled)
+    if (comes_back && !is_disabled)
         return get_behind(client, &compiler);
     catcher_release(client->arena);
     return become(&compiler.command);
@@ -112,6 +121,26 @@ static int link_with_driver(Client *client, const Compiler *compiler)
     return ask_or_become(client, "launch", &compiler->words);
 }
 
+/* A compile that the daemon does not take loses no cache, so it is handed on without a word. */
+static int compile_with_driver(Client *client, const Compiler *compiler)
+{
+    wrapper_report_link();
+    catcher_release(client->arena);
+    client->original = compiler->command;
+    Request request = request_create(client, "launch", &compiler->words);
+    request.flags &= ~(uint32_t)REQUEST_PROGRESS;
+    request.flags |= REQUEST_COMPILE;
+    if (isatty(STDERR_FILENO))
+        request.flags |= REQUEST_TERMINAL;
+    Answer answer;
+    daemon_ask(client, &request, START_IF_NEEDED, &answer);
+    if (answer.outcome == OUTCOME_DONE)
+        return answer.status;
+    if (answer.outcome == OUTCOME_LOST)
+        daemon_count_later(client, reason_to_pass(compiler));
+    return become(&compiler->command);
+}
+
 int command_launch(Client *client, const Strings *command)
 {
     Arena *arena = client->arena;
@@ -125,8 +154,11 @@ int command_launch(Client *client, const Strings *command)
         catcher_release(arena);
         return become(&compiler.command);
     }
-    if (compiler.may_link && !compiler.is_driver)
+    bool overlaps = is_to_overlap(client, &compiler);
+    if ((compiler.may_link || overlaps) && !compiler.is_driver)
         return get_behind(client, &compiler);
+    if (overlaps)
+        return compile_with_driver(client, &compiler);
     if (compiler.may_link && compiler.may_use_sycl)
         return link_with_driver(client, &compiler);
     return pass_on(client, &compiler.command, reason_to_pass(&compiler));

@@ -6,6 +6,7 @@
 #include "client/hook/exec_hook.h"
 #include "client/jobserver.h"
 #include "client/launcher.h"
+#include "client/rehearsal.h"
 #include "client/watch.h"
 
 #include <fcntl.h>
@@ -128,6 +129,8 @@ int main(int argc, char **argv)
             return command_tool_call(&client, &args);
         return run(&client, &launcher, &args);
     }
+    if (text_equal(first, REHEARSAL_FLAG))
+        return run(&client, &(Command){ .run = command_rehearse }, &args);
     command = find(commands, COUNT_OF(commands), first);
     if (command) {
         args = strings_tail(&all, 2);

@@ -1,8 +1,10 @@
 #include "client/rehearsal.h"
 
+#include "base/files.h"
 #include "client/daemon.h"
 
 #include <fcntl.h>
+#include <sys/inotify.h>
 #include <unistd.h>
 
 /* A remembered request has no secrets, and a remote cache needs them. */
@@ -35,4 +37,56 @@ _Noreturn void rehearse(Client *client, Request request)
     client->original = request.args;
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     _exit(0);
+}
+
+/* The compile's folder is soon removed, so the stand-in is handed over open. */
+enum { STAND_IN_FD = 3 };
+
+void rehearsal_start(Client *client, const Frame *frame)
+{
+    Reader in = frame_reader(frame);
+    RehearsalOrder order;
+    if (!rehearsal_order_decode(in, &order))
+        return;
+    AUTO_CLOSE int payload = fd_from_bytes(in.rest);
+    AUTO_CLOSE int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    AUTO_CLOSE int stand_in = open(order.stand_in, O_RDONLY | O_CLOEXEC);
+    if (payload < 0 || nothing < 0 || stand_in < 0)
+        return;
+    Spawn spawn = { .argv = strings_of(client->arena, installed_path(client->arena, "bin/syclink"),
+                                       REHEARSAL_FLAG),
+                    .fds = { payload, nothing, nothing, [STAND_IN_FD] = stand_in },
+                    .isolated = true };
+    pid_t pid;
+    Error ignored;
+    process_spawn(&spawn, &pid, &ignored);
+}
+
+/* The kernel sends SIGIO for the first event, and that signal ends a process. */
+static void end_when_changed(const char *path)
+{
+    int changes = inotify_init1(IN_CLOEXEC);
+    fcntl(changes, F_SETOWN, getpid());
+    fcntl(changes, F_SETFL, O_ASYNC);
+    inotify_add_watch(changes, path, IN_MODIFY | IN_DELETE_SELF | IN_MOVE_SELF);
+}
+
+int command_rehearse(Client *client, const Strings *args)
+{
+    (void)args;
+    Reader in = { 0 };
+    RehearsalOrder order;
+    Request request;
+    if (isatty(STDIN_FILENO)
+        || !fd_read_all(STDIN_FILENO, client->arena, FRAME_MAX_PAYLOAD, &in.rest)
+        || !rehearsal_order_decode(in, &order)
+        || !request_decode((Reader){ .rest = order.request }, client->arena, &request)) {
+        Error err;
+        error_set(&err, ERR_INPUT, "only syclink itself gives " REHEARSAL_FLAG);
+        return client_fail(&err);
+    }
+    end_when_changed(order.source);
+    client->replaced_object = order.object;
+    client->stand_in = text_format(client->arena, "/proc/self/fd/%d", STAND_IN_FD);
+    rehearse(client, request);
 }

@@ -73,6 +73,41 @@ bool job_outcome_decode(Reader in, RunResult *result)
     return !in.failed;
 }
 
+Bytes job_news_encode(const JobNews *news, Arena *arena)
+{
+    Buffer out = { .arena = arena };
+    put_strings(&out, &news->written);
+    put_u32(&out, news->ended);
+    put_bytes(&out, job_outcome_encode(&news->result, arena));
+    return buffer_bytes(&out);
+}
+
+bool job_news_decode(Reader in, Arena *arena, JobNews *news)
+{
+    news->written = get_strings(&in, arena);
+    news->ended = get_u32(&in);
+    return job_outcome_decode((Reader){ .rest = get_bytes(&in) }, &news->result);
+}
+
+Bytes rehearsal_order_encode(const RehearsalOrder *order, Arena *arena)
+{
+    Buffer out = { .arena = arena };
+    put_bytes(&out, order->request);
+    put_text(&out, order->object);
+    put_text(&out, order->stand_in);
+    put_text(&out, order->source);
+    return buffer_bytes(&out);
+}
+
+bool rehearsal_order_decode(Reader in, RehearsalOrder *order)
+{
+    order->request = get_bytes(&in);
+    order->object = get_text(&in);
+    order->stand_in = get_text(&in);
+    order->source = get_text(&in);
+    return !in.failed;
+}
+
 Bytes job_pause_encode(const JobPause *pause, Arena *arena)
 {
     Buffer out = { .arena = arena };

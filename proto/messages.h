@@ -13,6 +13,7 @@ typedef enum {
     MSG_TOKENS = 5,
     MSG_EXAMINED = 6,
     MSG_PAUSED = 7,
+    MSG_NEWS = 8,
     /* daemon to client */
     MSG_DONE = 64,
     MSG_DECLINED = 65,
@@ -28,6 +29,9 @@ typedef enum {
     MSG_WANT_TOKENS = 75,
     MSG_EXAMINE = 76,
     MSG_RESUME = 77,
+    MSG_AWAIT_NEWS = 78,
+    MSG_STOP_JOB = 79,
+    MSG_REHEARSE = 80,
 } MessageType;
 
 enum {
@@ -43,9 +47,11 @@ enum {
     REQUEST_JOBSERVER = 4,
     REQUEST_OBSERVES = 8,
     REQUEST_CATCHES = 16,
-    REQUEST_JOINS_PARTS = 32
+    REQUEST_JOINS_PARTS = 32,
+    REQUEST_COMPILE = 64,
+    REQUEST_TERMINAL = 128
 };
-enum { RUN_PROBE = 1, RUN_OBSERVED = 2, RUN_CAPTURED = 4, RUN_CATCHING = 8 };
+enum { RUN_PROBE = 1, RUN_OBSERVED = 2, RUN_CAPTURED = 4, RUN_CATCHING = 8, RUN_ASIDE = 16 };
 enum { DECLINED_FOR_FAULT = 1, DECLINED_USE_SHIMS = 2 };
 
 /* The daemon says MSG_ALIVE this often; a client gives up after a few missed ones. */
@@ -81,6 +87,32 @@ bool job_order_decode(Reader in, Arena *arena, JobOrder *order);
 /* The payload of MSG_RAN. A transcript travels beside it, as a descriptor. */
 Bytes job_outcome_encode(const RunResult *result, Arena *arena);
 bool job_outcome_decode(Reader in, RunResult *result);
+
+enum { NO_JOB = INT32_MAX };
+
+/* The payload of MSG_NEWS. A job's transcript and its observer's report travel beside it. */
+typedef struct {
+    Strings written; /* the names of files in the client's folder that a job has closed */
+    uint32_t ended;  /* the number of a job under RUN_ASIDE, counted from 0; or NO_JOB */
+    RunResult result;
+} JobNews;
+
+Bytes job_news_encode(const JobNews *news, Arena *arena);
+/* The names point into the reader's bytes. */
+bool job_news_decode(Reader in, Arena *arena, JobNews *news);
+
+/* The payload of MSG_REHEARSE: a link to send again, with another file in the place of an object.
+ */
+typedef struct {
+    Bytes request;
+    const char *object;   /* as the link names it */
+    const char *stand_in; /* in the client's folder */
+    const char *source;   /* once this changes, the work is stale */
+} RehearsalOrder;
+
+Bytes rehearsal_order_encode(const RehearsalOrder *order, Arena *arena);
+/* The order points into the reader's bytes. */
+bool rehearsal_order_decode(Reader in, RehearsalOrder *order);
 
 /* The payload of MSG_PAUSED: a job under RUN_CATCHING is about to run `call`. With no call, it has
  * ended. */

@@ -134,3 +134,16 @@ const char *dpcpp_linker_script(const Strings *args)
                       || strings_contain(args, "-fsycl-link-huge-device-code");
     return has_huge_code ? huge_code_script : NULL;
 }
+
+bool dpcpp_colours_terminal(const Strings *args, const Strings *env)
+{
+    static const char *const refusals[] = { "-fno-color-diagnostics", "-fno-diagnostics-color",
+                                            "-fdiagnostics-color=never", NULL };
+    static const char *const terminals[] = { "ansi",   "cygwin", "linux",  "screen*", "xterm*",
+                                             "vt100*", "rxvt*",  "*color", NULL };
+    const char *terminal = strings_lookup(env, "TERM"),
+               *no_colour = strings_lookup(env, "NO_COLOR");
+    if (strings_find_match(args, refusals) || (no_colour && *no_colour))
+        return false;
+    return terminal && text_matches_any(terminal, terminals);
+}

@@ -29,3 +29,5 @@ bool dpcpp_surely_splits(const Strings *post_link_args);
 bool dpcpp_links_each_file_alone(const Strings *args);
 /* The linker script that the driver writes for these arguments, though not under -###; or NULL. */
 const char *dpcpp_linker_script(const Strings *args);
+/* Whether the driver, printing to a terminal, has its jobs colour their messages. */
+bool dpcpp_colours_terminal(const Strings *args, const Strings *env);

@@ -5,6 +5,7 @@
 #include "daemon/driver/incremental.h"
 #include "daemon/driver/libspirv.h"
 #include "daemon/driver/linker_wrapper.h"
+#include "daemon/driver/overlap.h"
 #include "daemon/driver/plan.h"
 #include "daemon/driver/prepare.h"
 #include "daemon/driver/probe.h"
@@ -171,8 +172,11 @@ bool launch_command(Session *session, Error *err)
                                 session_getenv(session, "PATH"), request->cwd);
     if (!compiler)
         return decline(err, COUNTER_PASS_DRIVER_ERROR, "the compiler was not found");
-    Launch launch = { .invocation = { session, session->arena, compiler,
-                                      strings_tail(&request->args, 1), NULL },
+    Invocation invocation = { session, session->arena, compiler, strings_tail(&request->args, 1),
+                              NULL };
+    if (request->flags & REQUEST_COMPILE)
+        return overlap_compile(&invocation, err);
+    Launch launch = { .invocation = invocation,
                       .mode = &modes[session->settings.of[SETTING_MODE].number],
                       .bundles = bundles_create(session),
                       .graph = graph_create(session, "the device code") };

@@ -103,32 +103,40 @@ static bool read_capture(Session *session, const Frame *answer, size_t index, By
         && fd_read_all(answer->fds[index], session->arena, CAPTURE_LIMIT, content);
 }
 
+static bool read_captures(Session *session, const Frame *answer, ClientRun *run, Error *err)
+{
+    if (!read_capture(session, answer, 0, &run->result.transcript))
+        return fail(err, ERR_SYSTEM, "cannot read what a job printed in the client");
+    Bytes report;
+    run->is_observed = read_capture(session, answer, 1, &report)
+                    && observation_decode(report, session->arena, &run->seen);
+    return true;
+}
+
 static bool run_captured(Session *session, const JobOrder *order, ClientRun *run, Error *err)
 {
     AUTO_FRAME Frame answer = { 0 };
-    if (!ask_to_run(session, order, &answer, &run->result, err))
+    return ask_to_run(session, order, &answer, &run->result, err)
+        && read_captures(session, &answer, run, err);
+}
+
+static bool fence_in(Session *session, JobOrder *order, Error *err)
+{
+    const char *folder;
+    if (!client_temp_folder(session, &folder, err))
         return false;
-    if (!read_capture(session, &answer, 0, &run->result.transcript))
-        return fail(err, ERR_SYSTEM, "cannot read what a job printed in the client");
-    Bytes report;
-    run->is_observed = read_capture(session, &answer, 1, &report)
-                    && observation_decode(report, session->arena, &run->seen);
+    order->writable = ignored_paths(&session->settings, session->arena);
+    vec_push(session->arena, &order->writable, text_format(session->arena, "%s/", folder));
     return true;
 }
 
 bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error *err)
 {
     int64_t started_ns = monotonic_ns();
-    JobOrder order = { .flags = RUN_PROBE | RUN_OBSERVED,
-                       .words = *flags,
-                       .writable = ignored_paths(&session->settings, session->arena) };
+    JobOrder order = { .flags = RUN_PROBE | RUN_OBSERVED, .words = *flags };
     /* ccache, standing in for the compiler, would count the question in a file. */
     vec_push(session->arena, &order.env_changes, "CCACHE_NOSTATS=1");
-    const char *folder;
-    if (!client_temp_folder(session, &folder, err))
-        return false;
-    vec_push(session->arena, &order.writable, text_format(session->arena, "%s/", folder));
-    if (!run_captured(session, &order, run, err))
+    if (!fence_in(session, &order, err) || !run_captured(session, &order, run, err))
         return false;
     journal_add_span(&session->journal, "client", "the driver's job list", started_ns);
     return true;
@@ -151,4 +159,43 @@ bool client_run_tool(Session *session, const Strings *argv, bool observe, Client
     /* This keeps a shim that a wrapper script runs from coming back to us. */
     vec_push(session->arena, &order.env_changes, "SYCLINK_DISABLE=1");
     return run_captured(session, &order, run, err);
+}
+
+bool client_start_job(Session *session, const Strings *argv, Error *err)
+{
+    JobOrder order = { .flags = RUN_ASIDE | RUN_OBSERVED,
+                       .words = *argv,
+                       .env_changes = session->env_changes };
+    if (!fence_in(session, &order, err))
+        return false;
+    Message message = { .type = MSG_RUN, .payload = job_order_encode(&order, session->arena) };
+    return peer_send(session->peer, message, err);
+}
+
+static Message number_message(Arena *arena, MessageType type, uint32_t number)
+{
+    Buffer payload = { .arena = arena };
+    put_u32(&payload, number);
+    return (Message){ .type = (uint16_t)type, .payload = buffer_bytes(&payload) };
+}
+
+bool client_stop_job(Session *session, uint32_t number, Error *err)
+{
+    return peer_send(session->peer, number_message(session->arena, MSG_STOP_JOB, number), err);
+}
+
+bool client_await_news(Session *session, uint32_t timeout_ms, JobNews *news, ClientRun *run,
+                       Error *err)
+{
+    Arena *arena = session->arena;
+    LOCAL_ARENA(local);
+    AUTO_FRAME Frame answer = { 0 };
+    if (!peer_ask(session->peer, number_message(local, MSG_AWAIT_NEWS, timeout_ms), MSG_NEWS,
+                  &answer, err))
+        return false;
+    Reader in = { .rest = { arena_copy(arena, answer.payload, answer.size), answer.size } };
+    if (!job_news_decode(in, arena, news))
+        return fail_malformed(err);
+    run->result = news->result;
+    return news->ended == NO_JOB || read_captures(session, &answer, run, err);
 }

@@ -36,3 +36,14 @@ bool client_can_run_tools(const Session *session);
 /* Captures what the tool prints, and stops it at the setting `tool_timeout`. Any thread. */
 bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,
                      Error *err);
+
+/* These are for a client with REQUEST_COMPILE, which can run several jobs aside from the
+ * conversation. They are numbered from 0 as they start. Each is observed, and is killed before it
+ * writes outside the temporary folder. */
+bool client_start_job(Session *session, const Strings *argv, Error *err);
+/* There is no news of it afterwards. */
+bool client_stop_job(Session *session, uint32_t number, Error *err);
+/* Waits until a job ends or writes a file, but for at most `timeout_ms` unless that is 0. `run` is
+ * set if one has ended. */
+bool client_await_news(Session *session, uint32_t timeout_ms, JobNews *news, ClientRun *run,
+                       Error *err);

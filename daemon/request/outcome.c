@@ -94,7 +94,8 @@ static void add_if_own(void *context, Bytes name, Bytes note)
 
 KnownLinks outcome_known_links(Session *session)
 {
-    LinkSearch search = { .arena = session->arena, .own_prefix = outcome_note_name(session, "").data };
+    LinkSearch search = { .arena = session->arena,
+                          .own_prefix = outcome_note_name(session, "").data };
     store_each_note(session->services->store, NOTE_REQUEST, add_if_own, &search);
     return search.links;
 }

@@ -75,7 +75,9 @@ bool peer_deliver(Peer *peer, Frame *frame)
 bool peer_is_stalled(Peer *peer)
 {
     LOCK(&peer->answer_mutex);
-    return peer->answer && peer->awaited_type != MSG_RAN && peer->awaited_type != MSG_PAUSED
+    bool waits_for_job = peer->awaited_type == MSG_RAN || peer->awaited_type == MSG_PAUSED
+                      || peer->awaited_type == MSG_NEWS;
+    return peer->answer && !waits_for_job
         && monotonic_ns() - peer->asked_at_ns > SILENCE_LIMIT_MS * NS_PER_MS;
 }
 

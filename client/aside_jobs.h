@@ -1,0 +1,12 @@
+/* Jobs that run while the conversation goes on, as the passes of a compile do. */
+#pragma once
+
+#include "base/process.h"
+#include "proto/frame.h"
+
+/* `spawn` is an observed command, and must stay valid. `folder` is where its files are watched. */
+bool aside_job_start(Spawn spawn, const char *folder, Error *err);
+/* These two handle MSG_STOP_JOB and MSG_AWAIT_NEWS. */
+bool aside_job_stop(const Frame *order, Error *err);
+bool aside_jobs_report(int socket, const Frame *question, Error *err);
+void aside_jobs_stop_all(void);

@@ -1,0 +1,291 @@
+/* The host pass needs the header and the footer that the last device pass writes. It is given
+ * copies of its own: of the real ones if they are there, and otherwise of the last compile's, as a
+ * guess. Whenever the real ones are written, and again when that device pass has ended, they are
+ * compared with the copies. A host pass whose copies differ is stopped and waits for its turn
+ * again, and so does one that fails on a guess. So the host pass that counts has run on what the
+ * driver would have given it.
+ *
+ * Passes start in the driver's order. One always runs, and the others need an idle slot. */
+#include "daemon/driver/passes.h"
+
+#include "base/files.h"
+#include "daemon/driver/idle_slots.h"
+#include "daemon/driver/link_ahead.h"
+#include "daemon/request/blob.h"
+#include "daemon/request/client_jobs.h"
+#include "daemon/request/client_open.h"
+
+enum { USUAL_PEAK_MEMORY = 512 << 20, TEXT_LIMIT = 256 << 20, RETRY_MS = 20 };
+
+typedef enum { PASS_WAITING, PASS_RUNNING, PASS_ENDED } PassState;
+
+typedef struct {
+    const Job *job;
+    PassState state;
+    uint32_t number; /* of its latest run in the client, which also marks that run's own files */
+    RunResult result;
+} Pass;
+
+typedef struct {
+    const Invocation *invocation;
+    Session *session;
+    Arena *arena;
+    const CompilePlan *plan;
+    VEC(Pass) passes;
+    Pass *last_device, *host;
+    IdleSlots slots;
+    uint32_t started, running;
+
+    Integration guess; /* unknown once it has been dropped */
+    Integration real;
+    Integration given; /* to the host pass */
+    bool is_guessing;  /* which is the guess */
+} Run;
+
+static const char *own_name(const Run *run, const Pass *pass, const char *name)
+{
+    return text_format(run->arena, "pass%u-%s", pass->number, name);
+}
+
+static const char *own_path(const Run *run, const Pass *pass, const char *name)
+{
+    return path_join(run->arena, run->invocation->temp_folder, own_name(run, pass, name));
+}
+
+typedef struct {
+    const Run *run;
+    const Pass *pass;
+} Naming;
+
+static const char *path_for(void *context, const char *name)
+{
+    const Naming *naming = context;
+    const Run *run = naming->run;
+    if (text_equal(name, run->plan->header) || text_equal(name, run->plan->footer))
+        return own_path(run, naming->pass, name);
+    return path_join(run->arena, run->invocation->temp_folder, name);
+}
+
+static bool hand_over(Run *run, const char *name, const char *text, Error *err)
+{
+    Blob *blob = blob_from_bytes(run->session, bytes_of(text));
+    return blob_deliver(run->session, blob, own_path(run, run->host, name), WRITE_TEMPORARY, err);
+}
+
+static bool give_host_its_files(Run *run, Error *err)
+{
+    run->is_guessing = !run->real.header;
+    run->given = run->is_guessing ? run->guess : run->real;
+    return hand_over(run, run->plan->header, run->given.header, err)
+        && hand_over(run, run->plan->footer, run->given.footer, err);
+}
+
+static bool start(Run *run, Pass *pass, Error *err)
+{
+    pass->number = run->started++;
+    pass->state = PASS_RUNNING;
+    run->running++;
+    if (pass == run->host && !give_host_its_files(run, err))
+        return false;
+    Strings argv = strings_of(run->arena, pass->job->path);
+    vec_each (arg, &pass->job->args) {
+        if (text_equal(argv.items[argv.count - 1], "-dependency-file"))
+            vec_push(run->arena, &argv, own_path(run, pass, "headers.d"));
+        else
+            vec_push(run->arena, &argv,
+                     arg_with_temps_named(run->arena, *arg, path_for, &(Naming){ run, pass }));
+    }
+    return client_start_job(run->session, &argv, err);
+}
+
+static Pass *next_ready(const Run *run)
+{
+    bool host_has_files = run->real.header || run->guess.header;
+    vec_each (pass, &run->passes)
+        if (pass->state == PASS_WAITING && (pass != run->host || host_has_files))
+            return pass;
+    return NULL;
+}
+
+static bool start_ready_passes(Run *run, Error *err)
+{
+    for (Pass *pass = next_ready(run); pass; pass = next_ready(run)) {
+        if (run->running == run->slots.held && !idle_slots_grow(&run->slots))
+            break;
+        if (!start(run, pass, err))
+            return false;
+    }
+    idle_slots_shrink(&run->slots, run->running, next_ready(run) != NULL);
+    return true;
+}
+
+static bool take_back_host_pass(Run *run, Error *err)
+{
+    bool was_running = run->host->state == PASS_RUNNING;
+    run->host->state = PASS_WAITING;
+    if (run->is_guessing)
+        session_count(run->session, COUNTER_GUESSES_DROPPED, 1);
+    run->is_guessing = false;
+    run->guess = (Integration){ 0 };
+    if (!was_running)
+        return true;
+    run->running--;
+    return client_stop_job(run->session, run->host->number, err);
+}
+
+typedef struct {
+    Arena *arena;
+    Strings *texts;
+} Reading;
+
+static bool add_text(void *context, size_t index, int fd, int error, Error *err)
+{
+    (void)index;
+    const Reading *reading = context;
+    Bytes text;
+    if (error || !fd_read_all(fd, reading->arena, TEXT_LIMIT, &text)
+        || strlen(text.data) != text.size)
+        return decline(err, COUNTER_PASS_UNKNOWN_JOB,
+                       "a pass did not write the text that it should");
+    vec_push(reading->arena, reading->texts, text.data);
+    return true;
+}
+
+static bool read_own_file(Run *run, const Pass *pass, const char *name, Strings *texts, Error *err)
+{
+    Strings paths = strings_of(run->arena, own_path(run, pass, name));
+    return client_files_visit(run->session, &paths, add_text, &(Reading){ run->arena, texts }, err);
+}
+
+static bool check_against_real_files(Run *run, Error *err)
+{
+    Strings texts = { 0 };
+    if (!read_own_file(run, run->last_device, run->plan->header, &texts, err))
+        return false;
+    /* A pass creates both files as it starts. Later it writes the footer, and then the header. */
+    if (!*texts.items[0] && run->last_device->state == PASS_RUNNING)
+        return true;
+    if (!read_own_file(run, run->last_device, run->plan->footer, &texts, err))
+        return false;
+    run->real = (Integration){ texts.items[0], texts.items[1] };
+    if (run->host->state == PASS_WAITING)
+        return true;
+    Integration wanted = run->real;
+    if (run->is_guessing)
+        wanted = integration_as_seen(run->arena, run->plan, wanted);
+    return integration_equal(run->given, wanted) || take_back_host_pass(run, err);
+}
+
+/* The driver would have done otherwise with this pass, so the whole compile is left to it. */
+static bool check_conduct(const ClientRun *ended, Error *err)
+{
+    static const char *const descriptors[] = { "/dev/std*", "/dev/fd/*", "/proc/self/fd/*", NULL };
+    if (!ended->is_observed || *ended->seen.failed_write || *ended->seen.blind_spot)
+        return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass could not be followed");
+    if (*ended->seen.trespass)
+        return decline(err, COUNTER_PASS_SIDE_FILES, "a pass writes %s", ended->seen.trespass);
+    vec_each (sight, &ended->seen.sights)
+        if (sight->look == LOOK_CONTENT && text_matches_any(sight->path, descriptors))
+            return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass reads %s", sight->path);
+    if (process_exit_code(ended->result.wait_status) > 1)
+        return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass crashed");
+    return true;
+}
+
+static bool end_pass(Run *run, Pass *pass, const ClientRun *ended, Error *err)
+{
+    pass->state = PASS_ENDED;
+    pass->result = ended->result;
+    run->running--;
+    bool has_failed = pass->result.wait_status != 0;
+    if (has_failed && pass == run->host && run->is_guessing)
+        return take_back_host_pass(run, err);
+    if (!check_conduct(ended, err))
+        return false;
+    return has_failed || pass != run->last_device || check_against_real_files(run, err);
+}
+
+static bool take_news(Run *run, Error *err)
+{
+    JobNews news;
+    ClientRun ended;
+    if (!client_await_news(run->session, next_ready(run) ? RETRY_MS : 0, &news, &ended, err))
+        return false;
+    vec_each (pass, &run->passes)
+        if (pass->state == PASS_RUNNING && pass->number == news.ended
+            && !end_pass(run, pass, &ended, err))
+            return false;
+    const Pass *writer = run->last_device;
+    if (writer->state != PASS_RUNNING
+        || !strings_contain(&news.written, own_name(run, writer, run->plan->header)))
+        return true;
+    return check_against_real_files(run, err);
+}
+
+/* The first, in the driver's order, that has not succeeded; or NULL. */
+static const Pass *first_unfinished(const Run *run)
+{
+    vec_each (pass, &run->passes)
+        if (pass->state != PASS_ENDED || pass->result.wait_status != 0)
+            return pass;
+    return NULL;
+}
+
+static bool run_until_decided(Run *run, Error *err)
+{
+    bool has_offered_links = false;
+    for (;;) {
+        const Pass *unfinished = first_unfinished(run);
+        if (!unfinished || unfinished->state == PASS_ENDED)
+            return true;
+        if (!start_ready_passes(run, err))
+            return false;
+        if (unfinished == run->host && !has_offered_links) {
+            has_offered_links = true;
+            if (idle_slots_are_plenty(&run->slots) && !link_ahead(run->invocation, run->plan, err))
+                return false;
+        }
+        if (!take_news(run, err))
+            return false;
+    }
+}
+
+static bool collect_results(Run *run, PassResults *results, Error *err)
+{
+    *results = (PassResults){ .transcript.arena = run->arena,
+                              .learned = { .files = run->real, .refused_args = "" } };
+    vec_each (pass, &run->passes) {
+        const RunResult *result = &pass->result;
+        buffer_add(&results->transcript, result->transcript.data, result->transcript.size);
+        results->found_errors = result->wait_status != 0;
+        if (results->found_errors)
+            return true;
+        if (result->peak_memory > results->learned.peak_memory)
+            results->learned.peak_memory = result->peak_memory;
+        if (run->plan->dependency_file
+            && !read_own_file(run, pass, "headers.d", &results->dependency_files, err))
+            return false;
+    }
+    session_count(run->session, COUNTER_GUESSES_KEPT, run->is_guessing);
+    return true;
+}
+
+bool passes_run(const Invocation *invocation, const CompilePlan *plan, const LastCompile *last,
+                PassResults *results, Error *err)
+{
+    Run run = { .invocation = invocation,
+                .session = invocation->session,
+                .arena = invocation->arena,
+                .plan = plan };
+    vec_each (job, &plan->passes)
+        vec_push(run.arena, &run.passes, (Pass){ .job = job });
+    run.host = &run.passes.items[run.passes.count - 1];
+    run.last_device = run.host - 1;
+    if (last->files.header)
+        run.guess = integration_as_seen(run.arena, plan, last->files);
+    uint64_t memory = last->peak_memory ? last->peak_memory : USUAL_PEAK_MEMORY;
+    bool ok = idle_slots_begin(&run.slots, run.session, plan->source, memory, run.passes.count, err)
+           && run_until_decided(&run, err);
+    idle_slots_shrink(&run.slots, 0, false);
+    return ok && collect_results(&run, results, err);
+}

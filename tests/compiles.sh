@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Sourced by the tests of overlapped compiles, where the plain compiler is the oracle.
+# shellcheck source=tests/launcher.sh
+. "$(dirname "${BASH_SOURCE[0]}")/launcher.sh"
+# Other tests keep the machine busy.
+export SYCLINK_COMPILES=overlap SYCLINK_JOBS=4 SYCLINK_MAX_LOAD=100000
+submit='template <class Name, class Body> [[clang::sycl_kernel]] void submit(const Body &body) { body(); }'
+
+# compiles_as_plain ARG...: k.cpp gives the plain status, messages and object, and nothing else.
+compiles_as_plain() {
+    local plain_status=0
+    rm -f k.o plain.o
+    icpx -fsycl -c k.cpp "$@" -o k.o 2>plain-errors || plain_status=$?
+    [ ! -e k.o ] || mv k.o plain.o
+    echo stale >k.o
+    expect_status $plain_status syclink icpx -fsycl -c k.cpp "$@" -o k.o
+    diff plain-errors errors
+    if [ $plain_status != 0 ]; then
+        expect_absent k.o
+    elif [[ " $* " == *' -g '* ]]; then
+        # Debug info names the driver's temporary files.
+        objcopy --strip-debug plain.o
+        objcopy --strip-debug k.o stripped.o
+        cmp plain.o stripped.o
+    else
+        cmp plain.o k.o
+    fi
+    expect_equal "$(find "$TMPDIR" -name 'syclink-*')" ''
+}
+
+# A test that fails must not leave a compile waiting.
+end_jobs() {
+    local job
+    for job in $(jobs -p); do kill "$job"; done 2>/dev/null
+}
+cleanups+=(end_jobs)
+
+# hold device|host: text for a source, at which that pass waits until `release` is called.
+hold() {
+    rm -f "$1.h" && mkfifo "$1.h"
+    local condition=ifdef
+    [ "$1" = device ] || condition=ifndef
+    printf '#%s __SYCL_DEVICE_ONLY__\n#include "%s.h"\n#endif\n' $condition "$1"
+}
+
+release() { echo >"$1.h"; }
+
+# has_job KIND [STATE]
+has_job() { syclink status --json | jq -e "any(.jobs[]?; .kind == \"$1\" and .state == \"${2:-running}\")"; }

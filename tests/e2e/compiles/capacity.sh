@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# A second pass needs an idle slot, a token and a quiet machine, and every compile needs memory.
+# shellcheck source=tests/compiles.sh
+. "$(dirname "$0")/../../compiles.sh"
+echo 'int x;' >k.cpp
+syclink icpx -fsycl -c k.cpp
+
+# expect_guesses COUNT COMMAND...
+expect_guesses() {
+    syclink stats --zero >/dev/null
+    "${@:2}" syclink icpx -fsycl -c k.cpp
+    expect_counts compiles_run=1 "guesses_kept=$1" guesses_dropped=0
+}
+expect_guesses 1 env
+
+# A process that always runs makes the machine busy.
+sha256sum /dev/zero &
+expect_guesses 0 env SYCLINK_MAX_LOAD=1
+kill $!
+
+mkfifo tokens
+exec 7<>tokens
+expect_guesses 0 env MAKEFLAGS=--jobserver-auth=7,7
+{ hold device && hold host; } >k.cpp
+MAKEFLAGS=--jobserver-auth=7,7 syclink icpx -fsycl -c k.cpp &
+eventually has_job compile
+printf + >&7
+eventually has_job 'extra pass'
+release device
+release host
+wait $!
+expect_counts guesses_kept=1
+read -r -t 5 -n 1 -u 7 token
+expect_equal "$token" +
+
+echo 'int x;' >k.cpp
+syclink stop
+SYCLINK_JOBS=1 syclink start
+expect_guesses 0 env
+
+# The remembered peak of one compile leaves no memory for another.
+syclink stop
+SYCLINK_MAX_MEMORY=10M syclink start
+cp k.cpp other.cpp
+hold device >k.cpp
+syclink icpx -fsycl -c k.cpp &
+first=$!
+eventually has_job compile
+syclink icpx -fsycl -c other.cpp &
+eventually has_job compile queued
+release device
+wait $first
+wait $!
+expect_counts compiles_run=2 guesses_kept=0

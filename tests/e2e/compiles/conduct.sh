@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# Messages, dependency files, compiler caches and Ctrl-C, and the compiles that are handed on.
+# shellcheck source=tests/compiles.sh
+. "$(dirname "$0")/../../compiles.sh"
+touch 'for device.h' for-cpu.h for-host.h
+cat >k.cpp <<END
+#if defined __SYCL_TARGET_INTEL_X86_64__ && defined __SYCL_DEVICE_ONLY__
+#include "for-cpu.h"
+#warning the CPU
+#elif defined __SYCL_DEVICE_ONLY__
+#include "for device.h"
+#warning the device
+#else
+#include "for-host.h"
+#warning the host
+#ifdef BROKEN
+#error the host
+#endif
+#endif
+$submit
+void run(int *p) { submit<class K>([=] { *p = 1; }); }
+END
+targets='-fsycl-targets=spir64,spir64_x86_64'
+compiles_as_plain $targets -frecord-command-line
+compiles_as_plain $targets -MD -MP -MF k.d
+expect_equal "$(grep -c '^k.cpp.*warning: the' errors)" 3
+compiles_as_plain $targets -DBROKEN
+expect_counts compiles_run=3 guesses_kept=1 passthrough=0
+
+printf 'k.o:\n\ttouch k.o\ninclude k.d\n' >Makefile
+for header in 'for device.h' for-cpu.h for-host.h; do
+    touch -d '1 hour' k.o
+    expect_status 0 make -q
+    touch -d '2 hours' "$header"
+    expect_status 1 make -q
+    mv "$header" aside.h
+    expect_status 0 make -s
+    touch "$header"
+done
+
+on_terminal() { TERM=xterm script -qec "$*" /dev/null; }
+on_terminal icpx -fsycl -c k.cpp >plain-screen
+on_terminal syclink icpx -fsycl -c k.cpp >screen
+expect_in screen $'\e['
+cmp plain-screen screen
+expect_counts compiles_run=1
+
+# ccache keeps the objects, and we run its misses.
+export CCACHE_DIR=$work/ccache
+icpx -fsycl -w -c k.cpp -o plain.o
+for count in 1 0; do
+    SYCLINK_COMPILER_LAUNCHER=ccache syclink icpx -fsycl -w -c k.cpp -o k.o
+    cmp plain.o k.o
+    expect_counts compiles_run=$count
+done
+
+# Another shape of job list, a pass that writes a file of its own, and one that reads a descriptor.
+syclink icpx -fsycl -w -c k.cpp -fsycl-host-compiler=g++
+syclink icpx -fsycl -w -c k.cpp -fstack-usage
+expect_in k.su run
+syclink icpx -fsycl -w -c k.cpp -include /dev/stdin <for-host.h
+SYCLINK_COMPILES=pass syclink icpx -fsycl -w -c k.cpp
+expect_counts compiles_run=0 passthrough_no_device_link=4
+SYCLINK_DIR=/dev/null/none compiles_as_plain
+
+is_compiling() { pgrep -f "cc1 .*$TMPDIR/syclink-"; }
+has_stopped() { ! is_compiling; }
+hold device >k.cpp
+rm k.o
+set -m
+syclink icpx -fsycl -c k.cpp &
+set +m
+eventually is_compiling
+kill -INT -- -$!
+expect_status 130 wait $!
+eventually has_stopped
+expect_absent k.o
+expect_equal "$(find "$TMPDIR" -name 'syclink-*')" ''
