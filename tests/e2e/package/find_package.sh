@@ -57,7 +57,8 @@ foreach(name plain exact grouped native)
 endforeach()
 syclink_enable(exact)
 syclink_enable(grouped MODE incremental)
-syclink_enable(native MODE native)
+target_compile_options(native PRIVATE -fsycl)
+syclink_enable(native MODE native COMPILES overlap)
 END
 dpcpp_compile k.o <<'END'
 #include "common.hpp"
@@ -68,7 +69,7 @@ syclink stats --zero >/dev/null
 cmake -S source -B launched -G Ninja -DCMAKE_CXX_COMPILER=icpx "-DCMAKE_PREFIX_PATH=$work/our prefix" >log
 cmake --build launched >log
 expect_equal "$(($(counter link_misses) + $(counter link_hits)))" 3
-expect_counts groups_built=2 passthrough=0
+expect_counts groups_built=2 compiles_run=1 passthrough=0
 cmp launched/plain launched/exact
 expect_equal "$(run_dpcpp launched/grouped)" '0 1 2 3'
 expect_equal "$(run_dpcpp launched/native)" '0 1 2 3'
