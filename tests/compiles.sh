@@ -4,6 +4,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/launcher.sh"
 # Other tests keep the machine busy.
 export SYCLINK_COMPILES=overlap SYCLINK_JOBS=4 SYCLINK_MAX_LOAD=100000
+# shellcheck disable=SC2034 # For the tests.
 submit='template <class Name, class Body> [[clang::sycl_kernel]] void submit(const Body &body) { body(); }'
 
 # compiles_as_plain ARG...: k.cpp gives the plain status, messages and object, and nothing else.

@@ -48,7 +48,9 @@ expect_equal "${#kernels[@]}" 11
 {
     echo '#include <stdio.h>'
     echo 'int main(void) {'
-    for name in "${kernels[@]}"; do echo "int ${name}_all(void); printf(\"$name: %d 0 0 0\\n\", ${name}_all());"; done
+    for name in "${kernels[@]}"; do
+        printf 'int %s_all(void); printf("%s: %%d 0 0 0\\n", %s_all());\n' "$name" "$name" "$name"
+    done
     echo '}'
 } >main.c
 clang -w -cl-std=CL2.0 -c operations.cl
