@@ -14,7 +14,7 @@
 #include "client/outputs.h"
 #include "client/paused_job.h"
 #include "client/progress.h"
-#include "client/rehearsal.h"
+#include "client/rehearsal_start.h"
 
 #include <errno.h>
 #include <fcntl.h>

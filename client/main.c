@@ -7,6 +7,7 @@
 #include "client/jobserver.h"
 #include "client/launcher.h"
 #include "client/rehearsal.h"
+#include "client/rehearsal_start.h"
 #include "client/watch.h"
 
 #include <fcntl.h>
