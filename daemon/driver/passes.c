@@ -277,8 +277,10 @@ bool passes_run(const Invocation *invocation, const CompilePlan *plan, const Las
                 .session = invocation->session,
                 .arena = invocation->arena,
                 .plan = plan };
-    vec_each (job, &plan->passes)
-        vec_push(run.arena, &run.passes, (Pass){ .job = job });
+    run.passes.count = plan->passes.count;
+    run.passes.items = arena_array(run.arena, Pass, run.passes.count);
+    for (size_t i = 0; i < run.passes.count; i++)
+        run.passes.items[i].job = &plan->passes.items[i];
     run.host = &run.passes.items[run.passes.count - 1];
     run.last_device = run.host - 1;
     if (last->files.header)
