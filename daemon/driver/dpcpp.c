@@ -73,6 +73,19 @@ bool dpcpp_is_banner(const char *line)
     return text_matches_any(line, starts) || strstr(line, "clang version ");
 }
 
+const char *dpcpp_record_without_question(Arena *arena, const char *record)
+{
+    static const char question[] = " -###", mark[] = "ProducerFlags_";
+    const char *stripped = text_replace(arena, record, question, "");
+    /* Under -grecord-command-line, icpx puts a second copy in front, with its length. */
+    const char *number = text_after(stripped, mark);
+    if (!number || !strstr(record, question))
+        return stripped;
+    char *rest;
+    size_t length = strtoul(number, &rest, 10);
+    return text_format(arena, "%s%zu%s", mark, length - strlen(question), rest);
+}
+
 const char *dpcpp_find_side_effect(const Strings *words)
 {
     /* clang-format off */
@@ -139,11 +152,11 @@ bool dpcpp_colours_terminal(const Strings *args, const Strings *env)
 {
     static const char *const refusals[] = { "-fno-color-diagnostics", "-fno-diagnostics-color",
                                             "-fdiagnostics-color=never", NULL };
-    static const char *const terminals[] = { "ansi",   "cygwin", "linux",  "screen*", "xterm*",
-                                             "vt100*", "rxvt*",  "*color", NULL };
+    static const char *const terminals[] = { "ansi",   "cygwin", "linux", "screen*",
+                                             "xterm*", "vt100*", "rxvt*", NULL };
     const char *terminal = strings_lookup(env, "TERM"),
                *no_colour = strings_lookup(env, "NO_COLOR");
     if (strings_find_match(args, refusals) || (no_colour && *no_colour))
         return false;
-    return terminal && text_matches_any(terminal, terminals);
+    return terminal && (text_matches_any(terminal, terminals) || text_ends_with(terminal, "color"));
 }

@@ -15,6 +15,8 @@ bool dpcpp_is_driver(Arena *arena, const char *executable, const char *installed
 
 /* A line that -### prints, and the command itself would not. */
 bool dpcpp_is_banner(const char *line);
+/* A command line as the driver records it for an object, less our -###. */
+const char *dpcpp_record_without_question(Arena *arena, const char *record);
 /* A flag that makes the driver itself print or keep things that its list does not show, or NULL. */
 const char *dpcpp_find_side_effect(const Strings *words);
 /* Whether a NAME=VALUE or NAME does the same. */

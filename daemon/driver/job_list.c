@@ -57,7 +57,7 @@ static void add_argument(Parser *parser, Strings *command, const char *arg)
     /* An object may record the command line, which must not show that we asked for the list. */
     static const char *const records[] = { "-dwarf-debug-flags", "-record-command-line", NULL };
     if (command->count && text_matches_any(command->items[command->count - 1], records))
-        arg = text_replace(parser->arena, arg, " -###", "");
+        arg = dpcpp_record_without_question(parser->arena, arg);
     vec_push(parser->arena, command, with_stable_names(parser, arg));
 }
 
