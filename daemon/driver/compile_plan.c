@@ -2,8 +2,12 @@
 
 #include "base/files.h"
 #include "daemon/driver/dpcpp.h"
+#include "daemon/driver/libspirv.h"
 #include "daemon/driver/probe.h"
+#include "daemon/request/client_paths.h"
 #include "daemon/request/view.h"
+
+#include <sys/stat.h>
 
 const Job *compile_plan_host_pass(const CompilePlan *plan)
 {
@@ -107,6 +111,26 @@ static void add_colours(const Invocation *invocation, CompilePlan *plan)
     }
 }
 
+/* The client puts a new file in its place, where a pass would write into whatever is there. */
+static bool check_dependency_file(const Invocation *invocation, const CompilePlan *plan, Error *err)
+{
+    const char *path = plan->dependency_file;
+    if (!path)
+        return true;
+    Arena *arena = invocation->arena;
+    PathQuestion file = { .path = path, .look = LOOK_LINK };
+    PathQuestion folder = { .path = path_directory(arena, path), .look = LOOK_STATUS };
+    PathQuestions questions = { 0 };
+    vec_push(arena, &questions, &file);
+    vec_push(arena, &questions, &folder);
+    if (!client_paths_examine(invocation->session, &questions, err))
+        return false;
+    bool is_plain = S_ISDIR(folder.facts.mode) && (!file.facts.mode || S_ISREG(file.facts.mode));
+    if (!is_plain || text_equal(path, "-") || text_equal(path, plan->object))
+        return decline(err, COUNTER_PASS_SIDE_FILES, "%s is no plain file of its own", path);
+    return true;
+}
+
 bool compile_plan_get(const Invocation *invocation, CompilePlan *plan, Error *err)
 {
     Probe probe;
@@ -119,5 +143,6 @@ bool compile_plan_get(const Invocation *invocation, CompilePlan *plan, Error *er
         return decline(err, COUNTER_PASS_UNKNOWN_JOB, "the compile's jobs have an unknown shape");
     view_change_environment(invocation->session, &probe.env_changes);
     add_colours(invocation, plan);
-    return true;
+    return libspirv_find(invocation->session, &plan->passes, err)
+        && check_dependency_file(invocation, plan, err);
 }

@@ -1,9 +1,9 @@
-/* Nothing is printed, and none of the user's files is written, until all passes are decided. Until
- * then the compile can always be left to the driver. */
+/* Nothing is printed until the compile is decided, and only the bundler writes a file of the
+ * user's. So whatever goes wrong, the compile can still be left to the driver. */
 #include "daemon/driver/overlap.h"
 
+#include "base/files.h"
 #include "daemon/driver/dependency_merge.h"
-#include "daemon/driver/host_jobs.h"
 #include "daemon/driver/passes.h"
 #include "daemon/request/client_jobs.h"
 #include "daemon/request/log.h"
@@ -41,20 +41,42 @@ static bool write_dependencies(Session *session, const CompilePlan *plan, const 
                         0, err);
 }
 
-static bool finish(const Invocation *invocation, const CompilePlan *plan,
-                   const PassResults *results, Error *err)
+static const char *path_in_folder(void *context, const char *name)
+{
+    const Invocation *invocation = context;
+    return path_join(invocation->arena, invocation->temp_folder, name);
+}
+
+static bool bundle(Invocation *invocation, const CompilePlan *plan, Buffer *transcript, Error *err)
+{
+    Arena *arena = invocation->arena;
+    Strings argv = strings_of(arena, plan->bundler.path);
+    vec_each (arg, &plan->bundler.args)
+        vec_push(arena, &argv, arg_with_temps_named(arena, *arg, path_in_folder, invocation));
+    ClientRun run;
+    if (!client_run_tool(invocation->session, &argv, false, &run, err))
+        return false;
+    if (run.result.wait_status != 0)
+        return decline(err, COUNTER_PASS_UNKNOWN_JOB, "the bundler failed");
+    buffer_add(transcript, run.result.transcript.data, run.result.transcript.size);
+    return true;
+}
+
+static bool finish(Invocation *invocation, const CompilePlan *plan, PassResults *results,
+                   Error *err)
 {
     Session *session = invocation->session;
+    if (!results->found_errors && !bundle(invocation, plan, &results->transcript, err))
+        return false;
     session_count(session, COUNTER_COMPILES_RUN, 1);
     session_print(session, STDERR_FILENO, "%s", plan->warnings);
     session_print_transcript(session, buffer_bytes(&results->transcript));
-    if (results->found_errors)
+    if (results->found_errors) {
+        vec_push(session->arena, &session->reply.spoiled_outputs, plan->object);
         return fail(err, ERR_TOOL, "%s", "");
+    }
     last_compile_remember(session, plan, &results->learned);
-    Graph graph = graph_create(session, plan->source);
-    Host host = host_create(invocation, &graph);
-    return write_dependencies(session, plan, &results->dependency_files, err)
-        && host_run(&host, &plan->bundler, err);
+    return write_dependencies(session, plan, &results->dependency_files, err);
 }
 
 static bool compile(Invocation *invocation, Error *err)
@@ -68,11 +90,7 @@ static bool compile(Invocation *invocation, Error *err)
         return false;
     session->journal.output = outcome_tidy_path(session, plan.object);
     PassResults results;
-    if (run_passes(invocation, &plan, &results, err) && finish(invocation, &plan, &results, err))
-        return true;
-    if (err->kind == ERR_TOOL)
-        vec_push(session->arena, &session->reply.spoiled_outputs, plan.object);
-    return false;
+    return run_passes(invocation, &plan, &results, err) && finish(invocation, &plan, &results, err);
 }
 
 bool overlap_compile(Invocation *invocation, Error *err)

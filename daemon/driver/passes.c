@@ -15,6 +15,8 @@
 #include "daemon/request/client_jobs.h"
 #include "daemon/request/client_open.h"
 
+#include <fnmatch.h>
+
 enum { USUAL_PEAK_MEMORY = 512 << 20, TEXT_LIMIT = 256 << 20, RETRY_MS = 20 };
 
 typedef enum { PASS_WAITING, PASS_RUNNING, PASS_ENDED } PassState;
@@ -176,8 +178,18 @@ static bool check_against_real_files(Run *run, Error *err)
     return integration_equal(run->given, wanted) || take_back_host_pass(run, err);
 }
 
+/* An error with no place in a file may come from how we have run the pass. */
+static bool blames_source(Arena *arena, Bytes transcript)
+{
+    Strings lines = text_split(arena, transcript_text(arena, transcript, 0), "\n");
+    vec_each (line, &lines)
+        if (fnmatch("*:[0-9]*: *error: *", *line, 0) == 0)
+            return true;
+    return false;
+}
+
 /* The driver would have done otherwise with this pass, so the whole compile is left to it. */
-static bool check_conduct(const ClientRun *ended, Error *err)
+static bool check_conduct(Arena *arena, const ClientRun *ended, Error *err)
 {
     static const char *const descriptors[] = { "/dev/std*", "/dev/fd/*", "/proc/self/fd/*", NULL };
     if (!ended->is_observed || *ended->seen.failed_write || *ended->seen.blind_spot)
@@ -187,8 +199,9 @@ static bool check_conduct(const ClientRun *ended, Error *err)
     vec_each (sight, &ended->seen.sights)
         if (sight->look == LOOK_CONTENT && text_matches_any(sight->path, descriptors))
             return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass reads %s", sight->path);
-    if (process_exit_code(ended->result.wait_status) > 1)
-        return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass crashed");
+    int status = process_exit_code(ended->result.wait_status);
+    if (status > 1 || (status == 1 && !blames_source(arena, ended->result.transcript)))
+        return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass failed, and not for its source");
     return true;
 }
 
@@ -200,7 +213,7 @@ static bool end_pass(Run *run, Pass *pass, const ClientRun *ended, Error *err)
     bool has_failed = pass->result.wait_status != 0;
     if (has_failed && pass == run->host && run->is_guessing)
         return take_back_host_pass(run, err);
-    if (!check_conduct(ended, err))
+    if (!check_conduct(run->arena, ended, err))
         return false;
     return has_failed || pass != run->last_device || check_against_real_files(run, err);
 }

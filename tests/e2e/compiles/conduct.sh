@@ -45,6 +45,15 @@ expect_in screen $'\e['
 cmp plain-screen screen
 expect_counts compiles_run=1
 
+# The driver misnames a library for NVIDIA under -###, and records that flag with its length.
+compiles_as_plain -w -fsycl-targets=nvidia_gpu_sm_90 "$cuda_flag"
+compiles_as_plain -w -g -grecord-command-line
+expect_counts compiles_run=2
+
+expect_status 1 syclink icpx -fsycl -w -c k.cpp -o missing/k.o
+expect_in errors 'clang-offload-bundler command failed'
+syclink stats --zero >/dev/null
+
 # ccache keeps the objects, and we run its misses.
 export CCACHE_DIR=$work/ccache
 icpx -fsycl -w -c k.cpp -o plain.o
@@ -54,13 +63,18 @@ for count in 1 0; do
     expect_counts compiles_run=$count
 done
 
-# Another shape of job list, a pass that writes a file of its own, and one that reads a descriptor.
+# Another shape of job list, a pass that writes a file of its own, one that reads a descriptor,
+# a dependency file that is a link, and an error that is not the source's.
 syclink icpx -fsycl -w -c k.cpp -fsycl-host-compiler=g++
 syclink icpx -fsycl -w -c k.cpp -fstack-usage
 expect_in k.su run
 syclink icpx -fsycl -w -c k.cpp -include /dev/stdin <for-host.h
+ln -s real.d link.d
+syclink icpx -fsycl -w -c k.cpp -MD -MF link.d
+expect_in real.d for-host.h
+compiles_as_plain -Xclang -no-such-flag
 SYCLINK_COMPILES=pass syclink icpx -fsycl -w -c k.cpp
-expect_counts compiles_run=0 passthrough_no_device_link=4
+expect_counts compiles_run=0 passthrough_no_device_link=6
 SYCLINK_DIR=/dev/null/none compiles_as_plain
 
 is_compiling() { pgrep -f "cc1 .*$TMPDIR/syclink-"; }
