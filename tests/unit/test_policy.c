@@ -134,8 +134,9 @@ static void a_shared_daemon_takes_only_harmless_settings_from_a_user(void **stat
     for (SettingId id = 0; id < SETTING_COUNT; id++)
         if (setting_rows[id].scope != SCOPE_CLIENT && text_equal(users.of[id].origin, "user"))
             vec_push(fixture->arena, &kept, setting_rows[id].key);
-    assert_joined(fixture->arena, &kept,
-                  "require|mode|piece_size|tool_timeout|recheck|remote_read_only");
+    assert_joined(
+        fixture->arena, &kept,
+        "require|mode|piece_size|compiles|max_load|tool_timeout|recheck|remote_read_only");
 }
 
 static void the_remote_is_read_only_if_either_side_says_so(void **state)
