@@ -1,6 +1,7 @@
 #include "daemon/driver/vendor_tools.h"
 
 #include "base/files.h"
+#include "daemon/program/image_job.h"
 #include "daemon/tools/aot_tools.h"
 #include "daemon/tools/gpu_tools.h"
 #include "daemon/tools/tool_scan.h"
@@ -20,15 +21,6 @@ static void scan_translator(ToolScan *scan, const char *tool_path)
 static const ActionKind step = { .name = "step",
                                  .work = WORK_DEVICE,
                                  .estimate = ESTIMATE_AS_COMPILE };
-static const ActionKind emit = {
-    .name = "image",
-    .work = WORK_DEVICE,
-    .estimate = ESTIMATE_AS_COMPILE,
-    .is_shared = true,
-    .shows_progress = true,
-    .built = COUNTER_IMAGES_BUILT,
-    .reused = COUNTER_IMAGES_REUSED,
-};
 static const ActionKind gpu_emit = {
     .name = "image",
     .work = WORK_DEVICE,
@@ -74,7 +66,7 @@ const VendorTool vendor_tools[] = {
     { .tool = TOOL("llvm-spirv", NULL,
            "-o", "-spirv-max-version=*", "-spirv-debug-info-version=*", "-spirv-allow-unknown-intrinsics=*",
            "-spirv-ext=*", "-spirv-allow-extra-diexpressions"),
-      .role = JOB_TO_SPIRV, .action = &emit, .is_in_every_link = true },
+      .role = JOB_TO_SPIRV, .action = &image_kind, .is_in_every_link = true },
     { .tool = &ocloc_tool, .role = JOB_AOT, .action = &aot_action },
     { .tool = &opencl_aot_tool, .role = JOB_AOT, .action = &aot_action },
     { .tool = &ptxas_tool, .role = JOB_AOT, .action = &aot_action },

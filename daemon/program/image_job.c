@@ -9,7 +9,7 @@
 
 #include <unistd.h>
 
-static const ActionKind image_kind = {
+const ActionKind image_kind = {
     .name = "image",
     .work = WORK_DEVICE,
     .estimate = ESTIMATE_AS_COMPILE,

@@ -12,6 +12,9 @@
     "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_expect_assume," PRINTF_EXTENSION                 \
     "," FAST_MATH_EXTENSION "," LOOP_CONTROLS_EXTENSION
 
+/* Emitting an image, whether the engine does it or a tool of the vendor's. */
+extern const ActionKind image_kind;
+
 /* What all images of a link have in common. */
 typedef struct {
     const Tool *engine;
