@@ -25,17 +25,6 @@ static bool are_same(const char *a, const char *b)
     return a && b ? text_equal(a, b) : a == b;
 }
 
-/* The temporary file that is the whole of `arg`, or NULL. */
-static const char *temp_named_by(Arena *arena, const char *arg)
-{
-    Strings names = { 0 };
-    if (arg)
-        arg_temps(arena, arg, &names);
-    return names.count == 1 && text_equal(arg, temp_argument(arena, names.items[0]))
-             ? names.items[0]
-             : NULL;
-}
-
 /* Passes may run in any order only if they share no temporary file but the header and the footer.
  */
 static bool is_pass(Arena *arena, const CompilePlan *plan, const Job *job)

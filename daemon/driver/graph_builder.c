@@ -91,9 +91,8 @@ static Strings temps_after(Arena *arena, const Strings *options, const char *pre
         const char *value = text_after(*option, prefix);
         if (!value)
             continue;
-        const char *name = only_temp(arena, value);
-        bool is_whole = name && text_equal(value, temp_argument(arena, name));
-        vec_push(arena, &names, is_whole ? name : "");
+        const char *name = temp_named_by(arena, value);
+        vec_push(arena, &names, name ? name : "");
     }
     return names;
 }

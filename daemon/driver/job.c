@@ -57,3 +57,13 @@ const char *temp_argument(Arena *arena, const char *name)
 {
     return text_format(arena, TEMP_OPEN "%s" TEMP_CLOSE, name);
 }
+
+const char *temp_named_by(Arena *arena, const char *arg)
+{
+    Strings names = { 0 };
+    if (arg)
+        arg_temps(arena, arg, &names);
+    if (names.count != 1 || !text_equal(arg, temp_argument(arena, names.items[0])))
+        return NULL;
+    return names.items[0];
+}

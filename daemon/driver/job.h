@@ -54,3 +54,5 @@ void job_add_actions(Arena *arena, const Job *job, Actions *actions);
 
 /* The argument that names one temporary file. */
 const char *temp_argument(Arena *arena, const char *name);
+/* The reverse: the temporary file that is the whole of `arg`, or NULL. `arg` may be NULL. */
+const char *temp_named_by(Arena *arena, const char *arg);
