@@ -135,3 +135,33 @@ bool compile_plan_get(const Invocation *invocation, CompilePlan *plan, Error *er
     return libspirv_find(invocation->session, &plan->passes, err)
         && check_dependency_file(invocation, plan, err);
 }
+
+typedef struct {
+    const Invocation *invocation;
+    const char *host_output; /* the temporary file's name */
+    const char *host_object;
+} Naming;
+
+static const char *path_for(void *context, const char *name)
+{
+    const Naming *naming = context;
+    if (naming->host_object && text_equal(name, naming->host_output))
+        return naming->host_object;
+    return path_join(naming->invocation->arena, naming->invocation->temp_folder, name);
+}
+
+Strings compile_plan_bundling(const Invocation *invocation, const CompilePlan *plan,
+                              const char *host_object, const char *output)
+{
+    Arena *arena = invocation->arena;
+    const char *host_output = temp_named_by(arena, value_after(compile_plan_host_pass(plan), "-o"));
+    Naming naming = { invocation, host_output, host_object };
+    Strings argv = strings_of(arena, plan->bundler.path);
+    vec_each (arg, &plan->bundler.args) {
+        if (text_starts_with(*arg, "-output="))
+            vec_push(arena, &argv, text_format(arena, "-output=%s", output));
+        else
+            vec_push(arena, &argv, arg_with_temps_named(arena, *arg, path_for, &naming));
+    }
+    return argv;
+}

@@ -17,3 +17,7 @@ typedef struct {
 /* Asks the driver. Declines a list of any other shape. */
 bool compile_plan_get(const Invocation *invocation, CompilePlan *plan, Error *err);
 const Job *compile_plan_host_pass(const CompilePlan *plan);
+/* The bundler's command, with its temporary files in the client's folder, and writing `output`.
+ * `host_object` stands in for what the host pass writes, unless it is NULL. */
+Strings compile_plan_bundling(const Invocation *invocation, const CompilePlan *plan,
+                              const char *host_object, const char *output);

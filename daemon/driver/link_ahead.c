@@ -31,38 +31,16 @@ static Orders find_links(Session *session, const CompilePlan *plan)
     return orders;
 }
 
-typedef struct {
-    const Invocation *invocation;
-    const char *host_output; /* as an argument */
-    const char *empty_object;
-} Naming;
-
-static const char *path_for(void *context, const char *name)
-{
-    const Naming *naming = context;
-    Arena *arena = naming->invocation->arena;
-    if (text_equal(temp_argument(arena, name), naming->host_output))
-        return naming->empty_object;
-    return path_join(arena, naming->invocation->temp_folder, name);
-}
-
 /* A tool that fails leaves no file, and the client then rehearses nothing. */
 static bool make_stand_in(const Invocation *invocation, const CompilePlan *plan, const char *path,
                           Error *err)
 {
     Arena *arena = invocation->arena;
     const Job *host = compile_plan_host_pass(plan);
-    Naming naming = { invocation, *job_value_after(host, "-o"),
-                      path_join(arena, invocation->temp_folder, "empty.o") };
-    Strings compile = strings_of(arena, host->path, "-cc1", "-emit-obj", "-o", naming.empty_object,
-                                 "-x", "c", "/dev/null");
-    Strings bundle = strings_of(arena, plan->bundler.path);
-    vec_each (arg, &plan->bundler.args) {
-        if (text_starts_with(*arg, "-output="))
-            vec_push(arena, &bundle, text_format(arena, "-output=%s", path));
-        else
-            vec_push(arena, &bundle, arg_with_temps_named(arena, *arg, path_for, &naming));
-    }
+    const char *empty = path_join(arena, invocation->temp_folder, "empty.o");
+    Strings compile =
+        strings_of(arena, host->path, "-cc1", "-emit-obj", "-o", empty, "-x", "c", "/dev/null");
+    Strings bundle = compile_plan_bundling(invocation, plan, empty, path);
     ClientRun ignored;
     return client_run_tool(invocation->session, &compile, false, &ignored, err)
         && client_run_tool(invocation->session, &bundle, false, &ignored, err);

@@ -2,7 +2,6 @@
  * user's. So whatever goes wrong, the compile can still be left to the driver. */
 #include "daemon/driver/overlap.h"
 
-#include "base/files.h"
 #include "daemon/driver/dependency_merge.h"
 #include "daemon/driver/passes.h"
 #include "daemon/request/client_jobs.h"
@@ -41,18 +40,10 @@ static bool write_dependencies(Session *session, const CompilePlan *plan, const 
                         0, err);
 }
 
-static const char *path_in_folder(void *context, const char *name)
+static bool bundle(const Invocation *invocation, const CompilePlan *plan, Buffer *transcript,
+                   Error *err)
 {
-    const Invocation *invocation = context;
-    return path_join(invocation->arena, invocation->temp_folder, name);
-}
-
-static bool bundle(Invocation *invocation, const CompilePlan *plan, Buffer *transcript, Error *err)
-{
-    Arena *arena = invocation->arena;
-    Strings argv = strings_of(arena, plan->bundler.path);
-    vec_each (arg, &plan->bundler.args)
-        vec_push(arena, &argv, arg_with_temps_named(arena, *arg, path_in_folder, invocation));
+    Strings argv = compile_plan_bundling(invocation, plan, NULL, plan->object);
     ClientRun run;
     if (!client_run_tool(invocation->session, &argv, false, &run, err))
         return false;
@@ -62,7 +53,7 @@ static bool bundle(Invocation *invocation, const CompilePlan *plan, Buffer *tran
     return true;
 }
 
-static bool finish(Invocation *invocation, const CompilePlan *plan, PassResults *results,
+static bool finish(const Invocation *invocation, const CompilePlan *plan, PassResults *results,
                    Error *err)
 {
     Session *session = invocation->session;
