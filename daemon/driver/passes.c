@@ -36,7 +36,7 @@ typedef struct {
     VEC(Pass) passes;
     Pass *last_device, *host;
     IdleSlots slots;
-    uint32_t started, running;
+    uint32_t started;
 
     Integration guess; /* unknown once it has been dropped */
     Integration real;
@@ -86,7 +86,6 @@ static bool start(Run *run, Pass *pass, Error *err)
 {
     pass->number = run->started++;
     pass->state = PASS_RUNNING;
-    run->running++;
     if (pass == run->host && !give_host_its_files(run, err))
         return false;
     Strings argv = strings_of(run->arena, pass->job->path);
@@ -109,15 +108,23 @@ static Pass *next_ready(const Run *run)
     return NULL;
 }
 
+static size_t count_running(const Run *run)
+{
+    size_t count = 0;
+    vec_each (pass, &run->passes)
+        count += pass->state == PASS_RUNNING;
+    return count;
+}
+
 static bool start_ready_passes(Run *run, Error *err)
 {
     for (Pass *pass = next_ready(run); pass; pass = next_ready(run)) {
-        if (run->running == run->slots.held && !idle_slots_grow(&run->slots))
+        if (count_running(run) == run->slots.held && !idle_slots_grow(&run->slots))
             break;
         if (!start(run, pass, err))
             return false;
     }
-    idle_slots_shrink(&run->slots, run->running, next_ready(run) != NULL);
+    idle_slots_shrink(&run->slots, count_running(run), next_ready(run) != NULL);
     return true;
 }
 
@@ -131,7 +138,6 @@ static bool take_back_host_pass(Run *run, Error *err)
     run->guess = (Integration){ 0 };
     if (!was_running)
         return true;
-    run->running--;
     return client_stop_job(run->session, run->host->number, err);
 }
 
@@ -209,7 +215,6 @@ static bool end_pass(Run *run, Pass *pass, const ClientRun *ended, Error *err)
 {
     pass->state = PASS_ENDED;
     pass->result = ended->result;
-    run->running--;
     bool has_failed = pass->result.wait_status != 0;
     if (has_failed && pass == run->host && run->is_guessing)
         return take_back_host_pass(run, err);
