@@ -117,21 +117,20 @@ static bool open_capture(bool is_wanted, int *fd, Error *err)
 
 static bool start_aside(const Client *client, const char *folder, const JobOrder *order, Error *err)
 {
-    /* The order's words go with its frame, and the job is started later, by another thread. */
     Arena *arena = client->arena;
-    Bytes encoded = job_order_encode(order, arena);
-    JobOrder own;
-    job_order_decode((Reader){ .rest = encoded }, arena, &own);
     Strings *env = arena_new(arena, Strings);
-    *env = environment_for(arena, folder, &own);
-    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, &own), .env = env };
+    *env = environment_for(arena, folder, order);
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, order), .env = env };
     return aside_job_start(spawn, folder, err);
 }
 
 bool jobs_run(Client *client, int socket, const char *folder, const Frame *question, Error *err)
 {
+    /* A job that runs aside needs its words after the frame has gone. */
+    Reader in = { .rest = { arena_copy(client->arena, question->payload, question->size),
+                            question->size } };
     JobOrder order;
-    if (!job_order_decode(frame_reader(question), client->arena, &order) || !folder
+    if (!job_order_decode(in, client->arena, &order) || !folder
         || ((order.flags & RUN_PROBE) && !client->original.count))
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed job");
     /* The driver would see the real object, and its answer be kept for the stand-in. */
