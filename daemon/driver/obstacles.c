@@ -106,6 +106,8 @@ const char *engine_obstacle(Arena *arena, const Closure *closure)
 {
     for (size_t i = 0; i < closure->modules.count; i++) {
         const Module *module = closure->modules.items[i];
+        if (module->sanitizers.count)
+            return symbol_obstacle(arena, module, module->sanitizers.items[0]);
         vec_each (choice, &closure->choices.items[i].choices) {
             const char *obstacle = symbol_obstacle(arena, module, choice->symbol);
             const Positions *references = &module->summary.symbols.items[choice->symbol].references;

@@ -23,6 +23,30 @@ static Map last_users(Arena *arena, const Closure *closure)
     return users;
 }
 
+/* The runtime looks for these by name. llvm-link takes the sanitizer's lists unasked. */
+static void add_sanitizer_variables(Arena *arena, const Module *module, Wanted *wanted)
+{
+    vec_each (position, &module->sanitizers) {
+        const Symbol *symbol = &module->summary.symbols.items[*position];
+        bool is_exported = symbol->linkage != LINKAGE_LOCAL && symbol->linkage != LINKAGE_UNDEFINED;
+        if (is_exported && !(symbol->flags & SYMBOL_FUNCTION))
+            vec_push(arena, wanted, symbol);
+    }
+}
+
+/* Text IR may declare a name only once. */
+static Wanted each_name_once(Arena *arena, const Wanted *all)
+{
+    Map seen = { .arena = arena };
+    Wanted distinct = { 0 };
+    vec_each (symbol, all) {
+        if (!map_get(&seen, (*symbol)->name))
+            vec_push(arena, &distinct, *symbol);
+        map_put(&seen, (*symbol)->name, &seen);
+    }
+    return distinct;
+}
+
 Wanted wanted_symbols(Arena *arena, const Closure *closure)
 {
     Map users = last_users(arena, closure);
@@ -39,8 +63,10 @@ Wanted wanted_symbols(Arena *arena, const Closure *closure)
             if (choice->role == ROLE_ROOT || is_used_later)
                 vec_push(arena, &wanted, symbol);
         }
+        if ((*module)->use != USE_LIBRARY)
+            add_sanitizer_variables(arena, *module, &wanted);
     }
-    return wanted;
+    return each_name_once(arena, &wanted);
 }
 
 static const char *ir_name_of(Arena *arena, const char *name)

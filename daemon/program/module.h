@@ -27,6 +27,7 @@ typedef struct {
     bool included;        /* it takes part whole, so its kernels are roots */
     Global **globals;     /* for each symbol; NULL for a local one */
     Positions lists;      /* LLVM's own, such as llvm.used */
+    Positions sanitizers; /* the symbols that it has for a sanitizer */
     Positions overridden; /* its weak definitions that do not prevail */
 
     /* Marks of program_closure, each the number of a walk. */

@@ -40,6 +40,8 @@ static void name_symbols(Program *program, Module *module)
         program->has_aspects |= symbol->aspects.count > 0;
         if (symbol->linkage == LINKAGE_LOCAL && text_starts_with(symbol->name, "llvm."))
             vec_push(program->arena, &module->lists, site.index);
+        if (construct_is_sanitizer(symbol->unsupported))
+            vec_push(program->arena, &module->sanitizers, site.index);
         if (!is_named_globally(symbol))
             continue;
         Global *global = map_get(&program->globals, symbol->name);

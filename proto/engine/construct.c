@@ -2,14 +2,14 @@
 
 static const struct {
     const char *name;
-    bool needs_whole_program;
+    bool needs_whole_program, is_sanitizer;
 } rows[CONSTRUCT_COUNT] = {
     [CONSTRUCT_NONE] = { "", .needs_whole_program = false },
     [CONSTRUCT_ESIMD] = { "ESIMD", .needs_whole_program = false },
     [CONSTRUCT_INVOKE_SIMD] = { "invoke_simd", .needs_whole_program = true },
-    [CONSTRUCT_ADDRESS_SANITIZER] = { "the address sanitizer", .needs_whole_program = true },
-    [CONSTRUCT_MEMORY_SANITIZER] = { "the memory sanitizer", .needs_whole_program = true },
-    [CONSTRUCT_THREAD_SANITIZER] = { "the thread sanitizer", .needs_whole_program = true },
+    [CONSTRUCT_ADDRESS_SANITIZER] = { "the address sanitizer", .is_sanitizer = true },
+    [CONSTRUCT_MEMORY_SANITIZER] = { "the memory sanitizer", .is_sanitizer = true },
+    [CONSTRUCT_THREAD_SANITIZER] = { "the thread sanitizer", .is_sanitizer = true },
     [CONSTRUCT_VIRTUAL_FUNCTIONS] = { "virtual functions", .needs_whole_program = true },
     [CONSTRUCT_JOINT_MATRIX] = { "joint_matrix", .needs_whole_program = false },
     [CONSTRUCT_PRIVATE_ALLOCA] = { "private_alloca", .needs_whole_program = false },
@@ -28,4 +28,9 @@ const char *construct_name(Construct construct)
 bool construct_needs_whole_program(Construct construct)
 {
     return rows[construct].needs_whole_program;
+}
+
+bool construct_is_sanitizer(Construct construct)
+{
+    return rows[construct].is_sanitizer;
 }

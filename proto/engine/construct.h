@@ -27,3 +27,5 @@ const char *construct_name(Construct construct);
 /* Whether DPC++'s tools must see the whole program to lower it, so that it cannot be linked in
  * parts. False for CONSTRUCT_NONE. */
 bool construct_needs_whole_program(Construct construct);
+/* A sanitizer gives each module tables that only the runtime reads, so no kernel leads to them. */
+bool construct_is_sanitizer(Construct construct);

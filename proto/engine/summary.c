@@ -60,8 +60,11 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
 bool summary_merits_outline(const Summary *summary)
 {
     size_t kernels = 0;
-    vec_each (symbol, &summary->symbols)
+    vec_each (symbol, &summary->symbols) {
+        if (construct_is_sanitizer(symbol->unsupported))
+            return false;
         if (symbol->flags & SYMBOL_KERNEL)
             kernels++;
+    }
     return kernels > 1 && !summary->has_debug_info;
 }

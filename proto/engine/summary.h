@@ -54,5 +54,5 @@ Bytes summary_encode(const Summary *summary, Arena *arena);
 bool summary_decode(Bytes encoded, Arena *arena, Summary *summary);
 
 /* Whether keying the module's images by single symbols can save anything: it has several
- * kernels, and no debug info, which ties each body to the rest of the file. */
+ * kernels, and neither debug info nor a sanitizer, which tie each body to the rest of the file. */
 bool summary_merits_outline(const Summary *summary);

@@ -37,10 +37,6 @@ done
 link_beside_usual -Xspirv-translator -spirv-preserve-auxdata
 expect_in explanation "left a target to the vendor's tools: it does not know '-spirv-preserve-auxdata' of llvm-spirv"
 
-dpcpp_compile checked.o -Xarch_device -fsanitize=address <<<"$submit void checked(int *p) { submit<class Checked>([=] { *p = 1; }); }"
-link_beside_usual checked.o -Xarch_device -fsanitize=address
-expect_in explanation sanitizer
-
 # An AOT compiler that refuses the engine's image gets the vendor's. In SPIR-V's header, generator 6
 # is the vendor's translator.
 fake_tool ocloc <<END
