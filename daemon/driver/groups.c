@@ -10,6 +10,7 @@
 
 #include "daemon/driver/obstacles.h"
 #include "daemon/driver/segment.h"
+#include "daemon/driver/unreadable.h"
 #include "daemon/driver/wanted.h"
 #include "daemon/program/outline.h"
 #include "daemon/program/resolve.h"
@@ -29,18 +30,21 @@ const ActionKind group_kind = {
 /* What opencl-aot takes, within a factor of ten. */
 enum { US_PER_WEIGHT = 1000 };
 
-static void add_module(Program *program, const char *name, Blob *blob, ModuleUse use)
+static void add_module(Program *program, Module module)
 {
-    Module *module = arena_new(program->arena, Module);
-    *module = (Module){ .name = name, .blob = blob, .use = use };
-    if (blob->id.size)
-        vec_push(program->arena, &program->modules, module);
+    if (module.blob->id.size)
+        vec_push(program->arena, &program->modules,
+                 (Module *)arena_copy(program->arena, &module, sizeof module));
 }
 
 static void add_value(Program *program, const Value *value, ModuleUse use)
 {
+    /* Only the user's code has a label. What the driver adds must be read, for its lists. */
     if (value->blob)
-        add_module(program, value->label ? value->label : "the device code", value->blob, use);
+        add_module(program, (Module){ .name = value->label ? value->label : "the device code",
+                                      .blob = value->blob,
+                                      .use = use,
+                                      .may_be_unreadable = value->label != NULL });
     vec_each (row, &value->rows)
         add_value(program, row->items[0], use);
 }
@@ -80,7 +84,8 @@ static bool add_modules(const Graph *graph, const Chain *chain, Program *program
             if (!add_input(graph, *name, use, program, archives, err))
                 return false;
         vec_each (file, &job->prepared.inputs)
-            add_module(program, "a device library", file->blob, use);
+            add_module(program,
+                       (Module){ .name = "a device library", .blob = file->blob, .use = use });
     }
     return true;
 }
@@ -198,7 +203,8 @@ static uint64_t piece_size_for(const Settings *settings, const Chain *chain, boo
     return settings->of[SETTING_PIECE_SIZE].number;
 }
 
-static bool cut(Session *session, Program *program, SplitMode mode, Closures *closures, Error *err)
+static bool cut(Session *session, const Chain *chain, Program *program, SplitMode mode,
+                Closures *closures, Error *err)
 {
     vec_each (module, &program->modules)
         (*module)->wants_outline =
@@ -206,6 +212,8 @@ static bool cut(Session *session, Program *program, SplitMode mode, Closures *cl
     const Tool *engine;
     if (!engine_identify(session, &engine, err)
         || !program_summarise(session, engine, &program->modules, err)
+        || !summarise_unreadable(session, chain->links.items[0]->prepared.tool, &program->modules,
+                                 err)
         || !program_resolve(program, err))
         return false;
     keep_listed_kernels(program);
@@ -224,9 +232,8 @@ bool groups_find(Graph *graph, const Chain *chain, bool for_engine, Groups *grou
     Closures closures = { 0 };
     Archives archives = { 0 };
     if (!add_modules(graph, chain, &program, &archives, err)
-        || !cut(graph->session, &program, mode, &closures, err)) {
-        /* Bitcode newer than our LLVM ends here, as does a real error, which the vendor's tools
-         * report. */
+        || !cut(graph->session, chain, &program, mode, &closures, err)) {
+        /* A real error ends here too, and the vendor's tools report it. */
         *obstacle = text_copy(graph->arena, err->message);
         return err->kind == ERR_INPUT;
     }

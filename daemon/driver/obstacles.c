@@ -104,6 +104,9 @@ static const char *symbol_obstacle(Arena *arena, const Module *module, uint32_t 
 
 const char *engine_obstacle(Arena *arena, const Closure *closure)
 {
+    const Module *unreadable = closure_unreadable_module(closure);
+    if (unreadable)
+        return text_format(arena, "%s: %s", unreadable->name, unreadable->why_unreadable);
     for (size_t i = 0; i < closure->modules.count; i++) {
         const Module *module = closure->modules.items[i];
         if (module->sanitizers.count)

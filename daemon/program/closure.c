@@ -181,10 +181,20 @@ Strings closure_kernels(Arena *arena, const Closure *closure)
     return kernels;
 }
 
+const Module *closure_unreadable_module(const Closure *closure)
+{
+    vec_each (module, &closure->modules)
+        if ((*module)->why_unreadable)
+            return *module;
+    return NULL;
+}
+
 const char *closure_describe(Arena *arena, const Closure *closure)
 {
     if (!closure->roots.count)
         return "an empty image";
+    if (closure->modules.items[0]->why_unreadable)
+        return "the files that the engine cannot read";
     const char *first = site_describe(arena, closure->roots.items[0]);
     if (closure->roots.count == 1)
         return first;

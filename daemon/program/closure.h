@@ -26,5 +26,7 @@ typedef VEC(Closure) Closures;
 Closure program_closure(Program *program, Arena *arena, Sites roots, Strings *problems);
 /* The names of its roots that are kernels. */
 Strings closure_kernels(Arena *arena, const Closure *closure);
+/* The first that it draws on and that the engine cannot read, or NULL. */
+const Module *closure_unreadable_module(const Closure *closure);
 /* "kernel 'Fill' in a.o and 3 more" */
 const char *closure_describe(Arena *arena, const Closure *closure);

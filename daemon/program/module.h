@@ -16,11 +16,13 @@ typedef struct {
     const char *name;  /* for messages */
     struct Blob *blob; /* its IR, which only the engine reads */
     ModuleUse use;
-    bool is_archived;   /* it is a member of an archive, whatever its use */
-    bool wants_outline; /* its kernels may go to many images */
+    bool is_archived;       /* it is a member of an archive, whatever its use */
+    bool wants_outline;     /* its kernels may go to many images */
+    bool may_be_unreadable; /* the caller has another way to its summary */
 
     /* Set by program_summarise. */
     Summary summary;
+    const char *why_unreadable; /* the engine's complaint, in place of a summary; else NULL */
     VEC(Digest) outline; /* a digest of each symbol, then one of the rest; most modules have none */
 
     /* Set by program_resolve. */

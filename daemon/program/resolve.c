@@ -133,11 +133,23 @@ static void fill_from(Program *program, ModuleUse use)
         }
 }
 
+static bool is_overridden(Site site)
+{
+    if (!is_definition(site))
+        return false;
+    Site prevailing = site.module->globals[site.index]->definition;
+    if (prevailing.module == site.module)
+        return false;
+    /* What counts as inline in an unreadable module may be weak. */
+    if (site.module->why_unreadable)
+        return site_symbol(prevailing)->linkage != LINKAGE_INLINE;
+    return site_symbol(site)->linkage == LINKAGE_WEAK;
+}
+
 static void note_overridden(Program *program, Module *module)
 {
     each_site (site, module)
-        if (site_symbol(site)->linkage == LINKAGE_WEAK
-            && module->globals[site.index]->definition.module != module)
+        if (is_overridden(site))
             vec_push(program->arena, &module->overridden, site.index);
 }
 
@@ -151,7 +163,7 @@ static void add_root(Program *program, Global *global)
 void program_keep_if_kernel(Program *program, Global *global)
 {
     if (global && global->definition.module
-        && (site_symbol(global->definition)->flags & SYMBOL_KERNEL))
+        && (site_symbol(global->definition)->flags & (SYMBOL_KERNEL | SYMBOL_MAY_BE_KERNEL)))
         add_root(program, global);
 }
 
@@ -172,6 +184,7 @@ static void add_roots(Program *program, uint32_t required, uint32_t forbidden)
 static bool choose_roots(Program *program, Error *err)
 {
     add_roots(program, SYMBOL_KERNEL, 0);
+    add_roots(program, SYMBOL_MAY_BE_KERNEL, 0);
     /* Without kernels it is a library, and exports what it defines. */
     if (!program->roots.count && program->lowers_sycl)
         add_roots(program, 0, SYMBOL_DISCARDABLE);

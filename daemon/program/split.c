@@ -27,6 +27,9 @@ static const char *group_name(Arena *arena, SplitMode mode, Site root)
     const Symbol *symbol = site_symbol(root);
     if (mode == SPLIT_NONE || mode == SPLIT_NOT_EVEN_BY_DEMANDS)
         return "";
+    /* Nobody knows what ties unreadable modules to each other, so they stay together. */
+    if (root.module->why_unreadable)
+        return "\nunreadable";
     if (mode == SPLIT_KERNEL)
         return symbol->name;
     if (*symbol->source_id)
@@ -150,7 +153,7 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
         if ((*group)->grew)
             (*group)->closure =
                 program_closure(program, program->arena, (*group)->roots, &problems);
-        if (mode == SPLIT_PIECES)
+        if (mode == SPLIT_PIECES && !closure_unreadable_module(&(*group)->closure))
             pieces_cut(program, &(*group)->closure, images);
         else
             vec_push(program->arena, images, (*group)->closure);

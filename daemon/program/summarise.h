@@ -6,5 +6,5 @@
 #include "daemon/tools/tool.h"
 
 /* Sets each module's summary, and its outline if it wants and merits one.
- * Fails with ERR_INPUT, and names the module, when its IR is bad. */
+ * Fails with ERR_INPUT, and names the module, when its IR is bad, unless it may be unreadable. */
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err);

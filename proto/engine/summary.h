@@ -21,6 +21,7 @@ enum {
     SYMBOL_OPTIONAL = 1 << 4,    /* a weak reference, which may stay undefined */
     SYMBOL_LOWERED = 1 << 5,     /* undefined, but post-link replaces its uses */
     SYMBOL_CALLS_INDIRECTLY = 1 << 6,
+    SYMBOL_MAY_BE_KERNEL = 1 << 7, /* a function of a module that the engine cannot read */
 };
 
 /* Of symbols in their summary. */

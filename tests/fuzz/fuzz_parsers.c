@@ -7,6 +7,7 @@
 #include "daemon/commands/property_report.h"
 #include "daemon/driver/graph_builder.h"
 #include "daemon/driver/spirv_names.h"
+#include "daemon/driver/unreadable.h"
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/parcel.h"
 #include "daemon/pipeline/options.h"
@@ -87,6 +88,7 @@ static void summary(Arena *arena, Bytes input)
     Summary decoded;
     if (summary_decode(input, arena, &decoded) && summary_encode(&decoded, arena).size > input.size)
         abort();
+    summary_from_symbol_list(arena, arena_copy(arena, input.data, input.size), &decoded);
     Record record;
     record_decode(input, &(Digest){ .algorithm = DIGEST_XXH3 }, arena, &record);
 }
