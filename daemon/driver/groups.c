@@ -44,7 +44,7 @@ static void add_value(Program *program, const Value *value, ModuleUse use)
         add_module(program, (Module){ .name = value->label ? value->label : "the device code",
                                       .blob = value->blob,
                                       .use = use,
-                                      .may_be_unreadable = value->label != NULL });
+                                      .is_users_code = value->label != NULL });
     vec_each (row, &value->rows)
         add_value(program, row->items[0], use);
 }
@@ -208,7 +208,7 @@ static bool cut(Session *session, const Chain *chain, Program *program, SplitMod
 {
     vec_each (module, &program->modules)
         (*module)->wants_outline =
-            (program->piece_size || mode == SPLIT_KERNEL) && (*module)->use == USE_WHOLE;
+            (program->piece_size || mode == SPLIT_KERNEL) && (*module)->is_users_code;
     const Tool *engine;
     if (!engine_identify(session, &engine, err)
         || !program_summarise(session, engine, &program->modules, err)

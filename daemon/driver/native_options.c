@@ -23,7 +23,7 @@ static const char *const post_link_flags[] = { "-o",
                                                "-spec-const=emulation",
                                                NULL };
 
-/* The engine writes SPIR-V 1.4, with its own kind of debug info, and lowers every intrinsic. */
+/* The engine writes SPIR-V 1.4, with its own kind of debug info, and refuses unknown intrinsics. */
 static const char *const translator_flags[] = { "-o",
                                                 "-spirv-max-version=1.4",
                                                 "-spirv-max-version=1.5",

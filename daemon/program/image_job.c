@@ -106,11 +106,16 @@ static ImageJob *new_job(Arena *arena, const ImageOptions *options, const Closur
     return job;
 }
 
+/* A choice names its symbol by a position, which shifts whenever the file gains a symbol. So the
+ * key names it by its digest. */
 static void add_chosen_to_key(const Module *module, const ModuleChoices *chosen, Key *key)
 {
     Positions positions = { 0 };
-    vec_each (choice, &chosen->choices)
+    vec_each (choice, &chosen->choices) {
         vec_push(key->fields.arena, &positions, choice->symbol);
+        key_digest(key, "chosen", &module->outline.items[choice->symbol]);
+        key_number(key, "role", choice->role);
+    }
     outline_add_to_key(module, &positions, key);
 }
 
@@ -122,13 +127,19 @@ static Action *engine_action(Session *session, const ActionKind *kind, const cha
     LOCAL_ARENA(arena);
     Key key = key_start(arena, session->algorithm, kind->name);
     key_digest(&key, "engine", &job->engine->identity);
-    for (size_t i = 0; i < inputs.count; i++)
-        if (job->goes_by_outlines && job->modules.items[i]->outline.count)
-            add_chosen_to_key(job->modules.items[i], &job->recipe.modules.items[i], &key);
-        else
+    ImageRecipe rest = job->recipe;
+    rest.modules.items =
+        arena_copy(arena, rest.modules.items, rest.modules.count * sizeof *rest.modules.items);
+    for (size_t i = 0; i < inputs.count; i++) {
+        if (job->goes_by_outlines && job->modules.items[i]->outline.count) {
+            add_chosen_to_key(job->modules.items[i], &rest.modules.items[i], &key);
+            rest.modules.items[i] = (ModuleChoices){ 0 };
+        } else {
             key_digest(&key, "module", &inputs.items[i]->id.digest);
+        }
+    }
     Buffer recipe = { .arena = arena };
-    put_image_recipe(&recipe, &job->recipe);
+    put_image_recipe(&recipe, &rest);
     key_bytes(&key, "recipe", buffer_bytes(&recipe));
     action->key = key_finish(&key);
     return action;

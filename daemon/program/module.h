@@ -16,9 +16,9 @@ typedef struct {
     const char *name;  /* for messages */
     struct Blob *blob; /* its IR, which only the engine reads */
     ModuleUse use;
-    bool is_archived;       /* it is a member of an archive, whatever its use */
-    bool wants_outline;     /* its kernels may go to many images */
-    bool may_be_unreadable; /* the caller has another way to its summary */
+    bool is_archived;   /* it is a member of an archive, whatever its use */
+    bool wants_outline; /* its code may go to many images */
+    bool is_users_code; /* in the launcher, which can do without the engine's summary of it */
 
     /* Set by program_summarise. */
     Summary summary;

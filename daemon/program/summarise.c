@@ -37,7 +37,7 @@ static bool add_outline(Session *session, const char *name, Bytes encoded, const
 static bool keep_complaint(Session *session, Action *action, Error *err)
 {
     const Module *module = ((const SummaryJob *)action->context)->module;
-    if (!module->may_be_unreadable || err->kind != ERR_INPUT || err->may_pass)
+    if (!module->is_users_code || err->kind != ERR_INPUT || err->may_pass)
         return fail_reworded(err, "%s: %s", module->name, err->message);
     Buffer facts = { .arena = session->arena };
     put_text(&facts, arena_copy(session->arena, err->message, strcspn(err->message, "\n")));
@@ -76,7 +76,7 @@ static Action *summary_action(Session *session, const Tool *engine, const Module
     key_digest(&key, "engine", &engine->identity);
     key_digest(&key, "module", &module->blob->id.digest);
     key_number(&key, "outlined", module->wants_outline);
-    key_number(&key, "may be unreadable", module->may_be_unreadable);
+    key_number(&key, "user's code", module->is_users_code);
     key_own_code(&key);
     action->key = key_finish(&key);
     vec_push(session->arena, &action->inputs, module->blob);

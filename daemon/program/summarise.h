@@ -5,6 +5,6 @@
 #include "daemon/program/module.h"
 #include "daemon/tools/tool.h"
 
-/* Sets each module's summary, and its outline if it wants and merits one.
- * Fails with ERR_INPUT, and names the module, when its IR is bad, unless it may be unreadable. */
+/* Sets each module's summary, and its outline if it wants and merits one. Bad IR in the user's code
+ * sets `why_unreadable`; in any other module it fails with ERR_INPUT, and names the module. */
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err);

@@ -59,12 +59,13 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
 
 bool summary_merits_outline(const Summary *summary)
 {
-    size_t kernels = 0;
+    size_t entrances = 0;
     vec_each (symbol, &summary->symbols) {
         if (construct_is_sanitizer(symbol->unsupported))
             return false;
-        if (symbol->flags & SYMBOL_KERNEL)
-            kernels++;
+        bool is_exported = symbol->linkage == LINKAGE_STRONG || symbol->linkage == LINKAGE_WEAK;
+        if (is_exported || (symbol->flags & SYMBOL_KERNEL))
+            entrances++;
     }
-    return kernels > 1 && !summary->has_debug_info;
+    return entrances > 1 && !summary->has_debug_info;
 }

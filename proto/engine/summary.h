@@ -54,6 +54,7 @@ Bytes summary_encode(const Summary *summary, Arena *arena);
 /* The summary points into `encoded`. */
 bool summary_decode(Bytes encoded, Arena *arena, Summary *summary);
 
-/* Whether keying the module's images by single symbols can save anything: it has several
- * kernels, and neither debug info nor a sanitizer, which tie each body to the rest of the file. */
+/* Whether keying the module's images by single symbols can save anything: it has several kernels
+ * or exports, and neither debug info nor a sanitizer, which tie each body to the rest of the file.
+ */
 bool summary_merits_outline(const Summary *summary);

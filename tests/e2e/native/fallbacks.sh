@@ -15,13 +15,14 @@ link_beside_usual() {
     expect_equal "$(kernels_in lib.so)" "$(kernels_in plain.so)"
 }
 
-# The summaries show the first refusal, and only the engine finds the second. A hit still names both.
+# The summaries show the first two refusals, and only the engine finds the third. A hit still names them.
 dpcpp_compile odd.o -O1 <<END
 $submit
 extern "C" __attribute__((sycl_device)) int absent(int x);
 void odd(int *p, float *f) {
     submit<class Importing>([=] { *p = absent(*p); });
     submit<class Fenced>([=] { *f = __arithmetic_fence(f[1] + f[2]) + f[3]; });
+    submit<class Wide>([=] { *(_BitInt(128) *)p *= p[9]; });
     submit<class Neighbour>([=] { *p = 2; });
 }
 END
@@ -31,7 +32,8 @@ for outcome in link_misses link_hits; do
     grep "The vendor's tools linked" explanation >remarks
     expect_in remarks "no input defines 'absent'"
     expect_in remarks llvm.arithmetic.fence
-    expect_equal "$(wc -l <remarks)" 2
+    expect_in remarks 'no integers of 128 bits'
+    expect_equal "$(wc -l <remarks)" 3
 done
 
 link_beside_usual -Xspirv-translator -spirv-preserve-auxdata
