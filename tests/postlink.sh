@@ -61,7 +61,8 @@ plain_link() {
 spirv_by_kernel() {
     local image
     for image in "$@"; do
-        "$TOOLCHAIN/spirv/bin/spirv-dis" --raw-id --handle-unknown-opcodes "$image" |
+        od -An -v -w4 -tu4 "$image" | LC_ALL=C awk -f "$root/tests/support/spirv_without_debug_info.awk" |
+            "$TOOLCHAIN/spirv/bin/spirv-dis" --raw-id --handle-unknown-opcodes - |
             awk -f "$root/tests/support/spirv_by_kernel.awk"
     done | grep -vEf <(grep '^[^#]' "$root/tests/support/spirv_differences.txt") | sort -u
 }
@@ -99,8 +100,7 @@ check() {
         native_table spir64 --spirv-ext=+SPV_INTEL_optnone
         expect_same_properties
         validate ours.table
-        # spirv-dis cannot read the vendor's debug info.
-        [[ " ${flags[*]} " == *' -g '* ]] || expect_same_spirv
+        expect_same_spirv
         expect_equal "$(wrap_and_run spir64)" "$expected"
 
         vendor_table spir64_x86_64 emulation -emit-only-kernels-as-entry-points
