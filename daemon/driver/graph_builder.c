@@ -191,7 +191,6 @@ static bool decline_unknown(const Job *job, Error *err)
 bool jobs_from_list(Arena *arena, const JobList *list, const Policy *policy, Jobs *jobs, Error *err)
 {
     Map seen = { .arena = arena };
-    bool has_device_job = false;
     vec_each (command, &list->commands) {
         Job job = { .path = command->items[0], .args = strings_tail(command, 1) };
         bool is_foreach = text_equal(path_base(job.path), "llvm-foreach");
@@ -207,8 +206,15 @@ bool jobs_from_list(Arena *arena, const JobList *list, const Policy *policy, Job
         find_files(arena, &job, &seen);
         if (!has_understood_outputs(arena, &job))
             return decline(err, COUNTER_PASS_SIDE_FILES, "%s writes other files", job.path);
-        has_device_job |= !job_runs_in_client(&job) || job.row->starts_device_tools;
         vec_push(arena, jobs, job);
     }
-    return has_device_job || decline(err, COUNTER_PASS_NO_DEVICE_LINK, "no device link");
+    return true;
+}
+
+bool jobs_have_device_link(const Jobs *jobs)
+{
+    vec_each (job, jobs)
+        if (!job_runs_in_client(job) || job->row->starts_device_tools)
+            return true;
+    return false;
 }

@@ -6,18 +6,18 @@
 
 #include "daemon/request/outcome.h"
 
-static Digest key_for(Session *session, const CompilePlan *plan)
+static Digest key_for(Session *session, const Compile *compile)
 {
     Key key = key_start(session->arena, session->algorithm, "last compile");
     key_own_code(&key);
-    key_text(&key, "object", outcome_tidy_path(session, plan->object));
+    key_text(&key, "object", outcome_tidy_path(session, compile->object));
     return key_finish(&key);
 }
 
-LastCompile last_compile_recall(Session *session, const CompilePlan *plan)
+LastCompile last_compile_recall(Session *session, const Compile *compile)
 {
     Arena *arena = session->arena;
-    Digest key = key_for(session, plan);
+    Digest key = key_for(session, compile);
     Record record;
     if (!store_get(session->services->store, &key, arena, &record))
         return (LastCompile){ .refused_args = "" };
@@ -27,22 +27,22 @@ LastCompile last_compile_recall(Session *session, const CompilePlan *plan)
     if (!in.rest.size)
         return last;
     const char *prefix = get_text(&in);
-    last.files.header = text_replace(arena, get_text(&in), prefix, plan->unique_prefix);
-    last.files.footer = text_replace(arena, get_text(&in), prefix, plan->unique_prefix);
+    last.files.header = text_replace(arena, get_text(&in), prefix, compile->unique_prefix);
+    last.files.footer = text_replace(arena, get_text(&in), prefix, compile->unique_prefix);
     return last;
 }
 
-void last_compile_remember(Session *session, const CompilePlan *plan, const LastCompile *compile)
+void last_compile_remember(Session *session, const Compile *compile, const LastCompile *last)
 {
     Buffer facts = { .arena = session->arena };
-    put_u64(&facts, compile->peak_memory);
-    put_text(&facts, compile->refused_args);
-    if (compile->files.header) {
-        put_text(&facts, plan->unique_prefix);
-        put_text(&facts, compile->files.header);
-        put_text(&facts, compile->files.footer);
+    put_u64(&facts, last->peak_memory);
+    put_text(&facts, last->refused_args);
+    if (last->files.header) {
+        put_text(&facts, compile->unique_prefix);
+        put_text(&facts, last->files.header);
+        put_text(&facts, last->files.footer);
     }
-    Digest key = key_for(session, plan);
+    Digest key = key_for(session, compile);
     store_put(session->services->store, &key, &(Record){ .facts = buffer_bytes(&facts) },
               &(Strings){ 0 });
 }
@@ -77,9 +77,9 @@ static const char *without_line_numbers(Arena *arena, const char *header)
     return copy;
 }
 
-Integration integration_as_seen(Arena *arena, const CompilePlan *plan, Integration files)
+Integration integration_as_seen(Arena *arena, const Compile *compile, Integration files)
 {
-    const Job *host = compile_plan_host_pass(plan);
+    const Job *host = compile->host_pass;
     if (defines_ndebug(host) && !strings_contain(&host->args, "-gembed-source"))
         files.header = without_line_numbers(arena, files.header);
     return files;

@@ -1,7 +1,7 @@
 /* What a compile remembers of the last one of its object, and when that can stand for the new. */
 #pragma once
 
-#include "daemon/driver/compile_plan.h"
+#include "daemon/driver/compile.h"
 
 /* What the device pass writes for the host pass to include. Both are NULL while they are unknown.
  */
@@ -16,10 +16,10 @@ typedef struct {
 } LastCompile;
 
 /* The files come back with this compile's unique prefix. */
-LastCompile last_compile_recall(Session *session, const CompilePlan *plan);
-void last_compile_remember(Session *session, const CompilePlan *plan, const LastCompile *compile);
+LastCompile last_compile_recall(Session *session, const Compile *compile);
+void last_compile_remember(Session *session, const Compile *compile, const LastCompile *last);
 
 /* The files without what this compile cannot see. A host pass that succeeds on them has made the
  * object that it would make on any files for which this gives the same. */
-Integration integration_as_seen(Arena *arena, const CompilePlan *plan, Integration files);
+Integration integration_as_seen(Arena *arena, const Compile *compile, Integration files);
 bool integration_equal(Integration a, Integration b);

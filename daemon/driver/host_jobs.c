@@ -140,6 +140,17 @@ bool host_run(Host *host, const Job *job, Error *err)
         && host_end(host, job, status, err);
 }
 
+bool host_run_quietly(Host *host, const Job *job, RunResult *result, Error *err)
+{
+    Strings argv;
+    ClientRun run;
+    if (!host_begin(host, job, &argv, err)
+        || !client_run_tool(host->session, &argv, false, &run, err))
+        return false;
+    *result = run.result;
+    return true;
+}
+
 bool host_fetch_inputs(Host *host, Segment segment, Error *err)
 {
     Strings names = { 0 }, paths = { 0 };

@@ -2,6 +2,7 @@
  * terminal and umask, and temporary files cross over as jobs need them. */
 #pragma once
 
+#include "base/process.h"
 #include "daemon/driver/graph.h"
 #include "daemon/driver/invocation.h"
 
@@ -17,6 +18,8 @@ typedef struct {
 Host host_create(const Invocation *invocation, Graph *graph);
 /* A job that fails is ERR_TOOL, with its status. */
 bool host_run(Host *host, const Job *job, Error *err);
+/* Captures what the job prints. One that fails is a status in *result, and no error. */
+bool host_run_quietly(Host *host, const Job *job, RunResult *result, Error *err);
 /* What comes before and after a job, for a caller that runs the command itself. */
 bool host_begin(Host *host, const Job *job, Strings *argv, Error *err);
 bool host_end(Host *host, const Job *job, int status, Error *err);

@@ -36,6 +36,14 @@ const char **job_value_after(const Job *job, const char *flag)
     return NULL;
 }
 
+void job_rename_temp(Arena *arena, Job *job, const char *name, const char *new_name)
+{
+    const char *old = temp_argument(arena, name), *new = temp_argument(arena, new_name);
+    job->args = strings_from(arena, job->args.items);
+    vec_each (arg, &job->args)
+        *arg = text_replace(arena, *arg, old, new);
+}
+
 const char *job_users_output(const Job *job)
 {
     if (job->destination)

@@ -141,19 +141,39 @@ static void begin_journal(const Invocation *invocation, const Jobs *jobs)
     outcome_begin(invocation->session, output);
 }
 
+static bool get_plan(Launch *launch, Speculation *speculation, Plan *plan, Error *err)
+{
+    Invocation *invocation = &launch->invocation;
+    bool ok = probe_check_flags(&invocation->args, err)
+           && client_temp_folder(invocation->session, &invocation->temp_folder, err)
+           && plan_get(invocation, &launch->bundles, speculation, plan, err)
+           && libspirv_find(invocation->session, &plan->jobs, err);
+    launch->graph.jobs = plan->jobs;
+    return ok;
+}
+
+/* A compile that is left to the driver loses no cache, so its reason is not counted. */
+static bool compile(Launch *launch, Error *err)
+{
+    Plan plan = { 0 };
+    if (!launch->invocation.session->policy->trusts_client)
+        return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "a shared daemon runs no compiles");
+    if (get_plan(launch, NULL, &plan, err) && overlap_run(&launch->host, &plan, err))
+        return true;
+    if (err->kind == ERR_DECLINED)
+        err->decline_reason = COUNTER_PASS_NO_DEVICE_LINK;
+    return false;
+}
+
 static bool plan_and_run(Launch *launch, Speculation *speculation, Error *err)
 {
     Invocation *invocation = &launch->invocation;
     Plan plan = { 0 };
-    bool has_plan = probe_check_flags(&invocation->args, err)
-                 && client_temp_folder(invocation->session, &invocation->temp_folder, err)
-                 && plan_get(invocation, &launch->bundles, speculation, &plan, err)
-                 && libspirv_find(invocation->session, &plan.jobs, err);
+    bool has_plan = get_plan(launch, speculation, &plan, err);
     begin_journal(invocation, &plan.jobs);
     if (!has_plan)
         return false;
     session_print(invocation->session, STDERR_FILENO, "%s", plan.warnings);
-    launch->graph.jobs = plan.jobs;
     launch->graph.head_start = speculation->head_start;
     if (run_jobs(launch, err))
         return true;
@@ -172,15 +192,18 @@ bool launch_command(Session *session, Error *err)
                                 session_getenv(session, "PATH"), request->cwd);
     if (!compiler)
         return decline(err, COUNTER_PASS_DRIVER_ERROR, "the compiler was not found");
-    Invocation invocation = { session, session->arena, compiler, strings_tail(&request->args, 1),
-                              NULL };
-    if (request->flags & REQUEST_COMPILE)
-        return overlap_compile(&invocation, err);
+    Invocation invocation = { .session = session,
+                              .arena = session->arena,
+                              .compiler = compiler,
+                              .args = strings_tail(&request->args, 1),
+                              .is_compile = request->flags & REQUEST_COMPILE };
     Launch launch = { .invocation = invocation,
                       .mode = &modes[session->settings.of[SETTING_MODE].number],
                       .bundles = bundles_create(session),
                       .graph = graph_create(session, "the device code") };
     launch.host = host_create(&launch.invocation, &launch.graph);
+    if (invocation.is_compile)
+        return compile(&launch, err);
     Speculation speculation = { .guesses_link = launch.mode->links_whole_program };
     bool ok = plan_and_run(&launch, &speculation, err);
     speculation_end(&speculation);

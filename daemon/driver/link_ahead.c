@@ -4,16 +4,15 @@
 #include "daemon/driver/link_ahead.h"
 
 #include "base/files.h"
-#include "daemon/request/client_jobs.h"
 #include "daemon/request/outcome.h"
 
 enum { LINK_LIMIT = 8 };
 
 typedef VEC(RehearsalOrder) Orders;
 
-static Orders find_links(Session *session, const CompilePlan *plan)
+static Orders find_links(Session *session, const Compile *compile)
 {
-    const char *object = outcome_tidy_path(session, plan->object);
+    const char *object = outcome_tidy_path(session, compile->object);
     KnownLinks links = outcome_known_links(session);
     Orders orders = { 0 };
     vec_each (link, &links)
@@ -25,33 +24,35 @@ static Orders find_links(Session *session, const CompilePlan *plan)
                 continue;
             vec_push(session->arena, &orders,
                      (RehearsalOrder){
-                         .request = link->encoded, .object = *input, .source = plan->source });
+                         .request = link->encoded, .object = *input, .source = compile->source });
             break;
         }
     return orders;
 }
 
 /* A tool that fails leaves no file, and the client then rehearses nothing. */
-static bool make_stand_in(const Invocation *invocation, const CompilePlan *plan, const char *path,
-                          Error *err)
+static bool make_stand_in(Host *host, const Compile *compile, const char *path, Error *err)
 {
-    Arena *arena = invocation->arena;
-    const Job *host = compile_plan_host_pass(plan);
-    const char *empty = path_join(arena, invocation->temp_folder, "empty.o");
-    Strings compile =
-        strings_of(arena, host->path, "-cc1", "-emit-obj", "-o", empty, "-x", "c", "/dev/null");
-    Strings bundle = compile_plan_bundling(invocation, plan, empty, path);
-    ClientRun ignored;
-    return client_run_tool(invocation->session, &compile, false, &ignored, err)
-        && client_run_tool(invocation->session, &bundle, false, &ignored, err);
+    Arena *arena = host->arena;
+    Job empty = { .row = &client_job, .path = compile->host_pass->path };
+    empty.args = strings_of(arena, "-cc1", "-emit-obj", "-o", temp_argument(arena, "empty.o"), "-x",
+                            "c", "/dev/null");
+    Job bundler = *compile->bundler;
+    job_rename_temp(arena, &bundler, compile->host_pass->outputs.items[0], "empty.o");
+    vec_each (arg, &bundler.args)
+        if (text_starts_with(*arg, "-output="))
+            *arg = text_format(arena, "-output=%s", path);
+    RunResult ignored;
+    return host_run_quietly(host, &empty, &ignored, err)
+        && host_run_quietly(host, &bundler, &ignored, err);
 }
 
-bool link_ahead(const Invocation *invocation, const CompilePlan *plan, Error *err)
+bool link_ahead(Host *host, const Compile *compile, Error *err)
 {
-    Session *session = invocation->session;
-    Orders orders = find_links(session, plan);
-    const char *stand_in = path_join(session->arena, invocation->temp_folder, "stand-in.o");
-    if (orders.count && !make_stand_in(invocation, plan, stand_in, err))
+    Session *session = host->session;
+    Orders orders = find_links(session, compile);
+    const char *stand_in = path_join(session->arena, host->invocation->temp_folder, "stand-in.o");
+    if (orders.count && !make_stand_in(host, compile, stand_in, err))
         return false;
     vec_each (order, &orders) {
         order->stand_in = stand_in;

@@ -3,92 +3,87 @@
 #include "daemon/driver/overlap.h"
 
 #include "daemon/driver/dependency_merge.h"
+#include "daemon/driver/dpcpp.h"
 #include "daemon/driver/passes.h"
-#include "daemon/request/client_jobs.h"
 #include "daemon/request/log.h"
 #include "daemon/request/outcome.h"
 
 #include <unistd.h>
 
-/* A pass that writes files of its own is found out only by running it, so that is remembered. */
-static bool run_passes(const Invocation *invocation, const CompilePlan *plan, PassResults *results,
-                       Error *err)
+/* The driver gave its list into a file, so it has left out what it adds for a terminal. */
+static void add_colours(const Invocation *invocation, const Compile *compile)
 {
-    Session *session = invocation->session;
-    const char *args = strings_join(invocation->arena, &invocation->args, "\n");
-    LastCompile last = last_compile_recall(session, plan);
+    const Session *session = invocation->session;
+    if (!(session->request.flags & REQUEST_TERMINAL)
+        || !dpcpp_colours_terminal(&invocation->args, &session->env))
+        return;
+    each_job (pass, compile->passes) {
+        pass->args = strings_from(invocation->arena, pass->args.items);
+        vec_push(invocation->arena, &pass->args, "-fcolor-diagnostics");
+    }
+}
+
+/* A pass that writes files of its own is found out only by running it, so that is remembered. */
+static bool run_passes(Host *host, const Compile *compile, PassResults *results, Error *err)
+{
+    const char *args = strings_join(host->arena, &host->invocation->args, "\n");
+    LastCompile last = last_compile_recall(host->session, compile);
     if (text_equal(last.refused_args, args))
         return decline(err, COUNTER_PASS_SIDE_FILES, "a pass writes files of its own");
-    if (passes_run(invocation, plan, &last, results, err))
+    if (passes_run(host, compile, &last, results, err))
         return true;
     if (err->kind == ERR_DECLINED && err->decline_reason == COUNTER_PASS_SIDE_FILES) {
-        log_line("%s is compiled without overlap: %s", plan->source, err->message);
+        log_line("%s is compiled without overlap: %s", compile->source, err->message);
         last.refused_args = args;
-        last_compile_remember(session, plan, &last);
+        last_compile_remember(host->session, compile, &last);
     }
     return false;
 }
 
-static bool write_dependencies(Session *session, const CompilePlan *plan, const Strings *files,
+static bool write_dependencies(Session *session, const Compile *compile, const Strings *files,
                                Error *err)
 {
-    if (!plan->dependency_file)
+    if (!compile->dependency_file)
         return true;
-    bool wants_empty_rules = strings_contain(&compile_plan_host_pass(plan)->args, "-MP");
+    bool wants_empty_rules = strings_contain(&compile->host_pass->args, "-MP");
     const char *merged = dependencies_merge(session->arena, files, wants_empty_rules);
-    return blob_deliver(session, blob_from_bytes(session, bytes_of(merged)), plan->dependency_file,
-                        0, err);
+    return blob_deliver(session, blob_from_bytes(session, bytes_of(merged)),
+                        compile->dependency_file, 0, err);
 }
 
-static bool bundle(const Invocation *invocation, const CompilePlan *plan, Buffer *transcript,
-                   Error *err)
+static bool bundle(Host *host, const Compile *compile, Buffer *transcript, Error *err)
 {
-    Strings argv = compile_plan_bundling(invocation, plan, NULL, plan->object);
-    ClientRun run;
-    if (!client_run_tool(invocation->session, &argv, false, &run, err))
+    RunResult result;
+    if (!host_run_quietly(host, compile->bundler, &result, err))
         return false;
-    if (run.result.wait_status != 0)
+    if (result.wait_status != 0)
         return decline(err, COUNTER_PASS_UNKNOWN_JOB, "the bundler failed");
-    buffer_add(transcript, run.result.transcript.data, run.result.transcript.size);
+    buffer_add(transcript, result.transcript.data, result.transcript.size);
     return true;
 }
 
-static bool finish(const Invocation *invocation, const CompilePlan *plan, PassResults *results,
-                   Error *err)
+bool overlap_run(Host *host, const Plan *plan, Error *err)
 {
-    Session *session = invocation->session;
-    if (!results->found_errors && !bundle(invocation, plan, &results->transcript, err))
+    Session *session = host->session;
+    if (plan->was_asked_unobserved || plan->has_waiting_wrapper)
+        return decline(err, COUNTER_PASS_WRAPPER, "the driver cannot be followed");
+    Compile compile;
+    if (!compile_find(host->graph, &compile, err))
+        return false;
+    session->journal.output = outcome_tidy_path(session, compile.object);
+    add_colours(host->invocation, &compile);
+    PassResults results;
+    if (!run_passes(host, &compile, &results, err))
+        return false;
+    if (!results.found_errors && !bundle(host, &compile, &results.transcript, err))
         return false;
     session_count(session, COUNTER_COMPILES_RUN, 1);
     session_print(session, STDERR_FILENO, "%s", plan->warnings);
-    session_print_transcript(session, buffer_bytes(&results->transcript));
-    if (results->found_errors) {
-        vec_push(session->arena, &session->reply.spoiled_outputs, plan->object);
+    session_print_transcript(session, buffer_bytes(&results.transcript));
+    if (results.found_errors) {
+        vec_push(session->arena, &session->reply.spoiled_outputs, compile.object);
         return fail(err, ERR_TOOL, "%s", "");
     }
-    last_compile_remember(session, plan, &results->learned);
-    return write_dependencies(session, plan, &results->dependency_files, err);
-}
-
-static bool compile(Invocation *invocation, Error *err)
-{
-    Session *session = invocation->session;
-    if (!session->policy->trusts_client)
-        return decline(err, COUNTER_PASS_NOT_ALLOWED, "a shared daemon runs no compiles");
-    CompilePlan plan;
-    if (!client_temp_folder(session, &invocation->temp_folder, err)
-        || !compile_plan_get(invocation, &plan, err))
-        return false;
-    session->journal.output = outcome_tidy_path(session, plan.object);
-    PassResults results;
-    return run_passes(invocation, &plan, &results, err) && finish(invocation, &plan, &results, err);
-}
-
-bool overlap_compile(Invocation *invocation, Error *err)
-{
-    if (compile(invocation, err))
-        return true;
-    if (err->kind == ERR_DECLINED)
-        err->decline_reason = COUNTER_PASS_NO_DEVICE_LINK;
-    return false;
+    last_compile_remember(session, &compile, &results.learned);
+    return write_dependencies(session, &compile, &results.dependency_files, err);
 }

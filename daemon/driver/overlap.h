@@ -1,8 +1,8 @@
-/* A compile under `compiles = overlap`. */
+/* Runs the graph of a compile with its passes side by side. */
 #pragma once
 
-#include "daemon/driver/invocation.h"
+#include "daemon/driver/host_jobs.h"
+#include "daemon/driver/plan.h"
 
-/* Leaves no record for `explain`. One that is declined counts like any compile that is handed on.
- */
-bool overlap_compile(Invocation *invocation, Error *err);
+/* It has printed nothing when it declines. */
+bool overlap_run(Host *host, const Plan *plan, Error *err);

@@ -19,6 +19,8 @@
 
 enum { USUAL_PEAK_MEMORY = 512 << 20, TEXT_LIMIT = 256 << 20, RETRY_MS = 20 };
 
+#define DEPENDENCIES "headers.d"
+
 typedef enum { PASS_WAITING, PASS_RUNNING, PASS_ENDED } PassState;
 
 typedef struct {
@@ -29,12 +31,12 @@ typedef struct {
 } Pass;
 
 typedef struct {
-    const Invocation *invocation;
+    Host *host;
     Session *session;
     Arena *arena;
-    const CompilePlan *plan;
+    const Compile *compile;
     VEC(Pass) passes;
-    Pass *last_device, *host;
+    Pass *last_device, *host_pass;
     IdleSlots slots;
     uint32_t started;
 
@@ -44,66 +46,49 @@ typedef struct {
     bool is_guessing;  /* which is the guess */
 } Run;
 
+/* A run has its own header, footer and dependency file, so that no other can disturb them. */
 static const char *own_name(const Run *run, const Pass *pass, const char *name)
 {
     return text_format(run->arena, "pass%u-%s", pass->number, name);
 }
 
-static const char *own_path(const Run *run, const Pass *pass, const char *name)
-{
-    return path_join(run->arena, run->invocation->temp_folder, own_name(run, pass, name));
-}
-
-typedef struct {
-    const Run *run;
-    const Pass *pass;
-} Naming;
-
-static const char *path_for(void *context, const char *name)
-{
-    const Naming *naming = context;
-    const Run *run = naming->run;
-    if (text_equal(name, run->plan->header) || text_equal(name, run->plan->footer))
-        return own_path(run, naming->pass, name);
-    return path_join(run->arena, run->invocation->temp_folder, name);
-}
-
-static bool hand_over(Run *run, const char *name, const char *text, Error *err)
-{
-    Blob *blob = blob_from_bytes(run->session, bytes_of(text));
-    return blob_deliver(run->session, blob, own_path(run, run->host, name), WRITE_TEMPORARY, err);
-}
-
-static bool give_host_its_files(Run *run, Error *err)
+static void give_host_pass_its_files(Run *run, Job *job)
 {
     run->is_guessing = !run->real.header;
     run->given = run->is_guessing ? run->guess : run->real;
-    return hand_over(run, run->plan->header, run->given.header, err)
-        && hand_over(run, run->plan->footer, run->given.footer, err);
+    const char *texts[] = { run->given.header, run->given.footer };
+    job->inputs = strings_of(run->arena, own_name(run, run->host_pass, run->compile->header),
+                             own_name(run, run->host_pass, run->compile->footer));
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        Blob *blob = blob_from_bytes(run->session, bytes_of(texts[i]));
+        graph_set_value(run->host->graph, job->inputs.items[i],
+                        value_of_blob(run->arena, blob, ".h"));
+    }
 }
 
 static bool start(Run *run, Pass *pass, Error *err)
 {
     pass->number = run->started++;
     pass->state = PASS_RUNNING;
-    if (pass == run->host && !give_host_its_files(run, err))
-        return false;
-    Strings argv = strings_of(run->arena, pass->job->path);
-    vec_each (arg, &pass->job->args) {
-        if (text_equal(argv.items[argv.count - 1], "-dependency-file"))
-            vec_push(run->arena, &argv, own_path(run, pass, "headers.d"));
-        else
-            vec_push(run->arena, &argv,
-                     arg_with_temps_named(run->arena, *arg, path_for, &(Naming){ run, pass }));
-    }
-    return client_start_job(run->session, &argv, err);
+    Job job = *pass->job;
+    job_rename_temp(run->arena, &job, run->compile->header,
+                    own_name(run, pass, run->compile->header));
+    job_rename_temp(run->arena, &job, run->compile->footer,
+                    own_name(run, pass, run->compile->footer));
+    const char **dependency_file = job_value_after(&job, "-dependency-file");
+    if (dependency_file)
+        *dependency_file = temp_argument(run->arena, own_name(run, pass, DEPENDENCIES));
+    if (pass == run->host_pass)
+        give_host_pass_its_files(run, &job);
+    Strings argv;
+    return host_begin(run->host, &job, &argv, err) && client_start_job(run->session, &argv, err);
 }
 
 static Pass *next_ready(const Run *run)
 {
     bool host_has_files = run->real.header || run->guess.header;
     vec_each (pass, &run->passes)
-        if (pass->state == PASS_WAITING && (pass != run->host || host_has_files))
+        if (pass->state == PASS_WAITING && (pass != run->host_pass || host_has_files))
             return pass;
     return NULL;
 }
@@ -130,15 +115,15 @@ static bool start_ready_passes(Run *run, Error *err)
 
 static bool take_back_host_pass(Run *run, Error *err)
 {
-    bool was_running = run->host->state == PASS_RUNNING;
-    run->host->state = PASS_WAITING;
+    bool was_running = run->host_pass->state == PASS_RUNNING;
+    run->host_pass->state = PASS_WAITING;
     if (run->is_guessing)
         session_count(run->session, COUNTER_GUESSES_DROPPED, 1);
     run->is_guessing = false;
     run->guess = (Integration){ 0 };
     if (!was_running)
         return true;
-    return client_stop_job(run->session, run->host->number, err);
+    return client_stop_job(run->session, run->host_pass->number, err);
 }
 
 typedef struct {
@@ -161,26 +146,28 @@ static bool add_text(void *context, size_t index, int fd, int error, Error *err)
 
 static bool read_own_file(Run *run, const Pass *pass, const char *name, Strings *texts, Error *err)
 {
-    Strings paths = strings_of(run->arena, own_path(run, pass, name));
+    const char *folder = run->host->invocation->temp_folder;
+    Strings paths =
+        strings_of(run->arena, path_join(run->arena, folder, own_name(run, pass, name)));
     return client_files_visit(run->session, &paths, add_text, &(Reading){ run->arena, texts }, err);
 }
 
 static bool check_against_real_files(Run *run, Error *err)
 {
     Strings texts = { 0 };
-    if (!read_own_file(run, run->last_device, run->plan->header, &texts, err))
+    if (!read_own_file(run, run->last_device, run->compile->header, &texts, err))
         return false;
     /* A pass creates both files as it starts. Later it writes the footer, and then the header. */
     if (!*texts.items[0] && run->last_device->state == PASS_RUNNING)
         return true;
-    if (!read_own_file(run, run->last_device, run->plan->footer, &texts, err))
+    if (!read_own_file(run, run->last_device, run->compile->footer, &texts, err))
         return false;
     run->real = (Integration){ texts.items[0], texts.items[1] };
-    if (run->host->state == PASS_WAITING)
+    if (run->host_pass->state == PASS_WAITING)
         return true;
     Integration wanted = run->real;
     if (run->is_guessing)
-        wanted = integration_as_seen(run->arena, run->plan, wanted);
+        wanted = integration_as_seen(run->arena, run->compile, wanted);
     return integration_equal(run->given, wanted) || take_back_host_pass(run, err);
 }
 
@@ -216,7 +203,7 @@ static bool end_pass(Run *run, Pass *pass, const ClientRun *ended, Error *err)
     pass->state = PASS_ENDED;
     pass->result = ended->result;
     bool has_failed = pass->result.wait_status != 0;
-    if (has_failed && pass == run->host && run->is_guessing)
+    if (has_failed && pass == run->host_pass && run->is_guessing)
         return take_back_host_pass(run, err);
     if (!check_conduct(run->arena, ended, err))
         return false;
@@ -235,7 +222,7 @@ static bool take_news(Run *run, Error *err)
             return false;
     const Pass *writer = run->last_device;
     if (writer->state != PASS_RUNNING
-        || !strings_contain(&news.written, own_name(run, writer, run->plan->header)))
+        || !strings_contain(&news.written, own_name(run, writer, run->compile->header)))
         return true;
     return check_against_real_files(run, err);
 }
@@ -258,9 +245,9 @@ static bool run_until_decided(Run *run, Error *err)
             return true;
         if (!start_ready_passes(run, err))
             return false;
-        if (unfinished == run->host && !has_offered_links) {
+        if (unfinished == run->host_pass && !has_offered_links) {
             has_offered_links = true;
-            if (idle_slots_are_plenty(&run->slots) && !link_ahead(run->invocation, run->plan, err))
+            if (idle_slots_are_plenty(&run->slots) && !link_ahead(run->host, run->compile, err))
                 return false;
         }
         if (!take_news(run, err))
@@ -280,32 +267,28 @@ static bool collect_results(Run *run, PassResults *results, Error *err)
             return true;
         if (result->peak_memory > results->learned.peak_memory)
             results->learned.peak_memory = result->peak_memory;
-        if (run->plan->dependency_file
-            && !read_own_file(run, pass, "headers.d", &results->dependency_files, err))
+        if (run->compile->dependency_file
+            && !read_own_file(run, pass, DEPENDENCIES, &results->dependency_files, err))
             return false;
     }
     session_count(run->session, COUNTER_GUESSES_KEPT, run->is_guessing);
     return true;
 }
 
-bool passes_run(const Invocation *invocation, const CompilePlan *plan, const LastCompile *last,
-                PassResults *results, Error *err)
+bool passes_run(Host *host, const Compile *compile, const LastCompile *last, PassResults *results,
+                Error *err)
 {
-    Run run = { .invocation = invocation,
-                .session = invocation->session,
-                .arena = invocation->arena,
-                .plan = plan };
-    run.passes.count = plan->passes.count;
-    run.passes.items = arena_array(run.arena, Pass, run.passes.count);
-    for (size_t i = 0; i < run.passes.count; i++)
-        run.passes.items[i].job = &plan->passes.items[i];
-    run.host = &run.passes.items[run.passes.count - 1];
-    run.last_device = run.host - 1;
+    Run run = { .host = host, .session = host->session, .arena = host->arena, .compile = compile };
+    each_job (job, compile->passes)
+        vec_push(run.arena, &run.passes, (Pass){ .job = job });
+    run.host_pass = &run.passes.items[run.passes.count - 1];
+    run.last_device = run.host_pass - 1;
     if (last->files.header)
-        run.guess = integration_as_seen(run.arena, plan, last->files);
+        run.guess = integration_as_seen(run.arena, compile, last->files);
     uint64_t memory = last->peak_memory ? last->peak_memory : USUAL_PEAK_MEMORY;
-    bool ok = idle_slots_begin(&run.slots, run.session, plan->source, memory, run.passes.count, err)
-           && run_until_decided(&run, err);
+    bool ok =
+        idle_slots_begin(&run.slots, run.session, compile->source, memory, run.passes.count, err)
+        && run_until_decided(&run, err);
     idle_slots_shrink(&run.slots, 0, false);
     return ok && collect_results(&run, results, err);
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "daemon/driver/guess.h"
+#include "daemon/driver/host_jobs.h"
 
 typedef struct {
     Buffer transcript;        /* in the driver's order, up to the first pass that found errors */
     bool found_errors;        /* if not, the rest is set, and each pass's output is in the client */
-    Strings dependency_files; /* the text of each pass's, if the plan has any */
+    Strings dependency_files; /* the text of each pass's, if the compile has any */
     LastCompile learned;
 } PassResults;
 
 /* Writes nothing of the user's. Declines with COUNTER_PASS_SIDE_FILES if a pass would have. */
-bool passes_run(const Invocation *invocation, const CompilePlan *plan, const LastCompile *last,
-                PassResults *results, Error *err);
+bool passes_run(Host *host, const Compile *compile, const LastCompile *last, PassResults *results,
+                Error *err);

@@ -164,19 +164,25 @@ static bool take_jobs(Planner *planner, const Answer *answer, Error *err)
 {
     planner->plan->warnings = answer->list.warnings;
     planner->plan->has_waiting_wrapper = answer->has_waiting_wrapper;
-    return jobs_from_list(planner->arena, &answer->list, planner->session->policy,
-                          &planner->plan->jobs, err);
+    Jobs *jobs = &planner->plan->jobs;
+    if (!jobs_from_list(planner->arena, &answer->list, planner->session->policy, jobs, err))
+        return false;
+    if (!planner->invocation->is_compile && !jobs_have_device_link(jobs))
+        return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "no device link");
+    return true;
 }
 
 static bool ask(Planner *planner, const Digest *key, Answer *answer, Error *err)
 {
     session_count(planner->session, COUNTER_PLANS_ASKED, 1);
-    speculation_begin(planner->speculation, planner->invocation);
+    if (!planner->invocation->is_compile)
+        speculation_begin(planner->speculation, planner->invocation);
     /* They may change while we ask. */
     *planner->bundles = bundles_create(planner->session);
     Probe probe;
     if (!probe_driver(planner->invocation, &probe, err))
         return false;
+    planner->plan->was_asked_unobserved = !probe.is_observed;
     *answer = (Answer){ .list = probe.list,
                         .env_changes = probe.env_changes,
                         .has_waiting_wrapper = probe.has_waiting_wrapper };

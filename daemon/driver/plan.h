@@ -7,11 +7,13 @@
 
 typedef struct {
     Jobs jobs;
-    const char *warnings;     /* the driver's own */
-    bool has_waiting_wrapper; /* what it does when the driver fails, we have not seen */
+    const char *warnings;      /* the driver's own */
+    bool has_waiting_wrapper;  /* what it does when the driver fails, we have not seen */
+    bool was_asked_unobserved; /* so no job in the client can be observed either */
 } Plan;
 
-/* Remembered, if all that decided it is unchanged, or else asked for, with the speculation begun
- * meanwhile. The session's environment is then the one that the driver would give its jobs. */
+/* Remembered, if all that decided it is unchanged, or else asked for, with a link's speculation
+ * begun meanwhile. The session's environment is then the one that the driver would give its jobs.
+ */
 bool plan_get(const Invocation *invocation, Bundles *bundles, Speculation *speculation, Plan *plan,
               Error *err);

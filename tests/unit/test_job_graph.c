@@ -299,12 +299,14 @@ static void a_job_with_a_file_too_many_is_declined(void **state)
                     COUNTER_PASS_SIDE_FILES, "/usr/bin/ld writes other files");
 }
 
-static void a_host_link_alone_is_declined(void **state)
+static void a_host_link_alone_is_no_device_link(void **state)
 {
     (void)state;
     LOCAL_ARENA(arena);
-    assert_declined(arena, " \"/usr/bin/ld\" \"-o\" \"app\" \"a.o\"\n", COUNTER_PASS_NO_DEVICE_LINK,
-                    "no device link");
+    Jobs jobs = { 0 };
+    Error err;
+    assert_true(build(arena, " \"/usr/bin/ld\" \"-o\" \"app\" \"a.o\"\n", &jobs, &err));
+    assert_false(jobs_have_device_link(&jobs));
 }
 
 static void only_a_named_way_of_splitting_counts_as_splitting(void **state)
@@ -342,7 +344,7 @@ int main(void)
         cmocka_unit_test(an_unknown_tool_is_declined_by_name),
         cmocka_unit_test(an_unknown_use_of_llvm_foreach_is_declined),
         cmocka_unit_test(a_job_with_a_file_too_many_is_declined),
-        cmocka_unit_test(a_host_link_alone_is_declined),
+        cmocka_unit_test(a_host_link_alone_is_no_device_link),
         cmocka_unit_test(only_a_named_way_of_splitting_counts_as_splitting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
