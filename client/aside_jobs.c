@@ -70,7 +70,8 @@ bool aside_job_start(Spawn spawn, const char *folder, Error *err)
         return false;
     spawn.isolated = true;
     spawn.dies_with_thread = true;
-    spawn.fds[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    /* An event cannot be opened by a path, so a job that wants /dev/stdin fails, and says so. */
+    spawn.fds[STDIN_FILENO] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     spawn.fds[OBSERVATION_FD] = fd_from_bytes(bytes_of(""));
     AsideJob *job = arena_new(arena, AsideJob);
     *job = (AsideJob){ .number = (uint32_t)jobs.count,

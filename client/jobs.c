@@ -49,10 +49,10 @@ static Strings command_for(const Client *client, const JobOrder *order)
         strings_append(arena, &command, &order->words);
         strings_append(arena, &command, &rest);
     }
-    if (order->flags & RUN_OBSERVED)
-        return observed_command(arena, &command, &(Fence){ .writable = order->writable },
-                                OBSERVE_IF_POSSIBLE);
-    return command;
+    if (!(order->flags & RUN_OBSERVED))
+        return command;
+    ObserveMode mode = order->flags & RUN_ASIDE ? OBSERVE_EFFECTS : OBSERVE_IF_POSSIBLE;
+    return observed_command(arena, &command, &(Fence){ .writable = order->writable }, mode);
 }
 
 static bool run_in_view(Spawn spawn, RunResult *result, Error *err)

@@ -109,8 +109,39 @@ typedef struct sock_filter Instruction;
 #define ONLY_UNLESS(test, value, count)                                                            \
     (Instruction) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, count, 0)
 
-bool calls_install_filter(void)
+/* A program that checks its own writes also hears of a failed close. */
+static bool may_have_effect(const Call *call)
 {
+    if (call->kind == CALL_LOOKS)
+        return call->look == LOOK_WRITE || call->look == LOOK_PROGRAM;
+    return call->kind != CALL_LISTS && call->kind != CALL_ASKS_FOLDER && call->number != SYS_close;
+}
+
+enum { LONGEST_RULE = 5 };
+
+/* Returns the end of the rule. */
+static Instruction *add_rule(Instruction *next, const Call *call, Filter which)
+{
+    Instruction stop = RETURN(SECCOMP_RET_TRACE | (unsigned)(call - calls));
+    if (which == FILTER_EFFECTS && !may_have_effect(call))
+        return next;
+    if (which == FILTER_EFFECTS && call->kind == CALL_OPENS) {
+        *next++ = ONLY_IF(BPF_JEQ, (unsigned)call->number, LONGEST_RULE - 1);
+        *next++ = call->is_at ? LOAD(args[2]) : LOAD(args[1]);
+        *next++ = ONLY_IF(BPF_JSET, O_ACCMODE | O_CREAT | O_TRUNC, 1);
+        *next++ = stop;
+        *next++ = RETURN(SECCOMP_RET_ALLOW);
+        return next;
+    }
+    *next++ = ONLY_IF(BPF_JEQ, (unsigned)call->number, 1);
+    *next++ = stop;
+    return next;
+}
+
+bool calls_install_filter(Filter which)
+{
+    if (which == FILTER_LATER)
+        return true;
     enum { STOP_AS_UNKNOWN = SECCOMP_RET_TRACE | COUNT_OF(calls) };
     const Instruction start[] = {
         LOAD(arch),
@@ -126,15 +157,13 @@ bool calls_install_filter(void)
         RETURN(SECCOMP_RET_ALLOW),
         LOAD(nr),
     };
-    Instruction filter[COUNT_OF(start) + 2 * COUNT_OF(calls) + 1];
+    Instruction filter[COUNT_OF(start) + LONGEST_RULE * COUNT_OF(calls) + 1];
     memcpy(filter, start, sizeof start);
     Instruction *next = filter + COUNT_OF(start);
-    for (unsigned i = 0; i < COUNT_OF(calls); i++) {
-        *next++ = ONLY_IF(BPF_JEQ, (unsigned)calls[i].number, 1);
-        *next++ = RETURN(SECCOMP_RET_TRACE | i);
-    }
-    *next = RETURN(SECCOMP_RET_ALLOW);
-    struct sock_fprog program = { COUNT_OF(filter), filter };
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        next = add_rule(next, &calls[i], which);
+    *next++ = RETURN(SECCOMP_RET_ALLOW);
+    struct sock_fprog program = { (unsigned short)(next - filter), filter };
     /* Without the second, some kernels slow the program down with guards meant for sandboxes. */
     enum { EVERY_THREAD = 1, KEEP_SPECULATION = 4 };
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)

@@ -29,8 +29,14 @@ typedef struct {
     bool is_at;
 } Call;
 
+typedef enum {
+    FILTER_ALL,
+    FILTER_EFFECTS, /* leaves out the calls that only read */
+    FILTER_LATER,   /* none yet: the hook installs one */
+} Filter;
+
 /* Stops this process and its children at those calls, for their tracer. It cannot be undone. */
-bool calls_install_filter(void);
+bool calls_install_filter(Filter which);
 /* Whether it is a form of stat that does not follow a last link. */
 bool call_sees_link(const Call *call, const uint64_t *args);
 /* The row for the number that the filter gives the tracer. */

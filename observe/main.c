@@ -31,6 +31,8 @@ static bool parse_options(Arena *arena, const Strings *args, Options *options)
             options->mode = OBSERVE_OR_SKIP;
         } else if (text_equal(*arg, "--once-loaded")) {
             options->mode = OBSERVE_ONCE_LOADED;
+        } else if (text_equal(*arg, "--effects")) {
+            options->mode = OBSERVE_EFFECTS;
         } else {
             options->command = strings_tail(args, (size_t)(arg - args->items) + 1);
             return text_equal(*arg, "--") && options->command.count;
@@ -78,9 +80,12 @@ int main(int argc, char **argv)
     Recorder recorder = recorder_create(arena, options.fence);
     int wait_status;
     bool hook_filters = log && options.mode == OBSERVE_ONCE_LOADED;
-    if (hook_filters)
+    Filter filter = options.mode == OBSERVE_EFFECTS ? FILTER_EFFECTS : FILTER_ALL;
+    if (hook_filters) {
         log->filter_is_wanted = true;
-    if (tracer_run(&options.command, !hook_filters, &recorder, &wait_status)) {
+        filter = FILTER_LATER;
+    }
+    if (tracer_run(&options.command, filter, &recorder, &wait_status)) {
         if (!hook_filters || !log->filter_is_wanted)
             report(&recorder, log);
         end_like(wait_status);

@@ -176,14 +176,14 @@ static bool await_ready(int line)
     return TEMP_FAILURE_RETRY(read(line, &byte, 1)) == 1;
 }
 
-static _Noreturn void start_when_traced(const Strings *command, bool with_filter, int line)
+static _Noreturn void start_when_traced(const Strings *command, Filter filter, int line)
 {
-    if (await_ready(line) && (!with_filter || calls_install_filter()) && signal_ready(line))
+    if (await_ready(line) && calls_install_filter(filter) && signal_ready(line))
         become_command(command);
     _exit(1);
 }
 
-bool tracer_run(const Strings *command, bool with_filter, Recorder *recorder, int *wait_status)
+bool tracer_run(const Strings *command, Filter filter, Recorder *recorder, int *wait_status)
 {
     const long options = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC
                        | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE
@@ -195,7 +195,7 @@ bool tracer_run(const Strings *command, bool with_filter, Recorder *recorder, in
     pid_t child = fork();
     if (child == 0) {
         close(line);
-        start_when_traced(command, with_filter, ends[1]);
+        start_when_traced(command, filter, ends[1]);
     }
     close(ends[1]);
     if (child < 0)

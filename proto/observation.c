@@ -80,8 +80,11 @@ Strings observed_command(Arena *arena, const Strings *command, const Fence *fenc
         vec_push(arena, &words, text_format(arena, "--writable=%s", *prefix));
     if (fence->users_folder)
         vec_push(arena, &words, text_format(arena, "--users-folder=%s", fence->users_folder));
-    if (mode != OBSERVE_IF_POSSIBLE)
-        vec_push(arena, &words, mode == OBSERVE_OR_SKIP ? "--or-skip" : "--once-loaded");
+    static const char *const flags[] = { [OBSERVE_OR_SKIP] = "--or-skip",
+                                         [OBSERVE_ONCE_LOADED] = "--once-loaded",
+                                         [OBSERVE_EFFECTS] = "--effects" };
+    if (flags[mode])
+        vec_push(arena, &words, flags[mode]);
     vec_push(arena, &words, "--");
     strings_append(arena, &words, command);
     return words;

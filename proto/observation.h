@@ -58,6 +58,8 @@ typedef enum {
     /* The same, but leaves out the dynamic loader's search for the command's libraries. That is
      * four fifths of a short job's calls, and is the same each time that one program starts. */
     OBSERVE_ONCE_LOADED,
+    /* Like OBSERVE_OR_SKIP, but blind to reading, which is most of what a compiler's calls do. */
+    OBSERVE_EFFECTS,
 } ObserveMode;
 
 /* The command line that runs `command` under syclink-observe, which ends as the command does. */

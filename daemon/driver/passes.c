@@ -171,10 +171,17 @@ static bool check_against_real_files(Run *run, Error *err)
     return integration_equal(run->given, wanted) || take_back_host_pass(run, err);
 }
 
-/* An error with no place in a file may come from how we have run the pass. */
+/* An error with no place in a file may come from how we have run the pass. So may one about a
+ * descriptor, since a pass has none of the user's. */
 static bool blames_source(Arena *arena, Bytes transcript)
 {
-    Strings lines = text_split(arena, transcript_text(arena, transcript, 0), "\n");
+    static const char *const of_descriptor[] = { "/dev/std", "/dev/fd/", "/proc/self/fd/",
+                                                 "cannot open file" };
+    const char *text = transcript_text(arena, transcript, 0);
+    for (size_t i = 0; i < COUNT_OF(of_descriptor); i++)
+        if (strstr(text, of_descriptor[i]))
+            return false;
+    Strings lines = text_split(arena, text, "\n");
     vec_each (line, &lines)
         if (fnmatch("*:[0-9]*: *error: *", *line, 0) == 0)
             return true;
@@ -184,14 +191,10 @@ static bool blames_source(Arena *arena, Bytes transcript)
 /* The driver would have done otherwise with this pass, so the whole compile is left to it. */
 static bool check_conduct(Arena *arena, const ClientRun *ended, Error *err)
 {
-    static const char *const descriptors[] = { "/dev/std*", "/dev/fd/*", "/proc/self/fd/*", NULL };
     if (!ended->is_observed || *ended->seen.failed_write || *ended->seen.blind_spot)
         return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass could not be followed");
     if (*ended->seen.trespass)
         return decline(err, COUNTER_PASS_SIDE_FILES, "a pass writes %s", ended->seen.trespass);
-    vec_each (sight, &ended->seen.sights)
-        if (sight->look == LOOK_CONTENT && text_matches_any(sight->path, descriptors))
-            return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass reads %s", sight->path);
     int status = process_exit_code(ended->result.wait_status);
     if (status > 1 || (status == 1 && !blames_source(arena, ended->result.transcript)))
         return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass failed, and not for its source");

@@ -38,8 +38,8 @@ bool client_run_tool(Session *session, const Strings *argv, bool observe, Client
                      Error *err);
 
 /* These are for a client with REQUEST_COMPILE, which can run several jobs aside from the
- * conversation. They are numbered from 0 as they start. Each is observed, and is killed before it
- * writes outside the temporary folder. */
+ * conversation. They are numbered from 0 as they start. Each has its effects observed, and is
+ * killed before it writes outside the temporary folder. */
 bool client_start_job(Session *session, const Strings *argv, Error *err);
 /* There is no news of it afterwards. */
 bool client_stop_job(Session *session, uint32_t number, Error *err);

@@ -116,7 +116,7 @@ __attribute__((constructor)) static void hook(void)
 {
     if (!shared_log)
         open_log();
-    if (shared_log && shared_log->filter_is_wanted && calls_install_filter())
+    if (shared_log && shared_log->filter_is_wanted && calls_install_filter(FILTER_ALL))
         shared_log->filter_is_wanted = false;
     /* Another preloaded getenv would come next, and must keep its say. */
     char *next = dlsym(RTLD_NEXT, "getenv");
