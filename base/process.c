@@ -19,9 +19,13 @@
 
 enum { CHILD_FDS = 4, TRANSCRIPT_LIMIT = 64 << 20, STOP_GRACE_MS = 2000 };
 
-static void isolate(int first_unwanted_fd)
+static bool has_own_group(const Spawn *spawn)
 {
-    setpgid(0, 0);
+    return spawn->isolated && !spawn->stays_in_group;
+}
+
+static void close_on_exec_from(int first_unwanted_fd)
+{
     if (system_close_on_exec_from(first_unwanted_fd) != 0)
         for (int fd = first_unwanted_fd; fd < 4096; fd++)
             fcntl(fd, F_SETFD, FD_CLOEXEC);
@@ -45,7 +49,8 @@ static void become_child(const Spawn *spawn, pid_t parent, const sigset_t *paren
 {
     sigset_t none;
     sigemptyset(&none);
-    reset_signals(spawn->isolated, spawn->isolated ? &none : parents_mask);
+    /* In our group, it must ignore what we do, as under nohup. */
+    reset_signals(has_own_group(spawn), spawn->isolated ? &none : parents_mask);
     int moved[CHILD_FDS] = { -1, -1, -1, -1 };
     /* Out of the way first, since one's place may be where another is now. */
     for (int i = 0; i < CHILD_FDS; i++) {
@@ -58,8 +63,10 @@ static void become_child(const Spawn *spawn, pid_t parent, const sigset_t *paren
     for (int i = 0; i < CHILD_FDS; i++)
         if (moved[i] >= 0 && dup2(moved[i], i) < 0)
             return;
+    if (has_own_group(spawn))
+        setpgid(0, 0);
     if (spawn->isolated)
-        isolate(spawn->fds[3] < 0 ? 3 : 4);
+        close_on_exec_from(spawn->fds[3] < 0 ? 3 : 4);
     if (spawn->dies_with_thread && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
         return;
     if (spawn->directory && chdir(spawn->directory) != 0)
@@ -255,7 +262,7 @@ static bool capture(Spawn *spawn, int stream, struct pollfd *watch, int *write_e
 
 static void reap(const Spawn *spawn, pid_t pid, RunEnd end, RunResult *result)
 {
-    pid_t everyone = spawn->isolated ? -pid : pid;
+    pid_t everyone = has_own_group(spawn) ? -pid : pid;
     if (end == RUN_ENDED) {
         siginfo_t info;
         TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT));

@@ -13,6 +13,7 @@ typedef struct {
     const char *directory; /* NULL: ours */
     int fds[4];            /* the child's descriptors 0 to 3; -1 leaves one as it is */
     bool isolated;         /* own process group, default signals, no other descriptors */
+    bool stays_in_group;   /* though it is isolated, so that the terminal's signals reach it */
     bool dies_with_thread; /* killed if the calling thread ends first */
 } Spawn;
 

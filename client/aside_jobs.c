@@ -69,6 +69,7 @@ bool aside_job_start(Spawn spawn, const char *folder, Error *err)
     if (!arena && !begin(folder, err))
         return false;
     spawn.isolated = true;
+    spawn.stays_in_group = true;
     spawn.dies_with_thread = true;
     /* An event cannot be opened by a path, so a job that wants /dev/stdin fails, and says so. */
     spawn.fds[STDIN_FILENO] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

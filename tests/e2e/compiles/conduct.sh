@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Messages, dependency files, compiler caches and Ctrl-C, and the compiles that are handed on.
+# Messages, dependency files, compiler caches, Ctrl-Z and Ctrl-C, and the compiles that are handed on.
 # shellcheck source=tests/compiles.sh
 . "$(dirname "$0")/../../compiles.sh"
 touch 'for device.h' for-cpu.h for-host.h
@@ -80,12 +80,19 @@ SYCLINK_DIR=/dev/null/none compiles_as_plain
 
 is_compiling() { pgrep -f "cc1 .*$TMPDIR/syclink-"; }
 has_stopped() { ! is_compiling; }
+states() { ps -o state= -p "$(is_compiling | paste -sd,)" | sort -u | xargs; }
+is_suspended() { [[ $(states) =~ ^[Tt\ ]+$ ]]; }
+is_awake() { [[ $(states) =~ ^[RS\ ]+$ ]]; }
 hold device >k.cpp
 rm k.o
 set -m
 syclink icpx -fsycl -c k.cpp &
 set +m
 eventually is_compiling
+kill -TSTP -- -$!
+eventually is_suspended
+kill -CONT -- -$!
+eventually is_awake
 kill -INT -- -$!
 expect_status 130 wait $!
 eventually has_stopped
