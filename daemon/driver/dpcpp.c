@@ -148,6 +148,27 @@ const char *dpcpp_linker_script(const Strings *args)
     return has_huge_code ? huge_code_script : NULL;
 }
 
+const char *dpcpp_with_colours(Arena *arena, const char *messages)
+{
+    static const struct {
+        const char *level, *colour;
+    } levels[] = { { "warning: ", "35" }, { "remark: ", "34" } };
+    Buffer coloured = { .arena = arena };
+    Strings lines = text_split(arena, messages, "\n");
+    vec_each (line, &lines) {
+        const char *space = strchr(*line, ' '), *rest = *line;
+        for (size_t i = 0; space && i < COUNT_OF(levels); i++) {
+            const char *text = text_after(space + 1, levels[i].level);
+            if (text)
+                rest = text_format(arena, "%.*s \033[0;1;%sm%s\033[0m\033[1m%s\033[0m",
+                                   (int)(space - *line), *line, levels[i].colour, levels[i].level,
+                                   text);
+        }
+        buffer_printf(&coloured, "%s\n", rest);
+    }
+    return buffer_text(&coloured);
+}
+
 bool dpcpp_colours_terminal(const Strings *args, const Strings *env)
 {
     static const char *const refusals[] = { "-fno-color-diagnostics", "-fno-diagnostics-color",

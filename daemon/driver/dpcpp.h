@@ -33,3 +33,5 @@ bool dpcpp_links_each_file_alone(const Strings *args);
 const char *dpcpp_linker_script(const Strings *args);
 /* Whether the driver, printing to a terminal, has its jobs colour their messages. */
 bool dpcpp_colours_terminal(const Strings *args, const Strings *env);
+/* The driver's own messages as it would print them on a terminal. */
+const char *dpcpp_with_colours(Arena *arena, const char *messages);

@@ -11,12 +11,13 @@
 #include <unistd.h>
 
 /* The driver gave its list into a file, so it has left out what it adds for a terminal. */
-static void add_colours(const Invocation *invocation, const Compile *compile)
+static void add_colours(const Invocation *invocation, const Compile *compile, const char **warnings)
 {
     const Session *session = invocation->session;
     if (!(session->request.flags & REQUEST_TERMINAL)
         || !dpcpp_colours_terminal(&invocation->args, &session->env))
         return;
+    *warnings = dpcpp_with_colours(invocation->arena, *warnings);
     each_job (pass, compile->passes) {
         pass->args = strings_from(invocation->arena, pass->args.items);
         vec_push(invocation->arena, &pass->args, "-fcolor-diagnostics");
@@ -71,14 +72,15 @@ bool overlap_run(Host *host, const Plan *plan, Error *err)
     if (!compile_find(host->graph, &compile, err))
         return false;
     session->journal.output = outcome_tidy_path(session, compile.object);
-    add_colours(host->invocation, &compile);
+    const char *warnings = plan->warnings;
+    add_colours(host->invocation, &compile, &warnings);
     PassResults results;
     if (!run_passes(host, &compile, &results, err))
         return false;
     if (!results.found_errors && !bundle(host, &compile, &results.transcript, err))
         return false;
     session_count(session, COUNTER_COMPILES_RUN, 1);
-    session_print(session, STDERR_FILENO, "%s", plan->warnings);
+    session_print(session, STDERR_FILENO, "%s", warnings);
     session_print_transcript(session, buffer_bytes(&results.transcript));
     if (results.found_errors) {
         vec_push(session->arena, &session->reply.spoiled_outputs, compile.object);

@@ -39,8 +39,9 @@ for header in 'for device.h' for-cpu.h for-host.h; do
 done
 
 on_terminal() { TERM=xterm script -qec "$*" /dev/null; }
-on_terminal icpx -fsycl -c k.cpp >plain-screen
-on_terminal syclink icpx -fsycl -c k.cpp >screen
+# These flags bring a remark and a warning of the driver's own.
+on_terminal icpx -fsycl -c k.cpp -g -lm >plain-screen
+on_terminal syclink icpx -fsycl -c k.cpp -g -lm >screen
 expect_in screen $'\e['
 cmp plain-screen screen
 expect_counts compiles_run=1
