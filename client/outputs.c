@@ -103,6 +103,26 @@ static bool begin_output(Outputs *outputs, const char *path, int *part, off_t si
     return append(output, *part, size, flags, err);
 }
 
+static bool commit(const Output *output)
+{
+    if (output->temporary)
+        return rename(output->temporary, output->path) == 0;
+    if (text_equal(output->path, "-") || text_equal(output->path, "/dev/stdout"))
+        return fd_copy(output->content, STDOUT_FILENO);
+    AUTO_CLOSE int fd = open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    return fd >= 0 && fd_copy(output->content, fd);
+}
+
+static bool commit_last(Outputs *outputs, Error *err)
+{
+    Output *output = &outputs->staged.items[outputs->staged.count - 1];
+    if (!commit(output))
+        return fail_write(output->path, err);
+    fd_close(&output->content);
+    outputs->staged.count--;
+    return true;
+}
+
 bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
 {
     Reader in = frame_reader(write_message);
@@ -118,17 +138,9 @@ bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
         return write_temporary(outputs->arena, *part, path, flags, err);
     if (continues)
         return append(unfinished, *part, size, flags, err);
-    return begin_output(outputs, path, part, size, flags, err);
-}
-
-static bool commit(const Output *output)
-{
-    if (output->temporary)
-        return rename(output->temporary, output->path) == 0;
-    if (text_equal(output->path, "-") || text_equal(output->path, "/dev/stdout"))
-        return fd_copy(output->content, STDOUT_FILENO);
-    AUTO_CLOSE int fd = open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-    return fd >= 0 && fd_copy(output->content, fd);
+    if (!begin_output(outputs, path, part, size, flags, err))
+        return false;
+    return !(flags & WRITE_EVEN_ON_FAILURE) || commit_last(outputs, err);
 }
 
 bool outputs_commit(Outputs *outputs, Error *err)

@@ -40,6 +40,7 @@ enum {
     WRITE_OWN_COPY = 4,
     WRITE_MORE_FOLLOWS = 8,
     WRITE_CONTINUES = 16,
+    WRITE_EVEN_ON_FAILURE = 32,
 };
 enum {
     REQUEST_PROGRESS = 1,

@@ -46,10 +46,14 @@ static bool write_dependencies(Session *session, const Compile *compile, const S
 {
     if (!compile->dependency_file)
         return true;
+    if (!files->count) {
+        vec_push(session->arena, &session->reply.spoiled_outputs, compile->dependency_file);
+        return true;
+    }
     bool wants_empty_rules = strings_contain(&compile->host_pass->args, "-MP");
     const char *merged = dependencies_merge(session->arena, files, wants_empty_rules);
     return blob_deliver(session, blob_from_bytes(session, bytes_of(merged)),
-                        compile->dependency_file, 0, err);
+                        compile->dependency_file, WRITE_EVEN_ON_FAILURE, err);
 }
 
 static bool bundle(Host *host, const Compile *compile, Buffer *transcript, Error *err)
@@ -79,6 +83,8 @@ bool overlap_run(Host *host, const Plan *plan, Error *err)
         return false;
     if (!results.found_errors && !bundle(host, &compile, &results.transcript, err))
         return false;
+    if (!write_dependencies(session, &compile, &results.dependency_files, err))
+        return false;
     session_count(session, COUNTER_COMPILES_RUN, 1);
     session_print(session, STDERR_FILENO, "%s", warnings);
     session_print_transcript(session, buffer_bytes(&results.transcript));
@@ -87,5 +93,5 @@ bool overlap_run(Host *host, const Plan *plan, Error *err)
         return fail(err, ERR_TOOL, "%s", "");
     }
     last_compile_remember(session, &compile, &results.learned);
-    return write_dependencies(session, &compile, &results.dependency_files, err);
+    return true;
 }

@@ -266,8 +266,13 @@ static bool collect_results(Run *run, PassResults *results, Error *err)
         const RunResult *result = &pass->result;
         buffer_add(&results->transcript, result->transcript.data, result->transcript.size);
         results->found_errors = result->wait_status != 0;
-        if (results->found_errors)
+        if (results->found_errors) {
+            /* A pass that misses a header leaves no dependency file. */
+            Error missing;
+            if (!read_own_file(run, pass, DEPENDENCIES, &results->dependency_files, &missing))
+                results->dependency_files.count = 0;
             return true;
+        }
         if (result->peak_memory > results->learned.peak_memory)
             results->learned.peak_memory = result->peak_memory;
         if (run->compile->dependency_file

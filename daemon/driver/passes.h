@@ -5,9 +5,9 @@
 #include "daemon/driver/host_jobs.h"
 
 typedef struct {
-    Buffer transcript;        /* in the driver's order, up to the first pass that found errors */
-    bool found_errors;        /* if not, the rest is set, and each pass's output is in the client */
-    Strings dependency_files; /* the text of each pass's, if the compile has any */
+    Buffer transcript; /* in the driver's order, up to the first pass that found errors */
+    bool found_errors; /* if not, `learned` is set, and each pass's output is in the client */
+    Strings dependency_files; /* the text of each of those passes'; none if the last left none */
     LastCompile learned;
 } PassResults;
 

@@ -38,6 +38,14 @@ for header in 'for device.h' for-cpu.h for-host.h; do
     touch "$header"
 done
 
+# A failed compile renews the dependency file too, or removes it when a header is missing.
+touch new.h
+expect_status 1 syclink icpx -fsycl -c k.cpp -DBROKEN -include new.h -MD
+expect_in k.d new.h
+expect_status 1 syclink icpx -fsycl -c k.cpp -include absent.h -MD
+expect_absent k.d
+expect_counts compiles_run=2
+
 on_terminal() { TERM=xterm script -qec "$*" /dev/null; }
 # These flags bring a remark and a warning of the driver's own.
 on_terminal icpx -fsycl -c k.cpp -g -lm >plain-screen
