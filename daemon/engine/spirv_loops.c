@@ -1,6 +1,9 @@
 /* LLVM keeps a loop's hints on the branch that goes back, and SPIR-V wants them in the loop's first
  * block. The back end keeps the names of blocks, so that block is named after its hints. Afterwards
- * each such name is replaced by an instruction at the end of its block. */
+ * each such name is replaced by an instruction at the end of its block.
+ *
+ * The back end never sees the hints themselves. LLVM 22 would drop them, and 23 would write an
+ * OpLoopMerge even where none may stand, as before a switch. */
 #include "daemon/engine/spirv_loops.h"
 
 #include <stdlib.h>
@@ -74,23 +77,29 @@ static LLVMBasicBlockRef first_block_of_loop(LLVMValueRef branch)
     return first;
 }
 
+static void name_first_block(Arena *arena, LLVMValueRef branch, Control control)
+{
+    LLVMBasicBlockRef first = control.mask ? first_block_of_loop(branch) : NULL;
+    /* LLVM appends digits to a name that is taken, hence the last dot. */
+    if (first)
+        ir_rename(LLVMBasicBlockAsValue(first),
+                  text_format(arena, NAME_START "%u.%u.", control.mask, control.count));
+}
+
 void spirv_loops_prepare(const Image *image)
 {
-    if (!image->is_for_translator || !strstr(image->recipe->extensions, LOOP_CONTROLS_EXTENSION))
-        return;
+    bool carries_hints =
+        image->is_for_translator && strstr(image->recipe->extensions, LOOP_CONTROLS_EXTENSION);
     static const char loop[] = "llvm.loop";
     unsigned kind = LLVMGetMDKindIDInContext(image->ir->context, loop, sizeof loop - 1);
     ir_each_function (function, image->module)
         ir_each_instruction (instruction, function) {
             if (!LLVMIsATerminatorInst(instruction))
                 continue;
-            Control control = control_of(LLVMGetMetadata(instruction, kind));
-            LLVMBasicBlockRef first = control.mask ? first_block_of_loop(instruction) : NULL;
-            /* LLVM appends digits to a name that is taken, hence the last dot. */
-            if (first)
-                ir_rename(
-                    LLVMBasicBlockAsValue(first),
-                    text_format(image->arena, NAME_START "%u.%u.", control.mask, control.count));
+            if (carries_hints)
+                name_first_block(image->arena, instruction,
+                                 control_of(LLVMGetMetadata(instruction, kind)));
+            LLVMSetMetadata(instruction, kind, NULL);
         }
 }
 

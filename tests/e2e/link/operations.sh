@@ -42,9 +42,13 @@ CHECK(move_up, long m[3] = { a, b, 5 }; __builtin_memmove((char *)m + 3, m, 20);
 CHECK(fractions, int exponent; float x = (short)a, fraction = __builtin_frexpf(x, &exponent);
     return exponent + (long)(fraction * 4096) + (long)__builtin_fmodf(x, (uchar)b + 1);)
 CHECK(true_bit, return (long)(float)-(a < b);)
+CHECK(hinted_loop, ulong x = a;
+    _Pragma("nounroll") for (int i = 0; i < (b & 7); i++)
+        switch ((x + i) & 7) { case 0: x += 3; break; case 4: x *= 5; break; case 7: x ^= b; break; default: x--; }
+    return x;)
 END
 mapfile -t kernels < <(sed -nE 's/^[A-Z]+\(([a-z_0-9]+),.*/\1/p' operations.cl)
-expect_equal "${#kernels[@]}" 11
+expect_equal "${#kernels[@]}" 12
 {
     echo '#include <stdio.h>'
     echo 'int main(void) {'
