@@ -44,6 +44,7 @@ extract app.img
 for image in 0:gfx90a 1:gfx1100; do
     llvm-readelf -h --notes --dyn-syms "extracted/image${image%:*}.bin" >listing
     expect_in listing 'Shared object'
-    expect_in listing "amdgcn-amd-amdhsa--${image#*:}"
+    # From 23 on, LLVM spells out the triple's missing environment.
+    grep -E "amdgcn-amd-amdhsa-(unknown)?-${image#*:}" listing
     expect_in listing saxpy.kd
 done
