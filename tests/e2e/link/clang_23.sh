@@ -67,9 +67,14 @@ expect_equal "$(version_of app.img)" 1
 syclink link offset.o -o app.img
 expect_equal "$(version_of app.img)" 1
 
-# The rest needs an engine that is older than this clang.
-[[ $(grep '^LLVM_MAJOR:' "$build/CMakeCache.txt") == *=22 ]] || exit 0
+# Its debug info needs an engine that is as new.
 "$clang23" -fsycl -fsycl-device-only -g -c "$root/examples/native/offset.cpp" -o debug.bc
+if [[ $(grep '^LLVM_MAJOR:' "$build/CMakeCache.txt") != *=22 ]]; then
+    syclink link debug.bc -o app.img
+    validate app.img
+    expect_in extracted/image0.spv offset.cpp
+    exit 0
+fi
 expect_error 'debug.bc: its bitcode is too new: LLVM 23.1.3 wrote it, and syclink has LLVM 22.' debug.bc
 expect_not_in errors damaged
 head -c 1000 debug.bc >short.bc
