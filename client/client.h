@@ -8,8 +8,6 @@ typedef struct {
     Arena *arena;
     Settings settings;
     Strings original; /* the command that the launcher or a shim stands in for */
-    /* In a rehearsal that a compile has started, the daemon gets one file for another. */
-    const char *replaced_object, *stand_in;
 } Client;
 
 /* Prints the error and returns its exit status. */

@@ -80,9 +80,7 @@ static bool open_files(Conversation *talk, const Frame *question, Error *err)
     AUTO_FRAME Frame opened = { 0 };
     Buffer results = { .arena = arena };
     vec_each (path, &paths) {
-        const char *replaced = talk->client->replaced_object;
-        bool is_replaced = replaced && text_equal(*path, replaced);
-        int fd = open_for_daemon(is_replaced ? talk->client->stand_in : *path);
+        int fd = open_for_daemon(*path);
         put_u32(&results, fd < 0 ? (uint32_t)errno : 0);
         if (fd >= 0)
             opened.fds[opened.fd_count++] = fd;

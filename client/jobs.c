@@ -133,9 +133,6 @@ bool jobs_run(Client *client, int socket, const char *folder, const Frame *quest
     if (!job_order_decode(in, client->arena, &order) || !folder
         || ((order.flags & RUN_PROBE) && !client->original.count))
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed job");
-    /* The driver would see the real object, and its answer be kept for the stand-in. */
-    if ((order.flags & RUN_PROBE) && client->replaced_object)
-        return fail(err, ERR_SYSTEM, "the driver cannot be asked about a stand-in");
     if (order.flags & RUN_ASIDE)
         return start_aside(client, folder, &order, err);
     if (order.flags & RUN_CATCHING) {

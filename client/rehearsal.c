@@ -16,7 +16,8 @@ static void add_own_secrets(Arena *arena, Strings *variables, const Strings *own
             vec_push(arena, variables, *variable);
 }
 
-_Noreturn void rehearse(Client *client, Request request)
+/* `replacement` is empty, or an object and its stand-in. */
+static _Noreturn void rehearse_with(Client *client, Request request, Strings replacement)
 {
     Locations locations;
     Answer answer;
@@ -35,9 +36,17 @@ _Noreturn void rehearse(Client *client, Request request)
     environ = (char **)request.env.items;
     request.build_id = "";
     request.flags = REQUEST_REHEARSAL | REQUEST_OBSERVES;
-    client->original = request.args;
+    client->original = strings_from(client->arena, request.args.items);
+    if (replacement.count)
+        request.flags |= REQUEST_STAND_IN;
+    strings_append(client->arena, &request.args, &replacement);
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     _exit(0);
+}
+
+_Noreturn void rehearse(Client *client, Request request)
+{
+    rehearse_with(client, request, (Strings){ 0 });
 }
 
 /* The kernel sends SIGIO for the first event, and that signal ends a process. */
@@ -64,7 +73,6 @@ int command_rehearse(Client *client, const Strings *args)
         return client_fail(&err);
     }
     end_when_changed(order.source);
-    client->replaced_object = order.object;
-    client->stand_in = text_format(client->arena, "/proc/self/fd/%d", STAND_IN_FD);
-    rehearse(client, request);
+    const char *stand_in = text_format(client->arena, "/proc/self/fd/%d", STAND_IN_FD);
+    rehearse_with(client, request, strings_of(client->arena, order.object, stand_in));
 }

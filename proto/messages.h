@@ -50,7 +50,8 @@ enum {
     REQUEST_CATCHES = 16,
     REQUEST_JOINS_PARTS = 32,
     REQUEST_COMPILE = 64,
-    REQUEST_TERMINAL = 128
+    REQUEST_TERMINAL = 128,
+    REQUEST_STAND_IN = 256,
 };
 enum { RUN_PROBE = 1, RUN_OBSERVED = 2, RUN_CAPTURED = 4, RUN_CATCHING = 8, RUN_ASIDE = 16 };
 enum { DECLINED_FOR_FAULT = 1, DECLINED_USE_SHIMS = 2 };
@@ -102,11 +103,12 @@ Bytes job_news_encode(const JobNews *news, Arena *arena);
 /* The names point into the reader's bytes. */
 bool job_news_decode(Reader in, Arena *arena, JobNews *news);
 
-/* The payload of MSG_REHEARSE: a link to send again, with another file in the place of an object.
+/* The payload of MSG_REHEARSE: a link to send again, with other device code in the place of an
+ * object's.
  */
 typedef struct {
     Bytes request;
-    const char *object;   /* as the link names it */
+    const char *object;   /* absolute; it still has the old code */
     const char *stand_in; /* in the client's folder */
     const char *source;   /* once this changes, the work is stale */
 } RehearsalOrder;

@@ -6,7 +6,14 @@
 
 Bundles bundles_create(Session *session)
 {
-    return (Bundles){ session, { .arena = session->arena } };
+    return (Bundles){ .session = session,
+                      .by_path.arena = session->arena,
+                      .stand_ins.arena = session->arena };
+}
+
+void bundles_forget(Bundles *bundles)
+{
+    bundles->by_path = (Map){ .arena = bundles->session->arena };
 }
 
 typedef struct {
@@ -66,6 +73,8 @@ static bool load(Bundles *bundles, const Strings *paths, Error *err)
             owner->bundle->is_understood = false;
         vec_each (code, &contents.codes) {
             code->member = owner->member ? owner->member : code->member;
+            Blob *stand_in = map_get(&bundles->stand_ins, digest_hex(&code->code->id.digest).text);
+            code->code = stand_in ? stand_in : code->code;
             vec_push(bundles->session->arena, &owner->bundle->codes, *code);
         }
     }
@@ -86,6 +95,21 @@ bool bundles_load(Bundles *bundles, const Strings *paths, Error *err)
     if (err->kind != ERR_INPUT)
         return false;
     return decline(err, COUNTER_PASS_DRIVER_ERROR, "%s", err->message);
+}
+
+bool bundles_replace(Bundles *bundles, const char *object, const char *stand_in, Error *err)
+{
+    Arena *arena = bundles->session->arena;
+    Strings paths = strings_of(arena, object, stand_in);
+    if (!bundles_load(bundles, &paths, err))
+        return false;
+    vec_each (old, &bundles_get(bundles, object)->codes)
+        vec_each (new, &bundles_get(bundles, stand_in)->codes)
+            if (old->is_bitcode && text_equal(old->bundle, new->bundle))
+                map_put(&bundles->stand_ins,
+                        text_copy(arena, digest_hex(&old->code->id.digest).text), new->code);
+    bundles_forget(bundles);
+    return true;
 }
 
 Bundle *bundles_get(const Bundles *bundles, const char *path)

@@ -183,6 +183,16 @@ static bool plan_and_run(Launch *launch, Speculation *speculation, Error *err)
     return false;
 }
 
+static bool take_stand_in(Launch *launch, Error *err)
+{
+    Invocation *invocation = &launch->invocation;
+    if (!session_is_rehearsal(invocation->session) || invocation->args.count < 2)
+        return fail(err, ERR_INPUT, "only a rehearsal can have a stand-in");
+    invocation->args.count -= 2;
+    const char **paths = invocation->args.items + invocation->args.count;
+    return bundles_replace(&launch->bundles, paths[0], paths[1], err);
+}
+
 bool launch_command(Session *session, Error *err)
 {
     const Request *request = &session->request;
@@ -204,6 +214,8 @@ bool launch_command(Session *session, Error *err)
     launch.host = host_create(&launch.invocation, &launch.graph);
     if (invocation.is_compile)
         return compile(&launch, err);
+    if ((request->flags & REQUEST_STAND_IN) && !take_stand_in(&launch, err))
+        return false;
     Speculation speculation = { .guesses_link = launch.mode->links_whole_program };
     bool ok = plan_and_run(&launch, &speculation, err);
     speculation_end(&speculation);

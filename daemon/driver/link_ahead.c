@@ -1,33 +1,51 @@
-/* The object does not exist yet, so the new device code is bundled with an empty host object, and
- * the client rehearses each link with that in the object's place. Device work is keyed by the
- * device code alone, so the real link finds it, or joins it. */
+/* The new object does not exist yet, so its device code is bundled with an empty host object, and
+ * the client rehearses each link with that code in the place of the old object's. Device work is
+ * keyed by the device code alone, so the real link finds it, or joins it. */
 #include "daemon/driver/link_ahead.h"
 
 #include "base/files.h"
+#include "daemon/driver/bundles.h"
 #include "daemon/request/outcome.h"
 
 enum { LINK_LIMIT = 8 };
 
-typedef VEC(RehearsalOrder) Orders;
-
-static Orders find_links(Session *session, const Compile *compile)
+static bool names_object(Session *session, const KnownLink *link, const char *object)
 {
-    const char *object = outcome_tidy_path(session, compile->object);
-    KnownLinks links = outcome_known_links(session);
-    Orders orders = { 0 };
-    vec_each (link, &links)
-        vec_each (input, &link->inputs) {
-            if (orders.count == LINK_LIMIT || !text_equal(path_base(*input), path_base(object)))
-                continue;
-            const char *path = path_join(session->arena, link->request.cwd, *input);
-            if (!text_equal(outcome_tidy_path(session, path), object))
-                continue;
-            vec_push(session->arena, &orders,
-                     (RehearsalOrder){
-                         .request = link->encoded, .object = *input, .source = compile->source });
-            break;
-        }
-    return orders;
+    vec_each (input, &link->inputs) {
+        if (!text_equal(path_base(*input), path_base(object)))
+            continue;
+        const char *path = path_join(session->arena, link->request.cwd, *input);
+        if (text_equal(outcome_tidy_path(session, path), object))
+            return true;
+    }
+    return false;
+}
+
+/* An archive does not say where its members came from, so they are known by their code. */
+static bool has_archived(const KnownLink *link, const Bundle *object)
+{
+    vec_each (code, &object->codes)
+        if (strings_contain(&link->archived_code, digest_hex(&code->code->id.digest).text))
+            return true;
+    return false;
+}
+
+static KnownLinks find_links(Session *session, const char *object)
+{
+    Bundles bundles = bundles_create(session);
+    Strings paths = strings_of(session->arena, object);
+    KnownLinks users = { 0 };
+    Error ignored;
+    if (!bundles_load(&bundles, &paths, &ignored) || !bundles_get(&bundles, object)->codes.count)
+        return users;
+    KnownLinks all = outcome_known_links(session);
+    vec_each (link, &all) {
+        bool uses_it = names_object(session, link, object)
+                    || has_archived(link, bundles_get(&bundles, object));
+        if (uses_it && users.count < LINK_LIMIT)
+            vec_push(session->arena, &users, *link);
+    }
+    return users;
 }
 
 /* A tool that fails leaves no file, and the client then rehearses nothing. */
@@ -50,14 +68,18 @@ static bool make_stand_in(Host *host, const Compile *compile, const char *path, 
 bool link_ahead(Host *host, const Compile *compile, Error *err)
 {
     Session *session = host->session;
-    Orders orders = find_links(session, compile);
+    const char *object = outcome_tidy_path(session, compile->object);
+    KnownLinks links = find_links(session, object);
     const char *stand_in = path_join(session->arena, host->invocation->temp_folder, "stand-in.o");
-    if (orders.count && !make_stand_in(host, compile, stand_in, err))
+    if (links.count && !make_stand_in(host, compile, stand_in, err))
         return false;
-    vec_each (order, &orders) {
-        order->stand_in = stand_in;
+    vec_each (link, &links) {
+        RehearsalOrder order = { .request = link->encoded,
+                                 .object = object,
+                                 .stand_in = stand_in,
+                                 .source = compile->source };
         Message message = { .type = MSG_REHEARSE,
-                            .payload = rehearsal_order_encode(order, session->arena) };
+                            .payload = rehearsal_order_encode(&order, session->arena) };
         if (!peer_send(session->peer, message, err))
             return false;
     }

@@ -178,7 +178,7 @@ static bool ask(Planner *planner, const Digest *key, Answer *answer, Error *err)
     if (!planner->invocation->is_compile)
         speculation_begin(planner->speculation, planner->invocation);
     /* They may change while we ask. */
-    *planner->bundles = bundles_create(planner->session);
+    bundles_forget(planner->bundles);
     Probe probe;
     if (!probe_driver(planner->invocation, &probe, err))
         return false;

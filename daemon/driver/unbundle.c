@@ -106,6 +106,10 @@ static void note_input(Graph *graph, Bundle *bundle)
     Key key = key_start(graph->arena, graph->session->algorithm, "device code");
     vec_each (code, &bundle->codes)
         key_digest(&key, code->bundle, &code->code->id.digest);
+    vec_each (code, &bundle->codes)
+        if (*code->member && code->is_bitcode)
+            vec_push(graph->arena, &graph->session->journal.archived_code,
+                     text_copy(graph->arena, digest_hex(&code->code->id.digest).text));
     Digest digest = key_finish(&key);
     outcome_add_input(graph->session, bundle->file->path, &digest);
 }

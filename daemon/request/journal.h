@@ -30,6 +30,7 @@ typedef struct {
     uint64_t duration_us;
     Factors factors;
     Strings remarks;
+    Strings archived_code; /* digests, by which a compile knows the links that use its object */
     VEC(Span) spans;
     VEC(Tally) tallies;
 } Journal;

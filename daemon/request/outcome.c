@@ -68,6 +68,7 @@ static void save_request(Session *session, Bytes name)
     put_bytes(&note, request_encode(&request, arena));
     put_strings(&note, &inputs);
     put_u64(&note, (uint64_t)wall_ns());
+    put_strings(&note, &session->journal.archived_code);
     store_put_note(session->services->store, NOTE_REQUEST, name, buffer_bytes(&note));
 }
 
@@ -88,6 +89,8 @@ static void add_if_own(void *context, Bytes name, Bytes note)
     KnownLink link = { .output = arena_copy(arena, name.data + skipped, name.size - skipped),
                        .encoded = get_bytes(&in) };
     link.inputs = get_strings(&in, arena);
+    get_u64(&in);
+    link.archived_code = get_strings(&in, arena);
     if (request_decode((Reader){ .rest = link.encoded }, arena, &link.request))
         vec_push(arena, &search->links, link);
 }

@@ -19,6 +19,7 @@ typedef struct {
     Bytes encoded;      /* the payload of its request */
     Request request;
     Strings inputs;
+    Strings archived_code; /* as in its journal */
 } KnownLink;
 
 typedef VEC(KnownLink) KnownLinks;

@@ -6,12 +6,15 @@ aot=(-fsycl -fPIC -w -O1 -fsycl-targets=spir64_x86_64)
 write() { echo "$submit void run(int *p) { submit<class K>([=] { *p = $1; }); }"; }
 has_built() { [ "$(counter aot_built)" = 1 ] && ! has_job step; }
 
+# check MODE LINK_INPUT...
 constant=1
-for mode in exact native; do
-    export SYCLINK_MODE=$mode
+check() {
+    export SYCLINK_MODE=$1
+    local link=(syclink icpx "${aot[@]}" -shared "${@:2}")
     write $((constant++)) >k.cpp
     icpx "${aot[@]}" -c k.cpp
-    syclink icpx "${aot[@]}" -shared k.o -o lib.so >/dev/null
+    ar rc libk.a k.o
+    "${link[@]}" -o lib.so >/dev/null
     cp k.o before.o
     syclink stats --zero >/dev/null
 
@@ -22,9 +25,14 @@ for mode in exact native; do
     syclink stats --zero >/dev/null
     release host
     wait $!
-    syclink icpx "${aot[@]}" -shared k.o -o lib.so >/dev/null
+    ar rc libk.a k.o
+    "${link[@]}" -o lib.so >/dev/null
     expect_counts aot_built=0
-    SYCLINK_DIR=$work/clean syclink icpx "${aot[@]}" -shared k.o -o clean.so >/dev/null
+    SYCLINK_DIR=$work/clean "${link[@]}" -o clean.so >/dev/null
     cmp clean.so lib.so
     syclink clean >/dev/null
-done
+}
+
+check exact k.o
+check native k.o
+check exact -Wl,--whole-archive libk.a -Wl,--no-whole-archive
