@@ -227,6 +227,9 @@ bool native_results(Graph *graph, const Action *action, Row *objects, Error *err
     Reader in = { .rest = action->facts };
     vec_each (member, &batch->members) {
         const char *refusal = get_text(&in);
+        /* The stored text may name the file as an earlier link knew it. */
+        if (!member->image)
+            refusal = member->refusal;
         if (*refusal)
             journal_add_remark(&graph->session->journal,
                                text_format(graph->arena, "The vendor's tools linked %s: %s",

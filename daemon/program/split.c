@@ -116,6 +116,13 @@ static const char *describe_conflict(Arena *arena, Site variable, const Group *a
         *b->demands ? b->demands : " nothing");
 }
 
+/* A group with an unreadable module goes to the vendor's tools, which split it by demands. */
+static bool may_share_image(const Group *a, const Group *b)
+{
+    return text_equal(a->demands, b->demands) || closure_unreadable_module(&a->closure)
+        || closure_unreadable_module(&b->closure);
+}
+
 static void merge_by_state(Arena *arena, const Groups *groups, Strings *problems)
 {
     Map first_user = { .arena = arena };
@@ -123,7 +130,7 @@ static void merge_by_state(Arena *arena, const Groups *groups, Strings *problems
         vec_each (variable, &(*group)->closure.state) {
             const char *name = text_format(arena, "%p", (const void *)site_symbol(*variable));
             Group *earlier = map_get(&first_user, name);
-            if (earlier && !text_equal(earlier->demands, (*group)->demands))
+            if (earlier && !may_share_image(earlier, *group))
                 vec_push(arena, problems, describe_conflict(arena, *variable, earlier, *group));
             else if (earlier)
                 merge(earlier, *group);

@@ -41,12 +41,24 @@ SYCLINK_MODE=incremental in_groups main.o foreign.o callee.o
 ar rc libforeign.a foreign.o
 in_groups main.o callee.o -L. -lforeign
 expect_left 'libforeign.a(foreign.o)'
+cp foreign.o renamed.o
+in_groups main.o renamed.o callee.o
+expect_left renamed.o
 
 # A readable kernel calls it.
 dpcpp_compile supplier.o <<<"$refused $external int twice(int x) { return 3 * x; }"
 in_groups main.o second.o supplier.o
 expect_left "in main.o" 'the files that the engine cannot read'
 expect_not_in remarks second.o
+
+# With a variable there, which might live in one image, the caller joins its group.
+dpcpp_compile keeper.o <<END
+#include <sycl/ext/oneapi/device_global/device_global.hpp>
+sycl::ext::oneapi::experimental::device_global<int> kept;
+$refused $external int twice(int x) { return kept + 4 * x; }
+END
+in_groups main.o second.o keeper.o
+expect_left keeper.o
 
 # Its weak function looks like an inline one, and is overridden all the same.
 dpcpp_compile weak.o <<<"$refused $external __attribute__((weak)) int twice(int x) { return 5 * x; }"
