@@ -217,8 +217,7 @@ static bool cut(Session *session, const Chain *chain, Program *program, SplitMod
         || !program_resolve(program, err))
         return false;
     keep_listed_kernels(program);
-    return program->roots.count ? program_split(program, mode, closures, err)
-                                : fail(err, ERR_INPUT, "there are no kernels");
+    return !program->roots.count || program_split(program, mode, closures, err);
 }
 
 bool groups_find(Graph *graph, const Chain *chain, bool for_engine, Groups *groups,

@@ -8,8 +8,9 @@ typedef VEC(Group) Groups;
 
 extern const ActionKind group_kind;
 
-/* Sets *obstacle, and still succeeds, when the groups cannot be proved independent. The engine
- * makes one image of a group, so `for_engine` cuts wherever sycl-post-link would. */
+/* Sets *obstacle, and still succeeds, when the groups cannot be proved independent. Without kernels
+ * there are none. The engine makes one image of a group, so `for_engine` cuts wherever
+ * sycl-post-link would. */
 bool groups_find(Graph *graph, const Chain *chain, bool for_engine, Groups *groups,
                  const char **obstacle, Error *err);
 /* Runs a copy of the chain on the group. segment_results gives its object. */

@@ -25,14 +25,18 @@ typedef struct {
 
 typedef VEC(Target) Targets;
 
+static void set_chain_done(const Chain *chain, bool is_done)
+{
+    vec_each (job, &chain->links)
+        (*job)->is_done = is_done;
+    vec_each (job, &chain->rest)
+        (*job)->is_done = is_done;
+}
+
 static void set_done(const Chains *chains, bool is_done)
 {
-    vec_each (chain, chains) {
-        vec_each (job, &chain->links)
-            (*job)->is_done = is_done;
-        vec_each (job, &chain->rest)
-            (*job)->is_done = is_done;
-    }
+    vec_each (chain, chains)
+        set_chain_done(chain, is_done);
 }
 
 static void print_transcripts(Session *session, const Actions *actions)
@@ -41,11 +45,17 @@ static void print_transcripts(Session *session, const Actions *actions)
         session_print_transcript(session, (*action)->transcript);
 }
 
-/* What feeds the chains: the list of symbols that archives must supply, and unusual inputs. */
+/* Those that no group replaces, such as the list of symbols that archives must supply. */
 static bool run_other_jobs(Graph *graph, Segment segment, Error *err)
 {
+    VEC(const Job *) jobs = { 0 };
+    each_job (job, segment)
+        if (!job->is_done)
+            vec_push(graph->arena, &jobs, job);
     bool ok = graph_evaluate(graph, segment, err);
-    Actions actions = segment_actions(graph->arena, segment);
+    Actions actions = { 0 };
+    vec_each (job, &jobs)
+        job_add_actions(graph->arena, *job, &actions);
     print_transcripts(graph->session, &actions);
     return ok;
 }
@@ -156,7 +166,7 @@ static bool run_in_groups(Host *host, Segment segment, bool uses_engine, Error *
     set_done(&chains, true);
     if (!run_other_jobs(graph, segment, err))
         return false;
-    Targets targets = { 0 };
+    Targets targets = { 0 }, empty = { 0 };
     for (size_t i = 0; !obstacle && i < chains.count; i++) {
         Target target = { .chain = &chains.items[i] };
         if (uses_engine && !offer_to_engine(graph->session, &target, err))
@@ -164,10 +174,18 @@ static bool run_in_groups(Host *host, Segment segment, bool uses_engine, Error *
         if (!groups_find(graph, target.chain, target.engine_options, &target.groups, &obstacle,
                          err))
             return false;
-        vec_push(graph->arena, &targets, target);
+        vec_push(graph->arena, target.groups.count ? &targets : &empty, target);
     }
-    if (!obstacle)
-        return run_groups(host, &targets, err);
+    /* Under -fsycl-link the chains end in one job, so an empty one cannot run apart. */
+    if (!obstacle && empty.count
+        && (!targets.count || chain_last(empty.items[0].chain)->destination))
+        obstacle = "a target has no kernels";
+    if (!obstacle) {
+        /* The driver adds such a target for an object that was compiled without the link's. */
+        vec_each (target, &empty)
+            set_chain_done(target->chain, false);
+        return run_other_jobs(graph, segment, err) && run_groups(host, &targets, err);
+    }
     set_done(&chains, false);
     return run_whole_instead(graph, segment, obstacle, err);
 }

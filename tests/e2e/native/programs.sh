@@ -26,6 +26,11 @@ write_program -O1 '-fsycl-targets=spir64_x86_64,spir64_gen,spir64'
 by_engine "${objects[@]}" -w -O1 -fsycl-targets=spir64_x86_64
 expect_counts aot_built=2
 
+# This object brings a target of its own, which has no kernels.
+dpcpp_compile host.o <<<'int only_host() { return 1; }'
+in_groups "${objects[@]}" host.o -w -O1 -fsycl-targets=spir64_x86_64
+expect_counts aot_built=0
+
 syclink icpx -fsycl "${objects[@]}" -w -O1 '-fsycl-targets=spir64_gen,spir64' \
     -Xsycl-target-backend=spir64_gen '-device dg2' -o app >/dev/null
 expect_only_engine
