@@ -1,8 +1,8 @@
-/* A symbol's text refers to attributes (#3), metadata (!17) and types (%class.anon.2) that are
- * defined elsewhere in the module, under numbers that shift with any edit of the file. So each
- * symbol is written out anew: those references are numbered in the order in which it meets them,
- * and their definitions follow it, treated likewise. The digest of that text changes only when the
- * symbol, or something that describes it, has changed.
+/* A symbol's text refers to attributes (#3), metadata (!17), types (%class.anon.2) and literals
+ * (@.str.4) that are defined elsewhere in the module, under numbers that shift with any edit of the
+ * file. So each symbol is written out anew: those references are numbered in the order in which it
+ * meets them, and their definitions follow it, treated likewise. The digest of that text changes
+ * only when the symbol, or something that describes it, has changed.
  *
  * Every line of the module but its comments and its plain comdats is a symbol's, a definition that
  * counts wherever it is used, or part of the rest, which counts for every image. */
@@ -52,7 +52,7 @@ static Bytes through(Bytes text, const char *mark)
 
 static bool is_sigil(char c)
 {
-    return c == '%' || c == '!' || c == '#';
+    return c == '%' || c == '!' || c == '#' || c == '@';
 }
 
 static bool is_name_character(char c)
@@ -78,8 +78,14 @@ static Bytes first_token(Bytes text)
 
 static bool is_numbered(Bytes reference)
 {
-    return reference.size > 1 && reference.data[0] != '%'
+    return reference.size > 1 && (reference.data[0] == '!' || reference.data[0] == '#')
         && isdigit((unsigned char)reference.data[1]);
+}
+
+/* clang numbers a file's string literals, and has each text only once. */
+static bool is_literal(Bytes reference)
+{
+    return bytes_equal(reference, bytes_of("@.str")) || bytes_start_with(reference, "@.str.");
 }
 
 static void add_definition(Outliner *outliner, Bytes line)
@@ -96,6 +102,8 @@ static void sort_out(Outliner *outliner, Bytes passage)
     bool is_plain_comdat = bytes_start_with(passage, "$") && contains(passage, " = comdat any\n");
     if (bytes_start_with(passage, ";") || bytes_start_with(passage, "\n") || is_plain_comdat)
         return;
+    if (is_literal(first_token(passage)) && contains(passage, " = private "))
+        add_definition(outliner, passage);
     if (bytes_start_with(passage, "define "))
         vec_push(arena, &outliner->functions, passage);
     else if (bytes_start_with(passage, "@"))
@@ -116,6 +124,8 @@ static Bytes without_number(Bytes reference)
 {
     if (is_numbered(reference))
         return (Bytes){ reference.data, 1 };
+    if (is_literal(reference))
+        return bytes_of("@.str");
     bool is_quoted = reference.size > 2 && reference.data[1] == '"';
     Bytes name = bytes_from(reference, is_quoted ? 2 : 1);
     if (!bytes_start_with(name, "class.") && !bytes_start_with(name, "struct."))

@@ -66,3 +66,18 @@ write 8 5
 expect_rebuilt 1
 callee 3 6
 expect_rebuilt 1
+
+# A new string literal renumbers those after it.
+inputs=(five.o callee.o)
+literals() {
+    dpcpp_compile callee.o -O2 <<END
+$external int times(int x) { return $1; }
+$external int plus(int x) { return "$2"[x]; }
+END
+}
+literals x first
+expect_rebuilt 2
+literals '"new"[x]' first
+expect_rebuilt 1
+literals '"new"[x]' other
+expect_rebuilt 1
