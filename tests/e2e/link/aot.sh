@@ -24,7 +24,9 @@ expect_run cpu.img _ZTS1B '5 8 11 14'
 write 'other(T{ id, 2 }) + first[id]' 'struct T { int a, b; }; static const int first[] = { 1, 2, 3, 4 };
     [[gnu::noinline]] static int other(T t) { return t.a - t.b; }'
 link -arch=graniterapids -o cpu.img
-expect_counts images_built=3 aot_built=1 aot_reused=2
+expect_counts images_built=1 aot_built=1
+SYCLINK_DISABLE=1 link -arch=graniterapids -o clean.img
+cmp clean.img cpu.img
 expect_run cpu.img _ZTS1A '-1 1 3 5'
 
 link -arch=dg2 -o gpu.img

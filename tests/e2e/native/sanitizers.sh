@@ -7,10 +7,16 @@ export SYCLINK_MODE=native
 dpcpp_compile main.o <<'END'
 #include "common.hpp"
 void faulty(sycl::queue &q), sound(sycl::queue &q);
-int main() { sycl::queue q; show<class Usual>(q, [](int id) { return id; }); sound(q); std::fflush(stdout); faulty(q); }
+int main(int argc, char **) {
+    sycl::queue q;
+    if (argc > 1) show<class Usual>(q, [](int id) { return id; });
+    sound(q);
+    std::fflush(stdout);
+    faulty(q);
+}
 END
 
-# check SANITIZER KERNEL_BODY REPORT
+# check SANITIZER KERNEL_BODY REPORT [ARGUMENT]: with an argument, the unsanitized kernel runs too.
 check() {
     local flags=(-Xarch_device "-fsanitize=$1") program
     dpcpp_compile sound.o "${flags[@]}" <<'END'
@@ -32,13 +38,14 @@ END
     expect_in remarks "the engine cannot lower the $1 sanitizer"
     expect_not_in remarks main.o
     for program in plain app; do
-        run_dpcpp ./$program >$program.out 2>$program.errors || true
-        expect_equal "$(<$program.out)" $'0 1 2 3\n0 2 4 6'
+        run_dpcpp ./$program "${@:4}" >$program.out 2>$program.errors || true
+        expect_equal "$(xargs <$program.out)" "${4:+0 1 2 3 }0 2 4 6"
         expect_in $program.errors "$3"
         expect_in $program.errors Faulty
     done
 }
 
-check address 'p[item.get_global_id(0)] = 1;' out-of-bounds-access
+check address 'p[item.get_global_id(0)] = 1;' out-of-bounds-access all
+# This one reports at random on a kernel that it has not instrumented, after a plain link too.
 check memory 'if (p[0]) p[p[1] & 3] = 1;' use-of-uninitialized-value
-check thread 'p[0]++;' 'data race'
+check thread 'p[0]++;' 'data race' all
