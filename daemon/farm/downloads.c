@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/lock.h"
-#include "cache/remote/compression.h"
+#include "cache/compression.h"
 #include "cache/remote/entry.h"
 #include "daemon/action/estimate.h"
 #include "daemon/action/variants.h"

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "cache/remote/compression.h"
+#include "cache/compression.h"
 #include "cache/remote/entry.h"
 #include "daemon/schedule/workers.h"
 

@@ -1,4 +1,4 @@
-#include "cache/remote/compression.h"
+#include "cache/compression.h"
 
 #include "base/files.h"
 
