@@ -2,6 +2,9 @@
 
 #include "base/files.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 enum { BLOCK_SIZE = 128 * 1024 };
 
 static bool write_block(int fd, const ZSTD_outBuffer *out, Error *err)
@@ -11,20 +14,42 @@ static bool write_block(int fd, const ZSTD_outBuffer *out, Error *err)
     return true;
 }
 
-bool compress_to_file(Bytes content, int fd, Error *err)
+static bool compress_piece(ZSTD_CCtx *context, Bytes piece, int to, Error *err)
+{
+    ZSTD_EndDirective step = piece.size ? ZSTD_e_continue : ZSTD_e_end;
+    ZSTD_inBuffer in = { piece.data, piece.size, 0 };
+    char block[BLOCK_SIZE];
+    size_t unwritten;
+    do {
+        ZSTD_outBuffer out = { block, sizeof block, 0 };
+        unwritten = ZSTD_compressStream2(context, &out, &in, step);
+        if (ZSTD_isError(unwritten))
+            return fail(err, ERR_SYSTEM, "zstd: %s", ZSTD_getErrorName(unwritten));
+        if (!write_block(to, &out, err))
+            return false;
+    } while (step == ZSTD_e_end ? unwritten : in.pos < in.size);
+    return true;
+}
+
+static bool read_block(int fd, char *block, Bytes *piece, Error *err)
+{
+    ssize_t got = TEMP_FAILURE_RETRY(read(fd, block, BLOCK_SIZE));
+    if (got < 0)
+        return fail_errno(err, ERR_STALE, "cannot read a blob");
+    *piece = (Bytes){ block, (size_t)got };
+    return true;
+}
+
+bool compress_file(int from, uint64_t size, int to, Error *err)
 {
     ZSTD_CCtx *context = ZSTD_createCCtx();
-    ZSTD_inBuffer in = { content.data, content.size, 0 };
+    ZSTD_CCtx_setPledgedSrcSize(context, size);
     char block[BLOCK_SIZE];
-    bool ok = true;
-    for (size_t left = 1; ok && left;) {
-        ZSTD_outBuffer out = { block, sizeof block, 0 };
-        left = ZSTD_compressStream2(context, &out, &in, ZSTD_e_end);
-        if (ZSTD_isError(left))
-            ok = fail(err, ERR_SYSTEM, "zstd: %s", ZSTD_getErrorName(left));
-        else
-            ok = write_block(fd, &out, err);
-    }
+    Bytes piece;
+    bool ok;
+    do
+        ok = read_block(from, block, &piece, err) && compress_piece(context, piece, to, err);
+    while (ok && piece.size);
     ZSTD_freeCCtx(context);
     return ok;
 }
@@ -44,7 +69,7 @@ bool decompressor_take(void *decompressor, Bytes piece, Error *err)
         out = (ZSTD_outBuffer){ block, sizeof block, 0 };
         size_t result = ZSTD_decompressStream(self->context, &out, &in);
         if (ZSTD_isError(result) || out.pos > self->room)
-            return fail(err, ERR_SYSTEM, "a blob is damaged");
+            return fail(err, ERR_STALE, "a blob is damaged");
         self->room -= out.pos;
         if (!write_block(self->fd, &out, err))
             return false;
@@ -55,4 +80,17 @@ bool decompressor_take(void *decompressor, Bytes piece, Error *err)
 void decompressor_end(Decompressor *decompressor)
 {
     ZSTD_freeDCtx(decompressor->context);
+}
+
+bool decompress_file(int from, uint64_t size_limit, int to, Error *err)
+{
+    Decompressor decompressor = decompressor_start(to, size_limit);
+    char block[BLOCK_SIZE];
+    Bytes piece;
+    bool ok;
+    do
+        ok = read_block(from, block, &piece, err) && decompressor_take(&decompressor, piece, err);
+    while (ok && piece.size);
+    decompressor_end(&decompressor);
+    return ok;
 }

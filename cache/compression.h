@@ -1,4 +1,5 @@
-/* Blobs travel as zstd frames, and are streamed to and from files. */
+/* Blobs travel and rest as zstd frames, which are streamed to and from files. What cannot be read
+ * fails with ERR_STALE, and what cannot be written with ERR_SYSTEM. */
 #pragma once
 
 #include "base/bytes.h"
@@ -6,7 +7,10 @@
 #include <stdint.h>
 #include <zstd.h>
 
-bool compress_to_file(Bytes content, int fd, Error *err);
+/* `from` must have exactly `size` bytes left to read. */
+bool compress_file(int from, uint64_t size, int to, Error *err);
+/* A frame that was cut short gives a short file, so the caller checks the digest. */
+bool decompress_file(int from, uint64_t size_limit, int to, Error *err);
 
 typedef struct {
     ZSTD_DCtx *context;

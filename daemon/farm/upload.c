@@ -1,6 +1,7 @@
 #include "daemon/farm/upload.h"
 
 #include "base/clock.h"
+#include "base/file_stamp.h"
 #include "base/files.h"
 #include "cache/compression.h"
 #include "cache/remote/entry.h"
@@ -30,12 +31,11 @@ static bool map_compressed(const char *path, Bytes *compressed, Error *err)
 {
     LOCAL_ARENA(arena);
     const char *packed = text_format(arena, "%s.zst", path);
-    AUTO_UNMAP Bytes content = { 0 };
+    AUTO_CLOSE int plain = open(path, O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int fd = open(packed, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     bool ok =
-        ((fd >= 0 && file_map(path, &content))
-         || fail_errno(err, ERR_SYSTEM, "cannot compress %s", path))
-        && compress_to_file(content, fd, err)
+        ((plain >= 0 && fd >= 0) || fail_errno(err, ERR_SYSTEM, "cannot compress %s", path))
+        && compress_file(plain, (uint64_t)file_stamp_at(path).size, fd, err)
         && (file_map(packed, compressed) || fail_errno(err, ERR_SYSTEM, "cannot read %s", packed));
     unlink(packed);
     return ok;
