@@ -23,7 +23,7 @@ static void save_touch(Store *store, Touch *touch)
 {
     if (touch->id)
         database_write(store->database, "UPDATE entries SET used = ?2 WHERE id = ?1",
-                       SQL_VALUES(SQL_NUMBER(touch->id), SQL_NUMBER(touch->time)));
+                       SQL_VALUES(SQL_NUMBER(touch->id), SQL_NUMBER(touch->use)));
     touch->id = 0;
 }
 
@@ -47,7 +47,7 @@ static void touch(Store *store, int64_t id)
     Touch *slot = &store->touches[(uint64_t)id % TOUCH_SLOTS];
     if (slot->id != id)
         save_touch(store, slot);
-    *slot = (Touch){ id, wall_ns() };
+    *slot = (Touch){ id, ++store->last_use };
     if (!store->first_touch_ns)
         store->first_touch_ns = monotonic_ns();
 }
@@ -145,7 +145,7 @@ static bool add_entry(Store *store, const Digest *key, const Record *record, Byt
     SqlValue key_value = SQL_BYTES(digest_bytes(key));
     if (!remove_entry(store, key)
         || !database_write(database, "INSERT INTO entries(key, used, size) VALUES(?, ?, ?)",
-                           SQL_VALUES(key_value, SQL_NUMBER(wall_ns()),
+                           SQL_VALUES(key_value, SQL_NUMBER(++store->last_use),
                                       SQL_NUMBER(encoded.size + ENTRY_OVERHEAD))))
         return false;
     SqlValue id =

@@ -17,8 +17,8 @@ enum { TOUCH_SLOTS = 8192 };
 
 /* A hit that the index does not know of yet. */
 typedef struct {
-    int64_t id;   /* the entry's row; 0 in a free slot */
-    int64_t time; /* by the wall clock, which outlasts a boot */
+    int64_t id;  /* the entry's row; 0 in a free slot */
+    int64_t use; /* its number among all uses of the store */
 } Touch;
 
 struct Store {
@@ -39,6 +39,7 @@ struct Store {
     uint64_t saved_counters[COUNTER_COUNT]; /* as the index has them */
     size_t notes_since_pruning[NOTE_TOPIC_COUNT];
     bool notes_pruned[NOTE_TOPIC_COUNT]; /* at least once by this daemon */
+    int64_t last_use;                    /* uses are numbered, since a clock can be set back */
     int64_t first_touch_ns; /* when the first of these was noted; 0 while there is none */
     Touch touches[TOUCH_SLOTS];
 };

@@ -58,6 +58,8 @@ static bool open_index(Store *store, Error *err)
     if (!database_open(store->index_path, store->locations.on_network, &store->database, err))
         return false;
     store->index_inode = stat(store->index_path, &status) == 0 ? status.st_ino : 0;
+    store->last_use =
+        database_number(store->database, "SELECT max(used) FROM entries", SQL_NO_VALUES);
     return true;
 }
 

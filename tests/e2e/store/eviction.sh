@@ -19,6 +19,14 @@ done
 syclink link k2.bc -o app.img
 expect_counts link_misses=1
 
+# Entries that seem to come from the future, as after the clock was set back, still make way.
+syclink stop
+sqlite3 "$SYCLINK_DIR/store/index.db" 'UPDATE entries SET used = used + 4000000000000000000'
+for _ in 1 2; do
+    for number in 3 4; do syclink link "k$number.bc" -o app.img; done
+done
+expect_counts link_misses=2 link_hits=2
+
 syclink clean
 expect_counts store_bytes=0
 expect_absent "$SYCLINK_DIR/store/blobs"
