@@ -153,6 +153,8 @@ static bool add_entry(Store *store, const Digest *key, const Record *record, Byt
     /* A removed entry may have had this row, and left the time of its last hit. */
     touch(store, id.number);
     for (size_t i = 0; i < record->outputs.count; i++) {
+        if (!paths->items[i])
+            continue;
         const BlobId *blob = &record->outputs.items[i];
         SqlValue digest = SQL_BYTES(digest_bytes(&blob->digest));
         if (!database_write(database, "INSERT OR IGNORE INTO uses VALUES(?, ?)",
@@ -173,8 +175,8 @@ void store_put(Store *store, const Digest *key, const Record *record, const Stri
     LOCAL_ARENA(arena);
     Bytes encoded = record_encode(record, key, arena);
     uint64_t size = encoded.size + ENTRY_OVERHEAD;
-    vec_each (output, &record->outputs)
-        size += output->size;
+    for (size_t i = 0; i < record->outputs.count; i++)
+        size += paths->items[i] ? record->outputs.items[i].size : 0;
     LOCK(&store->mutex);
     /* It would push out every other entry, and then itself. */
     bool is_too_large = store->max_size && size > size_after_eviction(store);

@@ -7,8 +7,9 @@ typedef struct Store Store;
 
 /* A hit makes the entry the most recently used. Its blobs are not checked yet. */
 bool store_get(Store *store, const Digest *key, Arena *arena, Record *record);
-/* `paths` are the files of the record's outputs, which must never change afterwards. Evicts the
- * least recently used entries if the size limit calls for it. */
+/* `paths` are the files of the record's outputs, which must never change afterwards. An output
+ * whose path is NULL is only named. Evicts the least recently used entries if the size limit calls
+ * for it. */
 void store_put(Store *store, const Digest *key, const Record *record, const Strings *paths);
 
 /* Opens the blob and checks its digest. The caller closes *fd. A missing or damaged blob is

@@ -1,6 +1,7 @@
 #include "daemon/action/road.h"
 
 #include "daemon/action/farm_calls.h"
+#include "daemon/action/intermediates.h"
 #include "daemon/action/slot.h"
 #include "daemon/action/variants.h"
 #include "daemon/request/log.h"
@@ -52,6 +53,7 @@ static bool look_up(Session *session, Action *action)
         return false;
     action->outputs = outputs;
     variant_adopt(action, &record);
+    intermediates_offer(session, action);
     return true;
 }
 
@@ -60,8 +62,10 @@ static Record keep_locally(Session *session, const Action *action)
 {
     Record record = variant_record(session, action);
     Strings paths = { 0 };
-    vec_each (output, &action->outputs)
-        vec_push(session->arena, &paths, (*output)->path);
+    vec_each (output, &action->outputs) {
+        bool is_kept = intermediates_are_kept(action, *output);
+        vec_push(session->arena, &paths, is_kept ? (*output)->path : NULL);
+    }
     store_put(session->services->store, &action->local_key, &record, &paths);
     return record;
 }

@@ -192,6 +192,7 @@ static bool start_tool(Evaluation *evaluation, Job *job, Actions *actions, Error
 {
     Graph *graph = evaluation->graph;
     job->action = job_action_create(graph, job);
+    job->action->has_intermediates = job_has_intermediates(job);
     if (head_start_supplies(graph->head_start, job->action))
         return take_results(evaluation, job, err);
     map_set(&evaluation->owners, address_of(&job->action), job);

@@ -87,6 +87,7 @@ static Action *guess_action(const Invocation *invocation, const Blobs *inputs)
         strings_of(arena, "-o", temp_argument(arena, job.outputs.items[0]), "--suppress-warnings");
     strings_append(arena, &job.prepared.args, &rest);
     Action *action = job_action_create(&graph, &job);
+    action->has_intermediates = job_has_intermediates(&job);
     action->label = "llvm-link, begun early";
     return action;
 }

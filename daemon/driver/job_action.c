@@ -51,6 +51,12 @@ Action *job_action_create(const Graph *graph, const Job *job)
     return tool_job_action(graph->session, job->row->action, label_of(graph, job), &tool_job);
 }
 
+bool job_has_intermediates(const Job *job)
+{
+    JobRole role = job->row->role;
+    return role == JOB_LINK || role == JOB_POST_LINK || role == JOB_WRAP;
+}
+
 static bool renumber_names(Session *session, Blob **spirv, Error *err)
 {
     LOCAL_ARENA(arena);

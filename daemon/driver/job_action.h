@@ -6,5 +6,7 @@
 
 /* All of the job's inputs must have values. */
 Action *job_action_create(const Graph *graph, const Job *job);
+/* Whether the job's bitcode stands for the whole program, or for a whole group. */
+bool job_has_intermediates(const Job *job);
 /* Appends the value of each output of a job whose action has succeeded. Fails with ERR_DECLINED. */
 bool job_action_results(const Graph *graph, const Job *job, Row *results, Error *err);

@@ -33,6 +33,15 @@ bool blob_from_scratch(Session *session, const char *path, Blob **blob, Error *e
     return true;
 }
 
+static bool fetch_from_store(Session *session, const Blob *blob, const char **path, Error *err)
+{
+    if (store_export_blob(session->services->store, &blob->id, *path, err))
+        return true;
+    if (err->kind != ERR_STALE || !blob->maker)
+        return false;
+    return blob->maker->make(session, blob->maker, &blob->id, path, err);
+}
+
 static bool fetch(Session *session, const Blob *blob, const char **path, Error *err)
 {
     if (blob->client_path)
@@ -40,7 +49,7 @@ static bool fetch(Session *session, const Blob *blob, const char **path, Error *
     if (!scratch_name(&session->scratch, session->arena, path, err))
         return false;
     if (!blob->memory.data)
-        return store_export_blob(session->services->store, &blob->id, *path, err);
+        return fetch_from_store(session, blob, path, err);
     return file_write(*path, blob->memory) || fail_errno(err, ERR_SYSTEM, "cannot write %s", *path);
 }
 
@@ -58,7 +67,7 @@ bool blob_pin(Session *session, Blob *blob, Error *err)
 static bool is_only_in_store(Blob *blob)
 {
     LOCK(&blob->mutex);
-    return !blob->path && !blob->client_path && !blob->memory.data;
+    return !blob->path && !blob->client_path && !blob->memory.data && !blob->maker;
 }
 
 bool blob_open(Session *session, Blob *blob, int *fd, Error *err)

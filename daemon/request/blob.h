@@ -6,10 +6,18 @@
 
 #include "daemon/request/session.h"
 
+/* Makes a blob that the store has chosen not to keep, as a private file. */
+typedef struct BlobMaker BlobMaker;
+struct BlobMaker {
+    bool (*make)(Session *session, BlobMaker *maker, const BlobId *id, const char **path,
+                 Error *err);
+};
+
 typedef struct Blob {
     BlobId id;
     const char *client_path;
     Bytes memory;
+    BlobMaker *maker; /* for when the store lacks it; may be NULL */
     pthread_mutex_t mutex;
     const char *path; /* a private, checked file; set by blob_pin */
 } Blob;
