@@ -1,6 +1,5 @@
 #include "daemon/commands/admin.h"
 
-#include "daemon/farm/uploads.h"
 #include "daemon/request/policy.h"
 #include "daemon/request/report.h"
 
@@ -114,9 +113,4 @@ bool verify_command(Session *session, Error *err)
                   found.entries, found.blobs, found.damaged, found.orphans);
     session->reply.status = found.damaged > 0;
     return true;
-}
-
-bool flush_command(Session *session, Error *err)
-{
-    return report_check_flags(session, NULL, err) && uploads_flush(session, err);
 }

@@ -6,4 +6,3 @@
 bool stats_command(Session *session, Error *err);
 bool verify_command(Session *session, Error *err);
 bool clean_command(Session *session, Error *err);
-bool flush_command(Session *session, Error *err);

@@ -5,6 +5,7 @@
 #include "daemon/commands/admin.h"
 #include "daemon/commands/doctor.h"
 #include "daemon/commands/explain.h"
+#include "daemon/commands/flush.h"
 #include "daemon/commands/inspect.h"
 #include "daemon/commands/links.h"
 #include "daemon/commands/status.h"
