@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/system_calls.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -24,29 +23,43 @@ static bool is_same_file(int fd, const char *path)
         && opened.st_ino == named.st_ino;
 }
 
+static bool is_in_place(int folder, const Digest *digest, const char *path)
+{
+    AUTO_CLOSE int present = blob_folder_open(folder, digest);
+    if (present < 0)
+        return false;
+    /* A blob that came from the store was checked on its way out. */
+    if (is_same_file(present, path))
+        return true;
+    BlobId found;
+    return digest_of_file(digest->algorithm, present, -1, &found)
+        && digest_equal(&found.digest, digest);
+}
+
+/* Removing another blob may take the empty folder away between our two steps. */
+static bool move_in(int folder, const char *path, const char *name)
+{
+    LOCAL_ARENA(arena);
+    for (int attempt = 0; attempt < 4; attempt++) {
+        if (renameat(AT_FDCWD, path, folder, name) == 0)
+            return true;
+        mkdirat(folder, "blobs", 0700);
+        mkdirat(folder, path_directory(arena, name), 0700);
+    }
+    return false;
+}
+
 bool blob_folder_add(int folder, const Digest *digest, const char *path)
 {
     BlobName name = blob_folder_name(digest);
     if (linkat(AT_FDCWD, path, folder, name.text, 0) == 0)
         return true;
+    if (is_in_place(folder, digest, path))
+        return true;
+    /* Its folder is new, the name is taken by a damaged file, or there are no hard links here. */
     LOCAL_ARENA(arena);
-    if (errno == ENOENT) {
-        mkdirat(folder, "blobs", 0700);
-        mkdirat(folder, path_directory(arena, name.text), 0700);
-        if (linkat(AT_FDCWD, path, folder, name.text, 0) == 0)
-            return true;
-    }
-    AUTO_CLOSE int present = blob_folder_open(folder, digest);
-    /* A blob that came from the store was checked on its way out. */
-    if (present >= 0 && is_same_file(present, path))
-        return true;
-    BlobId found;
-    if (present >= 0 && digest_of_file(digest->algorithm, present, -1, &found)
-        && digest_equal(&found.digest, digest))
-        return true;
-    /* The name is taken by a damaged file, or this file system has no hard links. */
     const char *spare = text_format(arena, "%s.%d", path, system_gettid());
-    bool ok = file_link_or_copy(path, spare) && renameat(AT_FDCWD, spare, folder, name.text) == 0;
+    bool ok = file_link_or_copy(path, spare) && move_in(folder, spare, name.text);
     unlink(spare);
     return ok;
 }
@@ -58,5 +71,8 @@ int blob_folder_open(int folder, const Digest *digest)
 
 void blob_folder_remove(int folder, const Digest *digest)
 {
-    unlinkat(folder, blob_folder_name(digest).text, 0);
+    LOCAL_ARENA(arena);
+    BlobName name = blob_folder_name(digest);
+    unlinkat(folder, name.text, 0);
+    unlinkat(folder, path_directory(arena, name.text), AT_REMOVEDIR);
 }

@@ -1,14 +1,16 @@
 #include "cache/database.h"
 
 #include "base/text.h"
+#include "cache/schema.h"
 
 #include <unistd.h>
 
-enum { STATEMENT_LIMIT = 64 };
+enum { STATEMENT_LIMIT = 64, PAGE_BYTES = 4096 };
 
 struct Database {
     sqlite3 *handle;
     bool damaged; /* some statement has met corruption */
+    uint64_t log_limit;
     size_t statement_count;
     struct {
         const char *sql; /* compared by address */
@@ -16,42 +18,16 @@ struct Database {
     } statements[STATEMENT_LIMIT];
 };
 
-/* Records sit apart from `entries`, so that marking one as used does not rewrite it. Triggers
- * keep the totals, and queue in `garbage` each blob that loses its last entry. */
-static const char schema[] =
-    "CREATE TABLE entries(id INTEGER PRIMARY KEY, key BLOB UNIQUE, used INT, size INT);"
-    "CREATE INDEX entries_by_use ON entries(used);"
-    "CREATE TABLE records(id INTEGER PRIMARY KEY, data BLOB);"
-    "CREATE TABLE blobs(digest BLOB PRIMARY KEY, size INT) WITHOUT ROWID;"
-    "CREATE TABLE uses(entry INT, digest BLOB, PRIMARY KEY(entry, digest)) WITHOUT ROWID;"
-    "CREATE INDEX uses_by_blob ON uses(digest);"
-    "CREATE TABLE garbage(digest BLOB PRIMARY KEY) WITHOUT ROWID;"
-    "CREATE TABLE counters(name BLOB PRIMARY KEY, value INT) WITHOUT ROWID;"
-    "CREATE TABLE notes(id INTEGER PRIMARY KEY, topic INT, name BLOB, value BLOB,"
-    "  UNIQUE(topic, name));"
-    "CREATE INDEX notes_by_age ON notes(topic, id);"
-    "CREATE TABLE totals(bytes INT, entries INT);"
-    "INSERT INTO totals VALUES(0, 0);"
-    "CREATE TRIGGER entry_added AFTER INSERT ON entries BEGIN"
-    "  UPDATE totals SET bytes = bytes + new.size, entries = entries + 1; END;"
-    "CREATE TRIGGER entry_removed AFTER DELETE ON entries BEGIN"
-    "  UPDATE totals SET bytes = bytes - old.size, entries = entries - 1;"
-    "  DELETE FROM records WHERE id = old.id; DELETE FROM uses WHERE entry = old.id; END;"
-    "CREATE TRIGGER use_removed AFTER DELETE ON uses"
-    "  WHEN NOT EXISTS(SELECT 1 FROM uses WHERE digest = old.digest) BEGIN"
-    "  DELETE FROM blobs WHERE digest = old.digest; END;"
-    "CREATE TRIGGER blob_added AFTER INSERT ON blobs BEGIN"
-    "  UPDATE totals SET bytes = bytes + new.size;"
-    "  DELETE FROM garbage WHERE digest = new.digest; END;"
-    "CREATE TRIGGER blob_removed AFTER DELETE ON blobs BEGIN"
-    "  UPDATE totals SET bytes = bytes - old.size;"
-    "  INSERT OR IGNORE INTO garbage VALUES(old.digest); END;"
-    "PRAGMA user_version = 1;";
-
 static bool check(Database *database, int code)
 {
     database->damaged |= code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
     return code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE;
+}
+
+/* Our statements are fixed, so one that does not fit means that the schema is not ours. */
+static bool check_own_sql(Database *database, int code)
+{
+    return check(database, code == SQLITE_ERROR ? SQLITE_CORRUPT : code);
 }
 
 static bool execute(Database *database, const char *sql)
@@ -59,11 +35,22 @@ static bool execute(Database *database, const char *sql)
     return check(database, sqlite3_exec(database->handle, sql, NULL, NULL, NULL));
 }
 
+static int limit_log(void *context, sqlite3 *handle, const char *name, int pages)
+{
+    const Database *database = context;
+    if ((uint64_t)pages * PAGE_BYTES >= database->log_limit)
+        sqlite3_wal_checkpoint_v2(handle, name, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    return SQLITE_OK;
+}
+
 /* The store's lock admits one daemon, so SQLite needs neither its own locks nor shared memory.
  * Nothing waits for the disk: after a power cut, checksums turn what was lost into misses. */
 static bool configure(Database *database, bool on_network)
 {
+    sqlite3_wal_hook(database->handle, limit_log, database);
+    /* Without recursive triggers, the totals would miss a note that another replaces. */
     return execute(database, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF;"
+                             "PRAGMA page_size = 4096; PRAGMA recursive_triggers = ON;"
                              "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA temp_store = MEMORY;"
                              "PRAGMA cache_size = -4096; PRAGMA journal_size_limit = 0;")
         && execute(database,
@@ -76,9 +63,17 @@ static bool fail_to_open(const Database *database, const char *path, Error *err)
                 sqlite3_errmsg(database->handle));
 }
 
-static bool create_schema(Database *database)
+/* In one transaction, so that a failure leaves the old format as it was. */
+static bool upgrade(Database *database, int64_t version)
 {
-    return execute(database, "BEGIN") && execute(database, schema) && database_commit(database);
+    database->damaged |= version < 0;
+    if (database->damaged || !execute(database, "BEGIN"))
+        return false;
+    for (int64_t step = version; step < STORE_FORMAT_VERSION; step++)
+        if (!check_own_sql(database,
+                           sqlite3_exec(database->handle, schema_steps[step], NULL, NULL, NULL)))
+            return false;
+    return execute(database, "COMMIT");
 }
 
 static bool connect_to(Database *database, const char *path, bool on_network, Error *err)
@@ -92,14 +87,16 @@ static bool connect_to(Database *database, const char *path, bool on_network, Er
         return fail(err, ERR_SYSTEM,
                     "%s has format %lld, from a newer syclink; upgrade, or set another SYCLINK_DIR",
                     path, (long long)version);
-    if (version == 0 && !create_schema(database))
+    if (version < STORE_FORMAT_VERSION && !upgrade(database, version))
         return fail_to_open(database, path, err);
     return true;
 }
 
-bool database_open(const char *path, bool on_network, Database **database, Error *err)
+bool database_open(const char *path, bool on_network, uint64_t log_limit, Database **database,
+                   Error *err)
 {
     *database = must_calloc(1, sizeof **database);
+    (*database)->log_limit = log_limit;
     if (connect_to(*database, path, on_network, err))
         return true;
     database_close(*database);
@@ -134,8 +131,7 @@ static sqlite3_stmt *prepare(Database *database, const char *sql)
         abort();
     sqlite3_stmt *statement;
     int code = sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL);
-    /* Our statements are fixed, so one that does not fit means that the schema is not ours. */
-    if (!check(database, code == SQLITE_ERROR ? SQLITE_CORRUPT : code))
+    if (!check_own_sql(database, code))
         return NULL;
     database->statements[database->statement_count].sql = sql;
     database->statements[database->statement_count].statement = statement;
@@ -217,10 +213,24 @@ bool database_commit(Database *database)
     return false;
 }
 
-void database_shrink(Database *database)
+uint64_t database_size(Database *database)
 {
-    if (database && database_commit(database))
-        execute(database, "PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)");
+    return PAGE_BYTES * (uint64_t)database_number(database, "PRAGMA page_count", SQL_NO_VALUES);
+}
+
+uint64_t database_free_space(Database *database)
+{
+    return PAGE_BYTES * (uint64_t)database_number(database, "PRAGMA freelist_count", SQL_NO_VALUES);
+}
+
+bool database_shrink(Database *database)
+{
+    if (!database || !database_commit(database))
+        return false;
+    if (database_free_space(database))
+        return execute(database, "PRAGMA incremental_vacuum(16)");
+    execute(database, "PRAGMA wal_checkpoint(TRUNCATE)");
+    return false;
 }
 
 bool database_is_damaged(const Database *database)

@@ -1,4 +1,4 @@
-/* The SQLite index: its schema, and statements with bound values. One thread at a time.
+/* The SQLite index: opening it, and statements with bound values. One thread at a time.
  * Writes collect in a transaction until database_commit. */
 #pragma once
 
@@ -7,12 +7,13 @@
 #include <sqlite3.h>
 #include <stdint.h>
 
-enum { STORE_FORMAT_VERSION = 1 };
-
 typedef struct Database Database;
 
-/* Fails with ERR_STALE when the file is damaged, and with ERR_SYSTEM otherwise. */
-bool database_open(const char *path, bool on_network, Database **database, Error *err);
+/* Brings an index of an earlier format up to date. Its write-ahead log is emptied whenever a commit
+ * leaves `log_limit` bytes in it. Fails with ERR_STALE when the file is damaged, and with
+ * ERR_SYSTEM otherwise. */
+bool database_open(const char *path, bool on_network, uint64_t log_limit, Database **database,
+                   Error *err);
 void database_close(Database *database);
 void database_remove_files(const char *path);
 
@@ -46,7 +47,10 @@ void query_end(Query *query);
 int64_t database_number(Database *database, const char *sql, const SqlValue *values, size_t count);
 bool database_write(Database *database, const char *sql, const SqlValue *values, size_t count);
 bool database_commit(Database *database);
-/* Gives the space of deleted rows back to the file system. */
-void database_shrink(Database *database);
+/* The size of the file once it is committed, and how much of that deleted rows have left free. */
+uint64_t database_size(Database *database);
+uint64_t database_free_space(Database *database);
+/* Gives a little of that back to the file system. False once there is no more to do. */
+bool database_shrink(Database *database);
 /* Whether any statement so far has met corruption. */
 bool database_is_damaged(const Database *database);

@@ -5,8 +5,10 @@
  * nothing and keeps nothing. */
 #pragma once
 
+#include "cache/store_blobs.h"
 #include "cache/store_entries.h"
 #include "cache/store_lifecycle.h"
 #include "cache/store_notes.h"
+#include "cache/store_size.h"
 #include "cache/store_stats.h"
 #include "cache/store_verify.h"

@@ -1,23 +1,23 @@
-/* The store must stay within its size limit, though entries share blobs. The index counts each
- * entry's record, and each blob once; its triggers keep that total, and list a blob as garbage when
- * its last entry goes. When a put takes the total over the limit, the least recently used entries
- * go until it is a twentieth below. A hit is only noted in memory, and those notes are written
- * before any entry is chosen. So after each put the total is within the limit, and every entry
- * that is left has all of its blobs. */
+/* Entries share blobs. The index's triggers count each blob once, and list it as garbage when its
+ * last entry goes. A put moves its files in before the index names them, so every entry has all of
+ * its blobs. A hit is only noted in memory, and is written before that entry could be evicted. */
 #include "cache/store_entries.h"
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "cache/blob_folder.h"
+#include "cache/store_blobs.h"
+#include "cache/store_claims.h"
 #include "cache/store_internal.h"
+#include "cache/store_size.h"
 #include "cache/store_stats.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 /* What an entry's rows take in the index, beside its record. */
 enum { ENTRY_OVERHEAD = 128 };
+
+static Touch *touch_slot(Store *store, int64_t id)
+{
+    return &store->touches[(uint64_t)id % TOUCH_SLOTS];
+}
 
 static void save_touch(Store *store, Touch *touch)
 {
@@ -44,7 +44,7 @@ void store_forget_touches(Store *store)
 /* The links of an edit loop hit the same entries again and again, and each keeps its one slot. */
 static void touch(Store *store, int64_t id)
 {
-    Touch *slot = &store->touches[(uint64_t)id % TOUCH_SLOTS];
+    Touch *slot = touch_slot(store, id);
     if (slot->id != id)
         save_touch(store, slot);
     *slot = (Touch){ id, ++store->last_use };
@@ -52,54 +52,19 @@ static void touch(Store *store, int64_t id)
         store->first_touch_ns = monotonic_ns();
 }
 
-void store_collect_garbage(Store *store)
+bool store_remove_oldest_entry(Store *store)
 {
-    AUTO_QUERY query = query_start(store->database, "SELECT digest FROM garbage", SQL_NO_VALUES);
-    bool found = false;
-    while (query_next(&query)) {
-        found = true;
-        Digest digest;
-        if (digest_from_bytes(query_bytes(&query, 0), &digest))
-            blob_folder_remove(store->folder, &digest);
+    for (;;) {
+        int64_t oldest = database_number(
+            store->database, "SELECT id FROM entries ORDER BY used LIMIT 1", SQL_NO_VALUES);
+        if (!oldest)
+            return false;
+        Touch *latest_hit = touch_slot(store, oldest);
+        if (latest_hit->id != oldest)
+            return database_write(store->database, "DELETE FROM entries WHERE id = ?",
+                                  SQL_VALUES(SQL_NUMBER(oldest)));
+        save_touch(store, latest_hit);
     }
-    query_end(&query);
-    if (found)
-        database_write(store->database, "DELETE FROM garbage", SQL_NO_VALUES);
-}
-
-static uint64_t total_bytes(Store *store)
-{
-    return (uint64_t)database_number(store->database, "SELECT bytes FROM totals", SQL_NO_VALUES);
-}
-
-/* Going a little below the limit spares the next few entries an eviction. */
-static uint64_t size_after_eviction(const Store *store)
-{
-    return store->max_size - store->max_size / 20;
-}
-
-static bool remove_oldest_entry(Store *store)
-{
-    int64_t oldest = database_number(store->database,
-                                     "SELECT id FROM entries ORDER BY used LIMIT 1", SQL_NO_VALUES);
-    if (!oldest)
-        return false;
-    return database_write(store->database, "DELETE FROM entries WHERE id = ?",
-                          SQL_VALUES(SQL_NUMBER(oldest)));
-}
-
-void store_evict(Store *store)
-{
-    if (store->max_size && total_bytes(store) > store->max_size) {
-        store_save_touches(store);
-        while (total_bytes(store) > size_after_eviction(store)) {
-            if (!remove_oldest_entry(store))
-                break;
-            store_count(store, COUNTER_EVICTIONS, 1);
-        }
-        database_shrink(store->database);
-    }
-    store_collect_garbage(store);
 }
 
 static bool remove_entry(Store *store, const Digest *key)
@@ -138,34 +103,66 @@ bool store_get(Store *store, const Digest *key, Arena *arena, Record *record)
     return false;
 }
 
-static bool add_entry(Store *store, const Digest *key, const Record *record, Bytes encoded,
-                      const Strings *paths)
+/* An entry on its way in. */
+typedef struct {
+    const Digest *key;
+    Bytes encoded;
+    VEC(BlobId) blobs; /* those that are kept */
+    Strings paths;
+} Arrival;
+
+static bool add_files(Store *store, const Arrival *arrival)
 {
+    for (size_t i = 0; i < arrival->blobs.count; i++)
+        if (!blob_folder_add(store->folder, &arrival->blobs.items[i].digest,
+                             arrival->paths.items[i]))
+            return false;
+    return true;
+}
+
+static bool add_rows(Store *store, const Arrival *arrival)
+{
+    LOCK(&store->mutex);
     Database *database = store->database;
-    SqlValue key_value = SQL_BYTES(digest_bytes(key));
-    if (!remove_entry(store, key)
+    if (!remove_entry(store, arrival->key)
         || !database_write(database, "INSERT INTO entries(key, used, size) VALUES(?, ?, ?)",
-                           SQL_VALUES(key_value, SQL_NUMBER(++store->last_use),
-                                      SQL_NUMBER(encoded.size + ENTRY_OVERHEAD))))
+                           SQL_VALUES(SQL_BYTES(digest_bytes(arrival->key)),
+                                      SQL_NUMBER(++store->last_use),
+                                      SQL_NUMBER(arrival->encoded.size + ENTRY_OVERHEAD))))
         return false;
     SqlValue id =
         SQL_NUMBER(database_number(database, "SELECT last_insert_rowid()", SQL_NO_VALUES));
-    /* A removed entry may have had this row, and left the time of its last hit. */
-    touch(store, id.number);
-    for (size_t i = 0; i < record->outputs.count; i++) {
-        if (!paths->items[i])
-            continue;
-        const BlobId *blob = &record->outputs.items[i];
+    /* A removed entry may have had this row, and left its last hit. */
+    if (touch_slot(store, id.number)->id == id.number)
+        touch_slot(store, id.number)->id = 0;
+    vec_each (blob, &arrival->blobs) {
         SqlValue digest = SQL_BYTES(digest_bytes(&blob->digest));
         if (!database_write(database, "INSERT OR IGNORE INTO uses VALUES(?, ?)",
                             SQL_VALUES(id, digest))
             || !database_write(database, "INSERT OR IGNORE INTO blobs VALUES(?, ?)",
-                               SQL_VALUES(digest, SQL_NUMBER(blob->size)))
-            || !blob_folder_add(store->folder, &blob->digest, paths->items[i]))
+                               SQL_VALUES(digest, SQL_NUMBER(blob->size))))
             return false;
     }
     return database_write(database, "INSERT INTO records VALUES(?, ?)",
-                          SQL_VALUES(id, SQL_BYTES(encoded)));
+                          SQL_VALUES(id, SQL_BYTES(arrival->encoded)));
+}
+
+static void take_back(Store *store, const Arrival *arrival)
+{
+    store_count(store, COUNTER_STORE_ERRORS, 1);
+    LOCK(&store->mutex);
+    remove_entry(store, arrival->key);
+    vec_each (blob, &arrival->blobs)
+        if (!store_lists_blob(store, &blob->digest)
+            && !database_write(store->database, "INSERT OR IGNORE INTO garbage VALUES(?)",
+                               SQL_VALUES(SQL_BYTES(digest_bytes(&blob->digest)))))
+            store->lost_writes = true;
+}
+
+static bool has_index(Store *store)
+{
+    LOCK(&store->mutex);
+    return store->database != NULL;
 }
 
 void store_put(Store *store, const Digest *key, const Record *record, const Strings *paths)
@@ -173,84 +170,17 @@ void store_put(Store *store, const Digest *key, const Record *record, const Stri
     if (!store)
         return;
     LOCAL_ARENA(arena);
-    Bytes encoded = record_encode(record, key, arena);
-    uint64_t size = encoded.size + ENTRY_OVERHEAD;
+    Arrival arrival = { .key = key, .encoded = record_encode(record, key, arena) };
+    uint64_t size = arrival.encoded.size;
     for (size_t i = 0; i < record->outputs.count; i++)
-        size += paths->items[i] ? record->outputs.items[i].size : 0;
-    LOCK(&store->mutex);
-    /* It would push out every other entry, and then itself. */
-    bool is_too_large = store->max_size && size > size_after_eviction(store);
-    if (!store->database || is_too_large)
-        return;
-    if (!add_entry(store, key, record, encoded, paths)) {
-        store_count(store, COUNTER_STORE_ERRORS, 1);
-        remove_entry(store, key);
-    }
-    store_evict(store);
-}
-
-static bool forget_blob(Store *store, const BlobId *id, Error *err)
-{
-    if (store) {
-        LOCK(&store->mutex);
-        SqlValue digest = SQL_BYTES(digest_bytes(&id->digest));
-        /* A blob that the index does not list either was evicted, which is no damage. */
-        if (database_number(store->database, "SELECT 1 FROM uses WHERE digest = ?",
-                            SQL_VALUES(digest))) {
-            store_count(store, COUNTER_STORE_ERRORS, 1);
-            database_write(store->database,
-                           "DELETE FROM entries WHERE id IN"
-                           " (SELECT entry FROM uses WHERE digest = ?)",
-                           SQL_VALUES(digest));
-            store_collect_garbage(store);
+        if (paths->items[i]) {
+            vec_push(arena, &arrival.blobs, record->outputs.items[i]);
+            vec_push(arena, &arrival.paths, paths->items[i]);
+            size += record->outputs.items[i].size;
         }
-    }
-    return fail(err, ERR_STALE, "blob %s is missing or damaged", digest_hex(&id->digest).text);
-}
-
-static bool open_unchecked(Store *store, const BlobId *id, int *fd, Error *err)
-{
-    *fd = -1;
-    if (store)
-        *fd = blob_folder_open(store->folder, &id->digest);
-    if (*fd >= 0)
-        return true;
-    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
-        return fail_errno(err, ERR_SYSTEM, "cannot open a blob");
-    return forget_blob(store, id, err);
-}
-
-bool store_open_blob(Store *store, const BlobId *id, int *fd, Error *err)
-{
-    BlobId found;
-    if (!open_unchecked(store, id, fd, err))
-        return false;
-    if (digest_of_file(id->digest.algorithm, *fd, -1, &found)
-        && digest_equal(&found.digest, &id->digest))
-        return true;
-    fd_close(fd);
-    return forget_blob(store, id, err);
-}
-
-bool store_read_blob(Store *store, const BlobId *id, Arena *arena, Bytes *content, Error *err)
-{
-    AUTO_CLOSE int fd = -1;
-    if (!open_unchecked(store, id, &fd, err))
-        return false;
-    if (!fd_read_all(fd, arena, id->size, content))
-        return forget_blob(store, id, err);
-    Digest found = digest_of(id->digest.algorithm, *content);
-    if (!digest_equal(&found, &id->digest))
-        return forget_blob(store, id, err);
-    return true;
-}
-
-bool store_export_blob(Store *store, const BlobId *id, const char *path, Error *err)
-{
-    AUTO_CLOSE int fd = -1;
-    if (!store_open_blob(store, id, &fd, err))
-        return false;
-    if (!fd_link_or_copy(fd, path))
-        return fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
-    return true;
+    CLAIM(store, arrival.blobs.items, arrival.blobs.count);
+    if (!has_index(store) || !store_could_hold(store, size))
+        return;
+    if (!add_files(store, &arrival) || !add_rows(store, &arrival))
+        take_back(store, &arrival);
 }

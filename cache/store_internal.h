@@ -1,9 +1,11 @@
 /* The state that the parts of the store share.
  *
- * Its mutex is a leaf: while it is held, no other lock is taken but an arena's own. It is held
- * while the index and the blob folder change, but not while a blob is read and checked. */
+ * Its mutex is a leaf: while it is held, no other lock is taken but an arena's own. Every hit takes
+ * it, so it is held only for a few statements on the index, and never while a blob's file is read,
+ * written or deleted. Whoever changes such files holds a claim on them instead (store_claims.h). */
 #pragma once
 
+#include "base/list.h"
 #include "base/locations.h"
 #include "base/lock.h"
 #include "cache/counters.h"
@@ -29,13 +31,16 @@ struct Store {
     int folder;         /* keeps its number when the folder is made anew */
     bool was_left_open; /* by a daemon that did not close it */
     atomic_uint_fast64_t counters[COUNTER_COUNT];
+    pthread_mutex_t tidy_mutex; /* admits one thread to store_tidy; taken before `mutex` */
 
     pthread_mutex_t mutex; /* guards the rest */
-    bool detached;         /* given up for good, so it is not healed */
-    bool lost_writes;      /* a commit failed, so the next daemon must look for orphans */
-    int lock_file;         /* its flock keeps other daemons out */
-    Database *database;    /* NULL while the store cannot be used */
-    ino_t index_inode;     /* tells whether someone has deleted or replaced the index */
+    TAILQ_HEAD(, Claim) claims;
+    pthread_cond_t claim_ended;
+    bool detached;      /* given up for good, so it is not healed */
+    bool lost_writes;   /* a commit failed, so the next daemon must look for orphans */
+    int lock_file;      /* its flock keeps other daemons out */
+    Database *database; /* NULL while the store cannot be used */
+    ino_t index_inode;  /* tells whether someone has deleted or replaced the index */
     uint64_t saved_counters[COUNTER_COUNT]; /* as the index has them */
     size_t notes_since_pruning[NOTE_TOPIC_COUNT];
     bool notes_pruned[NOTE_TOPIC_COUNT]; /* at least once by this daemon */

@@ -6,13 +6,16 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "cache/store_claims.h"
 #include "cache/store_entries.h"
 #include "cache/store_internal.h"
 #include "cache/store_notes.h"
+#include "cache/store_size.h"
 #include "cache/store_stats.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -55,7 +58,8 @@ static bool open_index(Store *store, Error *err)
         tree_remove(path_join(arena, store->path, "blobs"));
     }
     struct stat status;
-    if (!database_open(store->index_path, store->locations.on_network, &store->database, err))
+    if (!database_open(store->index_path, store->locations.on_network, store_log_limit(store),
+                       &store->database, err))
         return false;
     store->index_inode = stat(store->index_path, &status) == 0 ? status.st_ino : 0;
     store->last_use =
@@ -107,7 +111,10 @@ bool store_open(const Locations *locations, uint64_t max_size, Store **store, Er
     opened->index_path = path_join(opened->arena, opened->path, "index.db");
     opened->max_size = max_size;
     opened->folder = opened->lock_file = -1;
+    pthread_mutex_init(&opened->tidy_mutex, NULL);
     pthread_mutex_init(&opened->mutex, NULL);
+    pthread_cond_init(&opened->claim_ended, NULL);
+    TAILQ_INIT(&opened->claims);
     if (!attach(opened, LOCK_PATIENCE_MS, err)) {
         store_close(opened);
         return false;
@@ -117,7 +124,6 @@ bool store_open(const Locations *locations, uint64_t max_size, Store **store, Er
     if (ftruncate(opened->lock_file, 1) != 0)
         opened->was_left_open = true;
     store_load_counters(opened);
-    store_evict(opened);
     store_flush(opened);
     *store = opened;
     return true;
@@ -183,11 +189,21 @@ void store_flush(Store *store)
     flush(store);
 }
 
+void store_tidy(Store *store)
+{
+    if (!store)
+        return;
+    LOCK(&store->tidy_mutex);
+    store_keep_to_limit(store);
+    store_flush(store);
+}
+
 void store_detach(Store *store)
 {
     if (!store)
         return;
     LOCK(&store->mutex);
+    claims_await_all(store);
     store_save_touches(store);
     flush(store);
     bool is_clean = store->database && !store->lost_writes;
@@ -204,24 +220,37 @@ void store_close(Store *store)
         return;
     store_detach(store);
     fd_close(&store->folder);
+    pthread_cond_destroy(&store->claim_ended);
     pthread_mutex_destroy(&store->mutex);
+    pthread_mutex_destroy(&store->tidy_mutex);
     arena_destroy(store->arena);
     free(store);
+}
+
+/* The blobs are only moved here, since deleting them takes long. */
+static void empty_index(Store *store, const char *discarded_blobs)
+{
+    LOCK(&store->mutex);
+    claims_await_all(store);
+    if (!store->database)
+        return;
+    store_forget_touches(store);
+    database_write(store->database, "DELETE FROM entries", SQL_NO_VALUES);
+    database_write(store->database, "DELETE FROM notes", SQL_NO_VALUES);
+    mkdirat(store->folder, "tmp", 0700);
+    if (renameat(store->folder, "blobs", AT_FDCWD, discarded_blobs) == 0)
+        database_write(store->database, "DELETE FROM garbage", SQL_NO_VALUES);
 }
 
 void store_clear(Store *store)
 {
     if (!store)
         return;
-    LOCK(&store->mutex);
-    if (!store->database)
-        return;
-    store_forget_touches(store);
-    database_write(store->database, "DELETE FROM entries", SQL_NO_VALUES);
-    database_write(store->database, "DELETE FROM garbage", SQL_NO_VALUES);
-    database_write(store->database, "DELETE FROM notes", SQL_NO_VALUES);
-    database_shrink(store->database);
+    LOCK(&store->tidy_mutex);
     LOCAL_ARENA(arena);
-    tree_remove(path_join(arena, store->path, "blobs"));
-    flush(store);
+    const char *discarded_blobs = path_join(arena, store->path, "tmp/discarded");
+    empty_index(store, discarded_blobs);
+    tree_remove(discarded_blobs);
+    store_shrink_index(store);
+    store_flush(store);
 }

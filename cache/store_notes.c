@@ -6,6 +6,12 @@ static const size_t note_limits[NOTE_TOPIC_COUNT] = {
     [NOTE_FILE_DIGEST] = 100000, [NOTE_JOURNAL] = 500, [NOTE_REQUEST] = 500, [NOTE_COST] = 20000
 };
 
+static Bytes copy_column(Arena *arena, const Query *query, int column)
+{
+    Bytes found = query_bytes(query, column);
+    return (Bytes){ arena_copy(arena, found.data, found.size), found.size };
+}
+
 bool store_get_note(Store *store, NoteTopic topic, Bytes name, Arena *arena, Bytes *value)
 {
     if (!store)
@@ -16,8 +22,7 @@ bool store_get_note(Store *store, NoteTopic topic, Bytes name, Arena *arena, Byt
                     SQL_VALUES(SQL_NUMBER(topic), SQL_BYTES(name)));
     if (!query_next(&query))
         return false;
-    Bytes found = query_bytes(&query, 0);
-    *value = (Bytes){ arena_copy(arena, found.data, found.size), found.size };
+    *value = copy_column(arena, &query, 0);
     return true;
 }
 
@@ -32,16 +37,37 @@ void store_put_note(Store *store, NoteTopic topic, Bytes name, Bytes value)
     store->notes_since_pruning[topic]++;
 }
 
+typedef struct {
+    int64_t id;
+    Bytes name, value;
+} Note;
+
+static bool next_note(Store *store, NoteTopic topic, Arena *arena, Note *note)
+{
+    LOCK(&store->mutex);
+    AUTO_QUERY query = query_start(
+        store->database,
+        "SELECT id, name, value FROM notes WHERE topic = ? AND id > ? ORDER BY id LIMIT 1",
+        SQL_VALUES(SQL_NUMBER(topic), SQL_NUMBER(note->id)));
+    if (!query_next(&query))
+        return false;
+    note->id = query_number(&query, 0);
+    note->name = copy_column(arena, &query, 1);
+    note->value = copy_column(arena, &query, 2);
+    return true;
+}
+
 void store_each_note(Store *store, NoteTopic topic,
                      void (*visit)(void *context, Bytes name, Bytes value), void *context)
 {
     if (!store)
         return;
-    LOCK(&store->mutex);
-    AUTO_QUERY query = query_start(store->database, "SELECT name, value FROM notes WHERE topic = ?",
-                                   SQL_VALUES(SQL_NUMBER(topic)));
-    while (query_next(&query))
-        visit(context, query_bytes(&query, 0), query_bytes(&query, 1));
+    for (Note note = { 0 };;) {
+        LOCAL_ARENA(arena);
+        if (!next_note(store, topic, arena, &note))
+            return;
+        visit(context, note.name, note.value);
+    }
 }
 
 void store_prune_notes(Store *store)
@@ -58,4 +84,22 @@ void store_prune_notes(Store *store)
         store->notes_pruned[topic] = true;
         *added = 0;
     }
+}
+
+uint64_t store_notes_size(Store *store)
+{
+    return (uint64_t)database_number(store->database, "SELECT sum(bytes) FROM note_totals",
+                                     SQL_NO_VALUES);
+}
+
+bool store_remove_old_note(Store *store)
+{
+    int64_t oldest = database_number(store->database,
+                                     "SELECT min(id) FROM notes WHERE topic ="
+                                     " (SELECT topic FROM note_totals ORDER BY bytes DESC LIMIT 1)",
+                                     SQL_NO_VALUES);
+    if (!oldest)
+        return false;
+    return database_write(store->database, "DELETE FROM notes WHERE id = ?",
+                          SQL_VALUES(SQL_NUMBER(oldest)));
 }

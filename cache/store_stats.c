@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "cache/store_internal.h"
+#include "cache/store_size.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -64,6 +65,7 @@ void store_stats(Store *store, bool then_zero, StoreStats *stats)
     *stats = (StoreStats){ 0 };
     if (!store)
         return;
+    stats->bytes = store_size(store);
     LOCK(&store->mutex);
     take_pending_counts(store);
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
@@ -76,7 +78,7 @@ void store_stats(Store *store, bool then_zero, StoreStats *stats)
     AUTO_QUERY totals =
         query_start(store->database, "SELECT bytes, entries FROM totals", SQL_NO_VALUES);
     if (query_next(&totals)) {
-        stats->bytes = (uint64_t)query_number(&totals, 0);
+        stats->content_bytes = (uint64_t)query_number(&totals, 0);
         stats->entries = (uint64_t)query_number(&totals, 1);
     }
 }

@@ -10,7 +10,9 @@ typedef struct Store Store;
 
 typedef struct {
     uint64_t counters[COUNTER_COUNT];
-    uint64_t bytes, entries, max_size;
+    uint64_t bytes;         /* on the disk */
+    uint64_t content_bytes; /* of the results themselves */
+    uint64_t entries, max_size;
 } StoreStats;
 
 /* Takes no lock. A reason to pass a command through also counts towards COUNTER_PASSTHROUGH. */

@@ -2,7 +2,9 @@
 #include "cache/store_verify.h"
 
 #include "base/files.h"
-#include "cache/store_entries.h"
+#include "cache/record.h"
+#include "cache/store_blobs.h"
+#include "cache/store_claims.h"
 #include "cache/store_internal.h"
 #include "cache/store_lifecycle.h"
 #include "cache/store_stats.h"
@@ -40,7 +42,6 @@ static bool check_next_entry(Store *store, int64_t *id, StoreFindings *found)
         store_count(store, COUNTER_STORE_ERRORS, 1);
         database_write(store->database, "DELETE FROM entries WHERE id = ?",
                        SQL_VALUES(SQL_NUMBER(*id)));
-        store_collect_garbage(store);
     }
     return true;
 }
@@ -58,16 +59,19 @@ static bool next_blob(Store *store, BlobId *blob)
     return digest_from_bytes(query_bytes(&query, 0), &blob->digest);
 }
 
+static bool is_orphan(Store *store, const Digest *digest)
+{
+    LOCK(&store->mutex);
+    return store->database && !store_lists_blob(store, digest);
+}
+
 static bool remove_if_orphan(Store *store, const char *path)
 {
-    Digest digest;
-    LOCK(&store->mutex);
-    bool is_listed = digest_from_hex(path_base(path), &digest)
-                  && database_number(store->database, "SELECT 1 FROM blobs WHERE digest = ?",
-                                     SQL_VALUES(SQL_BYTES(digest_bytes(&digest))));
-    if (!store->database || is_listed)
-        return false;
-    return unlink(path) == 0;
+    BlobId blob = { 0 };
+    if (!digest_from_hex(path_base(path), &blob.digest))
+        return unlink(path) == 0;
+    CLAIM(store, &blob, 1);
+    return is_orphan(store, &blob.digest) && unlink(path) == 0;
 }
 
 static uint64_t remove_orphans(Store *store)
@@ -111,5 +115,6 @@ void store_verify(Store *store, StoreFindings *found)
         if (!is_sound && err.kind == ERR_STALE)
             found->damaged++;
     }
+    store_tidy(store);
     found->orphans = remove_orphans(store);
 }

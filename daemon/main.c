@@ -26,7 +26,7 @@ static const char usage[] =
     "  --node     Run the one AOT job on standard input, for another machine's `executor`\n"
     "  --version  Print the version\n";
 
-enum { LOG_RESTART_SIZE = 1 << 20, DESCRIPTORS_AT_START = 1024 };
+enum { DESCRIPTORS_AT_START = 1024 };
 
 static void prepare_process(void)
 {
@@ -49,10 +49,8 @@ static void prepare_process(void)
 /* Our starter reads standard error to its end: silence means that we are ready. */
 static void leave_starter(const Locations *locations, Arena *arena)
 {
-    const char *path = path_join(arena, locations->store, "daemon.log");
-    int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
-    AUTO_CLOSE int log =
-        open(path, flags | (file_stamp_at(path).size > LOG_RESTART_SIZE ? O_TRUNC : 0), 0600);
+    const char *path = path_join(arena, locations->store, DAEMON_LOG_FILE);
+    AUTO_CLOSE int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     dup2(log >= 0 ? log : STDOUT_FILENO, STDERR_FILENO);
 }
 

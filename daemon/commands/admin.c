@@ -13,6 +13,8 @@ static void print_stats_json(Session *session, const StoreStats *stats)
         json_object_set_new(object, counter_rows[counter].name,
                             json_integer((json_int_t)stats->counters[counter]));
     json_object_set_new(object, "store_bytes", json_integer((json_int_t)stats->bytes));
+    json_object_set_new(object, "store_content_bytes",
+                        json_integer((json_int_t)stats->content_bytes));
     json_object_set_new(object, "store_entries", json_integer((json_int_t)stats->entries));
     json_object_set_new(object, "store_max_bytes", json_integer((json_int_t)stats->max_size));
     report_print_json(session, object);
@@ -31,7 +33,9 @@ static void print_stats_prometheus(Session *session, const StoreStats *stats)
     for (Counter counter = COUNTER_NONE + 1; counter < COUNTER_COUNT; counter++)
         print_metric(session, counter_rows[counter].name, counter_rows[counter].help, true,
                      stats->counters[counter]);
-    print_metric(session, "store_bytes", "Size of the store", false, stats->bytes);
+    print_metric(session, "store_bytes", "Size of the store on the disk", false, stats->bytes);
+    print_metric(session, "store_content_bytes", "Size of its results, uncompressed", false,
+                 stats->content_bytes);
     print_metric(session, "store_entries", "Entries in the store", false, stats->entries);
     print_metric(session, "store_max_bytes", "Size limit of the store", false, stats->max_size);
 }
@@ -56,12 +60,14 @@ static void print_stats_text(Session *session, const StoreStats *stats)
     session_print(session, STDOUT_FILENO,
                   "Hit rate:   %.0f%% (%" PRIu64 " of %" PRIu64 " links)\n"
                   "Time saved: %.1f s\n"
-                  "Store:      %s of %s, %" PRIu64 " entries, in %s\n\n",
+                  "Store:      %s of %s, in %s\n"
+                  "Content:    %s before compression, in %" PRIu64 " entries\n\n",
                   links ? 100.0 * (double)hits / (double)links : 0, hits, links,
                   (double)stats->counters[COUNTER_TIME_SAVED_MS] / 1000,
                   text_of_size(arena, stats->bytes),
                   stats->max_size ? text_of_size(arena, stats->max_size) : "no limit",
-                  stats->entries, session->services->locations.root);
+                  session->services->locations.root, text_of_size(arena, stats->content_bytes),
+                  stats->entries);
     for (Counter counter = COUNTER_NONE + 1; counter < COUNTER_COUNT; counter++)
         if (stats->counters[counter] || is_always_shown(counter))
             session_print(session, STDOUT_FILENO, "%-28s %8" PRIu64 "  %s\n",
@@ -76,6 +82,7 @@ bool stats_command(Session *session, Error *err)
         || (report_has_flag(session, "--zero")
             && !policy_require_administrator(session->user, err)))
         return false;
+    store_tidy(session->services->store);
     StoreStats stats;
     store_stats(session->services->store, report_has_flag(session, "--zero"), &stats);
     if (report_has_flag(session, "--json"))

@@ -24,6 +24,8 @@ typedef struct {
     uv_signal_t terminate, interrupt;
     uv_work_t upkeep; /* what may wait for the disk, on a thread of libuv's */
     bool upkeep_running;
+    uv_work_t tidying; /* of the store, likewise */
+    bool is_tidying, must_tidy_again;
     bool closed;      /* every handle is closing */
     bool replaced;    /* the store has been given up */
     bool socket_lost; /* found by the upkeep: someone deleted or replaced it */
@@ -133,9 +135,36 @@ static void on_client(uv_poll_t *listener, int status, int events)
         connection_open(&server->connections, fd_take(&socket), user);
 }
 
+static void tidy(uv_work_t *work)
+{
+    store_tidy(((Server *)work->loop->data)->services->store);
+}
+
+static void start_tidying(Server *server);
+
+static void after_tidying(uv_work_t *work, int status)
+{
+    (void)status;
+    Server *server = work->loop->data;
+    server->is_tidying = false;
+    if (server->must_tidy_again)
+        start_tidying(server);
+}
+
+/* The loop runs until this is done, so a daemon that stops leaves its store within the limit. */
+static void start_tidying(Server *server)
+{
+    server->must_tidy_again = server->is_tidying;
+    if (server->is_tidying || !server->services->store)
+        return;
+    server->is_tidying = true;
+    uv_queue_work(&server->loop, &server->tidying, tidy, after_tidying);
+}
+
 static void on_session_finished(uv_async_t *async)
 {
-    const Server *server = async->loop->data;
+    Server *server = async->loop->data;
+    start_tidying(server);
     list_each (connection, &server->connections.list)
         if (atomic_exchange(&connection->finished, false)) {
             pthread_join(connection->thread, NULL);
@@ -190,6 +219,7 @@ static void on_tick(uv_timer_t *timer)
         uv_poll_start(&server->listener, UV_READABLE, on_client);
     systemd_notify("WATCHDOG=1");
     start_upkeep(server, upkeep);
+    start_tidying(server);
     uint64_t idle_ms = uv_now(timer->loop) - server->last_active_ms;
     if (!server->connections.count && !uploads_pending(server->services->farm->uploads)
         && server->options.idle_seconds && idle_ms >= server->options.idle_seconds * UINT64_C(1000))

@@ -1,9 +1,14 @@
 /* A real store in a temporary folder. Entries and blobs are known by small numbers. */
 #include "cache/blob_folder.h"
 #include "cache/store.h"
+#include "cache/store_claims.h"
 #include "tests/unit/unit.h"
 
-enum { KEYS = 12, BLOBS = 10, BLOB_UNIT = 1000, ENTRY_OVERHEAD = 128 };
+#include <pthread.h>
+#include <sys/random.h>
+
+/* A unit is large beside an empty store. */
+enum { KEYS = 12, BLOBS = 10, BLOB_UNIT = 128 * 1024 };
 
 /* Bit n stands for blob n, which has n + 1 units. */
 typedef unsigned BlobSet;
@@ -28,7 +33,9 @@ static int set_up(void **state)
     fixture->locations = (Locations){ .root = root, .store = path_join(arena, root, "store") };
     for (size_t blob = 0; blob < BLOBS; blob++) {
         size_t size = (blob + 1) * BLOB_UNIT;
-        Bytes content = { arena_alloc(arena, 1, size), size };
+        char *noise = arena_alloc(arena, 1, size);
+        assert_int_equal(getrandom(noise, size, 0), size);
+        Bytes content = { noise, size };
         fixture->ids[blob] = (BlobId){ digest_of(DIGEST_XXH3, content), size };
         fixture->paths[blob] = text_format(arena, "%s/%zu", root, blob);
         assert_true(file_write(fixture->paths[blob], content));
@@ -53,6 +60,7 @@ static void reopen(Fixture *fixture, uint64_t max_size)
     fixture->store = NULL;
     if (!store_open(&fixture->locations, max_size, &fixture->store, &err))
         fail_msg("%s", err.message);
+    store_tidy(fixture->store);
 }
 
 static Digest key_of(int entry)
@@ -60,8 +68,7 @@ static Digest key_of(int entry)
     return digest_of(DIGEST_XXH3, (Bytes){ (const char *)&entry, sizeof entry });
 }
 
-/* Returns what the entry takes beside its blobs. */
-static uint64_t put(Fixture *fixture, int entry, BlobSet blobs)
+static void put_without_tidying(Fixture *fixture, int entry, BlobSet blobs)
 {
     LOCAL_ARENA(arena);
     Digest key = key_of(entry);
@@ -73,7 +80,12 @@ static uint64_t put(Fixture *fixture, int entry, BlobSet blobs)
             vec_push(arena, &paths, fixture->paths[blob]);
         }
     store_put(fixture->store, &key, &record, &paths);
-    return record_encode(&record, &key, arena).size + ENTRY_OVERHEAD;
+}
+
+static void put(Fixture *fixture, int entry, BlobSet blobs)
+{
+    put_without_tidying(fixture, entry, blobs);
+    store_tidy(fixture->store);
 }
 
 static bool get(Fixture *fixture, int entry)
@@ -99,7 +111,7 @@ static BlobSet blobs_on_disk(const Fixture *fixture)
 static void a_hit_saves_an_entry(void **state)
 {
     Fixture *fixture = *state;
-    reopen(fixture, 10 * BLOB_UNIT);
+    reopen(fixture, 11 * BLOB_UNIT);
     put(fixture, 0, BLOB(2));
     put(fixture, 1, BLOB(3));
     assert_true(get(fixture, 0));
@@ -112,7 +124,7 @@ static void a_hit_saves_an_entry(void **state)
 static void a_shared_blob_stays_for_its_last_entry(void **state)
 {
     Fixture *fixture = *state;
-    reopen(fixture, 10 * BLOB_UNIT);
+    reopen(fixture, 11 * BLOB_UNIT);
     put(fixture, 0, BLOB(1) | BLOB(3));
     put(fixture, 1, BLOB(1));
     put(fixture, 2, BLOB(4));
@@ -123,20 +135,56 @@ static void a_shared_blob_stays_for_its_last_entry(void **state)
 static void an_entry_that_cannot_fit_evicts_nothing(void **state)
 {
     Fixture *fixture = *state;
-    reopen(fixture, 10 * BLOB_UNIT);
+    reopen(fixture, 11 * BLOB_UNIT);
     put(fixture, 0, BLOB(0));
     put(fixture, 1, BLOB(9));
     assert_true(get(fixture, 0));
     assert_false(get(fixture, 1));
 }
 
-/* The model keeps no total and no references: it adds everything up each time. */
+static void *evict(void *fixture)
+{
+    store_tidy(((Fixture *)fixture)->store);
+    return NULL;
+}
+
+static uint64_t evictions(Fixture *fixture)
+{
+    StoreStats stats;
+    store_stats(fixture->store, false, &stats);
+    return stats.counters[COUNTER_EVICTIONS];
+}
+
+/* Our claim stands for slow work on that file, and the eviction has to wait for it. */
+static void others_go_on_while_an_eviction_waits(void **state)
+{
+    Fixture *fixture = *state;
+    reopen(fixture, 11 * BLOB_UNIT);
+    put(fixture, 0, BLOB(5));
+    put_without_tidying(fixture, 1, BLOB(6));
+    Claim claim = { .store = fixture->store, .blobs = &fixture->ids[5], .count = 1 };
+    claim_begin(&claim);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, evict, fixture), 0);
+    while (!evictions(fixture))
+        sched_yield();
+
+    assert_true(get(fixture, 1));
+    put_without_tidying(fixture, 2, BLOB(0));
+    assert_true(get(fixture, 2));
+    assert_true(blobs_on_disk(fixture) & BLOB(5));
+    claim_end(&claim);
+    pthread_join(thread, NULL);
+    assert_int_equal(blobs_on_disk(fixture), BLOB(0) | BLOB(6));
+}
+
+/* The model knows the order of use, and adds up the blobs each time. The store's own rows and
+ * folders take a little more, so a history is judged by bounds. */
 typedef struct {
-    uint64_t limit, evictions;
+    uint64_t limit;
     struct {
         int used; /* the step of its last put or hit; 0 when it is absent */
         BlobSet blobs;
-        uint64_t own_size;
     } entries[KEYS];
 } Model;
 
@@ -158,32 +206,32 @@ static BlobSet model_blobs(const Model *model)
     return blobs;
 }
 
-static uint64_t model_size(const Model *model)
+static int model_oldest(const Model *model)
 {
-    uint64_t size = size_of(model_blobs(model));
-    for (int entry = 0; entry < KEYS; entry++)
-        if (model->entries[entry].used)
-            size += model->entries[entry].own_size;
-    return size;
+    int oldest = -1;
+    for (int entry = 0; entry < KEYS; entry++) {
+        int used = model->entries[entry].used;
+        if (used && (oldest < 0 || used < model->entries[oldest].used))
+            oldest = entry;
+    }
+    return oldest;
 }
 
-static void model_evict(Model *model)
+/* Each eviction must take the oldest entry, and must have been needed. */
+static void model_evict(Model *model, uint64_t count)
 {
-    if (model_size(model) <= model->limit)
-        return;
-    for (int step = 1; model_size(model) > model->limit * 95 / 100; step++)
-        for (int entry = 0; entry < KEYS; entry++)
-            if (model->entries[entry].used == step) {
-                model->entries[entry].used = 0;
-                model->evictions++;
-            }
+    for (; count; count--) {
+        assert_true(size_of(model_blobs(model)) > model->limit * 3 / 4);
+        model->entries[model_oldest(model)].used = 0;
+    }
 }
 
 static void compare_with_model(Fixture *fixture, unsigned seed)
 {
     unsigned random = seed;
-    Model model = { .limit = 30 * BLOB_UNIT };
+    Model model = { .limit = (uint64_t)30 * BLOB_UNIT };
     StoreStats stats;
+    uint64_t all_evictions = 0;
     reopen(fixture, model.limit);
     store_clear(fixture->store);
     store_stats(fixture->store, true, &stats);
@@ -193,11 +241,10 @@ static void compare_with_model(Fixture *fixture, unsigned seed)
         if (percent < 50) {
             BlobSet blobs = BLOB(rand_r(&random) % BLOBS);
             blobs |= BLOB(rand_r(&random) % BLOBS);
-            uint64_t own_size = put(fixture, entry, blobs);
-            if (own_size + size_of(blobs) <= model.limit * 95 / 100) {
+            put(fixture, entry, blobs);
+            if (size_of(blobs) < model.limit * 3 / 4) {
                 model.entries[entry].used = step;
                 model.entries[entry].blobs = blobs;
-                model.entries[entry].own_size = own_size;
             }
         } else if (percent < 95) {
             bool is_present = model.entries[entry].used;
@@ -209,14 +256,15 @@ static void compare_with_model(Fixture *fixture, unsigned seed)
             model.limit = (uint64_t)(15 + rand_r(&random) % 35) * BLOB_UNIT;
             reopen(fixture, model.limit);
         }
-        model_evict(&model);
-        store_stats(fixture->store, false, &stats);
-        if (stats.bytes != model_size(&model) || blobs_on_disk(fixture) != model_blobs(&model)
-            || stats.counters[COUNTER_EVICTIONS] != model.evictions)
+        store_stats(fixture->store, true, &stats);
+        model_evict(&model, stats.counters[COUNTER_EVICTIONS]);
+        all_evictions += stats.counters[COUNTER_EVICTIONS];
+        assert_int_equal(stats.counters[COUNTER_STORE_ERRORS], 0);
+        assert_in_range(stats.bytes, size_of(model_blobs(&model)), model.limit);
+        if (blobs_on_disk(fixture) != model_blobs(&model))
             fail_msg("seed %u, step %d: the store differs from the model", seed, step);
     }
-    assert_true(model.evictions > 0);
-    assert_int_equal(stats.counters[COUNTER_STORE_ERRORS], 0);
+    assert_true(all_evictions > 0);
 }
 
 static void random_histories_follow_the_model(void **state)
@@ -232,6 +280,7 @@ int main(void)
         WITH_STORE(a_hit_saves_an_entry),
         WITH_STORE(a_shared_blob_stays_for_its_last_entry),
         WITH_STORE(an_entry_that_cannot_fit_evicts_nothing),
+        WITH_STORE(others_go_on_while_an_eviction_waits),
         WITH_STORE(random_histories_follow_the_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
