@@ -3,17 +3,30 @@
 #include "base/files.h"
 #include "base/system_calls.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-BlobName blob_folder_name(const Digest *digest)
+BlobName blob_folder_name(const Digest *digest, bool is_packed)
 {
     BlobName name;
     DigestHex hex = digest_hex(digest);
-    snprintf(name.text, sizeof name.text, "blobs/%.2s/%s", hex.text, hex.text);
+    snprintf(name.text, sizeof name.text, "blobs/%.2s/%s%s", hex.text, hex.text,
+             is_packed ? PACKED_SUFFIX : "");
     return name;
+}
+
+static int open_form(int folder, const Digest *digest, bool is_packed)
+{
+    return openat(folder, blob_folder_name(digest, is_packed).text,
+                  O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+static void remove_form(int folder, const Digest *digest, bool is_packed)
+{
+    unlinkat(folder, blob_folder_name(digest, is_packed).text, 0);
 }
 
 static bool is_same_file(int fd, const char *path)
@@ -25,7 +38,7 @@ static bool is_same_file(int fd, const char *path)
 
 static bool is_in_place(int folder, const Digest *digest, const char *path)
 {
-    AUTO_CLOSE int present = blob_folder_open(folder, digest);
+    AUTO_CLOSE int present = open_form(folder, digest, false);
     if (present < 0)
         return false;
     /* A blob that came from the store was checked on its way out. */
@@ -49,9 +62,9 @@ static bool move_in(int folder, const char *path, const char *name)
     return false;
 }
 
-bool blob_folder_add(int folder, const Digest *digest, const char *path)
+static bool add_plain(int folder, const Digest *digest, const char *path)
 {
-    BlobName name = blob_folder_name(digest);
+    BlobName name = blob_folder_name(digest, false);
     if (linkat(AT_FDCWD, path, folder, name.text, 0) == 0)
         return true;
     if (is_in_place(folder, digest, path))
@@ -64,15 +77,38 @@ bool blob_folder_add(int folder, const Digest *digest, const char *path)
     return ok;
 }
 
-int blob_folder_open(int folder, const Digest *digest)
+bool blob_folder_add(int folder, const Digest *digest, const char *path)
 {
-    return openat(folder, blob_folder_name(digest).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (!add_plain(folder, digest, path))
+        return false;
+    remove_form(folder, digest, true);
+    return true;
+}
+
+bool blob_folder_add_packed(int folder, const Digest *digest, const char *path)
+{
+    if (!move_in(folder, path, blob_folder_name(digest, true).text))
+        return false;
+    remove_form(folder, digest, false);
+    return true;
+}
+
+int blob_folder_open(int folder, const Digest *digest, bool *is_packed)
+{
+    /* The third look is for a blob that was unpacked between the first two. */
+    for (int look = 1; look <= 3; look++) {
+        *is_packed = look == 2;
+        int fd = open_form(folder, digest, *is_packed);
+        if (fd >= 0 || errno != ENOENT)
+            return fd;
+    }
+    return -1;
 }
 
 void blob_folder_remove(int folder, const Digest *digest)
 {
     LOCAL_ARENA(arena);
-    BlobName name = blob_folder_name(digest);
-    unlinkat(folder, name.text, 0);
-    unlinkat(folder, path_directory(arena, name.text), AT_REMOVEDIR);
+    remove_form(folder, digest, false);
+    remove_form(folder, digest, true);
+    unlinkat(folder, path_directory(arena, blob_folder_name(digest, false).text), AT_REMOVEDIR);
 }

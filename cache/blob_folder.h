@@ -1,17 +1,22 @@
-/* The files of the content-addressed store: blobs/ab/abcdef..., named by their digests.
- * `folder` is a descriptor of the store's folder. Any thread. */
+/* The files of the content-addressed store: blobs/ab/abcdef..., named by their digests. A packed
+ * blob is a zstd frame, and has ".zst" after that name. `folder` is a descriptor of the store's
+ * folder. Any thread, but only one may change the files of a blob at a time. */
 #pragma once
 
 #include "cache/digest.h"
 
+#define PACKED_SUFFIX ".zst"
+
 typedef struct {
-    char text[sizeof "blobs/ab/" + sizeof(DigestHex)];
+    char text[sizeof "blobs/ab/" PACKED_SUFFIX + sizeof(DigestHex)];
 } BlobName;
 
-BlobName blob_folder_name(const Digest *digest);
+BlobName blob_folder_name(const Digest *digest, bool is_packed);
 /* Gives the finished file at `path` a second name in the store, or copies it where hard links do
- * not work. The blob appears in one step. */
+ * not work. It appears in one step, and then a packed file of that blob goes. */
 bool blob_folder_add(int folder, const Digest *digest, const char *path);
-/* Does not check the content. -1 when the blob is absent. */
-int blob_folder_open(int folder, const Digest *digest);
+/* Moves the frame at `path` in, and then the plain file goes. */
+bool blob_folder_add_packed(int folder, const Digest *digest, const char *path);
+/* Opens whichever file the blob has, and does not check it. -1 when it has none. */
+int blob_folder_open(int folder, const Digest *digest, bool *is_packed);
 void blob_folder_remove(int folder, const Digest *digest);

@@ -94,3 +94,10 @@ bool decompress_file(int from, uint64_t size_limit, int to, Error *err)
     decompressor_end(&decompressor);
     return ok;
 }
+
+bool decompress_bytes(Bytes frame, size_t size, Arena *arena, Bytes *content)
+{
+    char *data = arena_alloc(arena, 1, size + 1);
+    *content = (Bytes){ data, size };
+    return ZSTD_decompress(data, size, frame.data, frame.size) == size;
+}

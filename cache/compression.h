@@ -12,6 +12,9 @@ bool compress_file(int from, uint64_t size, int to, Error *err);
 /* A frame that was cut short gives a short file, so the caller checks the digest. */
 bool decompress_file(int from, uint64_t size_limit, int to, Error *err);
 
+/* False unless the frame holds exactly `size` bytes. They have a NUL after them. */
+bool decompress_bytes(Bytes frame, size_t size, Arena *arena, Bytes *content);
+
 typedef struct {
     ZSTD_DCtx *context;
     int fd;

@@ -4,5 +4,12 @@
 
 enum { STORE_FORMAT_VERSION = 2 };
 
+/* These numbers are in the index. */
+typedef enum { BLOB_PLAIN = 0, BLOB_NOT_WORTH_PACKING = 1, BLOB_PACKED = 2 } BlobForm;
+
+/* A smaller blob takes two blocks at most. The condition says the same, for the index. */
+enum { SMALLEST_PACKED_BLOB = 8192 };
+#define IS_TO_BE_PACKED "form = 0 AND size >= 8192"
+
 /* Step n takes an index from format n to the next; an empty file has format 0. */
 extern const char *const schema_steps[STORE_FORMAT_VERSION];

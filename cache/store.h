@@ -9,6 +9,7 @@
 #include "cache/store_entries.h"
 #include "cache/store_lifecycle.h"
 #include "cache/store_notes.h"
+#include "cache/store_packing.h"
 #include "cache/store_size.h"
 #include "cache/store_stats.h"
 #include "cache/store_verify.h"

@@ -2,11 +2,14 @@
 
 #include "base/files.h"
 #include "cache/blob_folder.h"
+#include "cache/compression.h"
 #include "cache/store_claims.h"
 #include "cache/store_internal.h"
 #include "cache/store_stats.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 static bool forget_blob(Store *store, const BlobId *id, Error *err)
 {
@@ -26,11 +29,26 @@ static bool forget_blob(Store *store, const BlobId *id, Error *err)
     return fail(err, ERR_STALE, "blob %s is missing or damaged", digest_hex(&id->digest).text);
 }
 
-static bool open_unchecked(Store *store, const BlobId *id, int *fd, Error *err)
+void temp_file_discard(TempFile *file)
 {
-    *fd = -1;
-    if (store)
-        *fd = blob_folder_open(store->folder, &id->digest);
+    if (file->fd >= 0)
+        unlink(file->path);
+    fd_close(&file->fd);
+}
+
+bool store_temp_file(Store *store, Arena *arena, TempFile *file, Error *err)
+{
+    mkdirat(store->folder, "tmp", 0700);
+    char *path = (char *)path_join(arena, store->path, "tmp/blob-XXXXXX");
+    *file = (TempFile){ path, mkostemp(path, O_CLOEXEC) };
+    return file->fd >= 0 || fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
+}
+
+static bool open_stored(Store *store, const BlobId *id, int *fd, bool *is_packed, Error *err)
+{
+    if (!store)
+        return forget_blob(store, id, err);
+    *fd = blob_folder_open(store->folder, &id->digest, is_packed);
     if (*fd >= 0)
         return true;
     if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
@@ -38,24 +56,53 @@ static bool open_unchecked(Store *store, const BlobId *id, int *fd, Error *err)
     return forget_blob(store, id, err);
 }
 
+/* Replaces *fd, which is a frame, by a file of its content. */
+static bool open_unpacked(Store *store, const BlobId *id, Arena *arena, TempFile *unpacked, int *fd,
+                          Error *err)
+{
+    if (!store_temp_file(store, arena, unpacked, err))
+        return false;
+    if (!decompress_file(*fd, id->size, unpacked->fd, err))
+        return err->kind == ERR_STALE ? forget_blob(store, id, err) : false;
+    fd_close(fd);
+    *fd = open(unpacked->path, O_RDONLY | O_CLOEXEC);
+    return *fd >= 0 || fail_errno(err, ERR_SYSTEM, "cannot read %s", unpacked->path);
+}
+
+/* The content of a packed blob is in `unpacked`, which has a name until the caller's block ends. */
+static bool open_checked(Store *store, const BlobId *id, Arena *arena, TempFile *unpacked, int *fd,
+                         Error *err)
+{
+    AUTO_CLOSE int opened = -1;
+    bool is_packed = false;
+    if (!open_stored(store, id, &opened, &is_packed, err))
+        return false;
+    if (is_packed && !open_unpacked(store, id, arena, unpacked, &opened, err))
+        return false;
+    BlobId found;
+    if (!digest_of_file(id->digest.algorithm, opened, -1, &found)
+        || !digest_equal(&found.digest, &id->digest))
+        return forget_blob(store, id, err);
+    *fd = fd_take(&opened);
+    return true;
+}
+
 bool store_open_blob(Store *store, const BlobId *id, int *fd, Error *err)
 {
-    BlobId found;
-    if (!open_unchecked(store, id, fd, err))
-        return false;
-    if (digest_of_file(id->digest.algorithm, *fd, -1, &found)
-        && digest_equal(&found.digest, &id->digest))
-        return true;
-    fd_close(fd);
-    return forget_blob(store, id, err);
+    LOCAL_ARENA(arena);
+    TEMP_FILE(unpacked);
+    return open_checked(store, id, arena, &unpacked, fd, err);
 }
 
 bool store_read_blob(Store *store, const BlobId *id, Arena *arena, Bytes *content, Error *err)
 {
     AUTO_CLOSE int fd = -1;
-    if (!open_unchecked(store, id, &fd, err))
+    bool is_packed = false;
+    if (!open_stored(store, id, &fd, &is_packed, err))
         return false;
     if (!fd_read_all(fd, arena, id->size, content))
+        return forget_blob(store, id, err);
+    if (is_packed && !decompress_bytes(*content, id->size, arena, content))
         return forget_blob(store, id, err);
     Digest found = digest_of(id->digest.algorithm, *content);
     if (!digest_equal(&found, &id->digest))
@@ -65,8 +112,10 @@ bool store_read_blob(Store *store, const BlobId *id, Arena *arena, Bytes *conten
 
 bool store_export_blob(Store *store, const BlobId *id, const char *path, Error *err)
 {
+    LOCAL_ARENA(arena);
+    TEMP_FILE(unpacked);
     AUTO_CLOSE int fd = -1;
-    if (!store_open_blob(store, id, &fd, err))
+    if (!open_checked(store, id, arena, &unpacked, &fd, err))
         return false;
     if (!fd_link_or_copy(fd, path))
         return fail_errno(err, ERR_SYSTEM, "cannot write %s", path);

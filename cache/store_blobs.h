@@ -15,6 +15,16 @@ bool store_export_blob(Store *store, const BlobId *id, const char *path, Error *
 
 /* For the store's other parts. */
 
+/* A file in the store's tmp/, which is closed and deleted at the end of its block. */
+typedef struct {
+    const char *path;
+    int fd;
+} TempFile;
+
+#define TEMP_FILE(name) __attribute__((cleanup(temp_file_discard))) TempFile name = { NULL, -1 }
+bool store_temp_file(Store *store, Arena *arena, TempFile *file, Error *err);
+void temp_file_discard(TempFile *file);
+
 /* The caller holds the mutex. */
 bool store_lists_blob(Store *store, const Digest *digest);
 /* Deletes the files of the blobs that have lost their last entry. It takes the mutex. */

@@ -139,9 +139,13 @@ static bool add_rows(Store *store, const Arrival *arrival)
         SqlValue digest = SQL_BYTES(digest_bytes(&blob->digest));
         if (!database_write(database, "INSERT OR IGNORE INTO uses VALUES(?, ?)",
                             SQL_VALUES(id, digest))
-            || !database_write(database, "INSERT OR IGNORE INTO blobs VALUES(?, ?)",
-                               SQL_VALUES(digest, SQL_NUMBER(blob->size))))
+            || !database_write(database,
+                               "INSERT INTO blobs VALUES(?1, ?2, ?3, ?2) ON CONFLICT(digest)"
+                               " DO UPDATE SET form = ?3, file_size = ?2 WHERE form = ?4",
+                               SQL_VALUES(digest, SQL_NUMBER(blob->size), SQL_NUMBER(BLOB_PLAIN),
+                                          SQL_NUMBER(BLOB_PACKED))))
             return false;
+        store->needs_packing |= blob->size >= SMALLEST_PACKED_BLOB;
     }
     return database_write(database, "INSERT INTO records VALUES(?, ?)",
                           SQL_VALUES(id, SQL_BYTES(arrival->encoded)));

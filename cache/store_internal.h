@@ -10,18 +10,27 @@
 #include "base/lock.h"
 #include "cache/counters.h"
 #include "cache/database.h"
+#include "cache/digest.h"
 #include "cache/note_topics.h"
+#include "cache/schema.h"
 
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-enum { TOUCH_SLOTS = 8192 };
+enum { TOUCH_SLOTS = 8192, HOLD_LIMIT = 64 };
 
 /* A hit that the index does not know of yet. */
 typedef struct {
     int64_t id;  /* the entry's row; 0 in a free slot */
     int64_t use; /* its number among all uses of the store */
 } Touch;
+
+/* The blobs that the latest link of one output has read. */
+typedef struct {
+    Digest owner;
+    BlobId *blobs; /* sorted, from malloc */
+    size_t count;
+} Hold;
 
 struct Store {
     Arena *arena;
@@ -47,4 +56,6 @@ struct Store {
     int64_t last_use;                    /* uses are numbered, since a clock can be set back */
     int64_t first_touch_ns; /* when the first of these was noted; 0 while there is none */
     Touch touches[TOUCH_SLOTS];
+    Hold holds[HOLD_LIMIT]; /* the latest first */
+    bool needs_packing;     /* some blob may be in the wrong form */
 };

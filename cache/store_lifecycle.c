@@ -10,6 +10,7 @@
 #include "cache/store_entries.h"
 #include "cache/store_internal.h"
 #include "cache/store_notes.h"
+#include "cache/store_packing.h"
 #include "cache/store_size.h"
 #include "cache/store_stats.h"
 
@@ -194,6 +195,7 @@ void store_tidy(Store *store)
     if (!store)
         return;
     LOCK(&store->tidy_mutex);
+    store_pack(store);
     store_keep_to_limit(store);
     store_flush(store);
 }
@@ -220,6 +222,8 @@ void store_close(Store *store)
         return;
     store_detach(store);
     fd_close(&store->folder);
+    for (size_t i = 0; i < HOLD_LIMIT; i++)
+        free(store->holds[i].blobs);
     pthread_cond_destroy(&store->claim_ended);
     pthread_mutex_destroy(&store->mutex);
     pthread_mutex_destroy(&store->tidy_mutex);

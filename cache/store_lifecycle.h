@@ -17,8 +17,8 @@ void store_heal(Store *store);
 /* Commits the entries, notes and counts since the last flush, which a kill would lose. */
 void store_flush(Store *store);
 
-/* Deletes garbage, and brings the store within its size limit. That can take long, so it is for
- * after a request has its answer. Other requests do not wait for it. */
+/* Compresses blobs, deletes garbage, and brings the store within its size limit. That can take
+ * long, so it is for after a request has its answer. Other requests do not wait for it. */
 void store_tidy(Store *store);
 
 /* Removes every entry and blob, and keeps the counters. */

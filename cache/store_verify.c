@@ -2,6 +2,7 @@
 #include "cache/store_verify.h"
 
 #include "base/files.h"
+#include "cache/blob_folder.h"
 #include "cache/record.h"
 #include "cache/store_blobs.h"
 #include "cache/store_claims.h"
@@ -67,8 +68,12 @@ static bool is_orphan(Store *store, const Digest *digest)
 
 static bool remove_if_orphan(Store *store, const char *path)
 {
+    LOCAL_ARENA(arena);
     BlobId blob = { 0 };
-    if (!digest_from_hex(path_base(path), &blob.digest))
+    const char *name = path_base(path);
+    if (text_ends_with(name, PACKED_SUFFIX))
+        name = path_without_extension(arena, name);
+    if (!digest_from_hex(name, &blob.digest))
         return unlink(path) == 0;
     CLAIM(store, &blob, 1);
     return is_orphan(store, &blob.digest) && unlink(path) == 0;

@@ -70,8 +70,22 @@ static bool is_only_in_store(Blob *blob)
     return !blob->path && !blob->client_path && !blob->memory.data && !blob->maker;
 }
 
+static void note_reading(Session *session, const Blob *blob)
+{
+    LOCK(&session->blobs_read.mutex);
+    vec_push(session->arena, &session->blobs_read.ids, blob->id);
+}
+
+void blobs_keep_at_hand(Session *session)
+{
+    const char *owner = text_format(session->arena, "%s %s", session->journal.output,
+                                    session_is_rehearsal(session) ? "rehearsed" : "linked");
+    store_hold(session->services->store, bytes_of(owner), &session->blobs_read.ids);
+}
+
 bool blob_open(Session *session, Blob *blob, int *fd, Error *err)
 {
+    note_reading(session, blob);
     if (is_only_in_store(blob))
         return store_open_blob(session->services->store, &blob->id, fd, err);
     if (!blob->memory.data && !blob_pin(session, blob, err))
@@ -89,6 +103,7 @@ bool blob_stage(Session *session, Blob *blob, const char *path, Error *err)
 
 bool blob_read(Session *session, Blob *blob, Arena *arena, Bytes *content, Error *err)
 {
+    note_reading(session, blob);
     if (blob->memory.data) {
         *content = blob->memory;
         return true;
@@ -109,8 +124,10 @@ bool blob_map(Session *session, Blob *blob, Bytes *content, Error *err)
 
 bool blob_deliver(Session *session, Blob *blob, const char *path, uint32_t flags, Error *err)
 {
-    if (session_is_rehearsal(session) && !(flags & WRITE_TEMPORARY))
+    if (session_is_rehearsal(session) && !(flags & WRITE_TEMPORARY)) {
+        note_reading(session, blob);
         return true;
+    }
     AUTO_CLOSE int fd = -1;
     Buffer payload = { .arena = session->arena };
     put_text(&payload, path);

@@ -43,3 +43,7 @@ bool blob_map(Session *session, Blob *blob, Bytes *content, Error *err);
 
 /* Has the client write the blob to `path`, once the request has succeeded. */
 bool blob_deliver(Session *session, Blob *blob, const char *path, uint32_t flags, Error *err);
+
+/* Has the store leave uncompressed what this link has opened, read or delivered, until the next
+ * link of the same output. */
+void blobs_keep_at_hand(Session *session);

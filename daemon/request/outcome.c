@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "daemon/request/activity.h"
+#include "daemon/request/blob.h"
 
 const char *outcome_tidy_path(const Session *session, const char *path)
 {
@@ -181,6 +182,8 @@ bool outcome_record(Session *session, bool ok, Error *err)
     journal->outcome = verdict.name;
     if (*journal->output)
         activity_publish(session, "link_finished", json_pack("{ss}", "outcome", journal->outcome));
+    if (ok)
+        blobs_keep_at_hand(session);
     if (session_is_rehearsal(session))
         return ok;
     session_count(session, verdict.counter, 1);

@@ -23,6 +23,7 @@ Session *session_create(Services *services, Peer *peer)
                           .view = view_cache_empty(arena),
                           .client_folder.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .tokens.mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .blobs_read.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .reply = { .transcript.arena = arena,
                                      .warnings_mutex = PTHREAD_MUTEX_INITIALIZER } };
     cancellation_init(&session->cancellation);

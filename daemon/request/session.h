@@ -31,6 +31,12 @@ typedef struct {
     atomic_uint wanted; /* tokens, as the client was last told */
 } TokenDemand;
 
+/* What blob.c has read for it, as the next link of its output will again. */
+typedef struct {
+    pthread_mutex_t mutex;
+    BlobIds ids;
+} BlobsRead;
+
 typedef struct Session {
     Arena *arena;
     Services *services;
@@ -61,6 +67,7 @@ typedef struct Session {
     ViewCache view;
     ClientFolder client_folder;
     TokenDemand tokens;
+    BlobsRead blobs_read;
     Reply reply;
     struct FarmUse *farm; /* NULL for the daemon's own work */
 

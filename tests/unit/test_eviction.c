@@ -101,7 +101,7 @@ static BlobSet blobs_on_disk(const Fixture *fixture)
     LOCAL_ARENA(arena);
     BlobSet found = 0;
     for (int blob = 0; blob < BLOBS; blob++) {
-        BlobName name = blob_folder_name(&fixture->ids[blob].digest);
+        BlobName name = blob_folder_name(&fixture->ids[blob].digest, false);
         if (file_exists(path_join(arena, fixture->locations.store, name.text)))
             found |= BLOB(blob);
     }
