@@ -11,10 +11,10 @@
 
 enum { READ_BLOCK = 128 * 1024 };
 
-typedef struct {
+struct Hasher {
     XXH3_state_t xxh3;
     EVP_MD_CTX *sha256; /* NULL for XXH3 */
-} Hasher;
+};
 
 static size_t value_size(int algorithm)
 {
@@ -41,7 +41,7 @@ static void hasher_start(Hasher *hasher, DigestAlgorithm algorithm)
         abort();
 }
 
-static void hasher_add(Hasher *hasher, Bytes bytes)
+void hasher_add(Hasher *hasher, Bytes bytes)
 {
     if (hasher->sha256)
         EVP_DigestUpdate(hasher->sha256, bytes.data, bytes.size);
@@ -60,6 +60,22 @@ static Digest hasher_finish(Hasher *hasher)
         XXH128_canonicalFromHash(&canonical, XXH3_128bits_digest(&hasher->xxh3));
         memcpy(digest.value, canonical.digest, sizeof canonical.digest);
     }
+    return digest;
+}
+
+Hasher *hasher_create(DigestAlgorithm algorithm)
+{
+    Hasher *hasher = aligned_alloc(_Alignof(Hasher), sizeof *hasher);
+    if (!hasher)
+        abort();
+    hasher_start(hasher, algorithm);
+    return hasher;
+}
+
+Digest hasher_end(Hasher *hasher)
+{
+    Digest digest = hasher_finish(hasher);
+    free(hasher);
     return digest;
 }
 

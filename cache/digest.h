@@ -27,6 +27,12 @@ Digest digest_of(DigestAlgorithm algorithm, Bytes content);
  * Leaves the cause of a failure in errno. */
 bool digest_of_file(DigestAlgorithm algorithm, int fd, int copy_to, BlobId *id);
 
+/* For content that comes in pieces. Ending a hasher frees it. */
+typedef struct Hasher Hasher;
+Hasher *hasher_create(DigestAlgorithm algorithm);
+void hasher_add(Hasher *hasher, Bytes bytes);
+Digest hasher_end(Hasher *hasher);
+
 bool digest_equal(const Digest *a, const Digest *b);
 /* The algorithm's number and the value, without padding. */
 Bytes digest_bytes(const Digest *digest);

@@ -2,7 +2,6 @@
 
 #include "base/codec.h"
 
-#include <ar.h>
 #include <gelf.h>
 
 static void release_elf(Elf **elf)
@@ -16,16 +15,21 @@ static bool fail_damaged(const char *what, Error *err)
     return fail(err, ERR_INPUT, "the %s is damaged or cut short", what);
 }
 
+bool archive_member_size(const struct ar_hdr *header, size_t *size)
+{
+    char digits[sizeof header->ar_size + 1] = "";
+    memcpy(digits, header->ar_size, sizeof header->ar_size);
+    *size = strtoull(digits, NULL, 10);
+    return memcmp(header->ar_fmag, ARFMAG, sizeof header->ar_fmag) == 0;
+}
+
 static bool header_at(Bytes archive, size_t offset, const struct ar_hdr **header, size_t *size)
 {
     Bytes raw;
     if (!bytes_slice(archive, offset, sizeof **header, &raw))
         return false;
     *header = (const struct ar_hdr *)raw.data;
-    char digits[sizeof(*header)->ar_size + 1] = "";
-    memcpy(digits, (*header)->ar_size, sizeof(*header)->ar_size);
-    *size = strtoull(digits, NULL, 10);
-    return memcmp((*header)->ar_fmag, ARFMAG, sizeof(*header)->ar_fmag) == 0;
+    return archive_member_size(*header, size);
 }
 
 /* BSD archives, which libelf does not know, put a long name in front of the content. */

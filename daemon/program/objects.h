@@ -5,8 +5,11 @@
 #include "base/magic.h"
 #include "base/text.h"
 
+#include <ar.h>
+
 #define BUNDLE_MAGIC BUNDLE_SECTION_PREFIX
 #define COMPRESSED_BUNDLE_MAGIC "CCOB"
+#define CONTAINER_SECTION ".llvm.offloading"
 
 typedef struct {
     const char *name;
@@ -15,6 +18,8 @@ typedef struct {
 
 typedef VEC(Part) Parts;
 
+/* The size that follows a member's header, without padding. False if that is no header. */
+bool archive_member_size(const struct ar_hdr *header, size_t *size);
 /* Every member but the archive's own tables. */
 bool archive_members(Bytes archive, Arena *arena, Parts *members, Error *err);
 /* The members' paths, relative to the archive's folder unless absolute. */

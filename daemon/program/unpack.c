@@ -7,11 +7,14 @@
 #include "base/files.h"
 #include "daemon/program/container.h"
 #include "daemon/program/objects.h"
+#include "daemon/program/sieve.h"
 #include "daemon/request/client_files.h"
 
-#define CONTAINER_SECTION ".llvm.offloading"
 /* As much of BUNDLE_MAGIC as a ClientFile's head holds. */
 #define BUNDLE_MAGIC_START "__CLANG_"
+
+/* A larger file is not copied whole. */
+enum { LARGEST_COPIED_FILE = 16 << 20 };
 
 static const ActionKind unpack_kind = { .name = "unpack", .work = WORK_BOOKKEEPING };
 
@@ -145,6 +148,16 @@ static bool add_file(Unpacking *unpacking, Bytes content, Error *err)
     return true;
 }
 
+static bool map_file(Session *session, Blob *file, Bytes *content, Error *err)
+{
+    if (file->id.size <= LARGEST_COPIED_FILE)
+        return blob_map(session, file, content, err);
+    const char *copy;
+    if (!sieve_host_objects(session, file, &copy, err))
+        return false;
+    return file_map(copy, content) || fail_errno(err, ERR_SYSTEM, "cannot read %s", copy);
+}
+
 static bool run(Session *session, Action *action, Error *err)
 {
     LOCAL_ARENA(arena);
@@ -153,7 +166,7 @@ static bool run(Session *session, Action *action, Error *err)
     };
     AUTO_UNMAP Bytes content = { 0 };
     Parts members = { 0 };
-    if (!blob_map(session, action->inputs.items[0], &content, err))
+    if (!map_file(session, action->context, &content, err))
         return false;
     if (!bytes_start_with(content, ARCHIVE_MAGIC))
         vec_push(arena, &members, (Part){ "", content });
@@ -193,12 +206,13 @@ bool unpack_applies(const ClientFile *file)
 
 Action *unpack_action(Session *session, const ClientFile *file)
 {
-    Action *action = action_create(session, &unpack_kind, file->path, run, NULL);
+    Action *action = action_create(session, &unpack_kind, file->path, run, file->blob);
     Key key = action_key_start(session, &unpack_kind);
     key_own_code(&key);
     key_digest(&key, "file", &file->blob->id.digest);
     action->key = key_finish(&key);
-    vec_push(session->arena, &action->inputs, file->blob);
+    if (file->blob->id.size <= LARGEST_COPIED_FILE)
+        vec_push(session->arena, &action->inputs, file->blob);
     return action;
 }
 

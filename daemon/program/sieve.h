@@ -1,0 +1,9 @@
+/* A large input is mostly host code, which is not worth a copy. */
+#pragma once
+
+#include "daemon/request/blob.h"
+
+/* Makes a private copy of a client's archive or object, without the ELF objects that have no device
+ * code. If none is left, the copy is an empty archive. Fails with ERR_STALE if the file has
+ * changed. */
+bool sieve_host_objects(Session *session, Blob *file, const char **copy, Error *err);
