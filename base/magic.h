@@ -5,6 +5,7 @@
 
 #define ARCHIVE_MAGIC "!<arch>\n"
 #define THIN_ARCHIVE_MAGIC "!<thin>\n"
+#define BARE_BITCODE_MAGIC "BC\xC0\xDE"
 #define ELF_MAGIC "\177ELF"
 #define SPIRV_MAGIC "\x03\x02\x23\x07"
 
@@ -14,5 +15,6 @@
 /* Bare, or in its wrapper. */
 static inline bool is_bitcode(Bytes content)
 {
-    return bytes_start_with(content, "BC\xC0\xDE") || bytes_start_with(content, "\xDE\xC0\x17\x0B");
+    return bytes_start_with(content, BARE_BITCODE_MAGIC)
+        || bytes_start_with(content, "\xDE\xC0\x17\x0B");
 }

@@ -122,13 +122,9 @@ bool chain_splits_by_kernel(const Chain *chain)
 bool chain_has_only_known_flags(const Chain *chain)
 {
     vec_each (job, &chain->rest) {
-        const VendorTool *row = (*job)->row;
-        if (row->role != JOB_POST_LINK && row->role != JOB_TO_SPIRV)
-            continue;
-        vec_each (arg, &(*job)->args)
-            if (**arg == '-' && !text_matches_any(*arg, row->tool->safe_flags)
-                && !text_starts_with(*arg, "--device-lib-dir="))
-                return false;
+        JobRole role = (*job)->row->role;
+        if ((role == JOB_POST_LINK || role == JOB_TO_SPIRV) && !job_has_only_known_flags(*job))
+            return false;
     }
     return true;
 }

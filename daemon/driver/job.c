@@ -20,6 +20,15 @@ bool job_lists_members(const Job *job)
     return job->row->role == JOB_UNBUNDLE && strings_contain(&job->args, "-type=aoo");
 }
 
+bool job_has_only_known_flags(const Job *job)
+{
+    vec_each (arg, &job->args)
+        if (**arg == '-' && !text_matches_any(*arg, job->row->tool->safe_flags)
+            && !text_starts_with(*arg, "--device-lib-dir="))
+            return false;
+    return true;
+}
+
 const char *job_option(const Job *job, const char *prefix)
 {
     vec_each (arg, &job->args)

@@ -43,6 +43,8 @@ bool job_expands(const Job *job);
 bool job_lists_members(const Job *job);
 /* Whether it unbundles an archive into another. */
 bool job_writes_archive(const Job *job);
+/* Whether its row lists each of its flags. */
+bool job_has_only_known_flags(const Job *job);
 /* What follows `prefix` in the first argument that has it, or NULL. */
 const char *job_option(const Job *job, const char *prefix);
 /* Where the argument after `flag` is, or NULL. */

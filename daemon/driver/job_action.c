@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "daemon/driver/spirv_names.h"
+#include "daemon/program/module_ids.h"
 #include "daemon/tools/aot_job.h"
 #include "daemon/tools/aot_tools.h"
 #include "daemon/tools/tool_run.h"
@@ -24,6 +25,13 @@ static const char *label_of(const Graph *graph, const Job *job)
     return label ? label : text_format(graph->arena, "image %zu", job->item_number);
 }
 
+bool job_drops_module_ids(const Job *job)
+{
+    /* A file that an option names may hold more flags. */
+    return job->row->role == JOB_TO_SPIRV && job_has_only_known_flags(job)
+        && !job->prepared.inputs.count;
+}
+
 Action *job_action_create(const Graph *graph, const Job *job)
 {
     Arena *arena = graph->arena;
@@ -35,6 +43,9 @@ Action *job_action_create(const Graph *graph, const Job *job)
         map_put(&staged, job->inputs.items[i], (void *)name);
         value_files(graph->session, input, "", name, &tool_job.inputs);
     }
+    if (job_drops_module_ids(job))
+        vec_each (input, &tool_job.inputs)
+            input->keyed_as = &module_ids_of(graph->session, input->blob)->rest;
     for (size_t i = 0; i < job->outputs.count; i++) {
         const char *name = output_name(arena, job, i);
         map_put(&staged, job->outputs.items[i], (void *)name);

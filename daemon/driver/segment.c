@@ -1,8 +1,8 @@
 #include "daemon/driver/segment.h"
 
-#include "base/files.h"
 #include "daemon/action/road.h"
 #include "daemon/driver/evaluate.h"
+#include "daemon/driver/segment_key.h"
 
 static const ActionKind segment_kind = { .name = "device link",
                                          .work = WORK_NESTED,
@@ -26,54 +26,6 @@ static Strings find_results(const Graph *graph, Segment segment)
             if (!job->is_done && (job->destination || map_get(&read_later, *name)))
                 vec_push(graph->arena, &results, *name);
     return results;
-}
-
-/* A plan numbers its temporary files through the whole link, so one more object would change the
- * key of every group. A key numbers them anew. `names` holds those that it has met. */
-static const char *name_in_key(Map *names, const char *name)
-{
-    if (!map_get(names, name))
-        map_put(names, name,
-                (void *)text_format(names->arena, "%zu%s", names->count, path_extension(name)));
-    return map_get(names, name);
-}
-
-static const char *argument_in_key(void *names, const char *name)
-{
-    return temp_argument(((Map *)names)->arena, name_in_key(names, name));
-}
-
-static void add_command_to_key(const Job *job, Map *names, Key *key)
-{
-    ToolJob command = job->prepared;
-    command.args = (Strings){ 0 };
-    vec_each (arg, job->prepared.tool ? &job->prepared.args : &job->args)
-        vec_push(names->arena, &command.args,
-                 arg_with_temps_named(names->arena, *arg, argument_in_key, names));
-    if (command.tool)
-        tool_job_add_to_key(&command, key);
-    else
-        key_strings(key, "args", &command.args);
-}
-
-static void add_job_to_key(const Graph *graph, const Job *job, Map *names, Key *key)
-{
-    key_text(key, "job", job->row->tool->name);
-    vec_each (list, &job->each_of)
-        key_text(key, "each of", name_in_key(names, *list));
-    key_text(key, "item", job_expands(job) ? job->item_extension : "");
-    add_command_to_key(job, names, key);
-    vec_each (input, &job->inputs) {
-        const Value *value = graph_value(graph, *input);
-        const char *name = name_in_key(names, *input);
-        NamedBlobs files = { 0 };
-        if (value && value->taken_part)
-            key_digest(key, name, value->taken_part);
-        else if (value)
-            value_files(graph->session, value, "", name, &files);
-        vec_each (file, &files)
-            key_digest(key, file->name, &file->blob->id.digest);
-    }
 }
 
 static bool run(Session *session, Action *action, Error *err)
@@ -100,19 +52,9 @@ Action *segment_action(Graph *graph, Segment segment, const Strings *results,
 {
     Session *session = graph->session;
     Work work = { graph, segment, *results };
-    Key key = action_key_start(session, kind);
-    key_own_code(&key);
-    key_number(&key, "renumbered", graph->renumbers_names);
-    LOCAL_ARENA(arena);
-    Map names = { .arena = arena };
-    each_job (job, segment)
-        if (!job->is_done)
-            add_job_to_key(graph, job, &names, &key);
-    vec_each (result, results)
-        key_text(&key, "result", name_in_key(&names, *result));
     Action *action = action_create(session, kind, graph->label, run,
                                    arena_copy(graph->arena, &work, sizeof work));
-    action->key = key_finish(&key);
+    action->key = segment_key(graph, segment, results, kind);
     return action;
 }
 

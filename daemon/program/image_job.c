@@ -4,6 +4,7 @@
 #include "daemon/program/image_job.h"
 
 #include "base/process.h"
+#include "daemon/program/module_ids.h"
 #include "daemon/program/outline.h"
 #include "daemon/tools/engine_pool.h"
 
@@ -119,6 +120,31 @@ static void add_chosen_to_key(const Module *module, const ModuleChoices *chosen,
     outline_add_to_key(module, &positions, key);
 }
 
+static bool has_module_ids(const Module *module)
+{
+    vec_each (symbol, &module->summary.symbols)
+        if (*symbol->source_id)
+            return true;
+    return false;
+}
+
+/* SPIR-V has no module ids, while the other products are or come from IR that does. */
+static void add_module_to_key(Session *session, const ImageJob *job, const Module *module,
+                              ModuleChoices *chosen, Key *key)
+{
+    const ModuleIds *ids = &(ModuleIds){ .rest = module->blob->id.digest };
+    if (has_module_ids(module))
+        ids = module_ids_of(session, module->blob);
+    if (job->recipe.product != PRODUCT_CODE)
+        key_strings(key, "ids", &ids->ids);
+    if (job->goes_by_outlines && module->outline.count) {
+        add_chosen_to_key(module, chosen, key);
+        *chosen = (ModuleChoices){ 0 };
+    } else {
+        key_digest(key, "module", &ids->rest);
+    }
+}
+
 static Action *engine_action(Session *session, const ActionKind *kind, const char *label,
                              ImageJob *job, Blobs inputs)
 {
@@ -131,12 +157,10 @@ static Action *engine_action(Session *session, const ActionKind *kind, const cha
     rest.modules.items =
         arena_copy(arena, rest.modules.items, rest.modules.count * sizeof *rest.modules.items);
     for (size_t i = 0; i < inputs.count; i++) {
-        if (job->goes_by_outlines && job->modules.items[i]->outline.count) {
-            add_chosen_to_key(job->modules.items[i], &rest.modules.items[i], &key);
-            rest.modules.items[i] = (ModuleChoices){ 0 };
-        } else {
+        if (job->recipe.product == PRODUCT_CODE_FROM_BITCODE)
             key_digest(&key, "module", &inputs.items[i]->id.digest);
-        }
+        else
+            add_module_to_key(session, job, job->modules.items[i], &rest.modules.items[i], &key);
     }
     Buffer recipe = { .arena = arena };
     put_image_recipe(&recipe, &rest);

@@ -5,7 +5,8 @@
  * only when the symbol, or something that describes it, has changed.
  *
  * Every line of the module but its comments and its plain comdats is a symbol's, a definition that
- * counts wherever it is used, or part of the rest, which counts for every image. */
+ * counts wherever it is used, or part of the rest, which counts for every image. The module id is
+ * left out, so a key that needs it adds it. */
 #include "daemon/program/outline_text.h"
 
 #include "base/map.h"
@@ -30,6 +31,7 @@ typedef struct {
     size_t digested; /* so many passages, this one included */
     Passages met;    /* this passage, and then the definitions that it has met */
     Buffer written;
+    Bytes module_id; /* the first such attribute, which is left out; see module_ids.h */
 } Outliner;
 
 static bool contains(Bytes text, const char *part)
@@ -156,6 +158,19 @@ static void write_token(Outliner *outliner, Bytes token)
     put_u32(&outliner->written, (uint32_t)definition->number);
 }
 
+#define MODULE_ID_START "\"sycl-module-id\"=\""
+
+static bool starts_with_module_id(Outliner *outliner, Bytes text)
+{
+    if (!bytes_start_with(text, MODULE_ID_START))
+        return false;
+    size_t start = strlen(MODULE_ID_START);
+    Bytes attribute = { text.data, start + through(bytes_from(text, start), "\"").size };
+    if (!outliner->module_id.size)
+        outliner->module_id = attribute;
+    return bytes_equal(attribute, outliner->module_id);
+}
+
 static void write_passage(Outliner *outliner, Bytes text)
 {
     /* A position in the source, for the compiler's messages. It reaches no image. */
@@ -164,6 +179,11 @@ static void write_passage(Outliner *outliner, Bytes text)
         if (bytes_start_with(text, position)) {
             text = bytes_from(text, strlen(position) - 1);
             text = bytes_from(text, first_token(text).size);
+            continue;
+        }
+        if (starts_with_module_id(outliner, text)) {
+            buffer_add_text(&outliner->written, MODULE_ID_START);
+            text = bytes_from(text, outliner->module_id.size);
             continue;
         }
         Bytes token = first_token(text);

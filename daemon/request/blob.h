@@ -19,7 +19,8 @@ typedef struct Blob {
     Bytes memory;
     BlobMaker *maker; /* for when the store lacks it; may be NULL */
     pthread_mutex_t mutex;
-    const char *path; /* a private, checked file; set by blob_pin */
+    const char *path;                           /* a private, checked file; set by blob_pin */
+    const struct ModuleIds *_Atomic module_ids; /* set by module_ids_of */
 } Blob;
 
 typedef VEC(Blob *) Blobs;

@@ -100,7 +100,7 @@ void tool_job_add_to_key(const ToolJob *job, Key *key)
             args.items[disguise->position] = disguise->keyed_as;
     key_strings(key, "args", &args);
     vec_each (input, &job->inputs)
-        key_digest(key, input->name, &input->blob->id.digest);
+        key_digest(key, input->name, input->keyed_as ? input->keyed_as : &input->blob->id.digest);
     if (tool_job_uses_host_cpu(job))
         key_host_cpu(key);
 }

@@ -8,8 +8,9 @@
 typedef struct {
     const char *name;
     Blob *blob;
-    const char *origin; /* the user's path, for a file that an option names; else NULL */
-    bool is_table;      /* its text is the names of other inputs */
+    const char *origin;     /* the user's path, for a file that an option names; else NULL */
+    bool is_table;          /* its text is the names of other inputs */
+    const Digest *keyed_as; /* in place of its own digest, if a part of it has no effect; or NULL */
 } NamedBlob;
 
 typedef VEC(NamedBlob) NamedBlobs;

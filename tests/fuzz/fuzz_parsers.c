@@ -12,6 +12,7 @@
 #include "daemon/farm/parcel.h"
 #include "daemon/pipeline/options.h"
 #include "daemon/program/container.h"
+#include "daemon/program/module_id_scan.h"
 #include "daemon/program/objects.h"
 #include "daemon/tools/ocloc_archive.h"
 #include "daemon/tools/ocloc_elf.h"
@@ -61,6 +62,8 @@ static void bitcode_head(Arena *arena, Bytes input)
 {
     bitcode_llvm_major(bitcode_producer(arena, input));
     bitcode_is_cut_short(input);
+    ModuleIds found;
+    module_ids_scan(input, DIGEST_XXH3, arena, &found);
 }
 
 static void container(Arena *arena, Bytes input)
