@@ -3,6 +3,7 @@
 #include "daemon/commands/explain.h"
 
 #include "base/map.h"
+#include "daemon/commands/other_checkout.h"
 #include "daemon/request/blob.h"
 #include "daemon/request/outcome.h"
 #include "daemon/request/report.h"
@@ -35,6 +36,17 @@ static const char *order_of(Arena *arena, const Factors *factors)
         if (text_equal(factor->kind, "input") || text_equal(factor->kind, "option"))
             vec_push(arena, &names, factor->name);
     return strings_join(arena, &names, "\n");
+}
+
+/* A module changes with the input that holds it, which is what the user knows. */
+static Factors without_modules(Arena *arena, const Factors *factors)
+{
+    Factors kept = { 0 };
+    BlobId module;
+    vec_each (factor, factors)
+        if (!outcome_code_of(factor, &module))
+            vec_push(arena, &kept, *factor);
+    return kept;
 }
 
 static void find_changes(Arena *arena, const Factors *now, const Factors *before,
@@ -74,8 +86,16 @@ static bool load(Session *session, const char *output, Explanation *explanation,
                     "no link of %s is on record; `syclink stats` counts those that ran uncached",
                     last.data);
     explanation->is_first = !earlier.count;
+    Journal *journal = &explanation->journal;
+    Factors now = without_modules(session->arena, &journal->factors);
+    Factors before = without_modules(session->arena, &earlier);
     if (earlier.count)
-        find_changes(session->arena, &explanation->journal.factors, &earlier, explanation);
+        find_changes(session->arena, &now, &before, explanation);
+    if (text_equal(journal->outcome, "miss")) {
+        const char *remark = other_checkout_remark(session, journal, &earlier);
+        if (remark)
+            journal_add_remark(journal, remark);
+    }
     return true;
 }
 

@@ -110,6 +110,11 @@ static void note_input(Graph *graph, Bundle *bundle)
         if (*code->member && code->is_bitcode)
             vec_push(graph->arena, &graph->session->journal.archived_code,
                      text_copy(graph->arena, digest_hex(&code->code->id.digest).text));
+    vec_each (code, &bundle->codes)
+        if (code->is_bitcode)
+            outcome_add_code(graph->session,
+                             member_label(graph->arena, bundle->file->path, code->member),
+                             &code->code->id);
     Digest digest = key_finish(&key);
     outcome_add_input(graph->session, bundle->file->path, &digest);
 }

@@ -47,6 +47,12 @@ static void on_fatal_error(const char *reason)
     refuse(ERR_INPUT, reason);
 }
 
+static void write_text(Ir *ir, LLVMModuleRef module, const char *path)
+{
+    if (!file_write(path, bytes_of(ir_text(ir->arena, module))))
+        refuse(ERR_SYSTEM, "cannot write a temporary file");
+}
+
 static void serve_summary(Ir *ir, Reader *in)
 {
     const char *path = get_text(in);
@@ -57,12 +63,19 @@ static void serve_summary(Ir *ir, Reader *in)
     if (!ir_load_file(ir, path, false, &module, &err)
         || !summarise_module(ir, module, &summary, &err))
         refuse(err.kind, err.message);
-    if (*text_path && summary_merits_outline(&summary)) {
-        Bytes text = bytes_of(ir_text(ir->arena, module));
-        if (!file_write(text_path, text))
-            refuse(ERR_SYSTEM, "cannot write a temporary file");
-    }
+    if (*text_path && summary_merits_outline(&summary))
+        write_text(ir, module, text_path);
     reply(ENGINE_ANSWER, summary_encode(&summary, ir->arena));
+}
+
+static void serve_text(Ir *ir, Reader *in)
+{
+    LLVMModuleRef module;
+    Error err;
+    if (!ir_load_file(ir, get_text(in), false, &module, &err))
+        refuse(err.kind, err.message);
+    write_text(ir, module, get_text(in));
+    reply(ENGINE_ANSWER, bytes_of(""));
 }
 
 /* A complaint may quote any amount of IR, and the daemon has more to say after it. */
@@ -159,6 +172,8 @@ static _Noreturn void work(void)
         Reader in = frame_reader(&job);
         if (job.type == ENGINE_BUILD)
             serve_image(&ir, &in, &resident);
+        else if (job.type == ENGINE_PRINT)
+            serve_text(&ir, &in);
         else
             serve_summary(&ir, &in);
         ir_end(&ir);

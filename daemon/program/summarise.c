@@ -2,8 +2,11 @@
 
 #include "base/files.h"
 #include "daemon/action/queue.h"
+#include "daemon/action/slot.h"
 #include "daemon/program/outline_text.h"
 #include "daemon/tools/engine_pool.h"
+
+#include <unistd.h>
 
 static const ActionKind summary_kind = { .name = "summary", .work = WORK_BOOKKEEPING };
 
@@ -112,4 +115,31 @@ bool program_summarise(Session *session, const Tool *engine, const Modules *modu
         if (!read_facts(session->arena, actions.items[i]->facts, modules->items[i], err))
             return false;
     return true;
+}
+
+static bool print(Session *session, Action *action, Error *err)
+{
+    const Tool *engine;
+    const char *path;
+    if (!engine_identify(session, &engine, err)
+        || !scratch_name(&session->scratch, session->arena, &path, err))
+        return false;
+    Buffer question = { .arena = session->arena };
+    put_text(&question, action->inputs.items[0]->path);
+    put_text(&question, path);
+    Bytes answer;
+    if (!engine_run(session, engine, ENGINE_PRINT, buffer_bytes(&question), &answer, err))
+        return false;
+    bool ok =
+        file_map(path, action->context) || fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    unlink(path);
+    return ok;
+}
+
+bool module_text(Session *session, Blob *module, Bytes *text, Error *err)
+{
+    static const ActionKind kind = { .name = "text", .work = WORK_BOOKKEEPING };
+    Action *action = action_create(session, &kind, "a module, to compare it", print, text);
+    vec_push(session->arena, &action->inputs, module);
+    return blob_pin(session, module, err) && slot_run(session, action, err);
 }

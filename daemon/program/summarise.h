@@ -8,3 +8,5 @@
 /* Sets each module's summary, and its outline if it wants and merits one. Bad IR in the user's code
  * sets `why_unreadable`; in any other module it fails with ERR_INPUT, and names the module. */
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err);
+/* The module as text IR, which the caller releases with file_unmap. Nothing is cached. */
+bool module_text(Session *session, Blob *module, Bytes *text, Error *err);

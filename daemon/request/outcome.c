@@ -5,6 +5,8 @@
 #include "daemon/request/activity.h"
 #include "daemon/request/blob.h"
 
+#include <inttypes.h>
+
 const char *outcome_tidy_path(const Session *session, const char *path)
 {
     Strings parts = text_split(session->arena,
@@ -43,6 +45,22 @@ void outcome_add_input(Session *session, const char *path, const Digest *content
 {
     journal_add_factor(&session->journal, "input", path,
                        text_copy(session->arena, digest_hex(content).text));
+}
+
+void outcome_add_code(Session *session, const char *label, const BlobId *code)
+{
+    journal_add_factor(
+        &session->journal, "code", label,
+        text_format(session->arena, "%" PRIu64 " %s", code->size, digest_hex(&code->digest).text));
+}
+
+bool outcome_code_of(const Factor *factor, BlobId *code)
+{
+    if (!text_equal(factor->kind, "code"))
+        return false;
+    char *rest;
+    code->size = strtoull(factor->value, &rest, 10);
+    return *rest && digest_from_hex(rest + 1, &code->digest);
 }
 
 /* The store should not collect passwords. `watch` supplies its own. */

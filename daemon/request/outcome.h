@@ -7,6 +7,10 @@
 void outcome_begin(Session *session, const char *output);
 /* Names a file that the link reads, and what stands for its content. `watch` waits for these. */
 void outcome_add_input(Session *session, const char *path, const Digest *content);
+/* Names a module of the user's, so that `explain` can compare it with another link's. */
+void outcome_add_code(Session *session, const char *label, const BlobId *code);
+/* The reverse: false unless the factor is such a module. */
+bool outcome_code_of(const Factor *factor, BlobId *code);
 /* Returns `ok`. Under the setting `require`, a link that would run uncached is ERR_INPUT. */
 bool outcome_record(Session *session, bool ok, Error *err);
 /* For a link that the client makes or has made without the cache, and so need not be declined.

@@ -1,0 +1,183 @@
+/* Two paths that end alike show where two checkouts are: what is left of each before that ending.
+ * The sources' paths and the outputs' give one such pair each. Two modules differ only in a path if
+ * their text IR is the same once those folders are taken out. This only informs the user, and no
+ * key rests on it. */
+#include "daemon/commands/other_checkout.h"
+
+#include "base/files.h"
+#include "daemon/program/module_ids.h"
+#include "daemon/program/summarise.h"
+#include "daemon/request/outcome.h"
+
+/* Printing a large module takes a second. */
+enum { MOST_COMPARED = 16 };
+
+typedef struct {
+    const char *here, *there;
+} Folders;
+
+static Folders folders_of(Arena *arena, const char *here, const char *there)
+{
+    while (*path_base(here) && text_equal(path_base(here), path_base(there)) && strchr(here, '/')
+           && strchr(there, '/')) {
+        here = path_directory(arena, here);
+        there = path_directory(arena, there);
+    }
+    return (Folders){ here, there };
+}
+
+/* As IR spells it inside a string. */
+static const char *escaped(Arena *arena, const char *path)
+{
+    Buffer text = { .arena = arena };
+    for (const char *c = path; *c; c++)
+        if (*c >= ' ' && *c <= '~' && *c != '"')
+            buffer_add_char(&text, *c);
+        else
+            buffer_printf(&text, "\\%02X", (unsigned char)*c);
+    return buffer_text(&text);
+}
+
+/* The type of a string constant states its length, as in `[12 x i8]` and the mangled `A12_c`. */
+static const char *with_shorter_strings(Arena *arena, const char *line, size_t shorter_by)
+{
+    Buffer text = { .arena = arena };
+    for (const char *open; (open = strpbrk(line, "[A"));) {
+        char *end;
+        unsigned long long length = strtoull(open + 1, &end, 10);
+        bool is_string =
+            length && (text_starts_with(end, " x i8]") || text_starts_with(end, "_c\""));
+        buffer_add(&text, line, (size_t)(open + 1 - line));
+        if (is_string)
+            buffer_printf(&text, "%llu", length - shorter_by);
+        line = is_string ? end : open + 1;
+    }
+    buffer_add_text(&text, line);
+    return buffer_text(&text);
+}
+
+static const char *without_folders(Arena *arena, Bytes line, const char *sources, const char *build)
+{
+    const char *text =
+        with_shorter_strings(arena, arena_copy(arena, line.data, line.size), strlen(sources));
+    /* One folder may lie inside the other. */
+    bool is_build_longer = strlen(build) > strlen(sources);
+    text = text_replace(arena, text, escaped(arena, is_build_longer ? build : sources), "");
+    return text_replace(arena, text, escaped(arena, is_build_longer ? sources : build), "");
+}
+
+static Bytes take_line(Bytes *text)
+{
+    const char *end = memchr(text->data, '\n', text->size);
+    Bytes line = { text->data, end ? (size_t)(end - text->data) + 1 : text->size };
+    *text = (Bytes){ text->data + line.size, text->size - line.size };
+    return line;
+}
+
+static bool are_same_but_for(Bytes here, Bytes there, Folders sources, Folders build)
+{
+    /* The first line names our own copy of the module. */
+    take_line(&here);
+    take_line(&there);
+    while (here.size || there.size) {
+        Bytes ours = take_line(&here), theirs = take_line(&there);
+        if (bytes_equal(ours, theirs))
+            continue;
+        LOCAL_ARENA(arena);
+        if (!text_equal(without_folders(arena, ours, sources.here, build.here),
+                        without_folders(arena, theirs, sources.there, build.there)))
+            return false;
+    }
+    return true;
+}
+
+static bool differ_only_in(Session *session, Blob *here, Blob *there, Folders sources,
+                           Folders build)
+{
+    AUTO_UNMAP Bytes ours = { 0 };
+    AUTO_UNMAP Bytes theirs = { 0 };
+    Error ignored;
+    return module_text(session, here, &ours, &ignored)
+        && module_text(session, there, &theirs, &ignored)
+        && are_same_but_for(ours, theirs, sources, build);
+}
+
+static Blobs codes_of(Session *session, const Factors *factors)
+{
+    Blobs codes = { 0 };
+    BlobId id;
+    vec_each (factor, factors)
+        if (outcome_code_of(factor, &id))
+            vec_push(session->arena, &codes, blob_from_id(session, id));
+    return codes;
+}
+
+static const char *compare(Session *session, const Journal *ours, const Journal *theirs)
+{
+    Arena *arena = session->arena;
+    Blobs here = codes_of(session, &ours->factors), there = codes_of(session, &theirs->factors);
+    if (here.count != there.count)
+        return NULL;
+    Folders build = folders_of(arena, ours->output, theirs->output), named = build;
+    size_t differing = 0;
+    for (size_t i = 0; i < here.count; i++) {
+        const ModuleIds *our_ids = module_ids_of(session, here.items[i]);
+        const ModuleIds *their_ids = module_ids_of(session, there.items[i]);
+        if (digest_equal(&our_ids->rest, &their_ids->rest))
+            continue;
+        if (++differing > MOST_COMPARED)
+            continue;
+        Folders sources = build;
+        if (our_ids->ids.count && their_ids->ids.count
+            && !text_equal(our_ids->ids.items[0], their_ids->ids.items[0]))
+            named = sources = folders_of(arena, our_ids->ids.items[0], their_ids->ids.items[0]);
+        if (text_equal(sources.here, sources.there)
+            || !differ_only_in(session, here.items[i], there.items[i], sources, build))
+            return NULL;
+    }
+    if (!differing)
+        return NULL;
+    const char *extent = "";
+    if (differing > MOST_COMPARED)
+        extent = text_format(arena, ", as far as %d of %zu files show", MOST_COMPARED, differing);
+    return text_format(
+        arena,
+        "The device code differs from that of %s only in a path%s: %s there, and %s "
+        "here.\nTo share results, compile with -ffile-prefix-map=%s=. and, under -g, "
+        "with -Xarch_device -g0.",
+        theirs->output, extent, named.there, named.here, named.here);
+}
+
+typedef struct {
+    Session *session;
+    const char *output;
+    Bytes found;
+} Search;
+
+static void take_if_namesake(void *context, Bytes name, Bytes note)
+{
+    Search *search = context;
+    Arena *arena = search->session->arena;
+    Bytes own_prefix = outcome_note_name(search->session, "");
+    if (!bytes_start_with(name, own_prefix.data))
+        return;
+    const char *output = name.data + own_prefix.size;
+    if (!text_equal(output, search->output)
+        && text_equal(path_base(output), path_base(search->output)))
+        search->found = (Bytes){ arena_copy(arena, note.data, note.size), note.size };
+}
+
+const char *other_checkout_remark(Session *session, const Journal *journal, const Factors *earlier)
+{
+    Journal other = { .output = "the link before", .factors = *earlier };
+    Journal own = { .output = other.output, .factors = journal->factors };
+    const char *remark = compare(session, &own, &other);
+    if (remark)
+        return remark;
+    Search search = { .session = session, .output = journal->output };
+    store_each_note(session->services->store, NOTE_JOURNAL, take_if_namesake, &search);
+    Factors ignored;
+    if (!search.found.size || !journal_decode(search.found, session->arena, &other, &ignored))
+        return NULL;
+    return compare(session, journal, &other);
+}
