@@ -25,6 +25,7 @@ function(syclink_enable)
         # A compiler cache that the target already has stays behind us, and keeps its objects.
         foreach(target IN LISTS given_UNPARSED_ARGUMENTS)
             get_property(compile_launcher TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)
+            list(FILTER compile_launcher EXCLUDE REGEX "^SYCLINK_COMPILES=")
             list(PREPEND compile_launcher env SYCLINK_COMPILES=${given_COMPILES} "${launcher}")
             set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER "${compile_launcher}")
         endforeach()

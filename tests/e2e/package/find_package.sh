@@ -58,6 +58,7 @@ endforeach()
 syclink_enable(exact)
 syclink_enable(grouped MODE incremental)
 target_compile_options(native PRIVATE -fsycl)
+set_property(TARGET native PROPERTY CXX_COMPILER_LAUNCHER env SYCLINK_COMPILES=pass)
 syclink_enable(native MODE native COMPILES overlap)
 END
 dpcpp_compile k.o <<'END'
