@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 /* Set for the compiler_launcher, which may come back to us, as ccache does with CCACHE_PREFIX. */
@@ -121,6 +122,16 @@ static int link_with_driver(Client *client, const Compiler *compiler)
     return ask_or_become(client, "launch", &compiler->words);
 }
 
+static void describe_terminal(Arena *arena, Request *request)
+{
+    struct winsize size;
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0)
+        return;
+    request->flags |= REQUEST_TERMINAL;
+    if (!getenv("COLUMNS"))
+        vec_push(arena, &request->env, text_format(arena, "COLUMNS=%d", size.ws_col));
+}
+
 /* A compile that the daemon does not take loses no cache, so it is handed on without a word. */
 static int compile_with_driver(Client *client, const Compiler *compiler)
 {
@@ -130,8 +141,7 @@ static int compile_with_driver(Client *client, const Compiler *compiler)
     Request request = request_create(client, "launch", &compiler->words);
     request.flags &= ~(uint32_t)REQUEST_PROGRESS;
     request.flags |= REQUEST_COMPILE;
-    if (isatty(STDERR_FILENO))
-        request.flags |= REQUEST_TERMINAL;
+    describe_terminal(client->arena, &request);
     Answer answer;
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     if (answer.outcome == OUTCOME_DONE)

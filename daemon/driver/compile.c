@@ -74,6 +74,8 @@ static bool check_dependency_file(Session *session, const Compile *compile, Erro
     const char *path = compile->dependency_file;
     if (!path)
         return true;
+    if (strings_contain(&compile->host_pass->args, "-MV"))
+        return decline(err, COUNTER_PASS_SIDE_FILES, "%s is not in make's syntax", path);
     Arena *arena = session->arena;
     PathQuestion file = { .path = path, .look = LOOK_LINK };
     PathQuestion folder = { .path = path_directory(arena, path), .look = LOOK_STATUS };

@@ -10,17 +10,30 @@
 
 #include <unistd.h>
 
+static void add_to_passes(Arena *arena, const Compile *compile, const char *flag)
+{
+    each_job (pass, compile->passes) {
+        pass->args = strings_from(arena, pass->args.items);
+        vec_push(arena, &pass->args, flag);
+    }
+}
+
 /* The driver gave its list into a file, so it has left out what it adds for a terminal. */
-static void add_colours(const Invocation *invocation, const Compile *compile, const char **warnings)
+static void suit_terminal(const Invocation *invocation, const Compile *compile,
+                          const char **warnings)
 {
     const Session *session = invocation->session;
-    if (!(session->request.flags & REQUEST_TERMINAL)
-        || !dpcpp_colours_terminal(&invocation->args, &session->env))
+    Arena *arena = invocation->arena;
+    if (!(session->request.flags & REQUEST_TERMINAL))
         return;
-    *warnings = dpcpp_with_colours(invocation->arena, *warnings);
-    each_job (pass, compile->passes) {
-        pass->args = strings_from(invocation->arena, pass->args.items);
-        vec_push(invocation->arena, &pass->args, "-fcolor-diagnostics");
+    const char *columns = session_getenv(session, "COLUMNS");
+    long width = columns ? strtol(columns, NULL, 10) : 0;
+    static const char *const own_width[] = { "-fmessage-length=*", NULL };
+    if (width > 0 && !strings_find_match(&invocation->args, own_width))
+        add_to_passes(arena, compile, text_format(arena, "-fmessage-length=%ld", width));
+    if (dpcpp_colours_terminal(&invocation->args, &session->env)) {
+        *warnings = dpcpp_with_colours(arena, *warnings);
+        add_to_passes(arena, compile, "-fcolor-diagnostics");
     }
 }
 
@@ -77,7 +90,7 @@ bool overlap_run(Host *host, const Plan *plan, Error *err)
         return false;
     session->journal.output = outcome_tidy_path(session, compile.object);
     const char *warnings = plan->warnings;
-    add_colours(host->invocation, &compile, &warnings);
+    suit_terminal(host->invocation, &compile, &warnings);
     PassResults results;
     if (!run_passes(host, &compile, &results, err))
         return false;

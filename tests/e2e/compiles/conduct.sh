@@ -46,7 +46,11 @@ expect_status 1 syclink icpx -fsycl -c k.cpp -include absent.h -MD
 expect_absent k.d
 expect_counts compiles_run=2
 
-on_terminal() { TERM=xterm script -qec "$*" /dev/null; }
+icpx -fsycl -w -c k.cpp -MMD -MV -MF plain.d
+syclink icpx -fsycl -w -c k.cpp -MMD -MV
+cmp plain.d k.d
+
+on_terminal() { TERM=xterm script -qec "stty cols 24; $*" /dev/null; }
 # These flags bring a remark and a warning of the driver's own.
 on_terminal icpx -fsycl -c k.cpp -g -lm >plain-screen
 on_terminal syclink icpx -fsycl -c k.cpp -g -lm >screen
