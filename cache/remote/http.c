@@ -116,6 +116,7 @@ static RemoteStatus status_of_refusal(long code, bool is_get)
     case 502:
     case 503:
     case 504:
+    case 507: /* bazel-remote's answer while too many transfers have reserved its disk */
         return REMOTE_BUSY;
     default:
         return REMOTE_BROKEN;
@@ -130,20 +131,23 @@ static const char *hint_for(long code)
         return ": raise the server's limit on uploads";
     if (code == 405)
         return ": the server does not allow that";
+    if (code == 507)
+        return ": the server is short of disk space";
     if (code / 100 == 3)
         return ": redirects are not followed";
     return "";
 }
 
+/* As in Bazel's client, 204 is a miss too, and only these four codes accept an upload. */
 static RemoteStatus status_of_code(const HttpExchange *exchange, Error *err)
 {
     long code = exchange->code;
     bool is_get = exchange->request->receiver;
     if (is_get && code == 200)
         return REMOTE_OK;
-    if (is_get && (code == 404 || code == 410))
+    if (is_get && (code == 404 || code == 204 || code == 410))
         return REMOTE_ABSENT;
-    if (!is_get && code / 100 == 2)
+    if (!is_get && (code == 200 || code == 201 || code == 202 || code == 204))
         return REMOTE_OK;
     return remote_failure(err, status_of_refusal(code, is_get), "%s got HTTP %ld%s",
                           is_get ? "GET" : "PUT", code, hint_for(code));
