@@ -4,7 +4,43 @@
 
 #include <hiredis/hiredis.h>
 
-enum { REPLY_OVERHEAD = 1024 };
+/* Room for the longest error, which is that of protected mode. */
+enum { REPLY_OVERHEAD = 4096 };
+
+/* The protocol gives an error no code but its text. The first row that it starts with counts. */
+static const struct {
+    const char *start;
+    RemoteStatus status;
+    const char *meaning;
+} known_errors[] = {
+    { "LOADING ", REMOTE_BUSY, "it is still loading its data" },
+    { "BUSY ", REMOTE_BUSY, "it is running a script" },
+    { "TRYAGAIN ", REMOTE_BUSY, "it is moving its keys" },
+    { "MASTERDOWN ", REMOTE_BUSY, "it has lost its primary" },
+    { "ERR max number of clients", REMOTE_BUSY, "it has too many clients" },
+    { "WRONGTYPE ", REMOTE_UNFIT, "the key holds another program's value" },
+    { "ERR Protocol error: invalid bulk length", REMOTE_UNFIT, "raise its proto-max-bulk-len" },
+    { "NOAUTH ", REMOTE_BROKEN, "set remote_password, or name a user in the URL" },
+    { "ERR Protocol error: unauthenticated", REMOTE_BROKEN,
+      "set remote_password, or name a user in the URL" },
+    { "WRONGPASS ", REMOTE_BROKEN,
+      "the user is unknown or disabled, or remote_password is wrong or missing" },
+    { "NOPERM ", REMOTE_BROKEN, "the user needs ~syclink:* +get +select and, to upload, +set" },
+    { "ERR AUTH <password> called without any password", REMOTE_BROKEN,
+      "the server wants no password: remove it, or name its user in the URL" },
+    { "ERR Client sent AUTH, but no password", REMOTE_BROKEN,
+      "the server wants no password: remove it" },
+    { "ERR wrong number of arguments for 'auth'", REMOTE_BROKEN,
+      "Redis has no users before version 6: remove the user from the URL" },
+    { "ERR DB index is out of range", REMOTE_BROKEN, "it has no database of that number" },
+    { "DENIED ", REMOTE_BROKEN, "it is in protected mode: give it a password" },
+    { "READONLY ", REMOTE_BROKEN, "it is a replica: name its primary, or set remote_read_only" },
+    { "OOM ", REMOTE_BROKEN, "it is full: set its maxmemory-policy to allkeys-lru" },
+    { "MISCONF ", REMOTE_BROKEN, "it cannot save to its disk" },
+    { "MOVED ", REMOTE_BROKEN, "Redis Cluster is not supported" },
+    { "CLUSTERDOWN ", REMOTE_BROKEN, "Redis Cluster is not supported" },
+    { "ERR SELECT is not allowed in cluster", REMOTE_BROKEN, "Redis Cluster is not supported" },
+};
 
 static bool complete(Endpoint *endpoint, const Strings *env, Arena *arena, Error *err)
 {
@@ -64,20 +100,16 @@ static RemoteStatus read_reply(Channel *channel, uint64_t limit, Deadline *deadl
 /* Only an error's first word is shown, since the rest can echo a password. */
 static RemoteStatus status_of(const redisReply *reply, const char *command, Error *err)
 {
-    static const char *const passing[] = { "LOADING *", "BUSY *", "TRYAGAIN *", "MASTERDOWN *",
-                                           NULL };
-    static const char *const denied[] = { "NOAUTH *", "WRONGPASS *", "NOPERM *", NULL };
+    if (reply->type == REDIS_REPLY_NIL)
+        return REMOTE_ABSENT;
     if (reply->type != REDIS_REPLY_ERROR)
-        return reply->type == REDIS_REPLY_NIL ? REMOTE_ABSENT : REMOTE_OK;
-    /* The protocol gives an error no code but its text. */
-    RemoteStatus status = REMOTE_BROKEN;
-    if (text_matches_any(reply->str, passing))
-        status = REMOTE_BUSY;
-    else if (text_starts_with(reply->str, "WRONGTYPE ") || strstr(reply->str, "bulk length"))
-        status = REMOTE_UNFIT;
+        return REMOTE_OK;
     int word_size = (int)strspn(reply->str, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    const char *hint = text_matches_any(reply->str, denied) ? ": check the credentials" : "";
-    return remote_failure(err, status, "%s got %.*s%s", command, word_size, reply->str, hint);
+    for (size_t i = 0; i < COUNT_OF(known_errors); i++)
+        if (text_starts_with(reply->str, known_errors[i].start))
+            return remote_failure(err, known_errors[i].status, "%s got %.*s: %s", command,
+                                  word_size, reply->str, known_errors[i].meaning);
+    return remote_failure(err, REMOTE_BROKEN, "%s got %.*s", command, word_size, reply->str);
 }
 
 static RemoteStatus ask(Channel *channel, const Bytes *words, size_t count,
@@ -97,6 +129,19 @@ static RemoteStatus ask(Channel *channel, const Bytes *words, size_t count,
     return status;
 }
 
+static RemoteStatus authenticate(Channel *channel, Deadline *deadline, Error *err)
+{
+    const Endpoint *endpoint = channel->endpoint;
+    Bytes auth = bytes_of("AUTH"), password = bytes_of(endpoint->password);
+    if (!*endpoint->user && !password.size)
+        return REMOTE_OK;
+    if (!*endpoint->user)
+        return ask(channel, (Bytes[]){ auth, password }, 2, NULL, deadline, err);
+    /* A user without a password must log in all the same, and any password will do. */
+    return ask(channel, (Bytes[]){ auth, bytes_of(endpoint->user), password }, 3, NULL, deadline,
+               err);
+}
+
 static RemoteStatus log_in(Channel *channel, Deadline *deadline, Error *err)
 {
     const Endpoint *endpoint = channel->endpoint;
@@ -104,11 +149,8 @@ static RemoteStatus log_in(Channel *channel, Deadline *deadline, Error *err)
         return REMOTE_OK;
     RemoteStatus status =
         channel_open_stream(channel, text_equal(endpoint->scheme, "rediss"), deadline, err);
-    bool has_user = *endpoint->user;
-    Bytes auth[] = { bytes_of("AUTH"), bytes_of(has_user ? endpoint->user : endpoint->password),
-                     bytes_of(endpoint->password) };
-    if (status == REMOTE_OK && *endpoint->password)
-        status = ask(channel, auth, has_user ? 3 : 2, NULL, deadline, err);
+    if (status == REMOTE_OK)
+        status = authenticate(channel, deadline, err);
     if (status == REMOTE_OK && *endpoint->path)
         status = ask(channel, (Bytes[]){ bytes_of("SELECT"), bytes_of(endpoint->path + 1) }, 2,
                      NULL, deadline, err);
