@@ -1,13 +1,8 @@
 #include "cache/remote/endpoint_settings.h"
 
 #include "base/files.h"
-#include "base/response_file.h"
 #include "cache/remote/backend.h"
-
-#include <ctype.h>
-#include <fcntl.h>
-
-enum { SECRET_LIMIT = 64 * 1024 };
+#include "cache/remote/secret.h"
 
 #define X(name, ...) { &name##_backend, (const char *const[]){ __VA_ARGS__, NULL } },
 static const struct {
@@ -20,22 +15,9 @@ static const struct {
 static bool read_secret(const char *given, const char *path, const char *cwd, Arena *arena,
                         const char **secret, Error *err)
 {
-    Bytes text = bytes_of(*given ? given : *secret);
-    bool is_in_file = !*given && *path;
-    if (is_in_file) {
-        AUTO_CLOSE int fd = open(path_join(arena, cwd, path), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-        if (fd < 0 || !fd_read_all(fd, arena, SECRET_LIMIT, &text))
-            return fail_errno(err, ERR_INPUT, "cannot read %s", path);
-        text = text_decode(arena, text);
-    }
-    while (text.size && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    for (; text.size && isspace((unsigned char)*text.data); text.size--)
-        text.data++;
-    *secret = arena_copy(arena, text.data, text.size);
-    if (strcspn(*secret, "\r\n") != text.size)
-        return fail(err, ERR_INPUT, "%s must be one line", is_in_file ? path : "a secret");
-    return true;
+    if (!*given && *path)
+        return secret_read(path_join(arena, cwd, path), arena, secret, err);
+    return secret_parse(bytes_of(*given ? given : *secret), "a secret", arena, secret, err);
 }
 
 static bool choose_backend(Endpoint *endpoint, Error *err)

@@ -1,0 +1,8 @@
+/* A password or a token: one line, without the blanks around it. Both fail with ERR_INPUT. */
+#pragma once
+
+#include "base/text.h"
+
+/* `origin` names it in a message. */
+bool secret_parse(Bytes text, const char *origin, Arena *arena, const char **secret, Error *err);
+bool secret_read(const char *path, Arena *arena, const char **secret, Error *err);
