@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 pkg_check_modules(DAEMON_LIBRARIES REQUIRED IMPORTED_TARGET
-    libuv>=1.44 sqlite3 libelf jansson libcrypto libcurl>=7.87 hiredis libzstd libprotobuf-c)
+    libuv>=1.44 sqlite3 libelf jansson libcrypto libcurl>=7.87 hiredis libzstd libprotobuf-c inih)
 # Only for socket activation, readiness and the watchdog.
 pkg_check_modules(SYSTEMD IMPORTED_TARGET libsystemd)
 # The first comes with protobuf-c up to 1.4; later ones are a plug-in of the second.

@@ -7,6 +7,17 @@ cleanups+=(stop_servers)
 
 need() { command -v "$1" >/dev/null || skip "needs $1: run scripts/setup --tests"; }
 
+# MinIO on $minio_port, in eu-north-1, with the bucket "builds" and the keys builder and sesame/+key.
+start_minio() {
+    local minio=$TOOLCHAIN/minio/bin/minio
+    [ -x "$minio" ] || skip "needs MinIO: install micromamba and rerun"
+    minio_port=$(free_port)
+    mkdir -p "$work/minio/builds"
+    MINIO_ROOT_USER=builder MINIO_ROOT_PASSWORD=sesame/+key MINIO_REGION=eu-north-1 MINIO_BROWSER=off MINIO_UPDATE=off \
+        serve "$minio_port" "$minio" server --quiet --certs-dir "$work/certs" --address "127.0.0.1:$minio_port" "$work/minio"
+    eventually curl -sf "http://127.0.0.1:$minio_port/minio/health/cluster"
+}
+
 # Like the end of one CI job and the start of the next, on an empty machine.
 next_machine() {
     syclink stop

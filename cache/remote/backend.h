@@ -3,7 +3,7 @@
  * give it a row in REMOTE_BACKENDS. */
 #pragma once
 
-#include "cache/remote/channel.h"
+#include "cache/remote/credentials.h"
 
 /* Takes an object as it arrives. Returning false ends the request as REMOTE_UNFIT. */
 typedef struct {
@@ -17,11 +17,15 @@ typedef struct {
     const Receiver *receiver; /* for a GET; NULL for a PUT */
     Bytes content;            /* of a PUT */
     Deadline *deadline;
+    Credentials credentials; /* set by remote_send, if the back end fetches any */
 } RemoteRequest;
 
 struct RemoteBackend {
-    /* Fills in defaults and what the environment says. Fails with ERR_INPUT. */
-    bool (*complete)(Endpoint *endpoint, const Strings *env, Arena *arena, Error *err);
+    /* Fills in defaults and what the environment says. Fails with ERR_INPUT. It is called for
+     * each link, and so runs and sends nothing. */
+    bool (*complete)(Endpoint *endpoint, const Strings *env, const char *cwd, Arena *arena,
+                     Error *err);
+    CredentialsFetch *fetch_credentials; /* NULL where they are always those of the endpoint */
     /* One try. The channel is used again only after REMOTE_OK or REMOTE_ABSENT. */
     RemoteStatus (*send)(Channel *channel, const RemoteRequest *request, Error *err);
     uint64_t object_limit; /* the most bytes that a PUT may carry */

@@ -1,9 +1,10 @@
 /* Any server that takes GET and PUT: nginx's WebDAV, or bazel-remote. */
 #include "cache/remote/http.h"
 
-static bool complete(Endpoint *endpoint, const Strings *env, Arena *arena, Error *err)
+static bool complete(Endpoint *endpoint, const Strings *env, const char *cwd, Arena *arena,
+                     Error *err)
 {
-    (void)arena;
+    (void)cwd, (void)arena;
     http_choose_proxy(endpoint, env);
     if (*endpoint->password && !*endpoint->user)
         return fail(err, ERR_INPUT, "a password needs a user, as in https://USER@HOST");
@@ -25,4 +26,4 @@ static RemoteStatus send_request(Channel *channel, const RemoteRequest *request,
     return http_perform(&exchange, err);
 }
 
-const RemoteBackend http_backend = { complete, send_request, UINT64_MAX };
+const RemoteBackend http_backend = { complete, NULL, send_request, UINT64_MAX };

@@ -42,9 +42,10 @@ static const struct {
     { "ERR SELECT is not allowed in cluster", REMOTE_BROKEN, "Redis Cluster is not supported" },
 };
 
-static bool complete(Endpoint *endpoint, const Strings *env, Arena *arena, Error *err)
+static bool complete(Endpoint *endpoint, const Strings *env, const char *cwd, Arena *arena,
+                     Error *err)
 {
-    (void)env, (void)arena;
+    (void)env, (void)cwd, (void)arena;
     if (!*endpoint->port)
         endpoint->port = "6379";
     if (!*endpoint->password)
@@ -170,4 +171,4 @@ static RemoteStatus send_request(Channel *channel, const RemoteRequest *request,
 }
 
 /* The default of proto-max-bulk-len. */
-const RemoteBackend redis_backend = { complete, send_request, 512 << 20 };
+const RemoteBackend redis_backend = { complete, NULL, send_request, 512 << 20 };

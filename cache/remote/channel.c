@@ -22,6 +22,13 @@ Deadline deadline_in(int64_t silence_ns, int64_t extra_for_data_ns, int cancel_f
                        .started_ns = now };
 }
 
+void deadline_postpone(Deadline *deadline, int64_t delay_ns)
+{
+    deadline->at_ns += delay_ns;
+    deadline->latest_ns += delay_ns;
+    deadline->started_ns += delay_ns;
+}
+
 /* The first second is not judged, since a connection starts slowly. */
 static bool is_hopeless(const Deadline *deadline, int64_t now)
 {

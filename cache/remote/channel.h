@@ -36,6 +36,7 @@ typedef struct {
 } Deadline;
 
 Deadline deadline_in(int64_t silence_ns, int64_t extra_for_data_ns, int cancel_fd);
+void deadline_postpone(Deadline *deadline, int64_t delay_ns);
 void deadline_note_data(Deadline *deadline, size_t size);
 
 typedef struct Channel {

@@ -3,10 +3,16 @@
 #include <curl/curl.h>
 
 static const size_t text_fields[] = {
-    offsetof(Endpoint, shown),    offsetof(Endpoint, scheme), offsetof(Endpoint, host),
-    offsetof(Endpoint, port),     offsetof(Endpoint, path),   offsetof(Endpoint, user),
-    offsetof(Endpoint, password), offsetof(Endpoint, token),  offsetof(Endpoint, region),
-    offsetof(Endpoint, ca_file),  offsetof(Endpoint, proxy),  offsetof(Endpoint, no_proxy),
+    offsetof(Endpoint, shown),         offsetof(Endpoint, scheme),
+    offsetof(Endpoint, host),          offsetof(Endpoint, port),
+    offsetof(Endpoint, path),          offsetof(Endpoint, user),
+    offsetof(Endpoint, password),      offsetof(Endpoint, token),
+    offsetof(Endpoint, region),        offsetof(Endpoint, ca_file),
+    offsetof(Endpoint, proxy),         offsetof(Endpoint, no_proxy),
+    offsetof(Endpoint, profile),       offsetof(Endpoint, process.command),
+    offsetof(Endpoint, process.env),   offsetof(Endpoint, identity.token),
+    offsetof(Endpoint, identity.role), offsetof(Endpoint, identity.session),
+    offsetof(Endpoint, identity.url),  offsetof(Endpoint, identity.proxy),
 };
 
 static const char **text_field(const Endpoint *endpoint, size_t index)

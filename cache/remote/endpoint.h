@@ -11,8 +11,17 @@ typedef struct {
     const char *shown; /* the URL without credentials, and the only field fit for a message */
     const char *scheme, *host, *port, *path; /* the path has no '/' at its end */
     const char *user, *password, *token;
-    const char *region; /* of S3 */
     const char *ca_file, *proxy, *no_proxy;
+
+    /* Of S3, whose keys may also come from a program, or from a token that is traded for them. */
+    const char *region, *profile;
+    struct {
+        const char *command, *env; /* as words_quote writes them */
+    } process;
+    struct {
+        const char *token, *role, *session;
+        const char *url, *proxy; /* of the service that takes the token */
+    } identity;
 } Endpoint;
 
 /* With no back end, and every text "". */

@@ -49,7 +49,7 @@ bool endpoint_find(const Settings *settings, const Strings *env, const char *cwd
                         arena, &endpoint->token, err)
         || !read_secret(of[SETTING_REMOTE_PASSWORD].text, of[SETTING_REMOTE_PASSWORD_FILE].text,
                         cwd, arena, &endpoint->password, err)
-        || !endpoint->backend->complete(endpoint, env, arena, err))
+        || !endpoint->backend->complete(endpoint, env, cwd, arena, err))
         return false;
     if (*endpoint->ca_file)
         endpoint->ca_file = path_join(arena, cwd, endpoint->ca_file);

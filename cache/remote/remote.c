@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "cache/remote/credential_cache.h"
 #include "cache/remote/pause.h"
 
 #include <poll.h>
@@ -21,6 +22,7 @@ struct Remote {
     Remotes *all;
     Arena *arena; /* holds this struct and the endpoint's texts */
     Endpoint endpoint;
+    CredentialCache credentials;
 
     /* The mutex of `all` guards the rest. */
     unsigned users;
@@ -69,6 +71,7 @@ static void forget_unused(Remotes *remotes, unsigned kept)
         } else {
             *link = remote->next;
             close_idle_channels(remote);
+            credential_cache_clear(&remote->credentials);
             arena_destroy(remote->arena);
         }
     }
@@ -94,6 +97,7 @@ Remote *remote_acquire(Remotes *remotes, const Endpoint *endpoint)
         *remote = (Remote){ .all = remotes,
                             .arena = arena,
                             .endpoint = endpoint_copy(endpoint, arena),
+                            .credentials = CREDENTIAL_CACHE_EMPTY,
                             .pauses[LOOKUPS].needs_probe = true,
                             .next = remotes->newest };
         remotes->newest = remote;
@@ -199,6 +203,22 @@ static bool relay_piece(void *context, Bytes piece, Error *err)
     return relay->receiver->take(relay->receiver->context, piece, err);
 }
 
+static RemoteStatus get_credentials(Remote *remote, int cancel_fd, Arena *arena,
+                                    Credentials *credentials, Error *err)
+{
+    CredentialsFetch *fetch = remote->endpoint.backend->fetch_credentials;
+    if (!fetch)
+        return REMOTE_OK;
+    return credential_cache_get(&remote->credentials, fetch, &remote->endpoint, cancel_fd, arena,
+                                credentials, err);
+}
+
+RemoteStatus remote_fetch_credentials(Remote *remote, int cancel_fd, Error *err)
+{
+    LOCAL_ARENA(arena);
+    return get_credentials(remote, cancel_fd, arena, &(Credentials){ 0 }, err);
+}
+
 RemoteStatus remote_send(Remote *remote, const RemoteRequest *request, int attempts, Error *err)
 {
     if (request->content.size > remote->endpoint.backend->object_limit)
@@ -207,7 +227,14 @@ RemoteStatus remote_send(Remote *remote, const RemoteRequest *request, int attem
     Receiver watched = { relay_piece, &relay, request->receiver ? request->receiver->limit : 0 };
     RemoteRequest relayed = *request;
     relayed.receiver = request->receiver ? &watched : NULL;
-    RemoteStatus status = send_once(remote, &relayed, true, err);
+    LOCAL_ARENA(arena);
+    int64_t started_ns = monotonic_ns();
+    RemoteStatus status =
+        get_credentials(remote, request->deadline->cancel_fd, arena, &relayed.credentials, err);
+    if (status != REMOTE_OK)
+        return status;
+    deadline_postpone(request->deadline, monotonic_ns() - started_ns);
+    status = send_once(remote, &relayed, true, err);
     int wait_ms = FIRST_BACKOFF_MS;
     for (int tried = 1; tried < attempts && status == REMOTE_BUSY && !relay.has_begun; tried++) {
         /* The clock spreads out the many clients that a busy server has turned away together. */
@@ -218,6 +245,8 @@ RemoteStatus remote_send(Remote *remote, const RemoteRequest *request, int attem
         status = send_once(remote, &relayed, false, err);
         wait_ms *= 4;
     }
+    if (status == REMOTE_BROKEN)
+        credential_cache_doubt(&remote->credentials);
     return status;
 }
 

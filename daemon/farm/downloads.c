@@ -188,6 +188,19 @@ static bool is_worth_asking(Session *session, Remote *remote, Action *action)
     return outweighs_round_trip(remote, action, estimate_for(session, action).time_us);
 }
 
+/* This comes before the patience is counted, which a program that prints keys could use up. */
+static bool has_credentials(const Download *download, const Action *action)
+{
+    Session *session = download->session;
+    Error err;
+    RemoteStatus status =
+        remote_fetch_credentials(download->remote, session->cancellation.fd, &err);
+    /* Any entry will do for the probe. */
+    if (status != REMOTE_OK)
+        report(download, status, remote_entry_name(&action->key, session->arena), &err);
+    return status == REMOTE_OK;
+}
+
 bool download_result(Session *session, Action *action, size_t width)
 {
     Download download = { .session = session, .remote = farm_remote(session) };
@@ -197,6 +210,8 @@ bool download_result(Session *session, Action *action, size_t width)
         session_count(session, COUNTER_REMOTE_SKIPPED, 1);
         return false;
     }
+    if (!has_credentials(&download, action))
+        return false;
     int64_t started_ns = monotonic_ns();
     download.patience_ns = account(session->farm, 1, 0);
     bool is_hit = fetch_variant(&download, action) && fetch_blobs(&download, width);

@@ -4,14 +4,8 @@
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/farm.sh
 . "$root/tests/farm.sh"
-minio=$TOOLCHAIN/minio/bin/minio
-[ -x "$minio" ] || skip "needs MinIO: install micromamba and rerun"
-port=$(free_port)
-mkdir -p "$work/minio/builds"
-MINIO_ROOT_USER=builder MINIO_ROOT_PASSWORD=sesame/+key MINIO_REGION=eu-north-1 MINIO_BROWSER=off MINIO_UPDATE=off \
-    serve "$port" "$minio" server --quiet --certs-dir "$work/certs" --address "127.0.0.1:$port" "$work/minio"
-eventually curl -sf "http://127.0.0.1:$port/minio/health/cluster"
-export SYCLINK_REMOTE=s3://builds/sycl/cache AWS_ENDPOINT_URL=http://127.0.0.1:$port AWS_REGION=eu-north-1
+start_minio
+export SYCLINK_REMOTE=s3://builds/sycl/cache AWS_ENDPOINT_URL=http://127.0.0.1:$minio_port AWS_REGION=eu-north-1
 export AWS_ACCESS_KEY_ID=builder AWS_SECRET_ACCESS_KEY=sesame/+key
 export AWS_SHARED_CREDENTIALS_FILE=$PWD/credentials AWS_CONFIG_FILE=$PWD/aws-config
 expect_sharing
@@ -22,7 +16,7 @@ AWS_SECRET_ACCESS_KEY=sesame-wrong expect_remote_trouble SignatureDoesNotMatch
 expect_kept_secret sesame
 SYCLINK_REMOTE=s3://absent expect_remote_trouble NoSuchBucket
 AWS_REGION=us-west-2 expect_remote_trouble AuthorizationHeaderMalformed
-AWS_ACCESS_KEY_ID='' expect_remote_trouble 's3:ListBucket'
+AWS_ACCESS_KEY_ID='' expect_remote_trouble 'no AWS credentials were found'
 
 # Temporary credentials, as a CI job gets them.
 curl -sf --aws-sigv4 aws:amz:eu-north-1:sts --user builder:sesame/+key \
