@@ -32,9 +32,9 @@ static Hold hold_create(Bytes owner, const BlobIds *blobs)
     return hold;
 }
 
-static bool have_same_blobs(const Hold *a, const Hold *b)
+static bool holds_equal(const Hold *a, const Hold *b)
 {
-    if (a->count != b->count)
+    if (!digest_equal(&a->owner, &b->owner) || a->count != b->count)
         return false;
     for (size_t i = 0; i < a->count; i++)
         if (!digest_equal(&a->blobs[i].digest, &b->blobs[i].digest))
@@ -51,7 +51,7 @@ void store_hold(Store *store, Bytes owner, const BlobIds *blobs)
     size_t place = 0;
     while (place < HOLD_LIMIT - 1 && !digest_equal(&store->holds[place].owner, &hold.owner))
         place++;
-    store->needs_packing |= !have_same_blobs(&store->holds[place], &hold);
+    store->needs_packing |= !holds_equal(&store->holds[place], &hold);
     free(store->holds[place].blobs);
     memmove(store->holds + 1, store->holds, place * sizeof hold);
     store->holds[0] = hold;
