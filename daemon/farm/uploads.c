@@ -1,46 +1,36 @@
 /* A link does not wait for its uploads. Each result is hard-linked into a folder of our own, which
- * outlives the request and eviction, and a few threads work through the tasks oldest first. A task
- * stays in the list until it has finished, so a flush only has to wait for the list's head to pass
- * the tasks that were there before it. */
+ * outlives the request and eviction, and is sent from the queue. */
 #include "daemon/farm/uploads.h"
 
-#include "base/clock.h"
-#include "base/list.h"
 #include "base/lock.h"
 #include "cache/remote/entry.h"
 #include "daemon/farm/upload.h"
+#include "daemon/farm/upload_queue.h"
 #include "daemon/request/log.h"
-#include "daemon/schedule/workers.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-enum { THREAD_LIMIT = 8, QUEUE_LIMIT = 100000 };
+enum { QUEUE_LIMIT = 100000 };
 
-/* One allocation, since thousands may wait. A probe has no record. */
-typedef struct Task {
-    TAILQ_ENTRY(Task) place;
-    uint64_t number; /* in the order of arrival */
-    bool is_taken;   /* by a thread */
+/* A result that was built. One allocation, since thousands may wait. */
+typedef struct {
+    Uploads *uploads;
     Remote *remote;
-    Digest key;
+    Digest entry_key;
     size_t size;
     char encoded[]; /* the record, then the paths of its outputs */
-} Task;
+} Built;
 
 struct Uploads {
     Arena *arena;
     Store *store;
     Scratch scratch; /* hard links, which outlive the request and eviction */
+    UploadQueue *queue;
 
     pthread_mutex_t mutex;
-    pthread_cond_t queued, finished;
-    TAILQ_HEAD(, Task) tasks; /* oldest first, until each has finished */
-    size_t pending, thread_count;
-    pthread_t threads[THREAD_LIMIT];
-    uint64_t next_number, lost_since_flush;
+    uint64_t lost_since_flush;
     char last_loss[512];
-    bool is_closing;
 };
 
 Uploads *uploads_create(Store *store, const char *store_folder)
@@ -49,10 +39,8 @@ Uploads *uploads_create(Store *store, const char *store_folder)
     Uploads *uploads = arena_new(arena, Uploads);
     *uploads = (Uploads){ .arena = arena,
                           .store = store,
-                          .mutex = PTHREAD_MUTEX_INITIALIZER,
-                          .queued = PTHREAD_COND_INITIALIZER,
-                          .finished = PTHREAD_COND_INITIALIZER };
-    TAILQ_INIT(&uploads->tasks);
+                          .queue = upload_queue_create(),
+                          .mutex = PTHREAD_MUTEX_INITIALIZER };
     scratch_init(&uploads->scratch, arena, store_folder, NULL);
     return uploads;
 }
@@ -66,101 +54,79 @@ static void note_loss(Uploads *uploads, Remote *remote, const char *cause)
              remote_endpoint(remote)->shown, cause);
 }
 
-static void send_result(Uploads *uploads, const Task *task, const Record *record,
-                        const Strings *paths)
+static bool is_paused(Uploads *uploads, Remote *remote)
 {
     LOCAL_ARENA(arena);
-    const char *cause = remote_pause_cause(task->remote, UPLOADS, arena);
-    if (cause) {
-        note_loss(uploads, task->remote, cause);
-        return;
-    }
-    Error err;
-    RemoteStatus status = upload_result(task->remote, &task->key, record, paths, &err);
-    if (status == REMOTE_OK) {
-        store_count(uploads->store, COUNTER_REMOTE_UPLOADS, 1);
-        return;
-    }
-    note_loss(uploads, task->remote, err.message);
+    const char *cause = remote_pause_cause(remote, UPLOADS, arena);
+    if (cause)
+        note_loss(uploads, remote, cause);
+    return cause;
+}
+
+static void note_failure(Uploads *uploads, Remote *remote, RemoteStatus status, const Error *err)
+{
+    note_loss(uploads, remote, err->message);
     store_count(uploads->store, COUNTER_REMOTE_ERRORS, 1);
     /* One result that does not fit says nothing of the server. A pause is logged only once. */
     bool is_news = true;
     if (status != REMOTE_UNFIT)
-        is_news = remote_pause(task->remote, UPLOADS, err.message, NULL);
+        is_news = remote_pause(remote, UPLOADS, err->message, NULL);
     if (is_news)
-        log_line("cannot upload to %s: %s", remote_endpoint(task->remote)->shown, err.message);
+        log_line("cannot upload to %s: %s", remote_endpoint(remote)->shown, err->message);
 }
 
-static void perform(Uploads *uploads, const Task *task)
+static void send_result(Uploads *uploads, Remote *remote, const Digest *entry_key,
+                        const Record *record, const Strings *paths)
 {
-    LOCAL_ARENA(arena);
-    Reader in = { .rest = { task->encoded, task->size } };
-    Bytes encoded = get_bytes(&in);
-    Strings paths = get_strings(&in, arena);
-    Record record;
-    if (record_decode(encoded, &task->key, arena, &record))
-        send_result(uploads, task, &record, &paths);
+    Error err;
+    RemoteStatus status = upload_result(remote, entry_key, record, paths, &err);
+    if (status == REMOTE_OK)
+        store_count(uploads->store, COUNTER_REMOTE_UPLOADS, 1);
     else
-        remote_probe(task->remote);
-    vec_each (path, &paths)
+        note_failure(uploads, remote, status, &err);
+}
+
+static void remove_files(const Strings *paths)
+{
+    vec_each (path, paths)
         unlink(*path);
 }
 
-static void end_task(Uploads *uploads, Task *task)
+static void send_built(UploadTask *task, void *details)
 {
-    LOCK(&uploads->mutex);
-    TAILQ_REMOVE(&uploads->tasks, task, place);
-    remote_release(task->remote);
-    free(task);
-    uploads->pending--;
-    pthread_cond_broadcast(&uploads->finished);
+    (void)task;
+    Built *built = details;
+    LOCAL_ARENA(arena);
+    Reader in = { .rest = { built->encoded, built->size } };
+    Bytes encoded = get_bytes(&in);
+    Strings paths = get_strings(&in, arena);
+    Record record;
+    if (record_decode(encoded, &built->entry_key, arena, &record)
+        && !is_paused(built->uploads, built->remote))
+        send_result(built->uploads, built->remote, &built->entry_key, &record, &paths);
+    remove_files(&paths);
+    remote_release(built->remote);
+    free(built);
 }
 
-/* Waits for one. NULL when the daemon is closing and none is left. */
-static Task *take_task(Uploads *uploads)
+static void queue_built(Uploads *uploads, Remote *remote, const Digest *entry_key, Bytes encoded)
 {
-    LOCK(&uploads->mutex);
-    for (;;) {
-        list_each (task, &uploads->tasks)
-            if (!task->is_taken) {
-                task->is_taken = true;
-                return task;
-            }
-        if (uploads->is_closing)
-            return NULL;
-        pthread_cond_wait(&uploads->queued, &uploads->mutex);
-    }
+    Built *built = must_calloc(1, sizeof *built + encoded.size);
+    *built = (Built){ uploads, remote_share(remote), *entry_key, encoded.size };
+    memcpy(built->encoded, encoded.data, encoded.size);
+    upload_queue_add(uploads->queue, NULL, send_built, built);
 }
 
-static void *work(void *uploads)
+static void probe(UploadTask *task, void *remote)
 {
-    for (Task *task = take_task(uploads); task; task = take_task(uploads)) {
-        perform(uploads, task);
-        end_task(uploads, task);
-    }
-    return NULL;
-}
-
-static void enqueue(Uploads *uploads, Remote *remote, const Digest *key, Bytes encoded)
-{
-    Task *task = must_calloc(1, sizeof *task + encoded.size);
-    *task = (Task){ .remote = remote_share(remote), .key = *key, .size = encoded.size };
-    memcpy(task->encoded, encoded.data, encoded.size);
-    LOCK(&uploads->mutex);
-    task->number = uploads->next_number++;
-    TAILQ_INSERT_TAIL(&uploads->tasks, task, place);
-    uploads->pending++;
-    bool wants_thread =
-        uploads->pending > uploads->thread_count && uploads->thread_count < THREAD_LIMIT;
-    if (wants_thread
-        && worker_thread_start(&uploads->threads[uploads->thread_count], work, uploads))
-        uploads->thread_count++;
-    pthread_cond_signal(&uploads->queued);
+    (void)task;
+    remote_probe(remote);
+    remote_release(remote);
 }
 
 void uploads_add_probe(Uploads *uploads, Remote *remote)
 {
-    enqueue(uploads, remote, &(Digest){ .algorithm = DIGEST_SHA256 }, bytes_of(""));
+    upload_queue_add(uploads->queue, NULL, probe, remote_share(remote));
 }
 
 static bool hold_outputs(Session *session, const Action *action, Strings *paths, Error *err)
@@ -194,8 +160,7 @@ void uploads_add(Session *session, const Action *action, const Record *record)
     Error err;
     if (!hold_outputs(session, action, &paths, &err)) {
         note_loss(session->services->farm->uploads, remote, err.message);
-        vec_each (path, &paths)
-            unlink(*path);
+        remove_files(&paths);
         return;
     }
     Digest key =
@@ -203,26 +168,20 @@ void uploads_add(Session *session, const Action *action, const Record *record)
     Buffer encoded = { .arena = arena };
     put_bytes(&encoded, record_encode(record, &key, arena));
     put_strings(&encoded, &paths);
-    enqueue(session->services->farm->uploads, remote, &key, buffer_bytes(&encoded));
+    queue_built(session->services->farm->uploads, remote, &key, buffer_bytes(&encoded));
 }
 
 size_t uploads_pending(Uploads *uploads)
 {
-    LOCK(&uploads->mutex);
-    return uploads->pending;
+    return upload_queue_length(uploads->queue);
 }
 
 bool uploads_flush(Session *session, Error *err)
 {
     Uploads *uploads = session->services->farm->uploads;
+    if (!upload_queue_wait(uploads->queue, session, err))
+        return false;
     LOCK(&uploads->mutex);
-    uint64_t end = uploads->next_number;
-    while (!TAILQ_EMPTY(&uploads->tasks) && TAILQ_FIRST(&uploads->tasks)->number < end) {
-        if (!session_is_wanted(session, err))
-            return false;
-        struct timespec recheck = timespec_of(wall_ns() + NS_PER_SECOND);
-        pthread_cond_timedwait(&uploads->finished, &uploads->mutex, &recheck);
-    }
     if (uploads->lost_since_flush)
         session_print(session, STDERR_FILENO,
                       "syclink: warning: %llu results were not uploaded to %s\n",
@@ -231,21 +190,11 @@ bool uploads_flush(Session *session, Error *err)
     return true;
 }
 
-static void begin_closing(Uploads *uploads)
-{
-    LOCK(&uploads->mutex);
-    uploads->is_closing = true;
-    pthread_cond_broadcast(&uploads->queued);
-}
-
 void uploads_destroy(Uploads *uploads)
 {
     if (!uploads)
         return;
-    begin_closing(uploads);
-    work(uploads);
-    for (size_t i = 0; i < uploads->thread_count; i++)
-        pthread_join(uploads->threads[i], NULL);
+    upload_queue_destroy(uploads->queue);
     scratch_remove(&uploads->scratch);
     arena_destroy(uploads->arena);
 }
