@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "base/map.h"
 #include "cache/remote/credential_cache.h"
 #include "cache/remote/pause.h"
 
@@ -16,7 +17,11 @@ enum {
     UNUSED_REMOTES_KEPT = 8,
     IDLE_CHANNELS_KEPT = 32,
     FIRST_BACKOFF_MS = 50,
+    RESULTS_KEPT = 200000,
 };
+
+/* A server evicts, or is emptied, without telling us. */
+#define RESULTS_KEPT_NS (3600 * NS_PER_SECOND)
 
 struct Remote {
     Remotes *all;
@@ -32,6 +37,8 @@ struct Remote {
     unsigned samples;      /* how many GETs were timed */
     Pause pauses[TRAFFIC_KINDS];
     RemoteProbe probe; /* what ends the pause of lookups */
+    Map results; /* a set of those seen to, in an arena of its own; zero while there are none */
+    int64_t results_since_ns;
     struct Remote *next;
 };
 
@@ -57,6 +64,13 @@ static void close_idle_channels(Remote *remote)
     remote->idle_count = 0;
 }
 
+static void forget_results(Remote *remote)
+{
+    if (remote->results.arena)
+        arena_destroy(remote->results.arena);
+    remote->results = (Map){ 0 };
+}
+
 /* A CI runner may bring a new token with every job. */
 static void forget_unused(Remotes *remotes, unsigned kept)
 {
@@ -71,6 +85,7 @@ static void forget_unused(Remotes *remotes, unsigned kept)
         } else {
             *link = remote->next;
             close_idle_channels(remote);
+            forget_results(remote);
             credential_cache_clear(&remote->credentials);
             arena_destroy(remote->arena);
         }
@@ -254,6 +269,30 @@ int64_t remote_round_trip_ns(Remote *remote, unsigned least_samples)
 {
     LOCK(&remote->all->mutex);
     return remote->samples >= least_samples ? remote->round_trip_ns : 0;
+}
+
+bool remote_note_result(Remote *remote, const Digest *name)
+{
+    LOCK(&remote->all->mutex);
+    int64_t now = monotonic_ns();
+    if (remote->results.count == RESULTS_KEPT || now - remote->results_since_ns > RESULTS_KEPT_NS)
+        forget_results(remote);
+    if (!remote->results.arena) {
+        remote->results.arena = arena_create();
+        remote->results_since_ns = now;
+    }
+    Bytes key = digest_bytes(name);
+    if (map_find(&remote->results, key))
+        return false;
+    key.data = arena_copy(remote->results.arena, key.data, key.size);
+    map_set(&remote->results, key, remote);
+    return true;
+}
+
+void remote_forget_results(Remote *remote)
+{
+    LOCK(&remote->all->mutex);
+    forget_results(remote);
 }
 
 bool remote_pause(Remote *remote, Traffic traffic, const char *cause, const RemoteProbe *probe)

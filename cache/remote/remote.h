@@ -2,6 +2,7 @@
  * connections, its round trip, and its circuit breakers. Any thread. */
 #pragma once
 
+#include "cache/digest.h"
 #include "cache/remote/backend.h"
 #include "cache/remote/endpoint_settings.h"
 
@@ -26,6 +27,11 @@ RemoteStatus remote_fetch_credentials(Remote *remote, int cancel_fd, Error *err)
 RemoteStatus remote_send(Remote *remote, const RemoteRequest *request, int attempts, Error *err);
 /* The quickest GET so far; 0 until there have been `least_samples`. */
 int64_t remote_round_trip_ns(Remote *remote, unsigned least_samples);
+
+/* Notes that a result is on the remote, or on its way, and returns whether that is news. The notes
+ * last for up to an hour. */
+bool remote_note_result(Remote *remote, const Digest *name);
+void remote_forget_results(Remote *remote);
 
 /* Lookups and uploads are paused apart: a server too slow to wait for may still take uploads. */
 typedef enum { LOOKUPS, UPLOADS, TRAFFIC_KINDS } Traffic;

@@ -13,6 +13,12 @@ typedef struct FarmCalls {
     bool (*download)(Session *session, Action *action, size_t width);
     /* Queues a finished action, whose outputs are pinned, if it is one to share. */
     void (*upload)(Session *session, const Action *action, const Record *record);
+    /* The same for one that was found in the store, and its parts. It waits for nothing. */
+    void (*upload_if_lacking)(Session *session, const Action *action);
+    /* For a nested action that is shared: how many shared results the request has used before it
+     * runs, and then that those since `first` are its parts. */
+    size_t (*count_parts)(Session *session);
+    void (*save_parts)(Session *session, const Action *whole, size_t first);
     /* Whether a node ran the action, whose inputs are pinned. */
     bool (*run_on_node)(Session *session, Action *action);
     /* How many more actions of the kind can be under way, beyond the local slots. */

@@ -96,10 +96,23 @@ static bool look_up_remotely(Session *session, Action *action, size_t width)
     return true;
 }
 
+static bool run_nested(Session *session, Action *action, Error *err)
+{
+    const FarmCalls *farm = session->services->farm_calls;
+    if (!farm->shares(session, action->kind))
+        return action->run(session, action, err);
+    size_t first_part = farm->count_parts(session);
+    if (!action->run(session, action, err))
+        return false;
+    if (!action->is_unstorable)
+        farm->save_parts(session, action, first_part);
+    return true;
+}
+
 static bool run(Session *session, Action *action, Error *err)
 {
     if (action->kind->work == WORK_NESTED)
-        return action->run(session, action, err);
+        return run_nested(session, action, err);
     if (!pin_all(session, &action->inputs, err))
         return false;
     if (action->kind->may_run_on_node
@@ -154,8 +167,10 @@ static bool recheck(Session *session, Action *action, Error *err)
         return false;
     session_count(session, COUNTER_RECHECKED, 1);
     Blobs second = action->outputs;
-    if (same_outputs(&stored, &second))
+    if (same_outputs(&stored, &second)) {
+        session->services->farm_calls->upload_if_lacking(session, action);
         return true;
+    }
     if (action->kind->work != WORK_NESTED && !run(session, action, err))
         return false;
     report_difference(session, action, same_outputs(&second, &action->outputs));
@@ -167,11 +182,21 @@ static bool is_to_be_rechecked(const Session *session, const Action *action)
     return session->rechecks && action->kind->work != WORK_BOOKKEEPING;
 }
 
+/* A hit also goes to a remote that lacks it, unless it is in doubt. */
+static bool look_up_and_share(Session *session, Action *action)
+{
+    if (!look_up(session, action))
+        return false;
+    if (!is_to_be_rechecked(session, action))
+        session->services->farm_calls->upload_if_lacking(session, action);
+    return true;
+}
+
 void action_seek_locally(Session *session, Action *action)
 {
     action->local_key = action->key;
     action->remote_key = action->key;
-    if (!is_to_be_rechecked(session, action) && look_up(session, action))
+    if (!is_to_be_rechecked(session, action) && look_up_and_share(session, action))
         count_reuse(session, action);
 }
 
@@ -192,13 +217,15 @@ void action_seek_remotely(Session *session, Action *action, size_t width)
 bool action_find(Session *session, Action *action)
 {
     action->remote_key = action->key;
-    return look_up(session, action) || look_up_remotely(session, action, DOWNLOADS_AT_ONCE);
+    return look_up_and_share(session, action)
+        || look_up_remotely(session, action, DOWNLOADS_AT_ONCE);
 }
 
 /* The store is asked again, since the flight that we waited for may have filled it. */
 static bool find_or_build(Session *session, Action *action, Error *err)
 {
-    bool found = look_up(session, action) || look_up_remotely(session, action, DOWNLOADS_AT_ONCE);
+    bool found =
+        look_up_and_share(session, action) || look_up_remotely(session, action, DOWNLOADS_AT_ONCE);
     bool is_derived = !found && action->derive && action->derive(session, action);
     if (!found && !is_derived)
         return build(session, action, err);

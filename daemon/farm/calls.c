@@ -3,12 +3,16 @@
 #include "daemon/action/farm_calls.h"
 #include "daemon/farm/cluster.h"
 #include "daemon/farm/downloads.h"
+#include "daemon/farm/shared_parts.h"
 #include "daemon/farm/uploads.h"
 
 static const FarmCalls calls = {
     .shares = sharing_takes,
     .download = download_result,
     .upload = uploads_add,
+    .upload_if_lacking = uploads_add_found,
+    .count_parts = shared_parts_count,
+    .save_parts = shared_parts_save,
     .run_on_node = cluster_run,
     .extra_slots = cluster_width,
 };

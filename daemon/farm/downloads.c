@@ -92,7 +92,8 @@ static bool fetch_entry(Download *download, const Digest *key, const char *name)
     if (status == REMOTE_OK
         && !remote_entry_decode(buffer_bytes(&encoded), key, session->arena, &download->entry))
         status = remote_failure(&err, REMOTE_UNFIT, "the entry is damaged, or not ours");
-    if (status == REMOTE_OK && !record_fits_remote(session, &download->entry.record))
+    uint64_t max_size = session->settings.of[SETTING_REMOTE_MAX_SIZE].number;
+    if (status == REMOTE_OK && !record_fits_remote(&download->entry.record, max_size))
         status = remote_failure(&err, REMOTE_UNFIT, "the result is over remote_max_size");
     report(download, status, name, &err);
     return status == REMOTE_OK;
@@ -185,7 +186,8 @@ static bool is_worth_asking(Session *session, Remote *remote, Action *action)
                            text_format(session->arena, "The remote cache is paused: %s", cause));
     if (cause || account(session->farm, 0, 0) < LEAST_PATIENCE_NS)
         return false;
-    return outweighs_round_trip(remote, action, estimate_for(session, action).time_us);
+    return outweighs_round_trip(remote, action->kind->work == WORK_NESTED,
+                                estimate_for(session, action).time_us);
 }
 
 /* This comes before the patience is counted, which a program that prints keys could use up. */
@@ -227,6 +229,7 @@ bool download_result(Session *session, Action *action, size_t width)
     for (size_t i = 0; i < record->outputs.count; i++)
         vec_push(session->arena, &action->outputs, download.outputs[i]);
     variant_adopt(action, record);
+    uploads_note_download(session, action);
     session_count(session, COUNTER_REMOTE_HITS, 1);
     journal_add_span(&session->journal, "download", action->label, started_ns);
     return true;

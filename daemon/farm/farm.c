@@ -8,6 +8,7 @@ void farm_begin(Session *session)
     Setting *ours = session->settings.of;
     session->farm = arena_new(session->arena, FarmUse);
     pthread_mutex_init(&session->farm->mutex, NULL);
+    pthread_mutex_init(&session->farm->parts_mutex, NULL);
     if (!session->services->store)
         ours[SETTING_REMOTE].text = "";
     if (*ours[SETTING_REMOTE].text)

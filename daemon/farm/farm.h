@@ -12,6 +12,14 @@ typedef struct Farm {
     _Atomic int64_t left_queue_ns; /* when a job last left the cluster's queue to run here */
 } Farm;
 
+/* A result of a kind that goes to remote caches, as the store has it. */
+typedef struct {
+    Digest key, local_key; /* of its action, and of its variant */
+    bool is_nested;
+} SharedPart;
+
+typedef VEC(SharedPart) SharedParts;
+
 /* One request's. */
 typedef struct FarmUse {
     pthread_mutex_t mutex;
@@ -22,6 +30,9 @@ typedef struct FarmUse {
     unsigned lookups_running;
     int64_t waiting_since_ns, waited_ns;
     int64_t saved_ns; /* what the hits so far would have taken to build */
+
+    pthread_mutex_t parts_mutex;
+    SharedParts parts; /* that it has used, for shared_parts.c */
 
     unsigned cluster_successes, cluster_failures;
 } FarmUse;

@@ -8,16 +8,15 @@ bool sharing_takes(const Session *session, const ActionKind *kind)
     return kind->is_shared && *session->settings.of[SETTING_REMOTE].text;
 }
 
-bool outweighs_round_trip(Remote *remote, const Action *action, uint64_t cost_us)
+bool outweighs_round_trip(Remote *remote, bool is_nested, uint64_t cost_us)
 {
-    return action->kind->work == WORK_NESTED
+    return is_nested
         || cost_us >= (uint64_t)remote_round_trip_ns(remote, ROUND_TRIP_SAMPLES) / 1000;
 }
 
-bool record_fits_remote(const Session *session, const Record *record)
+bool record_fits_remote(const Record *record, uint64_t max_size)
 {
-    uint64_t room = session->settings.of[SETTING_REMOTE_MAX_SIZE].number;
-    room = room ? room : INT64_MAX;
+    uint64_t room = max_size ? max_size : INT64_MAX;
     vec_each (output, &record->outputs) {
         if (output->size > room)
             return false;

@@ -12,6 +12,11 @@ void uploads_destroy(Uploads *uploads);
 
 /* Queues a finished action, whose outputs are pinned, if it is one to share. */
 void uploads_add(Session *session, const Action *action, const Record *record);
+/* Has an action that was found in the store uploaded, with its parts, where the remote lacks them.
+ * It sends nothing and reads no result itself. */
+void uploads_add_found(Session *session, const Action *action);
+/* Later hits on a result that came from the remote need not ask for it. */
+void uploads_note_download(Session *session, const Action *action);
 /* Has remote_probe run where no link waits for it. */
 void uploads_add_probe(Uploads *uploads, Remote *remote);
 size_t uploads_pending(Uploads *uploads);
