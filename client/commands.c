@@ -124,6 +124,13 @@ int command_start(Client *client, const Strings *args)
 
 int command_flush(Client *client, const Strings *args)
 {
+    /* Where no daemon runs to refuse it, a misspelt flag would pass for success. */
+    vec_each (arg, args)
+        if (!text_equal(*arg, "--strict")) {
+            Error err;
+            error_set(&err, ERR_INPUT, "'flush' takes no '%s'; see syclink --help", *arg);
+            return client_fail(&err);
+        }
     int status = ask(client, "flush", args, ONLY_IF_RUNNING);
     return status == NOT_RUNNING ? 0 : status;
 }

@@ -32,7 +32,7 @@ static const Command commands[] = {
     { "status", command_status, "[--json] [--follow]", "Show what the daemon is doing; fails if none runs" },
     { "start", command_start, "", "Start the daemon, as any link does" },
     { "stop", command_stop, "", "Let the daemon finish its work, and wait for its exit" },
-    { "flush", command_flush, "", "Wait for the uploads to the remote cache" },
+    { "flush", command_flush, "[--strict]", "Wait for the uploads; --strict fails if any were lost" },
     { "clean", command_clean, "", "Empty the store" },
     { "verify", command_verify, "", "Check the whole store, and remove what is damaged" },
     { "doctor", command_doctor, "", "Check the socket, store, tools and settings" },

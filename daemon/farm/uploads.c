@@ -325,16 +325,17 @@ size_t uploads_pending(Uploads *uploads)
     return upload_queue_length(uploads->queue);
 }
 
-bool uploads_flush(Session *session, Error *err)
+bool uploads_flush(Session *session, const char **losses, Error *err)
 {
     Uploads *uploads = session->services->farm->uploads;
     if (!upload_queue_wait(uploads->queue, session, err))
         return false;
     LOCK(&uploads->mutex);
-    if (uploads->lost_since_flush)
-        session_print(session, STDERR_FILENO,
-                      "syclink: warning: %llu results were not uploaded to %s\n",
-                      (unsigned long long)uploads->lost_since_flush, uploads->last_loss);
+    unsigned long long count = uploads->lost_since_flush;
+    *losses = NULL;
+    if (count)
+        *losses = text_format(session->arena, "%llu %s not uploaded to %s", count,
+                              count == 1 ? "result was" : "results were", uploads->last_loss);
     uploads->lost_since_flush = 0;
     return true;
 }

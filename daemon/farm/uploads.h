@@ -21,5 +21,6 @@ void uploads_note_download(Session *session, const Action *action);
 void uploads_add_probe(Uploads *uploads, Remote *remote);
 size_t uploads_pending(Uploads *uploads);
 
-/* Waits for the uploads that were queued before this call, and warns of those that were lost. */
-bool uploads_flush(Session *session, Error *err);
+/* Waits for the uploads that were queued before this call. *losses describes those that were lost
+ * since the last call, or is NULL. */
+bool uploads_flush(Session *session, const char **losses, Error *err);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A warm store fills a remote that lacks its results, without holding up a hit.
+# A warm store fills a remote that lacks its results, without holding up a hit; flush tells of losses.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/farm.sh
@@ -73,3 +73,19 @@ syclink doctor >findings
 link
 syclink flush
 expect_equal "$(entries closed)" 5
+
+# Only a strict flush fails for a loss, and only once.
+syclink flush --strict
+touch "$work/closed"
+SYCLINK_REMOTE_NAMESPACE=branch link
+expect_status 1 syclink flush --strict
+expect_in errors "not uploaded to $server/closed: GET got HTTP 403"
+expect_in errors 'syclink: error: '
+syclink flush --strict
+SYCLINK_REMOTE=unknown://remote link 2>errors
+expect_status 1 syclink flush --strict
+expect_in errors 'its settings are wrong'
+syclink stop
+syclink flush --strict
+expect_status 1 syclink flush --stritc
+expect_in errors "takes no '--stritc'"
