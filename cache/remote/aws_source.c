@@ -52,7 +52,7 @@ static bool take_web_identity(Endpoint *endpoint, const AwsProfile *profile, con
                               Error *err)
 {
     const char *path = aws_profile_path(profile, token_file);
-    if (!secret_read(path, profile->arena, &endpoint->identity.token, err))
+    if (!secret_read(path, profile->cwd, profile->arena, &endpoint->identity.token, err))
         return false;
     if (!*endpoint->identity.token)
         return fail(err, ERR_INPUT, "the web identity token in %s is empty", path);

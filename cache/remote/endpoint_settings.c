@@ -16,7 +16,7 @@ static bool read_secret(const char *given, const char *path, const char *cwd, Ar
                         const char **secret, Error *err)
 {
     if (!*given && *path)
-        return secret_read(path_join(arena, cwd, path), arena, secret, err);
+        return secret_read(path, cwd, arena, secret, err);
     return secret_parse(bytes_of(*given ? given : *secret), "a secret", arena, secret, err);
 }
 

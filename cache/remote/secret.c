@@ -20,9 +20,9 @@ bool secret_parse(Bytes text, const char *origin, Arena *arena, const char **sec
     return true;
 }
 
-bool secret_read(const char *path, Arena *arena, const char **secret, Error *err)
+bool secret_read(const char *path, const char *cwd, Arena *arena, const char **secret, Error *err)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(path_join(arena, cwd, path), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     Bytes text;
     if (fd < 0 || !fd_read_all(fd, arena, SECRET_LIMIT, &text))
         return fail_errno(err, ERR_INPUT, "cannot read %s", path);

@@ -5,4 +5,5 @@
 
 /* `origin` names it in a message. */
 bool secret_parse(Bytes text, const char *origin, Arena *arena, const char **secret, Error *err);
-bool secret_read(const char *path, Arena *arena, const char **secret, Error *err);
+/* A relative file is sought in `cwd`. */
+bool secret_read(const char *path, const char *cwd, Arena *arena, const char **secret, Error *err);
