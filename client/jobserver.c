@@ -20,15 +20,35 @@ static bool is_pipe(int fd)
     return fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
+/* The last mention counts: make adds one to withdraw its pipe. NULL when there is none. */
+static const char *find_address(Arena *arena, const char *flags)
+{
+    const char *address = NULL;
+    while (*flags) {
+        Buffer text = { .arena = arena };
+        /* A backslash escapes the next character, and quotes mean nothing. */
+        for (; *flags && *flags != ' '; flags++) {
+            if (*flags == '\\' && flags[1])
+                flags++;
+            buffer_add_char(&text, *flags);
+        }
+        flags += strspn(flags, " ");
+        const char *word = buffer_text(&text);
+        /* The variables of make's command line follow. */
+        if (text_equal(word, "--"))
+            break;
+        if (text_starts_with(word, "--jobserver-auth=")
+            || text_starts_with(word, "--jobserver-fds="))
+            address = strchr(word, '=') + 1;
+    }
+    return address;
+}
+
 void jobserver_find(void)
 {
     LOCAL_ARENA(arena);
-    Strings words = text_split(arena, getenv("MAKEFLAGS"), " ");
-    const char *value = NULL;
-    vec_each (word, &words)
-        if (text_starts_with(*word, "--jobserver-auth=")
-            || text_starts_with(*word, "--jobserver-fds="))
-            value = strchr(*word, '=') + 1;
+    const char *flags = getenv("MAKEFLAGS");
+    const char *value = flags ? find_address(arena, flags) : NULL;
     if (!value)
         return;
     const char *fifo = text_after(value, "fifo:");
