@@ -7,12 +7,14 @@
 #include "daemon/request/client_files.h"
 #include "daemon/tools/aot_job.h"
 #include "daemon/tools/aot_tools.h"
+#include "daemon/tools/ocloc_naming.h"
 #include "daemon/tools/spirv_module.h"
 
 #include <unistd.h>
 
 #define INPUT_NAME "image.spv"
-#define OUTPUT_NAME "image.out"
+#define OUTPUT_EXTENSION ".out"
+#define OUTPUT_NAME "image" OUTPUT_EXTENSION
 
 /* Where in the arguments the two files are. */
 typedef struct {
@@ -94,6 +96,23 @@ static bool find_label(Session *session, Blob *input, const char **label, Error 
     return true;
 }
 
+/* Every name is compiled as OUTPUT_NAME, so that all share one result. What this ocloc makes of the
+ * user's name must then be found out, unless that is of the same kind. */
+static bool find_real_output(Session *session, const ToolJob *job, Call *call, Error *err)
+{
+    if (text_ends_with(call->output, OUTPUT_EXTENSION))
+        return true;
+    const char *suffix;
+    if (ocloc_output_suffix(session, job, call->output, &suffix, err)) {
+        call->output = text_format(session->arena, "%s%s", call->output, suffix);
+        return true;
+    }
+    if (err->kind != ERR_TOOL)
+        return false;
+    return decline(err, COUNTER_PASS_TOOL_CALL, "cannot tell how ocloc names its output: %s",
+                   text_copy(session->arena, err->message));
+}
+
 static void print_with_real_names(Session *session, const Call *call, Bytes transcript)
 {
     transcript = transcript_replace(session->arena, transcript, OUTPUT_NAME, call->output);
@@ -118,6 +137,8 @@ bool shim_command(Session *session, Error *err)
     tool_job_add_input(session, &job, INPUT_NAME, input);
     if (!tool_find(session, is_ocloc ? &ocloc_tool : &opencl_aot_tool, &job.tool, err)
         || !tool_job_add_user_options(session, &job, &call.args, err))
+        return false;
+    if (is_ocloc && !find_real_output(session, &job, &call, err))
         return false;
     const char *label;
     if (!find_label(session, input, &label, err))

@@ -13,9 +13,9 @@
 
 #include <unistd.h>
 
-static const ActionKind probe_kind = { .name = "probe",
-                                       .work = WORK_BOOKKEEPING,
-                                       .estimate = ESTIMATE_AS_AOT };
+const ActionKind ocloc_probe_kind = { .name = "probe",
+                                      .work = WORK_BOOKKEEPING,
+                                      .estimate = ESTIMATE_AS_AOT };
 
 typedef VEC(OclocCommand) Commands;
 
@@ -29,7 +29,7 @@ static Action *probe_action(Session *session, const ToolJob *job, const OclocCom
     trial.inputs.items[0].blob = blob_from_bytes(session, spirv_tiny_module());
     const char *label = text_format(session->arena, "an empty kernel for %s",
                                     ocloc_find(command, "-device")->values[0]);
-    return tool_job_action(session, &probe_kind, label, &trial);
+    return tool_job_action(session, &ocloc_probe_kind, label, &trial);
 }
 
 /* `results` has room for one of each command. */

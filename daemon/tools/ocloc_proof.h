@@ -3,6 +3,9 @@
 
 #include "daemon/tools/ocloc_assembly.h"
 
+/* A compile of an empty kernel, to see what this ocloc does. */
+extern const ActionKind ocloc_probe_kind;
+
 typedef struct {
     const char *objection; /* NULL when it holds; else as in "ocloc wrote no output" */
     Actions probes;        /* whatever rests on the proof depends on what these have read */
