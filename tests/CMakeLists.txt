@@ -37,7 +37,8 @@ endforeach()
 
 # Sweeps, seeded series, packaging and the widest matrices. scripts/test leaves them to -L long.
 set_tests_properties(
-    cluster/slurm compiles/constants faults/few_descriptors faults/few_threads faults/kills
+    cluster/allocations cluster/slurm
+    compiles/constants faults/few_descriptors faults/few_threads faults/kills
     incremental/piece_constructs incremental/piece_edits incremental/random_edits
     launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release
     native/programs native/sanitizers package/clone package/deb package/without_llvm postlink/groups postlink/requirements

@@ -7,6 +7,7 @@
 #include "daemon/action/slot.h"
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/executor.h"
+#include "daemon/farm/executor_command.h"
 #include "daemon/farm/farm.h"
 #include "daemon/request/view.h"
 #include "daemon/schedule/scheduler.h"
@@ -65,8 +66,7 @@ static Strings environment_for_node(Session *session, const Tool *tool)
 {
     Strings kept = { 0 };
     vec_each (variable, &session->env)
-        if (session->policy->lends_users_surroundings && !variable_may_be_secret(*variable)
-            && !text_starts_with(*variable, "SYCLINK_"))
+        if (session->policy->lends_users_surroundings && !executor_withholds(*variable))
             vec_push(session->arena, &kept, *variable);
     return environment_with(session->arena, &kept, &tool->finders);
 }

@@ -7,12 +7,11 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/program_search.h"
-#include "base/response_file.h"
+#include "daemon/farm/executor_command.h"
 #include "daemon/farm/farm.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -32,45 +31,6 @@ typedef struct {
     Buffer complaints;
 } Exchange;
 
-/* After `srun`, so that the user's own options still win. */
-static void add_slurm_options(Arena *arena, const Strings *prefix, uint64_t megabytes,
-                              Strings *argv)
-{
-    static const char *const memory[] = { "--mem", "--mem=*", "--mem-per-*", NULL };
-    Strings always = strings_of(arena, "--job-name=syclink", "--nodes=1", "--ntasks=1");
-    strings_append(arena, argv, &always);
-    if (!strings_find_match(prefix, memory))
-        vec_push(arena, argv, text_format(arena, "--mem=%" PRIu64 "M", megabytes));
-}
-
-static bool describe_command(Session *session, const Trip *trip, Spawn *spawn, Strings *env,
-                             Error *err)
-{
-    Arena *arena = session->arena;
-    const Setting *settings = session->settings.of;
-    uint64_t megabytes = (trip->memory >> 20) + 1;
-    Strings prefix = words_split(arena, bytes_of(settings[SETTING_EXECUTOR].text));
-    Strings inherited = farm_environment(session);
-    vec_each (word, &prefix) {
-        vec_push(arena, &spawn->argv, *word);
-        if (text_equal(path_base(*word), "srun"))
-            add_slurm_options(arena, &prefix, megabytes, &spawn->argv);
-    }
-    const char *program = settings[SETTING_EXECUTOR_PROGRAM].text;
-    vec_push(arena, &spawn->argv, *program ? program : installed_path(arena, "bin/syclinkd"));
-    vec_push(arena, &spawn->argv, "--node");
-    /* srun copies its environment to the node, which has no use for our credentials. */
-    *env = strings_of(arena, text_format(arena, "SYCLINK_JOB_MEMORY_MB=%" PRIu64, megabytes));
-    vec_each (variable, &inherited)
-        if (!text_starts_with(*variable, "SYCLINK_"))
-            vec_push(arena, env, *variable);
-    spawn->env = env;
-    spawn->directory = farm_folder(session);
-    spawn->path =
-        program_find(arena, spawn->argv.items[0], strings_lookup(env, "PATH"), spawn->directory);
-    return spawn->path || fail(err, ERR_SYSTEM, "cannot find %s on PATH", spawn->argv.items[0]);
-}
-
 static bool make_pipes(Exchange *exchange, Spawn *spawn, Error *err)
 {
     for (int stream = TO_NODE; stream <= COMPLAINTS; stream++) {
@@ -86,12 +46,17 @@ static bool make_pipes(Exchange *exchange, Spawn *spawn, Error *err)
     return true;
 }
 
-static bool start(Exchange *exchange, pid_t *pid, Error *err)
+static bool start(Exchange *exchange, const ExecutorCommand *command, pid_t *pid, Error *err)
 {
-    Spawn spawn = { SPAWN_DEFAULTS, .isolated = true };
-    Strings env;
-    bool ok = describe_command(exchange->session, exchange->trip, &spawn, &env, err)
-           && make_pipes(exchange, &spawn, err) && process_spawn(&spawn, pid, err);
+    Session *session = exchange->session;
+    const char *program = command->argv.items[0];
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = command->argv, .env = &command->env,
+                    .directory = farm_folder(session), .isolated = true };
+    spawn.path = program_find(session->arena, program, strings_lookup(&command->env, "PATH"),
+                              spawn.directory);
+    if (!spawn.path)
+        return fail(err, ERR_SYSTEM, "cannot find %s on PATH", program);
+    bool ok = make_pipes(exchange, &spawn, err) && process_spawn(&spawn, pid, err);
     for (int stream = TO_NODE; stream <= COMPLAINTS; stream++)
         fd_close(&spawn.fds[stream]);
     return ok;
@@ -222,9 +187,12 @@ bool executor_send(Session *session, Trip *trip, const Parcel *job, Parcel *answ
         .complaints.arena = session->arena,
     };
     pid_t pid = -1;
-    bool started = start(&exchange, &pid, err);
+    ExecutorCommand command;
+    bool started = executor_command_prepare(session, trip->memory, &command, err)
+                && start(&exchange, &command, &pid, err);
     bool ok = started && pump(&exchange, err);
     finish(&exchange, started ? pid : -1);
+    seat_leave(&command.seat);
     if (!ok)
         return false;
     if (!exchange.is_answering)
