@@ -14,6 +14,7 @@
 #include "daemon/program/container.h"
 #include "daemon/program/module_id_scan.h"
 #include "daemon/program/objects.h"
+#include "daemon/program/wrapped_images.h"
 #include "daemon/tools/ocloc_archive.h"
 #include "daemon/tools/ocloc_elf.h"
 #include "daemon/tools/spirv_module.h"
@@ -133,6 +134,13 @@ static void device_code(Arena *arena, Bytes input)
         ocloc_elf_remove_ir(arena, input, replaced, spirv_tiny_module(), &bare);
 }
 
+static void program(Arena *arena, Bytes input)
+{
+    FoundImages images = { 0 };
+    Bytes aligned = { arena_copy(arena, input.data, input.size), input.size };
+    wrapped_images_read(aligned, arena, &images, &err);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -144,10 +152,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct {
         const char *program;
         void (*parse)(Arena *arena, Bytes input);
-    } targets[] = { TARGET(protocol),    TARGET(response_file), TARGET(job_list),
-                    TARGET(container),   TARGET(archive),       TARGET(summary),
-                    TARGET(config),      TARGET(remote_entry),  TARGET(parcel),
-                    TARGET(device_code), TARGET(bitcode_head) };
+    } targets[] = { TARGET(protocol), TARGET(program),     TARGET(response_file),
+                    TARGET(job_list), TARGET(container),   TARGET(archive),
+                    TARGET(summary),  TARGET(config),      TARGET(remote_entry),
+                    TARGET(parcel),   TARGET(device_code), TARGET(bitcode_head) };
     elf_version(EV_CURRENT);
     LOCAL_ARENA(arena);
     for (size_t i = 0; i < COUNT_OF(targets); i++)

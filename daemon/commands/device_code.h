@@ -1,0 +1,11 @@
+/* Finds the device code in any file that a build makes. */
+#pragma once
+
+#include "daemon/program/found_image.h"
+#include "daemon/request/session.h"
+
+/* Reads one of the client's files: a program, a library, an object, an archive, or an output of
+ * `syclink link`. The images point into *mapped, which the caller releases with file_unmap. Fails
+ * with ERR_INPUT, and names the file. */
+bool device_code_read(Session *session, const char *path, Bytes *mapped, FoundImages *images,
+                      Error *err);

@@ -1,0 +1,149 @@
+/* The wrapper describes each image to the SYCL runtime in a structure of pointers. A stripped
+ * program has no symbol for it, so its data is searched for the structure's first bytes, and a
+ * match counts if its pointers lead to a target's name and to an image. */
+#include "daemon/program/wrapped_images.h"
+
+#include "cache/compression.h"
+#include "daemon/program/loaded_elf.h"
+#include "proto/engine/properties.h"
+
+/* A descriptor starts with a u16 version, and a byte each for its kind and its image's format. */
+#define DESCRIPTOR_START "\x02\x00\x04"
+
+enum { FORMAT_AT = 3, FORMAT_COMPRESSED = 4, POINTER_SIZE = 8, LARGEST_IMAGE = INT32_MAX };
+/* Where its pointers are. A range is a pointer to the first item and one past the last. */
+enum { TARGET = 8, COMPILE_OPTIONS = 16, LINK_OPTIONS = 24, CODE = 48, KERNELS = 64, SETS = 80 };
+enum { SET_SIZE = 24, SET_PROPERTIES = 8 };
+enum { PROPERTY_SIZE = 32, PROPERTY_DATA = 8, PROPERTY_TYPE = 16, PROPERTY_LENGTH = 24 };
+enum { TYPE_NUMBER = 1, TYPE_BITS = 2 };
+
+typedef struct {
+    uint64_t start, end;
+} Range;
+
+static bool get_range(const LoadedElf *elf, uint64_t at, uint64_t item_size, Range *range)
+{
+    *range = (Range){ loaded_elf_word(elf, at), loaded_elf_word(elf, at + POINTER_SIZE) };
+    uint64_t size = range->end - range->start;
+    return size % item_size == 0 && size <= loaded_elf_bytes(elf, range->start).size;
+}
+
+static bool add_property(const LoadedElf *elf, uint64_t at, const char *set, Properties *properties)
+{
+    const char *name = loaded_elf_text(elf, at);
+    uint32_t type = (uint32_t)loaded_elf_word(elf, at + PROPERTY_TYPE);
+    uint64_t length = loaded_elf_word(elf, at + PROPERTY_LENGTH);
+    if (!name)
+        return false;
+    if (type == TYPE_NUMBER) {
+        properties_add_number(properties, set, name, (uint32_t)length);
+        return true;
+    }
+    Reader in = { 0 };
+    Bytes data = loaded_elf_bytes(elf, loaded_elf_word(elf, at + PROPERTY_DATA));
+    if (!bytes_slice(data, 0, length, &in.rest))
+        return false;
+    uint64_t bits = type == TYPE_BITS ? get_u64(&in) : length * 8;
+    Bytes value = get_raw(&in, bits / 8 + (bits % 8 != 0));
+    properties_add_bits(properties, set, name, value.data ? value : bytes_of(""), bits);
+    return !in.failed;
+}
+
+static bool read_properties(const LoadedElf *elf, uint64_t descriptor, Arena *arena,
+                            FoundImage *image)
+{
+    Properties properties = { .arena = arena };
+    Range sets, items;
+    if (!get_range(elf, descriptor + SETS, SET_SIZE, &sets))
+        return false;
+    for (uint64_t set = sets.start; set != sets.end; set += SET_SIZE) {
+        const char *name = loaded_elf_text(elf, set);
+        if (!name || !get_range(elf, set + SET_PROPERTIES, PROPERTY_SIZE, &items))
+            return false;
+        for (uint64_t item = items.start; item != items.end; item += PROPERTY_SIZE)
+            if (!add_property(elf, item, name, &properties))
+                return false;
+    }
+    image->properties = properties_format(&properties);
+    return true;
+}
+
+typedef struct {
+    uint64_t size, name_at;
+} KernelLayout;
+
+/* The new offload driver lists kernels in a longer structure, whose name lies where the old one has
+ * zeros. */
+static KernelLayout kernel_layout(const LoadedElf *elf, uint64_t first_kernel)
+{
+    static const KernelLayout old_driver = { 32, 8 }, new_driver = { 56, 24 };
+    return loaded_elf_word(elf, first_kernel + new_driver.name_at) ? new_driver : old_driver;
+}
+
+static bool read_kernels(const LoadedElf *elf, uint64_t descriptor, Arena *arena, FoundImage *image)
+{
+    KernelLayout layout = kernel_layout(elf, loaded_elf_word(elf, descriptor + KERNELS));
+    Range kernels;
+    if (!get_range(elf, descriptor + KERNELS, layout.size, &kernels))
+        return false;
+    for (uint64_t kernel = kernels.start; kernel != kernels.end; kernel += layout.size) {
+        const char *name = loaded_elf_text(elf, kernel + layout.name_at);
+        if (!name)
+            return false;
+        vec_push(arena, &image->kernels, name);
+    }
+    return true;
+}
+
+static const char *read_options(const LoadedElf *elf, uint64_t descriptor, Arena *arena)
+{
+    const char *compile = loaded_elf_text(elf, descriptor + COMPILE_OPTIONS);
+    const char *link = loaded_elf_text(elf, descriptor + LINK_OPTIONS);
+    Strings words = text_split(arena, compile, " "), link_words = text_split(arena, link, " ");
+    strings_append(arena, &words, &link_words);
+    return strings_join(arena, &words, " ");
+}
+
+bool image_decompress(Bytes frame, Arena *arena, Bytes *content, Error *err)
+{
+    unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
+    if (size > LARGEST_IMAGE || !decompress_bytes(frame, size, arena, content))
+        return fail(err, ERR_INPUT, "its compressed code is damaged, over 2 GiB, or not zstd");
+    return true;
+}
+
+static bool add_if_descriptor(const LoadedElf *elf, uint64_t at, Arena *arena, FoundImages *images,
+                              Error *err)
+{
+    const char *target = loaded_elf_text(elf, at + TARGET);
+    Range code;
+    if (!target || !*target || !get_range(elf, at + CODE, 1, &code) || code.start == code.end)
+        return true;
+    FoundImage image =
+        found_image_of((Bytes){ loaded_elf_bytes(elf, code.start).data, code.end - code.start });
+    image.triple = target;
+    image.options = read_options(elf, at, arena);
+    if (!read_kernels(elf, at, arena, &image) || !read_properties(elf, at, arena, &image))
+        return fail(err, ERR_INPUT, "the description of an image is damaged, or of a newer DPC++");
+    if (loaded_elf_bytes(elf, at).data[FORMAT_AT] == FORMAT_COMPRESSED) {
+        image.compressed_size = image.code.size;
+        if (!image_decompress(image.code, arena, &image.code, err))
+            return false;
+    }
+    vec_push(arena, images, image);
+    return true;
+}
+
+bool wrapped_images_read(Bytes elf, Arena *arena, FoundImages *images, Error *err)
+{
+    LOCAL_ARENA(local);
+    LoadedElf loaded;
+    if (!loaded_elf_read(elf, local, &loaded, err))
+        return false;
+    vec_each (section, &loaded.sections)
+        for (size_t at = 0; at + POINTER_SIZE <= section->content.size; at += POINTER_SIZE)
+            if (memcmp(section->content.data + at, DESCRIPTOR_START, FORMAT_AT) == 0
+                && !add_if_descriptor(&loaded, section->address + at, arena, images, err))
+                return false;
+    return true;
+}
