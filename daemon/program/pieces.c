@@ -10,6 +10,7 @@
 #include "daemon/program/pieces.h"
 
 #include "daemon/program/demangle.h"
+#include "daemon/program/kernel_names.h"
 
 typedef struct Unit {
     struct Unit *joined_to; /* an earlier unit; NULL for a leader, which alone has the rest */
@@ -48,23 +49,6 @@ static void tie(Map *bonds, const char *bond, Unit *unit)
         first->name = second->name;
 }
 
-/* For a kernel over a plain range, DPC++ makes a twin over a rounded one, and its runtime chooses
- * between them at each launch. This gives the same text for both. */
-static const char *name_of_twins(Arena *arena, const char *kernel)
-{
-    const char *name = demangle(arena, kernel);
-    const char *inner = text_after(name, "sycl::_V1::detail::__pf_kernel_wrapper<");
-    /* This one's first arguments are an item and the number of dimensions. */
-    const char *rounded = text_after(name, "sycl::_V1::detail::RoundedRangeKernel<");
-    const char *item_end = rounded ? strstr(rounded, ">, ") : NULL;
-    if (item_end)
-        inner = item_end + strspn(item_end, ">, 123");
-    if (!inner || !text_ends_with(inner, ">"))
-        return name;
-    size_t size = strlen(inner) - (text_ends_with(inner, " >") ? 2 : 1);
-    return arena_copy(arena, inner, size);
-}
-
 /* Each module has trees of its own, so that an edit of one leaves the others' pieces alone. Kernels
  * that demand different things of a device have a tree each, since DPC++ would divide a piece that
  * had both, and its compiler would start twice. `trees` holds the first unit of each. */
@@ -91,7 +75,7 @@ static void start_unit(Program *program, Site root, Map *trees, Map *bonds, Unit
     unit->name = site_symbol(root)->name;
     unit->weight = closure.weight;
     find_tree(trees, root, &closure.aspects, unit);
-    tie(bonds, name_of_twins(bonds->arena, unit->name), unit);
+    tie(bonds, kernel_name_of_twins(bonds->arena, demangle(bonds->arena, unit->name)), unit);
     vec_each (variable, &closure.state)
         tie(bonds, text_format(bonds->arena, "\n%p", (const void *)site_symbol(*variable)), unit);
 }
