@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "daemon/action/queue.h"
 #include "daemon/driver/evaluate.h"
+#include "daemon/driver/named_device.h"
 #include "daemon/driver/obstacles.h"
 #include "daemon/driver/segment.h"
 
@@ -59,16 +60,18 @@ static Value *text_value(Session *session, const char *text, const char *extensi
 }
 
 /* The row that sycl-post-link would write for the image, but with SPIR-V for its code. */
-static Row table_row(Session *session, const Member *member)
+static Row table_row(Session *session, const Chain *chain, const Member *member)
 {
     Arena *arena = session->arena;
     Strings kernels = closure_kernels(arena, member->group->closure);
     Value *code = value_of_blob(arena, member->image->outputs.items[0], ".spv");
     code->label = value_label_for(arena, &kernels);
     const char *symbols = text_format(arena, "%s\n", strings_join(arena, &kernels, "\n"));
+    const char *properties =
+        named_device_mark(arena, named_device_of(arena, chain), image_properties(member->image));
     Row row = { 0 };
     vec_push(arena, &row, code);
-    vec_push(arena, &row, text_value(session, image_properties(member->image), ".prop"));
+    vec_push(arena, &row, text_value(session, properties, ".prop"));
     vec_push(arena, &row, text_value(session, symbols, ".sym"));
     return row;
 }
@@ -90,7 +93,7 @@ static bool wrap_images(Session *session, Action *action, Row *objects, Error *e
     Actions parts = { 0 };
     vec_each (member, &batch->members)
         if (!member->refusal) {
-            vec_push(arena, &table->rows, table_row(session, member));
+            vec_push(arena, &table->rows, table_row(session, batch->chain, member));
             vec_push(arena, &parts, member->image);
         }
     if (!table->rows.count)
@@ -178,6 +181,9 @@ static Member member_for(Graph *graph, const Chain *chain, const ImageOptions *o
     Member member = { .group = group,
                       .fallback = group_action(graph, chain, group, &fallback_kind),
                       .refusal = engine_obstacle(graph->arena, group->closure) };
+    if (!member.refusal)
+        member.refusal = named_device_obstacle(graph->arena, named_device_of(graph->arena, chain),
+                                               group->closure);
     if (!member.refusal)
         member.image =
             image_action(graph->session, options, group->closure, group->label, PRODUCT_CODE);

@@ -22,6 +22,9 @@
 #define SET_IMPLICIT_LOCAL "SYCL/implicit local arg"
 #define SET_DEVICE_GLOBALS "SYCL/device globals"
 
+/* A requirement, as text: the one device that an image was compiled for. */
+#define PROPERTY_COMPILE_TARGET "compile_target"
+
 typedef struct {
     const char *set, *name;
     Bytes bytes; /* data is NULL for a number */
