@@ -58,6 +58,12 @@ int command_inspect(Client *client, const Strings *args)
     return daemon_ask_once(client, &request);
 }
 
+int command_compare(Client *client, const Strings *args)
+{
+    Request request = request_create(client, "compare", args);
+    return daemon_ask_once(client, &request);
+}
+
 enum { NOT_RUNNING = -1 };
 
 /* The exit status, or NOT_RUNNING when no daemon runs and none was to be started. */

@@ -8,8 +8,9 @@
 int command_link(Client *client, const Strings *args);
 /* The same, but by default it writes the container that the calling clang reads. */
 int command_link_for_clang(Client *client, const Strings *args);
-/* Always uses a private daemon. */
+/* These always use a private daemon. */
 int command_inspect(Client *client, const Strings *args);
+int command_compare(Client *client, const Strings *args);
 
 /* These start the daemon if none runs. */
 int command_stats(Client *client, const Strings *args);

@@ -24,7 +24,8 @@ typedef struct {
 /* clang-format off */
 static const Command commands[] = {
     { "link", command_link, "ARGS", "Link device code; `syclink link --help` lists the options" },
-    { "inspect", command_inspect, "FILE [--extract DIR] [--json]", "Show an output's images and kernels" },
+    { "inspect", command_inspect, "FILE [--extract DIR] [--json]", "Show the images and kernels in a file" },
+    { "compare", command_compare, "FILE FILE [--json]", "Say whether both hold the same kernels and properties" },
     { "explain", command_explain, "[OUTPUT] [--json] [--trace FILE]",
       "Show why a link hit or missed, and where its time went" },
     { "watch", command_watch, "BUILD_DIR", "Do device work as objects change, ahead of the link" },

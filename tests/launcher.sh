@@ -64,23 +64,21 @@ cold_warm_edited() {
 }
 
 # The kernels that the images of an executable or library define, sorted.
-kernels_in() {
-    local image
-    [ -f "$1" ] || fail "there is no file $1"
-    rm -rf images && mkdir images
-    (cd images && "$DPCPP_ROOT/bin/compiler/clang-offload-extract" -q "../$1" >/dev/null)
-    for image in images/*; do
-        syclink inspect "$image" --json 2>/dev/null | jq -r '.images[].kernels[]' || true
-    done | sort
+kernels_in() { syclink inspect "$1" --json | jq -r '.images[].kernels[]' | sort; }
+
+# expect_same_kernels FILE FILE: and the same properties.
+expect_same_kernels() {
+    syclink compare "$1" "$2" >comparison || fail "$(cat comparison)"
+    expect_in comparison 'hold the same'
 }
 
-# like_plain ARG...: a link to ./app has the plain link's kernels and results. It is made in
+# like_plain ARG...: a link to ./app has the plain link's kernels, properties and results. It is made in
 # incremental mode, unless another is set.
 like_plain() {
     icpx -fsycl "$@" -o plain >/dev/null
     SYCLINK_MODE=${SYCLINK_MODE:-incremental} syclink icpx -fsycl "$@" -o app >/dev/null
     syclink explain app >explanation
-    expect_equal "$(kernels_in app)" "$(kernels_in plain)"
+    expect_same_kernels app plain
     run_dpcpp ./plain >plain-results
     expect_equal "$(run_dpcpp ./app)" "$(<plain-results)"
     is_empty "$TMPDIR"

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "daemon/commands/admin.h"
+#include "daemon/commands/compare.h"
 #include "daemon/commands/doctor.h"
 #include "daemon/commands/explain.h"
 #include "daemon/commands/flush.h"
@@ -23,11 +24,14 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    { "link", link_command },       { "doctor", doctor_command },     { "verify", verify_command },
-    { "explain", explain_command }, { "links", links_command },       { "launch", launch_command },
-    { "shim", shim_command },       { "inspect", inspect_command },   { "stats", stats_command },
-    { "status", status_command },   { "clean", clean_command },       { "start", status_command },
-    { "flush", flush_command },     { "uncached", uncached_command },
+    { "link", link_command },         { "doctor", doctor_command },
+    { "verify", verify_command },     { "explain", explain_command },
+    { "links", links_command },       { "launch", launch_command },
+    { "shim", shim_command },         { "inspect", inspect_command },
+    { "stats", stats_command },       { "status", status_command },
+    { "clean", clean_command },       { "start", status_command },
+    { "compare", compare_command },   { "flush", flush_command },
+    { "uncached", uncached_command },
 };
 
 static bool run_named(Session *session, Error *err)

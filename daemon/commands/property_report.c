@@ -2,7 +2,6 @@
 
 #include "daemon/program/demangle.h"
 #include "daemon/request/report.h"
-#include "proto/engine/properties.h"
 
 #include <inttypes.h>
 
@@ -83,6 +82,18 @@ static void describe_items(Buffer *text, const Property *property, const Items *
         buffer_add_text(text, " none");
 }
 
+const char *property_report_value(Arena *arena, const Property *property)
+{
+    if (!property->bytes.data)
+        return text_format(arena, "%" PRId32, (int32_t)property->number);
+    if (text_equal(property->name, PROPERTY_COMPILE_TARGET))
+        return arena_copy(arena, property->bytes.data, property->bytes.size);
+    Buffer text = { .arena = arena };
+    Items items = items_of(arena, property);
+    describe_items(&text, property, &items);
+    return text_after(buffer_text(&text), " ");
+}
+
 const char *property_report_text(Arena *arena, const char *text)
 {
     Properties properties = { .arena = arena };
@@ -94,13 +105,8 @@ const char *property_report_text(Arena *arena, const char *text)
         if (!text_equal(property->set, set))
             buffer_printf(&report, "  [%s]\n", property->set);
         set = property->set;
-        buffer_printf(&report, "    %s:", demangle(arena, property->name));
-        Items items = items_of(arena, property);
-        if (property->bytes.data)
-            describe_items(&report, property, &items);
-        else
-            buffer_printf(&report, " %" PRId32, (int32_t)property->number);
-        buffer_add_char(&report, '\n');
+        buffer_printf(&report, "    %s: %s\n", demangle(arena, property->name),
+                      property_report_value(arena, property));
     }
     return buffer_text(&report);
 }

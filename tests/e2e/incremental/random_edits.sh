@@ -42,7 +42,7 @@ for step in $(seq 12); do
     SYCLINK_DIR=$work/clean syclink icpx -fsycl -shared "${objects[@]}" -o clean.so
     cmp kept.so clean.so || fail "step $step"
     icpx -fsycl -shared "${objects[@]}" -o plain.so
-    expect_equal "$(kernels_in kept.so)" "$(kernels_in plain.so)"
+    expect_same_kernels kept.so plain.so
     syclink explain kept.so --json | jq '.work.group | .built + .reused' >>group-counts
 done
 [ "$(counter groups_reused)" -gt 4 ]

@@ -54,5 +54,5 @@ unset SYCLINK_COMPILER_LAUNCHER
 early+=(-fsycl-host-compiler=g++ '-fsycl-host-compiler-options=-fPIC -w' -Xclang -fsycl-unique-prefix=fixed)
 icpx "${early[@]}" -o plain.o >/dev/null
 for _ in 1 2; do syclink icpx "${early[@]}" >/dev/null; done
-expect_equal "$(kernels_in alone.o)" "$(kernels_in plain.o)"
+expect_same_kernels alone.o plain.o
 expect_counts link_hits=2 passthrough=0

@@ -15,7 +15,7 @@ ar rc libcallee.a callee.o
 same_as_plain -shared -nostdlib one.o two.o libcallee.a
 SYCLINK_MODE=incremental syclink icpx -fsycl "${link[@]}" -o grouped
 expect_counts groups_built=2 passthrough=0
-expect_equal "$(kernels_in grouped)" "$(kernels_in plain)"
+expect_same_kernels grouped plain
 SYCLINK_MODE=native syclink icpx -fsycl "${link[@]}" -o native
 expect_only_engine
-expect_equal "$(kernels_in native)" "$(kernels_in plain)"
+expect_same_kernels native plain

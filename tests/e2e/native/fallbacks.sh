@@ -12,7 +12,7 @@ link_beside_usual() {
     icpx -fsycl -w -shared usual.o "$@" -o plain.so
     syclink icpx -fsycl -w -shared usual.o "$@" -o lib.so
     syclink explain >explanation
-    expect_equal "$(kernels_in lib.so)" "$(kernels_in plain.so)"
+    expect_same_kernels lib.so plain.so
 }
 
 # The summaries show the first two refusals, and only the engine finds the third. A hit still names them.

@@ -20,7 +20,7 @@ by_engine main.o callee.o -L. -lsecond "-Wl,-rpath-link,$DPCPP_ROOT/lib"
 # The plan's options reach the engine.
 syclink stats --zero >/dev/null
 by_engine "${objects[@]}" -fsycl-device-code-split=per_kernel
-expect_equal "$(find images -type f | wc -l)" 3
+expect_equal "$(images_of app | wc -w)" 3
 
 write_program -O1 '-fsycl-targets=spir64_x86_64,spir64_gen,spir64'
 by_engine "${objects[@]}" -w -O1 -fsycl-targets=spir64_x86_64

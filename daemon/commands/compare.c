@@ -1,0 +1,188 @@
+#include "daemon/commands/compare.h"
+
+#include "base/files.h"
+#include "daemon/commands/device_code.h"
+#include "daemon/commands/traits.h"
+#include "daemon/program/demangle.h"
+#include "daemon/program/kernel_names.h"
+#include "daemon/request/report.h"
+
+#include <unistd.h>
+
+enum { STATUS_DIFFERENT = 1, STATUS_TROUBLE = 2, DIFFERENCES_SHOWN = 50 };
+
+typedef struct {
+    const char *path;
+    FoundImages images;
+    Traits traits;
+} Side;
+
+typedef struct {
+    const Trait *trait;
+    const char *first, *second; /* its value in each file, or NULL */
+} Difference;
+
+typedef VEC(Difference) Differences;
+
+static bool parse_paths(const Strings *args, Side *first, Side *second, Error *err)
+{
+    vec_each (arg, args) {
+        if (text_equal(*arg, "--json"))
+            continue;
+        if (**arg == '-' || second->path)
+            return fail(err, ERR_INPUT, "'compare' takes no '%s'; see syclink --help", *arg);
+        (first->path ? second : first)->path = *arg;
+    }
+    return second->path || fail(err, ERR_INPUT, "usage: syclink compare FILE FILE [--json]");
+}
+
+static bool read_side(Session *session, Side *side, Bytes *mapped, Error *err)
+{
+    if (!device_code_read(session, side->path, mapped, &side->images, err))
+        return false;
+    vec_each (image, &side->images)
+        if (image->why_unread)
+            return fail(err, ERR_INPUT, "%s: its kernels are not known: %s", side->path,
+                        image->why_unread);
+    return true;
+}
+
+/* A table and bare SPIR-V do not. */
+static bool names_its_targets(const Side *side)
+{
+    vec_each (image, &side->images)
+        if (!*image->triple)
+            return false;
+    return true;
+}
+
+/* The properties of a kernel that one file lacks would only repeat that. */
+static bool is_implied(const Differences *differences, const Trait *trait)
+{
+    if (!differences->count)
+        return false;
+    const Difference *last = &differences->items[differences->count - 1];
+    return !*last->trait->property && (!last->first || !last->second)
+        && text_equal(last->trait->kernel, trait->kernel)
+        && text_equal(last->trait->target, trait->target);
+}
+
+static Differences find_differences(Arena *arena, const Traits *first, const Traits *second)
+{
+    Differences differences = { 0 };
+    for (size_t i = 0, j = 0; i < first->count || j < second->count;) {
+        int order = i < first->count ? -1 : 1;
+        if (i < first->count && j < second->count)
+            order = traits_order(&first->items[i], &second->items[j]);
+        Difference found = { .trait = order <= 0 ? &first->items[i] : &second->items[j] };
+        if (order <= 0)
+            found.first = first->items[i++].value;
+        if (order >= 0)
+            found.second = second->items[j++].value;
+        bool is_same = order == 0 && text_equal(found.first, found.second);
+        if (!is_same && !is_implied(&differences, found.trait))
+            vec_push(arena, &differences, found);
+    }
+    return differences;
+}
+
+static size_t count_kernels(Arena *arena, const Side *side)
+{
+    size_t count = 0;
+    Traits traits = traits_of(arena, &side->images, false);
+    vec_each (trait, &traits)
+        count += !*trait->property;
+    return count;
+}
+
+static void print_agreement(Session *session, const Side *first, const Side *second)
+{
+    if (!first->images.count) {
+        session_print(session, STDOUT_FILENO, "Neither %s nor %s has device code.\n", first->path,
+                      second->path);
+        return;
+    }
+    size_t kernels = count_kernels(session->arena, first);
+    session_print(session, STDOUT_FILENO,
+                  "%s and %s hold the same %zu kernel%s, with the same properties.\n"
+                  "The kernels' instructions were not compared.\n",
+                  first->path, second->path, kernels, kernels == 1 ? "" : "s");
+}
+
+static void print_difference(Session *session, const Difference *difference, const Side *first,
+                             const Side *second)
+{
+    Arena *arena = session->arena;
+    const Trait *trait = difference->trait;
+    const char *subject = "the program";
+    if (*trait->kernel)
+        subject = text_format(arena, "kernel '%s'",
+                              kernel_name_shortened(arena, demangle(arena, trait->kernel)));
+    if (*trait->target)
+        subject = text_format(arena, "%s for %s", subject, trait->target);
+    if (!*trait->property && (!difference->first || !difference->second)) {
+        session_print(session, STDOUT_FILENO, "  %s is only in %s\n", subject,
+                      difference->first ? first->path : second->path);
+        return;
+    }
+    session_print(session, STDOUT_FILENO, "  %s: %s\n    %s: %s\n    %s: %s\n", subject,
+                  *trait->property ? trait->property : "its copies", first->path,
+                  difference->first ? difference->first : "(absent)", second->path,
+                  difference->second ? difference->second : "(absent)");
+}
+
+static void print_differences(Session *session, const Differences *differences, const Side *first,
+                              const Side *second)
+{
+    session_print(session, STDOUT_FILENO, "%s and %s differ:\n", first->path, second->path);
+    for (size_t i = 0; i < differences->count && i < DIFFERENCES_SHOWN; i++)
+        print_difference(session, &differences->items[i], first, second);
+    if (differences->count > DIFFERENCES_SHOWN)
+        session_print(session, STDOUT_FILENO, "  and %zu more, which --json lists\n",
+                      differences->count - DIFFERENCES_SHOWN);
+}
+
+static json_t *text_or_null(const char *text)
+{
+    return text && *text ? report_json_text(text) : json_null();
+}
+
+static json_t *as_json(const Differences *differences)
+{
+    json_t *list = json_array();
+    vec_each (difference, differences) {
+        const Trait *trait = difference->trait;
+        json_array_append_new(
+            list, json_pack("{so so so so so}", "target", text_or_null(trait->target), "kernel",
+                            text_or_null(trait->kernel), "property", text_or_null(trait->property),
+                            "first", text_or_null(difference->first), "second",
+                            text_or_null(difference->second)));
+    }
+    return json_pack("{sb so}", "same", !differences->count, "differences", list);
+}
+
+bool compare_command(Session *session, Error *err)
+{
+    Arena *arena = session->arena;
+    Side first = { 0 }, second = { 0 };
+    AUTO_UNMAP Bytes first_content = { 0 };
+    AUTO_UNMAP Bytes second_content = { 0 };
+    if (!parse_paths(&session->request.args, &first, &second, err)
+        || !read_side(session, &first, &first_content, err)
+        || !read_side(session, &second, &second_content, err)) {
+        err->status = STATUS_TROUBLE;
+        return false;
+    }
+    bool by_target = names_its_targets(&first) && names_its_targets(&second);
+    first.traits = traits_of(arena, &first.images, by_target);
+    second.traits = traits_of(arena, &second.images, by_target);
+    Differences differences = find_differences(arena, &first.traits, &second.traits);
+    if (report_has_flag(session, "--json"))
+        report_print_json(session, as_json(&differences));
+    else if (differences.count)
+        print_differences(session, &differences, &first, &second);
+    else
+        print_agreement(session, &first, &second);
+    session->reply.status = differences.count ? STATUS_DIFFERENT : 0;
+    return true;
+}
