@@ -1,5 +1,6 @@
 #include "daemon/action/road.h"
 
+#include "base/lock.h"
 #include "daemon/action/farm_calls.h"
 #include "daemon/action/intermediates.h"
 #include "daemon/action/slot.h"
@@ -15,12 +16,32 @@ static bool pin_all(Session *session, const Blobs *blobs, Error *err)
     return true;
 }
 
+/* False if the request has met this key before. */
+static bool account_for(Session *session, const Action *action)
+{
+    Accounted *accounted = &session->accounted;
+    const char *key = text_copy(session->arena, digest_hex(&action->key).text);
+    LOCK(&accounted->mutex);
+    bool is_new = !map_get(&accounted->keys, key);
+    map_put(&accounted->keys, key, accounted);
+    return is_new;
+}
+
+/* Only work that an earlier link paid for saves time, and only once, and only where a build waits
+ * for it. Our own bookkeeping is no part of a plain link. */
+static void count_saving(Session *session, const Action *action)
+{
+    bool is_awaited = !session->is_guess && !session_is_rehearsal(session) && !session->rechecks;
+    if (is_awaited && action->kind->work != WORK_BOOKKEEPING && account_for(session, action))
+        session_count(session, COUNTER_TIME_SAVED_MS, (action->cost_us + 500) / 1000);
+}
+
 static void count_reuse(Session *session, Action *action)
 {
     action->reused = true;
     journal_count(&session->journal, action->kind->name, true);
     session_count(session, action->kind->reused, 1);
-    session_count(session, COUNTER_TIME_SAVED_MS, (action->cost_us + 500) / 1000);
+    count_saving(session, action);
 }
 
 /* Leaves the action's local key at the variant that holds, or where one for it belongs. */
@@ -125,6 +146,7 @@ static bool build(Session *session, Action *action, Error *err)
 {
     if (action->kind->work == WORK_DEVICE)
         session->did_device_work = true;
+    account_for(session, action);
     if (!run(session, action, err))
         return false;
     journal_count(&session->journal, action->kind->name, false);
@@ -224,8 +246,11 @@ bool action_find(Session *session, Action *action)
 /* The store is asked again, since the flight that we waited for may have filled it. */
 static bool find_or_build(Session *session, Action *action, Error *err)
 {
-    bool found =
-        look_up_and_share(session, action) || look_up_remotely(session, action, DOWNLOADS_AT_ONCE);
+    bool was_awaited = look_up_and_share(session, action);
+    /* Waiting for another's job saves no time. */
+    if (was_awaited)
+        account_for(session, action);
+    bool found = was_awaited || look_up_remotely(session, action, DOWNLOADS_AT_ONCE);
     bool is_derived = !found && action->derive && action->derive(session, action);
     if (!found && !is_derived)
         return build(session, action, err);

@@ -24,6 +24,7 @@ Session *session_create(Services *services, Peer *peer)
                           .client_folder.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .tokens.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .blobs_read.mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .accounted = { PTHREAD_MUTEX_INITIALIZER, { .arena = arena } },
                           .reply = { .transcript.arena = arena,
                                      .warnings_mutex = PTHREAD_MUTEX_INITIALIZER } };
     cancellation_init(&session->cancellation);

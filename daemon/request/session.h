@@ -2,6 +2,7 @@
  * threads while it has misses. Everything in it lives in its arena. */
 #pragma once
 
+#include "base/map.h"
 #include "daemon/request/journal.h"
 #include "daemon/request/peer.h"
 #include "daemon/request/scratch.h"
@@ -37,6 +38,12 @@ typedef struct {
     BlobIds ids;
 } BlobsRead;
 
+/* The keys of the work that road.c has done for it, or has counted as saved. */
+typedef struct {
+    pthread_mutex_t mutex;
+    Map keys;
+} Accounted;
+
 typedef struct Session {
     Arena *arena;
     Services *services;
@@ -68,6 +75,7 @@ typedef struct Session {
     ClientFolder client_folder;
     TokenDemand tokens;
     BlobsRead blobs_read;
+    Accounted accounted;
     Reply reply;
     struct FarmUse *farm; /* NULL for the daemon's own work */
 
