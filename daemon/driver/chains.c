@@ -12,12 +12,6 @@ static bool has_role(const Job *job, JobRole role)
     return job && !job_expands(job) && job->row->role == role;
 }
 
-static bool links_only_needed(const Job *job)
-{
-    return strings_contain(&job->args, "-only-needed")
-        || strings_contain(&job->args, "--only-needed");
-}
-
 static bool reads_any(const Job *job, const Strings *names)
 {
     vec_each (name, &job->inputs)
@@ -71,7 +65,7 @@ static const char *find_chain(const Graph *graph, Segment segment, Job *post_lin
         if (!has_role(job, JOB_LINK))
             return unknown;
         vec_push(arena, &chain->links, job);
-    } while (links_only_needed(job));
+    } while (job_links_only_needed(job));
 
     Strings written = { 0 };
     each_job (later, ((Segment){ post_link, segment.end }))

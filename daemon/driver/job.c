@@ -84,3 +84,9 @@ const char *temp_named_by(Arena *arena, const char *arg)
         return NULL;
     return names.items[0];
 }
+
+bool job_links_only_needed(const Job *job)
+{
+    return strings_contain(&job->args, "-only-needed")
+        || strings_contain(&job->args, "--only-needed");
+}

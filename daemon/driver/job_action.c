@@ -17,10 +17,28 @@ static const char *output_name(Arena *arena, const Job *job, size_t position)
     return text_format(arena, "out%zu%s", position, path_extension(job->outputs.items[position]));
 }
 
+/* A tool runs several times where there are several targets, or archives. */
+static const char *label_of_step(const Graph *graph, const Job *job)
+{
+    bool adds_libraries = job_links_only_needed(job);
+    size_t alike = 0, place = 0;
+    vec_each (other, &graph->jobs) {
+        if (other->row == job->row && job_links_only_needed(other) == adds_libraries)
+            alike++;
+        if (other == job)
+            place = alike;
+    }
+    const char *which = "";
+    if (place && alike > 1)
+        which = text_format(graph->arena, " (%zu of %zu)", place, alike);
+    return text_format(graph->arena, "%s of %s%s%s", path_base(job->path), graph->label,
+                       adds_libraries ? " with libraries" : "", which);
+}
+
 static const char *label_of(const Graph *graph, const Job *job)
 {
     if (!job->item)
-        return text_format(graph->arena, "%s of %s", path_base(job->path), graph->label);
+        return label_of_step(graph, job);
     const char *label = graph_value(graph, job->item)->label;
     return label ? label : text_format(graph->arena, "image %zu", job->item_number);
 }

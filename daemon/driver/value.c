@@ -28,8 +28,8 @@ const char *value_label_for(Arena *arena, const Strings *kernels)
 {
     const char *first = demangle(arena, kernels->items[0]);
     if (kernels->count == 1)
-        return text_format(arena, "kernel '%.300s'", first);
-    return text_format(arena, "kernel '%.300s' and %zu more", first, kernels->count - 1);
+        return text_format(arena, "kernel '%s'", first);
+    return text_format(arena, "kernel '%s' and %zu more", first, kernels->count - 1);
 }
 
 static bool label_by_symbols(Session *session, const Row *row, Error *err)

@@ -195,7 +195,7 @@ const char *closure_describe(Arena *arena, const Closure *closure)
         return "an empty image";
     if (closure->modules.items[0]->why_unreadable)
         return "the files that the engine cannot read";
-    const char *first = site_describe(arena, closure->roots.items[0]);
+    const char *first = site_label(arena, closure->roots.items[0]);
     if (closure->roots.count == 1)
         return first;
     return text_format(arena, "%s and %zu more", first, closure->roots.count - 1);

@@ -62,8 +62,8 @@ static bool explain_failure(Session *session, Action *action, Error *err)
     Strings names = { 0 };
     vec_each (module, &job->modules)
         vec_push(session->arena, &names, (*module)->name);
-    return fail_reworded(err, "cannot build the image of %s\n  %s\n  it draws on %s", action->label,
-                         err->message, strings_join(session->arena, &names, ", "));
+    return fail_reworded(err, "cannot build the image of %.600s\n  %s\n  it draws on %s",
+                         action->label, err->message, strings_join(session->arena, &names, ", "));
 }
 
 static bool run(Session *session, Action *action, Error *err)

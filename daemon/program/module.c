@@ -2,8 +2,6 @@
 
 #include "daemon/program/demangle.h"
 
-enum { NAME_SHOWN = 300 };
-
 static const char *kind_of(const Symbol *symbol)
 {
     if (symbol->flags & SYMBOL_KERNEL)
@@ -11,9 +9,20 @@ static const char *kind_of(const Symbol *symbol)
     return symbol->flags & SYMBOL_FUNCTION ? "function" : "variable";
 }
 
-const char *site_describe(Arena *arena, Site site)
+static const char *describe(Arena *arena, Site site, int name_limit)
 {
     const Symbol *symbol = site_symbol(site);
-    return text_format(arena, "%s '%.*s' in %s", kind_of(symbol), NAME_SHOWN,
+    return text_format(arena, "%s '%.*s' in %s", kind_of(symbol), name_limit,
                        demangle(arena, symbol->name), site.module->name);
+}
+
+const char *site_describe(Arena *arena, Site site)
+{
+    enum { NAME_SHOWN = 300 };
+    return describe(arena, site, NAME_SHOWN);
+}
+
+const char *site_label(Arena *arena, Site site)
+{
+    return describe(arena, site, INT32_MAX);
 }

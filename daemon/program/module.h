@@ -63,5 +63,7 @@ static inline const Symbol *site_symbol(Site site)
     return &site.module->summary.symbols.items[site.index];
 }
 
-/* "kernel 'Fill' in a.o" */
+/* "kernel 'Fill' in a.o", for a message, in which a very long name is cut off. */
 const char *site_describe(Arena *arena, Site site);
+/* The same with the whole name, for a job. */
+const char *site_label(Arena *arena, Site site);
