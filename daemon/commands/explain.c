@@ -1,114 +1,100 @@
-/* Each link leaves a journal of the factors in its keys and of the time that its jobs took. The
- * causes of a miss are the differences between the factors of the last two links of an output. */
 #include "daemon/commands/explain.h"
 
-#include "base/map.h"
-#include "daemon/commands/other_checkout.h"
+#include "daemon/commands/explanation.h"
+#include "daemon/program/demangle.h"
+#include "daemon/program/kernel_names.h"
 #include "daemon/request/blob.h"
-#include "daemon/request/outcome.h"
 #include "daemon/request/report.h"
 
 #include <unistd.h>
 
-enum { SLOWEST_SHOWN = 8, CHANGES_SHOWN = 20 };
+enum { PATH_SHOWN = 10, OTHER_JOBS_SHOWN = 3, CHANGES_SHOWN = 20 };
 
-typedef struct {
-    const Factor *factor;
-    const char *how;
-} Change;
-
-typedef struct {
-    Journal journal;
-    bool is_first;
-    VEC(Change) changes;
-} Explanation;
-
-static const char *factor_name(Arena *arena, const Factor *factor)
+static void print_remainder(Session *session, size_t count)
 {
-    return text_format(arena, "%s %s", factor->kind, factor->name);
+    if (count > CHANGES_SHOWN)
+        session_print(session, STDOUT_FILENO, "  and %zu more\n", count - CHANGES_SHOWN);
 }
 
-/* Tools, files and variables are noted as jobs happen to meet them. */
-static const char *order_of(Arena *arena, const Factors *factors)
+static void print_changes(Session *session, const Explanation *explanation)
 {
-    Strings names = { 0 };
-    vec_each (factor, factors)
-        if (text_equal(factor->kind, "input") || text_equal(factor->kind, "option"))
-            vec_push(arena, &names, factor->name);
-    return strings_join(arena, &names, "\n");
-}
-
-/* A module changes with the input that holds it, which is what the user knows. */
-static Factors without_modules(Arena *arena, const Factors *factors)
-{
-    Factors kept = { 0 };
-    BlobId module;
-    vec_each (factor, factors)
-        if (!outcome_code_of(factor, &module))
-            vec_push(arena, &kept, *factor);
-    return kept;
-}
-
-static void find_changes(Arena *arena, const Factors *now, const Factors *before,
-                         Explanation *explanation)
-{
-    Map earlier = { .arena = arena }, later = { .arena = arena };
-    vec_each (factor, before)
-        map_put(&earlier, factor_name(arena, factor), factor);
-    vec_each (factor, now) {
-        const char *name = factor_name(arena, factor);
-        const Factor *was = map_get(&earlier, name);
-        if (!map_get(&later, name) && (!was || !text_equal(was->value, factor->value)))
-            vec_push(arena, &explanation->changes, (Change){ factor, was ? "changed" : "added" });
-        map_put(&later, name, factor);
+    const char *heading = "Since the link before:";
+    if (explanation->is_first)
+        heading = "This is the first link of it on record.";
+    else if (!explanation->changes.count)
+        heading = "The device code, and all that it depends on, is as in the link before.";
+    session_print(session, STDOUT_FILENO, "\n%s\n", heading);
+    for (size_t i = 0; i < explanation->changes.count && i < CHANGES_SHOWN; i++) {
+        const Change *change = &explanation->changes.items[i];
+        session_print(session, STDOUT_FILENO, "  %s %s %s\n", change->factor->kind,
+                      change->factor->name, change->how);
     }
-    vec_each (factor, before)
-        if (!map_get(&later, factor_name(arena, factor)))
-            vec_push(arena, &explanation->changes, (Change){ factor, "removed" });
-    static const Factor order = { "order", "of the inputs and options", "" };
-    if (!explanation->changes.count && !text_equal(order_of(arena, now), order_of(arena, before)))
-        vec_push(arena, &explanation->changes, (Change){ &order, "changed" });
+    print_remainder(session, explanation->changes.count);
 }
 
-static bool load(Session *session, const char *output, Explanation *explanation, Error *err)
+static void print_kernels(Session *session, const KernelChanges *kernels)
 {
-    Store *store = session->services->store;
-    Bytes last = bytes_of(output), note;
-    Factors earlier;
-    if (!*output
-        && !store_get_note(store, NOTE_JOURNAL, outcome_note_name(session, ""), session->arena,
-                           &last))
-        return fail(err, ERR_INPUT, "no link has gone through this store yet");
-    if (!store_get_note(store, NOTE_JOURNAL, outcome_note_name(session, last.data), session->arena,
-                        &note)
-        || !journal_decode(note, session->arena, &explanation->journal, &earlier))
-        return fail(err, ERR_INPUT,
-                    "no link of %s is on record; `syclink stats` counts those that ran uncached",
-                    last.data);
-    explanation->is_first = !earlier.count;
-    Journal *journal = &explanation->journal;
-    Factors now = without_modules(session->arena, &journal->factors);
-    Factors before = without_modules(session->arena, &earlier);
-    if (earlier.count)
-        find_changes(session->arena, &now, &before, explanation);
-    if (text_equal(journal->outcome, "miss")) {
-        const char *remark = other_checkout_remark(session, journal, &earlier);
-        if (remark)
-            journal_add_remark(journal, remark);
+    Arena *arena = session->arena;
+    for (size_t i = 0; i < kernels->list.count && i < CHANGES_SHOWN; i++) {
+        const KernelChange *kernel = &kernels->list.items[i];
+        session_print(session, STDOUT_FILENO, "  kernel '%s' %s\n",
+                      kernel_name_shortened(arena, demangle(arena, kernel->name)), kernel->how);
     }
-    return true;
+    print_remainder(session, kernels->list.count);
+    if (kernels->caveat)
+        session_print(session, STDOUT_FILENO, "%s\n", kernels->caveat);
+    else if (kernels->were_compared && !kernels->list.count)
+        session_print(session, STDOUT_FILENO,
+                      "No kernel's code changed: only line numbers, debug info, paths or code that "
+                      "no kernel uses.\n");
 }
 
-static int slowest_first(const void *left, const void *right)
+static void print_work(Session *session, const Journal *journal)
 {
-    const Span *a = left, *b = right;
-    return (a->duration_us < b->duration_us) - (a->duration_us > b->duration_us);
+    session_print(session, STDOUT_FILENO, "\n%-16s %7s %7s\n", "Work", "built", "reused");
+    vec_each (tally, &journal->tallies)
+        session_print(session, STDOUT_FILENO, "  %-14s %7u %7u\n", tally->kind, tally->built,
+                      tally->reused);
 }
 
-static int earliest_first(const void *left, const void *right)
+static void print_job(Session *session, const char *kind, const char *label, uint64_t duration_us)
 {
-    const Span *a = left, *b = right;
-    return (a->start_us > b->start_us) - (a->start_us < b->start_us);
+    session_print(session, STDOUT_FILENO, "%9.3f s  %-10s %s\n", (double)duration_us / 1e6, kind,
+                  kernel_label_shortened(session->arena, label));
+}
+
+static void print_jobs(Session *session, const Journal *journal, const SpanList *path)
+{
+    enum { OFF_PATH, ON_PATH, SHOWN_ON_PATH };
+    if (!path->count)
+        return;
+    const Span *spans = journal->spans.items;
+    int *places = arena_array(session->arena, int, journal->spans.count);
+    vec_each (span, path)
+        places[*span - spans] = ON_PATH;
+    /* The spans are sorted, so this picks the slowest. */
+    size_t shown = 0;
+    for (size_t i = 0; i < journal->spans.count && shown < PATH_SHOWN; i++)
+        if (places[i] == ON_PATH) {
+            places[i] = SHOWN_ON_PATH;
+            shown++;
+        }
+    session_print(session, STDOUT_FILENO, "\nCritical path:\n");
+    uint64_t rest_us = 0;
+    vec_each (span, path)
+        if (places[*span - spans] == SHOWN_ON_PATH)
+            print_job(session, (*span)->kind, (*span)->label, (*span)->duration_us);
+        else
+            rest_us += (*span)->duration_us;
+    if (shown < path->count)
+        print_job(session, "other",
+                  text_format(session->arena, "shorter jobs: %zu", path->count - shown), rest_us);
+    const char *heading = "\nSlowest beside it:\n";
+    for (size_t i = 0, others = 0; i < journal->spans.count && others < OTHER_JOBS_SHOWN; i++)
+        if (places[i] == OFF_PATH) {
+            session_print(session, STDOUT_FILENO, "%s", others++ ? "" : heading);
+            print_job(session, spans[i].kind, spans[i].label, spans[i].duration_us);
+        }
 }
 
 static void print_text(Session *session, const Explanation *explanation)
@@ -117,37 +103,39 @@ static void print_text(Session *session, const Explanation *explanation)
     session_print(session, STDOUT_FILENO, "%s: %s, in %.3f s\n", journal->output, journal->outcome,
                   (double)journal->duration_us / 1e6);
     vec_each (remark, &journal->remarks)
-        session_print(session, STDOUT_FILENO, "%s\n", *remark);
+        session_print(session, STDOUT_FILENO, "%s\n",
+                      kernel_label_shortened(session->arena, *remark));
     if (journal_lacks_factors(journal))
         return;
-    session_print(session, STDOUT_FILENO, "\n%s\n",
-                  explanation->is_first        ? "This is the first link of it on record."
-                  : explanation->changes.count ? "Since the link before:"
-                                               : "Nothing has changed since the link before.");
-    for (size_t i = 0; i < explanation->changes.count && i < CHANGES_SHOWN; i++) {
-        const Change *change = &explanation->changes.items[i];
-        session_print(session, STDOUT_FILENO, "  %s %s %s\n", change->factor->kind,
-                      change->factor->name, change->how);
-    }
-    if (explanation->changes.count > CHANGES_SHOWN)
-        session_print(session, STDOUT_FILENO, "  and %zu more\n",
-                      explanation->changes.count - CHANGES_SHOWN);
-    session_print(session, STDOUT_FILENO, "\n%-16s %7s %7s\n", "Work", "built", "reused");
-    vec_each (tally, &journal->tallies)
-        session_print(session, STDOUT_FILENO, "  %-14s %7u %7u\n", tally->kind, tally->built,
-                      tally->reused);
-    for (size_t i = 0; i < journal->spans.count && i < SLOWEST_SHOWN; i++) {
-        const Span *span = &journal->spans.items[i];
-        session_print(session, STDOUT_FILENO, "%s%9.3f s  %-10s %s\n", i ? "" : "\nSlowest:\n",
-                      (double)span->duration_us / 1e6, span->kind, span->label);
-    }
+    print_changes(session, explanation);
+    print_kernels(session, &explanation->kernels);
+    print_work(session, journal);
+    print_jobs(session, journal, &explanation->critical_path);
+    if (explanation->advice)
+        session_print(session, STDOUT_FILENO, "\n%s\n", explanation->advice);
 }
 
-static json_t *as_json(const Explanation *explanation)
+static json_t *job_json(const Span *span)
+{
+    return json_pack("{so so sf}", "kind", report_json_text(span->kind), "label",
+                     report_json_text(span->label), "seconds", (double)span->duration_us / 1e6);
+}
+
+static json_t *kernels_json(Arena *arena, const KernelChanges *kernels)
+{
+    json_t *list = json_array();
+    vec_each (kernel, &kernels->list)
+        json_array_append_new(
+            list, json_pack("{so so ss}", "name", report_json_text(demangle(arena, kernel->name)),
+                            "symbol", report_json_text(kernel->name), "change", kernel->how));
+    return list;
+}
+
+static json_t *as_json(Arena *arena, const Explanation *explanation)
 {
     const Journal *journal = &explanation->journal;
     json_t *changes = json_array(), *remarks = json_array(), *work = json_object(),
-           *jobs = json_array();
+           *jobs = json_array(), *path = json_array();
     vec_each (change, &explanation->changes)
         json_array_append_new(
             changes, json_pack("{so so ss}", "kind", report_json_text(change->factor->kind), "name",
@@ -158,13 +146,25 @@ static json_t *as_json(const Explanation *explanation)
         json_object_set_new(work, tally->kind,
                             json_pack("{si si}", "built", tally->built, "reused", tally->reused));
     vec_each (span, &journal->spans)
-        json_array_append_new(jobs, json_pack("{so so sf}", "kind", report_json_text(span->kind),
-                                              "label", report_json_text(span->label), "seconds",
-                                              (double)span->duration_us / 1e6));
-    return json_pack("{so so sf sb so so so so}", "output", report_json_text(journal->output),
-                     "outcome", report_json_text(journal->outcome), "seconds",
+        json_array_append_new(jobs, job_json(span));
+    vec_each (span, &explanation->critical_path)
+        json_array_append_new(path, job_json(*span));
+    if (explanation->kernels.caveat)
+        json_array_append_new(remarks, report_json_text(explanation->kernels.caveat));
+    const char *advice = explanation->advice;
+    return json_pack("{so so sf sb so so so so so so so}", "output",
+                     report_json_text(journal->output), "outcome",
+                     report_json_text(journal->outcome), "seconds",
                      (double)journal->duration_us / 1e6, "first", explanation->is_first, "changes",
-                     changes, "remarks", remarks, "work", work, "jobs", jobs);
+                     changes, "kernels", kernels_json(arena, &explanation->kernels), "remarks",
+                     remarks, "work", work, "jobs", jobs, "critical_path", path, "advice",
+                     advice ? report_json_text(advice) : json_null());
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    const Span *a = left, *b = right;
+    return (a->start_us > b->start_us) - (a->start_us < b->start_us);
 }
 
 static json_t *trace_event(const Span *span, size_t lane)
@@ -208,11 +208,10 @@ bool explain_command(Session *session, Error *err)
             return fail(err, ERR_INPUT, "'explain' takes no '%s'; see syclink --help", arg);
     }
     Explanation explanation = { 0 };
-    if (!load(session, output, &explanation, err))
+    if (!explanation_load(session, output, &explanation, err))
         return false;
-    vec_sort(&explanation.journal.spans, slowest_first);
     if (report_has_flag(session, "--json"))
-        report_print_json(session, as_json(&explanation));
+        report_print_json(session, as_json(session->arena, &explanation));
     else
         print_text(session, &explanation);
     return !trace || write_trace(session, &explanation.journal, trace, err);

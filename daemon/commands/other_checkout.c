@@ -5,6 +5,7 @@
 #include "daemon/commands/other_checkout.h"
 
 #include "base/files.h"
+#include "daemon/commands/past_modules.h"
 #include "daemon/program/module_ids.h"
 #include "daemon/program/summarise.h"
 #include "daemon/request/outcome.h"
@@ -97,32 +98,23 @@ static bool differ_only_in(Session *session, Blob *here, Blob *there, Folders so
     AUTO_UNMAP Bytes ours = { 0 };
     AUTO_UNMAP Bytes theirs = { 0 };
     Error ignored;
-    return module_text(session, here, &ours, &ignored)
-        && module_text(session, there, &theirs, &ignored)
+    return module_text(session, here, TEXT_WITH_DEBUG_INFO, &ours, &ignored)
+        && module_text(session, there, TEXT_WITH_DEBUG_INFO, &theirs, &ignored)
         && are_same_but_for(ours, theirs, sources, build);
-}
-
-static Blobs codes_of(Session *session, const Factors *factors)
-{
-    Blobs codes = { 0 };
-    BlobId id;
-    vec_each (factor, factors)
-        if (outcome_code_of(factor, &id))
-            vec_push(session->arena, &codes, blob_from_id(session, id));
-    return codes;
 }
 
 static const char *compare(Session *session, const Journal *ours, const Journal *theirs)
 {
     Arena *arena = session->arena;
-    Blobs here = codes_of(session, &ours->factors), there = codes_of(session, &theirs->factors);
+    Modules here = past_modules_named(session, &ours->factors);
+    Modules there = past_modules_named(session, &theirs->factors);
     if (here.count != there.count)
         return NULL;
     Folders build = folders_of(arena, ours->output, theirs->output), named = build;
     size_t differing = 0;
     for (size_t i = 0; i < here.count; i++) {
-        const ModuleIds *our_ids = module_ids_of(session, here.items[i]);
-        const ModuleIds *their_ids = module_ids_of(session, there.items[i]);
+        const ModuleIds *our_ids = module_ids_of(session, here.items[i]->blob);
+        const ModuleIds *their_ids = module_ids_of(session, there.items[i]->blob);
         if (digest_equal(&our_ids->rest, &their_ids->rest))
             continue;
         if (++differing > MOST_COMPARED)
@@ -132,7 +124,7 @@ static const char *compare(Session *session, const Journal *ours, const Journal 
             && !text_equal(our_ids->ids.items[0], their_ids->ids.items[0]))
             named = sources = folders_of(arena, our_ids->ids.items[0], their_ids->ids.items[0]);
         if (text_equal(sources.here, sources.there)
-            || !differ_only_in(session, here.items[i], there.items[i], sources, build))
+            || !differ_only_in(session, here.items[i]->blob, there.items[i]->blob, sources, build))
             return NULL;
     }
     if (!differing)

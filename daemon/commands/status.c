@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/farm/uploads.h"
+#include "daemon/program/kernel_names.h"
 #include "daemon/request/activity.h"
 #include "daemon/request/report.h"
 #include "daemon/schedule/scheduler.h"
@@ -28,7 +29,8 @@ static void list_job(void *context, const Ticket *ticket)
                                     "label", report_json_text(ticket->label), "output",
                                     report_json_text(output), "seconds", seconds));
     buffer_printf(&listing->lines, "  %-7s %6.1f s  %-8s %s, for %s\n", state, seconds,
-                  ticket->kind, ticket->label, *output ? output : "a shim");
+                  ticket->kind, kernel_label_shortened(listing->session->arena, ticket->label),
+                  *output ? output : "a shim");
 }
 
 bool status_command(Session *session, Error *err)

@@ -14,6 +14,7 @@
 #include "daemon/engine/summarise.h"
 #include "proto/frame.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <llvm-c/ErrorHandling.h>
 #include <poll.h>
 #include <signal.h>
@@ -74,6 +75,8 @@ static void serve_text(Ir *ir, Reader *in)
     Error err;
     if (!ir_load_file(ir, get_text(in), false, &module, &err))
         refuse(err.kind, err.message);
+    if (!get_u32(in))
+        LLVMStripModuleDebugInfo(module);
     write_text(ir, module, get_text(in));
     reply(ENGINE_ANSWER, bytes_of(""));
 }

@@ -130,6 +130,15 @@ static Digest link_key(const Link *link)
     return key_finish(&key);
 }
 
+static void note_rebuilt_kernels(const Link *link)
+{
+    Strings kernels = { 0 };
+    vec_each (image, &link->images)
+        if (image->lowered && !image->lowered->reused)
+            strings_append(link->arena, &kernels, &image->kernels);
+    outcome_add_rebuilt(link->session, &kernels);
+}
+
 static bool build_output(Link *link, Error *err)
 {
     link->whole =
@@ -137,6 +146,8 @@ static bool build_output(Link *link, Error *err)
     link->whole->key = link_key(link);
     bool ok = action_perform(link->session, link->whole, err);
     session_print_transcript(link->session, link->whole->transcript);
+    if (ok)
+        note_rebuilt_kernels(link);
     return ok;
 }
 

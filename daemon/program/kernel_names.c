@@ -76,10 +76,12 @@ const char *kernel_name_shortened(Arena *arena, const char *name)
 
 const char *kernel_label_shortened(Arena *arena, const char *label)
 {
-    const char *open = strstr(label, " '"), *close = open ? strchr(open + 2, '\'') : NULL;
+    static const char start[] = "kernel '";
+    const char *open = strstr(label, start);
+    const char *first = open ? open + strlen(start) : "", *close = strchr(first, '\'');
     if (!close)
         return label;
-    const char *name = arena_copy(arena, open + 2, (size_t)(close - open - 2));
-    return text_format(arena, "%.*s '%s%s", (int)(open - label), label,
+    const char *name = arena_copy(arena, first, (size_t)(close - first));
+    return text_format(arena, "%.*s%s%s", (int)(first - label), label,
                        kernel_name_shortened(arena, name), close);
 }

@@ -117,8 +117,14 @@ bool program_summarise(Session *session, const Tool *engine, const Modules *modu
     return true;
 }
 
+typedef struct {
+    TextDetail detail;
+    Bytes *text;
+} PrintJob;
+
 static bool print(Session *session, Action *action, Error *err)
 {
+    const PrintJob *job = action->context;
     const Tool *engine;
     const char *path;
     if (!engine_identify(session, &engine, err)
@@ -126,20 +132,21 @@ static bool print(Session *session, Action *action, Error *err)
         return false;
     Buffer question = { .arena = session->arena };
     put_text(&question, action->inputs.items[0]->path);
+    put_u32(&question, job->detail == TEXT_WITH_DEBUG_INFO);
     put_text(&question, path);
     Bytes answer;
     if (!engine_run(session, engine, ENGINE_PRINT, buffer_bytes(&question), &answer, err))
         return false;
-    bool ok =
-        file_map(path, action->context) || fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    bool ok = file_map(path, job->text) || fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
     unlink(path);
     return ok;
 }
 
-bool module_text(Session *session, Blob *module, Bytes *text, Error *err)
+bool module_text(Session *session, Blob *module, TextDetail detail, Bytes *text, Error *err)
 {
     static const ActionKind kind = { .name = "text", .work = WORK_BOOKKEEPING };
-    Action *action = action_create(session, &kind, "a module, to compare it", print, text);
+    PrintJob job = { detail, text };
+    Action *action = action_create(session, &kind, "a module, to compare it", print, &job);
     vec_push(session->arena, &action->inputs, module);
     return blob_pin(session, module, err) && slot_run(session, action, err);
 }

@@ -8,5 +8,8 @@
 /* Sets each module's summary, and its outline if it wants and merits one. Bad IR in the user's code
  * sets `why_unreadable`; in any other module it fails with ERR_INPUT, and names the module. */
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err);
+
+typedef enum { TEXT_WITH_DEBUG_INFO, TEXT_WITHOUT_DEBUG_INFO } TextDetail;
+
 /* The module as text IR, which the caller releases with file_unmap. Nothing is cached. */
-bool module_text(Session *session, Blob *module, Bytes *text, Error *err);
+bool module_text(Session *session, Blob *module, TextDetail detail, Bytes *text, Error *err);

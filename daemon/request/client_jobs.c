@@ -138,7 +138,7 @@ bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error 
     vec_push(session->arena, &order.env_changes, "CCACHE_NOSTATS=1");
     if (!fence_in(session, &order, err) || !run_captured(session, &order, run, err))
         return false;
-    journal_add_span(&session->journal, "client", "the driver's job list", started_ns);
+    journal_add_span(&session->journal, "client", PLAN_LABEL, started_ns);
     return true;
 }
 

@@ -6,6 +6,9 @@
 #include "daemon/request/session.h"
 #include "proto/observation.h"
 
+/* In the journal, the label of the job that asks the driver for its plan. */
+#define PLAN_LABEL "the driver's job list"
+
 /* A private folder, which the client removes when it ends. It is every job's TMPDIR. Any thread. */
 bool client_temp_folder(Session *session, const char **path, Error *err);
 /* A new folder inside that one. Any thread. */

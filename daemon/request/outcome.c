@@ -63,6 +63,14 @@ bool outcome_code_of(const Factor *factor, BlobId *code)
     return *rest && digest_from_hex(rest + 1, &code->digest);
 }
 
+void outcome_add_rebuilt(Session *session, const Strings *kernels)
+{
+    enum { MOST_WORTH_NAMING = 1000 };
+    if (kernels->count <= MOST_WORTH_NAMING)
+        vec_each (kernel, kernels)
+            journal_add_factor(&session->journal, FACTOR_REBUILT, *kernel, "");
+}
+
 /* The store should not collect passwords. `watch` supplies its own. */
 static Strings without_secrets(Arena *arena, const Strings *variables)
 {

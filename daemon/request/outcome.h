@@ -11,6 +11,9 @@ void outcome_add_input(Session *session, const char *path, const Digest *content
 void outcome_add_code(Session *session, const char *label, const BlobId *code);
 /* The reverse: false unless the factor is such a module. */
 bool outcome_code_of(const Factor *factor, BlobId *code);
+/* For a link whose modules the store does not keep: the kernels whose images it had to build. */
+void outcome_add_rebuilt(Session *session, const Strings *kernels);
+#define FACTOR_REBUILT "rebuilt"
 /* Returns `ok`. Under the setting `require`, a link that would run uncached is ERR_INPUT. */
 bool outcome_record(Session *session, bool ok, Error *err);
 /* For a link that the client makes or has made without the cache, and so need not be declined.

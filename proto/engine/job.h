@@ -8,7 +8,7 @@ typedef enum {
      * summary merits an outline. */
     ENGINE_SUMMARISE = 1,
     ENGINE_BUILD, /* an ImageRecipe and ImageFiles -> an ImageReport */
-    ENGINE_PRINT, /* a module's path, and one for its text IR -> nothing */
+    ENGINE_PRINT, /* a module's path, u32 1 to keep debug info, a path for its text -> nothing */
     ENGINE_ANSWER,
     ENGINE_REFUSED, /* u32 ErrorKind, text */
     ENGINE_CRASHED, /* u32 wait status */

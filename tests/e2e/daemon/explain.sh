@@ -16,7 +16,9 @@ expect_in text 'app.img: miss'
 expect_in text 'input b.bc changed'
 expect_in text 'option --allow-undefined added'
 expect_in text "kernel 'B' in b.bc"
+expect_in text "kernel 'B' rebuilt"
 expect_not_in text a.bc
+expect_not_in text "'A'"
 syclink explain app.img --json --trace trace.json >json
 expect_equal "$(jq -c '[.outcome, .work.image, .changes[1].name]' json)" '["miss",{"built":1,"reused":1},"b.bc"]'
 expect_equal "$(jq -c '[.traceEvents[] | select(.ph == "X" and .dur > 0) | .cat]' trace.json)" '["link","summary","image","output part"]'
@@ -51,6 +53,7 @@ TERM=xterm script -qec "env -u MAKELEVEL $link" /dev/null >terminal
 expect_in terminal 'aot 1 of 2 done, about'
 syclink explain >text
 expect_in text 'tool ocloc changed'
+expect_equal "$(syclink explain --json | jq -c '[.critical_path[] | select(.kind == "aot")] | length')" 2
 slow_tool 3 0.9
 TERM=xterm script -qec "env MAKELEVEL=1 $link" /dev/null >terminal
 expect_empty_file terminal

@@ -1,0 +1,221 @@
+/* The time on the critical path is divided by cause, and the largest cause gets its advice. */
+#include "daemon/commands/advice.h"
+
+#include "daemon/commands/past_modules.h"
+#include "daemon/driver/dpcpp.h"
+#include "daemon/driver/obstacles.h"
+#include "daemon/program/demangle.h"
+#include "daemon/program/resolve.h"
+#include "daemon/program/split.h"
+#include "daemon/request/client_jobs.h"
+
+typedef enum {
+    CAUSE_HOST_LINK,
+    CAUSE_COMPILE,
+    CAUSE_PLAN,
+    CAUSE_DOWNLOAD,
+    CAUSE_AOT,
+    CAUSE_STEPS,
+    CAUSE_WAIT, /* all the time in which no job of the link ran */
+    CAUSE_COUNT
+} Cause;
+
+typedef struct {
+    Session *session;
+    Arena *arena;
+    const Journal *journal;
+    const char *mode; /* NULL for `syclink link` */
+    int percent;      /* of the largest cause */
+} Review;
+
+static Cause cause_of(const Span *span)
+{
+    if (text_equal(span->kind, "aot"))
+        return CAUSE_AOT;
+    if (text_equal(span->kind, "download"))
+        return CAUSE_DOWNLOAD;
+    if (!text_equal(span->kind, "client"))
+        return CAUSE_STEPS;
+    if (text_equal(span->label, PLAN_LABEL))
+        return CAUSE_PLAN;
+    return dpcpp_is_compiler(span->label) ? CAUSE_COMPILE : CAUSE_HOST_LINK;
+}
+
+static int percent_of_link(const Journal *journal, uint64_t time_us)
+{
+    return (int)((100 * time_us + journal->duration_us / 2) / (journal->duration_us + 1));
+}
+
+static const char *factor_value(const Journal *journal, const char *kind, const char *name)
+{
+    vec_each (factor, &journal->factors)
+        if (text_equal(factor->kind, kind) && text_equal(factor->name, name))
+            return factor->value;
+    return NULL;
+}
+
+/* Incremental and native mode would link in exact mode, or have just done so. */
+static bool needs_exact_mode(const Journal *journal)
+{
+    static const char *const options[] = { "-fsycl-device-code-split=off", "-fno-sycl-rdc",
+                                           "--offload-new-driver", NULL };
+    vec_each (factor, &journal->factors)
+        if (text_equal(factor->kind, "option") && text_matches_any(factor->name, options))
+            return true;
+    return strings_find_match(&journal->remarks, (const char *[]){ "Linked in exact mode*", NULL });
+}
+
+static bool could_leave_exact_mode(const Review *review)
+{
+    return review->mode && text_equal(review->mode, "exact") && !needs_exact_mode(review->journal);
+}
+
+/* The label of an image starts with the name of one of its kernels. */
+static const Module *module_of_image(Arena *arena, const Modules *modules, const char *label)
+{
+    vec_each (module, modules)
+        vec_each (symbol, &(*module)->summary.symbols)
+            if ((symbol->flags & SYMBOL_KERNEL)
+                && text_starts_with(
+                    label, text_format(arena, "kernel '%s'", demangle(arena, symbol->name))))
+                return *module;
+    return NULL;
+}
+
+/* Into how many pieces incremental mode would cut the file that the image came from; 0 if that
+ * cannot be told. The device libraries are left out, so the real number may be a little higher. */
+static size_t count_pieces(const Review *review, const char *label)
+{
+    Arena *arena = review->arena;
+    Modules modules = past_modules_named(review->session, &review->journal->factors);
+    Error ignored;
+    if (!past_modules_summarise(review->session, &modules, &ignored))
+        return 0;
+    const Module *owner = module_of_image(arena, &modules, label);
+    if (!owner)
+        return 0;
+    Program program = { .arena = arena, .piece_size = USUAL_PIECE_SIZE };
+    Map files = { .arena = arena };
+    vec_each (module, &modules)
+        if (!(*module)->why_unreadable && !map_get(&files, (*module)->name)
+            && text_equal((*module)->summary.triple, owner->summary.triple)) {
+            map_put(&files, (*module)->name, *module);
+            vec_push(arena, &program.modules, *module);
+        }
+    Closures pieces = { 0 };
+    if (!program_resolve(&program, &ignored)
+        || !program_split(&program, SPLIT_PIECES, &pieces, &ignored))
+        return 0;
+    size_t count = 0;
+    vec_each (piece, &pieces) {
+        if (closure_obstacle(arena, piece))
+            return 0;
+        count += piece->modules.items[0] == owner;
+    }
+    return count;
+}
+
+static const char *remedy_for_image(const Review *review, const Span *image)
+{
+    const char *after_name = strrchr(image->label, '\'');
+    if (after_name && !strstr(after_name, " more"))
+        return "it holds a single kernel, which no mode can cut";
+    if (!review->mode)
+        return "--module-split-mode=pieces or =kernel would cut it";
+    if (!could_leave_exact_mode(review))
+        return needs_exact_mode(review->journal)
+                 ? "compiling and linking with -fsycl-device-code-split=per_kernel would cut it"
+                 : "a smaller piece_size would cut it";
+    size_t pieces = count_pieces(review, image->label);
+    if (pieces > 1)
+        return text_format(review->arena,
+                           "SYCLINK_MODE=incremental would cut it in %zu, and compile again only "
+                           "the pieces that an edit changes",
+                           pieces);
+    return "linking with -fsycl-device-code-split=per_kernel would cut it";
+}
+
+static const char *advice_on_aot(const Review *review)
+{
+    enum { DOMINANT_PERCENT = 40 };
+    const Span *longest = NULL;
+    uint64_t total_us = 0;
+    size_t count = 0;
+    vec_each (span, &review->journal->spans)
+        if (cause_of(span) == CAUSE_AOT) {
+            count++;
+            total_us += span->duration_us;
+            if (!longest || span->duration_us > longest->duration_us)
+                longest = span;
+        }
+    if (!longest)
+        return NULL;
+    int percent = percent_of_link(review->journal, longest->duration_us);
+    if (count == 1 || percent >= DOMINANT_PERCENT)
+        return text_format(review->arena, "One image took %d%% of this link; %s.", percent,
+                           remedy_for_image(review, longest));
+    return text_format(review->arena,
+                       "%zu AOT compiles took %d%% of this link. They are %.1f s of work, and the "
+                       "longest %.1f s, so more cores or a cluster would help.",
+                       count, review->percent, (double)total_us / 1e6,
+                       (double)longest->duration_us / 1e6);
+}
+
+static const char *advice_on_steps(const Review *review)
+{
+    const char *remedy = "the next link repeats only the jobs whose input changes";
+    if (could_leave_exact_mode(review))
+        remedy = "in exact mode each edit repeats those on the whole program, and "
+                 "SYCLINK_MODE=native would link only the code that changed";
+    else if (review->mode && text_equal(review->mode, "incremental")
+             && !needs_exact_mode(review->journal))
+        remedy = "SYCLINK_MODE=native would link a piece of an edited file, and not all of it";
+    return text_format(review->arena, "Linking the device code took %d%% of this link; %s.",
+                       review->percent, remedy);
+}
+
+static const char *advice_on(const Review *review, Cause cause)
+{
+    static const struct {
+        const char *subject, *remedy;
+    } fixed[CAUSE_COUNT] = {
+        [CAUSE_HOST_LINK] = { "The host link",
+                              "syclink always runs it, so only a quicker linker, "
+                              "such as lld or mold, or less debug info would help" },
+        [CAUSE_COMPILE] = { "Compiling", "compile with -c in a command of its own, which "
+                                         "SYCLINK_COMPILES=overlap or ccache can shorten" },
+        [CAUSE_PLAN] = { "Asking the driver for its jobs",
+                         "it is not asked again while a link's command and environment stay the "
+                         "same" },
+        [CAUSE_DOWNLOAD] = { "Downloads", "the next link finds those results in the local store" },
+        [CAUSE_WAIT] = { "Reading files, or waiting for the jobs of other links,",
+                         "a file is hashed only once, and `syclink status` shows the jobs that "
+                         "run" },
+    };
+    if (cause == CAUSE_AOT)
+        return advice_on_aot(review);
+    if (cause == CAUSE_STEPS)
+        return advice_on_steps(review);
+    return text_format(review->arena, "%s took %d%% of this link; %s.", fixed[cause].subject,
+                       review->percent, fixed[cause].remedy);
+}
+
+const char *advice_for(Session *session, const Journal *journal, const SpanList *critical_path)
+{
+    if (!text_equal(journal->outcome, "hit") && !text_equal(journal->outcome, "miss"))
+        return NULL;
+    if (!critical_path->count && text_equal(journal->outcome, "hit"))
+        return "No job ran, so there is nothing left to save.";
+    uint64_t time_us[CAUSE_COUNT] = { [CAUSE_WAIT] = journal->duration_us };
+    vec_each (span, critical_path) {
+        time_us[cause_of(*span)] += (*span)->duration_us;
+        time_us[CAUSE_WAIT] -= (*span)->duration_us;
+    }
+    Cause largest = 0;
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (time_us[cause] > time_us[largest])
+            largest = cause;
+    Review review = { session, session->arena, journal, factor_value(journal, "setting", "mode"),
+                      percent_of_link(journal, time_us[largest]) };
+    return advice_on(&review, largest);
+}

@@ -1,0 +1,95 @@
+/* Each link leaves a journal of the factors in its keys and of the time that its jobs took. The
+ * causes of a miss are the differences between the factors of the last two links of an output. */
+#include "daemon/commands/explanation.h"
+
+#include "base/map.h"
+#include "daemon/commands/advice.h"
+#include "daemon/commands/other_checkout.h"
+#include "daemon/request/outcome.h"
+
+static const char *factor_name(Arena *arena, const Factor *factor)
+{
+    return text_format(arena, "%s %s", factor->kind, factor->name);
+}
+
+/* Tools, files and variables are noted as jobs happen to meet them. */
+static const char *order_of(Arena *arena, const Factors *factors)
+{
+    Strings names = { 0 };
+    vec_each (factor, factors)
+        if (text_equal(factor->kind, "input") || text_equal(factor->kind, "option"))
+            vec_push(arena, &names, factor->name);
+    return strings_join(arena, &names, "\n");
+}
+
+/* A module changes with the input that holds it, which is what the user knows. */
+static Factors without_modules(Arena *arena, const Factors *factors)
+{
+    Factors kept = { 0 };
+    BlobId module;
+    vec_each (factor, factors)
+        if (!outcome_code_of(factor, &module) && !text_equal(factor->kind, FACTOR_REBUILT))
+            vec_push(arena, &kept, *factor);
+    return kept;
+}
+
+static void find_changes(Arena *arena, const Factors *now, const Factors *before,
+                         Explanation *explanation)
+{
+    Map earlier = { .arena = arena }, later = { .arena = arena };
+    vec_each (factor, before)
+        map_put(&earlier, factor_name(arena, factor), factor);
+    vec_each (factor, now) {
+        const char *name = factor_name(arena, factor);
+        const Factor *was = map_get(&earlier, name);
+        if (!map_get(&later, name) && (!was || !text_equal(was->value, factor->value)))
+            vec_push(arena, &explanation->changes, (Change){ factor, was ? "changed" : "added" });
+        map_put(&later, name, factor);
+    }
+    vec_each (factor, before)
+        if (!map_get(&later, factor_name(arena, factor)))
+            vec_push(arena, &explanation->changes, (Change){ factor, "removed" });
+    static const Factor order = { "order", "of the inputs and options", "" };
+    if (!explanation->changes.count && !text_equal(order_of(arena, now), order_of(arena, before)))
+        vec_push(arena, &explanation->changes, (Change){ &order, "changed" });
+}
+
+static int slowest_first(const void *left, const void *right)
+{
+    const Span *a = left, *b = right;
+    return (a->duration_us < b->duration_us) - (a->duration_us > b->duration_us);
+}
+
+bool explanation_load(Session *session, const char *output, Explanation *explanation, Error *err)
+{
+    Store *store = session->services->store;
+    Bytes last = bytes_of(output), note;
+    Factors earlier;
+    if (!*output
+        && !store_get_note(store, NOTE_JOURNAL, outcome_note_name(session, ""), session->arena,
+                           &last))
+        return fail(err, ERR_INPUT, "no link has gone through this store yet");
+    if (!store_get_note(store, NOTE_JOURNAL, outcome_note_name(session, last.data), session->arena,
+                        &note)
+        || !journal_decode(note, session->arena, &explanation->journal, &earlier))
+        return fail(err, ERR_INPUT,
+                    "no link of %s is on record; `syclink stats` counts those that ran uncached",
+                    last.data);
+    explanation->is_first = !earlier.count;
+    Journal *journal = &explanation->journal;
+    Factors now = without_modules(session->arena, &journal->factors);
+    Factors before = without_modules(session->arena, &earlier);
+    if (earlier.count && !journal_lacks_factors(journal)) {
+        find_changes(session->arena, &now, &before, explanation);
+        explanation->kernels = changed_kernels_find(session, &journal->factors, &earlier);
+    }
+    if (text_equal(journal->outcome, "miss")) {
+        const char *remark = other_checkout_remark(session, journal, &earlier);
+        if (remark)
+            journal_add_remark(journal, remark);
+    }
+    vec_sort(&journal->spans, slowest_first);
+    explanation->critical_path = critical_path_of(session->arena, journal);
+    explanation->advice = advice_for(session, journal, &explanation->critical_path);
+    return true;
+}

@@ -1,0 +1,28 @@
+#include "daemon/commands/past_modules.h"
+
+#include "daemon/program/summarise.h"
+#include "daemon/request/outcome.h"
+#include "daemon/tools/engine_pool.h"
+
+Modules past_modules_named(Session *session, const Factors *factors)
+{
+    Modules modules = { 0 };
+    vec_each (factor, factors) {
+        BlobId id;
+        if (!outcome_code_of(factor, &id))
+            continue;
+        Module *module = arena_new(session->arena, Module);
+        *module = (Module){ .name = factor->name,
+                            .blob = blob_from_id(session, id),
+                            .is_users_code = true };
+        vec_push(session->arena, &modules, module);
+    }
+    return modules;
+}
+
+bool past_modules_summarise(Session *session, const Modules *modules, Error *err)
+{
+    const Tool *engine;
+    return engine_identify(session, &engine, err)
+        && program_summarise(session, engine, modules, err);
+}

@@ -1,0 +1,54 @@
+#include "daemon/program/kernel_names.h"
+#include "tests/unit/unit.h"
+
+#define LAMBDA                                                                                     \
+    "solve(sycl::_V1::queue&, float*)::{lambda(sycl::_V1::handler&)#2}::operator()(sycl::_V1::"    \
+    "handler&) const::{lambda(sycl::_V1::id<1>)#1}"
+
+static void a_long_name_keeps_what_tells_it_apart(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    static const char *const cases[][2] = {
+        { "run(int*)::Fill<float>", "run(int*)::Fill<float>" },
+        { LAMBDA, "solve::{lambda#2}::{lambda#1}" },
+        { "sycl::_V1::detail::RoundedRangeKernel<sycl::_V1::item<1, true>, 1, " LAMBDA ">",
+          "solve::{lambda#2}::{lambda#1} (rounded)" },
+        { "(anonymous namespace)::For<Stencil<View<double, Layout<Left, Padded>, Space<Device>>>, "
+          "Policy<Range>>",
+          "For<Stencil<View<double, Layout<...>, Space<...>>>, Policy<Range>>" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(kernel_name_shortened(arena, cases[i][0]), cases[i][1]);
+}
+
+static void a_name_without_structure_loses_whole_characters_from_its_middle(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Buffer name = { .arena = arena };
+    for (int i = 0; i < 100; i++)
+        buffer_add_text(&name, "é");
+    const char *shortened = kernel_name_shortened(arena, buffer_text(&name));
+    assert_in_range(strlen(shortened), 60, 70);
+    assert_string_equal(text_replace(arena, shortened, "é", ""), "...");
+}
+
+static void a_label_keeps_all_but_the_name(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    assert_string_equal(kernel_label_shortened(arena, "step of kernel '" LAMBDA "' in it's.o"),
+                        "step of kernel 'solve::{lambda#2}::{lambda#1}' in it's.o");
+    assert_string_equal(kernel_label_shortened(arena, "kernel 'open"), "kernel 'open");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_long_name_keeps_what_tells_it_apart),
+        cmocka_unit_test(a_name_without_structure_loses_whole_characters_from_its_middle),
+        cmocka_unit_test(a_label_keeps_all_but_the_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
