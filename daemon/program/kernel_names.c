@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
+
 const char *kernel_name_of_twins(Arena *arena, const char *name)
 {
     const char *inner = text_after(name, "sycl::_V1::detail::__pf_kernel_wrapper<");
@@ -61,10 +63,49 @@ static const char *without_middle(Arena *arena, const char *name, size_t room)
     return text_format(arena, "%.*s%s%s", (int)(head_end - name), name, mark, tail);
 }
 
+/* A mangled name spells each word as its length and its letters. */
+static const char *word_at(Arena *arena, const char *mangled)
+{
+    char *letters;
+    size_t size = strtoul(mangled, &letters, 10);
+    return arena_copy(arena, letters, strnlen(letters, size));
+}
+
+/* A lambda is named after its function, which a Z introduces. The user's is the first outside the
+ * namespace sycl. */
+static const char *users_function(Arena *arena, const char *mangled)
+{
+    for (const char *z = strchr(mangled + 2, 'Z'); z; z = strchr(z + 1, 'Z')) {
+        const char *next = z + 1 + strspn(z + 1, "NKL");
+        Strings words = { 0 };
+        while (isdigit((unsigned char)*next) && (!words.count || z[1] == 'N')) {
+            vec_push(arena, &words, word_at(arena, next));
+            next += strspn(next, "0123456789") + strlen(words.items[words.count - 1]);
+        }
+        if (words.count && !text_equal(words.items[0], "sycl"))
+            return strings_join(arena, &words, "::");
+    }
+    return NULL;
+}
+
+/* The demangler gives up on the longest names, such as those of SYCL's own reduction kernels. */
+static const char *gist_of_mangled(Arena *arena, const char *mangled)
+{
+    static const char library[] = "4sycl3_V16detail";
+    const char *function = users_function(arena, mangled), *own = strstr(mangled, library);
+    if (!function)
+        return mangled;
+    if (own && own < mangled + strlen("_ZTSZZZZN4"))
+        return text_format(arena, "%s in %s", word_at(arena, own + strlen(library)), function);
+    return text_format(arena, "%s::...", function);
+}
+
 const char *kernel_name_shortened(Arena *arena, const char *name)
 {
     if (strlen(name) <= SHORT_ENOUGH)
         return name;
+    if (text_starts_with(name, "_Z"))
+        return without_middle(arena, gist_of_mangled(arena, name), SHORT_ENOUGH);
     const char *inner = kernel_name_of_twins(arena, name);
     const char *ending = text_equal(inner, name) ? "" : " (rounded)";
     size_t room = SHORT_ENOUGH - strlen(ending);

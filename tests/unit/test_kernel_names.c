@@ -14,6 +14,11 @@ static void a_long_name_keeps_what_tells_it_apart(void **state)
         { LAMBDA, "solve::{lambda#2}::{lambda#1}" },
         { "sycl::_V1::detail::RoundedRangeKernel<sycl::_V1::item<1, true>, 1, " LAMBDA ">",
           "solve::{lambda#2}::{lambda#1} (rounded)" },
+        { "_ZTSZZN4sycl3_V16detail16NDRangeReductionILNS1_"
+          "9reduction8strategyE1EE3runIZN3app5totalEiE",
+          "NDRangeReduction in app::total" },
+        { "_ZTSZ5solveIN6Kokkos4ViewIPPdJNS0_10LayoutLeftENS0_12Experimental4SYCLEEEEEvT_EUlvE_",
+          "solve::..." },
         { "(anonymous namespace)::For<Stencil<View<double, Layout<Left, Padded>, Space<Device>>>, "
           "Policy<Range>>",
           "For<Stencil<View<double, Layout<...>, Space<...>>>, Policy<Range>>" },
