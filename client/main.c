@@ -23,22 +23,26 @@ typedef struct {
 
 /* clang-format off */
 static const Command commands[] = {
+    { "explain", command_explain, "[OUTPUT] [--json] [--trace FILE]",
+      "Show why a link hit or missed, and what would help" },
+    { "stats", command_stats, "[--json|--prometheus] [--zero]", "Show the hit rate, the time saved and the counters" },
+    { "doctor", command_doctor, "", "Check the socket, store, tools and settings" },
+
     { "link", command_link, "ARGS", "Link device code; `syclink link --help` lists the options" },
     { "inspect", command_inspect, "FILE [--extract DIR] [--json]", "Show the images and kernels in a file" },
     { "compare", command_compare, "FILE FILE [--json]", "Say whether both hold the same kernels and properties" },
-    { "explain", command_explain, "[OUTPUT] [--json] [--trace FILE]",
-      "Show why a link hit or missed, and where its time went" },
     { "watch", command_watch, "BUILD_DIR", "Do device work as objects change, ahead of the link" },
-    { "stats", command_stats, "[--json|--prometheus] [--zero]", "Show the counters and the time saved" },
+    { "config", command_config, "[KEY [VALUE]]", "Show the settings, or save one" },
     { "status", command_status, "[--json] [--follow]", "Show what the daemon is doing; fails if none runs" },
     { "start", command_start, "", "Start the daemon, as any link does" },
     { "stop", command_stop, "", "Let the daemon finish its work, and wait for its exit" },
     { "flush", command_flush, "[--strict]", "Wait for the uploads; --strict fails if any were lost" },
     { "clean", command_clean, "", "Empty the store" },
     { "verify", command_verify, "", "Check the whole store, and remove what is damaged" },
-    { "doctor", command_doctor, "", "Check the socket, store, tools and settings" },
-    { "config", command_config, "[KEY [VALUE]]", "Show the settings, or save one" },
 };
+
+/* So many of the first commands are all that most people need. */
+enum { EVERYDAY_COMMANDS = 3 };
 
 static const Command launcher = { "COMPILER", command_launch, "ARGS",
     "Run DPC++ or a wrapper around it, with its device link cached" };
@@ -58,12 +62,18 @@ static void print_command(FILE *to, Arena *arena, const Command *command)
 
 static void print_help(FILE *to, Arena *arena)
 {
-    fputs("Usage: syclink COMMAND [ARGS]\n\n"
-          "A caching link server for SYCL device code. The daemon starts on first use.\n\n",
-          to);
+    fputs(
+        "Usage: syclink COMMAND [ARGS]\n\n"
+        "A caching link server for SYCL device code. The daemon starts on first use.\n"
+        "Link with `syclink icpx -fsycl ...`, or give CMake -DCMAKE_CXX_LINKER_LAUNCHER=syclink.\n"
+        "For the quickest edits, also set SYCLINK_MODE=native.\n\n",
+        to);
     print_command(to, arena, &launcher);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (i == EVERYDAY_COMMANDS)
+            fputs("\nOther commands:\n", to);
         print_command(to, arena, &commands[i]);
+    }
     fprintf(to,
             "\nFor builds whose commands cannot change, put one of these folders first:\n"
             "  %s on PATH, for DPC++\n  %s on COMPILER_PATH, for upstream clang\n\nSettings:\n",

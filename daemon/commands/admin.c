@@ -52,22 +52,43 @@ static bool is_always_shown(Counter counter)
     return false;
 }
 
-static void print_stats_text(Session *session, const StoreStats *stats)
+/* Compiles and host links are passed through as well, but lose nothing by it. */
+static uint64_t count_uncached_links(const StoreStats *stats)
+{
+    uint64_t count = 0;
+    for (Counter reason = COUNTER_PASSTHROUGH + 1; reason < COUNTER_COUNT; reason++)
+        if (counter_way_out(reason) || reason == COUNTER_PASS_NO_DAEMON)
+            count += stats->counters[reason];
+    return count;
+}
+
+static void print_summary(Session *session, const StoreStats *stats)
 {
     Arena *arena = session->arena;
     uint64_t hits = stats->counters[COUNTER_LINK_HITS];
     uint64_t links = hits + stats->counters[COUNTER_LINK_MISSES];
+    uint64_t uncached = count_uncached_links(stats);
     session_print(session, STDOUT_FILENO,
                   "Hit rate:   %.0f%% (%" PRIu64 " of %" PRIu64 " links)\n"
-                  "Time saved: %.1f s\n"
+                  "Time saved: %.1f s\n",
+                  links ? 100.0 * (double)hits / (double)links : 0, hits, links,
+                  (double)stats->counters[COUNTER_TIME_SAVED_MS] / 1000);
+    if (uncached)
+        session_print(session, STDOUT_FILENO,
+                      "Uncached:   %" PRIu64 " more; `syclink explain OUTPUT` says why\n",
+                      uncached);
+    session_print(session, STDOUT_FILENO,
                   "Store:      %s of %s, in %s\n"
                   "Content:    %s before compression, in %" PRIu64 " entries\n\n",
-                  links ? 100.0 * (double)hits / (double)links : 0, hits, links,
-                  (double)stats->counters[COUNTER_TIME_SAVED_MS] / 1000,
                   text_of_size(arena, stats->bytes),
                   stats->max_size ? text_of_size(arena, stats->max_size) : "no limit",
                   session->services->locations.root, text_of_size(arena, stats->content_bytes),
                   stats->entries);
+}
+
+static void print_stats_text(Session *session, const StoreStats *stats)
+{
+    print_summary(session, stats);
     for (Counter counter = COUNTER_NONE + 1; counter < COUNTER_COUNT; counter++)
         if (stats->counters[counter] || is_always_shown(counter))
             session_print(session, STDOUT_FILENO, "%-28s %8" PRIu64 "  %s\n",

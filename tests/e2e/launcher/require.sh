@@ -13,7 +13,10 @@ expect_not_in explanation 'link before'
 expect_not_in explanation 'first link'
 syclink icpx "${link[@]}" @/dev/null -o unread
 expect_explained 'unread: uncached'
-expect_counts passthrough=2
+expect_equal "$(counter passthrough)" 2
+syclink icpx --version >/dev/null
+expect_in <(syclink stats) 'Uncached:   2 more'
+syclink stats --zero >/dev/null
 
 export SYCLINK_REQUIRE=on
 expect_refusal() {
