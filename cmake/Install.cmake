@@ -28,7 +28,7 @@ foreach(page syclink.1 syclinkd.8)
 endforeach()
 add_custom_target(man_pages ALL DEPENDS syclink.1 syclinkd.8)
 install(FILES README.md CONTRIBUTING.md DESTINATION share/doc/syclink)
-install(DIRECTORY docs DESTINATION share/doc/syclink)
+install(DIRECTORY docs examples DESTINATION share/doc/syclink)
 
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME syclink)
 # Debian's zsh looks only in the first under /usr, and other builds only in the second.
@@ -46,7 +46,11 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The syclink developers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "caching link server for SYCL device code")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Makes the link step of a SYCL program cost only what has changed,
-as a launcher for Intel's DPC++ or in place of clang-sycl-linker.")
+as a launcher for Intel's DPC++ or in place of clang-sycl-linker.
+
+Its programs contain the GNU C library (LGPL-2.1+), libunistring (LGPL-3+ or GPL-2+),
+xxHash (BSD-2-clause), LLVM (Apache-2.0 with LLVM exceptions), SPIRV-Tools (Apache-2.0),
+and libstdc++ and libgcc (GPL-3+ with the GCC runtime library exception).")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

@@ -27,6 +27,12 @@ for program in /usr/bin/syclink{,d} /usr/libexec/syclink/syclink-engine; do
         grep -qFx "${owner%%:*}" depends
     done
 done
+dpkg-deb --field "$package" Description >description
+for library in 'GNU C library' libunistring xxHash LLVM SPIRV-Tools libstdc++; do
+    expect_in description "$library"
+    expect_in "$root/docs/install.md" "$library"
+done
+ls /usr/share/doc/syclink/examples/dpcpp/CMakeLists.txt
 for kind in user system; do expect_in /usr/lib/systemd/$kind/syclink.service ExecStart=/usr/bin/syclinkd; done
 ls /usr/share/bash-completion/completions/syclink /usr/share/zsh/vendor-completions/_syclink
 
