@@ -88,7 +88,7 @@ static const char *users_function(Arena *arena, const char *mangled)
     return NULL;
 }
 
-/* The demangler gives up on the longest names, such as those of SYCL's own reduction kernels. */
+/* The demangler gives up on some names, such as those of SYCL's own reduction kernels. */
 static const char *gist_of_mangled(Arena *arena, const char *mangled)
 {
     static const char library[] = "4sycl3_V16detail";
