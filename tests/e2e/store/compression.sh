@@ -41,12 +41,19 @@ expect_large_blobs 2
 expect_equal "$(find "$SYCLINK_DIR/store/blobs" -type f -size 2000000c | wc -l)" 1
 
 # A frame that is damaged, or cut short, costs a miss.
-for damage in 'dd if=/dev/zero of={} bs=1 seek=300 count=16 conv=notrunc status=none' 'truncate -s 100 {}'; do
+overwrite() { dd if=/dev/zero of="$1" bs=1 seek=300 count=16 conv=notrunc status=none; }
+cut_short() { truncate -s 100 "$1"; }
+for damage in overwrite cut_short; do
     syclink stats --zero >/dev/null
-    # shellcheck disable=SC2086 # It is a list of words.
-    find "$SYCLINK_DIR/store/blobs" -name '*.zst' -exec $damage \;
+    for frame in "$SYCLINK_DIR"/store/blobs/*/*.zst; do "$damage" "$frame"; done
     link first
     cmp expected app
     expect_counts link_misses=1 store_errors=1 passthrough=0
     link second
 done
+
+# Removing compressed blobs takes off the size what they took, and no more.
+syclink clean >/dev/null
+syclink stop
+on_disk=$(du -sB1 "$SYCLINK_DIR/store" | cut -f1) counted=$(counter store_bytes)
+((counted > on_disk / 2 && counted < on_disk * 2)) || fail "the store counts $counted bytes, and takes $on_disk"
