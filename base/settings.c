@@ -253,8 +253,10 @@ const char *setting_shown(const Settings *settings, SettingId id, Arena *arena)
 bool variable_may_be_secret(const char *variable)
 {
     static const char *const patterns[] = {
-        "*TOKEN*=*", "*SECRET*=*",     "*PASS*=*", "*KEY*=*",
-        "*AUTH*=*",  "*CREDENTIAL*=*", "*://*@*",  "*REMOTE=*@*"
+        "*TOKEN*=*", "*SECRET*=*", "*PASS*=*", "*KEY*=*", "*AUTH*=*", "*CREDENTIAL*=*", "*JWT*=*",
+        "*_PAT=*", "*_PWD=*",
+        /* By their values: a URL with a password, a web token, and GitHub's and GitLab's tokens. */
+        "*://*@*", "*REMOTE=*@*", "*=eyJ*.*.*", "*=gh[pousr]_*", "*=github_pat_*", "*=glpat-*"
     };
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (fnmatch(patterns[i], variable, FNM_CASEFOLD) == 0)

@@ -66,6 +66,7 @@ touch go
 wait $!
 expect_counts cluster_jobs=6
 
+export CI_JOB_JWT=sesame GH_PAT=sesame MYSQL_PWD=sesame
 export API_TOKEN=sesame SLURM_JWT=sesame SYCLINK_REMOTE_TOKEN=sesame FLAVOUR=plain
 export SLURM_LABELIO=1 SLURM_UNBUFFEREDIO=1 SLURM_STDINMODE=none SLURM_STDOUTMODE=stolen
 for prefix in 'srun -lQu --lab --pty -i none --output stolen -ostolen -n2 --export=ALL env -u HOME' './site-srun --mem=500'; do
