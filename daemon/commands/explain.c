@@ -21,6 +21,8 @@ static void print_changes(Session *session, const Explanation *explanation)
     const char *heading = "Since the link before:";
     if (explanation->is_first)
         heading = "This is the first link of it on record.";
+    else if (!explanation->changes.count && text_equal(explanation->journal.outcome, "miss"))
+        heading = "No change since the link before is on record, but the store lacked a result.";
     else if (!explanation->changes.count)
         heading = "The device code, and all that it depends on, is as in the link before.";
     session_print(session, STDOUT_FILENO, "\n%s\n", heading);
@@ -87,8 +89,8 @@ static void print_jobs(Session *session, const Journal *journal, const SpanList 
         else
             rest_us += (*span)->duration_us;
     if (shown < path->count)
-        print_job(session, "other",
-                  text_format(session->arena, "shorter jobs: %zu", path->count - shown), rest_us);
+        print_job(session, "other", text_format(session->arena, "%zu more", path->count - shown),
+                  rest_us);
     const char *heading = "\nSlowest beside it:\n";
     for (size_t i = 0, others = 0; i < journal->spans.count && others < OTHER_JOBS_SHOWN; i++)
         if (places[i] == OFF_PATH) {

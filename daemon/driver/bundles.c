@@ -14,6 +14,7 @@ Bundles bundles_create(Session *session)
 void bundles_forget(Bundles *bundles)
 {
     bundles->by_path = (Map){ .arena = bundles->session->arena };
+    bundles->paths = (Strings){ 0 };
 }
 
 typedef struct {
@@ -89,6 +90,7 @@ bool bundles_load(Bundles *bundles, const Strings *paths, Error *err)
             map_put(&bundles->by_path, *path, arena_new(bundles->session->arena, Bundle));
             vec_push(bundles->session->arena, &unknown, *path);
         }
+    strings_append(bundles->session->arena, &bundles->paths, &unknown);
     /* What is wrong with a damaged input is for the real tools to say. */
     if (load(bundles, &unknown, err))
         return true;

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     Session *session;
     Map by_path;
+    Strings paths; /* of those, in the order of their loading */
     Map stand_ins; /* by the digest of some device code: the Blob that is used in its place */
 } Bundles;
 

@@ -1,6 +1,7 @@
 #include "daemon/driver/host_jobs.h"
 
 #include "base/files.h"
+#include "base/magic.h"
 #include "base/response_file.h"
 #include "daemon/driver/dpcpp.h"
 #include "daemon/request/client_files.h"
@@ -151,6 +152,15 @@ bool host_run_quietly(Host *host, const Job *job, RunResult *result, Error *err)
     return true;
 }
 
+/* Device code that the command has compiled itself is in no input, so `explain` is told of it. */
+static void note_if_compiled(Host *host, const ClientFile *file)
+{
+    if (is_bitcode((Bytes){ file->head, sizeof file->head }))
+        journal_add_factor(&host->session->journal, "compiled",
+                           text_format(host->arena, "module %zu", ++host->modules_compiled),
+                           text_copy(host->arena, digest_hex(&file->blob->id.digest).text));
+}
+
 bool host_fetch_inputs(Host *host, Segment segment, Error *err)
 {
     Strings names = { 0 }, paths = { 0 };
@@ -167,6 +177,7 @@ bool host_fetch_inputs(Host *host, Segment segment, Error *err)
     for (size_t i = 0; i < names.count; i++) {
         if (!files[i].blob)
             return decline(err, COUNTER_PASS_UNKNOWN_JOB, "no job wrote %s", files[i].path);
+        note_if_compiled(host, &files[i]);
         graph_set_value(host->graph, names.items[i],
                         value_of_blob(host->arena, files[i].blob, path_extension(names.items[i])));
     }

@@ -12,7 +12,7 @@ typedef struct {
     Arena *arena;
     Graph *graph;
     Map in_client; /* the names of the temporary files that exist in the client's folder */
-    size_t jobs_run;
+    size_t jobs_run, modules_compiled;
 } Host;
 
 Host host_create(const Invocation *invocation, Graph *graph);

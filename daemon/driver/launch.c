@@ -70,8 +70,10 @@ static bool take_shortcuts(Launch *launch, Segment segment, Error *err)
 
 static bool run_segment(Launch *launch, Segment segment, Error *err)
 {
-    if (segment.first->row->starts_device_tools)
+    if (segment.first->row->starts_device_tools) {
+        unbundle_note_all_inputs(&launch->graph, &launch->bundles);
         return linker_wrapper_run(&launch->host, segment.first, &launch->uncached, err);
+    }
     if (job_runs_in_client(segment.first))
         return host_run(&launch->host, segment.first, err);
     return host_fetch_inputs(&launch->host, segment, err) && take_shortcuts(launch, segment, err)

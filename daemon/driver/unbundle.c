@@ -119,6 +119,12 @@ static void note_input(Graph *graph, Bundle *bundle)
     outcome_add_input(graph->session, bundle->file->path, &digest);
 }
 
+void unbundle_note_all_inputs(Graph *graph, const Bundles *bundles)
+{
+    vec_each (path, &bundles->paths)
+        note_input(graph, bundles_get(bundles, *path));
+}
+
 static bool suits_job(const Graph *graph, const Bundle *bundle, bool wants_archive)
 {
     if (!bundle->is_understood)

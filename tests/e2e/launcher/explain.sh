@@ -64,6 +64,20 @@ kernels 1 1 1 && callee 2 && link
 expect_equal "$(jq -c '[.jobs[] | select(.kind == "step").label] | length - (unique | length)' json)" 0
 expect_in json 'llvm-link of the device code with libraries (2 of 2)'
 
+flags=(-O2 --offload-new-driver)
+kernels 1 1 1 && callee 2 && link
+kernels 2 1 1
+expect_kernels 'Own changed'
+expect_in text 'input k.o changed'
+
+# The command compiles the code itself.
+flags=(-O2 -fPIC)
+for own in 1 2; do
+    kernels $own 1 1 && callee 2
+    syclink icpx -fsycl -shared "${flags[@]}" k.cpp callee.o -o direct.so
+done
+expect_in <(syclink explain) 'compiled module 1 changed'
+
 # The pieces that the advice promises are those that incremental mode then makes.
 {
     echo "$prelude template <int> struct K;
