@@ -125,7 +125,8 @@ static const char *remedy_for_image(const Review *review, const Span *image)
     if (!could_leave_exact_mode(review))
         return needs_exact_mode(review->journal)
                  ? "compiling and linking with -fsycl-device-code-split=per_kernel would cut it"
-                 : "a smaller piece_size would cut it";
+                 : "it is one piece of light kernels, which only a far smaller piece_size, such as "
+                   "500, would cut";
     size_t pieces = count_pieces(review, image->label);
     if (pieces > 1)
         return text_format(review->arena,
@@ -161,16 +162,37 @@ static const char *advice_on_aot(const Review *review)
                        (double)longest->duration_us / 1e6);
 }
 
+/* The engine leaves these to the vendor's tools. */
+static bool is_for_nvidia_or_amd(const Journal *journal)
+{
+    vec_each (factor, &journal->factors)
+        if (text_equal(factor->kind, "option") && text_starts_with(factor->name, "-fsycl-targets=")
+            && (strstr(factor->name, "nvidia") || strstr(factor->name, "amd")))
+            return true;
+    return false;
+}
+
 static const char *advice_on_steps(const Review *review)
 {
     const char *remedy = "the next link repeats only the jobs whose input changes";
-    if (could_leave_exact_mode(review))
-        remedy = "in exact mode each edit repeats those on the whole program, and "
-                 "SYCLINK_MODE=native would link only the code that changed";
-    else if (review->mode && text_equal(review->mode, "incremental")
-             && !needs_exact_mode(review->journal))
-        remedy = "SYCLINK_MODE=native would link a piece of an edited file, and not all of it";
+    const char *best_mode = is_for_nvidia_or_amd(review->journal) ? "incremental" : "native";
+    if (review->mode && !text_equal(review->mode, "native") && !text_equal(review->mode, best_mode)
+        && !needs_exact_mode(review->journal))
+        remedy = text_format(
+            review->arena, "with SYCLINK_MODE=%s, an edit would link less of it again", best_mode);
     return text_format(review->arena, "Linking the device code took %d%% of this link; %s.",
+                       review->percent, remedy);
+}
+
+static const char *advice_on_host_link(const Review *review)
+{
+    const char *remedy = ", so only a quicker linker, such as lld or mold, would help";
+    vec_each (span, &review->journal->spans)
+        if (cause_of(span) == CAUSE_HOST_LINK
+            && (strstr(span->label, "lld") || strstr(span->label, "mold")))
+            remedy = ", and has nothing more to save";
+    return text_format(review->arena,
+                       "The host link took %d%% of this link; syclink always runs it%s.",
                        review->percent, remedy);
 }
 
@@ -179,19 +201,18 @@ static const char *advice_on(const Review *review, Cause cause)
     static const struct {
         const char *subject, *remedy;
     } fixed[CAUSE_COUNT] = {
-        [CAUSE_HOST_LINK] = { "The host link",
-                              "syclink always runs it, so only a quicker linker, "
-                              "such as lld or mold, or less debug info would help" },
         [CAUSE_COMPILE] = { "Compiling", "compile with -c in a command of its own, which "
                                          "SYCLINK_COMPILES=overlap or ccache can shorten" },
         [CAUSE_PLAN] = { "Asking the driver for its jobs",
-                         "it is not asked again while a link's command and environment stay the "
-                         "same" },
+                         "keep the command and the environment the same, and the next link skips "
+                         "that" },
         [CAUSE_DOWNLOAD] = { "Downloads", "the next link finds those results in the local store" },
         [CAUSE_WAIT] = { "Reading files, or waiting for the jobs of other links,",
                          "a file is hashed only once, and `syclink status` shows the jobs that "
                          "run" },
     };
+    if (cause == CAUSE_HOST_LINK)
+        return advice_on_host_link(review);
     if (cause == CAUSE_AOT)
         return advice_on_aot(review);
     if (cause == CAUSE_STEPS)

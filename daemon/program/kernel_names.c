@@ -95,15 +95,13 @@ static const char *gist_of_mangled(Arena *arena, const char *mangled)
     const char *function = users_function(arena, mangled), *own = strstr(mangled, library);
     if (!function)
         return mangled;
-    if (own && own < mangled + strlen("_ZTSZZZZN4"))
+    if (own && (size_t)(own - mangled) < strlen("_ZTSZZZZN4"))
         return text_format(arena, "%s in %s", word_at(arena, own + strlen(library)), function);
     return text_format(arena, "%s::...", function);
 }
 
 const char *kernel_name_shortened(Arena *arena, const char *name)
 {
-    if (strlen(name) <= SHORT_ENOUGH)
-        return name;
     if (text_starts_with(name, "_Z"))
         return without_middle(arena, gist_of_mangled(arena, name), SHORT_ENOUGH);
     const char *inner = kernel_name_of_twins(arena, name);

@@ -6,8 +6,8 @@
 /* For a kernel over a plain range, DPC++ makes a twin over a rounded one, and its runtime chooses
  * between them at each launch. This gives the same text for both. */
 const char *kernel_name_of_twins(Arena *arena, const char *name);
-/* At most 70 bytes, for people. A longer name loses parameter lists, then template arguments from
- * the inside out, and at last its middle. */
+/* At most 70 bytes, for people. A name loses its parameter lists. If it is still too long, it loses
+ * template arguments from the inside out, and at last its middle. */
 const char *kernel_name_shortened(Arena *arena, const char *name);
 /* Shortens the name in a job's label, as in "kernel 'NAME' in a.o". */
 const char *kernel_label_shortened(Arena *arena, const char *label);
