@@ -1,6 +1,7 @@
 #include "daemon/commands/compare.h"
 
 #include "base/files.h"
+#include "base/magic.h"
 #include "daemon/commands/device_code.h"
 #include "daemon/commands/traits.h"
 #include "daemon/program/demangle.h"
@@ -103,10 +104,19 @@ static void print_agreement(Session *session, const Side *first, const Side *sec
         return;
     }
     size_t kernels = count_kernels(session->arena, first);
-    session_print(session, STDOUT_FILENO,
-                  "%s and %s hold the same %zu kernel%s, with the same properties.\n"
-                  "The kernels' instructions were not compared.\n",
-                  first->path, second->path, kernels, kernels == 1 ? "" : "s");
+    bool has_properties = false, is_compiled = false;
+    vec_each (image, &first->images) {
+        has_properties |= *image->properties != '\0';
+        is_compiled |= !is_bitcode(image->code) && !bytes_start_with(image->code, SPIRV_MAGIC);
+    }
+    const char *what =
+        kernels == 1 ? "kernel" : text_format(session->arena, "%zu kernels", kernels);
+    session_print(session, STDOUT_FILENO, "%s and %s hold the same %s%s.\n", first->path,
+                  second->path, what,
+                  has_properties ? ", with the same properties"
+                                 : " by name; neither file has their properties");
+    session_print(session, STDOUT_FILENO, "The kernels' instructions were not compared%s.\n",
+                  is_compiled ? ", nor any model of device that only the compiled code names" : "");
 }
 
 static void print_difference(Session *session, const Difference *difference, const Side *first,

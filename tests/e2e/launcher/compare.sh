@@ -48,6 +48,7 @@ differences base.so other.so >found
 expect_in found '"4 bytes at 0 with the default 07 00 00 00, 4 bytes in all","4 bytes at 0 with the default 08 00 00 00,'
 expect_in found '1C","SYCL/device requirements/aspects","none","fp64"]'
 expect_in found '1D",null,null,"in 1 image"]'
+expect_in <(syclink compare base.o base.o) 'by name; neither file has their properties'
 expect_status 1 syclink compare other.so base.so >report
 expect_in report "::D' for spir64 is only in other.so"
 expect_in report '    other.so: fp64'
@@ -61,7 +62,7 @@ expect_equal "$(differences base.so twice.a | grep -c 'null,"in 1 image","in 2 i
 # A bare binary names no kernels, which must not make any two of them equal.
 small_program
 for name in a b; do syclink link $name.bc twice.bc -arch=dg2 --output-format=spirv -o $name.bin; done
-syclink compare a.bin a.bin >/dev/null
+expect_in <(syclink compare a.bin a.bin) 'nor any model of device'
 differences a.bin b.bin | grep -q 'digest of code'
 syclink link b.bc -o jit.img
 syclink link b.bc -arch=dg2 -o aot.img
