@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cache/store_blobs.h"
+#include "cache/store_counters.h"
 #include "cache/store_entries.h"
 #include "cache/store_lifecycle.h"
 #include "cache/store_notes.h"

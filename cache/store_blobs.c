@@ -4,8 +4,8 @@
 #include "cache/blob_folder.h"
 #include "cache/compression.h"
 #include "cache/store_claims.h"
+#include "cache/store_counters.h"
 #include "cache/store_internal.h"
-#include "cache/store_stats.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -7,9 +7,9 @@
 #include "cache/blob_folder.h"
 #include "cache/store_blobs.h"
 #include "cache/store_claims.h"
+#include "cache/store_counters.h"
 #include "cache/store_internal.h"
 #include "cache/store_size.h"
-#include "cache/store_stats.h"
 
 /* What an entry's rows take in the index, beside its record. */
 enum { ENTRY_OVERHEAD = 128 };
@@ -124,10 +124,11 @@ static bool add_rows(Store *store, const Arrival *arrival)
 {
     LOCK(&store->mutex);
     Database *database = store->database;
+    store->last_use++;
     if (!remove_entry(store, arrival->key)
         || !database_write(database, "INSERT INTO entries(key, used, size) VALUES(?, ?, ?)",
                            SQL_VALUES(SQL_BYTES(digest_bytes(arrival->key)),
-                                      SQL_NUMBER(++store->last_use),
+                                      SQL_NUMBER(store->last_use),
                                       SQL_NUMBER(arrival->encoded.size + ENTRY_OVERHEAD))))
         return false;
     SqlValue id =

@@ -7,12 +7,12 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "cache/store_claims.h"
+#include "cache/store_counters.h"
 #include "cache/store_entries.h"
 #include "cache/store_internal.h"
 #include "cache/store_notes.h"
 #include "cache/store_packing.h"
 #include "cache/store_size.h"
-#include "cache/store_stats.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -7,10 +7,10 @@
 
 #include "base/files.h"
 #include "cache/store_blobs.h"
+#include "cache/store_counters.h"
 #include "cache/store_entries.h"
 #include "cache/store_internal.h"
 #include "cache/store_notes.h"
-#include "cache/store_stats.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-/* The store's counters and size. The rules in store.h apply. */
+/* A reading of the store's counters and size. The rules in store.h apply. */
 #pragma once
 
 #include "cache/counters.h"
@@ -15,13 +15,4 @@ typedef struct {
     uint64_t entries, max_size;
 } StoreStats;
 
-/* Takes no lock. A reason to pass a command through also counts towards COUNTER_PASSTHROUGH. */
-void store_count(Store *store, Counter counter, uint64_t amount);
 void store_stats(Store *store, bool then_zero, StoreStats *stats);
-
-/* For the store's other parts, which hold its mutex. */
-
-/* Adds what the index holds, and what clients counted while no daemon ran. */
-void store_load_counters(Store *store);
-/* Writes those that have changed. */
-void store_save_counters(Store *store);

@@ -6,9 +6,9 @@
 #include "cache/record.h"
 #include "cache/store_blobs.h"
 #include "cache/store_claims.h"
+#include "cache/store_counters.h"
 #include "cache/store_internal.h"
 #include "cache/store_lifecycle.h"
-#include "cache/store_stats.h"
 
 #include <unistd.h>
 
