@@ -32,7 +32,8 @@ static const char *find_address(Arena *arena, const char *flags)
                 flags++;
             buffer_add_char(&text, *flags);
         }
-        flags += strspn(flags, " ");
+        while (*flags == ' ')
+            flags++;
         const char *word = buffer_text(&text);
         /* The variables of make's command line follow. */
         if (text_equal(word, "--"))

@@ -289,6 +289,8 @@ bool passes_run(Host *host, const Compile *compile, const LastCompile *last, Pas
     Run run = { .host = host, .session = host->session, .arena = host->arena, .compile = compile };
     each_job (job, compile->passes)
         vec_push(run.arena, &run.passes, (Pass){ .job = job });
+    if (run.passes.count < 2)
+        return fail(err, ERR_SYSTEM, "a compile lacks its device or its host pass");
     run.host_pass = &run.passes.items[run.passes.count - 1];
     run.last_device = run.host_pass - 1;
     if (last->files.header)
