@@ -9,7 +9,6 @@
 #include "cache/store_claims.h"
 #include "cache/store_counters.h"
 #include "cache/store_internal.h"
-#include "cache/store_size.h"
 
 /* What an entry's rows take in the index, beside its record. */
 enum { ENTRY_OVERHEAD = 128 };
@@ -120,6 +119,12 @@ static bool add_files(Store *store, const Arrival *arrival)
     return true;
 }
 
+/* False for an entry that would push out every other, and then itself. */
+static bool could_hold(const Store *store, uint64_t entry_size)
+{
+    return !store->max_size || entry_size <= store->max_size / 4 * 3;
+}
+
 static bool add_rows(Store *store, const Arrival *arrival)
 {
     LOCK(&store->mutex);
@@ -184,7 +189,7 @@ void store_put(Store *store, const Digest *key, const Record *record, const Stri
             size += record->outputs.items[i].size;
         }
     CLAIM(store, arrival.blobs.items, arrival.blobs.count);
-    if (!has_index(store) || !store_could_hold(store, size))
+    if (!has_index(store) || !could_hold(store, size))
         return;
     if (!add_files(store, &arrival) || !add_rows(store, &arrival))
         take_back(store, &arrival);

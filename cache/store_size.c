@@ -29,11 +29,6 @@ uint64_t store_log_limit(const Store *store)
     return store->max_size && share < LONGEST_LOG ? share : LONGEST_LOG;
 }
 
-bool store_could_hold(const Store *store, uint64_t entry_size)
-{
-    return !store->max_size || entry_size <= store->max_size / 4 * 3;
-}
-
 /* An empty folder is removed, so there are no more of them than there are blobs. */
 static uint64_t size_of_blobs(Store *store)
 {

@@ -12,8 +12,6 @@ typedef struct Store Store;
 
 /* Everything in its folder but the scratch files of running requests. */
 uint64_t store_size(Store *store);
-/* False for an entry that would push out every other, and then itself. */
-bool store_could_hold(const Store *store, uint64_t entry_size);
 /* How long each of the two logs may grow: the daemon's, and the index's. */
 uint64_t store_log_limit(const Store *store);
 
