@@ -24,7 +24,7 @@ SYCLINK_REMOTE=$remote old link "${inputs[@]}" -o shared.img
 old link "${inputs[@]}" -o old.img
 old flush
 old verify >old-report
-old explain old.img >old-explanation
+old explain old.img --json | jq -S . >old-explanation
 entries=$(old stats --json | jq .store_entries)
 old stop
 expect_equal "$(sqlite3 "$store/index.db" 'PRAGMA user_version')" 1
@@ -32,7 +32,7 @@ rows >old-rows
 contents >old-contents
 
 # Its store opens whole, and the next link has it compressed.
-syclink explain old.img | diff old-explanation -
+syclink explain old.img --json | jq -S 'del(.kernels, .critical_path, .advice)' | diff old-explanation -
 syclink verify | diff old-report -
 expect_counts link_misses=2 store_errors=0 store_entries="$entries"
 syclink stop
