@@ -11,7 +11,8 @@ typedef struct {
     bool wants_token; /* of the jobserver, for a pass that waits */
 } IdleSlots;
 
-/* Waits until one pass may run. There will never be more than `pass_count`. */
+/* Waits until one pass may run. There will never be more than `pass_count`. While it holds any
+ * room, the compile must perform no action, which could wait for that very room for ever. */
 bool idle_slots_begin(IdleSlots *slots, Session *session, const char *label, uint64_t memory,
                       size_t pass_count, Error *err);
 /* Adds room for a pass if there is any now. A token takes a moment, so ask again soon. */

@@ -5,7 +5,6 @@
 
 #include "base/files.h"
 #include "daemon/driver/bundles.h"
-#include "daemon/request/outcome.h"
 
 enum { LINK_LIMIT = 8 };
 
@@ -30,15 +29,21 @@ static bool has_archived(const KnownLink *link, const Bundle *object)
     return false;
 }
 
-static KnownLinks find_links(Session *session, const char *object)
+KnownLinks link_ahead_find(Session *session, const Compile *compile)
 {
+    KnownLinks users = { 0 };
+    SchedulerLoad load = scheduler_load(session->services->scheduler);
+    if (!scheduler_load_leaves_slot(&load))
+        return users;
+    KnownLinks all = outcome_known_links(session);
+    if (!all.count)
+        return users;
+    const char *object = outcome_tidy_path(session, compile->object);
     Bundles bundles = bundles_create(session);
     Strings paths = strings_of(session->arena, object);
-    KnownLinks users = { 0 };
     Error ignored;
     if (!bundles_load(&bundles, &paths, &ignored) || !bundles_get(&bundles, object)->codes.count)
         return users;
-    KnownLinks all = outcome_known_links(session);
     vec_each (link, &all) {
         bool uses_it = names_object(session, link, object)
                     || has_archived(link, bundles_get(&bundles, object));
@@ -65,15 +70,14 @@ static bool make_stand_in(Host *host, const Compile *compile, const char *path, 
         && host_run_quietly(host, &bundler, &ignored, err);
 }
 
-bool link_ahead(Host *host, const Compile *compile, Error *err)
+bool link_ahead(Host *host, const Compile *compile, const KnownLinks *links, Error *err)
 {
     Session *session = host->session;
     const char *object = outcome_tidy_path(session, compile->object);
-    KnownLinks links = find_links(session, object);
     const char *stand_in = path_join(session->arena, host->invocation->temp_folder, "stand-in.o");
-    if (links.count && !make_stand_in(host, compile, stand_in, err))
+    if (links->count && !make_stand_in(host, compile, stand_in, err))
         return false;
-    vec_each (link, &links) {
+    vec_each (link, links) {
         RehearsalOrder order = { .request = link->encoded,
                                  .object = object,
                                  .stand_in = stand_in,

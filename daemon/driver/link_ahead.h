@@ -3,6 +3,10 @@
 
 #include "daemon/driver/compile.h"
 #include "daemon/driver/host_jobs.h"
+#include "daemon/request/outcome.h"
 
+/* The links that use the compile's old object; none if the daemon has no slot to spare. It may
+ * wait for a slot, so it must be called before the compile takes its own place in the budget. */
+KnownLinks link_ahead_find(Session *session, const Compile *compile);
 /* The device passes must have ended. Fails only if the client cannot be asked. */
-bool link_ahead(Host *host, const Compile *compile, Error *err);
+bool link_ahead(Host *host, const Compile *compile, const KnownLinks *links, Error *err);

@@ -39,6 +39,7 @@ typedef struct {
     Pass *last_device, *host_pass;
     IdleSlots slots;
     uint32_t started;
+    KnownLinks links; /* that use the object */
 
     Integration guess; /* unknown once it has been dropped */
     Integration real;
@@ -250,7 +251,8 @@ static bool run_until_decided(Run *run, Error *err)
             return false;
         if (unfinished == run->host_pass && !has_offered_links) {
             has_offered_links = true;
-            if (idle_slots_are_plenty(&run->slots) && !link_ahead(run->host, run->compile, err))
+            if (idle_slots_are_plenty(&run->slots)
+                && !link_ahead(run->host, run->compile, &run->links, err))
                 return false;
         }
         if (!take_news(run, err))
@@ -295,6 +297,7 @@ bool passes_run(Host *host, const Compile *compile, const LastCompile *last, Pas
     run.last_device = run.host_pass - 1;
     if (last->files.header)
         run.guess = integration_as_seen(run.arena, compile, last->files);
+    run.links = link_ahead_find(run.session, compile);
     uint64_t memory = last->peak_memory ? last->peak_memory : USUAL_PEAK_MEMORY;
     bool ok =
         idle_slots_begin(&run.slots, run.session, compile->source, memory, run.passes.count, err)

@@ -36,3 +36,23 @@ check() {
 check exact k.o
 check native k.o
 check exact -Wl,--whole-archive libk.a -Wl,--no-whole-archive
+
+# ends_with_no_room COMMAND...: the store has never seen the old object, so to read it takes a job.
+# That job must not wait for the room that the compile itself holds.
+ends_with_no_room() {
+    write $((constant++)) >k.cpp
+    icpx "${aot[@]}" -c k.cpp
+    syclink icpx "${aot[@]}" -shared k.o -o lib.so >/dev/null
+    write $((constant++)) >k.cpp
+    icpx "${aot[@]}" -c k.cpp
+    syclink stats --zero >/dev/null
+    "$@" timeout 60 syclink icpx "${aot[@]}" -c k.cpp
+    expect_counts compiles_run=1
+}
+
+mkfifo tokens
+exec 7<>tokens
+ends_with_no_room env MAKEFLAGS=--jobserver-auth=7,7
+syclink stop
+SYCLINK_MAX_MEMORY=10M syclink start
+ends_with_no_room env
