@@ -98,10 +98,14 @@ static void add_property(Collector *collector, const FoundImage *image, const Ma
                                                   "SYCL/registered kernels",
                                                   NULL };
     Arena *arena = collector->arena;
+    bool names_a_kernel = map_get(kernels, property->name) != NULL;
+    /* DPC++ lists the arguments of plain functions too, but the runtime asks only for a kernel's. */
+    if (!names_a_kernel && text_equal(property->set, SET_OMITTED_ARGUMENTS))
+        return;
     const char *value = property_report_value(arena, property);
     if (text_equal(property->set, SET_LIBRARY_MASK))
         add_libraries(collector, property);
-    else if (map_get(kernels, property->name))
+    else if (names_a_kernel)
         add(collector, property->name, property->set, value);
     else if (text_matches_any(property->set, of_the_program))
         add(collector, "", full_name(arena, property), value);

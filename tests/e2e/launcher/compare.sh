@@ -18,11 +18,12 @@ struct Padded { char small; long large; };
 constexpr sycl::specialization_id<Padded> padded{Padded{1, 2}};
 constexpr sycl::specialization_id<int> plain{DEFAULT};
 sycl::ext::oneapi::experimental::device_global<int> shared;
+__attribute__((noinline)) static void square(REAL *real) { *real *= *real; }
 void run(sycl::handler &h, int *p, void *data) {
     auto real = static_cast<REAL *>(data);
     h.single_task<class A>([=](sycl::kernel_handler k) { *p = k.get_specialization_constant<padded>().large; });
     h.single_task<class B>([=](sycl::kernel_handler k) { *p = k.get_specialization_constant<plain>() + shared; });
-    h.single_task<class C>([=] { *real *= *real; });
+    h.single_task<class C>([=] { square(real); });
 #ifdef EXTRA
     h.single_task<class D>([=] { *p = 1; });
 #endif
@@ -38,6 +39,8 @@ differences() {
 program base
 icpx -fsycl -shared base.o -fsycl-device-code-split=per_kernel --offload-compress -o split.so
 expect_equal "$(images_of base.so | wc -w) $(images_of split.so | wc -w)" '1 3'
+# The list of omitted arguments also names plain functions, and moves with them between images.
+expect_in <(syclink inspect base.so) 'square(float*): of 1 arguments'
 syclink compare base.so split.so >report
 expect_in report 'base.so and split.so hold the same 3 kernels'
 expect_equal "$(syclink compare --json base.so split.so)" '{"same": true, "differences": []}'
