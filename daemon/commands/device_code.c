@@ -115,7 +115,8 @@ static bool add_wrapped(const Search *search, Bytes elf, Error *err)
     if (!wrapped_images_read(elf, search->arena, &wrapped, err)
         || !elf_sections(elf, ".tgtimg", search->arena, &lists, err))
         return false;
-    if (lists.count && !wrapped.count)
+    /* A file of separate debug info keeps the section, but not its content. */
+    if (lists.count && lists.items[0].content.size && !wrapped.count)
         return fail(err, ERR_INPUT, "its images are not SYCL's, or are those of a newer DPC++");
     vec_each (image, &wrapped)
         add_image(search, *image);

@@ -144,12 +144,13 @@ bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *section
         if (!gelf_getshdr(section, &header))
             return fail_damaged("object", err);
         const char *name = elf_strptr(elf, names, header.sh_name);
-        Bytes content;
+        Bytes content = { object.data, 0 };
         if (!name)
             return fail_damaged("object", err);
         if (!text_starts_with(name, prefix))
             continue;
-        if (!bytes_slice(object, header.sh_offset, header.sh_size, &content))
+        if (header.sh_type != SHT_NOBITS
+            && !bytes_slice(object, header.sh_offset, header.sh_size, &content))
             return fail_damaged("object", err);
         vec_push(arena, sections, (Part){ text_copy(arena, name), content });
     }

@@ -45,7 +45,8 @@ expect_equal "$(described lib.a .member)" '["k.o"]'
 icpx -fsycl --offload-new-driver -O2 new.o -o new
 expect_equal "$(described new)" "$(described app)"
 
-for file in host.o /bin/true; do expect_equal "$(syclink inspect $file)" "$file has no device code"; done
+objcopy --only-keep-debug app app.debug
+for file in host.o /bin/true app.debug; do expect_equal "$(syclink inspect $file)" "$file has no device code"; done
 head -c 5000 app >short
 expect_status 1 syclink inspect short
 expect_in errors 'short: the object is damaged or cut short'
