@@ -57,6 +57,32 @@ static bool names_its_targets(const Side *side)
     return true;
 }
 
+static bool has_properties(const Side *side)
+{
+    vec_each (image, &side->images)
+        if (*image->properties)
+            return true;
+    return false;
+}
+
+/* An object's code gets its properties only in the link. */
+static bool is_unlinked(const Side *side)
+{
+    vec_each (image, &side->images)
+        if (!is_bitcode(image->code) || *image->properties)
+            return false;
+    return side->images.count > 0;
+}
+
+static Traits only_kernels(Arena *arena, const Traits *traits)
+{
+    Traits kernels = { 0 };
+    vec_each (trait, traits)
+        if (!*trait->property)
+            vec_push(arena, &kernels, *trait);
+    return kernels;
+}
+
 /* The properties of a kernel that one file lacks would only repeat that. */
 static bool is_implied(const Differences *differences, const Trait *trait)
 {
@@ -89,11 +115,18 @@ static Differences find_differences(Arena *arena, const Traits *first, const Tra
 
 static size_t count_kernels(Arena *arena, const Side *side)
 {
-    size_t count = 0;
     Traits traits = traits_of(arena, &side->images, false);
-    vec_each (trait, &traits)
-        count += !*trait->property;
-    return count;
+    return only_kernels(arena, &traits).count;
+}
+
+static const char *how_far_they_agree(Arena *arena, const Side *first, const Side *second)
+{
+    if (has_properties(first) && has_properties(second))
+        return ", with the same properties";
+    if (!has_properties(first) && !has_properties(second))
+        return " by name; neither file has their properties";
+    return text_format(arena, " by name; %s does not have their properties",
+                       has_properties(first) ? second->path : first->path);
 }
 
 static void print_agreement(Session *session, const Side *first, const Side *second)
@@ -104,17 +137,13 @@ static void print_agreement(Session *session, const Side *first, const Side *sec
         return;
     }
     size_t kernels = count_kernels(session->arena, first);
-    bool has_properties = false, is_compiled = false;
-    vec_each (image, &first->images) {
-        has_properties |= *image->properties != '\0';
+    bool is_compiled = false;
+    vec_each (image, &first->images)
         is_compiled |= !is_bitcode(image->code) && !bytes_start_with(image->code, SPIRV_MAGIC);
-    }
     const char *what =
         kernels == 1 ? "kernel" : text_format(session->arena, "%zu kernels", kernels);
     session_print(session, STDOUT_FILENO, "%s and %s hold the same %s%s.\n", first->path,
-                  second->path, what,
-                  has_properties ? ", with the same properties"
-                                 : " by name; neither file has their properties");
+                  second->path, what, how_far_they_agree(session->arena, first, second));
     session_print(session, STDOUT_FILENO, "The kernels' instructions were not compared%s.\n",
                   is_compiled ? ", nor any model of device that only the compiled code names" : "");
 }
@@ -144,6 +173,13 @@ static void print_difference(Session *session, const Difference *difference, con
 static void print_differences(Session *session, const Differences *differences, const Side *first,
                               const Side *second)
 {
+    if (!first->images.count || !second->images.count) {
+        const Side *without = first->images.count ? second : first;
+        const Side *with = first->images.count ? first : second;
+        session_print(session, STDOUT_FILENO, "%s has no device code, and %s has.\n", without->path,
+                      with->path);
+        return;
+    }
     session_print(session, STDOUT_FILENO, "%s and %s differ:\n", first->path, second->path);
     for (size_t i = 0; i < differences->count && i < DIFFERENCES_SHOWN; i++)
         print_difference(session, &differences->items[i], first, second);
@@ -186,6 +222,10 @@ bool compare_command(Session *session, Error *err)
     bool by_target = names_its_targets(&first) && names_its_targets(&second);
     first.traits = traits_of(arena, &first.images, by_target);
     second.traits = traits_of(arena, &second.images, by_target);
+    if (is_unlinked(&first) || is_unlinked(&second)) {
+        first.traits = only_kernels(arena, &first.traits);
+        second.traits = only_kernels(arena, &second.traits);
+    }
     Differences differences = find_differences(arena, &first.traits, &second.traits);
     if (report_has_flag(session, "--json"))
         report_print_json(session, as_json(&differences));

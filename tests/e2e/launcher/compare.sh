@@ -52,6 +52,9 @@ expect_in found '"4 bytes at 0 with the default 07 00 00 00, 4 bytes in all","4 
 expect_in found '1C","SYCL/device requirements/aspects","none","fp64"]'
 expect_in found '1D",null,null,"in 1 image"]'
 expect_in <(syclink compare base.o base.o) 'by name; neither file has their properties'
+syclink compare base.so base.o >report
+expect_in report 'the same 3 kernels by name; base.o does not have their properties'
+expect_equal "$(differences base.o other.so | cut -d, -f3-)" 'null,null,"in 1 image"]'
 expect_status 1 syclink compare other.so base.so >report
 expect_in report "::D' for spir64 is only in other.so"
 expect_in report '    other.so: fp64'
@@ -72,7 +75,8 @@ syclink link b.bc -arch=dg2 -o aot.img
 expect_equal "$(differences jit.img aot.img | cut -d, -f1,2 | xargs)" '[spirv64,_ZTS1B [spirv64 dg2,_ZTS1B'
 
 expect_equal "$(syclink compare /bin/true /bin/sh)" 'Neither /bin/true nor /bin/sh has device code.'
-expect_status 1 syclink compare /bin/true base.so >/dev/null
+expect_status 1 syclink compare /bin/true base.so >report
+expect_equal "$(<report)" '/bin/true has no device code, and base.so has.'
 expect_status 2 syclink compare base.so missing.so
 expect_in errors missing.so
 expect_status 2 syclink compare base.so base.cpp
