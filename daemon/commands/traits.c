@@ -99,7 +99,7 @@ static void add_property(Collector *collector, const FoundImage *image, const Ma
                                                   NULL };
     Arena *arena = collector->arena;
     bool names_a_kernel = map_get(kernels, property->name) != NULL;
-    /* DPC++ lists the arguments of plain functions too, but the runtime asks only for a kernel's. */
+    /* DPC++ lists the arguments of plain functions too, but the runtime asks only of kernels. */
     if (!names_a_kernel && text_equal(property->set, SET_OMITTED_ARGUMENTS))
         return;
     const char *value = property_report_value(arena, property);
