@@ -9,6 +9,9 @@ PATH=$build/bin:$PATH
 data=$build/bench-data
 mkdir -p "$data"
 export SYCLINK_DIR=$data/store SYCLINK_CONFIG=/dev/null
+# hyperfine gives this a new value in each run. A build does no such thing, and it would make syclink
+# ask the driver for its job list every time.
+export SYCLINK_IGNORED_VARIABLES=HYPERFINE_RANDOMIZED_ENVIRONMENT_OFFSET
 syclink stop
 rm -rf "$SYCLINK_DIR"
 trap 'syclink stop' EXIT
