@@ -33,18 +33,42 @@ static Factors without_modules(Arena *arena, const Factors *factors)
     return kept;
 }
 
+static const char *factor_with_value(Arena *arena, const Factor *factor)
+{
+    return text_format(arena, "%s\n%s", factor_name(arena, factor), factor->value);
+}
+
+/* The names under which `factors` have a value that `others` lack. */
+static Map names_with_own_value(Arena *arena, const Factors *factors, const Factors *others)
+{
+    Map values = { .arena = arena }, names = { .arena = arena };
+    vec_each (factor, others)
+        map_put(&values, factor_with_value(arena, factor), factor);
+    vec_each (factor, factors)
+        if (!map_get(&values, factor_with_value(arena, factor)))
+            map_put(&names, factor_name(arena, factor), factor);
+    return names;
+}
+
 static void find_changes(Arena *arena, const Factors *now, const Factors *before,
                          Explanation *explanation)
 {
+    /* A tool has one value for each role in which a link met it. A role that only one of the links
+     * needed is no change, so a value must have gone and another come. */
+    Map came = names_with_own_value(arena, now, before);
+    Map gone = names_with_own_value(arena, before, now);
     Map earlier = { .arena = arena }, later = { .arena = arena };
     vec_each (factor, before)
         map_put(&earlier, factor_name(arena, factor), factor);
     vec_each (factor, now) {
         const char *name = factor_name(arena, factor);
-        const Factor *was = map_get(&earlier, name);
-        if (!map_get(&later, name) && (!was || !text_equal(was->value, factor->value)))
-            vec_push(arena, &explanation->changes, (Change){ factor, was ? "changed" : "added" });
+        if (map_get(&later, name))
+            continue;
         map_put(&later, name, factor);
+        if (!map_get(&earlier, name))
+            vec_push(arena, &explanation->changes, (Change){ factor, "added" });
+        else if (map_get(&came, name) && map_get(&gone, name))
+            vec_push(arena, &explanation->changes, (Change){ factor, "changed" });
     }
     vec_each (factor, before)
         if (!map_get(&later, factor_name(arena, factor)))

@@ -37,6 +37,8 @@ SYCLINK_MODE=native syclink icpx -fsycl "${link[@]}" -o grouped
 expect_counts images_built=2 groups_reused=4 aot_built=0
 syclink explain >explanation
 expect_in explanation "left a target to the vendor's tools: it does not link for nvptx64"
+# clang serves these links in more than one role, each with an identity of its own.
+expect_equal "$(syclink explain --json | jq -c '[.changes[] | select(.kind == "tool" and .change == "changed")]')" '[]'
 
 # With no SPIR-V target, llvm-link is given an archive as one file. Its members are still told apart.
 nvidia=(-shared -nostdlib -O2 -fsycl-targets=nvidia_gpu_sm_90 "$cuda_flag")
