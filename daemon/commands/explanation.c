@@ -12,14 +12,16 @@ static const char *factor_name(Arena *arena, const Factor *factor)
     return text_format(arena, "%s %s", factor->kind, factor->name);
 }
 
-/* Tools, files and variables are noted as jobs happen to meet them. */
-static const char *order_of(Arena *arena, const Factors *factors)
+/* The inputs and options that the other link had too. Tools, files and variables have no order:
+ * they are noted as jobs happen to meet them. */
+static Strings order_of(Arena *arena, const Factors *factors, const Map *other_link)
 {
     Strings names = { 0 };
     vec_each (factor, factors)
-        if (text_equal(factor->kind, "input") || text_equal(factor->kind, "option"))
+        if ((text_equal(factor->kind, "input") || text_equal(factor->kind, "option"))
+            && map_get(other_link, factor_name(arena, factor)))
             vec_push(arena, &names, factor->name);
-    return strings_join(arena, &names, "\n");
+    return names;
 }
 
 /* A module changes with the input that holds it, which is what the user knows. */
@@ -74,7 +76,11 @@ static void find_changes(Arena *arena, const Factors *now, const Factors *before
         if (!map_get(&later, factor_name(arena, factor)))
             vec_push(arena, &explanation->changes, (Change){ factor, "removed" });
     static const Factor order = { "order", "of the inputs and options", "" };
-    if (!explanation->changes.count && !text_equal(order_of(arena, now), order_of(arena, before)))
+    Strings new_order = order_of(arena, now, &earlier), old_order = order_of(arena, before, &later);
+    /* A word such as -Xlinker comes and goes with its value, which is already listed. */
+    if (new_order.count != old_order.count && explanation->changes.count)
+        return;
+    if (!text_equal(strings_join(arena, &new_order, "\n"), strings_join(arena, &old_order, "\n")))
         vec_push(arena, &explanation->changes, (Change){ &order, "changed" });
 }
 

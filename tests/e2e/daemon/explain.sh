@@ -23,6 +23,13 @@ syclink explain app.img --json --trace trace.json >json
 expect_equal "$(jq -c '[.outcome, .work.image, .changes[1].name]' json)" '["miss",{"built":1,"reused":1},"b.bc"]'
 expect_equal "$(jq -c '[.traceEvents[] | select(.ph == "X" and .dur > 0) | .cat]' trace.json)" '["link","summary","image","output part"]'
 expect_status 1 syclink explain never.img
+expect_not_in text 'order of the inputs'
+
+# A new order is named beside other changes too.
+syclink link b.bc a.bc twice.bc -o app.img
+syclink explain app.img >text
+expect_in text 'option --allow-undefined removed'
+expect_in text 'order of the inputs and options changed'
 
 slow_tool() {
     fake_tool ocloc <<END
