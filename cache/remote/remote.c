@@ -295,6 +295,13 @@ void remote_forget_results(Remote *remote)
     forget_results(remote);
 }
 
+void remotes_forget_results(Remotes *remotes)
+{
+    LOCK(&remotes->mutex);
+    for (Remote *remote = remotes->newest; remote; remote = remote->next)
+        forget_results(remote);
+}
+
 bool remote_pause(Remote *remote, Traffic traffic, const char *cause, const RemoteProbe *probe)
 {
     LOCK(&remote->all->mutex);

@@ -32,6 +32,7 @@ int64_t remote_round_trip_ns(Remote *remote, unsigned least_samples);
  * last for up to an hour. */
 bool remote_note_result(Remote *remote, const Digest *name);
 void remote_forget_results(Remote *remote);
+void remotes_forget_results(Remotes *remotes);
 
 /* Lookups and uploads are paused apart: a server too slow to wait for may still take uploads. */
 typedef enum { LOOKUPS, UPLOADS, TRAFFIC_KINDS } Traffic;

@@ -3,7 +3,8 @@
  *
  * A hit only queues its keys. The task asks the remote, and takes the result from the store if the
  * remote lacks it. So that this happens once and not on every hit, each remote remembers which
- * results have been seen to. It forgets them all when one is lost to trouble that may pass. */
+ * results have been seen to. It forgets them all when one is lost to trouble that may pass, and
+ * when a flush reports any loss: a job that is run again must not pass with the results unsent. */
 #include "daemon/farm/uploads.h"
 
 #include "base/lock.h"
@@ -333,10 +334,12 @@ bool uploads_flush(Session *session, const char **losses, Error *err)
     LOCK(&uploads->mutex);
     unsigned long long count = uploads->lost_since_flush;
     *losses = NULL;
-    if (count)
-        *losses = text_format(session->arena, "%llu %s not uploaded to %s", count,
-                              count == 1 ? "result was" : "results were", uploads->last_loss);
+    if (!count)
+        return true;
+    *losses = text_format(session->arena, "%llu %s not uploaded to %s", count,
+                          count == 1 ? "result was" : "results were", uploads->last_loss);
     uploads->lost_since_flush = 0;
+    remotes_forget_results(session->services->farm->remotes);
     return true;
 }
 

@@ -51,6 +51,13 @@ expect_lost() {
 }
 restart_nginx 'location /cas/ { client_max_body_size 100; dav_methods PUT; }'
 expect_lost 'HTTP 413'
+# A job that is run again fails again, until the server takes them.
+link_and_compare
+expect_status 1 syclink flush --strict
+restart_nginx ''
+link_and_compare
+syclink flush --strict
+expect_equal "$(entries)" 3
 restart_nginx 'location / { limit_except GET { deny all; } }'
 expect_lost 'HTTP 403'
 expect_status 1 syclink doctor >findings
