@@ -57,7 +57,7 @@ static const char *hint_for(const HttpExchange *exchange, const char *code, Aren
                            exchange->channel->endpoint->profile);
     if (text_equal(code, "AccessDenied"))
         return "; it needs s3:GetObject, s3:ListBucket and, to upload, s3:PutObject";
-    if (exchange->code == 301)
+    if (exchange->code == 301 || text_equal(code, "AuthorizationHeaderMalformed"))
         return "; set AWS_REGION to the bucket's";
     return "";
 }

@@ -15,7 +15,7 @@ expect_kept_secret sesame
 AWS_SECRET_ACCESS_KEY=sesame-wrong expect_remote_trouble SignatureDoesNotMatch
 expect_kept_secret sesame
 SYCLINK_REMOTE=s3://absent expect_remote_trouble NoSuchBucket
-AWS_REGION=us-west-2 expect_remote_trouble AuthorizationHeaderMalformed
+AWS_REGION=us-west-2 expect_remote_trouble 'AuthorizationHeaderMalformed; set AWS_REGION'
 AWS_ACCESS_KEY_ID='' expect_remote_trouble 'no AWS credentials were found'
 
 # Temporary credentials, as a CI job gets them.
