@@ -30,6 +30,9 @@ static void check_store(Session *session, const StoreStats *stats)
                    text_format(arena, "the store in %s holds %s", locations->root,
                                text_of_size(arena, stats->bytes)),
                    NULL);
+    if (stats->max_size && !stats->entries && stats->bytes > stats->max_size)
+        report_finding(session, "PROBLEM", "max_size leaves no room for any result",
+                       "raise it: syclink config max_size SIZE");
     if (statvfs(folder, &disk) == 0
         && stats->max_size > stats->bytes + disk.f_bavail * disk.f_frsize)
         report_finding(session, "note", "the disk would fill before the store reaches its limit",

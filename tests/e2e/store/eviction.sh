@@ -55,3 +55,5 @@ syclink stop
 SYCLINK_MAX_SIZE=1 syclink link k1.bc -o app.img
 cmp expected.img app.img
 expect_counts store_entries=0 passthrough=0
+SYCLINK_MAX_SIZE=1 expect_status 1 syclink doctor >report
+expect_in report 'leaves no room for any result'
