@@ -37,12 +37,28 @@ static const char *without_nested(Arena *arena, const char *name, const char bra
     return buffer_text(&text);
 }
 
+/* A function as a template argument is spelled "&(f(int))". This gives "&f(int)", so that the name
+ * is not taken for a list of parameters. */
+static const char *with_bare_addresses(Arena *arena, const char *name)
+{
+    Buffer text = { .arena = arena };
+    for (const char *address; (address = strstr(name, "&("));) {
+        const char *inside = address + strlen("&("), *end = inside;
+        for (int open = 0; *end && (open || *end != ')'); end++)
+            open += (*end == '(') - (*end == ')');
+        buffer_printf(&text, "%.*s&%.*s", (int)(address - name), name, (int)(end - inside), inside);
+        name = *end ? end + 1 : end;
+    }
+    buffer_add_text(&text, name);
+    return buffer_text(&text);
+}
+
 static const char *without_noise(Arena *arena, const char *name)
 {
     static const char *const noise[] = { "::operator()() const", "::operator()()", "()",
                                          "sycl::_V1::detail::", "_V1::" };
     name = text_replace(arena, name, "(anonymous namespace)::", "");
-    name = without_nested(arena, name, "()", 1, "");
+    name = without_nested(arena, with_bare_addresses(arena, name), "()", 1, "");
     for (size_t i = 0; i < COUNT_OF(noise); i++)
         name = text_replace(arena, name, noise[i], "");
     return name;

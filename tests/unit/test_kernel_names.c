@@ -11,6 +11,7 @@ static void a_long_name_keeps_what_tells_it_apart(void **state)
     LOCAL_ARENA(arena);
     static const char *const cases[][2] = {
         { "run(int*)::Fill<float>", "run::Fill<float>" },
+        { "Pair<&(first(int*)), &(app::second(void (*)(int)))>", "Pair<&first, &app::second>" },
         { LAMBDA, "solve::{lambda#2}::{lambda#1}" },
         { "sycl::_V1::detail::RoundedRangeKernel<sycl::_V1::item<1, true>, 1, " LAMBDA ">",
           "solve::{lambda#2}::{lambda#1} (rounded)" },
