@@ -10,6 +10,8 @@
 #include "daemon/program/summarise.h"
 #include "daemon/request/outcome.h"
 
+#include <limits.h>
+
 /* Printing a large module takes a second. */
 enum { MOST_COMPARED = 16 };
 
@@ -57,10 +59,27 @@ static const char *with_shorter_strings(Arena *arena, const char *line, size_t s
     return buffer_text(&text);
 }
 
+/* Debug info states that length too, in units of `per_char` after the field's name. */
+static const char *with_shorter_field(Arena *arena, const char *line, const char *field,
+                                      size_t per_char, size_t shorter_by)
+{
+    const char *found = strstr(line, field);
+    if (!found)
+        return line;
+    char *end;
+    const char *number = found + strlen(field);
+    unsigned long long length = strtoull(number, &end, 10);
+    return text_format(arena, "%.*s%llu%s", (int)(number - line), line,
+                       length - per_char * shorter_by, end);
+}
+
 static const char *without_folders(Arena *arena, Bytes line, const char *sources, const char *build)
 {
     const char *text =
         with_shorter_strings(arena, arena_copy(arena, line.data, line.size), strlen(sources));
+    text = with_shorter_field(arena, text, "!DISubrange(count: ", 1, strlen(sources));
+    if (strstr(text, "tag: DW_TAG_array_type"))
+        text = with_shorter_field(arena, text, " size: ", CHAR_BIT, strlen(sources));
     /* One folder may lie inside the other. */
     bool is_build_longer = strlen(build) > strlen(sources);
     text = text_replace(arena, text, escaped(arena, is_build_longer ? build : sources), "");

@@ -63,6 +63,8 @@ syclink explain >explanation
 expect_not_in explanation 'only in a path'
 link_twice '__FILE__[i]'
 expect_in explanation "$top/one there, and $top/another here"
+link_twice '__FILE__[i]' -g
+expect_in explanation "$top/one there, and $top/another here"
 maps_prefix=yes link_twice '__FILE__[i] + 1' -g -Xarch_device -g0
 expect_counts link_hits=1
 source_folder=../src link_twice 6 -g -fdebug-compilation-dir=.
