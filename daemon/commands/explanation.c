@@ -24,13 +24,20 @@ static Strings order_of(Arena *arena, const Factors *factors, const Map *other_l
     return names;
 }
 
-/* A module changes with the input that holds it, which is what the user knows. */
-static Factors without_modules(Arena *arena, const Factors *factors)
+static bool is_remote(const Factor *factor)
+{
+    return text_equal(factor->kind, "setting") && text_equal(factor->name, FACTOR_REMOTE);
+}
+
+/* A module changes with the input that holds it, which is what the user knows. The remote is
+ * explained apart, and the first release's journals do not name it. */
+static Factors listed_factors(Arena *arena, const Factors *factors)
 {
     Factors kept = { 0 };
     BlobId module;
     vec_each (factor, factors)
-        if (!outcome_code_of(factor, &module) && !text_equal(factor->kind, FACTOR_REBUILT))
+        if (!outcome_code_of(factor, &module) && !text_equal(factor->kind, FACTOR_REBUILT)
+            && !is_remote(factor))
             vec_push(arena, &kept, *factor);
     return kept;
 }
@@ -84,6 +91,27 @@ static void find_changes(Arena *arena, const Factors *now, const Factors *before
         vec_push(arena, &explanation->changes, (Change){ &order, "changed" });
 }
 
+static const Factor *remote_factor(const Factors *factors)
+{
+    vec_each (factor, factors)
+        if (is_remote(factor))
+            return factor;
+    return NULL;
+}
+
+/* Digests of two hash functions cannot be compared, so nothing else can be said then. */
+static bool explain_other_keys(Arena *arena, const Factors *earlier, Explanation *explanation)
+{
+    const Factor *now = remote_factor(&explanation->journal.factors), *was = remote_factor(earlier);
+    if (!now || !was || text_equal(now->value, was->value))
+        return false;
+    vec_push(arena, &explanation->changes, (Change){ now, "changed" });
+    journal_add_remark(&explanation->journal,
+                       "Links with a remote use other keys than links without one, so this link "
+                       "cannot be compared with the one before.");
+    return true;
+}
+
 static int slowest_first(const void *left, const void *right)
 {
     const Span *a = left, *b = right;
@@ -107,9 +135,10 @@ bool explanation_load(Session *session, const char *output, Explanation *explana
                     last.data);
     explanation->is_first = !earlier.count;
     Journal *journal = &explanation->journal;
-    Factors now = without_modules(session->arena, &journal->factors);
-    Factors before = without_modules(session->arena, &earlier);
-    if (earlier.count && !journal_lacks_factors(journal)) {
+    Factors now = listed_factors(session->arena, &journal->factors);
+    Factors before = listed_factors(session->arena, &earlier);
+    if (earlier.count && !journal_lacks_factors(journal)
+        && !explain_other_keys(session->arena, &earlier, explanation)) {
         find_changes(session->arena, &now, &before, explanation);
         explanation->kernels = changed_kernels_find(session, &journal->factors, &earlier);
     }

@@ -37,6 +37,8 @@ void outcome_begin(Session *session, const char *output)
 {
     add_setting(session, "ignored_variables", SETTING_IGNORED_VARIABLES);
     add_setting(session, "ignored_paths", SETTING_IGNORED_PATHS);
+    journal_add_factor(&session->journal, "setting", FACTOR_REMOTE,
+                       session->algorithm == DIGEST_SHA256 ? "SHA-256" : "XXH3");
     session->journal.output = outcome_tidy_path(session, output);
     activity_publish(session, "link_started", NULL);
 }

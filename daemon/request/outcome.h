@@ -14,6 +14,8 @@ bool outcome_code_of(const Factor *factor, BlobId *code);
 /* For a link whose modules the store does not keep: the kernels whose images it had to build. */
 void outcome_add_rebuilt(Session *session, const Strings *kernels);
 #define FACTOR_REBUILT "rebuilt"
+/* The name of the setting that decides the hash function, and so every other factor's value. */
+#define FACTOR_REMOTE "remote"
 /* Returns `ok`. Under the setting `require`, a link that would run uncached is ERR_INPUT. */
 bool outcome_record(Session *session, bool ok, Error *err);
 /* For a link that the client makes or has made without the cache, and so need not be declined.
