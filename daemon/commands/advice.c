@@ -46,14 +46,6 @@ static int percent_of_link(const Journal *journal, uint64_t time_us)
     return (int)((100 * time_us + journal->duration_us / 2) / (journal->duration_us + 1));
 }
 
-static const char *factor_value(const Journal *journal, const char *kind, const char *name)
-{
-    vec_each (factor, &journal->factors)
-        if (text_equal(factor->kind, kind) && text_equal(factor->name, name))
-            return factor->value;
-    return NULL;
-}
-
 /* Incremental and native mode would link in exact mode, or have just done so. */
 static bool needs_exact_mode(const Journal *journal)
 {
@@ -236,7 +228,8 @@ const char *advice_for(Session *session, const Journal *journal, const SpanList 
     for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
         if (time_us[cause] > time_us[largest])
             largest = cause;
-    Review review = { session, session->arena, journal, factor_value(journal, "setting", "mode"),
+    const Factor *mode = factors_find(&journal->factors, "setting", "mode");
+    Review review = { session, session->arena, journal, mode ? mode->value : NULL,
                       percent_of_link(journal, time_us[largest]) };
     return advice_on(&review, largest);
 }

@@ -24,20 +24,16 @@ static Strings order_of(Arena *arena, const Factors *factors, const Map *other_l
     return names;
 }
 
-static bool is_remote(const Factor *factor)
-{
-    return text_equal(factor->kind, "setting") && text_equal(factor->name, FACTOR_REMOTE);
-}
-
 /* A module changes with the input that holds it, which is what the user knows. The remote is
  * explained apart, and the first release's journals do not name it. */
 static Factors listed_factors(Arena *arena, const Factors *factors)
 {
     Factors kept = { 0 };
+    const Factor *remote = factors_find(factors, "setting", FACTOR_REMOTE);
     BlobId module;
     vec_each (factor, factors)
         if (!outcome_code_of(factor, &module) && !text_equal(factor->kind, FACTOR_REBUILT)
-            && !is_remote(factor))
+            && factor != remote)
             vec_push(arena, &kept, *factor);
     return kept;
 }
@@ -91,18 +87,11 @@ static void find_changes(Arena *arena, const Factors *now, const Factors *before
         vec_push(arena, &explanation->changes, (Change){ &order, "changed" });
 }
 
-static const Factor *remote_factor(const Factors *factors)
-{
-    vec_each (factor, factors)
-        if (is_remote(factor))
-            return factor;
-    return NULL;
-}
-
 /* Digests of two hash functions cannot be compared, so nothing else can be said then. */
 static bool explain_other_keys(Arena *arena, const Factors *earlier, Explanation *explanation)
 {
-    const Factor *now = remote_factor(&explanation->journal.factors), *was = remote_factor(earlier);
+    const Factor *now = factors_find(&explanation->journal.factors, "setting", FACTOR_REMOTE);
+    const Factor *was = factors_find(earlier, "setting", FACTOR_REMOTE);
     if (!now || !was || text_equal(now->value, was->value))
         return false;
     vec_push(arena, &explanation->changes, (Change){ now, "changed" });

@@ -5,6 +5,14 @@
 
 enum { JOURNAL_VERSION = 1 };
 
+const Factor *factors_find(const Factors *factors, const char *kind, const char *name)
+{
+    vec_each (factor, factors)
+        if (text_equal(factor->kind, kind) && text_equal(factor->name, name))
+            return factor;
+    return NULL;
+}
+
 void journal_start(Journal *journal, Arena *arena)
 {
     *journal = (Journal){ .arena = arena,

@@ -22,6 +22,9 @@ typedef struct {
 
 typedef VEC(Factor) Factors;
 
+/* The first of that kind and name, or NULL. */
+const Factor *factors_find(const Factors *factors, const char *kind, const char *name);
+
 typedef struct {
     Arena *arena;
     pthread_mutex_t mutex;
