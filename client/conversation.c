@@ -36,7 +36,7 @@ typedef struct {
 static uint32_t request_flags(const char *command)
 {
     static const char *const links[] = { "link", "launch", NULL };
-    uint32_t flags = REQUEST_OBSERVES | REQUEST_CATCHES | REQUEST_JOINS_PARTS;
+    uint32_t flags = 0;
     if (text_matches_any(command, links) && progress_suits_terminal())
         flags |= REQUEST_PROGRESS;
     if (jobserver_is_present())

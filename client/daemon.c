@@ -230,8 +230,7 @@ int daemon_record_uncached(Client *client, const char *counter, const char *outp
     Request request = request_create(client, "uncached", &args);
     Answer answer;
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
-    /* An older shared daemon does not know the command, and that must not fail the link. */
     if (answer.outcome == OUTCOME_DONE)
-        return client->settings.of[SETTING_REQUIRE].number ? answer.status : 0;
+        return answer.status;
     return daemon_report_bypass(client, &answer) ? 0 : 1;
 }

@@ -34,8 +34,8 @@ static _Noreturn void rehearse_with(Client *client, Request request, Strings rep
     add_own_secrets(client->arena, &request.settings, &own.settings);
     vec_push(client->arena, &request.env, "SYCLINK_DISABLE=1");
     environ = (char **)request.env.items;
-    request.build_id = "";
-    request.flags = REQUEST_REHEARSAL | REQUEST_OBSERVES;
+    request.build_id = syclink_build_id;
+    request.flags = REQUEST_REHEARSAL;
     client->original = strings_from(client->arena, request.args.items);
     if (replacement.count)
         request.flags |= REQUEST_STAND_IN;

@@ -67,7 +67,9 @@ static bool refresh(Watcher *watcher, Error *err)
     asker.arena = arena_create();
     Strings args = strings_of(asker.arena, watcher->folder);
     Request request = request_create(&asker, "links", &args);
-    request.build_id = ""; /* a watcher must not replace the daemon of a newer client */
+    /* A running watcher must not replace the daemon of a newer client. */
+    if (!is_first)
+        request.flags |= REQUEST_REHEARSAL;
     Answer answer;
     daemon_ask(&asker, &request, is_first ? START_IF_NEEDED : ONLY_IF_RUNNING, &answer);
     if (answer.outcome != OUTCOME_DONE || answer.status) {

@@ -1,10 +1,11 @@
-/* Length-framed messages with attached descriptors; docs/protocol.md is the specification. */
+/* Messages on a Unix stream socket. The header is "SYLK", u16 version, u16 type, u32 size of the
+ * payload and u32 number of descriptors, which travel with it as SCM_RIGHTS. */
 #pragma once
 
 #include "base/codec.h"
 
 enum {
-    PROTOCOL_VERSION = 1,
+    PROTOCOL_VERSION = 2,
     FRAME_HEADER_SIZE = 16,
     FRAME_MAX_PAYLOAD = 64 << 20,
     FRAME_MAX_FDS = 250,

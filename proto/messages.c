@@ -1,7 +1,5 @@
 #include "proto/messages.h"
 
-#include <sys/wait.h>
-
 Bytes request_encode(const Request *request, Arena *arena)
 {
     Buffer out = { .arena = arena };
@@ -42,19 +40,15 @@ bool job_order_decode(Reader in, Arena *arena, JobOrder *order)
 {
     *order = (JobOrder){ .flags = get_u32(&in) };
     order->words = get_strings(&in, arena);
-    /* An older daemon stops here. */
-    if (in.rest.size) {
-        order->env_changes = get_strings(&in, arena);
-        order->writable = get_strings(&in, arena);
-        order->timeout_seconds = get_u32(&in);
-    }
+    order->env_changes = get_strings(&in, arena);
+    order->writable = get_strings(&in, arena);
+    order->timeout_seconds = get_u32(&in);
     return !in.failed && order->words.count;
 }
 
 Bytes job_outcome_encode(const RunResult *result, Arena *arena)
 {
     Buffer out = { .arena = arena };
-    put_u32(&out, (uint32_t)process_exit_code(result->wait_status));
     put_u32(&out, (uint32_t)result->wait_status);
     put_u32(&out, result->timed_out);
     put_u64(&out, result->peak_memory);
@@ -63,13 +57,9 @@ Bytes job_outcome_encode(const RunResult *result, Arena *arena)
 
 bool job_outcome_decode(Reader in, RunResult *result)
 {
-    *result = (RunResult){ .wait_status = W_EXITCODE((int)(get_u32(&in) & 0xFF), 0) };
-    /* An older client stops here. */
-    if (in.rest.size) {
-        result->wait_status = (int)get_u32(&in);
-        result->timed_out = get_u32(&in);
-        result->peak_memory = get_u64(&in);
-    }
+    *result = (RunResult){ .wait_status = (int)get_u32(&in) };
+    result->timed_out = get_u32(&in);
+    result->peak_memory = get_u64(&in);
     return !in.failed;
 }
 

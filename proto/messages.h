@@ -1,66 +1,79 @@
-/* What client and daemon say to each other; docs/protocol.md gives each payload. */
+/* What client and daemon say to each other. A client connects, sends MSG_REQUEST, and does what the
+ * daemon asks until a last message comes. Closing the connection cancels the request.
+ *
+ * The protocol is private: both ends are of one build, so any message may change. A daemon makes
+ * way for a client of another build, or declines. It serves only `status`, `flush` and `stop` for
+ * any build, so raise PROTOCOL_VERSION when you change a message that is marked "any build".
+ *
+ * Each comment gives the payload, in the types of base/codec.h, and after a semicolon the
+ * descriptors. */
 #pragma once
 
 #include "base/process.h"
 #include "proto/frame.h"
 
 typedef enum {
-    /* client to daemon */
-    MSG_REQUEST = 1,
-    MSG_OPENED = 2,
-    MSG_FOLDER_MADE = 3,
-    MSG_RAN = 4,
-    MSG_TOKENS = 5,
-    MSG_EXAMINED = 6,
-    MSG_PAUSED = 7,
-    MSG_NEWS = 8,
-    /* daemon to client */
-    MSG_DONE = 64,
-    MSG_DECLINED = 65,
-    MSG_OUTDATED = 66,
-    MSG_ALIVE = 67,
-    MSG_OPEN = 68,
-    MSG_PRINT = 69,
-    MSG_WRITE = 70,
-    MSG_MAKE_FOLDER = 71,
-    MSG_RUN = 72,
-    MSG_PROGRESS = 73,
-    MSG_RESULT = 74,
-    MSG_WANT_TOKENS = 75,
-    MSG_EXAMINE = 76,
-    MSG_RESUME = 77,
-    MSG_AWAIT_NEWS = 78,
-    MSG_STOP_JOB = 79,
-    MSG_REHEARSE = 80,
+    /* From the client. */
+    MSG_REQUEST = 1,     /* Request (any build) */
+    MSG_OPENED = 2,      /* a u32 errno for each path; one for each that is 0 */
+    MSG_FOLDER_MADE = 3, /* text path */
+    MSG_RAN = 4,         /* a job's outcome; what it printed, and its observer's report */
+    MSG_TOKENS = 5,      /* u32 jobserver tokens held, at any time */
+    MSG_EXAMINED = 6,    /* PathFacts for each question */
+    MSG_PAUSED = 7,      /* JobPause */
+    MSG_NEWS = 8,        /* JobNews; those of MSG_RAN, if a job has ended */
+
+    /* From the daemon. The first three end the conversation. */
+    MSG_DONE = 64,        /* u32 exit status, text error, strings paths to remove (any build) */
+    MSG_DECLINED = 65,    /* u32 DECLINED_*, text reason (any build) */
+    MSG_OUTDATED = 66,    /* nothing: connect again, and start a daemon if need be (any build) */
+    MSG_ALIVE = 67,       /* nothing (any build) */
+    MSG_OPEN = 68,        /* strings paths; answered by MSG_OPENED */
+    MSG_PRINT = 69,       /* a transcript (any build) */
+    MSG_WRITE = 70,       /* text path, u64 size, u32 WRITE_*; the content */
+    MSG_MAKE_FOLDER = 71, /* nothing; answered by MSG_FOLDER_MADE */
+    MSG_RUN = 72,         /* JobOrder; answered by MSG_RAN, unless its flags say otherwise */
+    MSG_PROGRESS = 73,    /* text kind, u32 done, u32 total */
+    MSG_RESULT = 74,      /* the data that a command returns */
+    MSG_WANT_TOKENS = 75, /* u32 count; answered by MSG_TOKENS */
+    MSG_EXAMINE = 76,     /* u32 count of (u32 Look, text path); answered by MSG_EXAMINED */
+    MSG_RESUME = 77,      /* CallAnswer; answered by MSG_PAUSED */
+    MSG_AWAIT_NEWS = 78,  /* u32 timeout in milliseconds, or 0; answered by MSG_NEWS */
+    MSG_STOP_JOB = 79,    /* u32 number of a job under RUN_ASIDE */
+    MSG_REHEARSE = 80,    /* RehearsalOrder */
 } MessageType;
 
+/* The client writes a file under a temporary name, and renames it when the request succeeds. */
 enum {
     WRITE_CREATE_FOLDERS = 1,
-    WRITE_TEMPORARY = 2,
-    WRITE_OWN_COPY = 4,
-    WRITE_MORE_FOLLOWS = 8,
-    WRITE_CONTINUES = 16,
+    WRITE_TEMPORARY = 2,    /* under its own name at once, for a job to read */
+    WRITE_OWN_COPY = 4,     /* never as a hard link to the store's file */
+    WRITE_MORE_FOLLOWS = 8, /* if another file comes instead, this one is dropped */
+    WRITE_CONTINUES = 16,   /* it is appended to the last one */
     WRITE_EVEN_ON_FAILURE = 32,
 };
 enum {
-    REQUEST_PROGRESS = 1,
-    REQUEST_REHEARSAL = 2,
-    REQUEST_JOBSERVER = 4,
-    REQUEST_OBSERVES = 8,
-    REQUEST_CATCHES = 16,
-    REQUEST_JOINS_PARTS = 32,
-    REQUEST_COMPILE = 64,
-    REQUEST_TERMINAL = 128,
-    REQUEST_STAND_IN = 256,
+    REQUEST_PROGRESS = 1,  /* send MSG_PROGRESS */
+    REQUEST_REHEARSAL = 2, /* no build waits for it: it writes nothing, and replaces no daemon */
+    REQUEST_JOBSERVER = 4, /* the client can take make's tokens */
+    REQUEST_COMPILE = 8,   /* this `launch` is a compile to overlap */
+    REQUEST_TERMINAL = 16, /* the client's standard error is one */
+    REQUEST_STAND_IN = 32, /* the last two arguments are an object and its stand-in */
 };
-enum { RUN_PROBE = 1, RUN_OBSERVED = 2, RUN_CAPTURED = 4, RUN_CATCHING = 8, RUN_ASIDE = 16 };
+enum {
+    RUN_PROBE = 1,    /* the client's own command, with the words added */
+    RUN_OBSERVED = 2, /* under syclink-observe */
+    RUN_CAPTURED = 4, /* what it prints goes to the daemon */
+    RUN_CATCHING = 8, /* it pauses at each program that it starts; answered by MSG_PAUSED */
+    RUN_ASIDE = 16,   /* in the background, with no answer; such jobs are numbered from 0 */
+};
 enum { DECLINED_FOR_FAULT = 1, DECLINED_USE_SHIMS = 2 };
 
 /* The daemon says MSG_ALIVE this often; a client gives up after a few missed ones. */
 enum { HEARTBEAT_MS = 2000, SILENCE_LIMIT_MS = 10000 };
 
 typedef struct {
-    const char *build_id; /* "" accepts a daemon of any build */
+    const char *build_id;
     const char *command;
     Strings args; /* with response files expanded */
     const char *cwd;
@@ -73,8 +86,7 @@ Bytes request_encode(const Request *request, Arena *arena);
 /* The request points into the reader's bytes. */
 bool request_decode(Reader in, Arena *arena, Request *request);
 
-/* The payload of MSG_RUN. Only a client with REQUEST_OBSERVES heeds more than the probe flag and
- * the words. */
+/* The payload of MSG_RUN. */
 typedef struct {
     uint32_t flags; /* RUN_* */
     Strings words;  /* the command; for a probe, what to insert after the client's own program */

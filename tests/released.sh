@@ -1,18 +1,20 @@
 # shellcheck shell=bash
-# The first release, for the tests and benchmarks that compare with it.
-# shellcheck disable=SC2154 # $root is theirs.
-released_commit=46d1338
+# The releases, built from the history, for the tests of their stores.
+# shellcheck disable=SC2154,SC2034 # $root is the tests', and they use what is set here.
 
-has_history() { git -C "$root" cat-file -e $released_commit 2>/dev/null; }
+# By the format of the store that each one writes.
+released_commits=([1]=46d1338 [2]=03ea960)
 
-# build_released BUILD_TYPE: sets $released to its client. It is built once, from the history.
+has_history() { git -C "$root" cat-file -e "${released_commits[1]}" 2>/dev/null; }
+
+# build_released COMMIT: sets $released to its client. It is built once, unoptimised and without the
+# engine, so it links only through the launcher, in exact mode.
 build_released() {
-    local folder=$root/build/released-$released_commit-$1
-    # shellcheck disable=SC2034 # For the tests and benchmarks.
+    local folder=$root/build/released-$1
     released=$folder/build/bin/syclink
     [ ! -e "$folder/is-built" ] || return 0
     mkdir -p "$folder"
-    git -C "$root" archive $released_commit | tar -x -C "$folder"
-    "$folder/scripts/build" build -DSYCLINK_TESTS=OFF -DCMAKE_BUILD_TYPE="$1"
+    git -C "$root" archive "$1" | tar -x -C "$folder"
+    "$folder/scripts/build" build -DSYCLINK_ENGINE=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-w -pipe'
     touch "$folder/is-built"
 }

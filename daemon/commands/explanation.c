@@ -25,7 +25,7 @@ static Strings order_of(Arena *arena, const Factors *factors, const Map *other_l
 }
 
 /* A module changes with the input that holds it, which is what the user knows. The remote is
- * explained apart, and the first release's journals do not name it. */
+ * explained apart. */
 static Factors listed_factors(Arena *arena, const Factors *factors)
 {
     Factors kept = { 0 };

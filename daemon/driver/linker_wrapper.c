@@ -135,11 +135,9 @@ static bool serve(Service *service, const Strings *argv, int *status, Error *err
 /* A shared daemon would have to trust each command, and a rehearsal must not reach the linker. */
 static bool check_can_serve(const Session *session, Error *err)
 {
-    if (session->policy->confines_jobs || session_is_rehearsal(session)
-        || !(session->request.flags & REQUEST_CATCHES))
+    if (session->policy->confines_jobs || session_is_rehearsal(session))
         return decline(err, COUNTER_PASS_NEW_DRIVER,
-                       "a shared daemon, an old client and `watch` do not follow "
-                       "clang-linker-wrapper");
+                       "a shared daemon and `watch` do not follow clang-linker-wrapper");
     return true;
 }
 

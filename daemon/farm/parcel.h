@@ -1,5 +1,8 @@
-/* What travels between the daemon and a node: some facts, and files. docs/protocol.md has the
- * layout. */
+/* What travels between the daemon and a node: some facts, and files.
+ *
+ * `syclinkd --node` prints NODE_GREETING and its name, and reads a parcel from standard input. It
+ * prints an empty line every 2 s while it works, and then NODE_RESULT and another parcel. It gives
+ * up when its input closes. */
 #pragma once
 
 #include "daemon/tools/tool_job.h"

@@ -126,30 +126,10 @@ bool parts_gather(Session *session, const Blobs *scraps, Blobs *parts, Error *er
     return pin_parts(session, parts, err);
 }
 
-static bool deliver_as_one(Session *session, const Blobs *parts, const char *path, Error *err)
-{
-    const char *joined_path;
-    AUTO_CLOSE int to = -1;
-    if (!scratch_file(&session->scratch, session->arena, &joined_path, &to, err))
-        return false;
-    vec_each (part, parts) {
-        AUTO_CLOSE int from = -1;
-        if (!blob_open(session, *part, &from, err))
-            return false;
-        if (!fd_copy(from, to))
-            return fail_write(err);
-    }
-    Blob *joined;
-    return blob_from_scratch(session, joined_path, &joined, err)
-        && blob_deliver(session, joined, path, 0, err);
-}
-
 bool parts_deliver(Session *session, const Blobs *parts, const char *path, Error *err)
 {
     if (parts->count == 1 || session_is_rehearsal(session))
         return blob_deliver(session, parts->items[0], path, 0, err);
-    if (!(session->request.flags & REQUEST_JOINS_PARTS))
-        return deliver_as_one(session, parts, path, err);
     /* The client copies one part while we check the next. */
     for (size_t i = 0; i < parts->count; i++) {
         uint32_t flags = i > 0 ? WRITE_CONTINUES : 0;

@@ -144,8 +144,7 @@ bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error 
 
 bool client_can_run_tools(const Session *session)
 {
-    return session->peer && (session->request.flags & REQUEST_OBSERVES) && !session->is_guess
-        && !session_is_rehearsal(session);
+    return session->peer && !session->is_guess && !session_is_rehearsal(session);
 }
 
 bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,

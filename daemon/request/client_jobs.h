@@ -19,7 +19,7 @@ bool client_job_folder(Session *session, const char **path, Error *err);
 bool client_run(Session *session, const Strings *argv, int *status, Error *err);
 
 /* Like client_run, but the job pauses at each program that it starts. It must be resumed until it
- * has ended, unless the request ends first. The client needs REQUEST_CATCHES. */
+ * has ended, unless the request ends first. */
 bool client_run_to_pause(Session *session, const Strings *argv, JobPause *pause, Error *err);
 bool client_resume(Session *session, const CallAnswer *answer, JobPause *pause, Error *err);
 
@@ -34,7 +34,7 @@ typedef struct {
  * as plain text. */
 bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error *err);
 
-/* False for an old client, and for work that the user has not asked for yet. */
+/* False for work that the user has not asked for yet. */
 bool client_can_run_tools(const Session *session);
 /* Captures what the tool prints, and stops it at the setting `tool_timeout`. Any thread. */
 bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,

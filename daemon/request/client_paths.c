@@ -10,7 +10,7 @@ enum { QUESTIONS_AT_ONCE = 4096 };
 
 static bool is_for_client(const Session *session, const char *path)
 {
-    if (!session->peer || session->peer->gone || !(session->request.flags & REQUEST_OBSERVES))
+    if (!session->peer || session->peer->gone)
         return false;
     return session->policy->trusts_client || *path != '/';
 }

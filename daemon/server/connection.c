@@ -121,15 +121,39 @@ static bool would_start_freer_daemon(const Connection *connection)
         && restrictions_of(client.pid, &theirs) && restrictions_are_looser(&theirs, ours);
 }
 
-static bool needs_other_daemon(const Connection *connection, const Session *session)
+static bool is_of_our_build(const Frame *frame, const Request *request)
 {
-    static const char *const about_this_one[] = { "status", "flush", NULL };
+    return frame->version == PROTOCOL_VERSION && text_equal(request->build_id, syclink_build_id);
+}
+
+/* Any build may ask these, and they never replace a daemon. */
+static bool is_about_this_daemon(const Request *request)
+{
+    static const char *const commands[] = { "status", "flush", NULL };
+    return text_matches_any(request->command, commands);
+}
+
+static bool should_make_way(const Connection *connection, const Frame *frame,
+                            const Session *session)
+{
     const Request *request = &session->request;
-    /* A program that names no build cannot start a daemon. */
-    if (!*request->build_id || !session->services->store
-        || text_matches_any(request->command, about_this_one))
+    /* A client of an earlier protocol could not open our store. */
+    if (frame->version < PROTOCOL_VERSION || !session->services->store
+        || is_about_this_daemon(request) || session_is_rehearsal(session))
         return false;
-    return !text_equal(request->build_id, syclink_build_id) || would_start_freer_daemon(connection);
+    return !is_of_our_build(frame, request) || would_start_freer_daemon(connection);
+}
+
+/* Fails for a request that is the caller's error. Another build may know settings that we do not.
+ */
+static bool read_request(Session *session, const Frame *frame, Error *err)
+{
+    const Request *request = &session->request;
+    if (frame->version > PROTOCOL_VERSION)
+        return true;
+    if (session_accept(session, frame, err))
+        return true;
+    return *request->build_id && !is_of_our_build(frame, request);
 }
 
 static void begin(Connection *connection, const Frame *frame)
@@ -137,20 +161,18 @@ static void begin(Connection *connection, const Frame *frame)
     Connections *all = connection->all;
     Session *session = session_create(all->services, &connection->peer);
     session->user = connection->user;
-    bool is_readable = frame->version <= PROTOCOL_VERSION;
     Error err;
-    if (is_readable
-        && (!session_accept(session, frame, &err)
-            || (text_equal(session->request.command, "stop")
-                && !policy_require_administrator(session->user, &err)))) {
+    if (!read_request(session, frame, &err)
+        || (text_equal(session->request.command, "stop")
+            && !policy_require_administrator(session->user, &err))) {
         refuse(connection, err.message);
     } else if (text_equal(session->request.command, "stop")) {
         stop(connection, session);
-    } else if ((!is_readable || needs_other_daemon(connection, session))
-               && all->can_be_replaced(all->server)) {
+    } else if (should_make_way(connection, frame, session) && all->can_be_replaced(all->server)) {
         all->drain(all->server, true);
-    } else if (!is_readable) {
-        command_decline(&connection->peer, "the daemon is older than this client");
+    } else if (!is_of_our_build(frame, &session->request)
+               && !is_about_this_daemon(&session->request)) {
+        command_decline(&connection->peer, "the daemon is of another build; run `syclink stop`");
         connection_close(connection);
     } else if (session->cancellation.fd < 0) {
         decline_for_fault(connection, "the daemon has too many files open");

@@ -1,11 +1,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_executable(minimal-client minimal_client.c)
-target_link_libraries(minimal-client PRIVATE syclink_proto)
-add_executable(remote-entry remote_entry.c)
-target_link_libraries(remote-entry PRIVATE syclink_cache)
-
-# The others run inside vendor runtimes and compilers, which sanitizers do not get along with.
+# These run inside vendor runtimes and compilers, which sanitizers do not get along with.
 add_compile_options(-fno-sanitize=all)
 add_link_options(-fno-sanitize=all)
 

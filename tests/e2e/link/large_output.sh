@@ -21,8 +21,6 @@ syclink link "${link[@]}" -o app.img
 llvm-objdump --offloading app.img >listing
 expect_equal "$(grep -c 'producer *sycl' listing)" 49
 syclink link "${link[@]}" -o - | cmp - app.img
-minimal-client "$SYCLINK_DIR/store/socket" "${link[@]}" -o app.img >whole.img
-cmp whole.img app.img
 
 # A damaged part is found only after the client has been given others.
 tail -c 64 app.img >ending
