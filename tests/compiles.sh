@@ -7,6 +7,12 @@ export SYCLINK_COMPILES=overlap SYCLINK_JOBS=4 SYCLINK_MAX_LOAD=100000
 # shellcheck disable=SC2034 # For the tests.
 submit='template <class Name, class Body> [[clang::sycl_kernel]] void submit(const Body &body) { body(); }'
 
+# Without the names of the generated header and footer, which are temporary files.
+debug_info_of() {
+    llvm-dwarfdump --diff --debug-info --debug-line "$1" |
+        sed -E "1d; /(total|prologue)_length/d; s|$TMPDIR/[^\"]*|TEMPORARY|g; s/name: \".*-(header|footer)-.*/\1/"
+}
+
 # compiles_as_plain ARG...: k.cpp gives the plain status, messages and object, and nothing else.
 compiles_as_plain() {
     local plain_status=0
@@ -19,14 +25,15 @@ compiles_as_plain() {
     if [ $plain_status != 0 ]; then
         expect_absent k.o
     elif [[ " $* " == *' -g '* ]]; then
-        # Debug info names the driver's temporary files.
+        debug_info_of plain.o >plain-debug-info
+        debug_info_of k.o | diff plain-debug-info -
         objcopy --strip-debug plain.o
         objcopy --strip-debug k.o stripped.o
         cmp plain.o stripped.o
     else
         cmp plain.o k.o
     fi
-    expect_equal "$(find "$TMPDIR" -name 'syclink-*')" ''
+    expect_silent find "$TMPDIR" -name 'syclink-*'
 }
 
 # A test that fails must not leave a compile waiting.

@@ -93,7 +93,18 @@ dpcpp_compile() {
 
 run_dpcpp() { LD_LIBRARY_PATH=$DPCPP_ROOT/lib:$PWD ONEAPI_DEVICE_SELECTOR=opencl:cpu "$@"; }
 
-expect_equal() { [ "$1" = "$2" ] || fail "expected '$2', got '$1'"; }
+# The shell drops the status of a substitution in an argument, so two commands that fail would agree.
+expect_equal() {
+    [ -n "$1$2" ] || fail "both values are empty; expect_silent checks a command's status too"
+    [ "$1" = "$2" ] || fail "expected '$2', got '$1'"
+}
+
+# expect_silent COMMAND...: it succeeds, and prints nothing.
+expect_silent() {
+    local output
+    output=$("$@") || fail "exit status $? from $*"
+    [ -z "$output" ] || fail "$* printed: $output"
+}
 
 expect_in() { grep -qF -- "$2" "$1" || fail "no '$2' in $1: $(cat "$1")"; }
 

@@ -2,6 +2,12 @@
 # A second pass needs an idle slot, a token and a quiet machine, and every compile needs memory.
 # shellcheck source=tests/compiles.sh
 . "$(dirname "$0")/../../compiles.sh"
+in_mount_namespace
+# runnable COUNT: what the kernel says of the tasks that can run at this moment.
+runnable() { echo "0.00 0.00 0.00 $1/100 1000" >loadavg; }
+runnable 1
+mount --bind loadavg /proc/loadavg
+unset SYCLINK_MAX_LOAD
 echo 'int x;' >k.cpp
 syclink icpx -fsycl -c k.cpp
 
@@ -11,12 +17,14 @@ expect_guesses() {
     "${@:2}" syclink icpx -fsycl -c k.cpp
     expect_counts compiles_run=1 "guesses_kept=$1" guesses_dropped=0
 }
+# The daemon's own thread is one of those tasks.
+cpus=$(getconf _NPROCESSORS_ONLN)
+runnable "$cpus"
 expect_guesses 1 env
-
-# A process that always runs makes the machine busy.
-sha256sum /dev/zero &
-expect_guesses 0 env SYCLINK_MAX_LOAD=1
-kill $!
+runnable $((cpus + 1))
+expect_guesses 0 env
+expect_guesses 1 env SYCLINK_MAX_LOAD=$((cpus + 1))
+runnable 1
 
 mkfifo tokens
 exec 7<>tokens

@@ -110,4 +110,4 @@ kill -INT -- -$!
 expect_status 130 wait $!
 eventually has_stopped
 expect_absent k.o
-expect_equal "$(find "$TMPDIR" -name 'syclink-*')" ''
+expect_silent find "$TMPDIR" -name 'syclink-*'

@@ -10,5 +10,5 @@ umask 000
 syclink link a.bc -o app.img
 syclink link a.bc -o app.img
 expect_counts link_misses=1 link_hits=1 passthrough=0
-expect_equal "$(find "$SYCLINK_DIR" -perm /077)" ''
+expect_silent find "$SYCLINK_DIR" -perm /077
 [ -S "$SYCLINK_DIR/store/socket" ]

@@ -16,7 +16,12 @@ counted() { [ "$(counter "$1")" = "$2" ]; }
 
 # Nothing happens while the object is still open for writing. The sleep gives it time to.
 mkdir next && (cd next && write_second 20 1)
-{ head -c 3000 next/second.o && sleep 0.5 && counted plans_reused 0 && tail -c +3001 next/second.o; } >second.o
+exec 7>second.o
+head -c 3000 next/second.o >&7
+sleep 0.5
+expect_counts plans_reused=0 plans_asked=0
+tail -c +3001 next/second.o >&7
+exec 7>&-
 eventually counted groups_built 1
 cmp app before
 expect_counts link_hits=0 link_misses=0 passthrough=0

@@ -43,5 +43,5 @@ expect_status 1 syclink link a.bc -o kept.img
 expect_equal "$(cat kept.img)" old
 expect_status 1 syclink link b.bc -o absent/app.img
 expect_in errors 'cannot write absent/app.img'
-expect_equal "$(find . -name '.syclink*')" ''
+expect_silent find . -name '.syclink*'
 expect_counts passthrough=0

@@ -35,7 +35,7 @@ for output in again.img -; do
     expect_counts passthrough=0
     [ "$(parts built)" -ge 1 ]
 done
-expect_equal "$(find . -name '.syclink-*')" ''
+expect_silent find . -name '.syclink-*'
 
 echo 'kernel void first(global int *p) { *p = 1; }' | opencl first
 syclink link first.bc "${link[@]}" -o app.img

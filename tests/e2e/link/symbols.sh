@@ -31,7 +31,7 @@ expect_run app.img k '11 11 11 11'
 # Only kernels are kept, unless -u asks for more or there are none.
 exports() { spirv-dis "$1" | sed -n '/__spirv/d; s/.*LinkageAttributes "\(.*\)" '"$2"'/\1/p' ; }
 syclink link b.bc twice.bc --output-format=spirv -o app.spv
-expect_equal "$(exports app.spv Export)" ''
+expect_silent exports app.spv Export
 syclink link b.bc twice.bc --output-format=spirv -u _Z5twicei -o app.spv
 expect_equal "$(exports app.spv Export)" _Z5twicei
 syclink link twice.bc --output-format=spirv -o library.spv

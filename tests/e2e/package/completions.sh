@@ -16,7 +16,7 @@ expect_equal "$(in_bash sta)" 'stats status start'
 expect_equal "$(in_bash stats --)" '--json --prometheus --zero'
 expect_equal "$(in_bash link a.bc --mod)" '--module-split-mode='
 expect_equal "$(in_bash config remote_r)" remote_read_only
-expect_equal "$(in_bash link a.b)" ''
+expect_silent in_bash link a.b
 
 # in_zsh TYPED: the line after a tab.
 in_zsh() {

@@ -23,4 +23,7 @@ expect_test 0 'touch errors; expect_kept_secret sesame'
 expect_test 1 'expect_kept_secret sesame'
 expect_test 1 'false & wait'
 # shellcheck disable=SC2016 # This is the inner test's own text.
-expect_test 1 'expect_equal "$(images_of missing)" ""'
+expect_test 1 'expect_equal "$(ls missing)" "$(ls absent)"'
+expect_test 0 'expect_silent true'
+expect_test 1 'expect_silent false'
+expect_test 1 'expect_silent cat here'

@@ -17,7 +17,7 @@ expect_not_in kernel-files 2
 
 # Their digests are enough to get past those steps.
 same_as_plain "${objects[@]}" --offload-compress
-expect_equal "$(steps_run)" ''
+expect_silent steps_run
 syclink stats --zero >/dev/null
 same_as_plain "${objects[@]}" -fsycl-device-code-split=per_kernel
 expect_equal "$(steps_run)" 'llvm-link llvm-link sycl-post-link'
