@@ -7,7 +7,8 @@
 typedef struct {
     Arena *arena;
     Settings settings;
-    Strings original; /* the command that the launcher or a shim stands in for */
+    bool is_speculative; /* it works ahead of the build, so its jobs write only in our folder */
+    Strings original;    /* the command that the launcher or a shim stands in for */
 } Client;
 
 /* Prints the error and returns its exit status. */

@@ -39,7 +39,7 @@ static void captures_close(Captures *captures)
     fd_close(&captures->report);
 }
 
-static Strings command_for(const Client *client, const JobOrder *order)
+static Strings command_for(const Client *client, const char *folder, const JobOrder *order)
 {
     Arena *arena = client->arena;
     Strings command = order->words;
@@ -48,6 +48,13 @@ static Strings command_for(const Client *client, const JobOrder *order)
         command = strings_of(arena, client->original.items[0]);
         strings_append(arena, &command, &order->words);
         strings_append(arena, &command, &rest);
+    }
+    /* Any flag may name a file to write, as the linker's -Map does. So a job that the user has not
+     * asked for runs in a write sandbox, or not at all. */
+    if (client->is_speculative) {
+        Fence fence = { .writable = strings_of(arena, text_format(arena, "%s/", folder)) };
+        ObserveMode mode = order->flags & RUN_OBSERVED ? OBSERVE_OR_SKIP : OBSERVE_EFFECTS;
+        return observed_command(arena, &command, &fence, mode);
     }
     if (!(order->flags & RUN_OBSERVED))
         return command;
@@ -97,7 +104,7 @@ static bool run(Client *client, const char *folder, const JobOrder *order, const
 {
     Arena *arena = client->arena;
     Strings env = environment_for(arena, folder, order);
-    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, order), .env = &env };
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, folder, order), .env = &env };
     spawn.fds[OBSERVATION_FD] = captures->report;
     if (order->flags & RUN_CAPTURED)
         return run_captured(arena, spawn, order, captures->printed, result, err);
@@ -120,7 +127,7 @@ static bool start_aside(const Client *client, const char *folder, const JobOrder
     Arena *arena = client->arena;
     Strings *env = arena_new(arena, Strings);
     *env = environment_for(arena, folder, order);
-    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, order), .env = env };
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, folder, order), .env = env };
     return aside_job_start(spawn, folder, err);
 }
 
@@ -142,8 +149,9 @@ bool jobs_run(Client *client, int socket, const char *folder, const Frame *quest
     }
     __attribute__((cleanup(captures_close))) Captures captures = { -1, -1 };
     RunResult result;
+    bool is_observed = (order.flags & RUN_OBSERVED) || client->is_speculative;
     if (!open_capture(order.flags & (RUN_PROBE | RUN_CAPTURED), &captures.printed, err)
-        || !open_capture(order.flags & RUN_OBSERVED, &captures.report, err)
+        || !open_capture(is_observed, &captures.report, err)
         || !run(client, folder, &order, &captures, &result, err))
         return false;
     int fds[] = { captures.printed, captures.report };

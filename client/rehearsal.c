@@ -36,6 +36,7 @@ static _Noreturn void rehearse_with(Client *client, Request request, Strings rep
     environ = (char **)request.env.items;
     request.build_id = syclink_build_id;
     request.flags = REQUEST_REHEARSAL;
+    client->is_speculative = true;
     client->original = strings_from(client->arena, request.args.items);
     if (replacement.count)
         request.flags |= REQUEST_STAND_IN;

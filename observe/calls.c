@@ -45,6 +45,8 @@ static const Call calls[] = {
     AT(SYS_unlinkat, LOOK_WRITE, 1),      AT(SYS_symlinkat, LOOK_WRITE, 2),
     AT(SYS_fchmodat, LOOK_WRITE, 1),      AT(NUMBER_FCHMODAT2, LOOK_WRITE, 1),
     AT(SYS_fchownat, LOOK_WRITE, 1),      AT(SYS_utimensat, LOOK_WRITE, 1),
+    PLAIN(SYS_setxattr, LOOK_WRITE, 0),   PLAIN(SYS_removexattr, LOOK_WRITE, 0),
+    PLAIN(SYS_lsetxattr, LOOK_WRITE, 0),  PLAIN(SYS_lremovexattr, LOOK_WRITE, 0),
     PLAIN(SYS_truncate, LOOK_WRITE, 0),
     { SYS_renameat,  CALL_LOOKS, LOOK_WRITE, 1, 3, true },
     { SYS_renameat2, CALL_LOOKS, LOOK_WRITE, 1, 3, true },

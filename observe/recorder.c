@@ -17,8 +17,24 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+/* Writes are judged by where they really land, so each prefix needs its real form too. */
+static Strings with_real_prefixes(Arena *arena, const Strings *prefixes)
+{
+    Strings all = { 0 };
+    vec_each (prefix, prefixes) {
+        const char *slash = strrchr(*prefix, '/');
+        const char *real =
+            slash ? path_real(arena, arena_copy(arena, *prefix, (size_t)(slash - *prefix))) : NULL;
+        vec_push(arena, &all, *prefix);
+        if (real)
+            strings_add_once(arena, &all, text_format(arena, "%s%s", real, slash));
+    }
+    return all;
+}
+
 Recorder recorder_create(Arena *arena, Fence fence)
 {
+    fence.writable = with_real_prefixes(arena, &fence.writable);
     return (Recorder){ .arena = arena,
                        .fence = fence,
                        .first_folder = tracee_link(arena, getpid(), "cwd"),
@@ -64,21 +80,51 @@ static bool is_writable(const Recorder *recorder, const char *absolute)
     return false;
 }
 
-static bool trespasses(const Recorder *recorder, Arena *arena, const Sight *sight)
+/* These folders differ from process to process. */
+static const char *as_thread_sees(Arena *arena, const Thread *thread, const char *absolute)
 {
-    const Fence *fence = &recorder->fence;
-    const char *absolute = path_join(arena, recorder->first_folder, sight->path);
-    absolute = text_replace(arena, absolute, "/./", "/");
-    if (!fence->writable.count || is_writable(recorder, absolute))
-        return false;
-    if (sight->look == LOOK_WRITE) {
-        /* Writing to a terminal, a pipe or /dev/null leaves nothing behind. */
-        bool is_stream = S_ISCHR(sight->facts.mode) || S_ISFIFO(sight->facts.mode);
-        return !is_stream && !text_starts_with(absolute, "/proc/")
-            && !text_starts_with(absolute, "/dev/std") && !text_starts_with(absolute, "/dev/fd/");
+    static const char *const aliases[][2] = {
+        { "/proc/self/", "" },    { "/proc/thread-self/", "" }, { "/dev/fd/", "fd/" },
+        { "/dev/stdin", "fd/0" }, { "/dev/stdout", "fd/1" },    { "/dev/stderr", "fd/2" },
+    };
+    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+        const char *rest = text_after(absolute, aliases[i][0]);
+        if (rest)
+            return text_format(arena, "/proc/%d/%s%s", thread->id, aliases[i][1], rest);
     }
-    return fence->users_folder && *sight->path != '/' && !sight->facts.mode
-        && file_exists(path_join(arena, fence->users_folder, sight->path));
+    return absolute;
+}
+
+/* Follows symbolic links, since one in our folder, or /proc/self/cwd, may lead to the user's. */
+static bool may_write(const Recorder *recorder, Arena *arena, const Thread *thread,
+                      const char *spelled)
+{
+    const char *path =
+        as_thread_sees(arena, thread, path_join(arena, recorder->first_folder, spelled));
+    uint32_t mode = path_examine(arena, path, LOOK_STATUS).mode;
+    const char *real = path_real(arena, path);
+    /* A terminal, /dev/null, and a pipe or file that has no name keep nothing. */
+    if (S_ISCHR(mode) || (mode && !real))
+        return true;
+    if (real)
+        return text_starts_with(real, "/proc/") || is_writable(recorder, real);
+    bool is_dangling_link = S_ISLNK(path_examine(arena, path, LOOK_LINK).mode);
+    if (is_dangling_link)
+        return false;
+    /* The call fails if the parent is missing. */
+    const char *parent = path_real(arena, path_directory(arena, path));
+    return is_writable(recorder, parent ? path_join(arena, parent, path_base(path)) : path);
+}
+
+/* Whether the command missed a file that it would have found in the user's folder. */
+static bool misses_users_file(const Recorder *recorder, Arena *arena, const Sight *sight)
+{
+    const char *users_folder = recorder->fence.users_folder;
+    if (!users_folder || *sight->path == '/' || sight->facts.mode)
+        return false;
+    const char *absolute = path_join(arena, recorder->first_folder, sight->path);
+    return !is_writable(recorder, text_replace(arena, absolute, "/./", "/"))
+        && file_exists(path_join(arena, users_folder, sight->path));
 }
 
 /* Files in /proc and files of the command's own are always new, and nobody keys on them. */
@@ -98,6 +144,11 @@ static bool add_sight(Recorder *recorder, Arena *arena, const Thread *thread, co
     if (thread->program == NO_PROGRAM)
         return true;
     recorder->observation.programs.items[thread->program].last_call = ++recorder->call_count;
+    if (look == LOOK_WRITE && recorder->fence.writable.count
+        && !may_write(recorder, arena, thread, path)) {
+        recorder->observation.trespass = text_copy(recorder->arena, path);
+        return false;
+    }
     const char *name = text_format(arena, "%d %d %s", look, thread->program, path);
     if (map_get(&recorder->seen, name))
         return true;
@@ -108,7 +159,7 @@ static bool add_sight(Recorder *recorder, Arena *arena, const Thread *thread, co
     else
         sight.facts = path_examine(recorder->arena, path, look);
     vec_push(recorder->arena, &recorder->observation.sights, sight);
-    if (!trespasses(recorder, arena, &sight))
+    if (!misses_users_file(recorder, arena, &sight))
         return true;
     recorder->observation.trespass = sight.path;
     return false;

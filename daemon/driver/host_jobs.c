@@ -90,17 +90,6 @@ static bool command_line(Host *host, const Job *job, Strings *argv, Error *err)
     return hand_over(host, name, response_file, err);
 }
 
-/* A compile, or a map or dependency file, would write the user's files ahead of the build. */
-static bool check_rehearsable(const Job *job, Error *err)
-{
-    static const char *const side_files[] = { "-Map*", "--Map*", "--dependency-file*",
-                                              "--out-implib*", NULL };
-    if (job->row->role != JOB_HOST_LINK)
-        return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "a rehearsal does not compile");
-    const char *side_file = strings_find_match(&job->args, side_files);
-    return !side_file || decline(err, COUNTER_PASS_SIDE_FILES, "%s", side_file);
-}
-
 static bool fail_as_job(const Job *job, int status, Error *err)
 {
     bool is_linker = job->row->role == JOB_HOST_LINK;
@@ -130,10 +119,10 @@ bool host_run(Host *host, const Job *job, Error *err)
 {
     /* A rehearsal runs only trial links, whose output is temporary. */
     if (session_is_rehearsal(host->session)) {
-        if (job->row->role == JOB_HOST_LINK && job_users_output(job))
+        if (job->row->role != JOB_HOST_LINK)
+            return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "a rehearsal does not compile");
+        if (job_users_output(job))
             return true;
-        if (!check_rehearsable(job, err))
-            return false;
     }
     Strings argv;
     int status;
