@@ -91,7 +91,7 @@ static bool add_modules(const Graph *graph, const Chain *chain, Program *program
 }
 
 /* For archives, the driver adds a module that lists what the host code takes from them. */
-static void keep_listed_kernels(Program *program)
+static void keep_listed_symbols(Program *program)
 {
     vec_each (module, &program->modules)
         vec_each (position, &(*module)->lists) {
@@ -99,7 +99,7 @@ static void keep_listed_kernels(Program *program)
             if ((*module)->use != USE_WHOLE || !text_equal(list->name, "llvm.used"))
                 continue;
             vec_each (reference, &list->references)
-                program_keep_if_kernel(program, (*module)->globals[*reference]);
+                program_keep_listed(program, (*module)->globals[*reference]);
         }
 }
 
@@ -216,7 +216,7 @@ static bool cut(Session *session, const Chain *chain, Program *program, SplitMod
                                  err)
         || !program_resolve(program, err))
         return false;
-    keep_listed_kernels(program);
+    keep_listed_symbols(program);
     return !program->roots.count || program_split(program, mode, closures, err);
 }
 

@@ -109,8 +109,9 @@ const char *engine_obstacle(Arena *arena, const Closure *closure)
         return text_format(arena, "%s: %s", unreadable->name, unreadable->why_unreadable);
     for (size_t i = 0; i < closure->modules.count; i++) {
         const Module *module = closure->modules.items[i];
-        if (module->sanitizers.count)
-            return symbol_obstacle(arena, module, module->sanitizers.items[0]);
+        if (module_unsupported_name(module))
+            return text_format(arena, "the engine cannot lower %s",
+                               module_unsupported_name(module));
         vec_each (choice, &closure->choices.items[i].choices) {
             const char *obstacle = symbol_obstacle(arena, module, choice->symbol);
             const Positions *references = &module->summary.symbols.items[choice->symbol].references;

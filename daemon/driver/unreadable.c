@@ -1,6 +1,7 @@
 /* Intel's tools print no IR, but their llvm-nm lists a module's symbols. That list does not say
  * what each one uses, or which functions are kernels. So the summary assumes the worst: any symbol
- * reaches all the others, and any exported function may be a kernel. */
+ * reaches all the others, any exported function may be a kernel, and any variable may be a device
+ * global. */
 #include "daemon/driver/unreadable.h"
 
 #include "base/files.h"
@@ -22,8 +23,8 @@ static bool read_symbol(const char *line, Symbol *symbol)
         const char *text;
         uint32_t flags;
     } sections[] = { { "(LTO,CODE) ", SYMBOL_FUNCTION },
-                     { "(LTO,DATA) ", SYMBOL_STATE },
-                     { "(LTO,RODATA) ", 0 },
+                     { "(LTO,DATA) ", SYMBOL_STATE | SYMBOL_HAS_ATTRIBUTES },
+                     { "(LTO,RODATA) ", SYMBOL_HAS_ATTRIBUTES },
                      { "(undefined) ", 0 } };
     static const struct {
         const char *text;
@@ -56,7 +57,7 @@ bool summary_from_symbol_list(Arena *arena, const char *list, Summary *summary)
     const Symbol blank = {
         .name = "", .linkage = LINKAGE_LOCAL, .source_id = "", .demands = "", .unknown_mark = ""
     };
-    *summary = (Summary){ .triple = "" };
+    *summary = (Summary){ .triple = "", .unknown_mark = "" };
     vec_push(arena, &summary->symbols, blank);
     Strings lines = text_split(arena, list, "\n");
     vec_each (line, &lines) {

@@ -131,6 +131,8 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
 
 static void note_unknown_marks(MarkSearch search, const Values *globals, Summary *summary)
 {
+    if (search.of_module)
+        summary->unknown_mark = search.of_module;
     for (size_t i = 0; i < globals->count; i++) {
         Symbol *symbol = &summary->symbols.items[i];
         if (symbol->unsupported != CONSTRUCT_NONE)
@@ -174,6 +176,7 @@ bool summarise_module(Ir *ir, LLVMModuleRef module, Summary *summary, Error *err
     *summary = (Summary){
         .triple = LLVMGetTarget(module),
         .has_debug_info = LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0,
+        .unknown_mark = "",
         .symbols = { arena_array(ir->arena, Symbol, globals.count), globals.count, 0 },
     };
     Walk walk = { ir->arena, { .arena = ir->arena } };
@@ -182,6 +185,9 @@ bool summarise_module(Ir *ir, LLVMModuleRef module, Summary *summary, Error *err
     for (size_t i = 0; i < globals.count; i++)
         describe(&walk, globals.items[i], &summary->symbols.items[i]);
     AllVariableAttributes variables = variable_attributes(ir->arena, module);
+    vec_each (each, &variables)
+        summary->symbols.items[visit_of(&walk, each->variable)->position].flags |=
+            SYMBOL_HAS_ATTRIBUTES;
     DeviceGlobals device_globals = sycl_device_globals(ir->arena, &variables);
     vec_each (global, &device_globals)
         if (!global->lives_in_image)

@@ -196,7 +196,9 @@ const char *closure_describe(Arena *arena, const Closure *closure)
     if (closure->modules.items[0]->why_unreadable)
         return "the files that the engine cannot read";
     const char *first = site_label(arena, closure->roots.items[0]);
-    if (closure->roots.count == 1)
-        return first;
-    return text_format(arena, "%s and %zu more", first, closure->roots.count - 1);
+    size_t more = 0;
+    for (size_t i = 1; i < closure->roots.count; i++)
+        if (site_symbol(closure->roots.items[i])->flags & SYMBOL_FUNCTION)
+            more++;
+    return more ? text_format(arena, "%s and %zu more", first, more) : first;
 }

@@ -28,5 +28,5 @@ Closure program_closure(Program *program, Arena *arena, Sites roots, Strings *pr
 Strings closure_kernels(Arena *arena, const Closure *closure);
 /* The first that it draws on and that the engine cannot read, or NULL. */
 const Module *closure_unreadable_module(const Closure *closure);
-/* "kernel 'Fill' in a.o and 3 more" */
+/* "kernel 'Fill' in a.o and 3 more", which counts no variables. */
 const char *closure_describe(Arena *arena, const Closure *closure);

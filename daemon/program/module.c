@@ -2,6 +2,13 @@
 
 #include "daemon/program/demangle.h"
 
+const char *module_unsupported_name(const Module *module)
+{
+    if (module->sanitizers.count)
+        return symbol_unsupported_name(&module->summary.symbols.items[module->sanitizers.items[0]]);
+    return *module->summary.unknown_mark ? module->summary.unknown_mark : NULL;
+}
+
 static const char *kind_of(const Symbol *symbol)
 {
     if (symbol->flags & SYMBOL_KERNEL)

@@ -27,6 +27,7 @@ typedef struct {
 
     /* Set by program_resolve. */
     bool included;        /* it takes part whole, so its kernels are roots */
+    bool is_listed;       /* one of its definitions is; see Global */
     Global **globals;     /* for each symbol; NULL for a local one */
     Positions lists;      /* LLVM's own, such as llvm.used */
     Positions sanitizers; /* the symbols that it has for a sanitizer */
@@ -54,6 +55,8 @@ struct Global {
     Site offer;         /* the first archive member that defines it, or no module */
     Site strong_offer;  /* the first whose definition is strong, or no module */
     bool is_root;       /* it is among the program's roots */
+    bool is_listed;     /* the host link takes its file from an archive */
+    bool is_held;       /* some image is sure to have it */
     uint32_t last_walk; /* the last walk that took a copy of it */
     bool reported;      /* it is undefined, and a walk has already judged that */
 };
@@ -63,6 +66,8 @@ static inline const Symbol *site_symbol(Site site)
     return &site.module->summary.symbols.items[site.index];
 }
 
+/* What the engine cannot lower in the module as a whole, as a message has it; or NULL. */
+const char *module_unsupported_name(const Module *module);
 /* "kernel 'Fill' in a.o", for a message, in which a very long name is cut off. */
 const char *site_describe(Arena *arena, Site site);
 /* The same with the whole name, for a job. */

@@ -160,10 +160,13 @@ static void add_root(Program *program, Global *global)
     global->is_root = true;
 }
 
-void program_keep_if_kernel(Program *program, Global *global)
+void program_keep_listed(Program *program, Global *global)
 {
-    if (global && global->definition.module
-        && (site_symbol(global->definition)->flags & (SYMBOL_KERNEL | SYMBOL_MAY_BE_KERNEL)))
+    if (!global || !global->definition.module)
+        return;
+    global->is_listed = true;
+    global->definition.module->is_listed = true;
+    if (site_symbol(global->definition)->flags & (SYMBOL_KERNEL | SYMBOL_MAY_BE_KERNEL))
         add_root(program, global);
 }
 

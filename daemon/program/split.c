@@ -10,6 +10,7 @@
 
 #include "daemon/program/pieces.h"
 #include "daemon/program/problems.h"
+#include "daemon/program/retained.h"
 
 typedef struct Group {
     Sites roots;
@@ -165,5 +166,6 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
         else
             vec_push(program->arena, images, (*group)->closure);
     }
+    retained_add(program, images, &problems);
     return problems_report(program->arena, &problems, err);
 }

@@ -12,6 +12,6 @@ typedef enum {
     SPLIT_NOT_EVEN_BY_DEMANDS, /* exactly one image */
 } SplitMode;
 
-/* Appends at least one image; each root is in exactly one. Fails with ERR_INPUT on what
+/* Gives the empty `images` at least one; each root is in exactly one. Fails with ERR_INPUT on what
  * program_closure reports, and when roots that need different images share a mutable variable. */
 bool program_split(Program *program, SplitMode mode, Closures *images, Error *err);

@@ -12,6 +12,7 @@ Bytes summary_encode(const Summary *summary, Arena *arena)
     Buffer out = { .arena = arena };
     put_text(&out, summary->triple);
     put_u32(&out, summary->has_debug_info);
+    put_text(&out, summary->unknown_mark);
     put_u32(&out, (uint32_t)summary->symbols.count);
     vec_each (symbol, &summary->symbols) {
         put_text(&out, symbol->name);
@@ -35,6 +36,7 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
     Reader in = { .rest = encoded };
     *summary = (Summary){ .triple = get_text(&in) };
     summary->has_debug_info = get_u32(&in);
+    summary->unknown_mark = get_text(&in);
     size_t count = get_count(&in, (size_t)2 * ENCODED_TEXT_MIN);
     summary->symbols.count = count;
     summary->symbols.items = arena_array(arena, Symbol, count);

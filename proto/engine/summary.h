@@ -21,7 +21,8 @@ enum {
     SYMBOL_OPTIONAL = 1 << 4,    /* a weak reference, which may stay undefined */
     SYMBOL_LOWERED = 1 << 5,     /* undefined, but post-link replaces its uses */
     SYMBOL_CALLS_INDIRECTLY = 1 << 6,
-    SYMBOL_MAY_BE_KERNEL = 1 << 7, /* a function of a module that the engine cannot read */
+    SYMBOL_MAY_BE_KERNEL = 1 << 7,  /* a function of a module that the engine cannot read */
+    SYMBOL_HAS_ATTRIBUTES = 1 << 8, /* a variable that has some, or may: a device global, say */
 };
 
 /* Of symbols in their summary. */
@@ -44,6 +45,7 @@ typedef struct {
 typedef struct {
     const char *triple;
     bool has_debug_info;
+    const char *unknown_mark; /* as a symbol's, but on the module as a whole */
     VEC(Symbol) symbols;
 } Summary;
 

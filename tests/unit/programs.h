@@ -18,7 +18,7 @@ static inline bool provides_printf(const char *symbol)
 static inline Module *add_module(Program *program, const char *name, ModuleUse use)
 {
     Module *module = arena_new(program->arena, Module);
-    *module = (Module){ .name = name, .use = use };
+    *module = (Module){ .name = name, .use = use, .summary.unknown_mark = "" };
     vec_push(program->arena, &program->modules, module);
     return module;
 }
