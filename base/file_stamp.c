@@ -2,29 +2,55 @@
 
 #include "base/clock.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
-/* Two seconds is the coarsest clock among common file systems. */
-#define FRESH_NS (2 * NS_PER_SECOND)
+/* STATX_MNT_ID_UNIQUE and the place of stx_mnt_id, which the headers of many clusters lack. */
+enum { WANT_UNIQUE_MOUNT_ID = 0x4000, MOUNT_ID_OFFSET = 0x90 };
 
-FileStamp file_stamp_of(const struct stat *status)
+mode_t file_stamp_take(int folder, const char *path, int flags, FileStamp *stamp)
 {
-    return (FileStamp){ status->st_dev, status->st_ino, (uint64_t)status->st_size,
-                        timespec_ns(status->st_mtim), timespec_ns(status->st_ctim) };
+    *stamp = (FileStamp){ 0 };
+    /* Some containers forbid statx, so it only refreshes the attributes and gives the mount. */
+    struct statx extended = { 0 };
+    if (statx(folder, path, flags, STATX_BASIC_STATS | WANT_UNIQUE_MOUNT_ID, &extended) != 0
+        && errno == ENOENT)
+        return 0;
+    struct stat status;
+    if (fstatat(folder, path, &status, flags & ~AT_STATX_FORCE_SYNC) != 0)
+        return 0;
+    *stamp = (FileStamp){ .device = status.st_dev,
+                          .inode = status.st_ino,
+                          .size = (uint64_t)status.st_size,
+                          .modified_ns = timespec_ns(status.st_mtim),
+                          .changed_ns = timespec_ns(status.st_ctim) };
+    if (extended.stx_mask & WANT_UNIQUE_MOUNT_ID)
+        memcpy(&stamp->mount, (const char *)&extended + MOUNT_ID_OFFSET, sizeof stamp->mount);
+    return status.st_mode;
 }
 
 FileStamp file_stamp_at(const char *path)
 {
-    struct stat status;
-    return stat(path, &status) == 0 ? file_stamp_of(&status) : (FileStamp){ 0 };
+    FileStamp stamp;
+    file_stamp_take(AT_FDCWD, path, 0, &stamp);
+    return stamp;
+}
+
+FileStamp file_stamp_of(int fd)
+{
+    FileStamp stamp;
+    file_stamp_take(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, &stamp);
+    return stamp;
 }
 
 bool file_stamp_equal(const FileStamp *a, const FileStamp *b)
 {
-    return memcmp(a, b, sizeof *a) == 0;
+    return a->mount == b->mount && file_stamp_equal_but_for_mount(a, b);
 }
 
-bool file_stamp_is_fresh(const FileStamp *stamp)
+bool file_stamp_equal_but_for_mount(const FileStamp *a, const FileStamp *b)
 {
-    return stamp->changed_ns > wall_ns() - FRESH_NS;
+    return a->device == b->device && a->inode == b->inode && a->size == b->size
+        && a->modified_ns == b->modified_ns && a->changed_ns == b->changed_ns;
 }

@@ -1,29 +1,27 @@
 #include "base/locations.h"
 
+#include "base/file_system.h"
 #include "base/files.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <unistd.h>
 
-static bool is_on_network(Arena *arena, const char *path)
+/* What is not known to be local may be shared with other hosts. */
+static bool may_be_on_network(Arena *arena, const char *path)
 {
-    /* NFS, SMB, CIFS, SMB2, Lustre, GPFS, Ceph, AFS, 9P, BeeGFS, PanFS */
-    static const uint32_t network_types[] = { 0x6969,     0x517B,     0xFF534D42, 0xFE534D42,
-                                              0x0BD00BD0, 0x47504653, 0x00C36400, 0x5346414F,
-                                              0x01021997, 0x19830326, 0xAAD7AAEA };
     struct statfs status;
     while (statfs(path, &status) != 0) {
-        if (errno != ENOENT || text_equal(path, "/"))
+        /* No store can be made there, which locations_prepare reports. */
+        if (errno == ENOTDIR || errno == EACCES)
             return false;
+        if (errno != ENOENT || text_equal(path, "/"))
+            return true;
         path = path_directory(arena, path);
     }
-    for (size_t i = 0; i < COUNT_OF(network_types); i++)
-        if ((uint32_t)status.f_type == network_types[i])
-            return true;
-    return false;
+    FileSystemKind kind = file_system_kind(&status);
+    return kind == FILE_SYSTEM_NFS || kind == FILE_SYSTEM_UNKNOWN;
 }
 
 static const char *absolute(Arena *arena, const char *path)
@@ -55,7 +53,7 @@ bool locations_find(const Settings *settings, Arena *arena, Locations *locations
     if (!root)
         return fail(err, ERR_SYSTEM, "no place for the store; set SYCLINK_DIR or HOME");
     char host[HOST_NAME_MAX + 1] = "";
-    bool on_network = is_on_network(arena, root);
+    bool on_network = may_be_on_network(arena, root);
     if (on_network)
         gethostname(host, HOST_NAME_MAX);
     const char *store =

@@ -7,7 +7,7 @@ typedef struct {
     const char *root;  /* the `dir` setting, absolute; it may hold other things */
     const char *store; /* our private folder inside it */
     const char *socket;
-    bool on_network; /* each host then has a store of its own */
+    bool on_network; /* or on a file system that we do not know; each host then has its own store */
 } Locations;
 
 /* Creates nothing. Fails with ERR_SYSTEM when no setting or home folder gives a place. */

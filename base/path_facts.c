@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -12,14 +13,31 @@ static const char *link_target(Arena *arena, const char *path)
     return size > 0 ? arena_copy(arena, target, (size_t)size) : "";
 }
 
+static uint64_t own_mount_namespace(void)
+{
+    static _Atomic uint64_t inode;
+    if (!inode)
+        inode = file_stamp_at("/proc/self/ns/mnt").inode;
+    return inode;
+}
+
+static int flags_for(Look look)
+{
+    if (look == LOOK_LINK)
+        return AT_SYMLINK_NOFOLLOW;
+    /* open() asks an NFS server, so the program will read what is there now. */
+    return look == LOOK_CONTENT || look == LOOK_PROGRAM ? AT_STATX_FORCE_SYNC : 0;
+}
+
 PathFacts path_examine(Arena *arena, const char *path, Look look)
 {
-    struct stat status;
-    int result = look == LOOK_LINK ? lstat(path, &status) : stat(path, &status);
-    if (result != 0)
-        return (PathFacts){ .text = "" };
-    PathFacts facts = { status.st_mode & (S_IFMT | S_IXUSR), file_stamp_of(&status), "" };
-    if (S_ISLNK(status.st_mode)) {
+    PathFacts facts = { .text = "" };
+    facts.mode =
+        file_stamp_take(AT_FDCWD, path, flags_for(look), &facts.stamp) & (S_IFMT | S_IXUSR);
+    if (!facts.mode)
+        return facts;
+    facts.mount_namespace = own_mount_namespace();
+    if (S_ISLNK(facts.mode)) {
         facts.text = link_target(arena, path);
     } else if (look == LOOK_NAMES) {
         Strings names = directory_list(arena, path);
@@ -36,7 +54,11 @@ bool path_facts_agree(const PathFacts *a, const PathFacts *b)
     if (a->mode != b->mode || !text_equal(a->text, b->text))
         return false;
     /* A folder's times move with every file that comes or goes in it. */
-    return !S_ISREG(a->mode) || file_stamp_equal(&a->stamp, &b->stamp);
+    if (!S_ISREG(a->mode))
+        return true;
+    if (a->mount_namespace != b->mount_namespace)
+        return file_stamp_equal_but_for_mount(&a->stamp, &b->stamp);
+    return file_stamp_equal(&a->stamp, &b->stamp);
 }
 
 void put_path_facts(Buffer *out, const PathFacts *facts)
@@ -49,6 +71,8 @@ void put_path_facts(Buffer *out, const PathFacts *facts)
     put_u64(out, facts->stamp.size);
     put_u64(out, (uint64_t)facts->stamp.modified_ns);
     put_u64(out, (uint64_t)facts->stamp.changed_ns);
+    put_u64(out, facts->stamp.mount);
+    put_u64(out, facts->mount_namespace);
     put_text(out, facts->text);
 }
 
@@ -62,6 +86,8 @@ PathFacts get_path_facts(Reader *in)
     facts.stamp.size = get_u64(in);
     facts.stamp.modified_ns = (int64_t)get_u64(in);
     facts.stamp.changed_ns = (int64_t)get_u64(in);
+    facts.stamp.mount = get_u64(in);
+    facts.mount_namespace = get_u64(in);
     facts.text = get_text(in);
     return facts;
 }

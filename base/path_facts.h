@@ -20,6 +20,7 @@ typedef struct {
     uint32_t mode;    /* the type and the owner's execute bit; 0 when nothing can be found there */
     FileStamp stamp;  /* of what is there */
     const char *text; /* a link's target, a folder's names or a program's real path; else "" */
+    uint64_t mount_namespace; /* of the process that looked */
 } PathFacts;
 
 PathFacts path_examine(Arena *arena, const char *path, Look look);

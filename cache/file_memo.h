@@ -1,4 +1,4 @@
-/* Remembers file digests by device, inode, size and times, in memory and in the store. */
+/* Remembers the digests of files that are certain to be unchanged, in memory and in the store. */
 #pragma once
 
 #include "base/file_stamp.h"
@@ -12,14 +12,25 @@ typedef struct {
     char head[FILE_HEAD_SIZE]; /* the first bytes, which tell the file's type */
 } FileFacts;
 
+/* A stamp that this process can compare with a later one, whatever was mounted in between. */
+typedef struct {
+    FileStamp stamp;
+    uint64_t file_system; /* from file_system_instance */
+} FileVersion;
+
+FileVersion file_version_of(int fd);
+bool file_version_equal(const FileVersion *a, const FileVersion *b);
+
 typedef struct FileMemo FileMemo;
 
 FileMemo *file_memo_create(Store *store);
 void file_memo_destroy(FileMemo *memo);
 
+/* Whether each change of this file or folder from now on will give it another version. Any thread.
+ */
+bool file_memo_trusts(FileMemo *memo, int fd, const FileVersion *version);
 /* Reads the file only if it must. Leaves the cause of a failure in errno. Any thread. */
-bool file_memo_identify(FileMemo *memo, DigestAlgorithm algorithm, int fd,
-                        const struct stat *status, FileFacts *facts);
+bool file_memo_identify(FileMemo *memo, DigestAlgorithm algorithm, int fd, FileFacts *facts);
 /* Always reads the file, writes those same bytes to `copy_to`, and corrects the memo. */
 bool file_memo_snapshot(FileMemo *memo, DigestAlgorithm algorithm, int fd, int copy_to,
                         FileFacts *facts);

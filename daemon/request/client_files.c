@@ -23,8 +23,7 @@ static bool identify(void *context, size_t index, int fd, int error, Error *err)
     if (session->careful) {
         if (!client_file_copy(session, fd, file->path, &facts, &copy, err))
             return false;
-    } else if (!file_memo_identify(session->services->memo, session->algorithm, fd, &status,
-                                   &facts)) {
+    } else if (!file_memo_identify(session->services->memo, session->algorithm, fd, &facts)) {
         if (error_is_shortage(errno))
             return fail_errno(err, ERR_SYSTEM, "cannot read %s", file->path);
         file->error = errno;

@@ -7,12 +7,12 @@ bool hashing_identify(Session *session, const char *path, int fd, FileFacts *fac
     struct stat status;
     if (fstat(fd, &status) != 0)
         return fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
-    FileStamp stamp = file_stamp_of(&status);
-    Digest key = digest_of(session->algorithm, (Bytes){ (const char *)&stamp, sizeof stamp });
+    const uint64_t file[] = { status.st_dev, status.st_ino };
+    Digest key = digest_of(session->algorithm, (Bytes){ (const char *)file, sizeof file });
     Flight flight;
     if (!flight_begin(session->services->flights, &session->share, &key, &flight, err))
         return false;
-    bool ok = file_memo_identify(session->services->memo, session->algorithm, fd, &status, facts)
+    bool ok = file_memo_identify(session->services->memo, session->algorithm, fd, facts)
            || fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
     flight_end(&flight);
     return ok;

@@ -88,9 +88,7 @@ static bool hash_one(void *context, size_t index, int fd, int error, Error *err)
         return fail(err, ERR_STALE, "%s cannot be read any more", spot->question.path);
     if (!hashing_identify(session, spot->question.path, fd, &facts, err))
         return false;
-    if (fstat(fd, &status) != 0)
-        return fail_errno(err, ERR_SYSTEM, "cannot read %s", spot->question.path);
-    FileStamp now = file_stamp_of(&status);
+    FileStamp now = file_stamp_of(fd);
     /* The content that was there is gone, so no state may ever equal this one. */
     if (!file_stamp_equal(&now, &spot->question.facts.stamp))
         spot->content = text_format(session->arena, "changed at %" PRId64, wall_ns());

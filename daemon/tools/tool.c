@@ -25,7 +25,8 @@ typedef struct {
     Digest content;
 } Installation;
 
-/* Installations by tool and finder variables, so that a hit costs a few stat calls. */
+/* Installations by tool and finder variables, so that a hit costs a few system calls for each file.
+ */
 struct ToolCache {
     pthread_mutex_t mutex;
     Map installations;
@@ -50,9 +51,11 @@ void tool_cache_destroy(ToolCache *cache)
 static Installation copy_installation(Arena *arena, const Installation *from)
 {
     Installation copy = { .content = from->content };
-    vec_each (file, &from->files)
-        vec_push(arena, &copy.files,
-                 (ToolFile){ text_copy(arena, file->path), file->stamp, file->counts });
+    vec_each (file, &from->files) {
+        ToolFile copied = *file;
+        copied.path = text_copy(arena, file->path);
+        vec_push(arena, &copy.files, copied);
+    }
     return copy;
 }
 
@@ -67,9 +70,6 @@ static bool recall(ToolCache *cache, const char *name, Arena *arena, Installatio
 
 static void remember(ToolCache *cache, const char *name, const Installation *installation)
 {
-    vec_each (file, &installation->files)
-        if (file_stamp_is_fresh(&file->stamp))
-            return;
     LOCK(&cache->mutex);
     if (++cache->additions % CACHE_LIMIT == 0) {
         arena_destroy(cache->installations.arena);
@@ -83,13 +83,9 @@ static void remember(ToolCache *cache, const char *name, const Installation *ins
 
 static const ToolFile *first_changed(const ToolFiles *files, bool also_watched)
 {
-    vec_each (file, files) {
-        if (!file->counts && !also_watched)
-            continue;
-        FileStamp now = file_stamp_at(file->path);
-        if (!file_stamp_equal(&now, &file->stamp))
+    vec_each (file, files)
+        if ((file->counts || also_watched) && tool_file_has_changed(file))
             return file;
-    }
     return NULL;
 }
 
@@ -206,20 +202,27 @@ static bool is_current(Session *session, const char *name, Installation *install
 static bool examine(Session *session, const Tool *tool, const char *name,
                     Installation *installation, Error *err)
 {
-    if (!tool_scan(session->arena, tool->kind, tool->path, &tool->finders, &installation->files,
-                   err)
-        || !hash_content(session, installation, err))
+    ToolScan scan = { .arena = session->arena,
+                      .env = &tool->finders,
+                      .memo = session->services->memo };
+    if (!tool_scan(&scan, tool->kind, tool->path, err))
         return false;
-    remember(session->services->tools, name, installation);
+    installation->files = scan.files;
+    if (!hash_content(session, installation, err))
+        return false;
+    if (scan.is_trusted)
+        remember(session->services->tools, name, installation);
     return true;
 }
 
 static bool find_installation(Session *session, const Tool *tool, Installation *installation,
                               Error *err)
 {
-    const char *name =
-        text_format(session->arena, "%d %s %s\n%s", session->algorithm, tool->kind->name,
-                    tool->path, strings_join(session->arena, &tool->finders, "\n"));
+    /* Hard links share a stamp, but each finds its libraries from where it really lies. */
+    const char *real = path_real(session->arena, tool->path);
+    const char *name = text_format(session->arena, "%d %s %s\n%s\n%s", session->algorithm,
+                                   tool->kind->name, tool->path, real ? real : "",
+                                   strings_join(session->arena, &tool->finders, "\n"));
     if (is_current(session, name, installation))
         return true;
     /* A toolchain is hundreds of megabytes, which many clients at once should read only once. */
@@ -238,11 +241,9 @@ static bool check_same_file(void *tool, size_t index, int fd, int error, Error *
 {
     (void)index;
     const char *path = ((const Tool *)tool)->path;
-    struct stat status;
-    FileStamp ours = file_stamp_at(path), theirs = { 0 };
-    if (!error && fstat(fd, &status) == 0)
-        theirs = file_stamp_of(&status);
-    return file_stamp_equal(&ours, &theirs)
+    /* While their file is open, no other file system can have its device number. */
+    FileStamp theirs = error ? (FileStamp){ 0 } : file_stamp_of(fd), ours = file_stamp_at(path);
+    return file_stamp_equal_but_for_mount(&ours, &theirs)
         || fail(err, ERR_STALE, "the daemon and the client see different files at %s", path);
 }
 
@@ -296,6 +297,7 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
     vec_each (variable, &keyed)
         view_name_variable(session, *variable);
     Key stamps = key_start(session->arena, DIGEST_XXH3, "stamps");
+    key_digest(&stamps, "content", &installation.content);
     vec_each (file, &found->files)
         if (file->counts)
             key_bytes(&stamps, "", (Bytes){ (const char *)&file->stamp, sizeof file->stamp });

@@ -25,7 +25,8 @@ typedef struct {
 typedef struct {
     const char *path;
     FileStamp stamp;
-    bool counts; /* by content; otherwise it only decides what is found */
+    uint64_t file_system; /* from file_system_instance */
+    bool counts;          /* by content; otherwise it only decides what is found */
 } ToolFile;
 
 typedef VEC(ToolFile) ToolFiles;

@@ -12,13 +12,37 @@
 
 enum { SCRIPT_LIMIT = 1 << 20, SCRIPT_DEPTH = 4, TRACE_SECONDS = 30 };
 
+/* Opening has NFS look the name up again, where stat may answer for a file that was replaced. */
+static int open_with_version(const char *path, FileVersion *version)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    *version = fd >= 0 ? file_version_of(fd) : (FileVersion){ .stamp = file_stamp_at(path) };
+    return fd;
+}
+
+bool tool_file_has_changed(const ToolFile *file)
+{
+    FileVersion now;
+    AUTO_CLOSE int fd = open_with_version(file->path, &now);
+    if (!file_stamp_equal(&now.stamp, &file->stamp))
+        return true;
+    /* A shortage of descriptors, then or now, is no change. */
+    return fd >= 0 && file->file_system && now.file_system != file->file_system;
+}
+
 static bool add(ToolScan *scan, const char *path, bool counts)
 {
     vec_each (file, &scan->files)
         if (text_equal(file->path, path) && file->counts == counts)
             return false;
-    vec_push(scan->arena, &scan->files,
-             (ToolFile){ text_copy(scan->arena, path), file_stamp_at(path), counts });
+    FileVersion version;
+    AUTO_CLOSE int fd = open_with_version(path, &version);
+    bool is_missing = !version.stamp.inode;
+    if (!is_missing && !file_memo_trusts(scan->memo, fd, &version))
+        scan->is_trusted = false;
+    vec_push(
+        scan->arena, &scan->files,
+        (ToolFile){ text_copy(scan->arena, path), version.stamp, version.file_system, counts });
     return true;
 }
 
@@ -132,19 +156,18 @@ static void add_program(ToolScan *scan, const char *path, const char *preload, i
     }
 }
 
-bool tool_scan(Arena *arena, const ToolKind *kind, const char *path, const Strings *env,
-               ToolFiles *files, Error *err)
+bool tool_scan(ToolScan *scan, const ToolKind *kind, const char *path, Error *err)
 {
-    ToolScan scan = { .arena = arena, .env = env };
-    Strings folders = path_list(arena, strings_lookup(env, "LD_LIBRARY_PATH"), "/");
+    Arena *arena = scan->arena;
+    scan->is_trusted = true;
+    Strings folders = path_list(arena, strings_lookup(scan->env, "LD_LIBRARY_PATH"), "/");
     vec_each (folder, &folders)
-        scan_watch(&scan, *folder);
-    scan_watch(&scan, "/etc/ld.so.cache");
+        scan_watch(scan, *folder);
+    scan_watch(scan, "/etc/ld.so.cache");
     Strings opened =
         kind->opened_libraries ? strings_from(arena, kind->opened_libraries) : (Strings){ 0 };
-    add_program(&scan, path, strings_join(arena, &opened, " "), 0);
+    add_program(scan, path, strings_join(arena, &opened, " "), 0);
     if (kind->scan_data)
-        kind->scan_data(&scan, path);
-    *files = scan.files;
-    return !scan.failed || fail(err, ERR_SYSTEM, "cannot list the libraries of %s", path);
+        kind->scan_data(scan, path);
+    return !scan->failed || fail(err, ERR_SYSTEM, "cannot list the libraries of %s", path);
 }

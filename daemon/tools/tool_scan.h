@@ -2,19 +2,22 @@
  * and its kind adds its data. Whatever this misses is caught when the tool is observed. */
 #pragma once
 
+#include "cache/file_memo.h"
 #include "daemon/tools/tool_kind.h"
 
 struct ToolScan {
     Arena *arena;
     const Strings *env;
+    FileMemo *memo;
     const char *loader; /* the dynamic loader of the last program scanned */
     ToolFiles files;
     bool failed;
+    bool is_trusted; /* any later change will show in `files` */
 };
 
-/* Fails with ERR_SYSTEM. */
-bool tool_scan(Arena *arena, const ToolKind *kind, const char *path, const Strings *env,
-               ToolFiles *files, Error *err);
+/* The caller sets `arena`, `env` and `memo`. Fails with ERR_SYSTEM. */
+bool tool_scan(ToolScan *scan, const ToolKind *kind, const char *path, Error *err);
+bool tool_file_has_changed(const ToolFile *file);
 
 /* For ToolKind.scan_data. A missing file is watched, in case it appears. */
 void scan_add_file(ToolScan *scan, const char *path);

@@ -1,26 +1,15 @@
 #!/usr/bin/env bash
 # A file rewritten with the same size and time, or during the link, never gives a stale hit.
-# shellcheck source=tests/lib.sh
-. "$(dirname "$0")/../../lib.sh"
-for version in 1 2; do
-    kernel A "id + $((version + 4))" | sycl a
-    mv a.bc "version$version.bc"
-    SYCLINK_DISABLE=1 syclink link "version$version.bc" -o "expected$version.img"
-done
-expect_equal "$(stat -c %s version1.bc)" "$(stat -c %s version2.bc)"
-expect_different expected1.img expected2.img
+# shellcheck source=tests/stamps.sh
+. "$(dirname "$0")/../../stamps.sh"
+write_versions
 
-rewrite() {
-    dd if="version$1.bc" of=a.bc conv=notrunc status=none
-    touch -d 2020-01-01 a.bc
-}
 # Once when the daemon has remembered the digest, then as fast as possible.
-rewrite 1
+rewrite 1 a.bc
 sleep 2.1 # A digest is remembered only for a file that is two seconds old.
 for version in 1 2 1 2 1 2; do
-    syclink link a.bc -o app.img
-    cmp "expected$version.img" app.img
-    rewrite $((3 - version))
+    expect_version "$version" a.bc
+    rewrite $((3 - version)) a.bc
 done
 
 (while [ ! -e enough ]; do
