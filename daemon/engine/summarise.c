@@ -86,6 +86,9 @@ static uint32_t flags_of(LLVMValueRef global)
         flags |= SYMBOL_KERNEL;
     if (is_state)
         flags |= SYMBOL_STATE;
+    if (LLVMIsAGlobalVariable(global) && LLVMIsGlobalConstant(global)
+        && LLVMGetUnnamedAddress(global) == LLVMNoUnnamedAddr)
+        flags |= SYMBOL_ADDRESS_MATTERS;
     if (sycl_is_spec_constant_getter(ir_name(global)))
         flags |= SYMBOL_LOWERED;
     if (discardable)

@@ -4,14 +4,25 @@
 
 #include <ctype.h>
 
+/* Skips one template argument and the comma after it. Gives "" if there is no such comma. */
+static const char *after_argument(const char *text)
+{
+    for (int open = 0; *text; text++) {
+        if (!open && text_starts_with(text, ", "))
+            return text + strlen(", ");
+        open += (*text == '<' || *text == '(') - (*text == '>' || *text == ')');
+    }
+    return text;
+}
+
 const char *kernel_name_of_twins(Arena *arena, const char *name)
 {
     const char *inner = text_after(name, "sycl::_V1::detail::__pf_kernel_wrapper<");
-    /* This one's first arguments are an item and the number of dimensions. */
-    const char *rounded = text_after(name, "sycl::_V1::detail::RoundedRangeKernel<");
-    const char *item_end = rounded ? strstr(rounded, ">, ") : NULL;
-    if (item_end)
-        inner = item_end + strspn(item_end, ">, 123");
+    /* This one's name ends in WithKH if it takes a kernel_handler. Its first arguments are the type
+     * of the index, which may be the user's, and the number of dimensions. */
+    const char *rounded = text_after(name, "sycl::_V1::detail::RoundedRangeKernel");
+    if (rounded && strchr(rounded, '<'))
+        inner = after_argument(after_argument(strchr(rounded, '<') + 1));
     if (!inner || !text_ends_with(inner, ">"))
         return name;
     size_t size = strlen(inner) - (text_ends_with(inner, " >") ? 2 : 1);

@@ -64,6 +64,29 @@ static void find_tree(Map *trees, Site root, Strings *aspects, Unit *unit)
         map_put(trees, name, unit);
 }
 
+static void tie_by_variable(Map *bonds, Site variable, Unit *unit)
+{
+    tie(bonds, text_format(bonds->arena, "\n%p", (const void *)site_symbol(variable)), unit);
+}
+
+/* Each image has its own copy of a constant, at its own address. A specialization_id is such a
+ * constant too, and a bundle sets its value only in the images that the bundle holds. A device
+ * library hands no address to its caller. */
+static void tie_by_constants(Map *bonds, const Closure *closure, Unit *unit)
+{
+    for (size_t i = 0; i < closure->modules.count; i++) {
+        Module *module = closure->modules.items[i];
+        if (module->use == USE_LIBRARY && !module->is_users_code)
+            continue;
+        vec_each (choice, &closure->choices.items[i].choices) {
+            Site site = { module, choice->symbol };
+            const Global *global = module->globals[site.index];
+            if (site_symbol(site)->flags & SYMBOL_ADDRESS_MATTERS)
+                tie_by_variable(bonds, global ? global->definition : site, unit);
+        }
+    }
+}
+
 static void start_unit(Program *program, Site root, Map *trees, Map *bonds, Unit *unit)
 {
     LOCAL_ARENA(arena);
@@ -77,7 +100,8 @@ static void start_unit(Program *program, Site root, Map *trees, Map *bonds, Unit
     find_tree(trees, root, &closure.aspects, unit);
     tie(bonds, kernel_name_of_twins(bonds->arena, demangle(bonds->arena, unit->name)), unit);
     vec_each (variable, &closure.state)
-        tie(bonds, text_format(bonds->arena, "\n%p", (const void *)site_symbol(*variable)), unit);
+        tie_by_variable(bonds, *variable, unit);
+    tie_by_constants(bonds, &closure, unit);
 }
 
 /* One for each root. */

@@ -21,8 +21,9 @@ enum {
     SYMBOL_OPTIONAL = 1 << 4,    /* a weak reference, which may stay undefined */
     SYMBOL_LOWERED = 1 << 5,     /* undefined, but post-link replaces its uses */
     SYMBOL_CALLS_INDIRECTLY = 1 << 6,
-    SYMBOL_MAY_BE_KERNEL = 1 << 7,  /* a function of a module that the engine cannot read */
-    SYMBOL_HAS_ATTRIBUTES = 1 << 8, /* a variable that has some, or may: a device global, say */
+    SYMBOL_MAY_BE_KERNEL = 1 << 7,   /* a function of a module that the engine cannot read */
+    SYMBOL_HAS_ATTRIBUTES = 1 << 8,  /* a variable that has some, or may: a device global, say */
+    SYMBOL_ADDRESS_MATTERS = 1 << 9, /* a constant that is not only read */
 };
 
 /* Of symbols in their summary. */

@@ -110,10 +110,37 @@ static void a_kernel_stays_with_its_rounded_twin(void **state)
     add_kernel(&program, "_ZTSN4sycl3_V16detail19__pf_kernel_wrapperI4FillEE", HEAVY);
     add_kernel(&program,
                "_ZTSN4sycl3_V16detail18RoundedRangeKernelINS0_4itemILi1ELb1EEELi1E4CopyEE", HEAVY);
+    /* With a kernel_handler, and with an index of a type that is no template. */
+    add_kernel(&program, "_ZTS4Tune", HEAVY);
+    add_kernel(&program, "_ZTS4Step", HEAVY);
+    add_kernel(&program,
+               "_ZTSN4sycl3_V16detail24RoundedRangeKernelWithKHINS0_4itemILi2ELb1EEELi2E4TuneEE",
+               HEAVY);
+    add_kernel(&program, "_ZTSN4sycl3_V16detail18RoundedRangeKernelI5IndexLi1E4StepEE", HEAVY);
     Closures pieces = cut(&program);
-    assert_int_equal(pieces.count, 2);
-    assert_int_equal(pieces.items[0].roots.items[1].index, 2);
-    assert_int_equal(pieces.items[1].roots.items[1].index, 3);
+    const uint32_t twins[] = { 2, 3, 6, 7 };
+    assert_int_equal(pieces.count, COUNT_OF(twins));
+    for (size_t i = 0; i < COUNT_OF(twins); i++)
+        assert_int_equal(pieces.items[i].roots.items[1].index, twins[i]);
+}
+
+static void kernels_that_share_the_address_of_a_constant_stay_together(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Program program = program_of_one_file(arena);
+    const char *const uses[][2] = { { "k", "compared" }, { "l", "read" }, { "m", "library's" },
+                                    { "n", "compared" }, { "o", "read" }, { "p", "library's" } };
+    add_symbol(&program, "compared", LINKAGE_LOCAL, SYMBOL_ADDRESS_MATTERS);
+    add_symbol(&program, "read", LINKAGE_LOCAL, 0);
+    add_symbol(&program, "library's", LINKAGE_UNDEFINED, 0);
+    for (size_t i = 0; i < COUNT_OF(uses); i++) {
+        add_kernel(&program, uses[i][0], HEAVY);
+        add_reference(&program, uses[i][0], uses[i][1]);
+    }
+    add_module(&program, "maths.bc", USE_LIBRARY);
+    add_symbol(&program, "library's", LINKAGE_STRONG, SYMBOL_ADDRESS_MATTERS);
+    assert_cut(&program, "k,n|l|m|o|p");
 }
 
 static void an_image_that_copies_its_asserts_stays_whole(void **state)
@@ -236,6 +263,7 @@ int main(void)
         cmocka_unit_test(a_size_of_zero_cuts_nothing),
         cmocka_unit_test(kernels_that_share_a_variable_stay_together),
         cmocka_unit_test(a_kernel_stays_with_its_rounded_twin),
+        cmocka_unit_test(kernels_that_share_the_address_of_a_constant_stay_together),
         cmocka_unit_test(an_image_that_copies_its_asserts_stays_whole),
         cmocka_unit_test(objects_of_one_source_are_cut_apart),
         cmocka_unit_test(kernels_of_other_demands_are_not_mixed),

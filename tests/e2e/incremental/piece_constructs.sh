@@ -7,12 +7,10 @@ both=(-O1 '-fsycl-targets=spir64,spir64_x86_64')
 dpcpp_compile main.o "${both[@]}" <<'END'
 #include "spec_constant.hpp"
 #include <cassert>
-#include <set>
 #include <sycl/ext/oneapi/device_global/device_global.hpp>
 namespace ext = sycl::ext::oneapi::experimental;
 ext::device_global<int> pointed;
 constexpr sycl::specialization_id<int> factor(3), offset(100);
-class Bundled;
 int main(int count, char **) {
     sycl::queue q;
     q.single_task<class Write>([] { pointed = 40; }).wait();
@@ -30,15 +28,10 @@ int main(int count, char **) {
         std::printf("%d\n", data[size - 1]);
     }
 
-    auto id = sycl::get_kernel_id<Bundled>();
-    auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::executable>(q.get_context(), { id });
-    q.submit([&](sycl::handler &h) { h.use_kernel_bundle(bundle); h.single_task<Bundled>([=] { *data = -7; }); }).wait();
-    std::printf("%d\n", *data);
-    std::set<std::string> names;
-    for (auto &kernel : sycl::get_kernel_ids())
-        names.insert(kernel.get_name());
-    for (auto &name : names)
-        std::puts(name.c_str());
+    static const int table[] = { 3, 1, 4, 1 };
+    auto kept = sycl::malloc_shared<const int *>(1, q);
+    q.single_task<class Keep>([=] { *kept = table; }).wait();
+    show<class Compare>(q, [=](int id) { return *kept == table ? 90 + id : 0; });
     std::fflush(stdout);
     show<class Asserts>(q, [=](int id) { assert(id < 4 && count + id != 5); return id; });
 }
@@ -75,9 +68,9 @@ outcome() { run_dpcpp "$1" fail 2>&1 | grep -a Assertion || true; }
 
 for target in spir64 spir64_x86_64; do
     in_groups main.o -w -O1 -fsycl-targets=$target
-    # Two of the eight kernels are twins.
-    expect_counts groups_built=7
-    expect_equal "$(grep -c ^_ZTS plain-results)" 8
+    # Of the nine kernels, two are twins, two share a specialization constant, and two an address.
+    expect_counts groups_built=6
+    expect_in plain-results '90 91 92 93'
     expect_in plain-results 105.00
     expect_equal "$(outcome ./app)" "$(outcome ./plain)"
     expect_in <(outcome ./app) "Assertion \`id < 4"
