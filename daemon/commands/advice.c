@@ -3,6 +3,7 @@
 
 #include "daemon/commands/past_modules.h"
 #include "daemon/driver/dpcpp.h"
+#include "daemon/driver/groups.h"
 #include "daemon/driver/obstacles.h"
 #include "daemon/program/demangle.h"
 #include "daemon/program/resolve.h"
@@ -114,6 +115,9 @@ static const char *remedy_for_image(const Review *review, const Span *image)
         return "it holds a single kernel, which no mode can cut";
     if (!review->mode)
         return "--module-split-mode=pieces or =kernel would cut it";
+    if (strings_find_match(&review->journal->remarks,
+                           (const char *[]){ IMAGES_ARE_WHOLE "*", NULL }))
+        return "moving some of its kernels to another source file would cut it";
     if (!could_leave_exact_mode(review))
         return needs_exact_mode(review->journal)
                  ? "compiling and linking with -fsycl-device-code-split=per_kernel would cut it"

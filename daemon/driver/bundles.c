@@ -43,6 +43,9 @@ static bool plan_unpacking(Bundles *bundles, Bundle *bundle, Unpacking *unpackin
         bool is_outer_archive = !bundle->is_thin && client_file_starts_with(file, ARCHIVE_MAGIC);
         if (!is_outer_archive && !client_file_starts_with(file, ELF_MAGIC))
             bundle->is_understood = false;
+        /* Bare bitcode is host code for LTO, whose symbols are not read. */
+        if (client_file_starts_with(file, BARE_BITCODE_MAGIC))
+            bundle->uses_kernel_bundles = true;
         if (!unpack_applies(file))
             continue;
         vec_push(bundles->session->arena, &unpacking->actions,
@@ -72,6 +75,7 @@ static bool load(Bundles *bundles, const Strings *paths, Error *err)
         FileContents contents = unpack_result(bundles->session, unpacking.actions.items[i]);
         if (!contents.is_all_elf)
             owner->bundle->is_understood = false;
+        owner->bundle->uses_kernel_bundles |= contents.uses_kernel_bundles;
         vec_each (code, &contents.codes) {
             code->member = owner->member ? owner->member : code->member;
             Blob *stand_in = map_get(&bundles->stand_ins, digest_hex(&code->code->id.digest).text);

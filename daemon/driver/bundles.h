@@ -10,7 +10,8 @@ typedef struct {
     bool is_thin;
     Strings member_paths; /* of a thin archive */
     bool is_understood;   /* ELF, or an archive of nothing else: `codes` then names every bundle */
-    bool is_noted;        /* as an input of the link, for `explain` and `watch` */
+    bool uses_kernel_bundles; /* SYCL's: its host code may ask the runtime for one */
+    bool is_noted;            /* as an input of the link, for `explain` and `watch` */
 } Bundle;
 
 typedef struct {

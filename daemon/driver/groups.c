@@ -220,13 +220,30 @@ static bool cut(Session *session, const Chain *chain, Program *program, SplitMod
     return !program->roots.count || program_split(program, mode, closures, err);
 }
 
-bool groups_find(Graph *graph, const Chain *chain, bool for_engine, Groups *groups,
-                 const char **obstacle, Error *err)
+/* An unreadable module's kernels may have the module id of another file's, and so share an image.
+ */
+static const char *unreadable_obstacle(const Program *program, const char *why_whole)
+{
+    vec_each (module, &program->modules)
+        if ((*module)->why_unreadable)
+            return text_format(program->arena, "the engine cannot read %s, and %s", (*module)->name,
+                               why_whole);
+    return NULL;
+}
+
+bool groups_find(Graph *graph, const Chain *chain, bool for_engine, const char *why_whole,
+                 Groups *groups, const char **obstacle, Error *err)
 {
     Program program = { .arena = graph->arena,
                         .splits_by_demands = for_engine,
+                        .keeps_images_whole = why_whole != NULL,
                         .piece_size =
                             piece_size_for(&graph->session->settings, chain, for_engine) };
+    if (why_whole && program.piece_size) {
+        program.piece_size = 0;
+        journal_add_remark(&graph->session->journal,
+                           text_format(graph->arena, IMAGES_ARE_WHOLE "%s", why_whole));
+    }
     SplitMode mode = for_engine && chain_splits_by_kernel(chain) ? SPLIT_KERNEL : SPLIT_PIECES;
     Closures closures = { 0 };
     Archives archives = { 0 };
@@ -236,6 +253,9 @@ bool groups_find(Graph *graph, const Chain *chain, bool for_engine, Groups *grou
         *obstacle = text_copy(graph->arena, err->message);
         return err->kind == ERR_INPUT;
     }
+    *obstacle = why_whole ? unreadable_obstacle(&program, why_whole) : NULL;
+    if (*obstacle)
+        return true;
     vec_each (members, &archives) {
         *obstacle = archive_obstacle(graph->arena, members);
         if (*obstacle)

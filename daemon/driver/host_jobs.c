@@ -10,12 +10,13 @@
 /* Well below the kernel's limit, which the environment shares. */
 enum { COMMAND_LINE_LIMIT = 256 * 1024 };
 
-Host host_create(const Invocation *invocation, Graph *graph)
+Host host_create(const Invocation *invocation, Graph *graph, Bundles *bundles)
 {
     return (Host){ .invocation = invocation,
                    .session = invocation->session,
                    .arena = invocation->arena,
                    .graph = graph,
+                   .bundles = bundles,
                    .in_client.arena = invocation->arena };
 }
 

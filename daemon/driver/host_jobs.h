@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/process.h"
+#include "daemon/driver/bundles.h"
 #include "daemon/driver/graph.h"
 #include "daemon/driver/invocation.h"
 
@@ -11,11 +12,12 @@ typedef struct {
     Session *session;
     Arena *arena;
     Graph *graph;
+    Bundles *bundles;
     Map in_client; /* the names of the temporary files that exist in the client's folder */
     size_t jobs_run, modules_compiled;
 } Host;
 
-Host host_create(const Invocation *invocation, Graph *graph);
+Host host_create(const Invocation *invocation, Graph *graph, Bundles *bundles);
 /* A job that fails is ERR_TOOL, with its status. */
 bool host_run(Host *host, const Job *job, Error *err);
 /* Captures what the job prints. One that fails is a status in *result, and no error. */

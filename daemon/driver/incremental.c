@@ -10,6 +10,7 @@
 #include "daemon/driver/dpcpp.h"
 #include "daemon/driver/evaluate.h"
 #include "daemon/driver/groups.h"
+#include "daemon/driver/host_code.h"
 #include "daemon/driver/native.h"
 #include "daemon/driver/native_options.h"
 #include "daemon/driver/segment.h"
@@ -166,13 +167,16 @@ static bool run_in_groups(Host *host, Segment segment, bool uses_engine, Error *
     set_done(&chains, true);
     if (!run_other_jobs(graph, segment, err))
         return false;
+    const char *why_whole;
+    if (!host_code_may_see_images(host, &why_whole, err))
+        return false;
     Targets targets = { 0 }, empty = { 0 };
     for (size_t i = 0; !obstacle && i < chains.count; i++) {
         Target target = { .chain = &chains.items[i] };
         if (uses_engine && !offer_to_engine(graph->session, &target, err))
             return false;
-        if (!groups_find(graph, target.chain, target.engine_options, &target.groups, &obstacle,
-                         err))
+        if (!groups_find(graph, target.chain, target.engine_options, why_whole, &target.groups,
+                         &obstacle, err))
             return false;
         vec_push(graph->arena, target.groups.count ? &targets : &empty, target);
     }

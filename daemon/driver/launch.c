@@ -213,7 +213,7 @@ bool launch_command(Session *session, Error *err)
                       .mode = &modes[session->settings.of[SETTING_MODE].number],
                       .bundles = bundles_create(session),
                       .graph = graph_create(session, "the device code") };
-    launch.host = host_create(&launch.invocation, &launch.graph);
+    launch.host = host_create(&launch.invocation, &launch.graph, &launch.bundles);
     if (invocation.is_compile)
         return compile(&launch, err);
     if ((request->flags & REQUEST_STAND_IN) && !take_stand_in(&launch, err))

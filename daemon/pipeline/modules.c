@@ -31,6 +31,7 @@ static bool take_device_codes(Link *link, const Action *action, Unpacked *unpack
                     member_label(link->arena, unpacked->input->name, unread->member),
                     unread->reason);
     }
+    link->program.keeps_images_whole |= contents.uses_kernel_bundles;
     vec_each (code, &contents.codes)
         if (is_device_code(code))
             vec_push(link->arena, &unpacked->codes, *code);

@@ -126,14 +126,19 @@ bool thin_archive_members(Bytes archive, Arena *arena, Strings *paths, Error *er
     return true;
 }
 
-bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *sections, Error *err)
+/* An archive aligns its members to two bytes, and libelf needs more. */
+static Elf *open_object(Arena *scratch, Bytes object)
 {
-    /* An archive aligns its members to two bytes, and libelf needs more. */
-    LOCAL_ARENA(scratch);
     char *aligned = (char *)object.data;
     if ((uintptr_t)aligned % sizeof(uint64_t) != 0)
         aligned = arena_copy(scratch, object.data, object.size);
-    AUTO_ELF *elf = elf_memory(aligned, object.size);
+    return elf_memory(aligned, object.size);
+}
+
+bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *sections, Error *err)
+{
+    LOCAL_ARENA(scratch);
+    AUTO_ELF *elf = open_object(scratch, object);
     size_t names, count;
     GElf_Ehdr file_header;
     if (!elf || !gelf_getehdr(elf, &file_header) || elf_getshdrstrndx(elf, &names) != 0
@@ -153,6 +158,27 @@ bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *section
             && !bytes_slice(object, header.sh_offset, header.sh_size, &content))
             return fail_damaged("object", err);
         vec_push(arena, sections, (Part){ text_copy(arena, name), content });
+    }
+    return true;
+}
+
+bool elf_undefined_symbols(Bytes object, Arena *arena, Strings *names, Error *err)
+{
+    LOCAL_ARENA(scratch);
+    AUTO_ELF *elf = open_object(scratch, object);
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header))
+            return fail_damaged("object", err);
+        if (header.sh_type != SHT_SYMTAB)
+            continue;
+        Elf_Data *table = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            if (name && symbol.st_shndx == SHN_UNDEF)
+                vec_push(arena, names, text_copy(arena, name));
+        }
     }
     return true;
 }

@@ -26,5 +26,7 @@ bool archive_members(Bytes archive, Arena *arena, Parts *members, Error *err);
 bool thin_archive_members(Bytes archive, Arena *arena, Strings *paths, Error *err);
 /* The sections whose names start with `prefix`. */
 bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *sections, Error *err);
+/* The names that the object uses and does not define. */
+bool elf_undefined_symbols(Bytes object, Arena *arena, Strings *names, Error *err);
 /* The entries of a file that starts with BUNDLE_MAGIC, named by offload kind, '-' and triple. */
 bool bundle_entries(Bytes bundle, Arena *arena, Parts *entries, Error *err);

@@ -168,16 +168,6 @@ static void choose_pieces(Arena *arena, Unit *units, size_t count, uint64_t piec
     }
 }
 
-/* Where a device cannot assert by itself, the runtime runs this kernel after each of the others, to
- * fetch their message from the image. */
-static bool has_assert_copier(const Sites *roots)
-{
-    vec_each (root, roots)
-        if (strstr(site_symbol(*root)->name, "AssertInfoCopier"))
-            return true;
-    return false;
-}
-
 static bool is_light(const Unit *units, size_t count, uint64_t piece_size)
 {
     uint64_t weight = 0;
@@ -193,7 +183,7 @@ typedef VEC(const Sites *) Cut;
 static Cut find_cut(Program *program, Arena *arena, const Sites *roots)
 {
     Cut cut = { 0 };
-    if (!program->piece_size || roots->count < 2 || has_assert_copier(roots))
+    if (!program->piece_size || roots->count < 2)
         return cut;
     Unit *units = find_units(program, arena, roots);
     if (is_light(units, roots->count, program->piece_size))

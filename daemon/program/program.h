@@ -22,6 +22,7 @@ typedef struct {
     bool lowers_sycl;                        /* false when the vendor's tools can */
     bool splits_by_demands;                  /* false when they will */
     bool seeks_strong_members; /* a weak definition makes an archive's strong one take part */
+    bool keeps_images_whole;   /* it parts no kernels that sycl-post-link would leave together */
     uint64_t piece_size;       /* the weight of a piece, for SPLIT_PIECES; 0 cuts nothing */
 
     /* Set by program_resolve. */

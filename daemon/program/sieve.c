@@ -1,10 +1,12 @@
-/* An object with device code has the name of its section somewhere in it. So each member is read
- * once to look for such a name, and once more to be hashed and then either copied or dropped. The
- * client can change the file at any time, so only the second reading counts: it must find nothing
- * in what it drops, and all of it together must give the file's digest. */
+/* An object with device code has the name of its section somewhere in it, and one that calls the
+ * SYCL runtime has the name of that namespace. So each member is read once to look for such a name,
+ * and once more to be hashed and then either copied or dropped. The client can change the file at
+ * any time, so only the second reading counts: it must find nothing in what it drops, and all of it
+ * together must give the file's digest. */
 #include "daemon/program/sieve.h"
 
 #include "base/files.h"
+#include "daemon/program/kernel_bundles.h"
 #include "daemon/program/objects.h"
 #include "daemon/request/client_open.h"
 
@@ -42,10 +44,11 @@ static bool write_out(const Sieve *sieve, Bytes bytes, Error *err)
     return true;
 }
 
-static bool names_device_section(Bytes bytes)
+static bool has_sycl_name(Bytes bytes)
 {
     return memmem(bytes.data, bytes.size, BUNDLE_SECTION_PREFIX, strlen(BUNDLE_SECTION_PREFIX))
-        || memmem(bytes.data, bytes.size, CONTAINER_SECTION, strlen(CONTAINER_SECTION));
+        || memmem(bytes.data, bytes.size, CONTAINER_SECTION, strlen(CONTAINER_SECTION))
+        || memmem(bytes.data, bytes.size, MANGLED_SYCL, strlen(MANGLED_SYCL));
 }
 
 static bool read_member(Sieve *sieve, uint64_t size, Reading reading, bool *is_host_object,
@@ -60,7 +63,7 @@ static bool read_member(Sieve *sieve, uint64_t size, Reading reading, bool *is_h
             return false;
         if (done == 0)
             *is_host_object = bytes_start_with(block, ELF_MAGIC);
-        if (*is_host_object && names_device_section((Bytes){ window, OVERLAP + block.size }))
+        if (*is_host_object && has_sycl_name((Bytes){ window, OVERLAP + block.size }))
             *is_host_object = false;
         if (reading != ONLY_LOOK)
             hasher_add(sieve->hasher, block);

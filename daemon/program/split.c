@@ -39,7 +39,8 @@ static const char *group_name(Arena *arena, SplitMode mode, Site root)
     return text_format(arena, "\n%p", (void *)root.module);
 }
 
-/* The compiler passes aspects up to a kernel within its file; those of other files need a walk. */
+/* The compiler passes aspects up to a kernel within its file; those of other files need a walk.
+ * sycl-post-link does not split by the latter. */
 static const char *demands_of(Program *program, Site root, Strings *problems)
 {
     const Symbol *symbol = site_symbol(root);
@@ -48,9 +49,14 @@ static const char *demands_of(Program *program, Site root, Strings *problems)
     if (!program->has_aspects)
         return symbol->demands;
     LOCAL_ARENA(arena);
-    Sites alone = { 0 };
-    vec_push(arena, &alone, root);
-    Strings aspects = program_closure(program, arena, alone, problems).aspects;
+    Strings aspects = { 0 };
+    if (program->keeps_images_whole) {
+        strings_append(arena, &aspects, &symbol->aspects);
+    } else {
+        Sites alone = { 0 };
+        vec_push(arena, &alone, root);
+        aspects = program_closure(program, arena, alone, problems).aspects;
+    }
     strings_sort(&aspects);
     if (!aspects.count)
         return symbol->demands;
@@ -148,9 +154,21 @@ static void merge_by_state(Arena *arena, const Groups *groups, Strings *problems
     }
 }
 
+/* Where a device cannot assert by itself, the runtime runs this kernel after each of the others, to
+ * fetch their message from the image. */
+static bool has_assert_copier(const Sites *roots)
+{
+    vec_each (root, roots)
+        if (strstr(site_symbol(*root)->name, "AssertInfoCopier"))
+            return true;
+    return false;
+}
+
 bool program_split(Program *program, SplitMode mode, Closures *images, Error *err)
 {
     Strings problems = { 0 };
+    if (has_assert_copier(&program->roots))
+        program->keeps_images_whole = true;
     Groups groups = group_roots(program, mode, &problems);
     vec_each (group, &groups)
         (*group)->closure = program_closure(program, program->arena, (*group)->roots, &problems);
@@ -161,7 +179,8 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
         if ((*group)->grew)
             (*group)->closure =
                 program_closure(program, program->arena, (*group)->roots, &problems);
-        if (mode == SPLIT_PIECES && !closure_unreadable_module(&(*group)->closure))
+        if (mode == SPLIT_PIECES && !program->keeps_images_whole
+            && !closure_unreadable_module(&(*group)->closure))
             pieces_cut(program, &(*group)->closure, images);
         else
             vec_push(program->arena, images, (*group)->closure);

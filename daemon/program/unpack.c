@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "daemon/program/container.h"
+#include "daemon/program/kernel_bundles.h"
 #include "daemon/program/objects.h"
 #include "daemon/program/sieve.h"
 #include "daemon/request/client_files.h"
@@ -172,16 +173,18 @@ static bool run(Session *session, Action *action, Error *err)
         vec_push(arena, &members, (Part){ "", content });
     else if (!archive_members(content, arena, &members, err))
         return fail_reworded(err, "%s: %s", action->label, err->message);
-    bool is_all_elf = true;
+    bool is_all_elf = true, uses_kernel_bundles = false;
     vec_each (member, &members) {
         unpacking.member = member->name;
         unpacking.member_number++;
         is_all_elf &= bytes_start_with(member->content, ELF_MAGIC);
+        uses_kernel_bundles |= may_use_kernel_bundles(member->content);
         if (!add_file(&unpacking, member->content, err))
             return fail_reworded(err, "%s: %s", member_label(arena, action->label, member->name),
                                  err->message);
     }
     put_u32(&unpacking.facts, is_all_elf);
+    put_u32(&unpacking.facts, uses_kernel_bundles);
     put_u32(&unpacking.facts, (uint32_t)unpacking.unread.count);
     vec_each (unread, &unpacking.unread) {
         put_text(&unpacking.facts, unread->member);
@@ -230,6 +233,7 @@ FileContents unpack_result(Session *session, const Action *action)
         vec_push(session->arena, &contents.codes, found);
     }
     contents.is_all_elf = get_u32(&in);
+    contents.uses_kernel_bundles = get_u32(&in);
     for (size_t left = get_count(&in, ENCODED_TEXT_MIN); left; left--) {
         UnreadCode unread = { .member = get_text(&in) };
         unread.reason = get_text(&in);

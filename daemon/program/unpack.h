@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
     DeviceCodes codes;
     VEC(UnreadCode) unread;
-    bool is_all_elf; /* an ELF file, or an archive of nothing else */
+    bool is_all_elf;          /* an ELF file, or an archive of nothing else */
+    bool uses_kernel_bundles; /* its host code may; see kernel_bundles.h */
 } FileContents;
 
 /* Whether the file starts like one that wraps code. Any other can be unpacked too, and is then
