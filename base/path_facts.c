@@ -49,6 +49,12 @@ PathFacts path_examine(Arena *arena, const char *path, Look look)
     return facts;
 }
 
+bool path_is_regular(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 bool path_facts_agree(const PathFacts *a, const PathFacts *b)
 {
     if (a->mode != b->mode || !text_equal(a->text, b->text))

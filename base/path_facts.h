@@ -24,6 +24,7 @@ typedef struct {
 } PathFacts;
 
 PathFacts path_examine(Arena *arena, const char *path, Look look);
+bool path_is_regular(const char *path);
 /* Whether both tell of the same thing, unchanged. */
 bool path_facts_agree(const PathFacts *a, const PathFacts *b);
 

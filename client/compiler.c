@@ -1,13 +1,16 @@
 #include "client/compiler.h"
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/magic.h"
+#include "base/path_facts.h"
+#include "base/process.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
+#include "client/driver_config.h"
 #include "client/hook/exec_hook.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* With the empty entries, which stand for the current folder. */
@@ -76,47 +79,83 @@ static bool is_driver(Arena *arena, const char *path)
 /* Reading a pipe would take its text away from the compiler. */
 static bool expand_if_safe(Arena *arena, const Strings *command, Strings *expanded)
 {
-    struct stat status;
     vec_each (arg, command)
-        if (**arg == '@' && (stat(*arg + 1, &status) != 0 || !S_ISREG(status.st_mode)))
+        if (**arg == '@' && !path_is_regular(*arg + 1))
             return false;
     Error ignored;
     return response_files_expand(arena, command, expanded, &ignored);
 }
 
-/* Only the driver can tell what its config files say, so this errs towards asking it. */
-static bool may_hide_sycl(Arena *arena, const char *driver, const Strings *words)
+/* clang-format off */
+static const char *const compiles[] = { "-c", NULL };
+static const char *const links_early[] = { "-fno-sycl-rdc", "-fno-gpu-rdc", "-fsycl-link*", NULL };
+static const char *const stops_early[] = {
+    "-E", "-S", "-M", "-MM", "-fsyntax-only", "-fsycl-device-only", "-cc1*", "-###", "-#", "-dryrun",
+    "--version", "--help*", "-help", "-print-*", "--print-*", "-dumpversion", "-dumpmachine", NULL };
+/* clang-format on */
+
+/* What the word before makes of a word that looks like a flag. */
+typedef enum { ROLE_FLAG, ROLE_VALUE, ROLE_UNKNOWN } Role;
+
+static Role role_after(const char *word)
 {
-    enum { CONFIG_SIZE_MAX = 1 << 20 };
-    static const char *const config[] = { "--config", "--config=*", NULL };
-    const char *added = getenv("CCC_OVERRIDE_OPTIONS"), *real = path_real(arena, driver);
-    if (strings_find_match(words, config) || getenv("ICPXCFG") || getenv("ICXCFG")
-        || (added && strstr(added, "sycl")))
-        return true;
-    Bytes defaults;
-    return real && file_read(text_format(arena, "%s.cfg", real), arena, CONFIG_SIZE_MAX, &defaults)
-        && strstr(defaults.data, "-fsycl");
+    /* clang-format off */
+    static const char *const take_value[] = {
+        "-X*", "-o", "-mllvm*", "-mmlir", "-meabi", "-module-dependency-dir", "-mthread-model",
+        "-fdebug-compilation-dir", "-fexperimental-openacc-macro-override", "-filelist",
+        "-fmodules-user-build-path", "-fsycl-default-sub-group-size", "-ftrapv-handler",
+        "-gen-cdb-fragment-path", NULL };
+    static const char *const take_none[] = {
+        "-f*", "-g*", "-m*", "-W*", "-O*", "-MD", "-MMD", "-MP", "-pedantic*", "-pipe", "-pthread",
+        "-c", "-v", "-w", NULL };
+    /* clang-format on */
+    if (text_matches_any(word, take_value))
+        return ROLE_VALUE;
+    if (*word != '-' || text_matches_any(word, take_none))
+        return ROLE_FLAG;
+    bool has_value = strpbrk(word, "=/") || (word[1] && strchr("DIUx", word[1]) && word[2]);
+    return has_value ? ROLE_FLAG : ROLE_UNKNOWN;
+}
+
+static bool has_word(const Strings *words, const char *const *patterns, Role role)
+{
+    for (size_t i = 1; i < words->count; i++)
+        if (text_matches_any(words->items[i], patterns) && role_after(words->items[i - 1]) == role)
+            return true;
+    return false;
 }
 
 static void read_words(Arena *arena, const char *name, Compiler *compiler)
 {
     static const char *const sycl[] = { "-fsycl", "-fsycl-targets=*", "-fsycl-link*", NULL };
-    static const char *const links_early[] = { "-fno-sycl-rdc", "-fno-gpu-rdc", "-fsycl-link*",
-                                               NULL };
-    /* clang-format off */
-    static const char *const stops_early[] = {
-        "-E", "-S", "-M", "-MM", "-fsyntax-only", "-fsycl-device-only", "-cc1", "-###", "-#", "-dryrun",
-        "--version", "--help*", "-help", "-print-*", "--print-*", "-dumpversion", "-dumpmachine", NULL };
-    /* clang-format on */
     compiler->is_readable = expand_if_safe(arena, &compiler->command, &compiler->words);
     if (!compiler->is_readable)
         compiler->words = compiler->command;
     const Strings *words = &compiler->words;
-    compiler->may_use_sycl = strings_find_match(words, sycl) || strstr(name, "dpcpp");
+    bool hides_flags = compiler->is_driver && !compiler->is_readable;
+    compiler->may_use_sycl =
+        strings_find_match(words, sycl) || strstr(name, "dpcpp") || hides_flags;
     compiler->is_compile = strings_contain(words, "-c");
-    compiler->may_link = !strings_find_match(words, stops_early)
-                      && (!compiler->is_compile || strings_find_match(words, links_early));
-    compiler->only_makes_objects = !compiler->may_link && !strings_find_match(words, stops_early);
+    if (has_word(words, stops_early, ROLE_FLAG))
+        return;
+    compiler->only_makes_objects = has_word(words, compiles, ROLE_FLAG)
+                                && !strings_find_match(words, links_early) && !hides_flags;
+    compiler->may_link = !compiler->only_makes_objects;
+}
+
+/* Such as clang-22 or x86_64-linux-gnu-icpx, but not clang-format, which -### could harm. */
+static bool has_drivers_own_name(Arena *arena, const char *path)
+{
+    static const char *const endings[] = { "-icpx",    "-icx",   "-icx-cc",  "-dpcpp",
+                                           "-dpclang", "-clang", "-clang++", "-dpclang++" };
+    const char *real = path_real(arena, path);
+    char *name = (char *)text_format(arena, "-%s", path_base(real ? real : path));
+    for (size_t size = strlen(name); size && strchr("-.0123456789", name[size - 1]); size--)
+        name[size - 1] = '\0';
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends_with(name, endings[i]))
+            return true;
+    return false;
 }
 
 Compiler compiler_examine(Arena *arena, const Strings *command)
@@ -124,14 +163,63 @@ Compiler compiler_examine(Arena *arena, const Strings *command)
     Compiler compiler = { .command = strings_from(arena, command->items) };
     const char *name = path_base(command->items[0]),
                *path = first_on_path(arena, command->items[0]);
-    if (path && is_driver_name(name) && program_is_syclink(arena, path)) {
+    compiler.was_our_link = path && is_driver_name(name) && program_is_syclink(arena, path);
+    if (compiler.was_our_link) {
         path = step_past_our_links(arena, name);
         compiler.command.items[0] = path ? path : name;
     }
-    compiler.is_found = path != NULL;
+    compiler.path = path;
     compiler.is_driver = path && is_driver(arena, path);
     read_words(arena, name, &compiler);
-    if (compiler.is_driver && compiler.may_link && !compiler.may_use_sycl)
-        compiler.may_use_sycl = may_hide_sycl(arena, path, &compiler.words);
+    if (compiler.is_driver && !compiler.may_use_sycl)
+        compiler.is_driver = has_drivers_own_name(arena, path);
     return compiler;
+}
+
+/* A driver that gives no list will fail in the same way without -###. */
+static bool lists_device_link(Arena *arena, const Strings *command)
+{
+    Strings argv = strings_of(arena, command->items[0], "-###"), args = strings_tail(command, 1);
+    strings_append(arena, &argv, &args);
+    Strings own = environment_of_process(arena), uncaught = strings_of(arena, CATCHER_VARIABLE);
+    Strings env = environment_with(arena, &own, &uncaught);
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = argv, .env = &env, .dies_with_thread = true };
+    RunResult result;
+    Error ignored;
+    if (!process_run(spawn, (RunLimits){ .cancel_fd = -1 }, arena, &result, &ignored))
+        return true;
+    /* Flags of the old driver's clang-offload-wrapper, and of the new one's clang-linker-wrapper.
+     */
+    const char *jobs = transcript_text(arena, result.transcript, 0);
+    return strstr(jobs, "\"-kind=sycl\"") || strstr(jobs, "\"--sycl-post-link-options=")
+        || strstr(jobs, "\"-sycl-device-librar");
+}
+
+static bool is_unsure(Arena *arena, const Compiler *compiler)
+{
+    static const char *const early_link[] = { "-fno-sycl-rdc", "-fno-gpu-rdc", "-fsycl-link",
+                                              NULL };
+    const Strings *words = &compiler->words;
+    if (compiler->only_makes_objects)
+        return driver_config_may_have(arena, compiler->path, words, early_link);
+    return compiler->may_link
+        && (!compiler->may_use_sycl || has_word(words, stops_early, ROLE_UNKNOWN)
+            || has_word(words, compiles, ROLE_UNKNOWN));
+}
+
+void compiler_ask_if_unsure(Arena *arena, Compiler *compiler)
+{
+    static const char *const sycl[] = { "-fsycl", NULL };
+    if (!compiler->is_driver || !compiler->is_readable)
+        return;
+    /* Asking about a SYCL link takes 10 ms for each object, and the daemon remembers the answer. */
+    if (compiler->may_link && !compiler->may_use_sycl)
+        compiler->may_use_sycl =
+            driver_config_may_have(arena, compiler->path, &compiler->words, sycl);
+    if (!is_unsure(arena, compiler))
+        return;
+    compiler->may_link = lists_device_link(arena, &compiler->command);
+    compiler->may_use_sycl |= compiler->may_link;
+    compiler->only_makes_objects = !compiler->may_link && compiler->is_compile
+                                && !strings_find_match(&compiler->words, stops_early);
 }

@@ -7,6 +7,7 @@
 #include "client/catcher.h"
 #include "client/daemon.h"
 #include "client/hook/exec_hook.h"
+#include "client/outer_ccache.h"
 #include "client/paused_job.h"
 #include "client/wrapper.h"
 
@@ -73,24 +74,26 @@ static int get_behind(Client *client, const Compiler *compiler)
 {
     if (catcher_is_active())
         return become(&compiler->command);
-    return wrapper_run(client, compiler);
+    return wrapper_run(client, compiler, reason_to_pass(compiler));
 }
 
 static bool is_to_overlap(const Client *client, const Compiler *compiler)
 {
     return client->settings.of[SETTING_COMPILES].number == COMPILES_OVERLAP
-        && compiler->only_makes_objects && compiler->is_readable
-        && (compiler->may_use_sycl || !compiler->is_driver);
+        && compiler->only_makes_objects && compiler->is_readable && compiler->may_use_sycl;
 }
 
-/* A compile that also links device code, or is to overlap, comes back to us if the compiler cache
- * misses. */
+/* A wrapper, and a compile that also links device code or is to overlap, come back to us if the
+ * compiler cache misses. */
 static int hand_to_compiler_launcher(Client *client, Compiler compiler, Strings launcher)
 {
-    strings_append(client->arena, &launcher, &compiler.command);
-    compiler.command = launcher;
+    /* ccache would take its own link for the compiler. */
+    if (!program_is_ccache(client->arena, compiler.path ? compiler.path : "")) {
+        strings_append(client->arena, &launcher, &compiler.command);
+        compiler.command = launcher;
+    }
     bool is_disabled = client->settings.of[SETTING_DISABLE].number;
-    bool comes_back = compiler.may_link || is_to_overlap(client, &compiler);
+    bool comes_back = !compiler.is_driver || compiler.may_link || is_to_overlap(client, &compiler);
     if (!is_disabled && !comes_back && !catcher_is_active())
         daemon_count_later(client, reason_to_pass(&compiler));
     setenv(HANDED_ON_VARIABLE, "1", 1);
@@ -151,23 +154,40 @@ static int compile_with_driver(Client *client, const Compiler *compiler)
     return become(&compiler->command);
 }
 
+/* The program that is to cache this compile, or nothing. */
+static Strings compiler_launcher_for(Client *client, const Compiler *compiler)
+{
+    const char *ccache = compiler->is_compile ? outer_ccache_resume(client, compiler) : NULL;
+    if (ccache)
+        return strings_of(client->arena, ccache);
+    if (!compiler->is_compile || getenv(HANDED_ON_VARIABLE))
+        return (Strings){ 0 };
+    return words_split(client->arena,
+                       bytes_of(client->settings.of[SETTING_COMPILER_LAUNCHER].text));
+}
+
 int command_launch(Client *client, const Strings *command)
 {
     Arena *arena = client->arena;
     Compiler compiler = compiler_examine(arena, command);
-    Strings launcher =
-        words_split(arena, bytes_of(client->settings.of[SETTING_COMPILER_LAUNCHER].text));
-    if (compiler.is_compile && launcher.count && !getenv(HANDED_ON_VARIABLE))
+    int status;
+    if (outer_ccache_turn_away(client, &compiler, &status))
+        return status;
+    bool is_disabled = client->settings.of[SETTING_DISABLE].number;
+    if (!is_disabled)
+        compiler_ask_if_unsure(arena, &compiler);
+    Strings launcher = compiler_launcher_for(client, &compiler);
+    if (launcher.count)
         return hand_to_compiler_launcher(client, compiler, launcher);
-    if (!compiler.is_found || client->settings.of[SETTING_DISABLE].number) {
+    if (!compiler.path || is_disabled) {
         wrapper_report_link();
         catcher_release(arena);
         return become(&compiler.command);
     }
-    bool overlaps = is_to_overlap(client, &compiler);
-    if ((compiler.may_link || overlaps) && !compiler.is_driver)
+    /* A wrapper's words prove nothing: the -c of `bash -c` makes no compile. */
+    if (!compiler.is_driver)
         return get_behind(client, &compiler);
-    if (overlaps)
+    if (is_to_overlap(client, &compiler))
         return compile_with_driver(client, &compiler);
     if (compiler.may_link && compiler.may_use_sycl)
         return link_with_driver(client, &compiler);

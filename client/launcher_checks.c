@@ -1,16 +1,11 @@
 #include "client/launcher_checks.h"
 
-#include "base/files.h"
+#include "base/process.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
+#include "client/outer_ccache.h"
 
 #include <stdio.h>
-
-static bool is_ccache(Arena *arena, const char *path)
-{
-    const char *real = path_real(arena, path);
-    return real && text_equal(path_base(real), "ccache");
-}
 
 static void check_depend_mode(Arena *arena, const char *ccache)
 {
@@ -23,27 +18,6 @@ static void check_depend_mode(Arena *arena, const char *ccache)
             "note     ccache's depend mode gives stale SYCL objects, since it misses the headers "
             "that only device code includes\n"
             "         turn it off: ccache -o depend_mode=false, and unset CCACHE_DEPEND\n");
-}
-
-/* ccache knows a compiler by the file that it finds, which would be ours. */
-static void check_order_of_links(Arena *arena)
-{
-    Strings folders = path_list(arena, getenv("PATH"), ".");
-    const char *ccaches = NULL;
-    vec_each (folder, &folders) {
-        const char *path = path_join(arena, *folder, "icpx");
-        if (!file_is_executable(path))
-            continue;
-        if (is_ccache(arena, path)) {
-            ccaches = *folder;
-            continue;
-        }
-        if (ccaches && program_is_syclink(arena, path))
-            printf("note     ccache takes %s for the compiler, and will not notice an upgrade of "
-                   "DPC++\n         put that folder before %s on PATH\n",
-                   path, ccaches);
-        return;
-    }
 }
 
 bool launcher_check(Client *client)
@@ -61,8 +35,7 @@ bool launcher_check(Client *client)
     }
     if (launcher.count)
         printf("ok       compiles go to %s\n", program);
-    if (program && is_ccache(arena, program))
+    if (program && program_is_ccache(arena, program))
         check_depend_mode(arena, program);
-    check_order_of_links(arena);
     return true;
 }

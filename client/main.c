@@ -137,6 +137,7 @@ int main(int argc, char **argv)
     const char *first = argc > 1 ? argv[1] : "";
     if (text_equal(first, CAUGHT_FLAG) && argc > 2) {
         args = strings_tail(&all, 2);
+        client.is_caught = true;
         if (getenv(CALL_SOCKET_VARIABLE))
             return command_tool_call(&client, &args);
         return run(&client, &launcher, &args);

@@ -4,11 +4,14 @@
 #include "base/environment.h"
 #include "base/file_stamp.h"
 #include "base/files.h"
+#include "base/response_file.h"
 #include "client/catcher.h"
 #include "client/cleanup.h"
 #include "client/daemon.h"
 #include "client/hook/exec_hook.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 typedef struct {
@@ -17,6 +20,18 @@ typedef struct {
 } PossibleOutput;
 
 typedef VEC(PossibleOutput) PossibleOutputs;
+
+/* For a command that is one argument, as after `sh -c`. */
+static Strings with_scripts_split(Arena *arena, const Strings *words)
+{
+    Strings all = { 0 };
+    vec_each (word, words) {
+        Strings parts = strstr(*word, " -fsycl") ? words_split(arena, bytes_of(*word))
+                                                 : strings_of(arena, *word);
+        strings_append(arena, &all, &parts);
+    }
+    return all;
+}
 
 /* Only a driver knows its flags, so the one of these that changes is taken for the output. */
 static PossibleOutputs find_possible_outputs(Arena *arena, const Strings *words)
@@ -47,6 +62,14 @@ static const char *written_output(const PossibleOutputs *outputs)
     return NULL;
 }
 
+static bool is_program_or_library(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    Elf64_Ehdr header;
+    return fd >= 0 && pread(fd, &header, sizeof header, 0) == sizeof header
+        && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type != ET_REL;
+}
+
 /* NULL when it cannot be made. */
 static const char *make_mark(Arena *arena)
 {
@@ -68,12 +91,13 @@ static bool run_catching(Arena *arena, const Strings *command, const char *mark,
     return cleanup_run_job(&spawn, wait_status, err);
 }
 
-int wrapper_run(Client *client, const Compiler *compiler)
+int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
 {
     Arena *arena = client->arena;
     PossibleOutputs outputs = { 0 };
-    if (compiler->may_use_sycl && !compiler->is_compile)
-        outputs = find_possible_outputs(arena, &compiler->words);
+    Strings words = with_scripts_split(arena, &compiler->words);
+    if (compiler->may_use_sycl || strings_contain(&words, "-fsycl"))
+        outputs = find_possible_outputs(arena, &words);
     const char *mark = make_mark(arena);
     int64_t started_ns = wall_ns();
     int wait_status;
@@ -87,14 +111,14 @@ int wrapper_run(Client *client, const Compiler *compiler)
     if (has_caught_link)
         return status;
     const char *output = status == 0 ? written_output(&outputs) : NULL;
-    if (output)
+    bool links_by_its_words = compiler->may_link && !compiler->is_compile;
+    if (output && (links_by_its_words || is_program_or_library(output)))
         return daemon_record_uncached(
             client, "passthrough_wrapper", output,
             text_format(arena, "%s linked without a DPC++ driver that syclink could catch",
                         compiler->command.items[0]),
             started_ns);
-    daemon_count_later(client, compiler->is_compile ? "passthrough_no_device_link"
-                                                    : "passthrough_other_compiler");
+    daemon_count_later(client, counter);
     return status;
 }
 

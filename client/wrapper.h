@@ -5,8 +5,8 @@
 #include "client/client.h"
 #include "client/compiler.h"
 
-/* Runs the command, and returns its exit status. If no device link came of it, it is counted as a
- * passthrough. */
-int wrapper_run(Client *client, const Compiler *compiler);
+/* Runs the command, and returns its exit status. If no device link came of it, it is counted under
+ * `counter`. */
+int wrapper_run(Client *client, const Compiler *compiler, const char *counter);
 /* For a caught driver: tells the syclink that runs the wrapper that the link is seen to. */
 void wrapper_report_link(void);

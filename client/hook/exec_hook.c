@@ -1,5 +1,5 @@
 /* A library that a wrapper preloads, so that the programs it starts go through syclink, even by an
- * absolute path. The execl functions and static programs escape it; the client notices that.
+ * absolute path. Static programs escape it; the client notices that.
  *
  * These functions are called after vfork, so nothing here allocates. */
 #include "client/hook/exec_hook.h"
@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -135,6 +136,24 @@ static int start(const Start *how, const char *program, char *const *args, char 
     return start_as_given(how, caught[0], (char *const *)caught, env);
 }
 
+/* For the execl functions. That of execle has the environment after the list's NULL. */
+static int start_from_list(const Start *how, const char *program, const char *first, va_list rest,
+                           bool has_env)
+{
+    va_list counted;
+    va_copy(counted, rest);
+    size_t count = 0;
+    for (const char *arg = first; arg; arg = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    const char *args[count + 1];
+    args[0] = first;
+    for (size_t i = 1; i <= count; i++)
+        args[i] = va_arg(rest, const char *);
+    return start(how, program, (char *const *)args,
+                 has_env ? va_arg(rest, char *const *) : environ);
+}
+
 /* AddressSanitizer refuses to start after a preloaded library, unless told that this is safe. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): it looks for this name. */
 const char *__asan_default_options(void);
@@ -165,6 +184,37 @@ int execvpe(const char *program, char *const args[], char *const env[])
 int execvp(const char *program, char *const args[])
 {
     return execvpe(program, args, environ);
+}
+
+int execl(const char *path, const char *first, ...)
+{
+    find_real_functions();
+    va_list rest;
+    va_start(rest, first);
+    int result = start_from_list(&(Start){ .exec = real_execve }, path, first, rest, false);
+    va_end(rest);
+    return result;
+}
+
+int execle(const char *path, const char *first, ...)
+{
+    find_real_functions();
+    va_list rest;
+    va_start(rest, first);
+    int result = start_from_list(&(Start){ .exec = real_execve }, path, first, rest, true);
+    va_end(rest);
+    return result;
+}
+
+int execlp(const char *program, const char *first, ...)
+{
+    find_real_functions();
+    va_list rest;
+    va_start(rest, first);
+    Start how = { .exec = real_execvpe, .searches_path = true };
+    int result = start_from_list(&how, program, first, rest, false);
+    va_end(rest);
+    return result;
 }
 
 int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,

@@ -43,9 +43,8 @@ expect_counts link_misses=1 aot_built=1 passthrough=1
 
 syclink doctor >findings
 expect_not_in findings 'depend mode'
-CCACHE_DEPEND=1 PATH=$theirs:$ours:$PATH syclink doctor >findings
+CCACHE_DEPEND=1 syclink doctor >findings
 expect_in findings 'depend mode gives stale SYCL objects'
-expect_in findings 'will not notice an upgrade'
 SYCLINK_COMPILER_LAUNCHER='cache -x' expect_status 1 syclink doctor >findings
 expect_in findings "there is no program 'cache'"
 unset SYCLINK_COMPILER_LAUNCHER
