@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -106,6 +107,12 @@ bool file_link_or_copy(const char *from, const char *to)
         return true;
     AUTO_CLOSE int source = open(from, O_RDONLY | O_CLOEXEC);
     return source >= 0 && fd_copy_to_new_file(source, to);
+}
+
+bool fd_mark_in_use(int fd, const char *path)
+{
+    TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
+    return file_exists(path);
 }
 
 int fd_from_bytes(Bytes bytes)

@@ -20,6 +20,9 @@ bool fd_copy(int from, int to);
 bool fd_copy_to_new_file(int from, const char *path);
 /* Makes `path` a hard link to the open file, or else a private copy of it. */
 bool fd_link_or_copy(int from, const char *path);
+/* Takes a shared flock on a new file or folder, which tells another process that it is in use.
+ * False if that process has removed it first. */
+bool fd_mark_in_use(int fd, const char *path);
 /* A file with no name that holds `bytes`, or -1. */
 int fd_from_bytes(Bytes bytes);
 

@@ -14,7 +14,7 @@
 static bool forget_blob(Store *store, const BlobId *id, Error *err)
 {
     if (store) {
-        LOCK(&store->mutex);
+        LOCK_INDEX(store);
         SqlValue digest = SQL_BYTES(digest_bytes(&id->digest));
         /* A blob that the index does not list either was evicted, which is no damage. */
         if (database_number(store->database, "SELECT 1 FROM uses WHERE digest = ?",
@@ -39,9 +39,16 @@ void temp_file_discard(TempFile *file)
 bool store_temp_file(Store *store, Arena *arena, TempFile *file, Error *err)
 {
     mkdirat(store->folder, "tmp", 0700);
-    char *path = (char *)path_join(arena, store->path, "tmp/blob-XXXXXX");
-    *file = (TempFile){ path, mkostemp(path, O_CLOEXEC) };
-    return file->fd >= 0 || fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
+    /* A daemon that starts removes every temporary file that is not marked. */
+    for (;;) {
+        char *path = (char *)path_join(arena, store->path, "tmp/blob-XXXXXX");
+        *file = (TempFile){ path, mkostemp(path, O_CLOEXEC) };
+        if (file->fd < 0)
+            return fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
+        if (fd_mark_in_use(file->fd, path))
+            return true;
+        fd_close(&file->fd);
+    }
 }
 
 static bool open_stored(Store *store, const BlobId *id, int *fd, bool *is_packed, Error *err)
@@ -130,7 +137,7 @@ bool store_lists_blob(Store *store, const Digest *digest)
 
 static bool next_garbage(Store *store, Digest *digest)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     Digest after = *digest;
     AUTO_QUERY query = query_start(
         store->database, "SELECT digest FROM garbage WHERE digest > ? ORDER BY digest LIMIT 1",
@@ -141,7 +148,7 @@ static bool next_garbage(Store *store, Digest *digest)
 /* False when a new entry has taken the blob up again. */
 static bool strike_off(Store *store, const Digest *digest)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     database_write(store->database, "DELETE FROM garbage WHERE digest = ?",
                    SQL_VALUES(SQL_BYTES(digest_bytes(digest))));
     return store->database && !store_lists_blob(store, digest);

@@ -23,8 +23,9 @@ void claim_begin(Claim *claim)
 {
     Store *store = claim->store;
     LOCK(&store->mutex);
-    while (is_contested(claim))
+    while (store->is_ending_turn || is_contested(claim))
         pthread_cond_wait(&store->claim_ended, &store->mutex);
+    store_take_turn(store);
     TAILQ_INSERT_TAIL(&store->claims, claim, place);
 }
 

@@ -1,6 +1,7 @@
 /* A claim is the sole right to change the files of some blobs, and their rows in the index. It lets
  * that work go on without the store's mutex, so only those who want the same blob wait for it.
- * Readers need none. A thread has one claim at a time, and does not hold the mutex. */
+ * This daemon's turn at the store lasts until its claims have ended. Readers need none. A thread
+ * has one claim at a time, and does not hold the mutex. */
 #pragma once
 
 #include "base/list.h"

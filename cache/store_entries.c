@@ -74,7 +74,7 @@ static bool remove_entry(Store *store, const Digest *key)
 
 static bool read_entry(Store *store, const Digest *key, Arena *arena, Bytes *encoded)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     AUTO_QUERY query = query_start(store->database,
                                    "SELECT id, data FROM entries JOIN records USING(id)"
                                    " WHERE key = ?",
@@ -97,7 +97,7 @@ bool store_get(Store *store, const Digest *key, Arena *arena, Record *record)
     if (record_decode(encoded, key, arena, record))
         return true;
     store_count(store, COUNTER_STORE_ERRORS, 1);
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     remove_entry(store, key);
     return false;
 }
@@ -127,7 +127,7 @@ static bool could_hold(const Store *store, uint64_t entry_size)
 
 static bool add_rows(Store *store, const Arrival *arrival)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     Database *database = store->database;
     store->last_use++;
     if (!remove_entry(store, arrival->key)
@@ -151,7 +151,8 @@ static bool add_rows(Store *store, const Arrival *arrival)
                                SQL_VALUES(digest, SQL_NUMBER(blob->size), SQL_NUMBER(BLOB_PLAIN),
                                           SQL_NUMBER(BLOB_PACKED))))
             return false;
-        store->needs_packing |= blob->size >= SMALLEST_PACKED_BLOB;
+        if (blob->size >= SMALLEST_PACKED_BLOB)
+            store->needs_packing = true;
     }
     return database_write(database, "INSERT INTO records VALUES(?, ?)",
                           SQL_VALUES(id, SQL_BYTES(arrival->encoded)));
@@ -160,18 +161,18 @@ static bool add_rows(Store *store, const Arrival *arrival)
 static void take_back(Store *store, const Arrival *arrival)
 {
     store_count(store, COUNTER_STORE_ERRORS, 1);
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     remove_entry(store, arrival->key);
     vec_each (blob, &arrival->blobs)
         if (!store_lists_blob(store, &blob->digest)
             && !database_write(store->database, "INSERT OR IGNORE INTO garbage VALUES(?)",
                                SQL_VALUES(SQL_BYTES(digest_bytes(&blob->digest)))))
-            store->lost_writes = true;
+            store->may_have_orphans = true;
 }
 
 static bool has_index(Store *store)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     return store->database != NULL;
 }
 

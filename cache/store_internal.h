@@ -36,20 +36,28 @@ struct Store {
     Arena *arena;
     Locations locations;
     const char *path, *index_path;
-    uint64_t max_size;  /* 0 for no limit */
-    int folder;         /* keeps its number when the folder is made anew */
-    bool was_left_open; /* by a daemon that did not close it */
+    uint64_t max_size;            /* 0 for no limit */
+    int folder;                   /* keeps its number when the folder is made anew */
+    atomic_bool may_have_orphans; /* a daemon was killed, or failed to commit, during its turn */
     atomic_uint_fast64_t counters[COUNTER_COUNT];
+    atomic_bool has_counted[COUNTER_COUNT]; /* this daemon, and not only another */
+    atomic_bool needs_packing;              /* some blob may be in the wrong form */
     pthread_mutex_t tidy_mutex; /* admits one thread to store_tidy; taken before `mutex` */
 
     pthread_mutex_t mutex; /* guards the rest */
     TAILQ_HEAD(, Claim) claims;
     pthread_cond_t claim_ended;
-    bool detached;      /* given up for good, so it is not healed */
-    bool lost_writes;   /* a commit failed, so the next daemon must look for orphans */
-    int lock_file;      /* its flock keeps other daemons out */
-    Database *database; /* NULL while the store cannot be used */
-    ino_t index_inode;  /* tells whether someone has deleted or replaced the index */
+    pthread_cond_t turn_changed;
+    pthread_t turn_ender; /* runs until the store is detached */
+    bool has_turn_ender;
+    bool is_locked_out;    /* the last wait for a turn was in vain, so the next is short */
+    bool is_ending_turn;   /* so no claim may begin */
+    bool is_between_turns; /* the index is closed, and its next use opens it */
+    int64_t used_ns;       /* when the index was last used */
+    bool detached;         /* given up for good, so it is not healed */
+    int lock_file;         /* its flock keeps other daemons out; -1 unless it is our turn */
+    Database *database;    /* NULL while the store cannot be used */
+    ino_t index_inode;     /* tells whether someone has deleted or replaced the index */
     uint64_t saved_counters[COUNTER_COUNT]; /* as the index has them */
     size_t notes_since_pruning[NOTE_TOPIC_COUNT];
     bool notes_pruned[NOTE_TOPIC_COUNT]; /* at least once by this daemon */
@@ -57,5 +65,13 @@ struct Store {
     int64_t first_touch_ns; /* when the first of these was noted; 0 while there is none */
     Touch touches[TOUCH_SLOTS];
     Hold holds[HOLD_LIMIT]; /* the latest first */
-    bool needs_packing;     /* some blob may be in the wrong form */
 };
+
+/* Opens the index if it is closed between turns, after waiting for another daemon to end its turn.
+ * The caller holds the mutex. */
+void store_take_turn(Store *store);
+
+/* Holds the mutex until the end of the block, for statements on the index. */
+#define LOCK_INDEX(store)                                                                          \
+    LOCK(&(store)->mutex);                                                                         \
+    store_take_turn(store)

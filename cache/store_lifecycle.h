@@ -5,14 +5,15 @@
 
 typedef struct Store Store;
 
-/* Takes the store's lock, waiting briefly for a daemon that is on its way out. A damaged index is
+/* Waits a few seconds at most for a turn, if another daemon is using the store. A damaged index is
  * replaced by an empty one. `max_size` 0 means no limit. The paths must outlive the store. */
 bool store_open(const Locations *locations, uint64_t max_size, Store **store, Error *err);
-/* Saves everything and gives up the lock, so that another daemon can take over. */
+/* Saves everything and ends our turn, for good. */
 void store_detach(Store *store);
 void store_close(Store *store);
-/* Starts afresh if someone has deleted the folder or the index. */
-void store_heal(Store *store);
+/* Takes a turn, and starts afresh if someone has deleted the folder or the index. Fails only when
+ * another daemon does not end its turn. */
+bool store_heal(Store *store, Error *err);
 
 /* Commits the entries, notes and counts since the last flush, which a kill would lose. */
 void store_flush(Store *store);

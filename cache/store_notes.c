@@ -16,7 +16,7 @@ bool store_get_note(Store *store, NoteTopic topic, Bytes name, Arena *arena, Byt
 {
     if (!store)
         return false;
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     AUTO_QUERY query =
         query_start(store->database, "SELECT value FROM notes WHERE topic = ? AND name = ?",
                     SQL_VALUES(SQL_NUMBER(topic), SQL_BYTES(name)));
@@ -30,7 +30,7 @@ void store_put_note(Store *store, NoteTopic topic, Bytes name, Bytes value)
 {
     if (!store)
         return;
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     database_write(store->database,
                    "INSERT OR REPLACE INTO notes(topic, name, value) VALUES(?, ?, ?)",
                    SQL_VALUES(SQL_NUMBER(topic), SQL_BYTES(name), SQL_BYTES(value)));
@@ -44,7 +44,7 @@ typedef struct {
 
 static bool next_note(Store *store, NoteTopic topic, Arena *arena, Note *note)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     AUTO_QUERY query = query_start(
         store->database,
         "SELECT id, name, value FROM notes WHERE topic = ? AND id > ? ORDER BY id LIMIT 1",

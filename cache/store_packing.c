@@ -51,7 +51,8 @@ void store_hold(Store *store, Bytes owner, const BlobIds *blobs)
     size_t place = 0;
     while (place < HOLD_LIMIT - 1 && !digest_equal(&store->holds[place].owner, &hold.owner))
         place++;
-    store->needs_packing |= !holds_equal(&store->holds[place], &hold);
+    if (!holds_equal(&store->holds[place], &hold))
+        store->needs_packing = true;
     free(store->holds[place].blobs);
     memmove(store->holds + 1, store->holds, place * sizeof hold);
     store->holds[0] = hold;
@@ -68,14 +69,14 @@ static bool is_held(Store *store, const BlobId *blob)
 
 static bool has_form(Store *store, const BlobId *blob, BlobForm form)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     return database_number(store->database, "SELECT 1 FROM blobs WHERE digest = ? AND form = ?",
                            SQL_VALUES(SQL_BYTES(digest_bytes(&blob->digest)), SQL_NUMBER(form)));
 }
 
 static void note_form(Store *store, const BlobId *blob, BlobForm form, uint64_t file_size)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     database_write(store->database, "UPDATE blobs SET form = ?2, file_size = ?3 WHERE digest = ?1",
                    SQL_VALUES(SQL_BYTES(digest_bytes(&blob->digest)), SQL_NUMBER(form),
                               SQL_NUMBER(file_size)));
@@ -144,7 +145,7 @@ static BlobIds held_blobs(Store *store, Arena *arena)
 
 static bool next_plain_blob(Store *store, BlobId *blob)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     Digest after = blob->digest;
     AUTO_QUERY query =
         query_start(store->database,
@@ -157,17 +158,14 @@ static bool next_plain_blob(Store *store, BlobId *blob)
     return digest_from_bytes(query_bytes(&query, 0), &blob->digest);
 }
 
-static bool exchange_need(Store *store, bool needs_packing)
+bool store_needs_packing(const Store *store)
 {
-    LOCK(&store->mutex);
-    bool before = store->needs_packing;
-    store->needs_packing = needs_packing;
-    return before;
+    return store && store->needs_packing;
 }
 
 void store_pack(Store *store)
 {
-    if (!exchange_need(store, false))
+    if (!atomic_exchange(&store->needs_packing, false))
         return;
     LOCAL_ARENA(arena);
     int64_t deadline_ns = monotonic_ns() + NS_PER_SECOND;
@@ -177,7 +175,7 @@ void store_pack(Store *store)
             unpack(store, blob);
     for (BlobId blob = { 0 }; next_plain_blob(store, &blob);) {
         if (monotonic_ns() > deadline_ns) {
-            exchange_need(store, true);
+            store->needs_packing = true;
             return;
         }
         if (!is_held(store, &blob))

@@ -9,6 +9,8 @@ typedef VEC(BlobId) BlobIds;
 /* These blobs are likely to be read again soon, so they are kept plain. They take the place of
  * those that were last held for `owner`. Only the latest owners are remembered. */
 void store_hold(Store *store, Bytes owner, const BlobIds *blobs);
+/* Whether store_tidy has blobs left to compress or unpack. Takes no lock. */
+bool store_needs_packing(const Store *store);
 
 /* For the store's other parts, which do not hold its mutex. */
 

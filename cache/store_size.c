@@ -51,7 +51,7 @@ uint64_t store_size(Store *store)
     vec_each (name, &names)
         if (fstatat(store->folder, *name, &status, AT_SYMLINK_NOFOLLOW) == 0)
             size += (uint64_t)status.st_blocks * S_BLKSIZE;
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     return size + size_of_blobs(store);
 }
 
@@ -63,14 +63,14 @@ static uint64_t size_with_allowances(Store *store)
 
 static bool is_over_limit(Store *store)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     return store->max_size && size_with_allowances(store) > store->max_size;
 }
 
 /* False when the store is small enough, or nothing is left to remove. */
 static bool remove_something(Store *store)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     uint64_t size = size_with_allowances(store) - database_free_space(store->database);
     if (size <= store->max_size - store->max_size / 20)
         return false;
@@ -88,7 +88,7 @@ static void let_others_in(void)
 
 static bool shrink_a_little(Store *store)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     return database_shrink(store->database);
 }
 

@@ -10,7 +10,7 @@ void store_stats(Store *store, bool then_zero, StoreStats *stats)
     if (!store)
         return;
     stats->bytes = store_size(store);
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     store_take_pending_counts(store);
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
         if (then_zero)

@@ -14,7 +14,7 @@
 
 static bool index_is_sound(Store *store)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     AUTO_QUERY query = query_start(store->database, "PRAGMA quick_check(1)", SQL_NO_VALUES);
     if (!store->database)
         return true;
@@ -24,7 +24,7 @@ static bool index_is_sound(Store *store)
 static bool check_next_entry(Store *store, int64_t *id, StoreFindings *found)
 {
     LOCAL_ARENA(arena);
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     AUTO_QUERY query = query_start(store->database,
                                    "SELECT id, key, data FROM entries LEFT JOIN records USING(id) "
                                    "WHERE id > ? ORDER BY id LIMIT 1",
@@ -49,7 +49,7 @@ static bool check_next_entry(Store *store, int64_t *id, StoreFindings *found)
 
 static bool next_blob(Store *store, BlobId *blob)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     Digest after = blob->digest;
     AUTO_QUERY query = query_start(
         store->database, "SELECT digest, size FROM blobs WHERE digest > ? ORDER BY digest LIMIT 1",
@@ -62,7 +62,7 @@ static bool next_blob(Store *store, BlobId *blob)
 
 static bool is_orphan(Store *store, const Digest *digest)
 {
-    LOCK(&store->mutex);
+    LOCK_INDEX(store);
     return store->database && !store_lists_blob(store, digest);
 }
 
@@ -98,7 +98,7 @@ static uint64_t remove_orphans(Store *store)
 
 void store_recover(Store *store)
 {
-    if (store && store->was_left_open)
+    if (store && atomic_exchange(&store->may_have_orphans, false))
         remove_orphans(store);
 }
 

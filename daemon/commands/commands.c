@@ -42,9 +42,16 @@ static bool run_named(Session *session, Error *err)
     return fail(err, ERR_INPUT, "unknown command '%s'", session->request.command);
 }
 
+bool command_is_about_daemon(const char *name)
+{
+    return text_equal(name, "status") || text_equal(name, "flush");
+}
+
 static bool run_with_retry(Session *session, Error *err)
 {
-    store_heal(session->services->store);
+    if (!command_is_about_daemon(session->request.command)
+        && !store_heal(session->services->store, err))
+        return false;
     if (run_named(session, err))
         return true;
     if (err->kind != ERR_STALE)
@@ -94,6 +101,9 @@ void command_serve(Session *session)
             tree_remove(folder);
         return;
     }
+    /* A sandbox or a job may kill this daemon as soon as its client has ended. */
+    if (session->did_device_work)
+        store_flush(session->services->store);
     session_print_warnings(session);
     if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL) {
         peer_send(session->peer, declined_message(session, &err), &ignored);

@@ -24,19 +24,27 @@ void scratch_init(Scratch *scratch, Arena *arena, const char *store, const char 
     vec_push(arena, &scratch->parents, "/dev/shm");
 }
 
+/* A daemon that starts removes every folder that is not marked, and may do so before we mark it. */
+static bool create_in(Scratch *scratch, const char *parent)
+{
+    for (;;) {
+        scratch->path = mkdtemp((char *)path_join(scratch->arena, parent, "syclink-XXXXXX"));
+        if (!scratch->path)
+            return false;
+        scratch->lock = open(scratch->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd_mark_in_use(scratch->lock, scratch->path))
+            return true;
+        fd_close(&scratch->lock);
+    }
+}
+
 static bool create(Scratch *scratch, Error *err)
 {
     vec_each (parent, &scratch->parents) {
         if (scratch->parents.count == 1)
             mkdir(*parent, 0700);
-        scratch->path = mkdtemp((char *)path_join(scratch->arena, *parent, "syclink-XXXXXX"));
-        if (scratch->path) {
-            /* The lock tells a daemon that takes over the store that this folder is in use. */
-            scratch->lock = open(scratch->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-            if (scratch->lock >= 0)
-                flock(scratch->lock, LOCK_SH | LOCK_NB);
+        if (create_in(scratch, *parent))
             return true;
-        }
     }
     return fail_errno(err, ERR_SYSTEM, "cannot create a folder in %s", scratch->parents.items[0]);
 }

@@ -178,6 +178,45 @@ static void others_go_on_while_an_eviction_waits(void **state)
     assert_int_equal(blobs_on_disk(fixture), BLOB(0) | BLOB(6));
 }
 
+enum { ROUNDS = 100 };
+
+/* Each put evicts something, often a blob that the other daemon is putting. */
+static void *act_as_daemon(void *context)
+{
+    Fixture *fixture = context;
+    for (int round = 0; round < ROUNDS; round++) {
+        put(fixture, round, BLOB(round % BLOBS));
+        store_count(fixture->store, COUNTER_LINK_MISSES, 1);
+    }
+    store_flush(fixture->store);
+    return NULL;
+}
+
+static void daemons_take_turns(void **state)
+{
+    Fixture *one = *state, other = *one;
+    reopen(one, 30 * BLOB_UNIT);
+    put(one, 0, BLOB(0));
+    reopen(&other, 30 * BLOB_UNIT);
+    assert_true(get(&other, 0));
+    put(&other, 1, BLOB(1));
+    assert_true(get(one, 1));
+
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, act_as_daemon, &other), 0);
+    act_as_daemon(one);
+    pthread_join(thread, NULL);
+    StoreFindings found;
+    store_verify(one->store, &found);
+    StoreStats stats;
+    store_stats(one->store, false, &stats);
+    store_close(other.store);
+    assert_true(found.entries > 0 && found.damaged == 0 && found.orphans == 0);
+    assert_int_equal(stats.counters[COUNTER_LINK_MISSES], 2 * ROUNDS);
+    assert_int_equal(stats.counters[COUNTER_STORE_ERRORS], 0);
+    assert_true(stats.bytes <= (uint64_t)30 * BLOB_UNIT);
+}
+
 /* The model knows the order of use, and adds up the blobs each time. The store's own rows and
  * folders take a little more, so a history is judged by bounds. */
 typedef struct {
@@ -281,6 +320,7 @@ int main(void)
         WITH_STORE(a_shared_blob_stays_for_its_last_entry),
         WITH_STORE(an_entry_that_cannot_fit_evicts_nothing),
         WITH_STORE(others_go_on_while_an_eviction_waits),
+        WITH_STORE(daemons_take_turns),
         WITH_STORE(random_histories_follow_the_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
