@@ -1,11 +1,17 @@
 #include "client/commands.h"
 
+#include "base/map.h"
 #include "base/response_file.h"
 #include "client/calling_clang.h"
 #include "client/daemon.h"
 #include "client/launcher_checks.h"
 
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static bool only_asks_for_text(const Strings *args)
 {
@@ -79,6 +85,23 @@ static int ask(Client *client, const char *command, const Strings *args, StartPo
     return client_fail(&answer.err);
 }
 
+/* Asks every daemon of the store. Returns the highest exit status, or NOT_RUNNING. */
+static int ask_each(Client *client, const char *command, const Strings *args)
+{
+    Request request = request_create(client, command, args);
+    Strings sockets = daemon_sockets(client);
+    int highest = NOT_RUNNING;
+    vec_each (socket, &sockets) {
+        Answer answer;
+        if (!daemon_ask_at(client, *socket, &request, &answer))
+            continue;
+        int status = answer.outcome == OUTCOME_DONE ? answer.status : client_fail(&answer.err);
+        if (status > highest)
+            highest = status;
+    }
+    return highest;
+}
+
 int command_stats(Client *client, const Strings *args)
 {
     return ask(client, "stats", args, START_IF_NEEDED);
@@ -137,7 +160,7 @@ int command_flush(Client *client, const Strings *args)
             error_set(&err, ERR_INPUT, "'flush' takes no '%s'; see syclink --help", *arg);
             return client_fail(&err);
         }
-    int status = ask(client, "flush", args, ONLY_IF_RUNNING);
+    int status = ask_each(client, "flush", args);
     return status == NOT_RUNNING ? 0 : status;
 }
 
@@ -146,15 +169,64 @@ int command_stop(Client *client, const Strings *args)
     /* First, so that lost uploads are reported, and other links are served meanwhile. */
     Request flush = request_create(client, "flush", &(Strings){ 0 });
     Answer ignored;
-    daemon_ask(client, &flush, ONLY_IF_RUNNING, &ignored);
-    int status = ask(client, "stop", args, ONLY_IF_RUNNING);
+    Strings sockets = daemon_sockets(client);
+    vec_each (socket, &sockets)
+        daemon_ask_at(client, *socket, &flush, &ignored);
+    int status = ask_each(client, "stop", args);
     return status == NOT_RUNNING ? 0 : status;
+}
+
+/* Like fork, but the child is killed when its parent ends. */
+static pid_t fork_bound(void)
+{
+    pid_t parent = getpid(), child = fork();
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+        _exit(0);
+    return child;
+}
+
+/* Has one child follow each daemon but our own, also those that start later. */
+static _Noreturn void follow_others(Client *client, const Request *request)
+{
+    enum { LOOK_AGAIN_MS = 100 };
+    Map followers = { .arena = client->arena };
+    for (;; poll(NULL, 0, LOOK_AGAIN_MS)) {
+        LOCAL_ARENA(arena);
+        Client looker = *client;
+        looker.arena = arena;
+        Strings sockets = daemon_other_sockets(&looker);
+        vec_each (socket, &sockets) {
+            pid_t *follower = map_get(&followers, *socket);
+            if (!follower) {
+                follower = arena_new(client->arena, pid_t);
+                map_put(&followers, text_copy(client->arena, *socket), follower);
+            }
+            if (*follower > 0 && waitpid(*follower, NULL, WNOHANG) == 0)
+                continue;
+            *follower = fork_bound();
+            if (*follower == 0) {
+                daemon_ask_at(client, *socket, request, &(Answer){ 0 });
+                _exit(0);
+            }
+        }
+    }
+}
+
+static int follow(Client *client, const Strings *args)
+{
+    Request request = request_create(client, "status", args);
+    if (fork_bound() == 0)
+        follow_others(client, &request);
+    return ask(client, "status", args, START_IF_NEEDED);
 }
 
 int command_status(Client *client, const Strings *args)
 {
-    StartPolicy policy = strings_contain(args, "--follow") ? START_IF_NEEDED : ONLY_IF_RUNNING;
-    int status = ask(client, "status", args, policy);
+    if (strings_contain(args, "--follow"))
+        return follow(client, args);
+    /* A script expects one object. */
+    int status = strings_contain(args, "--json") ? ask(client, "status", args, ONLY_IF_RUNNING)
+                                                 : ask_each(client, "status", args);
     if (status != NOT_RUNNING)
         return status;
     puts(strings_contain(args, "--json") ? "{\"running\": false}" : "syclinkd is not running");

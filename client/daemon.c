@@ -1,8 +1,10 @@
 #include "client/daemon.h"
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "client/confinement.h"
 #include "proto/socket.h"
 
 #include <errno.h>
@@ -12,6 +14,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { START_PATIENCE_SECONDS = 10, ATTEMPTS = 5 };
@@ -45,24 +48,50 @@ static bool is_trusted(const Settings *settings, uid_t owner)
 }
 
 /* Fails with ERR_NONE when no daemon listens there. */
-static bool try_connect(const Client *client, const Locations *locations, int *socket, Error *err)
+static bool try_connect(const Client *client, const char *path, int *socket, Error *err)
 {
-    *socket = socket_connect(locations->socket);
+    *socket = socket_connect(path);
     if (*socket < 0) {
         bool is_absent = errno == ENOENT || errno == ECONNREFUSED;
-        return fail_errno(err, is_absent ? ERR_NONE : ERR_SYSTEM, "cannot connect to %s",
-                          locations->socket);
+        return fail_errno(err, is_absent ? ERR_NONE : ERR_SYSTEM, "cannot connect to %s", path);
     }
     struct ucred peer;
     if (socket_peer(*socket, &peer) && is_trusted(&client->settings, peer.uid))
         return true;
     fd_close(socket);
     return fail(err, ERR_SYSTEM,
-                "%s belongs to another user; if you trust them, set SYCLINK_SOCKET_OWNER",
-                locations->socket);
+                "%s belongs to another user; if you trust them, set SYCLINK_SOCKET_OWNER", path);
 }
 
-/* The daemon serves everyone who comes later, so it gets only its own settings from us. */
+/* Whether the main socket is only another name for that of some confinement. */
+static bool is_of_a_confinement(Arena *arena, const char *main_socket)
+{
+    struct stat main, status;
+    if (stat(main_socket, &main) != 0 || main.st_nlink == 1)
+        return false;
+    Strings paths = sockets_of_confinements(arena, main_socket);
+    vec_each (path, &paths)
+        if (stat(*path, &status) == 0 && status.st_ino == main.st_ino)
+            return true;
+    return false;
+}
+
+/* Reaches only a daemon that was started on purpose, and so serves every client. */
+static bool try_daemon_for_all(const Client *client, const char *main_socket, int *socket,
+                               Error *err)
+{
+    if (is_of_a_confinement(client->arena, main_socket))
+        return fail(err, ERR_NONE, "no daemon serves every client");
+    if (!try_connect(client, main_socket, socket, err))
+        return false;
+    /* The daemon of another confinement may have taken the path since we looked. */
+    if (!is_of_a_confinement(client->arena, main_socket))
+        return true;
+    fd_close(socket);
+    return fail(err, ERR_NONE, "no daemon serves every client");
+}
+
+/* The daemon also serves those who come later, so it gets only its own settings from us. */
 static Strings daemon_environment(const Client *client, const Locations *locations)
 {
     static const char *const for_debugging[] = { "ASAN_OPTIONS=*", "UBSAN_OPTIONS=*",
@@ -81,7 +110,8 @@ static Strings daemon_environment(const Client *client, const Locations *locatio
     return env;
 }
 
-static bool spawn_daemon(Client *client, const Locations *locations, Error *err)
+static bool spawn_daemon(Client *client, const Locations *locations, const char *socket,
+                         bool is_traced, Error *err)
 {
     int ends[2];
     AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -89,8 +119,13 @@ static bool spawn_daemon(Client *client, const Locations *locations, Error *err)
         return fail_errno(err, ERR_SYSTEM, "cannot start the daemon");
     AUTO_CLOSE int complaints = ends[0];
     Strings env = daemon_environment(client, locations);
+    /* `strace -f` ends only when all that it traces has ended. */
+    if (is_traced) {
+        Strings change = strings_of(client->arena, "SYCLINK_IDLE_TIMEOUT=1");
+        env = environment_with(client->arena, &env, &change);
+    }
     Spawn spawn = { .argv = strings_of(client->arena, installed_path(client->arena, "bin/syclinkd"),
-                                       "--detach"),
+                                       "--detach", socket),
                     .env = &env,
                     .directory = "/",
                     .fds = { nothing, nothing, ends[1], -1 },
@@ -117,7 +152,7 @@ static void interrupt_wait(int number)
 }
 
 /* Of many clients that find no daemon, one starts it while the others sleep here. The wait is
- * bounded, and the store's own lock is what rules out a second daemon. */
+ * bounded: if two do start, the one that loses its socket leaves. */
 static int wait_for_turn(Arena *arena, const Locations *locations)
 {
     int lock =
@@ -132,37 +167,101 @@ static int wait_for_turn(Arena *arena, const Locations *locations)
     return lock;
 }
 
-static bool reach(Client *client, StartPolicy policy, int *socket, Error *err)
+static bool reach(Client *client, const Locations *locations, int *socket, Error *err)
 {
-    Locations locations;
-    if (!locations_find(&client->settings, client->arena, &locations, err))
-        return false;
-    if (try_connect(client, &locations, socket, err))
+    if (try_daemon_for_all(client, locations->socket, socket, err))
         return true;
-    if (policy == ONLY_IF_RUNNING || err->kind != ERR_NONE)
+    if (err->kind != ERR_NONE)
         return false;
-    if (!locations_prepare(&locations, err))
-        return false;
-    AUTO_CLOSE int turn __attribute__((unused)) = wait_for_turn(client->arena, &locations);
-    if (try_connect(client, &locations, socket, err))
+    Confinement confinement = confinement_of_process();
+    const char *own = socket_of_confinement(client->arena, locations->socket, confinement.id);
+    if (try_connect(client, own, socket, err))
         return true;
-    /* If ours did not start, one that was started by hand may have won the race. */
-    Error ignored;
-    bool started = spawn_daemon(client, &locations, err);
-    return try_connect(client, &locations, socket, started ? err : &ignored);
+    if (err->kind != ERR_NONE || !locations_prepare(locations, err))
+        return false;
+    AUTO_CLOSE int turn __attribute__((unused)) = wait_for_turn(client->arena, locations);
+    if (try_connect(client, own, socket, err))
+        return true;
+    if (!spawn_daemon(client, locations, own, confinement.is_traced, err))
+        return false;
+    return try_connect(client, own, socket, err);
 }
 
-void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer)
+static Strings list_sockets(Client *client, bool with_own)
+{
+    Arena *arena = client->arena;
+    Locations locations;
+    Error ignored;
+    Strings paths = { 0 };
+    if (!locations_find(&client->settings, arena, &locations, &ignored))
+        return paths;
+    const char *own = socket_of_confinement(arena, locations.socket, confinement_of_process().id);
+    if (with_own && !is_of_a_confinement(arena, locations.socket))
+        vec_push(arena, &paths, locations.socket);
+    if (with_own)
+        vec_push(arena, &paths, own);
+    Strings all = sockets_of_confinements(arena, locations.socket);
+    vec_each (path, &all)
+        if (!text_equal(*path, own))
+            vec_push(arena, &paths, *path);
+    return paths;
+}
+
+Strings daemon_sockets(Client *client)
+{
+    return list_sockets(client, true);
+}
+
+Strings daemon_other_sockets(Client *client)
+{
+    return list_sockets(client, false);
+}
+
+bool daemon_ask_at(Client *client, const char *path, const Request *request, Answer *answer)
 {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         AUTO_CLOSE int socket = -1;
-        if (!reach(client, policy, &socket, &answer->err))
+        if (!try_connect(client, path, &socket, &answer->err))
+            break;
+        converse(client, socket, request, answer);
+        if (answer->outcome != OUTCOME_TURNED_AWAY)
+            return true;
+    }
+    answer->outcome = OUTCOME_LOST;
+    return answer->err.kind != ERR_NONE;
+}
+
+static void ask_any(Client *client, const Request *request, Answer *answer)
+{
+    Strings paths = daemon_sockets(client);
+    vec_each (path, &paths)
+        if (daemon_ask_at(client, *path, request, answer))
+            return;
+    answer->outcome = OUTCOME_LOST;
+    error_set(&answer->err, ERR_NONE, "no daemon is running");
+}
+
+static void ask_own(Client *client, const Request *request, Answer *answer)
+{
+    Locations locations;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        AUTO_CLOSE int socket = -1;
+        if (!locations_find(&client->settings, client->arena, &locations, &answer->err)
+            || !reach(client, &locations, &socket, &answer->err))
             break;
         converse(client, socket, request, answer);
         if (answer->outcome != OUTCOME_TURNED_AWAY)
             return;
     }
     answer->outcome = OUTCOME_LOST;
+}
+
+void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer)
+{
+    if (policy == ONLY_IF_RUNNING)
+        ask_any(client, request, answer);
+    else
+        ask_own(client, request, answer);
 }
 
 int daemon_ask_once(Client *client, const Request *request)

@@ -1,13 +1,25 @@
-/* Reaching the daemon, starting it, and doing without it. */
+/* Reaching the daemon, starting it, and doing without it.
+ *
+ * A client has its work done by a daemon that was started on purpose, or else by that of its own
+ * confinement (confinement.h). So a store may have several daemons. */
 #pragma once
 
 #include "client/conversation.h"
 
-typedef enum { ONLY_IF_RUNNING, START_IF_NEEDED } StartPolicy;
+typedef enum {
+    ONLY_IF_RUNNING, /* for a question, which a daemon of any confinement may answer */
+    START_IF_NEEDED,
+} StartPolicy;
 
 /* Never OUTCOME_TURNED_AWAY. When no daemon runs and none was to be started, the outcome is
  * OUTCOME_LOST with an err of kind ERR_NONE. */
 void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer);
+/* Where the store's daemons may be listening, this client's own first. */
+Strings daemon_sockets(Client *client);
+/* Only those of other confinements. */
+Strings daemon_other_sockets(Client *client);
+/* Asks the daemon at one of those. False when none runs there. */
+bool daemon_ask_at(Client *client, const char *path, const Request *request, Answer *answer);
 /* Has a private `syclinkd --once` serve the request. Returns the exit status. */
 int daemon_ask_once(Client *client, const Request *request);
 

@@ -3,17 +3,18 @@
 #include "base/files.h"
 #include "daemon/farm/node.h"
 #include "daemon/request/log.h"
-#include "daemon/server/restrictions.h"
 #include "daemon/server/server.h"
 #include "daemon/server/startup.h"
 #include "daemon/server/systemd.h"
 #include "proto/socket.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -40,7 +41,9 @@ static void prepare_process(void)
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
     /* The soft limit is low only for the sake of programs that use select(). */
-    restrictions_raise_limit(RLIMIT_NOFILE);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
     /* Growing the descriptor table stalls a process with threads for milliseconds. */
     AUTO_CLOSE int high __attribute__((unused)) =
         fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, DESCRIPTORS_AT_START - 1);
@@ -54,9 +57,29 @@ static void leave_starter(const Locations *locations, Arena *arena)
     dup2(log >= 0 ? log : STDOUT_FILENO, STDERR_FILENO);
 }
 
+/* The end of a job kills its daemon, and nothing else would remove that socket. The client that
+ * starts us holds the start-lock, so no other daemon is taking one of these paths. */
+static void remove_dead_sockets(const char *main_socket)
+{
+    LOCAL_ARENA(arena);
+    Strings paths = sockets_of_confinements(arena, main_socket);
+    vec_push(arena, &paths, main_socket);
+    vec_each (path, &paths) {
+        AUTO_CLOSE int other = socket_connect(*path);
+        struct stat status;
+        if (other < 0 && errno == ECONNREFUSED && lstat(*path, &status) == 0
+            && S_ISSOCK(status.st_mode))
+            unlink(*path);
+    }
+}
+
 static bool listen_for_clients(const Services *services, ServerOptions *options, Error *err)
 {
-    const char *path = services->locations.socket;
+    if (options->socket)
+        remove_dead_sockets(services->locations.socket);
+    else
+        options->socket = services->locations.socket;
+    const char *path = options->socket;
     const Policy *policy = &services->policy;
     if (!systemd_take_listener(&options->listener, err))
         return false;
@@ -90,18 +113,18 @@ static bool prepare_to_serve(Services *services, bool once, bool shared, ServerO
     return chdir("/") == 0 || fail_errno(err, ERR_SYSTEM, "cannot enter /");
 }
 
-static bool run(bool once, bool detach, bool shared, Error *err)
+static bool run(bool once, bool detach, bool shared, const char *socket, Error *err)
 {
     LOCAL_ARENA(arena);
     Services services = { .policy = policy_private() };
-    ServerOptions options = { .listener = -1, .client = once ? STDIN_FILENO : -1 };
+    ServerOptions options = { .listener = -1,
+                              .client = once ? STDIN_FILENO : -1,
+                              .socket = socket };
     bool ok = prepare_to_serve(&services, once, shared, &options, arena, err);
     if (ok) {
         const Setting *idle = &services.settings.of[SETTING_IDLE_TIMEOUT];
         if (detach || !text_equal(idle->origin, "default"))
             options.idle_seconds = (unsigned)idle->number;
-        /* Read once: if someone lowers our priority later, they mean it. */
-        options.yields_to_freer_client = detach && restrictions_of(getpid(), &options.restrictions);
         if (detach)
             leave_starter(&services.locations, arena);
         else if (!once)
@@ -132,7 +155,9 @@ int main(int argc, char **argv)
         return fputs(usage, stdout) < 0;
     if (text_equal(option, "--version"))
         return printf("syclinkd %s\n", syclink_version) < 0;
-    if (argc > 2 || (argc == 2 && !once && !detach && !shared && !node)) {
+    /* A client adds the socket of its confinement. */
+    const char *socket = detach && argc == 3 && *argv[2] == '/' ? argv[2] : NULL;
+    if ((argc > 2 && !socket) || (argc == 2 && !once && !detach && !shared && !node)) {
         log_line("error: unknown argument '%s'; see syclinkd --help", argv[argc - 1]);
         return 1;
     }
@@ -141,11 +166,10 @@ int main(int argc, char **argv)
         if (child != 0)
             _exit(child < 0);
         setsid();
-        restrictions_shed();
     }
     prepare_process();
     Error err;
-    if (node ? run_node(&err) : run(once, detach, shared, &err))
+    if (node ? run_node(&err) : run(once, detach, shared, socket, &err))
         return 0;
     log_line("error: %s", err.message);
     return 1;

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -74,4 +75,22 @@ bool socket_peer(int socket, struct ucred *peer)
 {
     socklen_t size = sizeof *peer;
     return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, peer, &size) == 0;
+}
+
+const char *socket_of_confinement(Arena *arena, const char *main_socket, uint64_t id)
+{
+    return text_format(arena, "%s-%016" PRIx64, main_socket, id);
+}
+
+Strings sockets_of_confinements(Arena *arena, const char *main_socket)
+{
+    const char *folder = path_directory(arena, main_socket);
+    Strings names = directory_list(arena, folder), paths = { 0 };
+    vec_each (name, &names) {
+        const char *path = path_join(arena, folder, *name), *dash = strrchr(*name, '-');
+        uint64_t id = dash ? strtoull(dash + 1, NULL, 16) : 0;
+        if (text_equal(*name, socket_of_confinement(arena, path_base(main_socket), id)))
+            vec_push(arena, &paths, path);
+    }
+    return paths;
 }

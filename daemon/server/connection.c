@@ -9,7 +9,6 @@
 #include "daemon/request/policy.h"
 #include "daemon/schedule/flights.h"
 #include "daemon/schedule/workers.h"
-#include "proto/socket.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -24,8 +23,10 @@ static void on_closed(uv_handle_t *handle)
     TAILQ_REMOVE(&all->list, connection, place);
     all->count--;
     frame_assembler_release(&connection->assembler);
-    if (connection->session)
+    if (connection->session) {
         farm_end(connection->session);
+        all->last_request_ms = uv_now(all->loop);
+    }
     session_destroy(connection->session);
     close(connection->peer.socket);
     free(connection);
@@ -112,36 +113,19 @@ static void stop(Connection *connection, Session *session)
     connection->all->drain(connection->all->server, false);
 }
 
-static bool would_start_freer_daemon(const Connection *connection)
-{
-    const Restrictions *ours = connection->all->restrictions;
-    struct ucred client;
-    Restrictions theirs;
-    return ours && socket_peer(connection->peer.socket, &client)
-        && restrictions_of(client.pid, &theirs) && restrictions_are_looser(&theirs, ours);
-}
-
 static bool is_of_our_build(const Frame *frame, const Request *request)
 {
     return frame->version == PROTOCOL_VERSION && text_equal(request->build_id, syclink_build_id);
 }
 
-/* Any build may ask these, and they never replace a daemon. */
-static bool is_about_this_daemon(const Request *request)
-{
-    static const char *const commands[] = { "status", "flush", NULL };
-    return text_matches_any(request->command, commands);
-}
-
-static bool should_make_way(const Connection *connection, const Frame *frame,
-                            const Session *session)
+static bool should_make_way(const Frame *frame, const Session *session)
 {
     const Request *request = &session->request;
     /* A client of an earlier protocol could not open our store. */
     if (frame->version < PROTOCOL_VERSION || !session->services->store
-        || is_about_this_daemon(request) || session_is_rehearsal(session))
+        || command_is_about_daemon(request->command) || session_is_rehearsal(session))
         return false;
-    return !is_of_our_build(frame, request) || would_start_freer_daemon(connection);
+    return !is_of_our_build(frame, request);
 }
 
 /* Fails for a request that is the caller's error. Another build may know settings that we do not.
@@ -168,10 +152,10 @@ static void begin(Connection *connection, const Frame *frame)
         refuse(connection, err.message);
     } else if (text_equal(session->request.command, "stop")) {
         stop(connection, session);
-    } else if (should_make_way(connection, frame, session) && all->can_be_replaced(all->server)) {
+    } else if (should_make_way(frame, session) && all->can_be_replaced(all->server)) {
         all->drain(all->server, true);
     } else if (!is_of_our_build(frame, &session->request)
-               && !is_about_this_daemon(&session->request)) {
+               && !command_is_about_daemon(session->request.command)) {
         command_decline(&connection->peer, "the daemon is of another build; run `syclink stop`");
         connection_close(connection);
     } else if (session->cancellation.fd < 0) {

@@ -6,7 +6,6 @@
 
 #include "base/list.h"
 #include "daemon/request/session.h"
-#include "daemon/server/restrictions.h"
 
 #include <uv.h>
 
@@ -30,9 +29,8 @@ struct Connections {
     Services *services;
     uv_loop_t *loop;
     uv_async_t *session_finished; /* sent when a connection's `finished` is set */
-    const Restrictions
-        *restrictions; /* the daemon's, if it makes way for a freer client; or NULL */
-    bool draining;     /* no more clients are accepted */
+    uint64_t last_request_ms;     /* when it ended, by the loop's clock */
+    bool draining;                /* no more clients are accepted */
     size_t count;
     TAILQ_HEAD(, Connection) list;
 

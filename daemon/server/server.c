@@ -12,6 +12,8 @@
 #include <malloc.h>
 #include <unistd.h>
 
+enum { IDLE_SECONDS_BESIDE_OTHERS = 10 };
+
 /* Its handles live until the last connection has closed after a drain. */
 typedef struct {
     Services *services;
@@ -31,7 +33,6 @@ typedef struct {
     bool socket_lost; /* found by the upkeep: someone deleted or replaced it */
     bool needs_trim;  /* memory is given back once no client is left */
     FileStamp socket_stamp, program_stamp;
-    uint64_t last_active_ms;
 } Server;
 
 static bool is_listening(const Server *server)
@@ -57,15 +58,35 @@ static void end_if_done(Server *server)
 static void on_connection_closed(void *context)
 {
     Server *server = context;
-    server->last_active_ms = uv_now(&server->loop);
     server->needs_trim = true;
     end_if_done(server);
 }
 
-static bool owns_socket(const Server *server)
+static bool owns_socket(const Server *server, const char *path)
 {
-    FileStamp now = file_stamp_at(server->services->locations.socket);
+    FileStamp now = file_stamp_at(path);
     return now.inode == server->socket_stamp.inode && now.device == server->socket_stamp.device;
+}
+
+static bool serves_one_confinement(const Server *server)
+{
+    return !text_equal(server->options.socket, server->services->locations.socket);
+}
+
+/* Some daemon answers there while any runs, so that none is started by hand beside it. */
+static void take_main_socket_if_free(const Server *server)
+{
+    if (serves_one_confinement(server) && owns_socket(server, server->options.socket))
+        (void)!link(server->options.socket, server->services->locations.socket);
+}
+
+/* The main socket goes first: alone, it would stand for a daemon that serves every client. */
+static void remove_sockets(const Server *server)
+{
+    const char *paths[] = { server->services->locations.socket, server->options.socket };
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (owns_socket(server, paths[i]))
+            unlink(paths[i]);
 }
 
 static void detach_store(uv_work_t *work)
@@ -89,8 +110,8 @@ static void server_drain(void *context, bool replaced)
     Server *server = context;
     if (is_listening(server)) {
         systemd_notify("STOPPING=1");
-        if (!server->options.is_activated && owns_socket(server))
-            unlink(server->services->locations.socket);
+        if (!server->options.is_activated)
+            remove_sockets(server);
         uv_close((uv_handle_t *)&server->listener, close_listener);
     }
     server->connections.draining = true;
@@ -137,7 +158,9 @@ static void on_client(uv_poll_t *listener, int status, int events)
 
 static void tidy(uv_work_t *work)
 {
-    store_tidy(((Server *)work->loop->data)->services->store);
+    Store *store = ((Server *)work->loop->data)->services->store;
+    store_tidy(store);
+    store_recover(store);
 }
 
 static void start_tidying(Server *server);
@@ -176,7 +199,8 @@ static void upkeep(uv_work_t *work)
 {
     Server *server = work->loop->data;
     store_flush(server->services->store);
-    server->socket_lost = !server->options.is_activated && !owns_socket(server);
+    server->socket_lost =
+        !server->options.is_activated && !owns_socket(server, server->options.socket);
     if (work->data)
         malloc_trim(0);
 }
@@ -210,19 +234,39 @@ static void start_upkeep(Server *server, uv_work_cb task)
     uv_queue_work(&server->loop, &server->upkeep, task, after_upkeep);
 }
 
+static bool has_idled_enough(const Server *server)
+{
+    const Services *services = server->services;
+    if (server->connections.count || uploads_pending(services->farm->uploads))
+        return false;
+    uint64_t idle_seconds = (uv_now(&server->loop) - server->connections.last_request_ms) / 1000;
+    if (server->options.idle_seconds && idle_seconds >= server->options.idle_seconds)
+        return true;
+    /* Confinements come and go, and their daemons must not pile up. One that has lost an upload
+     * stays, for `syclink flush` to report that. */
+    if (!is_listening(server) || !serves_one_confinement(server)
+        || idle_seconds < IDLE_SECONDS_BESIDE_OTHERS
+        || store_has_counted(services->store, COUNTER_UPLOADS_LOST))
+        return false;
+    LOCAL_ARENA(arena);
+    return sockets_of_confinements(arena, services->locations.socket).count > 1;
+}
+
 static void on_tick(uv_timer_t *timer)
 {
     Server *server = timer->loop->data;
     list_each (connection, &server->connections.list)
         connection_tick(connection);
-    if (is_listening(server))
+    if (is_listening(server)) {
         uv_poll_start(&server->listener, UV_READABLE, on_client);
+        take_main_socket_if_free(server);
+    }
     systemd_notify("WATCHDOG=1");
     start_upkeep(server, upkeep);
-    start_tidying(server);
-    uint64_t idle_ms = uv_now(timer->loop) - server->last_active_ms;
-    if (!server->connections.count && !uploads_pending(server->services->farm->uploads)
-        && server->options.idle_seconds && idle_ms >= server->options.idle_seconds * UINT64_C(1000))
+    /* An idle daemon leaves the store to others. */
+    if (server->connections.count || store_needs_packing(server->services->store))
+        start_tidying(server);
+    if (has_idled_enough(server))
         server_drain(server, false);
 }
 
@@ -247,13 +291,11 @@ void server_run(Services *services, ServerOptions options)
                                         .drain = server_drain,
                                         .can_be_replaced = can_be_replaced,
                                         .on_closed = on_connection_closed };
-    if (options.yields_to_freer_client)
-        server.connections.restrictions = &server.options.restrictions;
     TAILQ_INIT(&server.connections.list);
     uv_loop_t *loop = &server.loop;
     uv_loop_init(loop);
     loop->data = &server;
-    server.last_active_ms = uv_now(loop);
+    server.connections.last_request_ms = uv_now(loop);
     uv_async_init(loop, &server.session_finished, on_session_finished);
     uv_timer_init(loop, &server.tick);
     uv_timer_start(&server.tick, on_tick, HEARTBEAT_MS, HEARTBEAT_MS);
@@ -262,7 +304,8 @@ void server_run(Services *services, ServerOptions options)
     uv_signal_init(loop, &server.interrupt);
     uv_signal_start(&server.interrupt, on_signal, SIGINT);
     if (options.listener >= 0) {
-        server.socket_stamp = file_stamp_at(services->locations.socket);
+        server.socket_stamp = file_stamp_at(options.socket);
+        take_main_socket_if_free(&server);
         uv_poll_init(loop, &server.listener, options.listener);
         uv_poll_start(&server.listener, UV_READABLE, on_client);
         server.program_stamp = program_stamp();

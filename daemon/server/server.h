@@ -4,16 +4,13 @@
 #pragma once
 
 #include "daemon/request/services.h"
-#include "daemon/server/restrictions.h"
 
 typedef struct {
     int listener;          /* -1 to serve only `client` */
     int client;            /* an open connection, or -1 */
     bool is_activated;     /* the listener is systemd's, and outlives us */
     unsigned idle_seconds; /* 0: never exit for lack of requests */
-
-    bool yields_to_freer_client; /* a client started us, so `restrictions` are nobody's choice */
-    Restrictions restrictions;
+    const char *socket;    /* where the listener is: the main socket, or that of a confinement */
 } ServerOptions;
 
 /* Returns once the server was told to stop, or was idle, and has finished its work.

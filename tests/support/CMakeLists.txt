@@ -10,6 +10,7 @@ add_executable(run-image run_image.c)
 target_link_libraries(run-image PRIVATE test_runtime)
 
 add_executable(raw-client raw_client.c)
+add_executable(confine confine.c)
 
 add_executable(delay-proxy delay_proxy.c)
 

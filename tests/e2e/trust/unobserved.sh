@@ -9,7 +9,7 @@ objects=(main.o libcallee.a)
 traced() { ASAN_OPTIONS+=:detect_leaks=0 strace -f -e trace=none -o /dev/null "$@"; }
 icpx -fsycl "${objects[@]}" -o plain
 
-syclink start >/dev/null
+syclinkd --detach
 for _ in 1 2; do traced syclink icpx -fsycl "${objects[@]}" -o app; done
 cmp plain app
 expect_counts plans_asked=2 link_hits=1 jobs_uncached=0

@@ -1,0 +1,50 @@
+/* confine RULE COMMAND...: runs the command with one operation denied to it and its children.
+ * `setpriority` and `ioprio_set` are denied by a seccomp filter, and `mkfifo` by Landlock. */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/landlock.h>
+#include <linux/seccomp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool deny_call(unsigned number)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+    };
+    struct sock_fprog filter = { sizeof code / sizeof *code, code };
+    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+static bool deny_fifos(void)
+{
+    struct landlock_ruleset_attr denied = { .handled_access_fs = LANDLOCK_ACCESS_FS_MAKE_FIFO };
+    long ruleset = syscall(SYS_landlock_create_ruleset, &denied, sizeof denied, 0);
+    return ruleset >= 0 && syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
+}
+
+static bool apply(const char *rule)
+{
+    if (strcmp(rule, "mkfifo") == 0)
+        return deny_fifos();
+    if (strcmp(rule, "setpriority") == 0)
+        return deny_call(SYS_setpriority);
+    errno = EINVAL;
+    return strcmp(rule, "ioprio_set") == 0 && deny_call(SYS_ioprio_set);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 2 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && apply(argv[1]))
+        execvp(argv[2], argv + 2);
+    perror("confine");
+    return 127;
+}
