@@ -39,7 +39,7 @@ endforeach()
 set_tests_properties(
     cluster/allocations cluster/slurm
     compiles/constants faults/few_descriptors faults/few_threads faults/kills
-    incremental/piece_constructs incremental/piece_edits incremental/random_edits
+    incremental/kernel_bundles incremental/piece_constructs incremental/piece_edits incremental/random_edits
     launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release
     manual/recipes native/programs native/sanitizers package/clone package/deb package/without_llvm postlink/groups postlink/requirements
     store/released trust/compiler_wrappers trust/full_disk trust/tool_reads
