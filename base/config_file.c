@@ -4,9 +4,9 @@
 #include "base/files.h"
 #include "base/response_file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { CONFIG_MAX_SIZE = 1 << 20 };
@@ -39,7 +39,6 @@ static bool next_line(Arena *arena, const char **rest, const char **line)
 typedef struct {
     Arena *arena;
     const char *line;
-    const char *section;     /* that this line starts, or NULL */
     const char *key, *value; /* NULL for a blank line, a comment or a [section] */
 } Line;
 
@@ -79,33 +78,12 @@ static bool parse_line(Line *line)
     size_t size = strcspn(text, *text == '[' ? "]" : "=:");
     if (!text[size])
         return false;
-    if (*text == '[') {
-        line->section = trimmed(line->arena, text + 1, size - 1);
+    if (*text == '[')
         return true;
-    }
     const char *value = text + size + 1;
     line->key = trimmed(line->arena, text, size);
     line->value = value_without_quotes_or_comment(line->arena, value + strspn(value, " \t"));
     return true;
-}
-
-const char *config_section_value(const char *path, const char *section, const char *key,
-                                 Arena *arena)
-{
-    Bytes content;
-    if (!file_read(path, arena, CONFIG_MAX_SIZE, &content))
-        return NULL;
-    bool is_inside = false;
-    for (const char *rest = text_decode(arena, content).data, *source;
-         next_line(arena, &rest, &source);) {
-        Line line = { .arena = arena, .line = source };
-        parse_line(&line);
-        if (line.section)
-            is_inside = text_equal(line.section, section);
-        if (is_inside && line.key && strcasecmp(line.key, key) == 0)
-            return line.value;
-    }
-    return NULL;
 }
 
 bool config_parse(Settings *settings, Bytes content, const char *path, Arena *arena,
@@ -143,6 +121,127 @@ static bool read_config(const char *path, Arena *arena, Bytes *content, Error *e
     return true;
 }
 
+typedef struct {
+    Arena *arena;
+    const char *about; /* the setting and its origin, for messages */
+    bool is_from_file;
+} Expansion;
+
+static bool add_variable(const Expansion *expansion, const char *name, Buffer *out, Error *err)
+{
+    const char *value = getenv(name);
+    if (!value || !*value)
+        return fail(err, ERR_INPUT, "%s needs the variable %s, which is not set", expansion->about,
+                    name);
+    buffer_add_text(out, value);
+    return true;
+}
+
+/* Adds what the $NAME, ${NAME} or $$ at *rest stands for, and moves past it. */
+static bool add_reference(const Expansion *expansion, const char **rest, Buffer *out, Error *err)
+{
+    if (text_starts_with(*rest, "$$")) {
+        buffer_add_char(out, '$');
+        *rest += 2;
+        return true;
+    }
+    bool has_braces = text_starts_with(*rest, "${");
+    const char *name = *rest + 1 + has_braces;
+    size_t size = 0;
+    while (isalnum((unsigned char)name[size]) || name[size] == '_')
+        size++;
+    if (!size || (has_braces && name[size] != '}'))
+        return fail(err, ERR_INPUT,
+                    "%s may have $NAME, ${NAME}, or $$ for a dollar sign, but not '%s'",
+                    expansion->about, *rest);
+    *rest = name + size + has_braces;
+    return add_variable(expansion, arena_copy(expansion->arena, name, size), out, err);
+}
+
+/* A variable's value is taken as it is, unless it starts as one that no shell has expanded. */
+static bool expand_path(const Expansion *expansion, const char **path, Error *err)
+{
+    const char *rest = *path;
+    if (!expansion->is_from_file && *rest != '~' && *rest != '$')
+        return true;
+    Buffer out = { .arena = expansion->arena };
+    if (*rest == '~') {
+        rest++;
+        if (*rest && *rest != '/')
+            return fail(err, ERR_INPUT,
+                        "%s cannot name another user's home folder by ~, as in '%s'",
+                        expansion->about, *path);
+        if (!add_variable(expansion, "HOME", &out, err))
+            return false;
+    }
+    while (*rest) {
+        if (*rest != '$')
+            buffer_add_char(&out, *rest++);
+        else if (!add_reference(expansion, &rest, &out, err))
+            return false;
+    }
+    *path = buffer_text(&out);
+    return true;
+}
+
+static bool expand_list(const Expansion *expansion, const char **list, Error *err)
+{
+    Strings paths = text_split(expansion->arena, *list, ":");
+    vec_each (path, &paths)
+        if (!expand_path(expansion, path, err))
+            return false;
+    *list = strings_join(expansion->arena, &paths, ":");
+    return true;
+}
+
+static bool expand_command(const Expansion *expansion, const char **command, Error *err)
+{
+    Arena *arena = expansion->arena;
+    Strings words = words_split(arena, bytes_of(*command));
+    if (!words.count || !strpbrk(words.items[0], "~$"))
+        return true;
+    if (!expand_path(expansion, &words.items[0], err))
+        return false;
+    *command = text_replace(arena, words_quote(arena, &words), "\"\n", "\" ");
+    return true;
+}
+
+static bool expand_value(const Expansion *expansion, SettingType type, const char **value,
+                         Error *err)
+{
+    if (type == TYPE_PATH || type == TYPE_PROGRAM)
+        return expand_path(expansion, value, err);
+    if (type == TYPE_PATH_LIST)
+        return expand_list(expansion, value, err);
+    if (type == TYPE_COMMAND)
+        return expand_command(expansion, value, err);
+    return true;
+}
+
+/* `of_file` are the settings before variables replaced some. Builds run in many folders, so a
+ * relative path in the file starts from the file's own. */
+static bool expand_settings(Settings *settings, const Settings *of_file, const char *path,
+                            Arena *arena, Error *err)
+{
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
+        Setting *setting = &settings->of[id];
+        const SettingRow *row = &setting_rows[id];
+        if (setting->text == row->default_text)
+            continue;
+        Expansion expansion = { arena, text_format(arena, "%s: %s", setting->origin, row->key),
+                                setting->text == of_file->of[id].text };
+        if (!expand_value(&expansion, row->type, &setting->text, err))
+            return false;
+        if (row->type != TYPE_PATH || !expansion.is_from_file || *setting->text == '/')
+            continue;
+        const char *folder = path_real(arena, path_directory(arena, path));
+        if (!folder)
+            return fail_errno(err, ERR_INPUT, "cannot find the folder of %s", path);
+        setting->text = path_join(arena, folder, setting->text);
+    }
+    return true;
+}
+
 bool config_load(Settings *settings, Arena *arena, Error *err)
 {
     settings_set_defaults(settings);
@@ -150,15 +249,35 @@ bool config_load(Settings *settings, Arena *arena, Error *err)
     Strings warnings = { 0 }, variables = environment_of_process(arena);
     Bytes content;
     bool ok = read_config(path, arena, &content, err)
-           && config_parse(settings, content, path, arena, &warnings, err)
-           && settings_import(settings, &variables, arena, err);
+           && config_parse(settings, content, path, arena, &warnings, err);
     vec_each (warning, &warnings)
         fprintf(stderr, "syclink: warning: %s\n", *warning);
-    return ok;
+    Settings of_file = *settings;
+    return ok && settings_import(settings, &variables, arena, err)
+        && expand_settings(settings, &of_file, path, arena, err);
+}
+
+/* A relative path that the user types starts from the current folder. */
+static bool prepare_value(SettingId id, const char **value, Arena *arena, Error *err)
+{
+    const SettingRow *row = &setting_rows[id];
+    Expansion expansion = { arena, row->key, true };
+    const char *expanded = *value;
+    if (!expand_value(&expansion, row->type, &expanded, err))
+        return false;
+    if (row->type != TYPE_PATH || !*expanded || *expanded == '/')
+        return true;
+    const char *folder = path_real(arena, ".");
+    if (!folder)
+        return fail_errno(err, ERR_SYSTEM, "cannot tell the current folder");
+    *value = path_join(arena, text_replace(arena, folder, "$", "$$"), *value);
+    return true;
 }
 
 bool config_update(const char *path, SettingId id, const char *value, Arena *arena, Error *err)
 {
+    if (!prepare_value(id, &value, arena, err))
+        return false;
     const char *quote = strchr(value, '"') ? "'" : "\"";
     if (text_equal(value_without_quotes_or_comment(arena, value), value) && *value != ' ')
         quote = "";

@@ -10,12 +10,9 @@ const char *config_path(Arena *arena);
 bool config_parse(Settings *settings, Bytes content, const char *path, Arena *arena,
                   Strings *warnings, Error *err);
 
-/* The defaults, then the config file if there is one, then our environment. Prints warnings. */
+/* The defaults, then the config file if there is one, then our environment. Expands ~ and
+ * variables in paths, and prints warnings. */
 bool config_load(Settings *settings, Arena *arena, Error *err);
 
 /* Sets one key in the file, and keeps the other lines. */
 bool config_update(const char *path, SettingId id, const char *value, Arena *arena, Error *err);
-
-/* A value from another program's file of the same form, or NULL. */
-const char *config_section_value(const char *path, const char *section, const char *key,
-                                 Arena *arena);

@@ -26,9 +26,6 @@ static bool may_be_on_network(Arena *arena, const char *path)
 
 static const char *absolute(Arena *arena, const char *path)
 {
-    const char *home = getenv("HOME");
-    if (text_starts_with(path, "~/") && home)
-        path = path_join(arena, home, path + 2);
     if (*path == '/')
         return path;
     char cwd[PATH_MAX];

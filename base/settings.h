@@ -50,6 +50,11 @@ typedef enum {
 
 typedef enum {
     TYPE_TEXT,
+    /* config_load expands ~ and variables in these four. */
+    TYPE_PATH,      /* in the config file, it may be relative to that file */
+    TYPE_PATH_LIST, /* joined by ':' */
+    TYPE_PROGRAM,   /* a path, or a name to seek on PATH */
+    TYPE_COMMAND,   /* a program, and arguments that are left as they are */
     TYPE_SECRET,
     TYPE_SWITCH,
     TYPE_SIZE,
