@@ -1,6 +1,10 @@
 #include "base/program_search.h"
 
 #include "base/files.h"
+#include "base/magic.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 bool program_is_syclink(Arena *arena, const char *path)
 {
@@ -24,4 +28,11 @@ const char *program_find(Arena *arena, const char *name, const char *search_path
             return path;
     }
     return NULL;
+}
+
+bool program_is_compiled(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char head[sizeof ELF_MAGIC] = "";
+    return fd >= 0 && read(fd, head, sizeof head - 1) > 0 && text_equal(head, ELF_MAGIC);
 }

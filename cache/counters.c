@@ -33,7 +33,7 @@ const char *counter_way_out(Counter reason)
             "leave out the target or flag that adds this job; the command with -### shows them all",
         [COUNTER_PASS_SIDE_FILES] = "leave out the flag or variable that prints or keeps more",
         [COUNTER_PASS_WRAPPER] =
-            "have the wrapper run `syclink icpx`, or put libexec/syclink/compilers on its PATH",
+            "have the wrapper run `syclink icpx`, or vouch for a tool's wrapper in ignored_paths",
         [COUNTER_PASS_NEW_DRIVER] =
             "use --no-offload-new-driver, or for upstream clang put libexec/syclink/shims on PATH",
         [COUNTER_PASS_NOT_ALLOWED] =

@@ -55,5 +55,6 @@ void catcher_release(Arena *arena)
     unsetenv(ENTRY_VARIABLE);
     unsetenv(CATCHER_VARIABLE);
     unsetenv(CALL_SOCKET_VARIABLE);
+    unsetenv(AOT_VARIABLE);
     unsetenv(MARK_VARIABLE);
 }

@@ -2,7 +2,6 @@
 
 #include "base/environment.h"
 #include "base/files.h"
-#include "base/magic.h"
 #include "base/path_facts.h"
 #include "base/process.h"
 #include "base/program_search.h"
@@ -66,14 +65,16 @@ static const char *step_past_our_links(Arena *arena, const char *name)
     return NULL;
 }
 
+/* A wrapper may have a driver's name too, but it has no clang beside it. */
 static bool is_driver(Arena *arena, const char *path)
 {
     const char *real = path_real(arena, path);
-    if (!real || !is_driver_name(path_base(real)))
+    if (!real || !is_driver_name(path_base(real)) || !program_is_compiled(real))
         return false;
-    AUTO_CLOSE int fd = open(real, O_RDONLY | O_CLOEXEC);
-    char head[sizeof ELF_MAGIC] = "";
-    return fd >= 0 && read(fd, head, sizeof head - 1) > 0 && text_equal(head, ELF_MAGIC);
+    const char *folder = path_directory(arena, real);
+    return text_starts_with(path_base(real), "clang")
+        || file_exists(path_join(arena, folder, "clang"))
+        || file_exists(path_join(arena, folder, "compiler/clang"));
 }
 
 /* Reading a pipe would take its text away from the compiler. */

@@ -102,6 +102,7 @@ static bool finish(Conversation *talk, const Frame *frame, Error *err)
     if (frame->type == MSG_DECLINED) {
         talk->answer->outcome = number & DECLINED_FOR_FAULT ? OUTCOME_FAULT : OUTCOME_DECLINED;
         talk->answer->use_shims = number & DECLINED_USE_SHIMS;
+        talk->answer->met_wrapper = number & DECLINED_FOR_WRAPPER;
         return true;
     }
     talk->answer->outcome = OUTCOME_DONE;
@@ -223,6 +224,7 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
     talk.progress =
         (Progress){ .is_wanted = request->flags & REQUEST_PROGRESS, .started_ns = monotonic_ns() };
     answer->use_shims = false;
+    answer->met_wrapper = false;
     answer->result = (Bytes){ 0 };
     answer->outcome = OUTCOME_LOST;
     for (bool is_first = true; ok && !talk.finished; is_first = false) {

@@ -14,8 +14,9 @@ typedef enum {
 typedef struct {
     Outcome outcome;
     int status;
-    bool use_shims; /* when declined: the AOT compilers can still be cached */
-    Bytes result;   /* of a command that returns data */
+    bool use_shims;   /* when declined: the AOT compilers can still be cached */
+    bool met_wrapper; /* it was declined for one, beneath which an AOT compiler may run */
+    Bytes result;     /* of a command that returns data */
     Error err;
 } Answer;
 

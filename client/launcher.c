@@ -48,6 +48,8 @@ static int ask_or_become(Client *client, const char *name, const Strings *args)
         return answer.status;
     if (!daemon_report_bypass(client, &answer))
         return 1;
+    if (answer.met_wrapper)
+        return wrapper_run_catching_aot(client->arena, &client->original);
     if (answer.outcome == OUTCOME_DECLINED && answer.use_shims)
         put_aot_shims_on_path(client->arena);
     else
@@ -204,6 +206,25 @@ int command_tool_call(Client *client, const Strings *command)
     return become(command);
 }
 
+static int run_aot_compiler(Client *client, const char *path, const Strings *command)
+{
+    Strings args = strings_tail(command, 1);
+    client->original = strings_of(client->arena, path);
+    strings_append(client->arena, &client->original, &args);
+    catcher_release(client->arena);
+    if (client->settings.of[SETTING_DISABLE].number)
+        return become(&client->original);
+    return ask_or_become(client, "shim", &client->original);
+}
+
+int command_caught_aot(Client *client, const Strings *command)
+{
+    /* The link has been counted as one with a wrapper already. */
+    if (!program_is_compiled(command->items[0]))
+        return become(command);
+    return run_aot_compiler(client, command->items[0], command);
+}
+
 int command_shim(Client *client, const Strings *command)
 {
     Arena *arena = client->arena;
@@ -216,11 +237,5 @@ int command_shim(Client *client, const Strings *command)
                 name, path ? path : "(not set)");
         return 1;
     }
-    Strings rest = strings_tail(command, 1), args = strings_of(arena, name);
-    client->original = strings_of(arena, real);
-    strings_append(arena, &client->original, &rest);
-    strings_append(arena, &args, &rest);
-    if (client->settings.of[SETTING_DISABLE].number)
-        return become(&client->original);
-    return ask_or_become(client, "shim", &args);
+    return run_aot_compiler(client, real, command);
 }

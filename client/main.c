@@ -140,6 +140,8 @@ int main(int argc, char **argv)
         client.is_caught = true;
         if (getenv(CALL_SOCKET_VARIABLE))
             return command_tool_call(&client, &args);
+        if (getenv(AOT_VARIABLE))
+            return run(&client, &(Command){ .run = command_caught_aot }, &args);
         return run(&client, &launcher, &args);
     }
     if (text_equal(first, REHEARSAL_FLAG))

@@ -81,14 +81,24 @@ static const char *make_mark(Arena *arena)
     return fd >= 0 ? path : NULL;
 }
 
-static bool run_catching(Arena *arena, const Strings *command, const char *mark, int *wait_status,
-                         Error *err)
+/* `variable` tells the library which programs to catch. With no `value`, none are. */
+static bool run_catching(Arena *arena, const Strings *command, const char *variable,
+                         const char *value, int *wait_status, Error *err)
 {
     Strings env = environment_of_process(arena);
-    if (mark)
-        env = catcher_environment(arena, &env, MARK_VARIABLE, mark);
+    if (value)
+        env = catcher_environment(arena, &env, variable, value);
     Spawn spawn = { SPAWN_DEFAULTS, .argv = *command, .env = &env, .dies_with_thread = true };
     return cleanup_run_job(&spawn, wait_status, err);
+}
+
+int wrapper_run_catching_aot(Arena *arena, const Strings *command)
+{
+    int wait_status;
+    Error err;
+    if (!run_catching(arena, command, AOT_VARIABLE, "1", &wait_status, &err))
+        return client_fail(&err);
+    return process_exit_code(wait_status);
 }
 
 int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
@@ -102,7 +112,7 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
     int64_t started_ns = wall_ns();
     int wait_status;
     Error err;
-    bool has_run = run_catching(arena, &compiler->command, mark, &wait_status, &err);
+    bool has_run = run_catching(arena, &compiler->command, MARK_VARIABLE, mark, &wait_status, &err);
     bool has_caught_link = mark && !file_exists(mark);
     cleanup_run();
     if (!has_run)

@@ -10,3 +10,7 @@
 int wrapper_run(Client *client, const Compiler *compiler, const char *counter);
 /* For a caught driver: tells the syclink that runs the wrapper that the link is seen to. */
 void wrapper_report_link(void);
+
+/* Runs a command in which a tool has a wrapper. Each ocloc and opencl-aot beneath it is cached as
+ * by its shim. Returns the exit status. */
+int wrapper_run_catching_aot(Arena *arena, const Strings *command);

@@ -39,7 +39,7 @@ static const Call calls[] = {
     AT(SYS_faccessat, LOOK_EXISTS, 1),    AT(NUMBER_FACCESSAT2, LOOK_EXISTS, 1),
     PLAIN(SYS_chdir, LOOK_EXISTS, 0),     AT(SYS_readlinkat, LOOK_LINK, 1),
     PLAIN(SYS_execve, LOOK_PROGRAM, 0),   AT(SYS_execveat, LOOK_PROGRAM, 1),
-    OTHER(SYS_getdents64, CALL_LISTS),    OTHER(SYS_getcwd, CALL_ASKS_FOLDER),
+    OTHER(SYS_getdents64, CALL_LISTS),
 
     AT(SYS_mkdirat, LOOK_WRITE, 1),       AT(SYS_mknodat, LOOK_WRITE, 1),
     AT(SYS_unlinkat, LOOK_WRITE, 1),      AT(SYS_symlinkat, LOOK_WRITE, 2),
@@ -116,7 +116,7 @@ static bool may_have_effect(const Call *call)
 {
     if (call->kind == CALL_LOOKS)
         return call->look == LOOK_WRITE || call->look == LOOK_PROGRAM;
-    return call->kind != CALL_LISTS && call->kind != CALL_ASKS_FOLDER && call->number != SYS_close;
+    return call->kind != CALL_LISTS && call->number != SYS_close;
 }
 
 enum { LONGEST_RULE = 5 };

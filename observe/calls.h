@@ -13,7 +13,6 @@ typedef enum {
     CALL_LISTS,       /* the folder of a descriptor */
     CALL_WRITES,      /* to a descriptor, so only its result matters */
     CALL_WRITES_SIZE, /* the same, and the third argument says how many bytes */
-    CALL_ASKS_FOLDER, /* for the path of the current one */
     CALL_CONNECTS,
     CALL_BLINDS, /* after it, we cannot tell what the program reads */
 } CallKind;

@@ -27,6 +27,8 @@ static bool parse_options(Arena *arena, const Strings *args, Options *options)
             vec_push(arena, &options->fence.writable, value);
         } else if ((value = text_after(*arg, "--users-folder="))) {
             options->fence.users_folder = value;
+        } else if (text_equal(*arg, "--single-program")) {
+            options->fence.is_single_program = true;
         } else if (text_equal(*arg, "--or-skip")) {
             options->mode = OBSERVE_OR_SKIP;
         } else if (text_equal(*arg, "--once-loaded")) {

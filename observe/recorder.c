@@ -13,7 +13,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -38,7 +37,7 @@ Recorder recorder_create(Arena *arena, Fence fence)
     return (Recorder){ .arena = arena,
                        .fence = fence,
                        .first_folder = tracee_link(arena, getpid(), "cwd"),
-                       .observation = { .blind_spot = "", .failed_write = "", .trespass = "" },
+                       .observation = { .blind_spot = "", .failed_write = "", .started = "", .trespass = "" },
                        .seen.arena = arena,
                        .bundle_lists.arena = arena };
 }
@@ -143,7 +142,6 @@ static bool add_sight(Recorder *recorder, Arena *arena, const Thread *thread, co
 {
     if (thread->program == NO_PROGRAM)
         return true;
-    recorder->observation.programs.items[thread->program].last_call = ++recorder->call_count;
     if (look == LOOK_WRITE && recorder->fence.writable.count
         && !may_write(recorder, arena, thread, path)) {
         recorder->observation.trespass = text_copy(recorder->arena, path);
@@ -216,21 +214,16 @@ static void spare_bundler(Recorder *recorder, Arena *arena, Thread *thread, uint
         thread->listing = request;
 }
 
-static void note_use_of_folder(Recorder *recorder, const Thread *thread)
-{
-    if (thread->program != NO_PROGRAM)
-        recorder->observation.programs.items[thread->program].uses_its_folder = true;
-}
-
 static Verdict record_paths(Recorder *recorder, Arena *arena, Thread *thread, const Call *call,
                             const CallState *state)
 {
     Look look = call->kind == CALL_LOOKS ? call->look : look_of_open(thread, call, state);
     const char *path = path_argument(recorder, arena, thread, call, state, call->path);
     const char *second = path_argument(recorder, arena, thread, call, state, call->second_path);
-    /* A shell makes the path for `cd ..` from that of its folder. */
-    if (call->number == SYS_chdir)
-        note_use_of_folder(recorder, thread);
+    if (look == LOOK_PROGRAM && recorder->fence.is_single_program && thread->program != NO_PROGRAM) {
+        recorder->observation.started = text_copy(recorder->arena, path ? path : "a program");
+        return VERDICT_KILL;
+    }
     if (look == LOOK_PROGRAM)
         thread->exec_path = path ? text_copy(recorder->arena, path) : NULL;
     if (path && !add_sight(recorder, arena, thread, path, look))
@@ -278,9 +271,6 @@ Verdict recorder_call_began(Recorder *recorder, Thread *thread, const Call *call
         add_sight(recorder, arena, thread, descriptor_path(arena, thread, (int)state.args[0]),
                   LOOK_NAMES);
         return VERDICT_GO_ON;
-    case CALL_ASKS_FOLDER:
-        note_use_of_folder(recorder, thread);
-        return VERDICT_GO_ON;
     case CALL_WRITES:
     case CALL_WRITES_SIZE:
         thread->written_fd = (int)state.args[0];
@@ -327,15 +317,6 @@ void recorder_call_ended(Recorder *recorder, const Thread *thread)
         recorder->observation.failed_write = "only a part of it found room";
 }
 
-static const char *surroundings_of(Arena *arena, pid_t thread)
-{
-    const char *umask = strstr(tracee_file(arena, thread, "status").data, "\nUmask:");
-    return text_format(arena, "%s\n%s\n%s\n%.*s\n%s", tracee_link(arena, thread, "cwd"),
-                       tracee_link(arena, thread, "fd/1"), tracee_link(arena, thread, "fd/2"),
-                       umask ? (int)strcspn(umask + 1, "\n") : 0, umask ? umask + 1 : "",
-                       tracee_file(arena, thread, "limits").data);
-}
-
 static int place_of_program(Recorder *recorder, const char *path)
 {
     Observation *observation = &recorder->observation;
@@ -346,32 +327,19 @@ static int place_of_program(Recorder *recorder, const char *path)
     return (int)observation->programs.count - 1;
 }
 
-/* With `#!/usr/bin/env bash`, it is the next program that reads the script. */
-static bool is_env_of_script(const Recorder *recorder, int place)
-{
-    if (place < 0 || (size_t)place >= recorder->observation.programs.count)
-        return false;
-    const ObservedProgram *program = &recorder->observation.programs.items[place];
-    return program->is_script && text_equal(path_base(program->executable), "env");
-}
-
 void recorder_program_began(Recorder *recorder, Thread *thread)
 {
     Arena *arena = recorder->arena;
     const char *executable = tracee_link(arena, thread->id, "exe");
     const char *path = thread->exec_path ? thread->exec_path : executable;
-    bool continues_script = is_env_of_script(recorder, thread->program);
     recorder->exec_count++;
     thread->program = place_of_program(recorder, path);
     ObservedProgram *program = &recorder->observation.programs.items[thread->program];
     program->executable = executable;
-    program->process = (uint32_t)thread->id;
-    program->is_script =
-        continues_script || file_stamp_at(path).inode != file_stamp_at(executable).inode;
+    program->is_script = file_stamp_at(path).inode != file_stamp_at(executable).inode;
     program->args = tracee_list(arena, thread->id, "cmdline");
     Strings env = tracee_list(arena, thread->id, "environ");
     program->env = variable_log_hide(arena, &env);
-    program->surroundings = surroundings_of(arena, thread->id);
     if (!*executable)
         note_blind_spot(recorder, "keeps its memory from being read");
     add_sight(recorder, arena, thread, path, LOOK_PROGRAM);
@@ -383,7 +351,4 @@ void recorder_thread_ended(Recorder *recorder, const Thread *thread, int wait_st
 {
     if (thread->listing.question && wait_status == 0)
         list_request_learn(&recorder->bundle_lists, &thread->listing);
-    if (thread->program != NO_PROGRAM)
-        recorder->observation.programs.items[thread->program].last_call_before_exit =
-            recorder->call_count;
 }

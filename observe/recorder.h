@@ -15,7 +15,6 @@ typedef struct {
     Observation observation;
     Map seen;         /* of each sight: its look, program and path */
     Map bundle_lists; /* the answers that are known */
-    uint64_t call_count;
     unsigned exec_count;
 } Recorder;
 

@@ -67,7 +67,11 @@ enum {
     RUN_CATCHING = 8, /* it pauses at each program that it starts; answered by MSG_PAUSED */
     RUN_ASIDE = 16,   /* in the background, with no answer; such jobs are numbered from 0 */
 };
-enum { DECLINED_FOR_FAULT = 1, DECLINED_USE_SHIMS = 2 };
+enum {
+    DECLINED_FOR_FAULT = 1,
+    DECLINED_USE_SHIMS = 2,   /* put the AOT shims on PATH */
+    DECLINED_FOR_WRAPPER = 4, /* intercept the AOT compilers beneath it */
+};
 
 /* The daemon says MSG_ALIVE this often; a client gives up after a few missed ones. */
 enum { HEARTBEAT_MS = 2000, SILENCE_LIMIT_MS = 10000 };

@@ -7,13 +7,8 @@ static void put_program(Buffer *out, const ObservedProgram *program)
     put_text(out, program->path);
     put_text(out, program->executable);
     put_u32(out, program->is_script);
-    put_u32(out, program->uses_its_folder);
-    put_u32(out, program->process);
     put_strings(out, &program->args);
     put_strings(out, &program->env);
-    put_text(out, program->surroundings);
-    put_u64(out, program->last_call);
-    put_u64(out, program->last_call_before_exit);
 }
 
 static ObservedProgram get_program(Reader *in, Arena *arena)
@@ -21,13 +16,8 @@ static ObservedProgram get_program(Reader *in, Arena *arena)
     ObservedProgram program = { .path = get_text(in) };
     program.executable = get_text(in);
     program.is_script = get_u32(in);
-    program.uses_its_folder = get_u32(in);
-    program.process = get_u32(in);
     program.args = get_strings(in, arena);
     program.env = get_strings(in, arena);
-    program.surroundings = get_text(in);
-    program.last_call = get_u64(in);
-    program.last_call_before_exit = get_u64(in);
     return program;
 }
 
@@ -48,6 +38,7 @@ Bytes observation_encode(const Observation *observation, Arena *arena)
     put_u32(&out, observation->missed_variables);
     put_text(&out, observation->blind_spot);
     put_text(&out, observation->failed_write);
+    put_text(&out, observation->started);
     put_text(&out, observation->trespass);
     return buffer_bytes(&out);
 }
@@ -69,6 +60,7 @@ bool observation_decode(Bytes encoded, Arena *arena, Observation *observation)
     observation->missed_variables = get_u32(&in);
     observation->blind_spot = get_text(&in);
     observation->failed_write = get_text(&in);
+    observation->started = get_text(&in);
     observation->trespass = get_text(&in);
     return !in.failed && observation->programs.count;
 }
@@ -80,6 +72,8 @@ Strings observed_command(Arena *arena, const Strings *command, const Fence *fenc
         vec_push(arena, &words, text_format(arena, "--writable=%s", *prefix));
     if (fence->users_folder)
         vec_push(arena, &words, text_format(arena, "--users-folder=%s", fence->users_folder));
+    if (fence->is_single_program)
+        vec_push(arena, &words, "--single-program");
     static const char *const flags[] = { [OBSERVE_OR_SKIP] = "--or-skip",
                                          [OBSERVE_ONCE_LOADED] = "--once-loaded",
                                          [OBSERVE_EFFECTS] = "--effects" };

@@ -10,12 +10,7 @@ typedef struct {
     const char *path;       /* as it was asked for */
     const char *executable; /* the real file; for a script, its interpreter */
     bool is_script;
-    bool uses_its_folder; /* it asked where it is, or moved from there */
-    uint32_t process;
     Strings args, env;
-    const char *surroundings; /* its folder, umask, limits and streams, to compare */
-    /* Calls that name a path are numbered in order, over all programs. */
-    uint64_t last_call, last_call_before_exit;
 } ObservedProgram;
 
 /* The first time that one program looked at one path in one way. */
@@ -36,6 +31,7 @@ typedef struct {
     bool missed_variables;    /* some program's calls of getenv could not be seen */
     const char *blind_spot;   /* something it did that hides what it read */
     const char *failed_write; /* why a write failed or fell short, whatever the exit status */
+    const char *started;      /* the program at whose start the fence stopped it */
     const char *trespass;     /* the path at which the fence stopped it */
 } Observation;
 
@@ -50,6 +46,7 @@ typedef struct {
     /* The user's folder, when it runs in another. It is killed once it seeks a file that is only
      * there. May be NULL. */
     const char *users_folder;
+    bool is_single_program; /* it is killed before it starts another, as a wrapper would */
 } Fence;
 
 typedef enum {

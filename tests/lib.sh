@@ -6,10 +6,6 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 . "$root/scripts/toolchain.sh"
 build=$(realpath "${SYCLINK_BUILD:-$root/build}")
 unset "${!SYCLINK_@}" "${!AWS_@}" "${!SLURM_@}" MAKEFLAGS {http,https,all}_proxy {HTTPS,ALL}_PROXY
-# A value that may hold a password stays off the nodes and out of the store, which changes the counts.
-for variable in $(compgen -e); do
-    [[ ${!variable} != *[=@]* ]] || unset "$variable"
-done
 support=$build/tests/support
 shims=$build/libexec/syclink/shims
 test_script=$(realpath "$0")
@@ -237,8 +233,9 @@ for arg; do [[ $previous != -o && $previous != -output ]] || out=$arg; previous=
     chmod +x fake/new
     mv fake/new "fake/$1"
     [[ $PATH == "$PWD/fake:"* ]] || PATH=$PWD/fake:$PATH
-    # Its barriers and marks in the test's folder are not files of the user's.
-    export SYCLINK_IGNORED_PATHS=$work/
+    # Its barriers and marks in the test's folder are not files of the user's. It stands for the
+    # vendor's tool, so it must not be taken for a wrapper.
+    export SYCLINK_IGNORED_PATHS=$work/:$PWD/fake/ocloc:$PWD/fake/ptxas:$PWD/fake/llvm-spirv
 }
 
 # For a fake tool: sets $daemon to the process that runs it. Its own parent only observes it.

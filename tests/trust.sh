@@ -26,7 +26,7 @@ for_gpu=(-fsycl-targets=spir64_gen -Xs '-device tgllp')
 # wrap_compiler <SCRIPT: puts a script named icpx first on PATH. In it, $real is the true one.
 wrap_compiler() { install_wrapper icpx "$real_icpx"; }
 
-# wrap_compiler_in_program <SCRIPT: the same behind a compiled program, which is taken for the driver.
+# wrap_compiler_in_program <SCRIPT: the same behind a compiled program.
 wrap_compiler_in_program() {
     install_wrapper icpx.sh "$real_icpx"
     cc -xc - -DSCRIPT="\"$PWD/site/icpx.sh\"" -o site/icpx <<'END'
@@ -36,6 +36,9 @@ END
 }
 
 wrap_ocloc() { install_wrapper ocloc "$real_ocloc"; }
+
+# vouch_for WRAPPER: it counts as the vendor's tool from now on, so it can stand in for an odd one.
+vouch_for() { export SYCLINK_IGNORED_PATHS=${SYCLINK_IGNORED_PATHS:+$SYCLINK_IGNORED_PATHS:}$PWD/$1; }
 
 install_wrapper() {
     mkdir -p site

@@ -86,6 +86,8 @@ static bool is_to_be_caught(const char *path, char *const *args, char *const *en
         return false;
     if (access(path, X_OK) != 0 || !realpath(path, real))
         return false;
+    if (value_in(env, AOT_VARIABLE))
+        return is_aot_compiler_name(base_name(real));
     return value_in(env, CALL_SOCKET_VARIABLE) || is_driver_name(base_name(real));
 }
 

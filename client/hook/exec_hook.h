@@ -13,6 +13,8 @@
 #define ENTRY_VARIABLE "SYCLINK_CATCH_LIBRARY"
 /* With this one every program is caught, and tells of its call on that socket. */
 #define CALL_SOCKET_VARIABLE "SYCLINK_CALL_SOCKET"
+/* With this one only AOT compilers are, as by their shims. */
+#define AOT_VARIABLE "SYCLINK_CATCH_AOT"
 /* Otherwise only drivers are. One that takes a link to the daemon removes this file. */
 #define MARK_VARIABLE "SYCLINK_CATCH_MARK"
 
@@ -20,4 +22,10 @@ static inline bool is_driver_name(const char *name)
 {
     return strstr(name, "icpx") || strstr(name, "icx") || strstr(name, "dpcpp")
         || strstr(name, "clang");
+}
+
+/* The real one beneath a wrapper may have a suffix, as in ocloc.real. */
+static inline bool is_aot_compiler_name(const char *name)
+{
+    return strstr(name, "ocloc") == name || strstr(name, "opencl-aot") == name;
 }

@@ -82,6 +82,8 @@ static Message declined_message(Session *session, const Error *err)
         flags = DECLINED_FOR_FAULT;
     } else if (reason == COUNTER_PASS_NEW_DRIVER) {
         flags = DECLINED_USE_SHIMS;
+    } else if (reason == COUNTER_PASS_WRAPPER) {
+        flags = DECLINED_FOR_WRAPPER;
     }
     Buffer payload = { .arena = session->arena };
     put_u32(&payload, flags);

@@ -177,12 +177,7 @@ static bool plan_and_run(Launch *launch, Speculation *speculation, Error *err)
         return false;
     session_print(invocation->session, STDERR_FILENO, "%s", plan.warnings);
     launch->graph.head_start = speculation->head_start;
-    if (run_jobs(launch, err))
-        return true;
-    if (err->kind == ERR_TOOL && plan.has_waiting_wrapper)
-        return decline(err, COUNTER_PASS_WRAPPER, "the link failed, and %s may act on that",
-                       invocation->compiler);
-    return false;
+    return run_jobs(launch, err);
 }
 
 static bool take_stand_in(Launch *launch, Error *err)

@@ -83,7 +83,7 @@ static bool bundle(Host *host, const Compile *compile, Buffer *transcript, Error
 bool overlap_run(Host *host, const Plan *plan, Error *err)
 {
     Session *session = host->session;
-    if (plan->was_asked_unobserved || plan->has_waiting_wrapper)
+    if (plan->was_asked_unobserved)
         return decline(err, COUNTER_PASS_WRAPPER, "the driver cannot be followed");
     Compile compile;
     if (!compile_find(host->graph, &compile, err))

@@ -1,22 +1,22 @@
 /* The plan is the driver's job list. Asking for it takes half a second on a large link, so it is
  * remembered, but nothing is assumed about what decides it. Its key holds the command, the folder
- * and the whole environment, and it is kept with every path that the driver and any wrapper were
- * seen to look at. It is used again only while the client finds the same at each of them. A driver
- * that cannot be observed is asked every time, and so is one behind a wrapper that is not plain. */
+ * and the whole environment, and it is kept with every path that the driver was seen to look at. It
+ * is used again only while the client finds the same at each of them. A driver that cannot be
+ * observed is asked every time, and so is one that starts a program that we do not know. */
 #include "daemon/driver/plan.h"
 
+#include "base/files.h"
 #include "daemon/driver/graph_builder.h"
 #include "daemon/driver/plan_inputs.h"
 #include "daemon/driver/probe.h"
 #include "daemon/request/harmless.h"
 #include "daemon/request/log.h"
-#include "daemon/tools/wrappers.h"
+#include "daemon/tools/tool.h"
 
 /* The driver's answer, and what it rests on. This is what the store keeps. */
 typedef struct {
     JobList list;
     Strings env_changes;
-    bool has_waiting_wrapper;
     Conditions conditions;
     PlanInputs inputs;
     Digest inputs_digest;
@@ -54,7 +54,6 @@ static void put_orders(Buffer *out, const Answer *answer)
 {
     put_job_list(out, &answer->list);
     put_strings(out, &answer->env_changes);
-    put_u32(out, answer->has_waiting_wrapper);
 }
 
 static Bytes answer_encode(const Answer *answer, Arena *arena)
@@ -73,7 +72,6 @@ static bool answer_decode(Bytes encoded, Arena *arena, Answer *answer)
     Reader in = { .rest = encoded };
     answer->list = get_job_list(&in, arena);
     answer->env_changes = get_strings(&in, arena);
-    answer->has_waiting_wrapper = get_u32(&in);
     answer->conditions = get_conditions(&in);
     answer->inputs.bundles = get_strings(&in, arena);
     answer->inputs.shared_libraries = get_strings(&in, arena);
@@ -100,9 +98,25 @@ static bool recall(Planner *planner, const Digest *key, Answer *answer, bool *ho
     return true;
 }
 
+/* The driver asks gcc for its version, which may be x86_64-linux-gnu-gcc-12 behind ccache. */
+static bool is_gcc(const ObservedProgram *program)
+{
+    const char *name = path_base(program->executable);
+    return text_ends_with(name, "gcc") || strstr(name, "gcc-") || text_equal(name, "ccache");
+}
+
+static bool ran_only_known_programs(const Probe *probe)
+{
+    for (size_t i = 0; i < probe->seen.programs.count; i++)
+        if (!probe->is_vendors[i] && !is_gcc(&probe->seen.programs.items[i]))
+            return false;
+    return true;
+}
+
 static bool may_be_remembered(const Planner *planner, const Probe *probe)
 {
-    if (!probe->is_observed || probe->sifted.obstacle)
+    if (!probe->is_observed || probe->seen.missed_variables || probe->sifted.obstacle
+        || !ran_only_known_programs(probe))
         return false;
     /* A compile's job list has names in it that must be new each time. */
     vec_each (job, &planner->plan->jobs)
@@ -114,21 +128,16 @@ static bool may_be_remembered(const Planner *planner, const Probe *probe)
     return true;
 }
 
-static bool find_reads(Planner *planner, const Probe *probe, const Sights *sights, Reads *reads,
-                       bool *are_complete, Error *err)
+static Bytes find_reads(Session *session, const Probe *probe, const Sights *sights)
 {
-    Session *session = planner->session;
-    sightings_add_variables(session, &probe->seen, NULL, reads);
-    sightings_add_paths(session, &probe->seen, sights, "", NULL, reads);
+    Reads reads = { 0 };
+    sightings_add_variables(session, &probe->seen, NULL, &reads);
+    sightings_add_paths(session, sights, "", NULL, &reads);
     /* A config file finds its includes from where it really lies. */
-    vec_each (read, reads)
+    vec_each (read, &reads)
         if (read->kind == READ_CONTENT)
             read->kind = READ_PROGRAM;
-    *are_complete = true;
-    if (!wrappers_are_present(&probe->seen, probe->is_vendors))
-        return true;
-    return wrappers_add_variables(session, &probe->seen, probe->is_vendors, sights, reads,
-                                  are_complete, err);
+    return reads_encode(&reads, session->arena);
 }
 
 static bool remember(Planner *planner, const Digest *key, const Probe *probe, Answer *answer,
@@ -136,7 +145,6 @@ static bool remember(Planner *planner, const Digest *key, const Probe *probe, An
 {
     Session *session = planner->session;
     Sights sights = probe->sifted.inputs;
-    Reads reads = { 0 };
     const char *changed;
     /* The inputs are read first and compared last, so they are what the driver saw. */
     view_forget(session);
@@ -147,12 +155,7 @@ static bool remember(Planner *planner, const Digest *key, const Probe *probe, An
         return false;
     if (changed)
         return true;
-    bool are_complete;
-    if (!find_reads(planner, probe, &sights, &reads, &are_complete, err))
-        return false;
-    if (!are_complete)
-        return true;
-    answer->conditions.reads = reads_encode(&reads, planner->arena);
+    answer->conditions.reads = find_reads(session, probe, &sights);
     if (!view_state(session, answer->conditions.reads, &answer->conditions.state, err))
         return false;
     Record record = { .facts = answer_encode(answer, planner->arena) };
@@ -160,16 +163,30 @@ static bool remember(Planner *planner, const Digest *key, const Probe *probe, An
     return true;
 }
 
+/* We do the work of some tools ourselves, such as llvm-foreach, which would skip their wrappers. */
+static bool check_no_scripts(const Planner *planner, const JobList *list, Error *err)
+{
+    Strings programs = { 0 };
+    for (size_t i = 0; i < list->commands.count; i++)
+        if (!job_runs_in_client(&planner->plan->jobs.items[i]))
+            strings_add_once(planner->arena, &programs, list->commands.items[i].items[0]);
+    vec_each (program, &programs) {
+        const char *path = path_join(planner->arena, planner->session->request.cwd, *program);
+        if (tool_is_wrapper_script(planner->session, path))
+            return tool_decline_wrapper(path, err);
+    }
+    return true;
+}
+
 static bool take_jobs(Planner *planner, const Answer *answer, Error *err)
 {
     planner->plan->warnings = answer->list.warnings;
-    planner->plan->has_waiting_wrapper = answer->has_waiting_wrapper;
     Jobs *jobs = &planner->plan->jobs;
     if (!jobs_from_list(planner->arena, &answer->list, planner->session->policy, jobs, err))
         return false;
     if (!planner->invocation->is_compile && !jobs_have_device_link(jobs))
         return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "no device link");
-    return true;
+    return check_no_scripts(planner, &answer->list, err);
 }
 
 static bool ask(Planner *planner, const Digest *key, Answer *answer, Error *err)
@@ -184,8 +201,7 @@ static bool ask(Planner *planner, const Digest *key, Answer *answer, Error *err)
         return false;
     planner->plan->was_asked_unobserved = !probe.is_observed;
     *answer = (Answer){ .list = probe.list,
-                        .env_changes = probe.env_changes,
-                        .has_waiting_wrapper = probe.has_waiting_wrapper };
+                        .env_changes = probe.env_changes };
     if (!take_jobs(planner, answer, err))
         return false;
     return !may_be_remembered(planner, &probe) || remember(planner, key, &probe, answer, err);

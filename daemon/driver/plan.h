@@ -8,7 +8,6 @@
 typedef struct {
     Jobs jobs;
     const char *warnings;      /* the driver's own */
-    bool has_waiting_wrapper;  /* what it does when the driver fails, we have not seen */
     bool was_asked_unobserved; /* so no job in the client can be observed either */
 } Plan;
 

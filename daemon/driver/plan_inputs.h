@@ -13,7 +13,7 @@ typedef struct {
 } PlanInputs;
 
 /* Moves these out of the sights, of which the others count by their whole content. `is_vendors`
- * tells the driver's own programs from a wrapper's, which may read anything in a file. */
+ * tells the driver's own programs from any others, which may read anything in a file. */
 bool plan_inputs_take(Bundles *bundles, const Jobs *jobs, const bool *is_vendors, Sights *sights,
                       PlanInputs *inputs, Error *err);
 bool plan_inputs_digest(Bundles *bundles, const PlanInputs *inputs, Digest *digest, Error *err);

@@ -22,6 +22,8 @@ static bool identify_tool(Graph *graph, Job *job, Error *err)
         path = program_find(graph->arena, path_base(job->path), search_path, cwd);
     if (!path)
         return decline(err, COUNTER_PASS_DRIVER_ERROR, "cannot find %s", job->path);
+    if (tool_is_wrapper_script(session, path))
+        return tool_decline_wrapper(path, err);
     if (!tool_identify(session, job->row->tool, path, &job->prepared.tool, err))
         return false;
     map_put(&graph->tools, name, (void *)job->prepared.tool);

@@ -13,44 +13,13 @@ bool probe_check_flags(const Strings *words, Error *err)
         || decline(err, COUNTER_PASS_SIDE_FILES, "%s makes the driver print or keep more", found);
 }
 
-/* A wrapper may choose flags and variables, which the list and the driver's environment then show.
- * What it does after the driver, or to the driver's surroundings, would be lost. */
-static bool check_wrapper(const Probe *probe, const ObservedProgram *driver, Error *err)
-{
-    const Observation *seen = &probe->seen;
-    const ObservedProgram *first = &seen->programs.items[0];
-    if (!text_equal(first->surroundings, driver->surroundings))
-        return decline(err, COUNTER_PASS_WRAPPER,
-                       "%s changes the driver's folder, streams, umask or limits", first->path);
-    for (size_t i = 0; i < seen->programs.count; i++)
-        if (!probe->is_vendors[i]
-            && seen->programs.items[i].last_call > driver->last_call_before_exit)
-            return decline(err, COUNTER_PASS_WRAPPER, "%s goes on after the driver", first->path);
-    return true;
-}
-
-/* It saw a TMPDIR of ours, which the user's program must not name. */
-static bool check_wrappers_flags(const Invocation *invocation, const Probe *probe, Error *err)
-{
-    for (size_t i = 0; i < probe->seen.programs.count; i++) {
-        const Strings *args = &probe->seen.programs.items[i].args;
-        if (!strings_contain(args, "-###"))
-            continue;
-        vec_each (arg, args)
-            if (strstr(*arg, invocation->temp_folder))
-                return decline(err, COUNTER_PASS_WRAPPER, "%s makes a flag from TMPDIR",
-                               invocation->compiler);
-    }
-    return true;
-}
-
 static void add_words(Arena *arena, const char *text, Strings *words)
 {
     Strings more = words_split(arena, bytes_of(text));
     strings_append(arena, words, &more);
 }
 
-/* Flags also come from a wrapper, from config files and from variables. */
+/* Flags also come from config files and from variables. */
 static bool check_hidden_flags(const Invocation *invocation, const Probe *probe,
                                const ObservedProgram *driver, Error *err)
 {
@@ -78,24 +47,11 @@ static bool check_hidden_flags(const Invocation *invocation, const Probe *probe,
     return probe_check_flags(&words, err);
 }
 
-static Strings find_env_changes(const Invocation *invocation, const ObservedProgram *first,
-                                const ObservedProgram *driver)
+/* The client intercepts the driver beneath a wrapper. One that it has taken for the driver is
+ * passed through, since it may act otherwise when it is not given -###. */
+static bool decline_wrapper(const Invocation *invocation, Error *err)
 {
-    static const char *const of_shell[] = { "_", "SHLVL", "PWD", "OLDPWD", NULL };
-    Strings all = environment_changes(invocation->arena, &first->env, &driver->env), kept = { 0 };
-    vec_each (change, &all)
-        if (!text_matches_any(variable_name(invocation->arena, *change), of_shell))
-            vec_push(invocation->arena, &kept, *change);
-    return kept;
-}
-
-/* A wrapper that ends in exec has handed its process over to the vendor's program. */
-static bool has_waiting_wrapper(const Observation *seen, const bool *is_vendors)
-{
-    for (size_t i = 0; i < seen->programs.count; i++)
-        if (is_vendors[i] && seen->programs.items[i].process == seen->programs.items[0].process)
-            return false;
-    return true;
+    return decline(err, COUNTER_PASS_WRAPPER, "%s is a wrapper", invocation->compiler);
 }
 
 static bool examine_observed(const Invocation *invocation, Probe *probe, const char *installed_dir,
@@ -108,21 +64,19 @@ static bool examine_observed(const Invocation *invocation, Probe *probe, const c
     for (size_t i = 0; i < seen->programs.count; i++) {
         const ObservedProgram *program = &seen->programs.items[i];
         vendors[i] = dpcpp_is_own_program(arena, program->executable, installed_dir);
+        if (!vendors[i] && !driver)
+            return decline_wrapper(invocation, err);
         if (dpcpp_is_driver(arena, program->executable, installed_dir))
             driver = program;
     }
-    probe->is_vendors = vendors;
     if (!driver)
-        return decline(err, COUNTER_PASS_WRAPPER, "%s does not run the driver that it names",
-                       invocation->compiler);
-    probe->has_waiting_wrapper = has_waiting_wrapper(seen, vendors);
-    probe->env_changes = find_env_changes(invocation, &seen->programs.items[0], driver);
+        return decline_wrapper(invocation, err);
+    probe->is_vendors = vendors;
+    probe->env_changes = environment_changes(arena, &seen->programs.items[0].env, &driver->env);
     Setup setup = { .temporary = invocation->temp_folder,
                     .own_prefixes =
-                        strings_of(arena, text_format(arena, "%s/", invocation->temp_folder)),
-                    .is_vendors = vendors };
-    return check_wrapper(probe, driver, err) && check_wrappers_flags(invocation, probe, err)
-        && sightings_sift(invocation->session, seen, &setup, &probe->sifted, err)
+                        strings_of(arena, text_format(arena, "%s/", invocation->temp_folder)) };
+    return sightings_sift(invocation->session, seen, &setup, &probe->sifted, err)
         && check_hidden_flags(invocation, probe, driver, err);
 }
 
@@ -133,8 +87,7 @@ static bool examine_unobserved(const Invocation *invocation, const char *install
         if (dpcpp_variable_has_side_effect(*variable))
             return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *variable);
     if (!real || !dpcpp_is_own_program(invocation->arena, real, installed_dir))
-        return decline(err, COUNTER_PASS_WRAPPER, "%s is a wrapper, and cannot be observed here",
-                       invocation->compiler);
+        return decline_wrapper(invocation, err);
     return true;
 }
 

@@ -1,5 +1,5 @@
 /* Asking the driver for its job list, and making sure that running that list is all that the user's
- * command would have done. The compiler may be anybody's wrapper around the driver. */
+ * command would have done. */
 #pragma once
 
 #include "daemon/driver/invocation.h"
@@ -8,9 +8,7 @@
 
 typedef struct {
     JobList list;
-    /* What a wrapper, and icpx itself, set for the driver and so for its jobs. */
-    Strings env_changes;
-    bool has_waiting_wrapper; /* one that learns how the driver ended */
+    Strings env_changes; /* what icpx sets for the clang beneath it, and so for the jobs */
 
     bool is_observed; /* the rest is known only then */
     Observation seen;

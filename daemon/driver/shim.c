@@ -126,7 +126,9 @@ bool shim_command(Session *session, Error *err)
     Call call = { 0 };
     Strings args = strings_tail(request, 1);
     strings_append(session->arena, &call.args, &args);
-    bool is_ocloc = request->count && text_equal(request->items[0], ocloc_tool.name);
+    const char *program =
+        path_join(session->arena, session->request.cwd, request->count ? request->items[0] : "");
+    bool is_ocloc = text_starts_with(path_base(program), ocloc_tool.name);
     if (!call.args.count || !(is_ocloc ? parse_ocloc : parse_opencl_aot)(session->arena, &call)
         || call.inputs != 1 || !call.output)
         return decline(err, COUNTER_PASS_TOOL_CALL, "not a plain compile of SPIR-V");
@@ -135,7 +137,7 @@ bool shim_command(Session *session, Error *err)
     if (!find_input(session, &call, &input, err))
         return false;
     tool_job_add_input(session, &job, INPUT_NAME, input);
-    if (!tool_find(session, is_ocloc ? &ocloc_tool : &opencl_aot_tool, &job.tool, err)
+    if (!tool_identify(session, is_ocloc ? &ocloc_tool : &opencl_aot_tool, program, &job.tool, err)
         || !tool_job_add_user_options(session, &job, &call.args, err))
         return false;
     if (is_ocloc && !find_real_output(session, &job, &call, err))

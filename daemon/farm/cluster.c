@@ -152,7 +152,8 @@ static bool take_trip(Session *session, Action *action, uint64_t memory)
 static bool can_travel(const Session *session, const ToolJob *job)
 {
     Error ignored;
-    if (job->disguises.count || job->tool->experience->needs_client)
+    if (job->disguises.count || job->tool->experience->needs_client
+        || tool_is_wrapper_script(session, job->tool->path))
         return false;
     return tool_job_check_policy(session, job, &ignored);
 }

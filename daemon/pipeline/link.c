@@ -206,6 +206,7 @@ bool link_command(Session *session, Error *err)
 {
     Link link = { .session = session, .arena = session->arena, .program.arena = session->arena };
     session->input_limit = UINT64_C(4) << 30;
+    session->runs_wrappers = true;
     if (!link_options_parse(&session->request.args, link.arena, &link.options, err))
         return outcome_record(session, false, err);
     if (link.options.help) {

@@ -2,8 +2,6 @@
 
 #include "base/environment.h"
 
-#include <ctype.h>
-
 bool variable_is_ignored(const Settings *settings, const char *name)
 {
     static const char *const always[] = { "TMPDIR", "TMP", "TEMP",  "TEMPDIR",   "PWD",
@@ -64,12 +62,9 @@ bool path_is_incidental(const char *path)
     /* clang-format off */
     static const char *const paths[] = {
         "/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/stdout", "/dev/stderr",
-        "/proc", "/proc/self", "/proc/self/*", "/proc/thread-self/*", "/proc/sys/*", "/proc/meminfo",
-        "/proc/stat", "/proc/mounts", "/proc/filesystems", "/sys/fs/*", "/selinux*", "/sys/kernel/mm/*",
-        "/sys/devices/system/*", NULL };
+        "/proc", "/proc/*", "/sys/*", "/selinux*", NULL };
     /* clang-format on */
-    const char *process = text_after(path, "/proc/");
-    return text_matches_any(path, paths) || (process && isdigit((unsigned char)*process));
+    return text_matches_any(path, paths);
 }
 
 void key_what_is_ignored(Key *key, const Settings *settings)

@@ -9,14 +9,14 @@
  * `ignored_variables` names it. */
 bool variable_is_ignored(const Settings *settings, const char *name);
 /* It tells of the terminal, the login or the CI job, or is a secret, and so differs all the time.
- * It is keyed only for a job that is seen to ask for it, or whose scripts mention it. */
+ * It is keyed only for a job that is seen to ask for it. */
 bool variable_is_incidental(const char *name);
 /* The sorted variables that are neither of the two. */
 Strings variables_that_may_matter(const Settings *settings, const Strings *env, Arena *arena);
 
 /* The folders and files of the setting `ignored_paths`. */
 Strings ignored_paths(const Settings *settings, Arena *arena);
-/* Whether it tells only of the process itself or of the machine's size, as /proc/self/maps does. */
+/* Whether a vendor's program learns from it only of its own process or of the machine's size. */
 bool path_is_incidental(const char *path);
 
 /* What one user chooses to ignore must not decide what another is served. */

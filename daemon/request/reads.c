@@ -31,15 +31,35 @@ Bytes reads_encode(Reads *reads, Arena *arena)
     return buffer_bytes(&out);
 }
 
+static bool is_read_kind(uint32_t number)
+{
+    switch (number) {
+    case READ_PRESENCE:
+    case READ_SIZE:
+    case READ_LINK:
+    case READ_NAMES:
+    case READ_CONTENT:
+    case READ_PROGRAM:
+    case READ_LIBRARY:
+    case READ_VARIABLE:
+    case READ_VARIABLE_FAMILY:
+        return true;
+    default:
+        return false;
+    }
+}
+
 bool reads_decode(Bytes encoded, Arena *arena, Reads *reads)
 {
     Reader in = { .rest = encoded };
     while (in.rest.size && !in.failed) {
-        ReadKind kind = (ReadKind)get_index(&in, READ_KIND_COUNT);
+        uint32_t kind = get_u32(&in);
+        if (!is_read_kind(kind))
+            return false;
         const char *root = get_text(&in);
         Strings names = get_strings(&in, arena);
         vec_each (name, &names)
-            vec_push(arena, reads, (Read){ kind, root, *name });
+            vec_push(arena, reads, (Read){ (ReadKind)kind, root, *name });
     }
     return !in.failed;
 }

@@ -4,22 +4,18 @@
 
 #include "cache/digest.h"
 
-/* These numbers are stored. */
+/* These numbers are stored. A list with any other is refused, so its result is never used: 2, 8 and
+ * 11 mark the results of wrappers, which may rest on what was not observed. */
 typedef enum {
-    READ_PRESENCE, /* whether there is a file or folder */
-    READ_SIZE,
-    READ_TIME,
-    READ_LINK,
-    READ_NAMES, /* of what is in a folder */
-    READ_CONTENT,
-    READ_PROGRAM,  /* its content, and where it really lies */
-    READ_LIBRARY,  /* the content of the first of this name on LD_LIBRARY_PATH, or else of this path
-                    */
-    READ_LOCATION, /* where the tool that is its root was found, as a script learns from $0 */
-    READ_VARIABLE,
-    READ_VARIABLE_FAMILY, /* all whose names start so, less the ignored ones */
-    READ_ENVIRONMENT,     /* all that are not known to be harmless */
-    READ_KIND_COUNT
+    READ_PRESENCE = 0, /* whether there is a file or folder */
+    READ_SIZE = 1,
+    READ_LINK = 3,
+    READ_NAMES = 4, /* of what is in a folder */
+    READ_CONTENT = 5,
+    READ_PROGRAM = 6, /* its content, and where it really lies */
+    READ_LIBRARY = 7, /* the content of the first of this name on LD_LIBRARY_PATH, or of this path */
+    READ_VARIABLE = 9,
+    READ_VARIABLE_FAMILY = 10, /* all whose names start so, less the ignored ones */
 } ReadKind;
 
 typedef struct {

@@ -64,6 +64,7 @@ typedef struct Session {
     bool careful;
     bool rechecks;        /* it builds its hits again, and compares */
     bool is_guess;        /* it does work that another session may or may not want */
+    bool runs_wrappers; /* there is no plain command to pass through, so they run uncached */
     uint64_t input_limit; /* of one file's size; 0 for none */
 
     /* Its parts, each of which one module looks after. */

@@ -111,7 +111,7 @@ static bool hash_contents(Session *session, const Spots *spots, Error *err)
 
 static bool is_of_variables(ReadKind kind)
 {
-    return kind == READ_VARIABLE || kind == READ_VARIABLE_FAMILY || kind == READ_ENVIRONMENT;
+    return kind == READ_VARIABLE || kind == READ_VARIABLE_FAMILY;
 }
 
 static bool needs_content(ReadKind kind)
@@ -136,7 +136,7 @@ static Look look_for(ReadKind kind)
 /* NULL when it is a tool that this request does not use. */
 static const Root *root_of(const Session *session, const Read *read)
 {
-    static const Root users_folder = { "", "", "" };
+    static const Root users_folder = { "", "" };
     return *read->root ? map_get(&session->view.roots, read->root) : &users_folder;
 }
 
@@ -146,7 +146,7 @@ static Spots candidates_for(Session *session, const Read *read, PathQuestions *u
     Arena *arena = session->arena;
     Spots spots = { 0 };
     const Root *root = root_of(session, read);
-    if (is_of_variables(read->kind) || read->kind == READ_LOCATION || !root)
+    if (is_of_variables(read->kind) || !root)
         return spots;
     Strings paths = { 0 };
     if (read->kind == READ_LIBRARY) {
@@ -194,8 +194,6 @@ void view_name_variable(Session *session, const char *variable)
 static void add_variables(Session *session, const Read *read, Key *key)
 {
     Strings found = { 0 };
-    if (read->kind == READ_ENVIRONMENT)
-        found = variables_that_may_matter(&session->settings, &session->env, session->arena);
     vec_each (variable, &session->env) {
         const char *rest = text_after(*variable, read->name);
         bool is_named = rest && read->kind == READ_VARIABLE && *rest == '=';
@@ -205,10 +203,6 @@ static void add_variables(Session *session, const Read *read, Key *key)
         if (is_named || is_member)
             vec_push(session->arena, &found, *variable);
     }
-    /* Whoever changed the folder may have left the variable as it was. */
-    if (read->kind == READ_VARIABLE && text_equal(read->name, "PWD"))
-        found =
-            strings_of(session->arena, text_format(session->arena, "PWD=%s", session->request.cwd));
     strings_sort(&found);
     vec_each (variable, &found) {
         key_text(key, "variable", *variable);
@@ -223,10 +217,8 @@ static void add_spot(Session *session, ReadKind kind, const Spot *spot, Key *key
     key_text(key, "text", facts->text);
     if (!S_ISREG(facts->mode))
         return;
-    if (kind == READ_SIZE || kind == READ_TIME)
+    if (kind == READ_SIZE)
         key_number(key, "size", facts->stamp.size);
-    if (kind == READ_TIME)
-        key_number(key, "time", (uint64_t)facts->stamp.modified_ns);
     if (needs_content(kind)) {
         key_text(key, "content", spot->content);
         tell_journal(session, "file", spot->question.path, spot->content);
@@ -266,8 +258,6 @@ static bool compute_state(Session *session, Bytes encoded, Digest *state, Error 
         const Read *read = &reads.items[i];
         const Root *root = root_of(session, read);
         key_number(&key, "", root != NULL);
-        if (root && read->kind == READ_LOCATION)
-            key_text(&key, "location", root->location);
         if (is_of_variables(read->kind))
             add_variables(session, read, &key);
         else if (spots[i])

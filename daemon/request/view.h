@@ -13,7 +13,6 @@ void view_forget(Session *session);
 typedef struct {
     const char *name;     /* its identity, as text */
     const char *folder;   /* of its installation */
-    const char *location; /* the path by which it was found, and its real one */
 } Root;
 
 /* The root must live as long as the session. */

@@ -65,6 +65,8 @@ static bool execute(Session *session, const ToolJob *job, ObserveMode mode, cons
     Arena *arena = session->arena;
     Fence fence = { .writable = ignored_paths(&session->settings, arena) };
     strings_append(arena, &fence.writable, &attempt->setup.own_prefixes);
+    fence.is_single_program = !job->tool->kind->starts_programs && !session->runs_wrappers
+                           && !tool_wrapper_is_trusted(session, job->tool->path);
     if (session->policy->lends_users_surroundings)
         fence.users_folder = session->request.cwd;
     Strings command = strings_of(arena, job->tool->path);

@@ -3,7 +3,6 @@
  * of read that can tell when its answer changes. */
 #include "daemon/tools/sightings.h"
 
-#include "base/environment.h"
 #include "base/files.h"
 #include "daemon/request/client_paths.h"
 #include "daemon/request/harmless.h"
@@ -48,11 +47,6 @@ static bool is_ours(Session *session, const Setup *setup, const Sight *sight)
         || (sight->look != LOOK_NAMES && leads_to_any(path, &setup->own_prefixes));
 }
 
-static bool is_of_machine(const char *path)
-{
-    return text_starts_with(path, "/proc/") || text_starts_with(path, "/sys/");
-}
-
 static bool is_incidental(Session *session, const Setup *setup, const Sight *sight)
 {
     const char *previous_folder = session_getenv(session, "OLDPWD");
@@ -62,13 +56,12 @@ static bool is_incidental(Session *session, const Setup *setup, const Sight *sig
             || (previous_folder && text_equal(sight->path, previous_folder))))
         return true;
     /* ptxas lists its TMPDIR to clear away its own files. */
-    if (setup->is_vendors[sight->program] && text_equal(sight->path, setup->temporary))
+    if (text_equal(sight->path, setup->temporary))
         return true;
     /* In our folder it inherits no descriptors, so these are its own pipes. */
     if (setup->stand_in && text_starts_with(sight->path, "/dev/fd/"))
         return true;
-    return path_is_incidental(sight->path)
-        || (is_of_machine(sight->path) && setup->is_vendors[sight->program]);
+    return path_is_incidental(sight->path);
 }
 
 /* A path in the stand-in is the user's, however the command spelled it. */
@@ -123,77 +116,17 @@ static const char *path_below(const char *path, const char *folder)
     return rest && rest[0] == '/' && rest[1] && rest[1] != '/' ? rest + 1 : NULL;
 }
 
-/* The file or folder directly in the temporary folder that `path` is or lies in; else NULL. */
-static const char *temporary_entry(Arena *arena, const Setup *setup, const char *path)
-{
-    const char *below = path_below(path, setup->temporary);
-    return below ? arena_copy(arena, path, (size_t)(below - path) + strcspn(below, "/")) : NULL;
-}
-
-static const char *file_sought_in_temporary(Arena *arena, const Observation *seen,
-                                            const Setup *setup)
-{
-    Map written = { .arena = arena };
-    vec_each (sight, &seen->sights)
-        if (sight->look == LOOK_WRITE)
-            map_put(&written, sight->path, sight);
-    vec_each (sight, &seen->sights) {
-        if (setup->is_vendors[sight->program])
-            continue;
-        const char *rest = text_after(sight->path, setup->temporary);
-        if (sight->look == LOOK_NAMES && rest && !rest[strspn(rest, "/")])
-            return "the list of files";
-        const char *entry = temporary_entry(arena, setup, sight->path);
-        if (!entry || sight->facts.mode)
-            continue;
-        if (!map_get(&written, entry) || file_exists(entry))
-            return path_base(entry);
-    }
-    return NULL;
-}
-
-/* The vendor's program would use that path, or write it into its output. */
-static const char *variable_made_from_temporary(const Observation *seen, const Setup *setup)
-{
-    for (size_t i = 1; i < seen->programs.count; i++)
-        vec_each (variable, &seen->programs.items[i].env)
-            if (setup->is_vendors[i] && strstr(*variable, setup->temporary)
-                && !strings_contain(&seen->programs.items[0].env, *variable))
-                return *variable;
-    return NULL;
-}
-
-/* Commands get a TMPDIR of ours. That serves for files which come and go, but not for one that a
- * wrapper expects to find there, or leaves there for the user. */
-static bool check_temporary_folder(Session *session, const Observation *seen, const Setup *setup,
-                                   Error *err)
-{
-    Arena *arena = session->arena;
-    const char *file = file_sought_in_temporary(arena, seen, setup);
-    if (file)
-        return decline(err, COUNTER_PASS_WRAPPER, "%s uses %s in TMPDIR",
-                       seen->programs.items[0].path, file);
-    const char *variable = variable_made_from_temporary(seen, setup);
-    if (variable)
-        return decline(err, COUNTER_PASS_WRAPPER, "%s makes %s from TMPDIR",
-                       seen->programs.items[0].path, variable_name(arena, variable));
-    return true;
-}
-
 static bool can_be_keyed(const Sight *sight)
 {
     if (sight->look != LOOK_CONTENT || !sight->facts.mode)
         return true;
-    return !is_stream(sight->facts.mode) && !is_of_machine(sight->path)
-        && !text_starts_with(sight->path, "/dev/fd/") && !text_equal(sight->path, "/dev/stdin");
+    return !is_stream(sight->facts.mode) && !text_starts_with(sight->path, "/dev/fd/") && !text_equal(sight->path, "/dev/stdin");
 }
 
 bool sightings_sift(Session *session, const Observation *seen, const Setup *setup,
                     Sightings *sifted, Error *err)
 {
     Arena *arena = session->arena;
-    if (!check_temporary_folder(session, seen, setup, err))
-        return false;
     Strings ignored = ignored_paths(&session->settings, arena);
     Sights foreign = { 0 };
     vec_each (original, &seen->sights) {
@@ -250,15 +183,12 @@ void sightings_add_variables(Session *session, const Observation *seen, const ch
     }
 }
 
-static ReadKind kind_of_read(const Observation *seen, const Sight *sight, const Map *opened)
+static ReadKind kind_of_read(const Sight *sight)
 {
     if (!sight->facts.mode)
         return READ_PRESENCE;
     switch (sight->look) {
     case LOOK_STATUS:
-        /* A script that looks at a file and never opens it may be comparing times. */
-        if (seen->programs.items[sight->program].is_script && !map_get(opened, sight->path))
-            return READ_TIME;
         return READ_SIZE;
     case LOOK_LINK:
         return READ_LINK;
@@ -281,28 +211,22 @@ static bool has_absent_parent(const Map *absent, const char *path)
     return false;
 }
 
-void sightings_add_paths(Session *session, const Observation *seen, const Sights *inputs,
+void sightings_add_paths(Session *session, const Sights *inputs,
                          const char *root, const char *folder, Reads *reads)
 {
     Arena *arena = session->arena;
-    Map absent = { .arena = arena }, opened = { .arena = arena };
+    Map absent = { .arena = arena };
     vec_each (sight, inputs)
         if (!sight->facts.mode)
             map_put(&absent, sight->path, sight);
-        else if (sight->look == LOOK_CONTENT || sight->look == LOOK_PROGRAM)
-            map_put(&opened, sight->path, sight);
     vec_each (sight, inputs) {
         if (!sight->facts.mode && has_absent_parent(&absent, sight->path))
             continue;
-        ReadKind kind = kind_of_read(seen, sight, &opened);
+        ReadKind kind = kind_of_read(sight);
         const char *in_root = path_below(sight->path, folder);
         if (in_root)
             vec_push(arena, reads, (Read){ kind, root, in_root });
         else
             vec_push(arena, reads, (Read){ kind, "", sight->path });
-        /* A script may have made this path from that of its folder, or may always use it. */
-        const char *in_cwd = path_below(sight->path, session->request.cwd);
-        if (in_cwd && seen->programs.items[sight->program].is_script)
-            vec_push(arena, reads, (Read){ kind, "", in_cwd });
     }
 }

@@ -11,9 +11,6 @@ typedef struct {
     const char *temporary; /* the folder that it had as TMPDIR */
     Strings own_prefixes;  /* of absolute paths */
     Map own_files;         /* by their names in the stand-in */
-    /* For each program: whether it is the vendor's, which asks /proc and /sys only for the size of
-     * the machine. A wrapper might choose a device by them. */
-    const bool *is_vendors;
 } Setup;
 
 typedef struct {
@@ -21,7 +18,6 @@ typedef struct {
     const char *obstacle; /* why the result cannot be stored, as in "writes x.log"; or NULL */
 } Sightings;
 
-/* Fails with ERR_DECLINED when only the plain command would do for the user what it does. */
 bool sightings_sift(Session *session, const Observation *seen, const Setup *setup,
                     Sightings *sifted, Error *err);
 
@@ -29,5 +25,5 @@ bool sightings_sift(Session *session, const Observation *seen, const Setup *setu
 void sightings_add_variables(Session *session, const Observation *seen, const char *const *covered,
                              Reads *reads);
 /* The paths. Those under `folder`, if it is not NULL, start from `root`. */
-void sightings_add_paths(Session *session, const Observation *seen, const Sights *inputs,
+void sightings_add_paths(Session *session, const Sights *inputs,
                          const char *root, const char *folder, Reads *reads);

@@ -3,6 +3,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/lock.h"
+#include "base/magic.h"
 #include "base/map.h"
 #include "base/program_search.h"
 #include "cache/key.h"
@@ -255,8 +256,7 @@ static Root root_of(Arena *arena, const Tool *tool)
     const char *folder = path_directory(arena, real);
     for (const char *bin = real; (bin = strstr(bin, "/bin/")); bin++)
         folder = arena_copy(arena, real, (size_t)(bin - real));
-    return (Root){ text_copy(arena, digest_hex(&tool->identity).text), folder,
-                   text_format(arena, "%s\n%s", tool->path, real) };
+    return (Root){ text_copy(arena, digest_hex(&tool->identity).text), folder };
 }
 
 bool tool_identify(Session *session, const ToolKind *kind, const char *path, const Tool **tool,
@@ -305,6 +305,26 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
     journal_add_factor(&session->journal, "tool", path_base(path), found->root.name);
     *tool = found;
     return true;
+}
+
+bool tool_wrapper_is_trusted(const Session *session, const char *path)
+{
+    Strings ignored = ignored_paths(&session->settings, session->arena);
+    return strings_contain(&ignored, path);
+}
+
+bool tool_is_wrapper_script(const Session *session, const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char head[sizeof ELF_MAGIC] = "";
+    if (fd < 0 || read(fd, head, sizeof head - 1) < 0 || text_equal(head, ELF_MAGIC))
+        return false;
+    return !tool_wrapper_is_trusted(session, path);
+}
+
+bool tool_decline_wrapper(const char *path, Error *err)
+{
+    return decline(err, COUNTER_PASS_WRAPPER, "%s is a wrapper", path);
 }
 
 bool tool_find(Session *session, const ToolKind *kind, const Tool **tool, Error *err)

@@ -1,7 +1,11 @@
 /* Finding vendor tools, and knowing exactly which one was found.
  *
  * A tool's identity covers the names and content of its executable and of the libraries and data
- * that it is known to load. It holds no path. Whatever else it reads is observed when it runs. */
+ * that it is known to load. It holds no path. Whatever else it reads is observed when it runs.
+ *
+ * A wrapper around a tool may choose flags by what cannot be observed, such as the clock, or by what
+ * we would arrange otherwise than the driver, such as the umask and the names of files. So its
+ * results are never stored, and the user's command is passed through where there is one. */
 #pragma once
 
 #include "base/map.h"
@@ -40,6 +44,13 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
 /* Searches the client's PATH, past our own shims. Fails with ERR_INPUT, saying where it looked
  * and how to get the tool. */
 bool tool_find(Session *session, const ToolKind *kind, const Tool **tool, Error *err);
+/* Whether the user has vouched for the wrapper at `path`, by naming it in `ignored_paths`. It then
+ * counts as the tool itself. */
+bool tool_wrapper_is_trusted(const Session *session, const char *path);
+/* Whether `path` is a script for which the user has not vouched. Only a run shows a compiled one. */
+bool tool_is_wrapper_script(const Session *session, const char *path);
+/* Passes the user's command through, with the AOT compilers beneath it intercepted. */
+bool tool_decline_wrapper(const char *path, Error *err);
 /* Of one of a tool's files. Of several threads that ask at once, one reads it. */
 bool tool_file_digest(Session *session, const char *path, Digest *digest, Error *err);
 /* Whether this NAME=VALUE tells the tool where its parts are. */

@@ -8,11 +8,11 @@ typedef struct {
     Bytes reads;
     const char *obstacle;  /* why the result cannot be stored; or NULL */
     const char *differing; /* a path at which the user has something else than it saw; or NULL */
-    bool is_wrapped;       /* by a script or an unknown program, which may read any variable */
+    bool is_bare; /* only the tool's own programs ran, and each call of getenv was seen */
     bool opens_relative_paths;
-    bool names_its_folder; /* its script mentions PWD */
 } ToolReads;
 
-/* Fills in the setup's `is_vendors` itself. */
-bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen, Setup setup,
+/* Whether the run had a script, or a program that is none of the tool's files. */
+bool tool_reads_show_wrapper(const Tool *tool, const Observation *seen);
+bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen, const Setup *setup,
                      ToolReads *found, Error *err);

@@ -106,7 +106,7 @@ static bool check_withheld_variables(const Run *run, const Attempt *attempt, con
     Session *session = run->session;
     if (session->policy->lends_users_surroundings)
         return true;
-    if (reads->is_wrapped)
+    if (!reads->is_bare)
         return decline(err, COUNTER_PASS_NOT_ALLOWED,
                        "%s is a wrapper, and the shared daemon does not pass on your variables",
                        run->job->tool->path);
@@ -138,9 +138,25 @@ static const char *reason_to_need_user(const Run *run, const Attempt *attempt,
         return text_format(arena, "uses %s", attempt->seen.trespass);
     if (reads->differing)
         return text_format(arena, "reads %s", reads->differing);
-    if (reads->names_its_folder || (reads->opens_relative_paths && has_moved_users_file(run->job)))
+    if (reads->opens_relative_paths && has_moved_users_file(run->job))
         return "depends on its folder";
     return NULL;
+}
+
+/* Fails with ERR_DECLINED for a wrapper, or makes it the obstacle to storing the result. */
+static bool find_reads(const Run *run, const Attempt *attempt, ToolReads *reads, Error *err)
+{
+    Session *session = run->session;
+    const Tool *tool = run->job->tool;
+    bool is_wrapper = tool_reads_show_wrapper(tool, &attempt->seen)
+                   && !tool_wrapper_is_trusted(session, tool->path);
+    if (!tool_reads_find(session, tool, &attempt->seen, &attempt->setup, reads, err))
+        return false;
+    if (is_wrapper && !session->runs_wrappers)
+        return tool_decline_wrapper(tool->path, err);
+    if (is_wrapper && !reads->obstacle)
+        reads->obstacle = "is a wrapper";
+    return true;
 }
 
 /* A tool's later jobs are observed only once it is loaded, and take the rest from its first. */
@@ -148,7 +164,7 @@ static Bytes with_loading(const Run *run, const Bytes *first_reads, const ToolRe
 {
     Arena *arena = run->session->arena;
     if (!first_reads) {
-        if (!own->is_wrapped && !own->obstacle)
+        if (own->is_bare && !own->obstacle)
             run->job->tool->experience->first_reads =
                 arena_copy(arena, &own->reads, sizeof own->reads);
         return own->reads;
@@ -179,7 +195,7 @@ static bool try_apart(Run *run, Error *err)
         return fail(err, ERR_SYSTEM, "%s could not write in %s: %s", run->name, attempt.folder,
                     attempt.seen.failed_write);
     ToolReads reads;
-    if (!tool_reads_find(session, run->job->tool, &attempt.seen, attempt.setup, &reads, err)
+    if (!find_reads(run, &attempt, &reads, err)
         || !check_withheld_variables(run, &attempt, &reads, err))
         return false;
     const char *reason = reason_to_need_user(run, &attempt, &reads);
@@ -233,7 +249,7 @@ static bool try_in_client(Run *run, Error *err)
         return fail(err, ERR_TOOL, "%s could not write all that it made for %s: %s", run->name,
                     run->action->label, attempt.seen.failed_write);
     ToolReads reads;
-    if (!tool_reads_find(session, run->job->tool, &attempt.seen, attempt.setup, &reads, err))
+    if (!find_reads(run, &attempt, &reads, err))
         return false;
     if (reads.differing && !reads.obstacle)
         reads.obstacle =
@@ -273,6 +289,8 @@ static bool run_job(Session *session, Action *action, Error *err)
     Run run = { session, action, job, path_base(job->tool->path), STEP_APART, NULL };
     if (!tool_job_check_policy(session, job, err))
         return false;
+    if (!session->runs_wrappers && tool_is_wrapper_script(session, job->tool->path))
+        return tool_decline_wrapper(job->tool->path, err);
     if (job->tool->experience->needs_client)
         go_on_to(&run, STEP_IN_CLIENT, "needs the user's folder");
     if (run.next == STEP_APART && !try_apart(&run, err))

@@ -16,6 +16,7 @@ like_ocloc skl,kbl -llvm_bc
 expect_counts aot_built=1
 
 # Newer ones take options for a device. This one does so for kbl, alone or as the last of a list.
+vouch_for site/ocloc
 wrap_ocloc <<'END'
 [ "$7" = -device_options ] || exec "$real" "$@"
 files="$1 $2 $3 $4 $5 $6" out=$2 options=$9

@@ -32,6 +32,7 @@ case $devices in *,*) exit ;; esac
 case $out in *.out | *.exe) ;; *) mv "$out" "$out.bin" ;; esac
 END
 fi
+vouch_for site/ocloc
 expect_written k.out skl k.out
 expect_written k.exe skl k.exe
 expect_written k.bin skl k.bin.bin

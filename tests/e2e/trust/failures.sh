@@ -7,13 +7,14 @@ write_tiny_program -fsycl-targets=spir64_gen
 gpu=(main.o callee.o "${for_gpu[@]}" -fsycl-device-code-split=per_kernel)
 
 # This one cannot work under a tracer, as a setuid program cannot.
+vouch_for site/ocloc
 wrap_ocloc <<<'grep -q "^TracerPid:.0" /proc/self/status || exit 3; exec "$real" "$@"'
 same_as_plain "${gpu[@]}" 2>errors
 expect_in errors 'ocloc runs uncached, because it failed with exit status 3'
 expect_counts jobs_repeated=2 link_errors=0 passthrough=0
 
 # Of a link with a real error, only the failing job runs again.
-export SYCLINK_IGNORED_PATHS=$work/runs
+SYCLINK_IGNORED_PATHS+=:$work/runs
 wrap_ocloc <<END
 for arg; do [ "\$previous" != -file ] || input=\$arg; previous=\$arg; done
 if grep -q Second "\$input"; then echo second >>$work/runs; echo 'error: no registers left' >&2; exit 9; fi
@@ -34,6 +35,7 @@ for tool in sycl-post-link llvm-spirv clang-offload-wrapper; do
     printf '#!/bin/sh\ngrep -q "^TracerPid:.0" /proc/self/status && exec "%s" "$@"\n' \
         "$DPCPP_ROOT/bin/compiler/$tool" >"tools/$tool"
     chmod +x "tools/$tool"
+    vouch_for "tools/$tool"
 done
 ar rc libcallee.a callee.o
 same_as_plain -Btools main.o libcallee.a "${for_gpu[@]}" 2>errors

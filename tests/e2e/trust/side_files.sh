@@ -23,6 +23,7 @@ for folder in dump "$work/dump"; do
 done
 
 wrap_ocloc <<<'echo compiled >>output.log; exec "$real" "$@"'
+vouch_for site/ocloc
 syclink icpx "${gpu[@]}" -o app >/dev/null 2>errors
 expect_equal "$(wc -l <output.log)" 2
 

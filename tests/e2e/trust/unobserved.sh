@@ -28,7 +28,9 @@ expect_counts link_misses=2 passthrough=0
 for _ in 1 2; do same_as_plain "${objects[@]}"; done
 expect_counts link_hits=1 jobs_uncached=0
 
+# Beside a clang, this wrapper is taken for the driver.
 wrap_compiler_in_program <<<"exec $real_icpx \"\$@\""
+ln -s "$DPCPP_ROOT/bin/compiler/clang" site/clang
 traced syclink icpx -fsycl "${objects[@]}" -o app
 expect_counts passthrough_wrapper=1
 syclink stop
