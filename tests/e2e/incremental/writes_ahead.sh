@@ -5,35 +5,31 @@
 write_tiny_program
 # An archive makes the driver run a trial link, with the user's linker flags.
 ar rc libcallee.a callee.o
-syclink start >/dev/null
+link() { syclink icpx -fsycl main.o libcallee.a "$@"; }
+echo -Map=hidden.map >linker.rsp
+link -Wl,@linker.rsp -o by-response-file
+link -Wl,--dependency-f=short.d -o by-abbreviation
+link -Wl,-Map,/proc/self/cwd/proc.map -o by-proc
+link -o app
+side_files=(hidden.map short.d proc.map)
+for file in "${side_files[@]}"; do
+    [ -s "$file" ] || fail "no link wrote $file"
+    echo mine >"$file"
+done
+
 syclink status --follow --json >events &
 syclink watch . >watching &
 watcher=$!
 stop_watcher() { kill "$watcher"; }
 cleanups+=(stop_watcher)
-eventually test -s watching
+eventually test -s events
+eventually grep -q 'Watching 4 links' watching
+cp main.o same.o
+mv same.o main.o
+have_all_ended() { jq -se 'map(select(.event == "link_finished")) | length == 4' events; }
+eventually have_all_ended
 
-# has_run_ahead OUTPUT OUTCOME
-has_run_ahead() {
-    cp main.o same.o && mv same.o main.o
-    jq -se --arg output "$PWD/$1" --arg outcome "$2" \
-        'any(.ahead_of_build and .output == $output and .outcome == $outcome)' events
-}
-
-# expect_untouched OUTPUT FILE FLAG...: the link writes FILE, and the work ahead of it does not.
-expect_untouched() {
-    syclink icpx -fsycl main.o libcallee.a "${@:3}" -o "$1"
-    [ -s "$2" ] || fail "the link did not write $2"
-    echo mine >"$2"
-    eventually has_run_ahead "$1" error
-    expect_equal "$(<"$2")" mine
-    [ -x "$1" ] || fail "$1 is gone"
-}
-
-echo -Map=hidden.map >linker.rsp
-expect_untouched by-response-file hidden.map -Wl,@linker.rsp
-expect_untouched by-abbreviation short.d -Wl,--dependency-f=short.d
-expect_untouched by-proc proc.map -Wl,-Map,/proc/self/cwd/proc.map
-
-syclink icpx -fsycl main.o libcallee.a -o app
-eventually has_run_ahead app hit
+for file in "${side_files[@]}"; do expect_equal "$(<"$file")" mine; done
+ls by-response-file by-abbreviation by-proc app
+# Only the link without such a flag has come to its end.
+expect_equal "$(jq -r 'select(.outcome == "hit") | .output' events)" "$PWD/app"
