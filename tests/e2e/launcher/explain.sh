@@ -30,7 +30,7 @@ link() {
 }
 expect_kernels() {
     link
-    expect_equal "$(jq -r '[.kernels[] | "\(.name) \(.change)"] | sort | join(", ")' json)" "$1"
+    expect_equal "$(jq -r '[.kernels[] | "\(.name) \(.change)"] | sort | join(", ") | sub("^$"; "none")' json)" "$1"
 }
 
 for options in -O2 '-O0 -g'; do
@@ -49,7 +49,7 @@ for options in -O2 '-O0 -g'; do
     kernels 2 2 1
     expect_kernels 'New removed'
     kernels 2 2 $'\n\n3'
-    expect_kernels ''
+    expect_kernels none
 done
 expect_in text "No kernel's code changed"
 
