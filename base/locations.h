@@ -17,6 +17,8 @@ bool locations_prepare(const Locations *locations, Error *err);
 
 /* Clients with no daemon at hand append counter names to this file of the store, one to a line. */
 #define PENDING_COUNTS_FILE "pending-counts"
+/* A daemon appends its messages to this file of the store. */
+#define DAEMON_LOG_FILE "daemon.log"
 
 /* A path under the prefix that the running program is installed in. */
 const char *installed_path(Arena *arena, const char *relative);

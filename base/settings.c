@@ -1,7 +1,6 @@
 #include "base/settings.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -36,7 +35,7 @@ const SettingRow setting_rows[SETTING_COUNT] = {
     [SETTING_IGNORED_VARIABLES] = { "ignored_variables", SCOPE_REQUEST, TYPE_TEXT, "",
         "Variables that never change a result, joined by ':'; NAME* is a prefix", 0, SHARED_OWN },
     [SETTING_IGNORED_PATHS] = { "ignored_paths", SCOPE_REQUEST, TYPE_PATH_LIST, "",
-        "Beginnings of paths, joined by ':', whose use by a tool or wrapper does not count", 0, SHARED_OWN },
+        "Beginnings of paths, joined by ':', whose use by a tool does not count", 0, SHARED_OWN },
     [SETTING_REMOTE] = { "remote", SCOPE_REQUEST, TYPE_TEXT, "",
         "A shared cache: an http(s)://, s3:// or redis(s):// URL", 0, SHARED_OWN },
     [SETTING_REMOTE_NAMESPACE] = { "remote_namespace", SCOPE_REQUEST, TYPE_TEXT, "",
@@ -248,18 +247,4 @@ const char *setting_shown(const Settings *settings, SettingId id, Arena *arena)
     const char *slashes = strstr(text, "://");
     int kept = slashes && slashes < at ? (int)(slashes + 3 - text) : 0;
     return text_format(arena, "%.*s(hidden)%s", kept, text, at);
-}
-
-bool variable_may_be_secret(const char *variable)
-{
-    static const char *const patterns[] = {
-        "*TOKEN*=*", "*SECRET*=*", "*PASS*=*", "*KEY*=*", "*AUTH*=*", "*CREDENTIAL*=*", "*JWT*=*",
-        "*_PAT=*", "*_PWD=*",
-        /* By their values: a URL with a password, a web token, and GitHub's and GitLab's tokens. */
-        "*://*@*", "*REMOTE=*@*", "*=eyJ*.*.*", "*=gh[pousr]_*", "*=github_pat_*", "*=glpat-*"
-    };
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (fnmatch(patterns[i], variable, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
 }

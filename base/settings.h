@@ -120,5 +120,3 @@ bool settings_choose_piece_size(const Settings *settings);
 
 /* The value as it may be shown: without a secret, or a URL's credentials. */
 const char *setting_shown(const Settings *settings, SettingId id, Arena *arena);
-/* Whether a NAME=VALUE looks as if it should not be written to a disk. */
-bool variable_may_be_secret(const char *variable);

@@ -1,8 +1,10 @@
 #include "cache/database.h"
 
-#include "base/text.h"
+#include "base/files.h"
+#include "base/locations.h"
 #include "cache/schema.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 enum { STATEMENT_LIMIT = 64, PAGE_BYTES = 4096 };
@@ -67,13 +69,28 @@ static bool fail_to_open(const Database *database, const char *path, Error *err)
 static bool upgrade(Database *database, int64_t version)
 {
     database->damaged |= version < 0;
-    if (database->damaged || !execute(database, "BEGIN"))
+    if (database->damaged || !check(database, schema_add_functions(database->handle))
+        || !execute(database, "BEGIN"))
         return false;
     for (int64_t step = version; step < STORE_FORMAT_VERSION; step++)
         if (!check_own_sql(database,
                            sqlite3_exec(database->handle, schema_steps[step], NULL, NULL, NULL)))
             return false;
     return execute(database, "COMMIT");
+}
+
+/* Rewrites the index without its free space, and empties both logs. The mark goes last, so the next
+ * daemon finishes what a killed one has begun. */
+static bool purge_if_marked(Database *database, const char *path)
+{
+    if (!database_number(database, "SELECT 1 FROM sqlite_master WHERE name = '" PURGE_MARK "'",
+                         SQL_NO_VALUES))
+        return true;
+    LOCAL_ARENA(arena);
+    /* In place, since a daemon whose index was replaced has the file open. */
+    const char *log = path_join(arena, path_directory(arena, path), DAEMON_LOG_FILE);
+    AUTO_CLOSE int emptied __attribute__((unused)) = open(log, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    return execute(database, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE); DROP TABLE " PURGE_MARK);
 }
 
 static bool connect_to(Database *database, const char *path, bool on_network, Error *err)
@@ -89,7 +106,7 @@ static bool connect_to(Database *database, const char *path, bool on_network, Er
                     path, (long long)version);
     if (version < STORE_FORMAT_VERSION && !upgrade(database, version))
         return fail_to_open(database, path, err);
-    return true;
+    return purge_if_marked(database, path) || fail_to_open(database, path, err);
 }
 
 bool database_open(const char *path, bool on_network, uint64_t log_limit, Database **database,

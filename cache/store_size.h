@@ -7,9 +7,6 @@
 
 typedef struct Store Store;
 
-/* A daemon appends its messages to this file of the store. */
-#define DAEMON_LOG_FILE "daemon.log"
-
 /* Everything in its folder but the scratch files of running requests. */
 uint64_t store_size(Store *store);
 /* How long each of the two logs may grow: the daemon's, and the index's. */

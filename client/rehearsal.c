@@ -8,12 +8,13 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-/* A remembered request has no secrets, and a remote cache needs them. */
-static void add_own_secrets(Arena *arena, Strings *variables, const Strings *own)
+/* The daemon knows a link's environment only if it has served that link itself. */
+static void use_own_environment(Client *client, Request *request)
 {
-    vec_each (variable, own)
-        if (variable_may_be_secret(*variable))
-            vec_push(arena, variables, *variable);
+    Request own = request_create(client, request->command, &request->args);
+    strings_append(client->arena, &own.settings, &request->settings);
+    request->env = own.env;
+    request->settings = own.settings;
 }
 
 /* `replacement` is empty, or an object and its stand-in. */
@@ -29,9 +30,8 @@ static _Noreturn void rehearse_with(Client *client, Request request, Strings rep
     client->settings.of[SETTING_SOCKET].text = locations.socket;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
-    Request own = request_create(client, request.command, &request.args);
-    add_own_secrets(client->arena, &request.env, &own.env);
-    add_own_secrets(client->arena, &request.settings, &own.settings);
+    if (!request.env.count)
+        use_own_environment(client, &request);
     vec_push(client->arena, &request.env, "SYCLINK_DISABLE=1");
     environ = (char **)request.env.items;
     request.build_id = syclink_build_id;

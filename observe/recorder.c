@@ -34,12 +34,14 @@ static Strings with_real_prefixes(Arena *arena, const Strings *prefixes)
 Recorder recorder_create(Arena *arena, Fence fence)
 {
     fence.writable = with_real_prefixes(arena, &fence.writable);
-    return (Recorder){ .arena = arena,
-                       .fence = fence,
-                       .first_folder = tracee_link(arena, getpid(), "cwd"),
-                       .observation = { .blind_spot = "", .failed_write = "", .started = "", .trespass = "" },
-                       .seen.arena = arena,
-                       .bundle_lists.arena = arena };
+    return (Recorder){
+        .arena = arena,
+        .fence = fence,
+        .first_folder = tracee_link(arena, getpid(), "cwd"),
+        .observation = { .blind_spot = "", .failed_write = "", .started = "", .trespass = "" },
+        .seen.arena = arena,
+        .bundle_lists.arena = arena
+    };
 }
 
 /* Only the first is kept. */
@@ -220,7 +222,8 @@ static Verdict record_paths(Recorder *recorder, Arena *arena, Thread *thread, co
     Look look = call->kind == CALL_LOOKS ? call->look : look_of_open(thread, call, state);
     const char *path = path_argument(recorder, arena, thread, call, state, call->path);
     const char *second = path_argument(recorder, arena, thread, call, state, call->second_path);
-    if (look == LOOK_PROGRAM && recorder->fence.is_single_program && thread->program != NO_PROGRAM) {
+    if (look == LOOK_PROGRAM && recorder->fence.is_single_program
+        && thread->program != NO_PROGRAM) {
         recorder->observation.started = text_copy(recorder->arena, path ? path : "a program");
         return VERDICT_KILL;
     }

@@ -73,7 +73,7 @@ static bool look_up(Session *session, Action *action)
     if (session->careful && !pin_all(session, &outputs, &ignored))
         return false;
     action->outputs = outputs;
-    variant_adopt(action, &record);
+    variant_adopt(session, action, &record);
     intermediates_offer(session, action);
     return true;
 }

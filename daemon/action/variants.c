@@ -1,5 +1,6 @@
 #include "daemon/action/variants.h"
 
+#include "cache/cipher.h"
 #include "daemon/request/view.h"
 
 VariantMatch variant_match(Session *session, const Record *record, Digest *key)
@@ -23,13 +24,16 @@ VariantMatch variant_match(Session *session, const Record *record, Digest *key)
     return VARIANT_IS_ANOTHERS;
 }
 
-void variant_adopt(Action *action, const Record *record)
+void variant_adopt(Session *session, Action *action, const Record *record)
 {
     Reader in = { .rest = record->facts };
     action->conditions = get_conditions(&in);
     action->facts = get_bytes(&in);
     action->transcript = record->transcript;
     action->cost_us = record->cost_us;
+    Digest secret;
+    if (in.rest.size && view_variables_digest(session, action->conditions.reads, &secret))
+        cipher_decrypt(&secret, get_bytes(&in), session->arena, &action->transcript);
 }
 
 Record variant_record(Session *session, const Action *action)
@@ -37,9 +41,17 @@ Record variant_record(Session *session, const Action *action)
     Buffer facts = { .arena = session->arena };
     put_conditions(&facts, &action->conditions);
     put_bytes(&facts, action->facts);
-    Record record = { .facts = buffer_bytes(&facts),
-                      .transcript = action->transcript,
-                      .cost_us = action->cost_us };
+    Record record = { .cost_us = action->cost_us };
+    /* A tool may print a variable that it has read, as clang does CCC_OVERRIDE_OPTIONS. Whoever
+     * can use the result has the same values, so they are the key to its messages. */
+    Digest secret;
+    Bytes encrypted;
+    if (!action->transcript.size
+        || !view_variables_digest(session, action->conditions.reads, &secret))
+        record.transcript = action->transcript;
+    else if (cipher_encrypt(&secret, action->transcript, session->arena, &encrypted))
+        put_bytes(&facts, encrypted);
+    record.facts = buffer_bytes(&facts);
     vec_each (output, &action->outputs)
         vec_push(session->arena, &record.outputs, (*output)->id);
     return record;

@@ -17,6 +17,6 @@ typedef enum { VARIANT_HOLDS, VARIANT_IS_ANOTHERS, VARIANT_UNUSABLE } VariantMat
 /* Judges the record that was found at *key. Where it is another's, *key moves along the chain. */
 VariantMatch variant_match(Session *session, const Record *record, Digest *key);
 /* Takes all but the outputs from a record that holds. */
-void variant_adopt(Action *action, const Record *record);
+void variant_adopt(Session *session, Action *action, const Record *record);
 /* The record of a finished action, whose conditions are known. */
 Record variant_record(Session *session, const Action *action);

@@ -78,7 +78,7 @@ static Message declined_message(Session *session, const Error *err)
         session_count(session, reason, 1);
     uint32_t flags = 0;
     if (is_fault) {
-        log_line("%s: %s", session->request.command, err->message);
+        log_line("%s: %s", session->request.command, session_without_values(session, err->message));
         flags = DECLINED_FOR_FAULT;
     } else if (reason == COUNTER_PASS_NEW_DRIVER) {
         flags = DECLINED_USE_SHIMS;

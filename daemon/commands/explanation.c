@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "daemon/commands/advice.h"
 #include "daemon/commands/other_checkout.h"
+#include "daemon/request/known_links.h"
 #include "daemon/request/outcome.h"
 
 static const char *factor_name(Arena *arena, const Factor *factor)
@@ -113,10 +114,10 @@ bool explanation_load(Session *session, const char *output, Explanation *explana
     Bytes last = bytes_of(output), note;
     Factors earlier;
     if (!*output
-        && !store_get_note(store, NOTE_JOURNAL, outcome_note_name(session, ""), session->arena,
+        && !store_get_note(store, NOTE_JOURNAL, known_link_name(session, ""), session->arena,
                            &last))
         return fail(err, ERR_INPUT, "no link has gone through this store yet");
-    if (!store_get_note(store, NOTE_JOURNAL, outcome_note_name(session, last.data), session->arena,
+    if (!store_get_note(store, NOTE_JOURNAL, known_link_name(session, last.data), session->arena,
                         &note)
         || !journal_decode(note, session->arena, &explanation->journal, &earlier))
         return fail(err, ERR_INPUT,

@@ -1,7 +1,7 @@
 #include "daemon/commands/links.h"
 
 #include "base/files.h"
-#include "daemon/request/outcome.h"
+#include "daemon/request/known_links.h"
 
 bool links_command(Session *session, Error *err)
 {
@@ -9,14 +9,14 @@ bool links_command(Session *session, Error *err)
     if (args->count != 1)
         return fail(err, ERR_INPUT, "usage: syclink watch BUILD_DIR");
     Arena *arena = session->arena;
-    const char *folder = path_join(arena, outcome_tidy_path(session, args->items[0]), "");
-    KnownLinks links = outcome_known_links(session);
+    const char *folder = path_join(arena, session_tidy_path(session, args->items[0]), "");
+    KnownLinks links = known_links_load(session);
     Buffer found = { .arena = arena };
     vec_each (link, &links) {
         const char *cwd = text_format(arena, "%s/", link->request.cwd);
         if (!text_starts_with(cwd, folder) && !text_starts_with(link->output, folder))
             continue;
-        put_bytes(&found, link->encoded);
+        put_bytes(&found, request_encode(&link->request, arena));
         put_strings(&found, &link->inputs);
     }
     return peer_send(session->peer,

@@ -8,6 +8,7 @@
 #include "daemon/commands/past_modules.h"
 #include "daemon/program/module_ids.h"
 #include "daemon/program/summarise.h"
+#include "daemon/request/known_links.h"
 #include "daemon/request/outcome.h"
 
 #include <limits.h>
@@ -169,7 +170,7 @@ static void take_if_namesake(void *context, Bytes name, Bytes note)
 {
     Search *search = context;
     Arena *arena = search->session->arena;
-    Bytes own_prefix = outcome_note_name(search->session, "");
+    Bytes own_prefix = known_link_name(search->session, "");
     if (!bytes_start_with(name, own_prefix.data))
         return;
     const char *output = name.data + own_prefix.size;

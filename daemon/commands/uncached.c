@@ -1,5 +1,6 @@
 #include "daemon/commands/uncached.h"
 
+#include "daemon/request/known_links.h"
 #include "daemon/request/outcome.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@ bool uncached_command(Session *session, Error *err)
         return fail(err, ERR_INPUT,
                     "'uncached' takes a passthrough counter, an output, a reason and a time");
     /* A wrapper that clears the environment may have run syclink, unknown to the outer one. */
-    if (outcome_is_recorded_since(session, args->items[1], strtoll(args->items[3], NULL, 10)))
+    if (known_link_is_since(session, args->items[1], strtoll(args->items[3], NULL, 10)))
         return true;
     outcome_begin(session, args->items[1]);
     error_decline(err, (int)reason, "%s", args->items[2]);

@@ -4,13 +4,11 @@
  * that succeeds has seen every other byte in its true place. */
 #include "daemon/driver/guess.h"
 
-#include "daemon/request/outcome.h"
-
 static Digest key_for(Session *session, const Compile *compile)
 {
     Key key = key_start(session->arena, session->algorithm, "last compile");
     key_own_code(&key);
-    key_text(&key, "object", outcome_tidy_path(session, compile->object));
+    key_text(&key, "object", session_tidy_path(session, compile->object));
     return key_finish(&key);
 }
 

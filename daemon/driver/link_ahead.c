@@ -14,7 +14,7 @@ static bool names_object(Session *session, const KnownLink *link, const char *ob
         if (!text_equal(path_base(*input), path_base(object)))
             continue;
         const char *path = path_join(session->arena, link->request.cwd, *input);
-        if (text_equal(outcome_tidy_path(session, path), object))
+        if (text_equal(session_tidy_path(session, path), object))
             return true;
     }
     return false;
@@ -35,10 +35,10 @@ KnownLinks link_ahead_find(Session *session, const Compile *compile)
     SchedulerLoad load = scheduler_load(session->services->scheduler);
     if (!scheduler_load_leaves_slot(&load))
         return users;
-    KnownLinks all = outcome_known_links(session);
+    KnownLinks all = known_links_load(session);
     if (!all.count)
         return users;
-    const char *object = outcome_tidy_path(session, compile->object);
+    const char *object = session_tidy_path(session, compile->object);
     Bundles bundles = bundles_create(session);
     Strings paths = strings_of(session->arena, object);
     Error ignored;
@@ -73,12 +73,12 @@ static bool make_stand_in(Host *host, const Compile *compile, const char *path, 
 bool link_ahead(Host *host, const Compile *compile, const KnownLinks *links, Error *err)
 {
     Session *session = host->session;
-    const char *object = outcome_tidy_path(session, compile->object);
+    const char *object = session_tidy_path(session, compile->object);
     const char *stand_in = path_join(session->arena, host->invocation->temp_folder, "stand-in.o");
     if (links->count && !make_stand_in(host, compile, stand_in, err))
         return false;
     vec_each (link, links) {
-        RehearsalOrder order = { .request = link->encoded,
+        RehearsalOrder order = { .request = request_encode(&link->request, session->arena),
                                  .object = object,
                                  .stand_in = stand_in,
                                  .source = compile->source };

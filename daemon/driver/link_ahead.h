@@ -3,7 +3,7 @@
 
 #include "daemon/driver/compile.h"
 #include "daemon/driver/host_jobs.h"
-#include "daemon/request/outcome.h"
+#include "daemon/request/known_links.h"
 
 /* The links that use the compile's old object; none if the daemon has no slot to spare. It may
  * wait for a slot, so it must be called before the compile takes its own place in the budget. */

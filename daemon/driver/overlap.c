@@ -88,7 +88,7 @@ bool overlap_run(Host *host, const Plan *plan, Error *err)
     Compile compile;
     if (!compile_find(host->graph, &compile, err))
         return false;
-    session->journal.output = outcome_tidy_path(session, compile.object);
+    session->journal.output = session_tidy_path(session, compile.object);
     const char *warnings = plan->warnings;
     suit_terminal(host->invocation, &compile, &warnings);
     PassResults results;

@@ -2,10 +2,14 @@
  * remembered, but nothing is assumed about what decides it. Its key holds the command, the folder
  * and the whole environment, and it is kept with every path that the driver was seen to look at. It
  * is used again only while the client finds the same at each of them. A driver that cannot be
- * observed is asked every time, and so is one that starts a program that we do not know. */
+ * observed is asked every time, and so is one that starts a program that we do not know.
+ *
+ * The list quotes variables, as it does LIBRARY_PATH in the linker's flags, so it is stored
+ * encrypted. */
 #include "daemon/driver/plan.h"
 
 #include "base/files.h"
+#include "cache/cipher.h"
 #include "daemon/driver/graph_builder.h"
 #include "daemon/driver/plan_inputs.h"
 #include "daemon/driver/probe.h"
@@ -31,12 +35,17 @@ typedef struct {
     Plan *plan;
 } Planner;
 
-static Digest plan_key(const Planner *planner)
+typedef struct {
+    Digest secret; /* of the command, its folder and its environment; never stored */
+    Digest name;   /* of the record, made from the secret */
+} PlanKey;
+
+static PlanKey plan_key(const Planner *planner)
 {
     const Session *session = planner->session;
     Strings variables =
         variables_that_may_matter(&session->settings, &session->env, planner->arena);
-    Key key = key_start(planner->arena, session->algorithm, "plan");
+    Key key = key_start(planner->arena, DIGEST_SHA256, "plan");
     key_own_code(&key);
     key_number(&key, "user", session->user);
     key_text(&key, "compiler", planner->invocation->compiler);
@@ -46,7 +55,8 @@ static Digest plan_key(const Planner *planner)
     /* For -march=native, in a store that CI carries from machine to machine. */
     key_host_cpu(&key);
     key_what_is_ignored(&key, &session->settings);
-    return key_finish(&key);
+    Digest secret = key_finish(&key);
+    return (PlanKey){ secret, digest_of(session->algorithm, digest_bytes(&secret)) };
 }
 
 /* What the link's jobs depend on. */
@@ -79,14 +89,16 @@ static bool answer_decode(Bytes encoded, Arena *arena, Answer *answer)
     return !in.failed;
 }
 
-static bool recall(Planner *planner, const Digest *key, Answer *answer, bool *holds, Error *err)
+static bool recall(Planner *planner, const PlanKey *key, Answer *answer, bool *holds, Error *err)
 {
     Session *session = planner->session;
     Record record;
+    Bytes encoded;
     Digest state, inputs;
     *holds = false;
-    if (!store_get(session->services->store, key, planner->arena, &record)
-        || !answer_decode(record.facts, planner->arena, answer))
+    if (!store_get(session->services->store, &key->name, planner->arena, &record)
+        || !cipher_decrypt(&key->secret, record.facts, planner->arena, &encoded)
+        || !answer_decode(encoded, planner->arena, answer))
         return true;
     if (!view_state(session, answer->conditions.reads, &state, err))
         return false;
@@ -122,9 +134,6 @@ static bool may_be_remembered(const Planner *planner, const Probe *probe)
     vec_each (job, &planner->plan->jobs)
         if (job->row->role == JOB_IN_CLIENT)
             return false;
-    vec_each (change, &probe->env_changes)
-        if (variable_may_be_secret(*change))
-            return false;
     return true;
 }
 
@@ -140,7 +149,7 @@ static Bytes find_reads(Session *session, const Probe *probe, const Sights *sigh
     return reads_encode(&reads, session->arena);
 }
 
-static bool remember(Planner *planner, const Digest *key, const Probe *probe, Answer *answer,
+static bool remember(Planner *planner, const PlanKey *key, const Probe *probe, Answer *answer,
                      Error *err)
 {
     Session *session = planner->session;
@@ -158,12 +167,15 @@ static bool remember(Planner *planner, const Digest *key, const Probe *probe, An
     answer->conditions.reads = find_reads(session, probe, &sights);
     if (!view_state(session, answer->conditions.reads, &answer->conditions.state, err))
         return false;
-    Record record = { .facts = answer_encode(answer, planner->arena) };
-    store_put(session->services->store, key, &record, &(Strings){ 0 });
+    Record record = { 0 };
+    Bytes encoded = answer_encode(answer, planner->arena);
+    if (cipher_encrypt(&key->secret, encoded, planner->arena, &record.facts))
+        store_put(session->services->store, &key->name, &record, &(Strings){ 0 });
     return true;
 }
 
-/* We do the work of some tools ourselves, such as llvm-foreach, which would skip their wrappers. */
+/* We do the work of some tools ourselves, such as file-table-tform, which would skip their
+ * wrappers. */
 static bool check_no_scripts(const Planner *planner, const JobList *list, Error *err)
 {
     Strings programs = { 0 };
@@ -189,7 +201,7 @@ static bool take_jobs(Planner *planner, const Answer *answer, Error *err)
     return check_no_scripts(planner, &answer->list, err);
 }
 
-static bool ask(Planner *planner, const Digest *key, Answer *answer, Error *err)
+static bool ask(Planner *planner, const PlanKey *key, Answer *answer, Error *err)
 {
     session_count(planner->session, COUNTER_PLANS_ASKED, 1);
     if (!planner->invocation->is_compile)
@@ -200,8 +212,7 @@ static bool ask(Planner *planner, const Digest *key, Answer *answer, Error *err)
     if (!probe_driver(planner->invocation, &probe, err))
         return false;
     planner->plan->was_asked_unobserved = !probe.is_observed;
-    *answer = (Answer){ .list = probe.list,
-                        .env_changes = probe.env_changes };
+    *answer = (Answer){ .list = probe.list, .env_changes = probe.env_changes };
     if (!take_jobs(planner, answer, err))
         return false;
     return !may_be_remembered(planner, &probe) || remember(planner, key, &probe, answer, err);
@@ -224,7 +235,7 @@ static void judge_recheck(Session *session, const Answer *remembered, const Answ
 static bool find_answer(Planner *planner, Answer *answer, Error *err)
 {
     Session *session = planner->session;
-    Digest key = plan_key(planner);
+    PlanKey key = plan_key(planner);
     Answer remembered;
     bool holds;
     if (!recall(planner, &key, &remembered, &holds, err))

@@ -85,7 +85,8 @@ static bool examine_unobserved(const Invocation *invocation, const char *install
     const char *real = path_real(invocation->arena, invocation->compiler);
     vec_each (variable, &invocation->session->env)
         if (dpcpp_variable_has_side_effect(*variable))
-            return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *variable);
+            return decline(err, COUNTER_PASS_SIDE_FILES, "%s",
+                           variable_name(invocation->arena, *variable));
     if (!real || !dpcpp_is_own_program(invocation->arena, real, installed_dir))
         return decline_wrapper(invocation, err);
     return true;

@@ -7,7 +7,6 @@
 #include "daemon/action/slot.h"
 #include "daemon/farm/cluster_job.h"
 #include "daemon/farm/executor.h"
-#include "daemon/farm/executor_command.h"
 #include "daemon/farm/farm.h"
 #include "daemon/request/view.h"
 #include "daemon/schedule/scheduler.h"
@@ -61,14 +60,57 @@ static bool send_job(Session *session, Trip *trip, const ClusterJob *job, NamedB
     return !*result->failure || fail(err, ERR_SYSTEM, "%s", result->failure);
 }
 
-/* A tool that turns out to read one of the secrets that stay here runs here. */
-static Strings environment_for_node(Session *session, const Tool *tool)
+/* The family with no name stands for a static program, of which nothing is known. */
+static bool is_among_reads(const Reads *reads, const char *name)
 {
-    Strings kept = { 0 };
-    vec_each (variable, &session->env)
-        if (session->policy->lends_users_surroundings && !executor_withholds(*variable))
-            vec_push(session->arena, &kept, *variable);
-    return environment_with(session->arena, &kept, &tool->finders);
+    vec_each (read, reads) {
+        if (read->kind == READ_VARIABLE && text_equal(name, read->name))
+            return true;
+        if (read->kind == READ_VARIABLE_FAMILY && *read->name && text_starts_with(name, read->name))
+            return true;
+    }
+    return false;
+}
+
+/* Only the variables that the tool is known to read, by its kind or from `seen`, which may be NULL.
+ */
+static Strings environment_for_node(Session *session, const Tool *tool, const Bytes *seen)
+{
+    Arena *arena = session->arena;
+    if (!session->policy->lends_users_surroundings)
+        return tool->finders;
+    Reads reads = { 0 };
+    if (seen)
+        reads_decode(*seen, arena, &reads);
+    Strings env = { 0 };
+    strings_append(arena, &env, &tool->loader_variables);
+    vec_each (variable, &session->env) {
+        const char *name = variable_name(arena, *variable);
+        if (text_matches_any(name, tool->kind->usual_variables) || is_among_reads(&reads, name))
+            vec_push(arena, &env, *variable);
+    }
+    return environment_with(arena, &tool->finders, &env);
+}
+
+/* A tool that turns out to ask for a variable that it was not given runs once more, with it. */
+static bool send_with_variables(Session *session, Trip *trip, const ToolJob *job,
+                                ClusterJob *described, ClusterResult *result, NamedBlobs *outputs,
+                                Error *err)
+{
+    Arena *arena = session->arena;
+    const Tool *tool = job->tool;
+    described->env = environment_for_node(session, tool, tool->experience->node_reads);
+    if (!send_job(session, trip, described, job->inputs, result, outputs, err))
+        return false;
+    const Bytes *seen = arena_copy(arena, &result->conditions.reads, sizeof *seen);
+    Strings wanted = environment_for_node(session, tool, seen);
+    wanted = environment_with(arena, &described->env, &wanted);
+    if (wanted.count == described->env.count)
+        return true;
+    tool->experience->node_reads = seen;
+    described->env = wanted;
+    trip->node = NULL;
+    return send_job(session, trip, described, job->inputs, result, outputs, err);
 }
 
 static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err)
@@ -81,7 +123,6 @@ static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err
         .kind_name = action->kind->name,
         .identity = job->tool->identity,
         .key = action->key,
-        .env = environment_for_node(session, job->tool),
         .args = job->args,
         .required_output = job->required_output ? job->required_output : "",
         .depends_on_host_cpu = tool_job_uses_host_cpu(job),
@@ -92,7 +133,7 @@ static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err
     };
     ClusterResult result;
     NamedBlobs outputs;
-    if (!send_job(session, trip, &described, job->inputs, &result, &outputs, err))
+    if (!send_with_variables(session, trip, job, &described, &result, &outputs, err))
         return false;
     if (!outputs.count
         || (job->required_output && !named_blob_find(&outputs, job->required_output)))

@@ -58,7 +58,6 @@ bool cluster_result_decode(Bytes encoded, ClusterResult *result)
     result->transcript = get_bytes(&in);
     result->cost_us = get_u64(&in);
     result->peak_memory = get_u64(&in);
-    /* An older node stops here, and can only have refused the job. */
-    result->conditions = *result->failure ? (Conditions){ 0 } : get_conditions(&in);
+    result->conditions = get_conditions(&in);
     return !in.failed;
 }

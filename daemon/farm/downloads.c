@@ -74,7 +74,7 @@ static void report(const Download *download, RemoteStatus status, const char *na
     session_count(download->session,
                   status == REMOTE_ABSENT ? COUNTER_REMOTE_MISSES : COUNTER_REMOTE_ERRORS, 1);
     if (status == REMOTE_UNFIT)
-        log_line("%s: %s: %s", remote_endpoint(download->remote)->shown, name, err->message);
+        log_line("remote cache: %s: %s", name, err->message);
     else if (status != REMOTE_ABSENT)
         pause_lookups(download, err->message, name, PATIENCE_NS / 2);
 }
@@ -228,7 +228,7 @@ bool download_result(Session *session, Action *action, size_t width)
     const Record *record = &download.entry.record;
     for (size_t i = 0; i < record->outputs.count; i++)
         vec_push(session->arena, &action->outputs, download.outputs[i]);
-    variant_adopt(action, record);
+    variant_adopt(session, action, record);
     uploads_note_download(session, action);
     session_count(session, COUNTER_REMOTE_HITS, 1);
     journal_add_span(&session->journal, "download", action->label, started_ns);

@@ -11,6 +11,7 @@
 #include "daemon/schedule/scheduler.h"
 
 #include <inttypes.h>
+#include <strings.h>
 #include <unistd.h>
 
 /* These label or redirect a task's streams, or put a terminal in their way. */
@@ -40,57 +41,37 @@ static const char *const shape_variables[] = { "SLURM_NTASKS*",
                                                "SLURM_RESV_PORTS=*",
                                                NULL };
 
-bool executor_withholds(const char *variable)
-{
-    /* A label for accounting, which some sites demand. */
-    if (text_starts_with(variable, "SLURM_WCKEY="))
-        return false;
-    return variable_may_be_secret(variable) || text_starts_with(variable, "SYCLINK_")
-        || text_starts_with(variable, "SLURM_JWT=");
-}
-
 static bool starts_with_srun(const SrunPrefix *prefix)
 {
     return prefix->is_present && prefix->before.count == 1;
 }
 
-/* Another program, such as ssh or kubectl, may need a secret to reach the node. srun does not, and
- * exports Slurm's own variables whatever it is told. */
-static bool is_hidden_from_prefix(const SrunPrefix *prefix, const char *variable)
+/* srun exports Slurm's own variables whatever it is told, and this one holds the user's token. */
+static bool is_hidden_from_prefix(const char *variable)
 {
-    if (starts_with_srun(prefix) || text_starts_with(variable, "SLURM"))
-        return executor_withholds(variable);
-    return text_starts_with(variable, "SYCLINK_");
+    return text_starts_with(variable, "SLURM_JWT=") || text_starts_with(variable, "SYCLINK_");
 }
 
-/* For an srun that is started with secrets in its environment: it exports only the rest. */
-static void limit_exports(Arena *arena, const SrunPrefix *prefix, Strings *env)
+/* What a node needs to find syclink's libraries and the tool, and what the user has exported by
+ * name. The tool's own variables travel with the job. */
+static const char *exports_for(Arena *arena, const SrunPrefix *prefix, const Strings *env)
 {
-    const char *asked = strings_lookup(env, "SRUN_EXPORT_ENV");
-    if (!asked)
-        asked = strings_lookup(env, "SLURM_EXPORT_ENV");
-    Strings names = text_split(arena, asked ? asked : "ALL", ","), exported = { 0 };
-    if (!strings_contain(&names, "ALL"))
-        return;
-    bool has_secret = false;
-    vec_each (variable, env) {
-        if (executor_withholds(*variable))
-            has_secret = true;
-        else
-            vec_push(arena, &names, variable_name(arena, *variable));
-    }
-    if (!has_secret)
-        return;
+    Strings names = strings_of(arena, "PATH", "LD_LIBRARY_PATH", "TMPDIR", "OCL_ICD_VENDORS",
+                               "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "SYCLINK_JOB_MEMORY_MB");
     /* As in `env NAME=VALUE srun`. */
     vec_each (word, &prefix->before)
-        if (**word != '-' && strchr(*word, '=') && !executor_withholds(*word))
+        if (**word != '-' && strchr(*word, '='))
             vec_push(arena, &names, variable_name(arena, *word));
-    vec_each (name, &names)
-        if (!text_equal(*name, "ALL"))
-            vec_push(arena, &exported, *name);
-    const char *list = strings_join(arena, &exported, ",");
-    Strings change = strings_of(arena, text_format(arena, "SRUN_EXPORT_ENV=%s", list));
-    *env = environment_with(arena, env, &change);
+    const char *asked = prefix->exports;
+    if (!asked)
+        asked = strings_lookup(env, "SRUN_EXPORT_ENV");
+    if (!asked)
+        asked = strings_lookup(env, "SLURM_EXPORT_ENV");
+    Strings items = text_split(arena, asked, ",");
+    vec_each (item, &items)
+        if (strcasecmp(*item, "ALL") != 0 && strcasecmp(*item, "NONE") != 0)
+            vec_push(arena, &names, *item);
+    return strings_join(arena, &names, ",");
 }
 
 /* Left alone, a step takes all of its node's CPUs and GPUs, and the next one waits for it. */
@@ -107,15 +88,14 @@ static Strings environment_for(Arena *arena, const Strings *inherited, const Sru
     bool makes_step = allocation->id || prefix->names_job;
     Strings env = { 0 }, changes = { 0 };
     vec_each (variable, inherited) {
-        if (is_hidden_from_prefix(prefix, *variable)
-            || text_matches_any(*variable, stream_variables))
+        if (is_hidden_from_prefix(*variable) || text_matches_any(*variable, stream_variables))
             continue;
         if (!makes_step || !text_matches_any(*variable, shape_variables))
             vec_push(arena, &env, *variable);
     }
-    limit_exports(arena, prefix, &env);
     if (makes_step)
         changes = step_variables(arena, allocation);
+    vec_push(arena, &changes, text_format(arena, "SRUN_EXPORT_ENV=%s", prefix->exports));
     vec_push(arena, &changes, text_format(arena, "SYCLINK_JOB_MEMORY_MB=%" PRIu64, megabytes));
     return environment_with(arena, &env, &changes);
 }
@@ -167,6 +147,7 @@ bool executor_command_prepare(Session *session, uint64_t memory, ExecutorCommand
     Strings words = words_split(arena, bytes_of(settings[SETTING_EXECUTOR].text));
     SrunPrefix prefix = srun_prefix_read(arena, &words);
     Strings inherited = farm_environment(session);
+    prefix.exports = exports_for(arena, &prefix, &inherited);
     uint64_t megabytes_here = scheduler_load(session->services->scheduler).memory_limit >> 20;
     *command =
         (ExecutorCommand){ .allocation = allocation_read(arena, &inherited, megabytes_here) };

@@ -1,5 +1,6 @@
 /* The command that carries one job to a node: the user's prefix and environment, changed so that
- * Slurm runs the job beside others, leaves its streams alone and exports no secrets. */
+ * Slurm runs the job beside others, leaves its streams alone and exports only what finds the tool.
+ */
 #pragma once
 
 #include "daemon/farm/allocation.h"
@@ -14,6 +15,3 @@ typedef struct {
  * passes the seat to seat_leave once the command has ended. */
 bool executor_command_prepare(Session *session, uint64_t memory, ExecutorCommand *command,
                               Error *err);
-
-/* Whether a node must not get this NAME=VALUE. */
-bool executor_withholds(const char *variable);

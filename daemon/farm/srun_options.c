@@ -6,7 +6,14 @@
 
 #include <inttypes.h>
 
-typedef enum { PASSED_ON, CHANGES_STREAMS, SETS_MEMORY, NAMES_JOB, PICKS_NODES } Effect;
+typedef enum {
+    PASSED_ON,
+    CHANGES_STREAMS,
+    SETS_EXPORTS,
+    SETS_MEMORY,
+    NAMES_JOB,
+    PICKS_NODES
+} Effect;
 
 typedef struct {
     char letter;
@@ -22,6 +29,7 @@ static const SrunOption known_options[] = {
     { 'i', "--input", "--inp", CHANGES_STREAMS },
     { 'o', "--output", "--ou", CHANGES_STREAMS },
     { 'e', "--error", "--er", CHANGES_STREAMS },
+    { 0, "--export", "--exp", SETS_EXPORTS },
     { 0, "--mem", "--mem", SETS_MEMORY },
     { 0, "--mem-per-cpu", "--mem-per-c", SETS_MEMORY },
     { 0, "--mem-per-gpu", "--mem-per-g", SETS_MEMORY },
@@ -101,6 +109,11 @@ static void add_option(Arena *arena, SrunPrefix *prefix, Effect effect, const ch
 {
     if (effect == CHANGES_STREAMS)
         return;
+    if (effect == SETS_EXPORTS) {
+        const char *equals = strchr(option, '=');
+        prefix->exports = equals ? equals + 1 : value;
+        return;
+    }
     prefix->sets_memory |= effect == SETS_MEMORY;
     prefix->names_job |= effect == NAMES_JOB;
     prefix->picks_nodes |= effect == PICKS_NODES;
@@ -171,6 +184,8 @@ Strings srun_prefix_write(Arena *arena, const SrunPrefix *prefix, uint64_t megab
     strings_append(arena, &words, &prefix->options);
     vec_push(arena, &words, "--nodes=1");
     vec_push(arena, &words, "--ntasks=1");
+    if (prefix->exports)
+        vec_push(arena, &words, text_format(arena, "--export=%s", prefix->exports));
     if (!prefix->sets_memory)
         vec_push(arena, &words, text_format(arena, "--mem=%" PRIu64 "M", megabytes));
     if (node)

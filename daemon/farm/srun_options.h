@@ -5,9 +5,10 @@
 
 typedef struct {
     bool is_present;
-    Strings before;  /* up to and with `srun`; without one, the whole prefix */
-    Strings options; /* the user's, less those that change the streams */
-    Strings after;   /* a command that srun is to run ours with */
+    Strings before;      /* up to and with `srun`; without one, the whole prefix */
+    Strings options;     /* the user's, less those that change the streams */
+    Strings after;       /* a command that srun is to run ours with */
+    const char *exports; /* the value of --export, which is not among the options; or NULL */
     bool sets_memory, names_job, picks_nodes;
 } SrunPrefix;
 

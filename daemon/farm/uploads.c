@@ -97,7 +97,7 @@ static void note_failure(Uploads *uploads, Remote *remote, RemoteStatus status, 
         note_passing_loss(uploads, remote, err->message);
     }
     if (is_news)
-        log_line("cannot upload to %s: %s", remote_endpoint(remote)->shown, err->message);
+        log_line("cannot upload to the remote cache: %s", err->message);
 }
 
 static void send_result(Uploads *uploads, Remote *remote, const Digest *entry_key,

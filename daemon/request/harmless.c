@@ -36,8 +36,7 @@ bool variable_is_incidental(const char *name)
         /* batch systems */
         "SLURM*", "SRUN_*", "PBS_*", "LSB_*", "FLUX_*", "PMI_*", "PMIX_*", "KUBERNETES_*", "AWS_*", NULL };
     /* clang-format on */
-    LOCAL_ARENA(arena);
-    return text_matches_any(name, names) || variable_may_be_secret(text_format(arena, "%s=", name));
+    return text_matches_any(name, names);
 }
 
 Strings variables_that_may_matter(const Settings *settings, const Strings *env, Arena *arena)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "cache/digest.h"
 
 enum { JOURNAL_VERSION = 1 };
 
@@ -26,6 +27,12 @@ void journal_add_factor(Journal *journal, const char *kind, const char *name, co
 {
     LOCK(&journal->mutex);
     vec_push(journal->arena, &journal->factors, (Factor){ kind, name, value });
+}
+
+void journal_add_digest(Journal *journal, const char *kind, const char *name, const char *value)
+{
+    Digest digest = digest_of(DIGEST_SHA256, bytes_of(value));
+    journal_add_factor(journal, kind, name, text_copy(journal->arena, digest_hex(&digest).text));
 }
 
 void journal_add_remark(Journal *journal, const char *remark)

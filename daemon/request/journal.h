@@ -41,6 +41,8 @@ typedef struct {
 void journal_start(Journal *journal, Arena *arena);
 /* The strings must live as long as the arena. */
 void journal_add_factor(Journal *journal, const char *kind, const char *name, const char *value);
+/* For a value that comes from a variable, and so is kept only as a digest. */
+void journal_add_digest(Journal *journal, const char *kind, const char *name, const char *value);
 void journal_add_remark(Journal *journal, const char *remark);
 /* Something that ran from `started_ns` until now. */
 void journal_add_span(Journal *journal, const char *kind, const char *label, int64_t started_ns);

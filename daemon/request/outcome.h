@@ -21,23 +21,3 @@ bool outcome_record(Session *session, bool ok, Error *err);
 /* For a link that the client makes or has made without the cache, and so need not be declined.
  * `err` is the ERR_DECLINED that says why. Fails only under `require`, and removes the output. */
 bool outcome_record_uncached(Session *session, Error *err);
-
-/* A link of this user's that can be sent again. */
-typedef struct {
-    const char *output; /* absolute */
-    Bytes encoded;      /* the payload of its request */
-    Request request;
-    Strings inputs;
-    Strings archived_code; /* as in its journal */
-} KnownLink;
-
-typedef VEC(KnownLink) KnownLinks;
-
-KnownLinks outcome_known_links(Session *session);
-
-/* An output's name in the store's notes: its absolute path, tidied. "" stands for the last link. */
-Bytes outcome_note_name(const Session *session, const char *output);
-/* Absolute, and without "." and "..". Links are not followed. */
-const char *outcome_tidy_path(const Session *session, const char *path);
-/* Whether a link of `output` has gone on record since that time of the wall clock. */
-bool outcome_is_recorded_since(Session *session, const char *output, int64_t since_ns);

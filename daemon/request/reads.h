@@ -13,7 +13,8 @@ typedef enum {
     READ_NAMES = 4, /* of what is in a folder */
     READ_CONTENT = 5,
     READ_PROGRAM = 6, /* its content, and where it really lies */
-    READ_LIBRARY = 7, /* the content of the first of this name on LD_LIBRARY_PATH, or of this path */
+    READ_LIBRARY =
+        7, /* the content of the first of this name on LD_LIBRARY_PATH, or of this path */
     READ_VARIABLE = 9,
     READ_VARIABLE_FAMILY = 10, /* all whose names start so, less the ignored ones */
 } ReadKind;

@@ -1,5 +1,7 @@
 #include "daemon/request/session.h"
 
+#include "base/environment.h"
+#include "base/files.h"
 #include "base/lock.h"
 #include "base/process.h"
 #include "daemon/request/log.h"
@@ -101,6 +103,36 @@ const char *session_getenv(const Session *session, const char *name)
     return strings_lookup(&session->env, name);
 }
 
+const char *session_tidy_path(const Session *session, const char *path)
+{
+    Strings parts = text_split(session->arena,
+                               path_join(session->arena, session->request.cwd, path), "/"),
+            kept = { 0 };
+    vec_each (part, &parts)
+        if (text_equal(*part, ".."))
+            kept.count -= kept.count > 0;
+        else if (!text_equal(*part, "."))
+            vec_push(session->arena, &kept, *part);
+    return text_format(session->arena, "/%s", strings_join(session->arena, &kept, "/"));
+}
+
+const char *session_without_values(const Session *session, const char *message)
+{
+    /* A shorter one is too often a word of the message by chance. */
+    enum { SHORTEST_VALUE = 8 };
+    Arena *arena = session->arena;
+    vec_each (variable, &session->request.env) {
+        const char *name = variable_name(arena, *variable);
+        const char *value = text_after(*variable + strlen(name), "=");
+        if (!value || strlen(value) < SHORTEST_VALUE || !strstr(message, value))
+            continue;
+        bool is_path = *value == '/' && file_exists(value);
+        if (!is_path && !text_equal(name, "SYCLINK_MODE"))
+            message = text_replace(arena, message, value, text_format(arena, "$%s", name));
+    }
+    return message;
+}
+
 void session_count(Session *session, Counter counter, uint64_t amount)
 {
     store_count(session->services->store, counter, amount);
@@ -132,7 +164,7 @@ void session_warn(Session *session, const char *format, ...)
     va_start(args, format);
     buffer_vprintf(&text, format, args);
     va_end(args);
-    log_line("%s", buffer_text(&text));
+    log_line("%s", session_without_values(session, buffer_text(&text)));
     journal_add_remark(&session->journal, buffer_text(&text));
     LOCK(&session->reply.warnings_mutex);
     vec_push(session->arena, &session->reply.warnings, buffer_text(&text));

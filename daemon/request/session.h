@@ -64,7 +64,7 @@ typedef struct Session {
     bool careful;
     bool rechecks;        /* it builds its hits again, and compares */
     bool is_guess;        /* it does work that another session may or may not want */
-    bool runs_wrappers; /* there is no plain command to pass through, so they run uncached */
+    bool runs_wrappers;   /* there is no plain command to pass through, so they run uncached */
     uint64_t input_limit; /* of one file's size; 0 for none */
 
     /* Its parts, each of which one module looks after. */
@@ -103,6 +103,11 @@ bool session_is_wanted(const Session *session, Error *err);
 bool session_is_rehearsal(const Session *session);
 /* The value of a variable of the client, or NULL. */
 const char *session_getenv(const Session *session, const char *name);
+/* Absolute, and without "." and "..". Links are not followed. */
+const char *session_tidy_path(const Session *session, const char *path);
+/* For the store and the log: $NAME takes the place of a variable's value that a message quotes, as
+ * another program's may. The path of a file stays, and so does the name of the mode. */
+const char *session_without_values(const Session *session, const char *message);
 void session_count(Session *session, Counter counter, uint64_t amount);
 
 PRINTF_LIKE(3) void session_print(Session *session, int stream, const char *format, ...);

@@ -168,30 +168,30 @@ static Spot *first_present(const Spots *spots)
     return NULL;
 }
 
-static void tell_journal(Session *session, const char *kind, const char *name, const char *value)
+/* False if the journal has been told of this before. */
+static bool is_news(Session *session, const char *kind, const char *name)
 {
     const char *known = text_format(session->arena, "%s %s", kind, name);
     if (map_get(&session->view.named, known))
-        return;
+        return false;
     map_put(&session->view.named, known, session);
-    journal_add_factor(&session->journal, kind, name, value);
+    return true;
 }
 
-static void tell_journal_of_variable(Session *session, const char *variable)
+static void tell_journal_of_variable(Session *session, const char *name, const char *variable)
 {
-    /* The value may be a secret. */
-    Digest value = digest_of(DIGEST_SHA256, bytes_of(variable));
-    tell_journal(session, "variable", variable_name(session->arena, variable),
-                 text_copy(session->arena, digest_hex(&value).text));
+    if (is_news(session, "variable", name))
+        journal_add_digest(&session->journal, "variable", name, variable);
 }
 
 void view_name_variable(Session *session, const char *variable)
 {
     LOCK(&session->view.mutex);
-    tell_journal_of_variable(session, variable);
+    tell_journal_of_variable(session, variable_name(session->arena, variable), variable);
 }
 
-static void add_variables(Session *session, const Read *read, Key *key)
+/* Sorted, as NAME=VALUE. */
+static Strings variables_behind(const Session *session, const Read *read)
 {
     Strings found = { 0 };
     vec_each (variable, &session->env) {
@@ -204,10 +204,39 @@ static void add_variables(Session *session, const Read *read, Key *key)
             vec_push(session->arena, &found, *variable);
     }
     strings_sort(&found);
-    vec_each (variable, &found) {
-        key_text(key, "variable", *variable);
-        tell_journal_of_variable(session, *variable);
+    return found;
+}
+
+bool view_variables_digest(Session *session, Bytes encoded, Digest *digest)
+{
+    LOCAL_ARENA(arena);
+    Reads reads = { 0 };
+    Strings all = { 0 };
+    reads_decode(encoded, arena, &reads);
+    LOCK(&session->view.mutex);
+    vec_each (read, &reads) {
+        Strings found =
+            is_of_variables(read->kind) ? variables_behind(session, read) : (Strings){ 0 };
+        strings_append(arena, &all, &found);
     }
+    Key key = key_start(arena, DIGEST_SHA256, "variables");
+    key_strings(&key, "read", &all);
+    *digest = key_finish(&key);
+    return all.count > 0;
+}
+
+static void add_variables(Session *session, const Read *read, Key *key)
+{
+    Strings found = variables_behind(session, read);
+    vec_each (variable, &found)
+        key_text(key, "variable", *variable);
+    /* A password could be guessed from a digest of its own. */
+    if (!*read->name) {
+        tell_journal_of_variable(session, "(any)", strings_join(session->arena, &found, "\n"));
+        return;
+    }
+    vec_each (variable, &found)
+        tell_journal_of_variable(session, variable_name(session->arena, *variable), *variable);
 }
 
 static void add_spot(Session *session, ReadKind kind, const Spot *spot, Key *key)
@@ -221,7 +250,8 @@ static void add_spot(Session *session, ReadKind kind, const Spot *spot, Key *key
         key_number(key, "size", facts->stamp.size);
     if (needs_content(kind)) {
         key_text(key, "content", spot->content);
-        tell_journal(session, "file", spot->question.path, spot->content);
+        if (is_news(session, "file", spot->question.path))
+            journal_add_factor(&session->journal, "file", spot->question.path, spot->content);
     }
 }
 

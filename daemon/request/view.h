@@ -11,8 +11,8 @@ void view_forget(Session *session);
 
 /* Where a tool is, for the reads that have it as their root. */
 typedef struct {
-    const char *name;     /* its identity, as text */
-    const char *folder;   /* of its installation */
+    const char *name;   /* its identity, as text */
+    const char *folder; /* of its installation */
 } Root;
 
 /* The root must live as long as the session. */
@@ -22,6 +22,8 @@ void view_change_environment(Session *session, const Strings *changes);
 
 /* The digest of all that stands behind the encoded reads. It also gives `explain` their names. */
 bool view_state(Session *session, Bytes reads, Digest *state, Error *err);
+/* A SHA-256 of only the variables behind them. False if none of those is set. */
+bool view_variables_digest(Session *session, Bytes reads, Digest *digest);
 /* Tells `explain` of a NAME=VALUE that is in a key. */
 void view_name_variable(Session *session, const char *variable);
 /* Sets *differing to a path at which the job saw something else than the client sees, or to NULL.

@@ -25,6 +25,7 @@ const ToolKind ocloc_tool = {
     .needed_for = "AOT for Intel GPUs",
     .how_to_get =
         "it comes with Intel's compute runtime: the package intel-opencl-icd or intel-ocloc",
+    .usual_variables = (const char *const[]){ "IGC_*", NULL },
     .opened_libraries =
         (const char *const[]){ "libigc.so.1", "libigc.so.2", "libigdfcl.so.1", "libigdfcl.so.2",
                                "libiga64.so.1", "libiga64.so.2", "libocloc_legacy1.so", NULL },
@@ -97,6 +98,8 @@ const ToolKind opencl_aot_tool = {
                   "conda-forge has dpcpp_linux-64 and intel-opencl-rt",
     .finder_variables =
         (const char *const[]){ "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", NULL },
+    .usual_variables =
+        (const char *const[]){ "CL_CONFIG_*", "OPENCL_PROGRAM_COMPILE_OPTIONS", NULL },
     .scan_data = scan_opencl_drivers,
     .uses_host_cpu = opencl_aot_uses_host_cpu,
     .safe_flags = (const char *const[]){ "-o", "-o=*", "--device=cpu", "-march=*", "--march=*",

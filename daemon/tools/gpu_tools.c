@@ -10,7 +10,9 @@ static void scan_lld(ToolScan *scan, const char *tool_path)
     scan_add_matching(scan, path_directory(scan->arena, tool_path), used);
 }
 
-const ToolKind gpu_clang_tool = { .name = "clang for GPUs", .scan_data = scan_lld, .starts_programs = true };
+const ToolKind gpu_clang_tool = { .name = "clang for GPUs",
+                                  .scan_data = scan_lld,
+                                  .starts_programs = true };
 const ToolKind fatbinary_tool = { .name = "fatbinary" };
 const ToolKind gpu_lld_tool = { .name = "lld" };
 const ToolKind gpu_bundler_tool = { .name = "clang-offload-bundler for GPUs" };

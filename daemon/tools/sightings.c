@@ -120,7 +120,8 @@ static bool can_be_keyed(const Sight *sight)
 {
     if (sight->look != LOOK_CONTENT || !sight->facts.mode)
         return true;
-    return !is_stream(sight->facts.mode) && !text_starts_with(sight->path, "/dev/fd/") && !text_equal(sight->path, "/dev/stdin");
+    return !is_stream(sight->facts.mode) && !text_starts_with(sight->path, "/dev/fd/")
+        && !text_equal(sight->path, "/dev/stdin");
 }
 
 bool sightings_sift(Session *session, const Observation *seen, const Setup *setup,
@@ -211,8 +212,8 @@ static bool has_absent_parent(const Map *absent, const char *path)
     return false;
 }
 
-void sightings_add_paths(Session *session, const Sights *inputs,
-                         const char *root, const char *folder, Reads *reads)
+void sightings_add_paths(Session *session, const Sights *inputs, const char *root,
+                         const char *folder, Reads *reads)
 {
     Arena *arena = session->arena;
     Map absent = { .arena = arena };

@@ -25,5 +25,5 @@ bool sightings_sift(Session *session, const Observation *seen, const Setup *setu
 void sightings_add_variables(Session *session, const Observation *seen, const char *const *covered,
                              Reads *reads);
 /* The paths. Those under `folder`, if it is not NULL, start from `root`. */
-void sightings_add_paths(Session *session, const Sights *inputs,
-                         const char *root, const char *folder, Reads *reads);
+void sightings_add_paths(Session *session, const Sights *inputs, const char *root,
+                         const char *folder, Reads *reads);

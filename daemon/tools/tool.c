@@ -3,7 +3,6 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/lock.h"
-#include "base/magic.h"
 #include "base/map.h"
 #include "base/program_search.h"
 #include "cache/key.h"
@@ -278,13 +277,14 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
     choose_variables(session, kind, &found->finders, &keyed);
     if (keyed.count && !session->policy->lends_users_surroundings)
         return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
-                       keyed.items[0]);
+                       variable_name(session->arena, keyed.items[0]));
     Installation installation;
     if ((!kind->is_ours && session->peer
          && !client_files_visit(session, &paths, check_same_file, found, err))
         || !find_installation(session, found, &installation, err))
         return false;
     found->files = installation.files;
+    found->loader_variables = keyed;
 
     Key identity = key_start(session->arena, session->algorithm, "tool");
     key_digest(&identity, "content", &installation.content);
@@ -315,11 +315,8 @@ bool tool_wrapper_is_trusted(const Session *session, const char *path)
 
 bool tool_is_wrapper_script(const Session *session, const char *path)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char head[sizeof ELF_MAGIC] = "";
-    if (fd < 0 || read(fd, head, sizeof head - 1) < 0 || text_equal(head, ELF_MAGIC))
-        return false;
-    return !tool_wrapper_is_trusted(session, path);
+    return file_is_executable(path) && !program_is_compiled(path)
+        && !tool_wrapper_is_trusted(session, path);
 }
 
 bool tool_decline_wrapper(const char *path, Error *err)

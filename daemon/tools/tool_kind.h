@@ -11,6 +11,7 @@ typedef struct {
     const char *name, *other_name;
     const char *needed_for, *how_to_get; /* for a user who lacks it */
     const char *const *finder_variables; /* keyed by what they find, and not by their paths */
+    const char *const *usual_variables;  /* that it reads; a node gets these with its first job */
     const char *const *opened_libraries; /* which it loads at run time */
     void (*scan_data)(ToolScan *scan, const char *tool_path); /* adds its data files; may be NULL */
     /* Whether, with these arguments, it compiles for the CPU that it runs on; may be NULL. */
@@ -20,7 +21,7 @@ typedef struct {
     const char *const *safe_flags;
     bool compiles_source;
     bool starts_programs; /* of its own files; any other tool that starts one is a wrapper */
-    bool is_ours; /* it runs with the daemon's environment */
+    bool is_ours;         /* it runs with the daemon's environment */
 } ToolKind;
 
 typedef struct {

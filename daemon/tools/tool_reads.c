@@ -84,11 +84,12 @@ static void add_library_searches(Session *session, const Tool *tool, const Sight
     }
 }
 
-bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen, const Setup *setup,
-                     ToolReads *found, Error *err)
+bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen,
+                     const Setup *setup, ToolReads *found, Error *err)
 {
     Arena *arena = session->arena;
-    *found = (ToolReads){ .is_bare = !seen->missed_variables && !tool_reads_show_wrapper(tool, seen) };
+    *found =
+        (ToolReads){ .is_bare = !seen->missed_variables && !tool_reads_show_wrapper(tool, seen) };
     Sightings sifted;
     if (!sightings_sift(session, seen, setup, &sifted, err))
         return false;

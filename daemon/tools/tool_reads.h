@@ -8,11 +8,11 @@ typedef struct {
     Bytes reads;
     const char *obstacle;  /* why the result cannot be stored; or NULL */
     const char *differing; /* a path at which the user has something else than it saw; or NULL */
-    bool is_bare; /* only the tool's own programs ran, and each call of getenv was seen */
+    bool is_bare;          /* only the tool's own programs ran, and each call of getenv was seen */
     bool opens_relative_paths;
 } ToolReads;
 
 /* Whether the run had a script, or a program that is none of the tool's files. */
 bool tool_reads_show_wrapper(const Tool *tool, const Observation *seen);
-bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen, const Setup *setup,
-                     ToolReads *found, Error *err);
+bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen,
+                     const Setup *setup, ToolReads *found, Error *err);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Inside a Slurm allocation AOT jobs run side by side, whatever srun is told about its streams, and
-# the nodes get no secrets.
+# the nodes get no variable that they do not need.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/farm.sh
@@ -66,10 +66,9 @@ touch go
 wait $!
 expect_counts cluster_jobs=6
 
-export CI_JOB_JWT=sesame GH_PAT=sesame MYSQL_PWD=sesame
-export API_TOKEN=sesame SLURM_JWT=sesame SYCLINK_REMOTE_TOKEN=sesame FLAVOUR=plain
+export GREETING=sesame SLURM_JWT=sesame SYCLINK_REMOTE_TOKEN=sesame FLAVOUR=plain SLURM_EXPORT_ENV=ALL,FLAVOUR
 export SLURM_LABELIO=1 SLURM_UNBUFFEREDIO=1 SLURM_STDINMODE=none SLURM_STDOUTMODE=stolen
-for prefix in 'srun -lQu --lab --pty -i none --output stolen -ostolen -n2 --export=ALL env -u HOME' './site-srun --mem=500'; do
+for prefix in 'srun -lQu --lab --pty -i none --output stolen -ostolen -n2 --export=ALL,FLAVOUR env -u HOME' './site-srun --mem=500'; do
     SYCLINK_EXECUTOR=$prefix expect_at_once 4 env
     expect_in environments FLAVOUR=plain
     expect_not_in environments sesame

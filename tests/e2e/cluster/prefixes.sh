@@ -33,6 +33,17 @@ expect_counts aot_built=3 cluster_jobs=3
 expect_in given SYCLINK_JOB_MEMORY_MB=
 expect_not_in given sesame
 
+# A job takes along only what its tool is known to read. One that asks for more runs again with that.
+listening="exec env -i \"\$@\" < <(tee -a $PWD/sent)"
+GREETING=sesame IGC_Unused=given through <<<"$listening"
+expect_counts aot_built=3 cluster_jobs=3
+expect_in sent IGC_Unused=given
+expect_not_in sent sesame
+GREETING=sesame AS_SECURE_LOG_FILE=asked through <<<"$listening"
+expect_counts aot_built=3 cluster_jobs=3 cluster_fallbacks=0
+expect_in sent AS_SECURE_LOG_FILE=asked
+expect_not_in sent sesame
+
 SYCLINK_EXECUTOR_MIN_MS=60000 through <<<'exec "$@"'
 expect_counts aot_built=3 cluster_jobs=0 cluster_fallbacks=0
 

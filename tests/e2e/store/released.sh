@@ -15,7 +15,7 @@ icpx -fsycl -shared k.o -o plain.so
 old() { "$released" "$@"; }
 rows() { sqlite3 "$store/index.db" "SELECT hex(key), hex(data) FROM entries JOIN records USING(id) ORDER BY key"; }
 contents() { find "$store/blobs" -type f -exec sh -c 'for blob; do zstd -dcf "$blob" | md5sum; done' - {} + | sort; }
-explained() { "$1" explain app.so --json | jq -S 'del(.kernels, .critical_path, .advice)'; }
+explained() { "$1" explain app.so --json | jq -S 'del(.kernels, .critical_path, .advice, (.changes[] | select(.kind == "variable")))'; }
 
 # link_with CLIENT: leaves its messages in ./errors.
 link_with() {
@@ -24,24 +24,44 @@ link_with() {
     cmp plain.so app.so
 }
 
-check_store_opens_whole() {
-    local entries
-    link_with old
-    old verify >old-report
+# The daemon is killed, so values are left in its log of writes, and in pages of replaced notes.
+leave_values_behind() {
+    local daemon number
+    daemon=$(old start --json | jq .pid)
+    for number in 1 2 3; do GREETING=$(printf "quince-$number %.0s" $(seq 2000)) link_with old; done
+    old verify >/dev/null
     explained old >old-explanation
-    entries=$(old stats --json | jq .store_entries)
-    old stop
-    expect_equal "$(sqlite3 "$store/index.db" 'PRAGMA user_version')" "$format"
-    rows >old-rows
+    kill -KILL "$daemon"
+    eventually is_gone "$daemon"
+    echo 'syclinkd: quince-4' >>"$store/daemon.log"
+    grep -qa quince-3 "$store/index.db-wal"
+}
+
+check_store_opens_whole() {
+    # The driver's job list quotes this one.
+    local -x LIBRARY_PATH=/quince-5
+    leave_values_behind
+    cp -r "$store" "$work/as-left"
+    expect_equal "$(sqlite3 "$work/as-left/index.db" 'PRAGMA user_version')" "$format"
+    store=$work/as-left rows | grep -v "$(printf quince-5 | basenc --base16)" >old-rows
     contents >old-contents
     [[ -s old-rows && -s old-contents ]]
+    rm -r "$work/as-left"
 
     explained syclink | diff old-explanation -
-    syclink verify | diff old-report -
-    expect_counts link_misses=1 store_errors=0 store_entries="$entries"
+    expect_no_match -rl quince "$store" --exclude='socket*'
+    syclink verify >/dev/null
+    expect_counts link_misses=1 store_errors=0 store_entries="$(wc -l <old-rows)"
+    timeout 30 syclink watch . >watching &
+    eventually grep -q 'Watching 1 link' watching
+    kill $!
     syclink stop
     rows | diff old-rows -
     contents | diff old-contents -
+    # Format 1 does not say what its tools read, so only later results are hits.
+    link_with syclink
+    expect_counts images_built=$((format == 1))
+    syclink stop
 }
 
 check_its_daemon_makes_way() {
