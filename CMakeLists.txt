@@ -125,8 +125,11 @@ set(shims shims/ocloc shims/opencl-aot aot-shims/ocloc aot-shims/opencl-aot
     compilers/icpx compilers/icx compilers/dpcpp)
 if(SYCLINK_ENGINE)
     glob_sources(sources daemon/engine daemon/engine/passes)
-    add_executable(syclink-engine ${sources})
-    target_link_libraries(syclink-engine PRIVATE syclink_proto engine_libraries)
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+    add_library(syclink_engine STATIC ${sources})
+    target_link_libraries(syclink_engine PUBLIC syclink_proto engine_libraries)
+    add_executable(syclink-engine daemon/engine/main.c)
+    target_link_libraries(syclink-engine PRIVATE syclink_engine)
     set_target_properties(syclink-engine PROPERTIES LINKER_LANGUAGE CXX
         RUNTIME_OUTPUT_DIRECTORY ${helper_folder} INSTALL_RPATH_USE_LINK_PATH ${lacks_static_llvm})
     list(APPEND shims shims/clang-sycl-linker)

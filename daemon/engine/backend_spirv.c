@@ -1,4 +1,5 @@
 #include "daemon/engine/backend_row.h"
+#include "daemon/engine/spirv_allocas.h"
 #include "daemon/engine/spirv_check.h"
 #include "daemon/engine/spirv_floats.h"
 #include "daemon/engine/spirv_loops.h"
@@ -6,6 +7,7 @@
 #include "daemon/engine/spirv_printf.h"
 #include "daemon/engine/spirv_registers.h"
 #include "daemon/engine/stderr_capture.h"
+#include "daemon/engine/tested_forms.h"
 
 #include <llvm-c/Support.h>
 
@@ -35,6 +37,12 @@ static bool configure(Image *image, Error *err)
     return fail(err, ERR_INPUT, "--spirv-ext: %s", cause ? cause + strlen("option: ") : complaint);
 }
 
+static bool prepare(Image *image, Error *err)
+{
+    spirv_prepare(image);
+    return tested_forms_check(image, err);
+}
+
 static bool finish(Image *image, Bytes *code, Error *err)
 {
     SpirvModule module;
@@ -44,13 +52,16 @@ static bool finish(Image *image, Bytes *code, Error *err)
     spirv_floats_repair(image, &module);
     spirv_loops_mark(image->arena, &module);
     spirv_mark_register_sizes(image, &module);
-    if (!spirv_printf_finish(image, &module, err)
+    if (!spirv_allocas_finish(image, &module, err) || !spirv_printf_finish(image, &module, err)
         || (image->is_for_translator && !spirv_refuse_unlowered_builtins(&module, err)))
         return false;
     *code = spirv_encode(image->arena, &module);
-    return spirv_validate(*code, &image->report.unvalidated, err);
+    if (!spirv_validate(*code, &image->report.unvalidated, err))
+        return false;
+    if (image->report.unvalidated)
+        return image_doubt(image, "the built-in validator is too old to check an image", err);
+    return true;
 }
 
 /* The driver optimises SPIR-V itself, and a higher level only doubles the back end's time. */
-const Backend spirv_backend = { LLVMObjectFile, LLVMCodeGenLevelNone, configure, spirv_prepare,
-                                finish };
+const Backend spirv_backend = { LLVMObjectFile, LLVMCodeGenLevelNone, configure, prepare, finish };

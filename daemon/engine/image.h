@@ -28,3 +28,9 @@ Values image_kernels(const Image *image);
 /* Those that are among `functions` or call one, at any depth. If the address of one on the way is
  * taken, that is all of them. */
 Values image_kernels_reaching(const Image *image, const Values *functions);
+
+/* Fails with ERR_INPUT and `reason`. For DPC++'s code it adds the way out. */
+bool image_refuse(const Image *image, const char *reason, Error *err);
+/* For what the source asks for by name, and the engine cannot vouch for. DPC++'s code is refused,
+ * since the vendor's tools can link it. Other code has only this back end, and gets a warning. */
+bool image_doubt(Image *image, const char *reason, Error *err);

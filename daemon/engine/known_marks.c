@@ -68,6 +68,7 @@ static const char *const module_metadata[] = {
     "opencl.enable.FP_CONTRACT",
     /* They say where the module came from, or are for the compiler. */
     "spirv.Source", "spirv.Generator", "opencl.spir.version", "opencl.ocl.version",
+    "opencl.cxx.version",
     "opencl.used.extensions", "opencl.used.optional.core.features", "opencl.compiler.options",
     "llvm.ident", "llvm.commandline", "llvm.linker.options", "sycl_aspects",
     "sycl_types_that_use_aspects",
@@ -88,29 +89,6 @@ static const char *const loop_hints[] = {
     NULL
 };
 
-/* The back end lowers these, or fails and says so. It would drop others, such as an arithmetic
- * fence, without a word. The prefixes end in a dot where a type follows. */
-static const char *const intrinsics[] = {
-    "llvm.abs.*", "llvm.smin.*", "llvm.smax.*", "llvm.umin.*", "llvm.umax.*", "llvm.scmp.*",
-    "llvm.ucmp.*", "llvm.sadd.*", "llvm.uadd.*", "llvm.ssub.*", "llvm.usub.*", "llvm.smul.*",
-    "llvm.umul.*", "llvm.fshl.*", "llvm.fshr.*", "llvm.bswap.*", "llvm.bitreverse.*", "llvm.ctpop.*",
-    "llvm.ctlz.*", "llvm.cttz.*",
-    "llvm.fabs.*", "llvm.copysign.*", "llvm.fma.*", "llvm.fmuladd.*", "llvm.sqrt.*", "llvm.floor.*",
-    "llvm.ceil.*", "llvm.trunc.*", "llvm.rint.*", "llvm.nearbyint.*", "llvm.round.*",
-    "llvm.roundeven.*", "llvm.minnum.*", "llvm.maxnum.*", "llvm.exp.*", "llvm.exp2.*", "llvm.exp10.*",
-    "llvm.log.*", "llvm.log2.*", "llvm.log10.*", "llvm.pow.*", "llvm.powi.*", "llvm.ldexp.*",
-    "llvm.frexp.*", "llvm.sin.*", "llvm.cos.*", "llvm.tan.*", "llvm.asin.*", "llvm.acos.*",
-    "llvm.atan.*", "llvm.atan2.*", "llvm.sinh.*", "llvm.cosh.*", "llvm.tanh.*", "llvm.is.fpclass.*",
-    "llvm.fpbuiltin.fdiv.*", "llvm.fpbuiltin.sqrt.*", "llvm.vector.reduce.*",
-    "llvm.memcpy.*", "llvm.memmove.*", "llvm.memset.*", "llvm.assume", "llvm.expect.*",
-    /* These compute nothing, and the translator drops a trap too. */
-    "llvm.lifetime.*", "llvm.invariant.*", "llvm.experimental.noalias.scope.decl", "llvm.dbg.*",
-    "llvm.is.constant.*", "llvm.objectsize.*", "llvm.trap",
-    /* These are judged by their text. */
-    "llvm.ptr.annotation.*", "llvm.var.annotation.*", "llvm.annotation.*",
-    NULL
-};
-
 /* Any other text is the user's own, and means nothing to a driver. */
 static const char *const meaningful_annotations[] = { "{*", "sycl-*", "num-thread-per-eu*", NULL };
 
@@ -124,7 +102,6 @@ static const struct {
     [MARK_INSTRUCTION_METADATA] = { "the metadata",   instruction_metadata },
     [MARK_MODULE_METADATA]      = { "the metadata",   module_metadata },
     [MARK_LOOP_HINT]            = { "the loop hint",  loop_hints },
-    [MARK_INTRINSIC]            = { "the intrinsic",  intrinsics },
     [MARK_ANNOTATION]           = { "the annotation", NULL },
 };
 /* clang-format on */

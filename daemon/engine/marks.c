@@ -133,8 +133,6 @@ static const char *in_instruction(MarkSearch *search, LLVMValueRef instruction)
 
 static const char *in_function(MarkSearch *search, LLVMValueRef function)
 {
-    if (text_starts_with(ir_name(function), "llvm."))
-        return judge(search, MARK_INTRINSIC, ir_name(function));
     const char *unknown = in_attributes_at(search, function, LLVMAttributeFunctionIndex);
     /* Index 0 is the result, and the parameters follow. */
     for (unsigned i = 0; !unknown && i <= LLVMCountParams(function); i++)

@@ -67,3 +67,53 @@ void spirv_mend_memory_orders(Arena *arena, LLVMValueRef function)
         else if (strstr(name, "__spirv_AtomicCompareExchange"))
             mend_exchange(*call);
 }
+
+static unsigned order_of(LLVMValueRef access)
+{
+    switch (LLVMGetOrdering(access)) {
+    case LLVMAtomicOrderingAcquire:
+        return ACQUIRE;
+    case LLVMAtomicOrderingRelease:
+        return RELEASE;
+    case LLVMAtomicOrderingSequentiallyConsistent:
+        return SEQUENTIAL;
+    default:
+        return RELAXED;
+    }
+}
+
+/* The widest scope and all kinds of memory are right for any syncscope. */
+static void call_atomic_builtin(const Image *image, LLVMValueRef access)
+{
+    enum { ALL_DEVICES = 0, ALL_MEMORY = 0x380 };
+    bool is_store = LLVMIsAStoreInst(access);
+    LLVMValueRef value = is_store ? LLVMGetOperand(access, 0) : access;
+    LLVMValueRef address = LLVMGetOperand(access, is_store ? 1 : 0);
+    LLVMTypeRef word = LLVMInt32TypeInContext(image->ir->context);
+    if (LLVMTypeOf(value) != word
+        && LLVMTypeOf(value) != LLVMInt64TypeInContext(image->ir->context))
+        return;
+    const char *type = LLVMTypeOf(value) == word ? "i" : "l";
+    const char *name =
+        text_format(image->arena, "_Z%sPU3AS%u%sii%s",
+                    is_store ? "19__spirv_AtomicStore" : "18__spirv_AtomicLoad",
+                    LLVMGetPointerAddressSpace(LLVMTypeOf(address)), type, is_store ? type : "");
+    LLVMValueRef arguments[] = { address, LLVMConstInt(word, ALL_DEVICES, false),
+                                 LLVMConstInt(word, ALL_MEMORY | order_of(access), false), value };
+    AUTO_BUILDER builder = LLVMCreateBuilderInContext(image->ir->context);
+    LLVMPositionBuilderBefore(builder, access);
+    ir_replace(access, ir_call_device_function(builder, image->module, name, LLVMTypeOf(access),
+                                               arguments, is_store ? 4 : 3));
+}
+
+void spirv_replace_atomic_accesses(const Image *image)
+{
+    Values accesses = { 0 };
+    ir_each_function (function, image->module)
+        ir_each_instruction (instruction, function)
+            if ((LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction))
+                && LLVMGetOrdering(instruction) != LLVMAtomicOrderingNotAtomic)
+                vec_push(image->arena, &accesses, instruction);
+    vec_each (access, &accesses)
+        call_atomic_builtin(image, *access);
+}

@@ -59,12 +59,12 @@ static void expand_signed_sum(Place place, LLVMOpcode opcode)
 }
 
 /* The back end's OpUMulExtended and OpSMulExtended are unknown to Intel's CPU driver. */
-static bool expand_product(Place place, bool is_signed)
+static void expand_product(Place place, bool is_signed)
 {
     LLVMBuilderRef builder = place.builder;
     LLVMTypeRef type = LLVMTypeOf(operand(place, 0)), widest = integer_type(place, 64);
     if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind || LLVMGetIntTypeWidth(type) > 64)
-        return false;
+        return;
     LLVMValueRef factors[2];
     for (unsigned i = 0; i < COUNT_OF(factors); i++)
         factors[i] = LLVMBuildIntCast2(builder, operand(place, i), widest, is_signed, "");
@@ -82,10 +82,9 @@ static bool expand_product(Place place, bool is_signed)
     LLVMValueRef low_differs = LLVMBuildICmp(builder, LLVMIntNE, low, low_again, "");
     LLVMValueRef high_differs = LLVMBuildICmp(builder, LLVMIntNE, high, high_again, "");
     replace_pair(place, result, LLVMBuildOr(builder, low_differs, high_differs, ""));
-    return true;
 }
 
-static bool expand_frexp(Place place, const char *intrinsic)
+static void expand_frexp(Place place, const char *intrinsic)
 {
     static const struct {
         const char *intrinsic, *builtin;
@@ -102,9 +101,8 @@ static bool expand_frexp(Place place, const char *intrinsic)
                                     LLVMTypeOf(arguments[0]), arguments, COUNT_OF(arguments));
         replace_pair(place, fraction,
                      LLVMBuildLoad2(place.builder, exponent_type, arguments[1], ""));
-        return true;
+        return;
     }
-    return false;
 }
 
 /* The back end writes a loop for a move of unknown size, but for any other a plain copy, whose
@@ -123,28 +121,21 @@ static void expand_move(Place place)
     LLVMInstructionEraseFromParent(place.instruction);
 }
 
-static const char *callee_of(Place place)
+static void expand_call(Place place)
 {
-    return ir_name(LLVMGetCalledValue(place.instruction));
-}
-
-/* False for a form that cannot be expanded. */
-static bool expand_call(Place place)
-{
-    const char *intrinsic = callee_of(place);
+    const char *intrinsic = ir_name(LLVMGetCalledValue(place.instruction));
     if (text_starts_with(intrinsic, "llvm.umul.with.overflow."))
-        return expand_product(place, false);
-    if (text_starts_with(intrinsic, "llvm.smul.with.overflow."))
-        return expand_product(place, true);
-    if (text_starts_with(intrinsic, "llvm.frexp."))
-        return expand_frexp(place, intrinsic);
-    if (text_starts_with(intrinsic, "llvm.sadd.with.overflow."))
+        expand_product(place, false);
+    else if (text_starts_with(intrinsic, "llvm.smul.with.overflow."))
+        expand_product(place, true);
+    else if (text_starts_with(intrinsic, "llvm.frexp."))
+        expand_frexp(place, intrinsic);
+    else if (text_starts_with(intrinsic, "llvm.sadd.with.overflow."))
         expand_signed_sum(place, LLVMAdd);
     else if (text_starts_with(intrinsic, "llvm.ssub.with.overflow."))
         expand_signed_sum(place, LLVMSub);
     else if (text_starts_with(intrinsic, "llvm.memmove."))
         expand_move(place);
-    return true;
 }
 
 /* As a signed number a true bit is -1, and the back end makes it 1. */
@@ -174,7 +165,7 @@ static void mend_extension(Place place)
     ir_replace(place.instruction, LLVMBuildIntCast2(place.builder, masked, type, false, ""));
 }
 
-bool spirv_expand_operations(const Image *image, Error *err)
+void spirv_expand_operations(const Image *image)
 {
     Values candidates = { 0 };
     ir_each_function (function, image->module)
@@ -189,9 +180,7 @@ bool spirv_expand_operations(const Image *image, Error *err)
             mend_conversion_of_bit(place);
         else if (LLVMIsAZExtInst(*instruction))
             mend_extension(place);
-        else if (LLVMIsAIntrinsicInst(*instruction) && !expand_call(place))
-            return fail(err, ERR_INPUT, "the engine cannot lower the intrinsic '%s'",
-                        callee_of(place));
+        else if (LLVMIsAIntrinsicInst(*instruction))
+            expand_call(place);
     }
-    return true;
 }

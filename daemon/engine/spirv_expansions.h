@@ -3,5 +3,5 @@
 
 #include "daemon/engine/image.h"
 
-/* Spells each out in simpler ones. Fails with ERR_INPUT on a form that it cannot. */
-bool spirv_expand_operations(const Image *image, Error *err);
+/* Spells each out in simpler ones, where it can. */
+void spirv_expand_operations(const Image *image);

@@ -2,7 +2,7 @@
  * the next byte. We remove such integers in two steps. First each instruction on them becomes the
  * same one on wide integers, between a zext of each operand and a trunc of the result. Then each
  * zext of a trunc becomes an `and`. That leaves every trunc unused, unless the integer met an
- * instruction that is not known here, and then the image is refused. */
+ * instruction that is not known here, and no such form is among the tested ones. */
 #include "daemon/engine/spirv_integers.h"
 
 enum { BYTE_BITS = 8, WIDEST = 64 };
@@ -205,20 +205,12 @@ static void mask_in_place_of_extension(LLVMBuilderRef builder, LLVMValueRef exte
     ir_replace(extension, LLVMBuildAnd(builder, wide, mask, ""));
 }
 
-/* The first of its result and its operands that passes the test, or NULL. */
-static LLVMValueRef find_value(LLVMValueRef instruction, bool (*test)(LLVMValueRef))
+static bool has_odd_value(LLVMValueRef instruction)
 {
-    if (test(instruction))
-        return instruction;
     for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
-        if (test(LLVMGetOperand(instruction, (unsigned)i)))
-            return LLVMGetOperand(instruction, (unsigned)i);
-    return NULL;
-}
-
-static bool holds_odd(LLVMValueRef value)
-{
-    return is_odd(ir_element_type(LLVMTypeOf(value)));
+        if (can_widen(LLVMGetOperand(instruction, (unsigned)i)))
+            return true;
+    return can_widen(instruction);
 }
 
 static Values instructions_to_widen(Arena *arena, LLVMModuleRef module)
@@ -226,31 +218,17 @@ static Values instructions_to_widen(Arena *arena, LLVMModuleRef module)
     Values found = { 0 };
     ir_each_function (function, module)
         ir_each_instruction (instruction, function)
-            if (find_value(instruction, can_widen))
+            if (has_odd_value(instruction))
                 vec_push(arena, &found, instruction);
     return found;
 }
 
-static bool refuse_what_is_left(const Image *image, Error *err)
-{
-    ir_each_function (function, image->module)
-        ir_each_instruction (instruction, function) {
-            LLVMValueRef odd = find_value(instruction, holds_odd);
-            if (odd)
-                return fail(
-                    err, ERR_INPUT,
-                    "SPIR-V has no integers of %u bits, and their use here cannot be rewritten",
-                    LLVMGetIntTypeWidth(ir_element_type(LLVMTypeOf(odd))));
-        }
-    return true;
-}
-
-bool spirv_widen_integers(const Image *image, Error *err)
+void spirv_widen_integers(const Image *image)
 {
     AUTO_BUILDER builder = LLVMCreateBuilderInContext(image->ir->context);
     Values originals = instructions_to_widen(image->arena, image->module);
     if (!originals.count)
-        return refuse_what_is_left(image, err);
+        return;
     vec_each (instruction, &originals)
         rewrite(image->arena, builder, *instruction);
     Values casts = instructions_to_widen(image->arena, image->module);
@@ -261,5 +239,4 @@ bool spirv_widen_integers(const Image *image, Error *err)
     vec_each (instruction, &rest)
         if (LLVMIsATruncInst(*instruction) && !LLVMGetFirstUse(*instruction))
             LLVMInstructionEraseFromParent(*instruction);
-    return refuse_what_is_left(image, err);
 }

@@ -3,5 +3,5 @@
 
 #include "daemon/engine/image.h"
 
-/* Rewrites their arithmetic in wider ones. Fails with ERR_INPUT on what it cannot rewrite. */
-bool spirv_widen_integers(const Image *image, Error *err);
+/* Rewrites their arithmetic in wider ones, where it can. */
+void spirv_widen_integers(const Image *image);

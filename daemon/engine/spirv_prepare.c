@@ -2,6 +2,7 @@
  * one such construct by one of the same meaning. */
 #include "daemon/engine/spirv_prepare.h"
 
+#include "daemon/engine/spirv_allocas.h"
 #include "daemon/engine/spirv_atomics.h"
 #include "daemon/engine/spirv_expansions.h"
 #include "daemon/engine/spirv_floats.h"
@@ -11,16 +12,17 @@
 #include "daemon/engine/spirv_printf.h"
 #include "daemon/engine/spirv_variables.h"
 
-bool spirv_prepare(Image *image, Error *err)
+void spirv_prepare(Image *image)
 {
-    if (!spirv_prepare_variables(image, err) || !spirv_expand_operations(image, err)
-        || !spirv_widen_integers(image, err))
-        return false;
+    spirv_prepare_variables(image);
+    spirv_expand_operations(image);
+    spirv_widen_integers(image);
+    spirv_replace_atomic_accesses(image);
     ir_each_function (function, image->module)
         spirv_mend_memory_orders(image->arena, function);
     spirv_replace_intrinsics(image);
     spirv_printf_prepare(image);
     spirv_floats_prepare(image);
     spirv_loops_prepare(image);
-    return true;
+    spirv_allocas_prepare(image);
 }

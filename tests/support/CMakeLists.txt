@@ -1,6 +1,10 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-# These run inside vendor runtimes and compilers, which sanitizers do not get along with.
+add_executable(list-forms list_forms.c)
+target_link_libraries(list-forms PRIVATE syclink_engine)
+set_target_properties(list-forms PROPERTIES LINKER_LANGUAGE CXX)
+
+# The others run inside vendor runtimes and compilers, which sanitizers do not get along with.
 add_compile_options(-fno-sanitize=all)
 add_link_options(-fno-sanitize=all)
 

@@ -92,8 +92,13 @@ void runtime_run(const char *name)
               : clSetKernelArgSVMPointer(kernel, 0, data),
           "setting the argument");
     cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
-    size_t items = ITEMS;
-    check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL), "launching");
+    size_t items = ITEMS, required[3];
+    check(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                   sizeof required, required, NULL),
+          "asking for the work-group size");
+    const size_t *group = required[0] ? required : NULL;
+    check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, group, 0, NULL, NULL),
+          "launching");
     check(clFinish(queue), "running");
     printf("%s: %d %d %d %d\n", name, data[0], data[1], data[2], data[3]);
 }

@@ -27,7 +27,8 @@ define spir_kernel void @k(ptr addrspace(1) %p) {
 }
 END
 expect_error --spirv-ext pointer.ll
-syclink link pointer.ll --spirv-ext=+SPV_INTEL_function_pointers --output-format=spirv -o app.spv
+expect_status 0 syclink link pointer.ll --spirv-ext=+SPV_INTEL_function_pointers --output-format=spirv -o app.spv
+expect_in errors "warning: LLVM's back end is not tested on the form 'call through a function pointer'"
 spirv-dis app.spv >text
 expect_in text OpFunctionPointerCallINTEL
 validate app.spv
@@ -43,9 +44,13 @@ define spir_kernel void @k(ptr addrspace(1) %p) {
 }
 END
 expect_counts unvalidated=1
-syclink link new.ll --spirv-ext=+SPV_KHR_bfloat16 -o app.img
+expect_status 0 syclink link new.ll --spirv-ext=+SPV_KHR_bfloat16 -o app.img
+expect_in errors 'warning: the built-in validator is too old'
 expect_counts unvalidated=1
 validate app.img
+# DPC++'s code has another linker, so none of it goes unchecked.
+sed s/spirv64/spir64/ new.ll >dpcpp.ll
+expect_error "not tested on the form 'load bf16'" dpcpp.ll --spirv-ext=+SPV_KHR_bfloat16
 
 # The back end accepts this call with too few arguments without a word.
 cat >caller.ll <<'END'

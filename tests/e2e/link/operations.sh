@@ -42,13 +42,19 @@ CHECK(move_up, long m[3] = { a, b, 5 }; __builtin_memmove((char *)m + 3, m, 20);
 CHECK(fractions, int exponent; float x = (short)a, fraction = __builtin_frexpf(x, &exponent);
     return exponent + (long)(fraction * 4096) + (long)__builtin_fmodf(x, (uchar)b + 1);)
 CHECK(true_bit, return (long)(float)-(a < b);)
+CHECK(pointer_in_buffer, long before[4] = { a, b, a, b }; union { long all[8]; long *volatile first; } buffer;
+    for (int i = 0; i < 8; i++) buffer.all[i] = a ^ i;
+    buffer.first = before;
+    return buffer.first[b & 3] ^ buffer.all[1 + (a & 3)] * 3ul ^ buffer.all[4 + (b & 3)] * 5ul;)
+constant union { uchar narrow; long wide; } padded[] = { { 7 }, { .wide = -2 }, { 9 } };
+CHECK(padding, return padded[(ulong)a % 3].narrow;)
 CHECK(hinted_loop, ulong x = a;
     _Pragma("nounroll") for (int i = 0; i < (b & 7); i++)
         switch ((x + i) & 7) { case 0: x += 3; break; case 4: x *= 5; break; case 7: x ^= b; break; default: x--; }
     return x;)
 END
 mapfile -t kernels < <(sed -nE 's/^[A-Z]+\(([a-z_0-9]+),.*/\1/p' operations.cl)
-expect_equal "${#kernels[@]}" 12
+expect_equal "${#kernels[@]}" 14
 {
     echo '#include <stdio.h>'
     echo 'int main(void) {'
@@ -67,10 +73,44 @@ for level in -O0 -O2; do
     run-image app.spv -- "${kernels[@]}" | diff expected -
 done
 
+cat >atomic.ll <<'END'
+target triple = "spirv64"
+define spir_kernel void @k(ptr addrspace(1) %p) {
+  %generic = addrspacecast ptr addrspace(1) %p to ptr addrspace(4)
+  store atomic i64 30064771077, ptr addrspace(4) %generic release, align 8
+  %x = load atomic i32, ptr addrspace(1) %p seq_cst, align 4
+  %last = getelementptr i32, ptr addrspace(1) %p, i64 3
+  store i32 %x, ptr addrspace(1) %last
+  ret void
+}
+END
+syclink link atomic.ll -o app.img
+expect_run app.img k '5 7 0 5'
+spirv-dis extracted/image0.spv >text
+expect_in text OpAtomicStore
+expect_in text OpAtomicLoad
+
+cat >shrunk.ll <<'END'
+target triple = "spirv64"
+define spir_kernel void @k() {
+  %pointer = alloca ptr
+  %part = getelementptr i16, ptr %pointer, i64 3
+  store volatile i16 1, ptr %part
+  ret void
+}
+END
+expect_error 'made a local variable too small' shrunk.ll
+
+# A built-in that no test has run still links, since no other linker could take over.
+opencl unusual <<<'kernel void k(global int *p) { p[0] = convert_short_sat(p[1] + 70000); }'
+expect_status 0 syclink link unusual.bc -o app.img
+expect_in errors "warning: LLVM's back end is not tested on the form 'convert_short_sat'"
+expect_run app.img k '32767 0 0 0'
+
 opencl wide <<<'kernel void k(global long *p) { *p = (_BitInt(128))p[1] * p[2] >> 64; }'
-expect_error 'no integers of 128 bits' wide.bc
+expect_error "not tested on the form 'sext i64 to i128'" wide.bc
 opencl inner <<<'global int table[8]; global int *global third = &table[2]; kernel void k(global int *p) { *p = *third; }'
-expect_error 'a constant that points inside a variable' inner.bc
+expect_error "'constant getelementptr p1 in a variable of p1'" inner.bc
 cat >private.ll <<'END'
 target triple = "spirv64"
 @count = internal global i32 0
@@ -79,4 +119,4 @@ define spir_kernel void @k() {
   ret void
 }
 END
-expect_error 'a global variable in private memory' private.ll
+expect_error "'address p0'" private.ll

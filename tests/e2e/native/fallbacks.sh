@@ -32,9 +32,20 @@ for outcome in link_misses link_hits; do
     grep "The vendor's tools linked" explanation >remarks
     expect_in remarks "no input defines 'absent'"
     expect_in remarks llvm.arithmetic.fence
-    expect_in remarks 'no integers of 128 bits'
+    expect_in remarks "is not tested on the form 'sext i32 to i128'"
     expect_equal "$(wc -l <remarks)" 3
 done
+
+# The tables of a class with virtual bases point inside each other, which LLVM's back end gets wrong.
+dpcpp_compile bases.o -O0 <<END
+$submit
+struct Top { int a = 1; };
+struct Middle : virtual Top { int b = a + 1; };
+struct Bottom : Middle { int c = a + b; };
+void bases(unsigned long address) { submit<class Bases>([=] { *(int *)address = Bottom().c; }); }
+END
+link_beside_usual bases.o
+expect_in explanation "is not tested on the form 'constant getelementptr"
 
 link_beside_usual -Xspirv-translator -spirv-preserve-auxdata
 expect_in explanation "left a target to the vendor's tools: it does not know '-spirv-preserve-auxdata' of llvm-spirv"

@@ -51,13 +51,17 @@ refused "the metadata 'io_pipe_id'" '' 'store i8 0, ptr addrspace(1) @v' \
 refused "the metadata 'sycl_registered_kernels'" '' '' '!sycl_registered_kernels = !{!0}'
 refused "the loop hint 'llvm.loop.ii.count'" '' $'br label %again\nagain: br label %again, !llvm.loop !1\nend:' \
     '!1 = distinct !{!1, !{!"llvm.loop.ii.count", i32 2}}'
-refused "the intrinsic 'llvm.arithmetic.fence.f32'" '' 'call float @llvm.arithmetic.fence.f32(float 1.0)'
 annotate='call ptr addrspace(1) @llvm.ptr.annotation(ptr addrspace(1) %p, ptr @t, ptr @t, i32 1, ptr null)'
 refused "the annotation '{6442:1}'" '' "$annotate" '@t = private constant [9 x i8] c"{6442:1}\00"'
 marked '' "$annotate" '@t = private constant [5 x i8] c"mine\00"'
 syclink link marked.ll --dry-run -o app.img 2>steps
-refused "the built-in '_Z13__spirv_Novelv'" '' 'call spir_func void @_Z13__spirv_Novelv()' \
-    'declare spir_func void @_Z13__spirv_Novelv()'
+
+# These are no marks, but forms that no test has run.
+marked '' 'call float @llvm.arithmetic.fence.f32(float 1.0)'
+expect_error "not tested on the form 'llvm.arithmetic.fence.f32'" marked.ll
+marked '' 'call spir_func void @_Z13__spirv_Novelv()' 'declare spir_func void @_Z13__spirv_Novelv()'
+expect_error "not tested on the form '__spirv_Novel'" marked.ll
+expect_in errors 'syclink icpx'
 
 # What no root reaches does not count, and upstream's code is the back end's own business.
 marked '' '' 'define spir_func void @unreached() "sycl-novel" { ret void }'
