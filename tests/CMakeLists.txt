@@ -41,6 +41,6 @@ set_tests_properties(
     compiles/constants faults/few_descriptors faults/few_threads faults/kills
     incremental/kernel_bundles incremental/piece_constructs incremental/piece_edits incremental/random_edits
     launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release
-    manual/recipes native/programs native/sanitizers package/clone package/deb package/without_llvm postlink/groups postlink/requirements
+    manual/recipes native/forms native/programs native/random_kernels native/sanitizers package/clone package/deb package/without_llvm postlink/groups postlink/requirements
     store/released trust/compiler_wrappers trust/full_disk trust/tool_reads
     PROPERTIES LABELS long)
