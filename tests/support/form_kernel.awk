@@ -389,6 +389,9 @@ function check_constant(kind, class, place,    type, value, outer, whole, memory
     if (place == "a vector") return check_constant_lane(kind, class)
     type = type_of(class)
     value = constant(kind, class)
+    if (place == "" && kind ~ /getelementptr/)
+        return mix(constant_hash(kind, type, value), constant_hash(kind, type, \
+                   "getelementptr ({ i64, [4 x i32] }, " type " " known_bytes(class, 0) ", i64 0, i32 1, i64 2)"))
     if (place == "") return constant_hash(kind, type, value)
     outer = "{ i8, " type ", i16 }"
     whole = outer " { i8 1, " type " " value ", i16 2 }"

@@ -21,12 +21,14 @@ template <class Name, class Body> [[clang::sycl_kernel]] void launch(const Body 
 
 extern "C" const Vector<u64, 3> __spirv_BuiltInGlobalInvocationId;
 
+inline u64 item_on_host;
+
 inline u64 item()
 {
 #ifdef __SYCL_DEVICE_ONLY__
     return __spirv_BuiltInGlobalInvocationId.x;
 #else
-    return 0;
+    return item_on_host;
 #endif
 }
 
@@ -76,11 +78,11 @@ template <class T> T counted(T a, T b)
     return __builtin_popcountl(a) + (b ? __builtin_clzl(b) + __builtin_ctz(b | 256) : 0);
 }
 
-// After a plain link the driver cannot build a product that reports overflow, so this has none.
+// The plain link cannot report the overflow of a product, or of a sum of bytes.
 template <class T> T checked(T a, T b)
 {
-    T sum;
-    return __builtin_add_overflow(a, b, &sum) ? 1 : sum;
+    decltype(a + b) sum;
+    return __builtin_add_overflow(+a, +b, &sum) ? 1 : sum;
 }
 
 template <class T> T saturated(T a, T b)

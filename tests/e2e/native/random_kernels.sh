@@ -5,5 +5,6 @@
 compare_kernels 1 6 -O0
 compare_kernels 1 6 -O2
 expect_equal "$(wc -l <compared)" 12
-expect_empty_file differences
+expect_empty_file wrong-in-native
+expect_empty_file wrong-in-plain
 [ "$(wc -l <refusals)" -le 4 ] || fail "the engine took too few kernels: $(cat refusals)"
