@@ -65,8 +65,11 @@ function(add_layer folder)
 endfunction()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS layers.txt)
 
-foreach(folder base proto cache daemon/schedule daemon/request daemon/action daemon/tools
-        daemon/farm daemon/program daemon/pipeline daemon/driver daemon/commands daemon/server)
+# The libraries are the layers down to the server. Those after it are programs.
+file(STRINGS layers.txt layers REGEX "^[a-z]")
+list(TRANSFORM layers REPLACE " .*" "")
+list(REMOVE_ITEM layers daemon/engine client observe)
+foreach(folder IN LISTS layers)
     add_layer(${folder})
 endforeach()
 
@@ -81,7 +84,7 @@ target_include_directories(syclink_cache SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(syclink_cache PUBLIC PkgConfig::DAEMON_LIBRARIES)
 
 target_link_libraries(syclink_program PUBLIC stdc++) # for its demangler
-foreach(library syclink_tools syclink_commands)
+foreach(library syclink_exec syclink_commands)
     target_compile_definitions(${library} PRIVATE SYCLINK_HAS_ENGINE=$<BOOL:${SYCLINK_ENGINE}>)
 endforeach()
 target_compile_definitions(syclink_server PRIVATE SYCLINK_HAS_SYSTEMD=$<BOOL:${SYSTEMD_FOUND}>)

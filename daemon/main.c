@@ -1,7 +1,7 @@
 /* syclinkd: the link server. */
 #include "base/config_file.h"
 #include "base/files.h"
-#include "daemon/farm/node.h"
+#include "daemon/cluster/node.h"
 #include "daemon/request/log.h"
 #include "daemon/server/server.h"
 #include "daemon/server/startup.h"

@@ -2,9 +2,9 @@
 #include "daemon/commands/advice.h"
 
 #include "daemon/commands/past_modules.h"
-#include "daemon/driver/dpcpp.h"
-#include "daemon/driver/groups.h"
-#include "daemon/driver/obstacles.h"
+#include "daemon/graph/dpcpp.h"
+#include "daemon/link/groups.h"
+#include "daemon/link/obstacles.h"
 #include "daemon/program/demangle.h"
 #include "daemon/program/resolve.h"
 #include "daemon/program/split.h"

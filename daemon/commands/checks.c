@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "cache/remote/entry.h"
-#include "daemon/farm/cluster.h"
-#include "daemon/farm/farm.h"
-#include "daemon/farm/upload.h"
+#include "daemon/cluster/cluster.h"
+#include "daemon/remote/farm.h"
+#include "daemon/remote/upload.h"
 #include "daemon/request/report.h"
 
 enum { PATIENCE_MS = 1500, SAMPLE_LIMIT = 4096 };

@@ -11,10 +11,10 @@
 #include "daemon/commands/links.h"
 #include "daemon/commands/status.h"
 #include "daemon/commands/uncached.h"
-#include "daemon/driver/launch.h"
-#include "daemon/driver/shim.h"
-#include "daemon/pipeline/link.h"
+#include "daemon/frontend/launch.h"
+#include "daemon/frontend/shim.h"
 #include "daemon/request/log.h"
+#include "daemon/standalone/link.h"
 
 #include <unistd.h>
 

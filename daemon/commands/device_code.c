@@ -2,13 +2,13 @@
  * be a wrapped object in turn. Each is judged by its first bytes. */
 #include "daemon/commands/device_code.h"
 
+#include "daemon/exec/engine_pool.h"
 #include "daemon/program/container.h"
 #include "daemon/program/objects.h"
 #include "daemon/program/summarise.h"
 #include "daemon/program/unpack.h"
 #include "daemon/program/wrapped_images.h"
-#include "daemon/tools/engine_pool.h"
-#include "daemon/tools/spirv_module.h"
+#include "daemon/targets/spirv_module.h"
 
 #include <elf.h>
 

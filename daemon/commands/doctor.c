@@ -3,11 +3,11 @@
 #include "base/files.h"
 #include "base/program_search.h"
 #include "daemon/commands/checks.h"
+#include "daemon/exec/engine_pool.h"
 #include "daemon/program/summarise.h"
 #include "daemon/request/policy.h"
 #include "daemon/request/report.h"
-#include "daemon/tools/aot_tools.h"
-#include "daemon/tools/engine_pool.h"
+#include "daemon/targets/aot_tools.h"
 
 #include <inttypes.h>
 #include <sys/statvfs.h>

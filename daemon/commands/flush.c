@@ -1,6 +1,6 @@
 #include "daemon/commands/flush.h"
 
-#include "daemon/farm/uploads.h"
+#include "daemon/remote/uploads.h"
 #include "daemon/request/report.h"
 
 #include <unistd.h>

@@ -1,8 +1,8 @@
 #include "daemon/commands/past_modules.h"
 
+#include "daemon/exec/engine_pool.h"
 #include "daemon/program/summarise.h"
 #include "daemon/request/outcome.h"
-#include "daemon/tools/engine_pool.h"
 
 Modules past_modules_named(Session *session, const Factors *factors)
 {

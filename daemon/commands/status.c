@@ -1,8 +1,8 @@
 #include "daemon/commands/status.h"
 
 #include "base/clock.h"
-#include "daemon/farm/uploads.h"
 #include "daemon/program/kernel_names.h"
+#include "daemon/remote/uploads.h"
 #include "daemon/request/activity.h"
 #include "daemon/request/report.h"
 #include "daemon/schedule/scheduler.h"

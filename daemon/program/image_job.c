@@ -4,9 +4,9 @@
 #include "daemon/program/image_job.h"
 
 #include "base/process.h"
+#include "daemon/exec/engine_pool.h"
 #include "daemon/program/module_ids.h"
 #include "daemon/program/outline.h"
-#include "daemon/tools/engine_pool.h"
 
 #include <unistd.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/action/action.h"
+#include "daemon/exec/tool.h"
 #include "daemon/program/closure.h"
-#include "daemon/tools/tool.h"
 
 /* What ordinary kernels need. The back end declares only those that an image uses. */
 #define DEFAULT_EXTENSIONS                                                                         \

@@ -3,8 +3,8 @@
 #include "base/files.h"
 #include "daemon/action/queue.h"
 #include "daemon/action/slot.h"
+#include "daemon/exec/engine_pool.h"
 #include "daemon/program/outline_text.h"
-#include "daemon/tools/engine_pool.h"
 
 #include <unistd.h>
 

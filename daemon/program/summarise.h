@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/action/action.h"
+#include "daemon/exec/tool.h"
 #include "daemon/program/module.h"
-#include "daemon/tools/tool.h"
 
 /* Sets each module's summary, and its outline if it wants and merits one. Bad IR in the user's code
  * sets `why_unreadable`; in any other module it fails with ERR_INPUT, and names the module. */

@@ -4,7 +4,7 @@
 #include "base/system_calls.h"
 #include "daemon/action/slot.h"
 #include "daemon/commands/commands.h"
-#include "daemon/farm/farm.h"
+#include "daemon/remote/farm.h"
 #include "daemon/request/descriptors.h"
 #include "daemon/request/policy.h"
 #include "daemon/schedule/flights.h"

@@ -1,11 +1,11 @@
 #include "daemon/server/server.h"
 
 #include "base/files.h"
-#include "daemon/farm/uploads.h"
+#include "daemon/exec/engine_pool.h"
+#include "daemon/remote/uploads.h"
 #include "daemon/request/policy.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/systemd.h"
-#include "daemon/tools/engine_pool.h"
 #include "proto/socket.h"
 
 #include <errno.h>

@@ -1,15 +1,15 @@
 #include "daemon/server/startup.h"
 
 #include "base/clock.h"
-#include "daemon/farm/calls.h"
+#include "daemon/exec/engine_pool.h"
+#include "daemon/exec/tool.h"
 #include "daemon/request/activity.h"
 #include "daemon/request/descriptors.h"
 #include "daemon/request/scratch.h"
 #include "daemon/schedule/flights.h"
 #include "daemon/schedule/machine.h"
 #include "daemon/schedule/scheduler.h"
-#include "daemon/tools/engine_pool.h"
-#include "daemon/tools/tool.h"
+#include "daemon/server/farm_calls.h"
 
 #include <libelf.h>
 

@@ -1,5 +1,6 @@
-/* Every target of the native linker. To add one, define NAME_target in a daemon/pipeline/target_*.c
- * and give it a row here; the daemon, the engine and the build all read this table.
+/* Every target of the native linker. To add one, define NAME_target in a
+ * daemon/standalone/target_*.c and give it a row here; the daemon, the engine and the build all
+ * read this table.
  *
  * A row has: the start of its triple; LLVM's back end; its kernels' calling convention; what LLVM
  * emits (spirv, assembly or object); and whether that needs LLVM to parse inline assembly. */

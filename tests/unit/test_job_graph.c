@@ -10,8 +10,8 @@
  *
  * Then take out any -L that comes from your own LIBRARY_PATH. */
 #include "cache/counters.h"
-#include "daemon/driver/dpcpp.h"
-#include "daemon/driver/graph_builder.h"
+#include "daemon/graph/dpcpp.h"
+#include "daemon/plan/graph_builder.h"
 #include "tests/unit/unit.h"
 
 static const char *recorded(Arena *arena, const char *name)

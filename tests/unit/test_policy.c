@@ -1,9 +1,9 @@
 /* A private policy and a shared one, which lists the folder `listed` of a temporary tree. */
 #include "base/magic.h"
 #include "cache/counters.h"
-#include "daemon/driver/vendor_tools.h"
+#include "daemon/graph/vendor_tools.h"
 #include "daemon/request/policy.h"
-#include "daemon/tools/aot_tools.h"
+#include "daemon/targets/aot_tools.h"
 #include "tests/unit/programs.h"
 
 #include <sys/socket.h>

@@ -1,6 +1,6 @@
 #include "base/codec.h"
-#include "daemon/driver/spirv_names.h"
-#include "daemon/tools/spirv_module.h"
+#include "daemon/graph/spirv_names.h"
+#include "daemon/targets/spirv_module.h"
 #include "tests/unit/unit.h"
 
 enum { OP_NAME = 5, OP_TYPE_STRUCT = 30, OP_VARIABLE = 59, OP_DECORATE = 71, LINKAGE = 41 };

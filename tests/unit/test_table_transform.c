@@ -1,5 +1,5 @@
 #include "cache/counters.h"
-#include "daemon/driver/table_transform.h"
+#include "daemon/graph/table_transform.h"
 #include "tests/unit/seeds.h"
 
 /* A cell is told by its label. Its blob only marks it as no table. */

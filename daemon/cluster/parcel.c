@@ -1,0 +1,114 @@
+#include "daemon/cluster/parcel.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define PARCEL_MAGIC "SYLP"
+enum { PARCEL_VERSION = 1, PREFIX_SIZE = 12, HEADER_LIMIT = 128 << 20 };
+
+bool parcel_write(Session *session, const Parcel *parcel, int fd, Error *err)
+{
+    LOCAL_ARENA(arena);
+    Buffer header = { .arena = arena }, prefix = { .arena = arena };
+    put_bytes(&header, parcel->facts);
+    put_u32(&header, (uint32_t)parcel->files.count);
+    vec_each (file, &parcel->files) {
+        put_text(&header, file->name);
+        put_digest(&header, &file->blob->id.digest);
+        put_u64(&header, file->blob->id.size);
+    }
+    Digest checksum = digest_of(DIGEST_XXH3, buffer_bytes(&header));
+    put_digest(&header, &checksum);
+    buffer_add_text(&prefix, PARCEL_MAGIC);
+    put_u32(&prefix, PARCEL_VERSION);
+    put_u32(&prefix, (uint32_t)header.size);
+    bool ok = fd_write_all(fd, buffer_bytes(&prefix)) && fd_write_all(fd, buffer_bytes(&header));
+    vec_each (file, &parcel->files) {
+        AUTO_CLOSE int from = -1;
+        if (ok && !blob_open(session, file->blob, &from, err))
+            return false;
+        ok = ok && fd_copy(from, fd);
+    }
+    return ok || fail_errno(err, ERR_SYSTEM, "cannot write a job's files");
+}
+
+static bool read_exactly(int fd, char *data, size_t size, Error *err)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, data + done, size - done));
+        if (got <= 0)
+            return fail(err, ERR_SYSTEM, "the stream ended early");
+        done += (size_t)got;
+    }
+    return true;
+}
+
+static bool read_file(Session *session, int fd, const BlobId *id, Blob **blob, Error *err)
+{
+    const char *path;
+    AUTO_CLOSE int to = -1;
+    if (!scratch_file(&session->scratch, session->arena, &path, &to, err))
+        return false;
+    char block[64 * 1024];
+    for (uint64_t left = id->size; left;) {
+        size_t size = left < sizeof block ? left : sizeof block;
+        if (!read_exactly(fd, block, size, err))
+            return false;
+        if (!fd_write_all(to, (Bytes){ block, size }))
+            return fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
+        left -= size;
+    }
+    BlobId found;
+    if (!digest_of_file(id->digest.algorithm, to, -1, &found))
+        return fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    if (!digest_equal(&found.digest, &id->digest))
+        return fail(err, ERR_SYSTEM, "a file was damaged on the way");
+    *blob = blob_from_id(session, found);
+    (*blob)->path = path;
+    return true;
+}
+
+static bool read_header(Arena *arena, int fd, Reader *header, Error *err)
+{
+    char prefix[PREFIX_SIZE];
+    Reader in = { .rest = { prefix, sizeof prefix } };
+    if (!read_exactly(fd, prefix, sizeof prefix, err))
+        return false;
+    bool is_ours = bytes_equal(get_raw(&in, strlen(PARCEL_MAGIC)), bytes_of(PARCEL_MAGIC))
+                && get_u32(&in) == PARCEL_VERSION;
+    size_t size = get_u32(&in);
+    if (!is_ours || size > HEADER_LIMIT)
+        return fail(err, ERR_SYSTEM, "the stream is damaged, or from another version of syclink");
+    char *data = arena_alloc(arena, 1, size);
+    *header = (Reader){ .rest = { data, size } };
+    return read_exactly(fd, data, size, err);
+}
+
+bool parcel_read(Session *session, int fd, Parcel *parcel, Error *err)
+{
+    Arena *arena = session->arena;
+    Reader in;
+    if (!read_header(arena, fd, &in, err))
+        return false;
+    Bytes header = in.rest;
+    *parcel = (Parcel){ .facts = get_bytes(&in) };
+    VEC(BlobId) ids = { 0 };
+    for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--) {
+        const char *name = get_text(&in);
+        BlobId id = { .digest = get_digest(&in) };
+        id.size = get_u64(&in);
+        in.failed |= strchr(name, '/') != NULL;
+        vec_push(arena, &parcel->files, (NamedBlob){ .name = name });
+        vec_push(arena, &ids, id);
+    }
+    Digest actual = digest_of(DIGEST_XXH3, (Bytes){ header.data, header.size - in.rest.size });
+    Digest checksum = get_digest(&in);
+    if (in.failed || !digest_equal(&checksum, &actual))
+        return fail(err, ERR_SYSTEM, "the stream is damaged");
+    for (size_t i = 0; i < ids.count; i++)
+        if (!read_file(session, fd, &ids.items[i], &parcel->files.items[i].blob, err))
+            return false;
+    return true;
+}

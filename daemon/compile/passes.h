@@ -1,0 +1,16 @@
+/* Running the passes of one compile side by side, in the client. */
+#pragma once
+
+#include "daemon/compile/guess.h"
+#include "daemon/graph/host_jobs.h"
+
+typedef struct {
+    Buffer transcript; /* in the driver's order, up to the first pass that found errors */
+    bool found_errors; /* if not, `learned` is set, and each pass's output is in the client */
+    Strings dependency_files; /* the text of each of those passes'; none if the last left none */
+    LastCompile learned;
+} PassResults;
+
+/* Writes nothing of the user's. Declines with COUNTER_PASS_SIDE_FILES if a pass would have. */
+bool passes_run(Host *host, const Compile *compile, const LastCompile *last, PassResults *results,
+                Error *err);

@@ -1,8 +1,0 @@
-/* Runs the graph of a compile with its passes side by side. */
-#pragma once
-
-#include "daemon/driver/host_jobs.h"
-#include "daemon/driver/plan.h"
-
-/* It has printed nothing when it declines. */
-bool overlap_run(Host *host, const Plan *plan, Error *err);

@@ -1,0 +1,18 @@
+/* What one observed run of a tool has read, beyond its inputs and what its identity covers. */
+#pragma once
+
+#include "daemon/exec/sightings.h"
+#include "daemon/exec/tool.h"
+
+typedef struct {
+    Bytes reads;
+    const char *obstacle;  /* why the result cannot be stored; or NULL */
+    const char *differing; /* a path at which the user has something else than it saw; or NULL */
+    bool is_bare;          /* only the tool's own programs ran, and each call of getenv was seen */
+    bool opens_relative_paths;
+} ToolReads;
+
+/* Whether the run had a script, or a program that is none of the tool's files. */
+bool tool_reads_show_wrapper(const Tool *tool, const Observation *seen);
+bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen,
+                     const Setup *setup, ToolReads *found, Error *err);

@@ -1,0 +1,324 @@
+/* A job is first tried apart, in a folder of ours, and is observed. That counts only if nothing
+ * there was different for it, and all its writes went through. Otherwise our own arrangement is the
+ * suspect, and the client runs the job as the driver would:
+ *
+ * - observed, if it needs the user's folder or view, or leaves files behind. Its result is stored
+ *   unless it left files, which a hit could not bring back.
+ * - unobserved, if it failed, so that the error is certainly the user's. Nothing is stored.
+ *
+ * Only this one job is repeated, so an error in one image costs that image and no more. */
+#include "daemon/exec/tool_run.h"
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "daemon/exec/attempt_apart.h"
+#include "daemon/exec/attempt_in_client.h"
+#include "daemon/exec/tool_reads.h"
+#include "daemon/request/client_jobs.h"
+#include "daemon/request/harmless.h"
+
+#include <sys/wait.h>
+
+typedef enum { STEP_APART, STEP_IN_CLIENT, STEP_CONFIRM_FAILURE, STEP_DONE } Step;
+
+typedef struct {
+    Session *session;
+    Action *action;
+    const ToolJob *job;
+    const char *name; /* of the tool */
+    Step next;
+    const char *reason; /* for leaving our own folder or not being stored, as in "writes x.log" */
+} Run;
+
+static void go_on_to(Run *run, Step step, const char *reason)
+{
+    run->next = step;
+    run->reason = reason;
+}
+
+static const char *describe_failure(const Run *run, int wait_status)
+{
+    Arena *arena = run->session->arena;
+    if (WIFSIGNALED(wait_status))
+        return text_format(arena, "crashed (%s) on %s", strsignal(WTERMSIG(wait_status)),
+                           run->action->label);
+    if (wait_status == 0)
+        return text_format(arena, "wrote no output for %s", run->action->label);
+    return text_format(arena, "failed with exit status %d on %s", WEXITSTATUS(wait_status),
+                       run->action->label);
+}
+
+/* A wrapper script reports it as a shell does. */
+static bool was_killed(int wait_status)
+{
+    return process_exit_code(wait_status) == 128 + SIGKILL;
+}
+
+static bool fail_as_tool(const Run *run, int wait_status, Error *err)
+{
+    error_set(err, ERR_TOOL, "%s %s", run->name, describe_failure(run, wait_status));
+    if (wait_status)
+        err->status = process_exit_code(wait_status);
+    err->was_killed = was_killed(wait_status);
+    return false;
+}
+
+/* What ends the job wherever it ran. */
+static bool take_result(Run *run, const Attempt *attempt, Error *err)
+{
+    run->action->transcript = attempt->result.transcript;
+    run->action->peak_memory = attempt->result.peak_memory;
+    if (attempt->result.timed_out) {
+        fail(err, ERR_TOOL, "%s was stopped after %d s, as SYCLINK_TOOL_TIMEOUT asks", run->name,
+             (int)run->session->settings.of[SETTING_TOOL_TIMEOUT].number);
+        err->may_pass = true;
+        return false;
+    }
+    return tool_is_unchanged(run->job->tool, err);
+}
+
+static bool has_succeeded(const Run *run, const Attempt *attempt, const NamedBlobs *outputs)
+{
+    const char *required = run->job->required_output;
+    return attempt->result.wait_status == 0 && (!required || named_blob_find(outputs, required));
+}
+
+static void finish(Run *run, const NamedBlobs *outputs, Bytes reads, const char *obstacle)
+{
+    Session *session = run->session;
+    tool_job_set_outputs(session, run->action, outputs);
+    run->action->conditions.reads = reads;
+    run->next = STEP_DONE;
+    if (!obstacle)
+        return;
+    run->action->is_unstorable = true;
+    run->reason = obstacle;
+    session_count(session, COUNTER_JOBS_UNCACHED, 1);
+    /* Each image would name another file. */
+    if (!atomic_exchange(&run->job->tool->experience->has_warned, true))
+        session_warn(session, "%s runs uncached, because it %s", run->name, obstacle);
+}
+
+/* A shared daemon gives a tool none of the user's variables, so the tool must not want any. */
+static bool check_withheld_variables(const Run *run, const Attempt *attempt, const ToolReads *reads,
+                                     Error *err)
+{
+    Session *session = run->session;
+    if (session->policy->lends_users_surroundings)
+        return true;
+    if (!reads->is_bare)
+        return decline(err, COUNTER_PASS_NOT_ALLOWED,
+                       "%s is a wrapper, and the shared daemon does not pass on your variables",
+                       run->job->tool->path);
+    vec_each (name, &attempt->seen.variables)
+        if (session_getenv(session, *name) && !variable_is_ignored(&session->settings, *name)
+            && !text_matches_any(*name, run->job->tool->kind->finder_variables))
+            return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
+                           *name);
+    return true;
+}
+
+/* A file that an option names may name others beside it, which our folder does not have. */
+static bool has_moved_users_file(const ToolJob *job)
+{
+    vec_each (input, &job->inputs)
+        if (input->origin && !text_equal(input->origin, input->name))
+            return true;
+    return false;
+}
+
+/* NULL when the job has seen nothing in our folder that it would not have seen in the user's. */
+static const char *reason_to_need_user(const Run *run, const Attempt *attempt,
+                                       const ToolReads *reads)
+{
+    Arena *arena = run->session->arena;
+    if (*attempt->seen.blind_spot)
+        return attempt->seen.blind_spot;
+    if (*attempt->seen.trespass)
+        return text_format(arena, "uses %s", attempt->seen.trespass);
+    if (reads->differing)
+        return text_format(arena, "reads %s", reads->differing);
+    if (reads->opens_relative_paths && has_moved_users_file(run->job))
+        return "depends on its folder";
+    return NULL;
+}
+
+/* Fails with ERR_DECLINED for a wrapper, or makes it the obstacle to storing the result. */
+static bool find_reads(const Run *run, const Attempt *attempt, ToolReads *reads, Error *err)
+{
+    Session *session = run->session;
+    const Tool *tool = run->job->tool;
+    bool is_wrapper = tool_reads_show_wrapper(tool, &attempt->seen)
+                   && !tool_wrapper_is_trusted(session, tool->path);
+    if (!tool_reads_find(session, tool, &attempt->seen, &attempt->setup, reads, err))
+        return false;
+    if (is_wrapper && !session->runs_wrappers)
+        return tool_decline_wrapper(tool->path, err);
+    if (is_wrapper && !reads->obstacle)
+        reads->obstacle = "is a wrapper";
+    return true;
+}
+
+/* A tool's later jobs are observed only once it is loaded, and take the rest from its first. */
+static Bytes with_loading(const Run *run, const Bytes *first_reads, const ToolReads *own)
+{
+    Arena *arena = run->session->arena;
+    if (!first_reads) {
+        if (own->is_bare && !own->obstacle)
+            run->job->tool->experience->first_reads =
+                arena_copy(arena, &own->reads, sizeof own->reads);
+        return own->reads;
+    }
+    Reads all = { 0 };
+    reads_decode(*first_reads, arena, &all);
+    reads_decode(own->reads, arena, &all);
+    return reads_encode(&all, arena);
+}
+
+static bool try_apart(Run *run, Error *err)
+{
+    Session *session = run->session;
+    Attempt attempt;
+    const Bytes *first_reads = run->job->tool->experience->first_reads;
+    ObserveMode mode = first_reads ? OBSERVE_ONCE_LOADED : OBSERVE_OR_SKIP;
+    if (!attempt_apart(session, run->job, mode, &attempt, err) || !take_result(run, &attempt, err))
+        return false;
+    int wait_status = attempt.result.wait_status;
+    /* Memory may be short, so the slot tries it again with no other job beside it. */
+    if (was_killed(wait_status) && !run->action->runs_alone)
+        return fail_as_tool(run, wait_status, err);
+    if (!attempt.is_observed) {
+        go_on_to(run, STEP_IN_CLIENT, "cannot be observed by the daemon");
+        return true;
+    }
+    if (*attempt.seen.failed_write)
+        return fail(err, ERR_SYSTEM, "%s could not write in %s: %s", run->name, attempt.folder,
+                    attempt.seen.failed_write);
+    ToolReads reads;
+    if (!find_reads(run, &attempt, &reads, err)
+        || !check_withheld_variables(run, &attempt, &reads, err))
+        return false;
+    const char *reason = reason_to_need_user(run, &attempt, &reads);
+    if (reason) {
+        run->job->tool->experience->needs_client = true;
+        go_on_to(run, STEP_IN_CLIENT, reason);
+        return true;
+    }
+    NamedBlobs outputs = { 0 };
+    if (!attempt_apart_outputs(session, run->job, &attempt, &outputs, err))
+        return false;
+    if (has_succeeded(run, &attempt, &outputs))
+        finish(run, &outputs, with_loading(run, first_reads, &reads), reads.obstacle);
+    else
+        go_on_to(run, STEP_CONFIRM_FAILURE, describe_failure(run, wait_status));
+    return true;
+}
+
+static bool check_client_can_run(const Run *run, Error *err)
+{
+    if (!client_can_run_tools(run->session))
+        return fail(err, ERR_SYSTEM, "%s %s", run->name, run->reason);
+    return true;
+}
+
+static bool try_in_client(Run *run, Error *err)
+{
+    Session *session = run->session;
+    /* It stores only what it has computed itself. */
+    if (!session->policy->trusts_client)
+        return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s %s", run->name, run->reason);
+    Attempt attempt;
+    NamedBlobs outputs = { 0 };
+    if (!check_client_can_run(run, err)
+        || !attempt_in_client(session, run->job, true, &attempt, err)
+        || !take_result(run, &attempt, err)
+        || !attempt_in_client_outputs(session, run->job, &attempt, &outputs, err))
+        return false;
+    if (!has_succeeded(run, &attempt, &outputs)) {
+        if (!attempt.is_observed)
+            return fail_as_tool(run, attempt.result.wait_status, err);
+        go_on_to(run, STEP_CONFIRM_FAILURE, describe_failure(run, attempt.result.wait_status));
+        return true;
+    }
+    if (!attempt.is_observed) {
+        finish(run, &outputs, (Bytes){ 0 }, "cannot be observed: ptrace is not allowed here");
+        return true;
+    }
+    /* The plain compiler would link what was cut off. */
+    if (*attempt.seen.failed_write)
+        return fail(err, ERR_TOOL, "%s could not write all that it made for %s: %s", run->name,
+                    run->action->label, attempt.seen.failed_write);
+    ToolReads reads;
+    if (!find_reads(run, &attempt, &reads, err))
+        return false;
+    if (reads.differing && !reads.obstacle)
+        reads.obstacle =
+            text_format(session->arena, "reads %s, which is changing", reads.differing);
+    finish(run, &outputs, reads.reads, reads.obstacle);
+    return true;
+}
+
+static bool confirm_failure(Run *run, Error *err)
+{
+    Session *session = run->session;
+    Attempt attempt;
+    NamedBlobs outputs = { 0 };
+    if (!check_client_can_run(run, err))
+        return false;
+    session_count(session, COUNTER_JOBS_REPEATED, 1);
+    if (!attempt_in_client(session, run->job, false, &attempt, err)
+        || !take_result(run, &attempt, err))
+        return false;
+    if (attempt.result.wait_status != 0)
+        return fail_as_tool(run, attempt.result.wait_status, err);
+    /* Its other jobs would take the client's files for their own. */
+    if (!session->policy->trusts_client)
+        return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s %s", run->name, run->reason);
+    if (!attempt_in_client_outputs(session, run->job, &attempt, &outputs, err))
+        return false;
+    if (!has_succeeded(run, &attempt, &outputs))
+        return fail_as_tool(run, 0, err);
+    finish(run, &outputs, (Bytes){ 0 },
+           text_format(session->arena, "%s when syclink ran it", run->reason));
+    return true;
+}
+
+static bool run_job(Session *session, Action *action, Error *err)
+{
+    const ToolJob *job = action->tool_job;
+    Run run = { session, action, job, path_base(job->tool->path), STEP_APART, NULL };
+    if (!tool_job_check_policy(session, job, err))
+        return false;
+    if (!session->runs_wrappers && tool_is_wrapper_script(session, job->tool->path))
+        return tool_decline_wrapper(job->tool->path, err);
+    if (job->tool->experience->needs_client)
+        go_on_to(&run, STEP_IN_CLIENT, "needs the user's folder");
+    if (run.next == STEP_APART && !try_apart(&run, err))
+        return false;
+    if (run.next != STEP_DONE && job->is_trial)
+        return fail(err, ERR_TOOL, "%s %s", run.name, run.reason);
+    if (run.next == STEP_IN_CLIENT && !try_in_client(&run, err))
+        return false;
+    if (run.next == STEP_CONFIRM_FAILURE && !confirm_failure(&run, err))
+        return false;
+    if (action->is_unstorable && session->settings.of[SETTING_REQUIRE].number)
+        return fail(err, ERR_INPUT,
+                    REQUIRE_REFUSAL "%s %s\n  turn off what makes it do so, or list a path that "
+                                    "does not matter in ignored_paths",
+                    run.name, run.reason);
+    return true;
+}
+
+Action *tool_job_action(Session *session, const ActionKind *kind, const char *label,
+                        const ToolJob *job)
+{
+    Action *action = action_create(session, kind, label, run_job, NULL);
+    action->tool_job = arena_copy(session->arena, job, sizeof *job);
+    action->options = job->args;
+    Key key = action_key_start(session, kind);
+    tool_job_add_to_key(job, &key);
+    action->key = key_finish(&key);
+    vec_each (input, &job->inputs)
+        vec_push(session->arena, &action->inputs, input->blob);
+    return action;
+}

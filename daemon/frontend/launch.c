@@ -1,0 +1,224 @@
+#include "daemon/frontend/launch.h"
+
+#include "base/program_search.h"
+#include "daemon/compile/overlap.h"
+#include "daemon/frontend/linker_wrapper.h"
+#include "daemon/graph/evaluate.h"
+#include "daemon/graph/prepare.h"
+#include "daemon/graph/segment.h"
+#include "daemon/graph/unbundle.h"
+#include "daemon/link/incremental.h"
+#include "daemon/plan/libspirv.h"
+#include "daemon/plan/plan.h"
+#include "daemon/plan/probe.h"
+#include "daemon/request/client_jobs.h"
+#include "daemon/request/outcome.h"
+
+#include <unistd.h>
+
+/* How a mode runs a prepared segment. */
+typedef struct {
+    bool (*run)(Host *host, Segment segment, Error *err);
+    bool links_whole_program;
+} Mode;
+
+static bool run_exactly(Host *host, Segment segment, Error *err)
+{
+    return segment_run_whole(host->graph, segment, err);
+}
+
+static const Mode modes[MODE_COUNT] = {
+    [MODE_EXACT] = { run_exactly, true },
+    [MODE_INCREMENTAL] = { incremental_run, false },
+    [MODE_NATIVE] = { incremental_run_with_engine, false },
+};
+
+typedef struct {
+    Invocation invocation;
+    const Mode *mode;
+    Bundles bundles;
+    Graph graph;
+    Host host;
+    const char *uncached; /* why the linker wrapper did device work without us, or NULL */
+} Launch;
+
+static bool is_all_ir(const Value *value)
+{
+    if (!value || value->blob)
+        return value && value->is_ir;
+    vec_each (row, &value->rows)
+        if (!is_all_ir(row->items[0]))
+            return false;
+    return true;
+}
+
+/* Does at once the jobs that need no tool, so that a segment's key holds device code alone. */
+static bool take_shortcuts(Launch *launch, Segment segment, Error *err)
+{
+    Graph *graph = &launch->graph;
+    each_job (job, segment) {
+        JobRole role = job->row->role;
+        if (role == JOB_UNBUNDLE && !unbundle_if_sure(graph, &launch->bundles, job, err))
+            return false;
+        bool has_nothing_to_do = role == JOB_TO_IR && job->inputs.count == 1
+                              && is_all_ir(graph_value(graph, job->inputs.items[0]));
+        if (has_nothing_to_do && !graph_evaluate(graph, (Segment){ job, job + 1 }, err))
+            return false;
+    }
+    return true;
+}
+
+static bool run_segment(Launch *launch, Segment segment, Error *err)
+{
+    if (segment.first->row->starts_device_tools) {
+        unbundle_note_all_inputs(&launch->graph, &launch->bundles);
+        return linker_wrapper_run(&launch->host, segment.first, &launch->uncached, err);
+    }
+    if (job_runs_in_client(segment.first))
+        return host_run(&launch->host, segment.first, err);
+    return host_fetch_inputs(&launch->host, segment, err) && take_shortcuts(launch, segment, err)
+        && graph_prepare(&launch->graph, segment, err)
+        && launch->mode->run(&launch->host, segment, err);
+}
+
+/* One job of the client's, or all the device jobs up to the next such. */
+static Segment first_segment(Segment rest)
+{
+    Segment segment = { rest.first, rest.first + 1 };
+    if (job_runs_in_client(rest.first))
+        return segment;
+    while (segment.end < rest.end && !job_runs_in_client(segment.end))
+        segment.end++;
+    return segment;
+}
+
+/* The driver removes what a failed link was to make, whichever job it was that failed. */
+static void spoil_outputs(Session *session, Segment unfinished)
+{
+    each_job (job, unfinished)
+        if (job_users_output(job))
+            vec_push(session->arena, &session->reply.spoiled_outputs, job_users_output(job));
+}
+
+static bool run_jobs(Launch *launch, Error *err)
+{
+    Session *session = launch->invocation.session;
+    Segment rest = graph_from(&launch->graph, launch->graph.jobs.items);
+    while (rest.first < rest.end) {
+        Segment segment = first_segment(rest);
+        if (!run_segment(launch, segment, err)) {
+            if (err->kind == ERR_TOOL && !session_is_rehearsal(session))
+                spoil_outputs(session, rest);
+            return false;
+        }
+        rest.first = segment.end;
+    }
+    return true;
+}
+
+/* Only the plan can tell the output for sure. A link that never had one goes on record under the
+ * word after a lone -o, or else under the driver's default. */
+static const char *output_name(const Invocation *invocation, const Jobs *jobs)
+{
+    const char *output = "a.out";
+    for (size_t i = 0; i + 1 < invocation->args.count; i++)
+        if (text_equal(invocation->args.items[i], "-o"))
+            output = invocation->args.items[i + 1];
+    vec_each (job, jobs)
+        if (job_users_output(job))
+            output = job_users_output(job);
+    return output;
+}
+
+static void begin_journal(const Invocation *invocation, const Jobs *jobs)
+{
+    Journal *journal = &invocation->session->journal;
+    const char *output = output_name(invocation, jobs);
+    journal_add_factor(journal, "setting", "mode",
+                       invocation->session->settings.of[SETTING_MODE].text);
+    const char *joined = text_format(invocation->arena, "-o%s", output);
+    vec_each (arg, &invocation->args)
+        if (**arg == '-' && !text_equal(*arg, "-o") && !text_equal(*arg, joined))
+            journal_add_factor(journal, "option", *arg, "");
+    outcome_begin(invocation->session, output);
+}
+
+static bool get_plan(Launch *launch, Speculation *speculation, Plan *plan, Error *err)
+{
+    Invocation *invocation = &launch->invocation;
+    bool ok = probe_check_flags(&invocation->args, err)
+           && client_temp_folder(invocation->session, &invocation->temp_folder, err)
+           && plan_get(invocation, &launch->bundles, speculation, plan, err)
+           && libspirv_find(invocation->session, &plan->jobs, err);
+    launch->graph.jobs = plan->jobs;
+    return ok;
+}
+
+/* A compile that is left to the driver loses no cache, so its reason is not counted. */
+static bool compile(Launch *launch, Error *err)
+{
+    Plan plan = { 0 };
+    if (!launch->invocation.session->policy->trusts_client)
+        return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "a shared daemon runs no compiles");
+    if (get_plan(launch, NULL, &plan, err) && overlap_run(&launch->host, &plan, err))
+        return true;
+    if (err->kind == ERR_DECLINED)
+        err->decline_reason = COUNTER_PASS_NO_DEVICE_LINK;
+    return false;
+}
+
+static bool plan_and_run(Launch *launch, Speculation *speculation, Error *err)
+{
+    Invocation *invocation = &launch->invocation;
+    Plan plan = { 0 };
+    bool has_plan = get_plan(launch, speculation, &plan, err);
+    begin_journal(invocation, &plan.jobs);
+    if (!has_plan)
+        return false;
+    session_print(invocation->session, STDERR_FILENO, "%s", plan.warnings);
+    launch->graph.head_start = speculation->head_start;
+    return run_jobs(launch, err);
+}
+
+static bool take_stand_in(Launch *launch, Error *err)
+{
+    Invocation *invocation = &launch->invocation;
+    if (!session_is_rehearsal(invocation->session) || invocation->args.count < 2)
+        return fail(err, ERR_INPUT, "only a rehearsal can have a stand-in");
+    invocation->args.count -= 2;
+    const char **paths = invocation->args.items + invocation->args.count;
+    return bundles_replace(&launch->bundles, paths[0], paths[1], err);
+}
+
+bool launch_command(Session *session, Error *err)
+{
+    const Request *request = &session->request;
+    const char *compiler = NULL;
+    if (request->args.count)
+        compiler = program_find(session->arena, request->args.items[0],
+                                session_getenv(session, "PATH"), request->cwd);
+    if (!compiler)
+        return decline(err, COUNTER_PASS_DRIVER_ERROR, "the compiler was not found");
+    Invocation invocation = { .session = session,
+                              .arena = session->arena,
+                              .compiler = compiler,
+                              .args = strings_tail(&request->args, 1),
+                              .is_compile = request->flags & REQUEST_COMPILE };
+    Launch launch = { .invocation = invocation,
+                      .mode = &modes[session->settings.of[SETTING_MODE].number],
+                      .bundles = bundles_create(session),
+                      .graph = graph_create(session, "the device code") };
+    launch.host = host_create(&launch.invocation, &launch.graph, &launch.bundles);
+    if (invocation.is_compile)
+        return compile(&launch, err);
+    if ((request->flags & REQUEST_STAND_IN) && !take_stand_in(&launch, err))
+        return false;
+    Speculation speculation = { .guesses_link = launch.mode->links_whole_program };
+    bool ok = plan_and_run(&launch, &speculation, err);
+    speculation_end(&speculation);
+    if (ok && launch.uncached) {
+        error_decline(err, COUNTER_PASS_NEW_DRIVER, "%s", launch.uncached);
+        return outcome_record_uncached(session, err);
+    }
+    return outcome_record(session, ok, err);
+}

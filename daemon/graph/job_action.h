@@ -1,0 +1,14 @@
+/* One prepared job as a tool's action. Its files are named by their place in this job alone, so its
+ * key does not depend on other jobs, or on the driver's random names. */
+#pragma once
+
+#include "daemon/graph/graph.h"
+
+/* All of the job's inputs must have values. */
+Action *job_action_create(const Graph *graph, const Job *job);
+/* Whether it is sure to write nothing of its input's module ids. */
+bool job_drops_module_ids(const Job *job);
+/* Whether the job's bitcode stands for the whole program, or for a whole group. */
+bool job_has_intermediates(const Job *job);
+/* Appends the value of each output of a job whose action has succeeded. Fails with ERR_DECLINED. */
+bool job_action_results(const Graph *graph, const Job *job, Row *results, Error *err);

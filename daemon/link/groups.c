@@ -1,0 +1,290 @@
+/* The vendor's llvm-link can link a part of a program if it is told which symbols are wanted. We
+ * resolve the whole program from its summaries, take each file's kernels with all that they reach,
+ * and write that list as text IR. That is sound only while no group's code depends on what is in
+ * another, so anything that needs the whole program is an obstacle, and the link is then made in
+ * exact mode.
+ *
+ * A large group is cut into pieces, and each of those is a group in turn. A piece is keyed by what
+ * it takes from its file, so the pieces that an edit has not touched run no tool at all. */
+#include "daemon/link/groups.h"
+
+#include "daemon/exec/engine_pool.h"
+#include "daemon/graph/segment.h"
+#include "daemon/link/obstacles.h"
+#include "daemon/link/unreadable.h"
+#include "daemon/link/wanted.h"
+#include "daemon/program/outline.h"
+#include "daemon/program/resolve.h"
+#include "daemon/program/split.h"
+#include "daemon/program/summarise.h"
+
+const ActionKind group_kind = {
+    .name = "group",
+    .work = WORK_NESTED,
+    .is_shared = true,
+    .shows_progress = true,
+    .built = COUNTER_GROUPS_BUILT,
+    .reused = COUNTER_GROUPS_REUSED,
+};
+
+/* What opencl-aot takes, within a factor of ten. */
+enum { US_PER_WEIGHT = 1000 };
+
+static void add_module(Program *program, Module module)
+{
+    if (module.blob->id.size)
+        vec_push(program->arena, &program->modules,
+                 (Module *)arena_copy(program->arena, &module, sizeof module));
+}
+
+static void add_value(Program *program, const Value *value, ModuleUse use)
+{
+    /* Only the user's code has a label. What the driver adds must be read, for its lists. */
+    if (value->blob)
+        add_module(program, (Module){ .name = value->label ? value->label : "the device code",
+                                      .blob = value->blob,
+                                      .use = use,
+                                      .is_users_code = value->label != NULL });
+    vec_each (row, &value->rows)
+        add_value(program, row->items[0], use);
+}
+
+typedef VEC(Modules) Archives;
+
+static bool add_input(const Graph *graph, const char *name, ModuleUse use, Program *program,
+                      Archives *archives, Error *err)
+{
+    const Job *producer = segment_producer(graph_from(graph, graph->jobs.items), name);
+    if (!producer || !job_writes_archive(producer)) {
+        add_value(program, graph_value(graph, name), use);
+        return true;
+    }
+    if (!producer->members)
+        return fail(err, ERR_INPUT, "only the bundler can tell which code in %s is for this GPU",
+                    job_option(producer, "-input="));
+    size_t first = program->modules.count;
+    add_value(program, producer->members, use);
+    Modules members = { 0 };
+    for (size_t i = first; i < program->modules.count; i++)
+        vec_push(graph->arena, &members, program->modules.items[i]);
+    vec_push(graph->arena, archives, members);
+    return true;
+}
+
+/* The first llvm-link takes its inputs whole; the others take only what is needed. */
+static bool add_modules(const Graph *graph, const Chain *chain, Program *program,
+                        Archives *archives, Error *err)
+{
+    for (size_t i = chain->links.count; i-- > 0;) {
+        const Job *job = chain->links.items[i];
+        bool is_first = i + 1 == chain->links.count;
+        ModuleUse use = is_first ? USE_WHOLE : USE_LIBRARY;
+        Strings inputs = strings_tail(&job->inputs, !is_first);
+        vec_each (name, &inputs)
+            if (!add_input(graph, *name, use, program, archives, err))
+                return false;
+        vec_each (file, &job->prepared.inputs)
+            add_module(program,
+                       (Module){ .name = "a device library", .blob = file->blob, .use = use });
+    }
+    return true;
+}
+
+/* For archives, the driver adds a module that lists what the host code takes from them. */
+static void keep_listed_symbols(Program *program)
+{
+    vec_each (module, &program->modules)
+        vec_each (position, &(*module)->lists) {
+            const Symbol *list = &(*module)->summary.symbols.items[*position];
+            if ((*module)->use != USE_WHOLE || !text_equal(list->name, "llvm.used"))
+                continue;
+            vec_each (reference, &list->references)
+                program_keep_listed(program, (*module)->globals[*reference]);
+        }
+}
+
+typedef struct {
+    Graph *graph;
+    bool may_go_by_outlines;
+    Modules libraries;
+    /* For the module of the latest pieces: its symbols by their names. */
+    const Module *indexed;
+    Map symbols;
+} Grouping;
+
+static const Symbol *find_symbol(Grouping *grouping, const Module *module, const char *name)
+{
+    if (grouping->indexed != module) {
+        grouping->indexed = module;
+        grouping->symbols = (Map){ .arena = grouping->graph->arena };
+        vec_each (symbol, &module->summary.symbols)
+            map_put(&grouping->symbols, symbol->name, symbol);
+    }
+    return map_get(&grouping->symbols, name);
+}
+
+/* From the first module, llvm-link takes the wanted names, LLVM's lists, and all that those reach
+ * there. What it takes from a later one depends on the earlier ones, so those count whole. */
+static const Digest *digest_of_taken(Grouping *grouping, const Module *first, const Wanted *wanted)
+{
+    LOCAL_ARENA(arena);
+    Positions taken = { 0 };
+    vec_each (list, &first->lists)
+        vec_push(arena, &taken, *list);
+    vec_each (symbol, wanted) {
+        const Symbol *own = find_symbol(grouping, first, (*symbol)->name);
+        if (own)
+            vec_push(arena, &taken, (uint32_t)(own - first->summary.symbols.items));
+    }
+    Key key = key_start(arena, grouping->graph->session->algorithm, "part of a module");
+    outline_add_to_key(first, &taken, &key);
+    Digest digest = key_finish(&key);
+    return arena_copy(grouping->graph->arena, &digest, sizeof digest);
+}
+
+static bool goes_by_outline(const Grouping *grouping, const Closure *closure)
+{
+    if (!grouping->may_go_by_outlines || !closure->is_piece)
+        return false;
+    /* Text does not show the order of a value's uses, by which these constants are numbered. */
+    return closure->modules.items[0]->outline.count && !closure->has_spec_constants;
+}
+
+/* The first definition that llvm-link meets is the one that it takes. So the device libraries come
+ * last and in the driver's order, as they do in the whole program. */
+static Closure in_link_order(Arena *arena, const Closure *closure, const Modules *libraries)
+{
+    Closure ordered = *closure;
+    ordered.modules = (Modules){ 0 };
+    ordered.choices = (ClosureChoices){ 0 };
+    Positions places = { 0 };
+    for (uint32_t place = 0; place < closure->modules.count; place++)
+        if (closure->modules.items[place]->use != USE_LIBRARY)
+            vec_push(arena, &places, place);
+    vec_each (library, libraries)
+        for (uint32_t place = 0; place < closure->modules.count; place++)
+            if (closure->modules.items[place] == *library)
+                vec_push(arena, &places, place);
+    vec_each (place, &places) {
+        vec_push(arena, &ordered.modules, closure->modules.items[*place]);
+        vec_push(arena, &ordered.choices, closure->choices.items[*place]);
+    }
+    return ordered;
+}
+
+static void add_group(Grouping *grouping, const Closure *original, Groups *groups)
+{
+    Arena *arena = grouping->graph->arena;
+    Group group = { .label = closure_describe(arena, original), .closure = original };
+    LOCAL_ARENA(local);
+    Closure ordered = in_link_order(local, original, &grouping->libraries), *closure = &ordered;
+    Wanted wanted = wanted_symbols(local, closure);
+    Blob *text = blob_from_bytes(grouping->graph->session, wanted_text(arena, &wanted));
+    vec_push(arena, &group.modules, value_of_blob(arena, text, ".ll"));
+    for (size_t i = 0; i < closure->modules.count; i++) {
+        const Module *module = closure->modules.items[i];
+        Value *value = value_of_blob(arena, module->blob, ".bc");
+        if (i == 0 && goes_by_outline(grouping, closure))
+            value->taken_part = digest_of_taken(grouping, module, &wanted);
+        vec_push(arena, &group.modules, value);
+    }
+    vec_push(arena, groups, group);
+}
+
+/* With the vendor's tools, pieces pay only where an image is slow to compile, and would slow a cold
+ * JIT link down. The engine's pay for JIT too, if they are large enough to be worth wrapping. */
+static uint64_t piece_size_for(const Settings *settings, const Chain *chain, bool for_engine)
+{
+    enum { ENGINES_JIT_PIECE_SIZE = 30000 };
+    if (chain_splits_by_kernel(chain))
+        return 0;
+    if (settings_choose_piece_size(settings) && !chain_is_aot(chain))
+        return for_engine ? ENGINES_JIT_PIECE_SIZE : 0;
+    return settings->of[SETTING_PIECE_SIZE].number;
+}
+
+static bool cut(Session *session, const Chain *chain, Program *program, SplitMode mode,
+                Closures *closures, Error *err)
+{
+    vec_each (module, &program->modules)
+        (*module)->wants_outline =
+            (program->piece_size || mode == SPLIT_KERNEL) && (*module)->is_users_code;
+    const Tool *engine;
+    if (!engine_identify(session, &engine, err)
+        || !program_summarise(session, engine, &program->modules, err)
+        || !summarise_unreadable(session, chain->links.items[0]->prepared.tool, &program->modules,
+                                 err)
+        || !program_resolve(program, err))
+        return false;
+    keep_listed_symbols(program);
+    return !program->roots.count || program_split(program, mode, closures, err);
+}
+
+/* An unreadable module's kernels may have the module id of another file's, and so share an image.
+ */
+static const char *unreadable_obstacle(const Program *program, const char *why_whole)
+{
+    vec_each (module, &program->modules)
+        if ((*module)->why_unreadable)
+            return text_format(program->arena, "the engine cannot read %s, and %s", (*module)->name,
+                               why_whole);
+    return NULL;
+}
+
+bool groups_find(Graph *graph, const Chain *chain, bool for_engine, const char *why_whole,
+                 Groups *groups, const char **obstacle, Error *err)
+{
+    Program program = { .arena = graph->arena,
+                        .splits_by_demands = for_engine,
+                        .keeps_images_whole = why_whole != NULL,
+                        .piece_size =
+                            piece_size_for(&graph->session->settings, chain, for_engine) };
+    if (why_whole && program.piece_size) {
+        program.piece_size = 0;
+        journal_add_remark(&graph->session->journal,
+                           text_format(graph->arena, IMAGES_ARE_WHOLE "%s", why_whole));
+    }
+    SplitMode mode = for_engine && chain_splits_by_kernel(chain) ? SPLIT_KERNEL : SPLIT_PIECES;
+    Closures closures = { 0 };
+    Archives archives = { 0 };
+    if (!add_modules(graph, chain, &program, &archives, err)
+        || !cut(graph->session, chain, &program, mode, &closures, err)) {
+        /* A real error ends here too, and the vendor's tools report it. */
+        *obstacle = text_copy(graph->arena, err->message);
+        return err->kind == ERR_INPUT;
+    }
+    *obstacle = why_whole ? unreadable_obstacle(&program, why_whole) : NULL;
+    if (*obstacle)
+        return true;
+    vec_each (members, &archives) {
+        *obstacle = archive_obstacle(graph->arena, members);
+        if (*obstacle)
+            return true;
+    }
+    Grouping grouping = { .graph = graph, .may_go_by_outlines = chain_has_only_known_flags(chain) };
+    vec_each (module, &program.modules)
+        if ((*module)->use == USE_LIBRARY)
+            vec_push(graph->arena, &grouping.libraries, *module);
+    vec_each (closure, &closures) {
+        *obstacle = closure_obstacle(graph->arena, closure);
+        if (*obstacle)
+            break;
+        add_group(&grouping, closure, groups);
+    }
+    return true;
+}
+
+Estimate group_estimate(uint64_t weight)
+{
+    return (Estimate){ .time_us = weight * US_PER_WEIGHT, .memory = 1 };
+}
+
+Action *group_action(const Graph *graph, const Chain *chain, const Group *group,
+                     const ActionKind *kind)
+{
+    Graph *copy = chain_instantiate(graph, chain, group);
+    Segment all = graph_from(copy, copy->jobs.items);
+    Action *action = segment_action(copy, all, &chain_last(chain)->outputs, kind);
+    action->estimate = group_estimate(group->closure->weight);
+    return action;
+}

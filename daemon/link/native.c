@@ -1,0 +1,250 @@
+/* Each group is one image of the engine's. Wrapping an image takes longer than making it, so the
+ * groups of one file, or for JIT of a few light ones, are a batch, which is wrapped together and
+ * cached as one action. A piece that is compiled ahead of time is a batch by itself, so that a
+ * compiler that fails on it costs no other.
+ *
+ * Whatever links with the vendor's tools must link here too. So each group also has the action that
+ * incremental mode would give it, which is performed if the engine refuses the group, or if a later
+ * tool fails on the engine's image. A real error thus comes with the vendor's own message. */
+#include "daemon/link/native.h"
+
+#include "base/files.h"
+#include "daemon/action/queue.h"
+#include "daemon/graph/evaluate.h"
+#include "daemon/graph/segment.h"
+#include "daemon/link/named_device.h"
+#include "daemon/link/obstacles.h"
+
+static const ActionKind fallback_kind = { .name = "fallback",
+                                          .work = WORK_NESTED,
+                                          .is_shared = true };
+
+typedef struct {
+    const Group *group;
+    Action *image;       /* NULL if the summaries already show a refusal */
+    Action *fallback;    /* the vendor's tools on the same code */
+    const char *refusal; /* why the engine's image is not used, or NULL */
+} Member;
+
+typedef struct {
+    Graph *graph;
+    const Chain *chain;
+    VEC(Member) members;
+    uint64_t weight;
+} Batch;
+
+/* The queue stops at a failure, so after a refusal it is started again with what is left. */
+static bool make_images(Session *session, Batch *batch, Error *err)
+{
+    for (;;) {
+        Actions left = { 0 };
+        vec_each (member, &batch->members)
+            if (!member->refusal && !member->image->outputs.count)
+                vec_push(session->arena, &left, member->image);
+        if (actions_perform(session, &left, err))
+            return true;
+        bool was_refusal = false;
+        vec_each (member, &batch->members)
+            if (!member->refusal && image_refusal(member->image)) {
+                member->refusal = image_refusal(member->image);
+                was_refusal = true;
+            }
+        if (!was_refusal)
+            return false;
+    }
+}
+
+static Value *text_value(Session *session, const char *text, const char *extension)
+{
+    return value_of_blob(session->arena, blob_from_bytes(session, bytes_of(text)), extension);
+}
+
+/* The row that sycl-post-link would write for the image, but with SPIR-V for its code. */
+static Row table_row(Session *session, const Chain *chain, const Member *member)
+{
+    Arena *arena = session->arena;
+    Strings kernels = closure_kernels(arena, member->group->closure);
+    Value *code = value_of_blob(arena, member->image->outputs.items[0], ".spv");
+    code->label = value_label_for(arena, &kernels);
+    const char *symbols = text_format(arena, "%s\n", strings_join(arena, &kernels, "\n"));
+    const char *properties =
+        named_device_mark(arena, named_device_of(arena, chain), image_properties(member->image));
+    Row row = { 0 };
+    vec_push(arena, &row, code);
+    vec_push(arena, &row, text_value(session, properties, ".prop"));
+    vec_push(arena, &row, text_value(session, symbols, ".sym"));
+    return row;
+}
+
+static void refuse_all_images(Batch *batch, const char *reason)
+{
+    vec_each (member, &batch->members)
+        if (!member->refusal)
+            member->refusal = reason;
+}
+
+static bool wrap_images(Session *session, Action *action, Row *objects, Error *err)
+{
+    Arena *arena = session->arena;
+    Batch *batch = action->context;
+    Value *table = arena_new(arena, Value);
+    *table = (Value){ .extension = ".table",
+                      .titles = strings_of(arena, "Code", "Properties", "Symbols") };
+    Actions parts = { 0 };
+    vec_each (member, &batch->members)
+        if (!member->refusal) {
+            vec_push(arena, &table->rows, table_row(session, batch->chain, member));
+            vec_push(arena, &parts, member->image);
+        }
+    if (!table->rows.count)
+        return true;
+    Graph *rest = chain_after_translation(batch->graph, batch->chain, action->label, table);
+    Segment all = graph_from(rest, rest->jobs.items);
+    bool ok = graph_evaluate(rest, all, err);
+    each_job (job, all)
+        job_add_actions(arena, job, &parts);
+    if (!ok && err->kind == ERR_TOOL && !err->was_killed && !err->may_pass) {
+        action_absorb_reads(session, action, &parts);
+        refuse_all_images(batch, "a later tool failed on the engine's image");
+        return true;
+    }
+    action_absorb(session, action, &parts);
+    if (ok)
+        vec_push(arena, objects, graph_value(rest, chain_last(batch->chain)->outputs.items[0]));
+    return ok;
+}
+
+static bool run_fallbacks(Session *session, Action *action, Row *objects, Error *err)
+{
+    const Batch *batch = action->context;
+    Actions fallbacks = { 0 };
+    vec_each (member, &batch->members)
+        if (member->refusal) {
+            vec_push(session->arena, &fallbacks, member->fallback);
+            action->is_unstorable |= member->image && member->image->is_unstorable;
+        }
+    bool ok = actions_perform(session, &fallbacks, err);
+    action_absorb(session, action, &fallbacks);
+    vec_each (fallback, &fallbacks)
+        ok = ok && segment_results(batch->graph, *fallback, objects, err);
+    return ok;
+}
+
+/* The facts are each member's refusal or "", and then the list of objects. */
+static bool run_batch(Session *session, Action *action, Error *err)
+{
+    Batch *batch = action->context;
+    Row objects = { 0 };
+    if (!make_images(session, batch, err) || !wrap_images(session, action, &objects, err)
+        || !run_fallbacks(session, action, &objects, err))
+        return false;
+    Buffer facts = { .arena = session->arena };
+    vec_each (member, &batch->members)
+        put_text(&facts, member->refusal ? member->refusal : "");
+    put_value(&facts, &action->outputs, value_of_list(session->arena, &objects));
+    action->facts = buffer_bytes(&facts);
+    return true;
+}
+
+static const char *batch_label(Arena *arena, const Batch *batch)
+{
+    const Group *first = batch->members.items[0].group;
+    if (batch->members.count == 1)
+        return first->label;
+    Strings files = { 0 };
+    vec_each (member, &batch->members)
+        strings_add_once(arena, &files, member->group->closure->modules.items[0]->name);
+    return text_format(arena, "the kernels in %s", strings_join(arena, &files, ", "));
+}
+
+/* A fallback's key holds the chain's tools and options, so it covers the jobs after the engine. */
+static Action *batch_action(Session *session, Batch *batch)
+{
+    Key key = action_key_start(session, &group_kind);
+    key_own_code(&key);
+    key_text(&key, "mode", "native");
+    vec_each (member, &batch->members) {
+        if (member->image)
+            key_digest(&key, "image", &member->image->key);
+        key_digest(&key, "fallback", &member->fallback->key);
+    }
+    const char *label = batch_label(session->arena, batch);
+    Action *action = action_create(session, &group_kind, label, run_batch, batch);
+    action->key = key_finish(&key);
+    action->estimate = group_estimate(batch->weight);
+    return action;
+}
+
+static Member member_for(Graph *graph, const Chain *chain, const ImageOptions *options,
+                         const Group *group)
+{
+    Member member = { .group = group,
+                      .fallback = group_action(graph, chain, group, &fallback_kind),
+                      .refusal = engine_obstacle(graph->arena, group->closure) };
+    if (!member.refusal)
+        member.refusal = named_device_obstacle(graph->arena, named_device_of(graph->arena, chain),
+                                               group->closure);
+    if (!member.refusal)
+        member.image =
+            image_action(graph->session, options, group->closure, group->label, PRODUCT_CODE);
+    return member;
+}
+
+/* A file's first kernel decides by its name, so that an edit of one file regroups no others. */
+static bool may_join(const Batch *batch, const Closure *first_of_file)
+{
+    enum { USUAL_FILES = 4, HEAVY_BATCH = 100000 };
+    if (first_of_file->is_piece || batch->weight >= HEAVY_BATCH)
+        return false;
+    const char *kernel = site_symbol(first_of_file->roots.items[0])->name;
+    return digest_of(DIGEST_XXH3, bytes_of(kernel)).value[0] % USUAL_FILES != 0;
+}
+
+void native_add_actions(Graph *graph, const Chain *chain, const ImageOptions *options,
+                        const Groups *groups, Actions *actions)
+{
+    Arena *arena = graph->arena;
+    VEC(Batch *) batches = { 0 };
+    Map by_owner = { .arena = arena };
+    vec_each (group, groups) {
+        const Closure *closure = group->closure;
+        bool is_alone = options->is_aot && closure->is_piece;
+        const char *owner = text_format(
+            arena, "%p", is_alone ? (const void *)group : (const void *)closure->modules.items[0]);
+        Batch *batch = map_get(&by_owner, owner);
+        if (!batch && !options->is_aot && batches.count
+            && may_join(batches.items[batches.count - 1], closure))
+            batch = batches.items[batches.count - 1];
+        if (!batch) {
+            batch = arena_copy(arena, &(Batch){ .graph = graph, .chain = chain }, sizeof *batch);
+            vec_push(arena, &batches, batch);
+        }
+        map_put(&by_owner, owner, batch);
+        batch->weight += closure->weight;
+        vec_push(arena, &batch->members, member_for(graph, chain, options, group));
+    }
+    vec_each (batch, &batches)
+        vec_push(arena, actions, batch_action(graph->session, *batch));
+}
+
+bool native_results(Graph *graph, const Action *action, Row *objects, Error *err)
+{
+    const Batch *batch = action->context;
+    Reader in = { .rest = action->facts };
+    vec_each (member, &batch->members) {
+        const char *refusal = get_text(&in);
+        /* The stored text may name the file as an earlier link knew it. */
+        if (!member->image)
+            refusal = member->refusal;
+        if (*refusal)
+            journal_add_remark(&graph->session->journal,
+                               text_format(graph->arena, "The vendor's tools linked %s: %s",
+                                           member->group->label, refusal));
+    }
+    Blobs blobs = action->outputs;
+    const Value *list = get_value(&in, &blobs, graph->arena);
+    vec_each (row, &list->rows)
+        vec_each (object, row)
+            vec_push(graph->arena, objects, *object);
+    return !in.failed || fail(err, ERR_SYSTEM, "a stored group is malformed");
+}

@@ -1,7 +1,0 @@
-/* From compiled images to the output. */
-#pragma once
-
-#include "daemon/pipeline/link_state.h"
-
-/* Sets the outputs of link->whole: the parts of one file, or the files that a table lists. */
-bool link_pack(Link *link, Error *err);

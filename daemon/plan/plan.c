@@ -1,0 +1,265 @@
+/* The plan is the driver's job list. Asking for it takes half a second on a large link, so it is
+ * remembered, but nothing is assumed about what decides it. Its key holds the command, the folder
+ * and the whole environment, and it is kept with every path that the driver was seen to look at. It
+ * is used again only while the client finds the same at each of them. A driver that cannot be
+ * observed is asked every time, and so is one that starts a program that we do not know.
+ *
+ * The list quotes variables, as it does LIBRARY_PATH in the linker's flags, so it is stored
+ * encrypted. */
+#include "daemon/plan/plan.h"
+
+#include "base/files.h"
+#include "cache/cipher.h"
+#include "daemon/exec/tool.h"
+#include "daemon/plan/graph_builder.h"
+#include "daemon/plan/plan_inputs.h"
+#include "daemon/plan/probe.h"
+#include "daemon/request/harmless.h"
+#include "daemon/request/log.h"
+
+/* The driver's answer, and what it rests on. This is what the store keeps. */
+typedef struct {
+    JobList list;
+    Strings env_changes;
+    Conditions conditions;
+    PlanInputs inputs;
+    Digest inputs_digest;
+} Answer;
+
+typedef struct {
+    const Invocation *invocation;
+    Session *session;
+    Arena *arena;
+    Bundles *bundles;
+    Speculation *speculation;
+    Plan *plan;
+} Planner;
+
+typedef struct {
+    Digest secret; /* of the command, its folder and its environment; never stored */
+    Digest name;   /* of the record, made from the secret */
+} PlanKey;
+
+static PlanKey plan_key(const Planner *planner)
+{
+    const Session *session = planner->session;
+    Strings variables =
+        variables_that_may_matter(&session->settings, &session->env, planner->arena);
+    Key key = key_start(planner->arena, DIGEST_SHA256, "plan");
+    key_own_code(&key);
+    key_number(&key, "user", session->user);
+    key_text(&key, "compiler", planner->invocation->compiler);
+    key_text(&key, "folder", session->request.cwd);
+    key_strings(&key, "args", &planner->invocation->args);
+    key_strings(&key, "variables", &variables);
+    /* For -march=native, in a store that CI carries from machine to machine. */
+    key_host_cpu(&key);
+    key_what_is_ignored(&key, &session->settings);
+    Digest secret = key_finish(&key);
+    return (PlanKey){ secret, digest_of(session->algorithm, digest_bytes(&secret)) };
+}
+
+/* What the link's jobs depend on. */
+static void put_orders(Buffer *out, const Answer *answer)
+{
+    put_job_list(out, &answer->list);
+    put_strings(out, &answer->env_changes);
+}
+
+static Bytes answer_encode(const Answer *answer, Arena *arena)
+{
+    Buffer out = { .arena = arena };
+    put_orders(&out, answer);
+    put_conditions(&out, &answer->conditions);
+    put_strings(&out, &answer->inputs.bundles);
+    put_strings(&out, &answer->inputs.shared_libraries);
+    put_digest(&out, &answer->inputs_digest);
+    return buffer_bytes(&out);
+}
+
+static bool answer_decode(Bytes encoded, Arena *arena, Answer *answer)
+{
+    Reader in = { .rest = encoded };
+    answer->list = get_job_list(&in, arena);
+    answer->env_changes = get_strings(&in, arena);
+    answer->conditions = get_conditions(&in);
+    answer->inputs.bundles = get_strings(&in, arena);
+    answer->inputs.shared_libraries = get_strings(&in, arena);
+    answer->inputs_digest = get_digest(&in);
+    return !in.failed;
+}
+
+static bool recall(Planner *planner, const PlanKey *key, Answer *answer, bool *holds, Error *err)
+{
+    Session *session = planner->session;
+    Record record;
+    Bytes encoded;
+    Digest state, inputs;
+    *holds = false;
+    if (!store_get(session->services->store, &key->name, planner->arena, &record)
+        || !cipher_decrypt(&key->secret, record.facts, planner->arena, &encoded)
+        || !answer_decode(encoded, planner->arena, answer))
+        return true;
+    if (!view_state(session, answer->conditions.reads, &state, err))
+        return false;
+    if (!digest_equal(&state, &answer->conditions.state))
+        return true;
+    if (!plan_inputs_digest(planner->bundles, &answer->inputs, &inputs, err))
+        return false;
+    *holds = digest_equal(&inputs, &answer->inputs_digest);
+    return true;
+}
+
+/* The driver asks gcc for its version, which may be x86_64-linux-gnu-gcc-12 behind ccache. */
+static bool is_gcc(const ObservedProgram *program)
+{
+    const char *name = path_base(program->executable);
+    return text_ends_with(name, "gcc") || strstr(name, "gcc-") || text_equal(name, "ccache");
+}
+
+static bool ran_only_known_programs(const Probe *probe)
+{
+    for (size_t i = 0; i < probe->seen.programs.count; i++)
+        if (!probe->is_vendors[i] && !is_gcc(&probe->seen.programs.items[i]))
+            return false;
+    return true;
+}
+
+static bool may_be_remembered(const Planner *planner, const Probe *probe)
+{
+    if (!probe->is_observed || probe->seen.missed_variables || probe->sifted.obstacle
+        || !ran_only_known_programs(probe))
+        return false;
+    /* A compile's job list has names in it that must be new each time. */
+    vec_each (job, &planner->plan->jobs)
+        if (job->row->role == JOB_IN_CLIENT)
+            return false;
+    return true;
+}
+
+static Bytes find_reads(Session *session, const Probe *probe, const Sights *sights)
+{
+    Reads reads = { 0 };
+    sightings_add_variables(session, &probe->seen, NULL, &reads);
+    sightings_add_paths(session, sights, "", NULL, &reads);
+    /* A config file finds its includes from where it really lies. */
+    vec_each (read, &reads)
+        if (read->kind == READ_CONTENT)
+            read->kind = READ_PROGRAM;
+    return reads_encode(&reads, session->arena);
+}
+
+static bool remember(Planner *planner, const PlanKey *key, const Probe *probe, Answer *answer,
+                     Error *err)
+{
+    Session *session = planner->session;
+    Sights sights = probe->sifted.inputs;
+    const char *changed;
+    /* The inputs are read first and compared last, so they are what the driver saw. */
+    view_forget(session);
+    if (!plan_inputs_take(planner->bundles, &planner->plan->jobs, probe->is_vendors, &sights,
+                          &answer->inputs, err)
+        || !plan_inputs_digest(planner->bundles, &answer->inputs, &answer->inputs_digest, err)
+        || !view_compare(session, &probe->sifted.inputs, &changed, err))
+        return false;
+    if (changed)
+        return true;
+    answer->conditions.reads = find_reads(session, probe, &sights);
+    if (!view_state(session, answer->conditions.reads, &answer->conditions.state, err))
+        return false;
+    Record record = { 0 };
+    Bytes encoded = answer_encode(answer, planner->arena);
+    if (cipher_encrypt(&key->secret, encoded, planner->arena, &record.facts))
+        store_put(session->services->store, &key->name, &record, &(Strings){ 0 });
+    return true;
+}
+
+/* We do the work of some tools ourselves, such as file-table-tform, which would skip their
+ * wrappers. */
+static bool check_no_scripts(const Planner *planner, const JobList *list, Error *err)
+{
+    Strings programs = { 0 };
+    for (size_t i = 0; i < list->commands.count; i++)
+        if (!job_runs_in_client(&planner->plan->jobs.items[i]))
+            strings_add_once(planner->arena, &programs, list->commands.items[i].items[0]);
+    vec_each (program, &programs) {
+        const char *path = path_join(planner->arena, planner->session->request.cwd, *program);
+        if (tool_is_wrapper_script(planner->session, path))
+            return tool_decline_wrapper(path, err);
+    }
+    return true;
+}
+
+static bool take_jobs(Planner *planner, const Answer *answer, Error *err)
+{
+    planner->plan->warnings = answer->list.warnings;
+    Jobs *jobs = &planner->plan->jobs;
+    if (!jobs_from_list(planner->arena, &answer->list, planner->session->policy, jobs, err))
+        return false;
+    if (!planner->invocation->is_compile && !jobs_have_device_link(jobs))
+        return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "no device link");
+    return check_no_scripts(planner, &answer->list, err);
+}
+
+static bool ask(Planner *planner, const PlanKey *key, Answer *answer, Error *err)
+{
+    session_count(planner->session, COUNTER_PLANS_ASKED, 1);
+    if (!planner->invocation->is_compile)
+        speculation_begin(planner->speculation, planner->invocation);
+    /* They may change while we ask. */
+    bundles_forget(planner->bundles);
+    Probe probe;
+    if (!probe_driver(planner->invocation, &probe, err))
+        return false;
+    planner->plan->was_asked_unobserved = !probe.is_observed;
+    *answer = (Answer){ .list = probe.list, .env_changes = probe.env_changes };
+    if (!take_jobs(planner, answer, err))
+        return false;
+    return !may_be_remembered(planner, &probe) || remember(planner, key, &probe, answer, err);
+}
+
+static void judge_recheck(Session *session, const Answer *remembered, const Answer *asked)
+{
+    Buffer then = { .arena = session->arena }, now = { .arena = session->arena };
+    put_orders(&then, remembered);
+    put_orders(&now, asked);
+    session_count(session, COUNTER_RECHECKED, 1);
+    if (bytes_equal(buffer_bytes(&then), buffer_bytes(&now)))
+        return;
+    static const char remark[] = "false hit, now replaced: the driver's job list";
+    session_count(session, COUNTER_FALSE_HITS, 1);
+    journal_add_remark(&session->journal, remark);
+    log_line("%s", remark);
+}
+
+static bool find_answer(Planner *planner, Answer *answer, Error *err)
+{
+    Session *session = planner->session;
+    PlanKey key = plan_key(planner);
+    Answer remembered;
+    bool holds;
+    if (!recall(planner, &key, &remembered, &holds, err))
+        return false;
+    if (holds && !session->rechecks) {
+        session_count(session, COUNTER_PLANS_REUSED, 1);
+        *answer = remembered;
+        return take_jobs(planner, answer, err);
+    }
+    if (!ask(planner, &key, answer, err))
+        return false;
+    if (holds)
+        judge_recheck(session, &remembered, answer);
+    return true;
+}
+
+bool plan_get(const Invocation *invocation, Bundles *bundles, Speculation *speculation, Plan *plan,
+              Error *err)
+{
+    Planner planner = { invocation, invocation->session, invocation->arena,
+                        bundles,    speculation,         plan };
+    Answer answer;
+    if (!find_answer(&planner, &answer, err))
+        return false;
+    view_change_environment(invocation->session, &answer.env_changes);
+    return true;
+}

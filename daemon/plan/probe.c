@@ -1,0 +1,138 @@
+#include "daemon/plan/probe.h"
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/response_file.h"
+#include "daemon/graph/dpcpp.h"
+#include "daemon/request/client_jobs.h"
+
+bool probe_check_flags(const Strings *words, Error *err)
+{
+    const char *found = dpcpp_find_side_effect(words);
+    return !found
+        || decline(err, COUNTER_PASS_SIDE_FILES, "%s makes the driver print or keep more", found);
+}
+
+static void add_words(Arena *arena, const char *text, Strings *words)
+{
+    Strings more = words_split(arena, bytes_of(text));
+    strings_append(arena, words, &more);
+}
+
+/* Flags also come from config files and from variables. */
+static bool check_hidden_flags(const Invocation *invocation, const Probe *probe,
+                               const ObservedProgram *driver, Error *err)
+{
+    Arena *arena = invocation->arena;
+    Strings words = { 0 }, texts = { 0 };
+    for (size_t i = 0; i < probe->seen.programs.count; i++)
+        vec_each (arg, &probe->seen.programs.items[i].args)
+            if (probe->is_vendors[i] && !text_equal(*arg, "-###"))
+                vec_push(arena, &words, *arg);
+    Sights of_driver = { 0 };
+    vec_each (sight, &probe->sifted.inputs)
+        if (probe->is_vendors[sight->program] && !text_ends_with(sight->path, ".o"))
+            vec_push(arena, &of_driver, *sight);
+    if (!view_read_texts(invocation->session, &of_driver, &texts, err))
+        return false;
+    vec_each (text, &texts)
+        add_words(arena, *text, &words);
+    vec_each (name, &probe->seen.variables) {
+        const char *value = strings_lookup(&driver->env, *name);
+        if (value && dpcpp_variable_has_side_effect(*name))
+            return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *name);
+        if (value)
+            add_words(arena, value, &words);
+    }
+    return probe_check_flags(&words, err);
+}
+
+/* The client intercepts the driver beneath a wrapper. One that it has taken for the driver is
+ * passed through, since it may act otherwise when it is not given -###. */
+static bool decline_wrapper(const Invocation *invocation, Error *err)
+{
+    return decline(err, COUNTER_PASS_WRAPPER, "%s is a wrapper", invocation->compiler);
+}
+
+static bool examine_observed(const Invocation *invocation, Probe *probe, const char *installed_dir,
+                             Error *err)
+{
+    Arena *arena = invocation->arena;
+    const Observation *seen = &probe->seen;
+    const ObservedProgram *driver = NULL;
+    bool *vendors = arena_array(arena, bool, seen->programs.count);
+    for (size_t i = 0; i < seen->programs.count; i++) {
+        const ObservedProgram *program = &seen->programs.items[i];
+        vendors[i] = dpcpp_is_own_program(arena, program->executable, installed_dir);
+        if (!vendors[i] && !driver)
+            return decline_wrapper(invocation, err);
+        if (dpcpp_is_driver(arena, program->executable, installed_dir))
+            driver = program;
+    }
+    if (!driver)
+        return decline_wrapper(invocation, err);
+    probe->is_vendors = vendors;
+    probe->env_changes = environment_changes(arena, &seen->programs.items[0].env, &driver->env);
+    Setup setup = { .temporary = invocation->temp_folder,
+                    .own_prefixes =
+                        strings_of(arena, text_format(arena, "%s/", invocation->temp_folder)) };
+    return sightings_sift(invocation->session, seen, &setup, &probe->sifted, err)
+        && check_hidden_flags(invocation, probe, driver, err);
+}
+
+static bool examine_unobserved(const Invocation *invocation, const char *installed_dir, Error *err)
+{
+    const char *real = path_real(invocation->arena, invocation->compiler);
+    vec_each (variable, &invocation->session->env)
+        if (dpcpp_variable_has_side_effect(*variable))
+            return decline(err, COUNTER_PASS_SIDE_FILES, "%s",
+                           variable_name(invocation->arena, *variable));
+    if (!real || !dpcpp_is_own_program(invocation->arena, real, installed_dir))
+        return decline_wrapper(invocation, err);
+    return true;
+}
+
+static bool check_observation(const Invocation *invocation, const Observation *seen, Error *err)
+{
+    if (*seen->failed_write)
+        return fail(err, ERR_SYSTEM, "the driver could not write in %s: %s",
+                    invocation->temp_folder, seen->failed_write);
+    if (*seen->trespass)
+        return decline(err, COUNTER_PASS_WRAPPER, "%s writes %s", invocation->compiler,
+                       seen->trespass);
+    if (*seen->blind_spot)
+        return decline(err, COUNTER_PASS_WRAPPER, "%s %s", invocation->compiler, seen->blind_spot);
+    return true;
+}
+
+/* As a line to add to a message, or "". */
+static const char *first_error(Arena *arena, Bytes printed)
+{
+    Strings lines = text_split(arena, printed.data, "\n");
+    vec_each (line, &lines)
+        if (strstr(*line, "error: "))
+            return text_format(arena, "\n  %s", *line);
+    return "";
+}
+
+bool probe_driver(const Invocation *invocation, Probe *probe, Error *err)
+{
+    Arena *arena = invocation->arena;
+    Strings flag = strings_of(arena, "-###");
+    ClientRun run;
+    if (!client_probe(invocation->session, &flag, &run, err))
+        return false;
+    *probe = (Probe){ .is_observed = run.is_observed, .seen = run.seen };
+    if (run.is_observed && !check_observation(invocation, &run.seen, err))
+        return false;
+    if (run.result.wait_status != 0
+        || !job_list_parse(run.result.transcript, invocation->temp_folder, arena, &probe->list)
+        || strstr(probe->list.warnings, "error: "))
+        return decline(err, COUNTER_PASS_DRIVER_ERROR, "the driver gave no job list%s",
+                       first_error(arena, run.result.transcript));
+    const char *real = path_real(arena, probe->list.installed_dir);
+    const char *installed_dir = real ? real : probe->list.installed_dir;
+    if (run.is_observed)
+        return examine_observed(invocation, probe, installed_dir, err);
+    return examine_unobserved(invocation, installed_dir, err);
+}

@@ -1,0 +1,22 @@
+/* Asking the driver for its job list, and making sure that running that list is all that the user's
+ * command would have done. */
+#pragma once
+
+#include "daemon/exec/sightings.h"
+#include "daemon/graph/invocation.h"
+#include "daemon/graph/job_list.h"
+
+typedef struct {
+    JobList list;
+    Strings env_changes; /* what icpx sets for the clang beneath it, and so for the jobs */
+
+    bool is_observed; /* the rest is known only then */
+    Observation seen;
+    const bool *is_vendors; /* for each program: whether it is the driver or one of its helpers */
+    Sightings sifted;
+} Probe;
+
+/* Fails with ERR_DECLINED when the list cannot stand for the command. */
+bool probe_driver(const Invocation *invocation, Probe *probe, Error *err);
+/* Declines flags that make the driver itself print or keep things that its list does not show. */
+bool probe_check_flags(const Strings *words, Error *err);

@@ -1,0 +1,13 @@
+/* What a link prints and writes beside its output, on request. */
+#pragma once
+
+#include "daemon/standalone/link_state.h"
+
+/* Whether link_write_details has anything to do. */
+bool link_wants_details(const LinkOptions *options);
+/* --save-temps, --spirv-dump-device-code and --print-linked-module. The images must be emitted. */
+bool link_write_details(Link *link, Error *err);
+/* Only --print-linked-module, which needs no more than the resolved symbols. */
+bool link_print_module(Link *link, Error *err);
+/* -v and --dry-run: the steps, as far as the link has gone through them. */
+void link_print_steps(Link *link);

@@ -1,0 +1,32 @@
+/* What a target_NAME.c fills in: one kind of device that the native pipeline links for. */
+#pragma once
+
+#include "daemon/exec/tool_job.h"
+#include "daemon/program/container.h"
+#include "daemon/standalone/options.h"
+#include "proto/engine/targets.h"
+
+/* How one architecture's binaries are made from emitted code. */
+typedef struct {
+    const char *name; /* "" for JIT, which has no job */
+    ToolJob job;      /* complete but for the code, which is staged as `code_name` */
+    const char *code_name;
+    Strings default_libraries; /* device libraries that are linked last, where they exist */
+} Arch;
+
+typedef struct {
+    const char *family; /* its name in TARGETS */
+    const char *default_triple;
+    const char *const *triples; /* patterns of the triples that belong to it */
+    const char *arch_prefix;    /* of all its architectures' names; NULL if they have none */
+    const char *code_extension, *binary_extension;
+    uint16_t binary_kind;                 /* the IMAGE_KIND of its AOT results */
+    bool emits_for_each_arch;             /* or else all share one SPIR-V image */
+    bool (*provides)(const char *symbol); /* whether it may stay undefined */
+    /* Fails with ERR_INPUT on an unknown architecture or a missing tool. */
+    bool (*plan_arch)(Session *session, const LinkOptions *options, Arch *arch, Error *err);
+} Target;
+
+#define X(name, ...) extern const Target name##_target;
+TARGETS(X)
+#undef X
