@@ -4,7 +4,6 @@
 #include "base/codec.h"
 #include "base/file_stamp.h"
 
-/* These numbers are part of the protocol. */
 typedef enum {
     LOOK_EXISTS,  /* access, chdir */
     LOOK_STATUS,  /* stat */

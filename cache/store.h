@@ -12,5 +12,4 @@
 #include "cache/store_notes.h"
 #include "cache/store_packing.h"
 #include "cache/store_size.h"
-#include "cache/store_stats.h"
 #include "cache/store_verify.h"

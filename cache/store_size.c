@@ -1,7 +1,7 @@
 /* The limit covers the blobs, their folders, the index with its records and notes, and two logs.
- * Each log has a fixed allowance, and is cut when it outgrows that. When the sum passes the limit,
- * things go until it is a twentieth below: old notes while they have more than an eighth, and
- * otherwise the entries that were used longest ago. They go one at a time, and the mutex is
+ * Each log has a fixed allowance, and is cut when it outgrows that. When the sum passes the
+ * limit, things go until it is a twentieth below: old notes while they have more than an eighth,
+ * and otherwise the entries that were used longest ago. They go one at a time, and the mutex is
  * released in between, so hits go on meanwhile. */
 #include "cache/store_size.h"
 
@@ -14,6 +14,29 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+
+void store_stats(Store *store, bool then_zero, StoreStats *stats)
+{
+    *stats = (StoreStats){ 0 };
+    if (!store)
+        return;
+    stats->bytes = store_size(store);
+    LOCK_INDEX(store);
+    store_take_pending_counts(store);
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (then_zero)
+            stats->counters[counter] = atomic_exchange(&store->counters[counter], 0);
+        else
+            stats->counters[counter] = store->counters[counter];
+    }
+    stats->max_size = store->max_size;
+    AUTO_QUERY totals =
+        query_start(store->database, "SELECT bytes, entries FROM totals", SQL_NO_VALUES);
+    if (query_next(&totals)) {
+        stats->content_bytes = (uint64_t)query_number(&totals, 0);
+        stats->entries = (uint64_t)query_number(&totals, 1);
+    }
+}
 
 enum {
     BLOCK_BYTES = 4096,

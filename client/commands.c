@@ -1,10 +1,13 @@
 #include "client/commands.h"
 
+#include "base/config_file.h"
 #include "base/map.h"
+#include "base/process.h"
+#include "base/program_search.h"
 #include "base/response_file.h"
 #include "client/calling_clang.h"
 #include "client/daemon.h"
-#include "client/launcher_checks.h"
+#include "client/outer_ccache.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -12,6 +15,106 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* What `syclink doctor` finds out in the client: how compiles reach a compiler cache. */
+
+static void check_depend_mode(Arena *arena, const char *ccache)
+{
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = strings_of(arena, ccache, "-k", "depend_mode") };
+    RunResult result;
+    Error ignored;
+    if (process_run(spawn, (RunLimits){ .cancel_fd = -1 }, arena, &result, &ignored)
+        && text_starts_with(transcript_text(arena, result.transcript, 1), "true"))
+        printf(
+            "note     ccache's depend mode gives stale SYCL objects, since it misses the headers "
+            "that only device code includes\n"
+            "         turn it off: ccache -o depend_mode=false, and unset CCACHE_DEPEND\n");
+}
+
+/* Prints its findings. Returns false if one of them is a problem. */
+static bool launcher_check(Client *client)
+{
+    Arena *arena = client->arena;
+    const Setting *setting = &client->settings.of[SETTING_COMPILER_LAUNCHER];
+    Strings launcher = words_split(arena, bytes_of(setting->text));
+    const char *program =
+        program_find(arena, launcher.count ? launcher.items[0] : "ccache", getenv("PATH"), ".");
+    if (launcher.count && !program) {
+        printf("PROBLEM  every compile will fail, because there is no program '%s'\n"
+               "         install it, or change compiler_launcher in %s\n",
+               launcher.items[0], setting->origin);
+        return false;
+    }
+    if (launcher.count)
+        printf("ok       compiles go to %s\n", program);
+    if (program && program_is_ccache(arena, program))
+        check_depend_mode(arena, program);
+    return true;
+}
+
+static const char *shown_value(const Client *client, SettingId id)
+{
+    Locations locations;
+    Error ignored;
+    if ((id == SETTING_DIR || id == SETTING_SOCKET)
+        && locations_find(&client->settings, client->arena, &locations, &ignored))
+        return id == SETTING_DIR ? locations.root : locations.socket;
+    return setting_shown(&client->settings, id, client->arena);
+}
+
+static void print_all(const Client *client)
+{
+    const char *path = config_path(client->arena);
+    printf("# Config file: %s\n", path ? path : "none");
+    for (SettingId id = 0; id < SETTING_COUNT; id++)
+        printf("\n# %s\n# %s; from %s\n%s = %s\n", setting_rows[id].help,
+               setting_variable(client->arena, id), client->settings.of[id].origin,
+               setting_rows[id].key, shown_value(client, id));
+}
+
+static bool update(Client *client, SettingId id, const char *value, Error *err)
+{
+    const char *path = config_path(client->arena);
+    if (!path)
+        return fail(err, ERR_INPUT, "no place for a config file; set SYCLINK_CONFIG or HOME");
+    if (*value && !settings_set(&client->settings, id, value, "syclink config", err))
+        return false;
+    if (!config_update(path, id, value, client->arena, err))
+        return false;
+    if (setting_rows[id].scope == SCOPE_DAEMON)
+        puts("The daemon reads this when it next starts; `syclink stop` ends the current one.");
+    return true;
+}
+
+static bool run(Client *client, const Strings *args, Error *err)
+{
+    /* Setting a key must work even when the file holds a bad value for it. */
+    bool is_update = args->count == 2;
+    bool is_loaded = config_load(&client->settings, client->arena, err);
+    if (!is_loaded && !is_update)
+        return false;
+    if (!args->count) {
+        print_all(client);
+        return true;
+    }
+    SettingId id = setting_find(args->items[0]);
+    if (id == SETTING_COUNT)
+        return fail(err, ERR_INPUT, "unknown setting '%s'; `syclink config` lists them",
+                    args->items[0]);
+    if (args->count > 2)
+        return fail(err, ERR_INPUT, "usage: syclink config [KEY [VALUE]]");
+    if (is_update)
+        return update(client, id, args->items[1], err);
+    return puts(shown_value(client, id)) >= 0;
+}
+
+int command_config(Client *client, const Strings *args)
+{
+    Error err = { .status = 1 };
+    if (!run(client, args, &err))
+        return client_fail(&err);
+    return 0;
+}
 
 static bool only_asks_for_text(const Strings *args)
 {

@@ -4,6 +4,11 @@
 
 #include "client/client.h"
 
+/* `syclink config [KEY [VALUE]]`, which needs no daemon. */
+
+/* Loads the settings itself, so that a bad value can be replaced. Returns the exit status. */
+int command_config(Client *client, const Strings *args);
+
 /* Without a usable daemon, a private one does the link, uncached. */
 int command_link(Client *client, const Strings *args);
 /* The same, but by default it writes the container that the calling clang reads. */

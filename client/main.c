@@ -2,7 +2,6 @@
 #include "base/config_file.h"
 #include "base/files.h"
 #include "client/commands.h"
-#include "client/config_command.h"
 #include "client/hook/exec_hook.h"
 #include "client/jobserver.h"
 #include "client/launcher.h"

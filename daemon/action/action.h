@@ -55,7 +55,7 @@ struct Action {
     ActionDerive *derive;           /* tried before `run`; may be NULL */
     void *context;                  /* for `run` */
     const struct ToolJob *tool_job; /* when it is one run of a vendor's tool; else NULL */
-    bool has_intermediates;         /* its bitcode is only for the next step; see intermediates.h */
+    bool has_intermediates;         /* its bitcode is only for the next step; see road.c */
 
     /* Its result. */
     Blobs outputs;

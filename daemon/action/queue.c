@@ -1,18 +1,105 @@
-/* The misses wait in a heap, heaviest on top. Workers take from it, and whoever finishes an action
- * admits those that it has made ready, so a later stage starts without waiting for the whole of the
- * one before. The caller is one of the workers, and threads are added only as there is work for
- * them.
+/* The misses wait in a heap, heaviest on top. Workers take from it, and whoever finishes an
+ * action admits those that it has made ready, so a later stage starts without waiting for the
+ * whole of the one before. The caller is one of the workers, and threads are added only as there
+ * is work for them.
  *
- * The queue is finished when the heap is empty and no worker is busy, since only a busy one can add
- * to it. The lock is never held during a lookup or a run. */
+ * The queue is finished when the heap is empty and no worker is busy, since only a busy one can
+ * add to it. The lock is never held during a lookup or a run. */
 #include "daemon/action/queue.h"
 
 #include "base/lock.h"
 #include "daemon/action/estimate.h"
 #include "daemon/action/farm_calls.h"
-#include "daemon/action/progress.h"
 #include "daemon/action/road.h"
+#include "daemon/request/activity.h"
 #include "daemon/schedule/workers.h"
+
+/* Tells the client's terminal and `status --follow` how far a queue has come. Where stages
+ * overlap, the earliest unfinished one is shown. A request shows one queue at a time, so that
+ * the queues inside a nested action keep quiet. One thread at a time. */
+
+typedef struct {
+    const ActionKind *kind;
+    unsigned done, total;
+    bool is_announced;
+} Stage;
+
+/* Start one as { .session = session }. */
+typedef struct {
+    Session *session;
+    VEC(Stage) stages; /* none unless this is the queue that is shown */
+} Progress;
+
+static Stage *stage_of(const Progress *progress, const ActionKind *kind)
+{
+    vec_each (stage, &progress->stages)
+        if (stage->kind == kind)
+            return stage;
+    return NULL;
+}
+
+static Stage *first_unfinished(const Progress *progress)
+{
+    vec_each (stage, &progress->stages)
+        if (stage->done < stage->total)
+            return stage;
+    return NULL;
+}
+
+static void report(Session *session, Stage *stage)
+{
+    stage->is_announced = true;
+    if (activity_is_followed(session))
+        activity_publish(session, "progress",
+                         json_pack("{ss si si}", "kind", stage->kind->name, "done", stage->done,
+                                   "total", stage->total));
+    if (!(session->request.flags & REQUEST_PROGRESS))
+        return;
+    Buffer payload = { .arena = session->arena };
+    put_text(&payload, stage->kind->name);
+    put_u32(&payload, stage->done);
+    put_u32(&payload, stage->total);
+    peer_send_if_ready(session->peer,
+                       (Message){ .type = MSG_PROGRESS, .payload = buffer_bytes(&payload) });
+}
+
+static void progress_add(Progress *progress, const ActionKind *kind)
+{
+    if (!kind->shows_progress)
+        return;
+    if (!progress->stages.count && atomic_exchange(&progress->session->shows_progress, true))
+        return;
+    Stage *stage = stage_of(progress, kind);
+    if (stage)
+        stage->total++;
+    else
+        vec_push(progress->session->arena, &progress->stages, (Stage){ .kind = kind, .total = 1 });
+}
+
+/* Call after adding some. */
+static void progress_announce(Progress *progress)
+{
+    Stage *stage = first_unfinished(progress);
+    if (stage && !stage->is_announced)
+        report(progress->session, stage);
+}
+
+static void progress_finish(Progress *progress, const ActionKind *kind)
+{
+    Stage *stage = stage_of(progress, kind);
+    if (!stage)
+        return;
+    bool is_shown = stage == first_unfinished(progress);
+    stage->done++;
+    if (is_shown)
+        report(progress->session, stage);
+}
+
+static void progress_end(Progress *progress)
+{
+    if (progress->stages.count)
+        progress->session->shows_progress = false;
+}
 
 typedef struct {
     Action *action;

@@ -1,7 +1,16 @@
 #include "daemon/action/variants.h"
 
 #include "cache/cipher.h"
+#include "cache/key.h"
 #include "daemon/request/view.h"
+
+Digest variant_key_after(const Digest *key, const Digest *state, Arena *arena)
+{
+    Key next = key_start(arena, key->algorithm, "variant");
+    key_digest(&next, "of", key);
+    key_digest(&next, "state", state);
+    return key_finish(&next);
+}
 
 VariantMatch variant_match(Session *session, const Record *record, Digest *key)
 {

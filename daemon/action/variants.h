@@ -1,12 +1,18 @@
-/* An action's key cannot hold what its tool will read, since that is known only once it has run. So
- * a result is kept with its conditions, and one key leads to a chain of variants: whoever finds a
- * result whose conditions do not hold goes on to the key made of that key and their own state, and
- * keeps their result at the first key that is vacant. The store and the remote each have a chain.
- */
+/* An action's key cannot hold what its tool will read, since that is known only once it has run.
+ * So a result is kept with its conditions, and one key leads to a chain of variants: whoever
+ * finds a result whose conditions do not hold goes on to the key made of that key and their own
+ * state, and keeps their result at the first key that is vacant. The store and the remote each
+ * have a chain. */
 #pragma once
 
+#include "cache/digest.h"
 #include "cache/record.h"
 #include "daemon/action/action.h"
+
+/* The step from one variant to the next, for those who walk a chain without a request. */
+
+/* Where to look next, when the result at `key` needs another state than the seeker's `state`. */
+Digest variant_key_after(const Digest *key, const Digest *state, Arena *arena);
 
 /* Beyond this many, the last variant is replaced. A chain grows only where the variants read
  * different things, and not merely different values. */

@@ -1,5 +1,5 @@
-/* One trip through the command prefix of the `executor` setting: a parcel goes to a node's standard
- * input, and another comes back on its standard output. */
+/* One trip through the command prefix of the `executor` setting: a parcel goes to a node's
+ * standard input, and another comes back on its standard output. */
 #pragma once
 
 #include "daemon/cluster/parcel.h"

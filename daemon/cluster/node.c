@@ -6,12 +6,10 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/program_search.h"
-#include "daemon/cluster/cluster_job.h"
 #include "daemon/cluster/parcel.h"
 #include "daemon/exec/tool_run.h"
 #include "daemon/schedule/workers.h"
 #include "daemon/targets/aot_tools.h"
-#include "daemon/targets/gpu_tools.h"
 
 #include <limits.h>
 #include <poll.h>

@@ -1,10 +1,131 @@
 #include "daemon/commands/admin.h"
 
+#include "base/clock.h"
+#include "base/files.h"
+#include "daemon/program/kernel_names.h"
+#include "daemon/remote/uploads.h"
+#include "daemon/request/activity.h"
+#include "daemon/request/known_links.h"
+#include "daemon/request/outcome.h"
 #include "daemon/request/policy.h"
 #include "daemon/request/report.h"
+#include "daemon/schedule/scheduler.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
+
+typedef struct {
+    Session *session;
+    json_t *jobs;
+    Buffer lines;
+    const char *state_once_admitted;
+} Listing;
+
+static void list_job(void *context, const Ticket *ticket)
+{
+    Listing *listing = context;
+    if (ticket->user != listing->session->user)
+        return;
+    const char *state = ticket->admitted_ns ? listing->state_once_admitted : "queued",
+               *output = ticket->output;
+    double seconds = ticket->admitted_ns ? (double)(monotonic_ns() - ticket->admitted_ns) / 1e9 : 0;
+    json_array_append_new(listing->jobs,
+                          json_pack("{ss ss so so sf}", "state", state, "kind", ticket->kind,
+                                    "label", report_json_text(ticket->label), "output",
+                                    report_json_text(output), "seconds", seconds));
+    buffer_printf(&listing->lines, "  %-7s %6.1f s  %-8s %s, for %s\n", state, seconds,
+                  ticket->kind, kernel_label_shortened(listing->session->arena, ticket->label),
+                  *output ? output : "a shim");
+}
+
+bool status_command(Session *session, Error *err)
+{
+    static const char *const flags[] = { "--json", "--follow", NULL };
+    if (!report_check_flags(session, flags, err))
+        return false;
+    const Services *services = session->services;
+    SchedulerLoad load = scheduler_load(services->scheduler);
+    Listing listing = { session, json_array(), { .arena = session->arena }, "running" };
+    scheduler_each_ticket(services->scheduler, list_job, &listing);
+    listing.state_once_admitted = "cluster";
+    scheduler_each_ticket(services->cluster, list_job, &listing);
+    size_t uploads = uploads_pending(services->farm->uploads);
+    if (uploads)
+        buffer_printf(&listing.lines, "Uploads: %zu waiting\n", uploads);
+    int uptime = (int)((monotonic_ns() - services->started_ns) / NS_PER_SECOND);
+    bool as_json = report_has_flag(session, "--json");
+    if (as_json)
+        report_print_json(
+            session,
+            json_pack("{ss sb si ss ss so so si si sI si si sO si si}", "event", "status",
+                      "running", true, "pid", getpid(), "version", syclink_version, "build",
+                      syclink_build_id, "store", report_json_text(services->locations.root),
+                      "socket", report_json_text(services->locations.socket), "uptime_s", uptime,
+                      "job_limit", load.job_limit, "memory_limit", (json_int_t)load.memory_limit,
+                      "jobs_running", load.running, "jobs_queued", load.waiting, "jobs",
+                      listing.jobs, "uploads_queued", (int)uploads, "jobs_joined",
+                      flights_waiting(services->flights)));
+    else
+        session_print(session, STDOUT_FILENO,
+                      "syclinkd %s is running: pid %d, up %d s\nStore:  %s\nSocket: %s\nMemory: %s "
+                      "of %s claimed\n"
+                      "Jobs:   %u of %u running, %u queued\n%s",
+                      syclink_version, getpid(), uptime, services->locations.root,
+                      services->locations.socket, text_of_size(session->arena, load.memory_claimed),
+                      text_of_size(session->arena, load.memory_limit), load.running, load.job_limit,
+                      load.waiting, buffer_text(&listing.lines));
+    json_decref(listing.jobs);
+    return !report_has_flag(session, "--follow") || activity_follow(session, as_json, err);
+}
+
+bool flush_command(Session *session, Error *err)
+{
+    static const char *const flags[] = { "--strict", NULL };
+    const char *losses;
+    if (!report_check_flags(session, flags, err) || !uploads_flush(session, &losses, err))
+        return false;
+    if (losses && report_has_flag(session, "--strict"))
+        return fail(err, ERR_INPUT, "%s", losses);
+    if (losses)
+        session_print(session, STDERR_FILENO, "syclink: warning: %s\n", losses);
+    return true;
+}
+
+bool links_command(Session *session, Error *err)
+{
+    const Strings *args = &session->request.args;
+    if (args->count != 1)
+        return fail(err, ERR_INPUT, "usage: syclink watch BUILD_DIR");
+    Arena *arena = session->arena;
+    const char *folder = path_join(arena, session_tidy_path(session, args->items[0]), "");
+    KnownLinks links = known_links_load(session);
+    Buffer found = { .arena = arena };
+    vec_each (link, &links) {
+        const char *cwd = text_format(arena, "%s/", link->request.cwd);
+        if (!text_starts_with(cwd, folder) && !text_starts_with(link->output, folder))
+            continue;
+        put_bytes(&found, request_encode(&link->request, arena));
+        put_strings(&found, &link->inputs);
+    }
+    return peer_send(session->peer,
+                     (Message){ .type = MSG_RESULT, .payload = buffer_bytes(&found) }, err);
+}
+
+bool uncached_command(Session *session, Error *err)
+{
+    const Strings *args = &session->request.args;
+    Counter reason = args->count == 4 ? counter_find(args->items[0]) : COUNTER_NONE;
+    if (!counter_is_passthrough_reason(reason))
+        return fail(err, ERR_INPUT,
+                    "'uncached' takes a passthrough counter, an output, a reason and a time");
+    /* A wrapper that clears the environment may have run syclink, unknown to the outer one. */
+    if (known_link_is_since(session, args->items[1], strtoll(args->items[3], NULL, 10)))
+        return true;
+    outcome_begin(session, args->items[1]);
+    error_decline(err, (int)reason, "%s", args->items[2]);
+    return outcome_record_uncached(session, err);
+}
 
 static void print_stats_json(Session *session, const StoreStats *stats)
 {

@@ -5,7 +5,7 @@
 #include "daemon/graph/dpcpp.h"
 #include "daemon/link/groups.h"
 #include "daemon/link/obstacles.h"
-#include "daemon/program/demangle.h"
+#include "daemon/program/kernel_names.h"
 #include "daemon/program/resolve.h"
 #include "daemon/program/split.h"
 #include "daemon/request/client_jobs.h"

@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "daemon/commands/past_modules.h"
-#include "daemon/program/outline_text.h"
+#include "daemon/program/outline.h"
 #include "daemon/program/summarise.h"
 #include "daemon/request/outcome.h"
 

@@ -1,7 +1,7 @@
 /* Finds the device code in any file that a build makes. */
 #pragma once
 
-#include "daemon/program/found_image.h"
+#include "daemon/program/wrapped_images.h"
 #include "daemon/request/session.h"
 
 /* Reads one of the client's files: a program, a library, an object, an archive, or an output of

@@ -1,7 +1,6 @@
 #include "daemon/commands/explain.h"
 
 #include "daemon/commands/explanation.h"
-#include "daemon/program/demangle.h"
 #include "daemon/program/kernel_names.h"
 #include "daemon/request/blob.h"
 #include "daemon/request/report.h"

@@ -4,7 +4,7 @@
 #include "base/magic.h"
 #include "daemon/commands/device_code.h"
 #include "daemon/commands/property_report.h"
-#include "daemon/program/demangle.h"
+#include "daemon/program/kernel_names.h"
 #include "daemon/request/blob.h"
 #include "daemon/request/report.h"
 

@@ -1,6 +1,6 @@
 #include "daemon/commands/property_report.h"
 
-#include "daemon/program/demangle.h"
+#include "daemon/program/kernel_names.h"
 #include "daemon/request/report.h"
 
 #include <inttypes.h>

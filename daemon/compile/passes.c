@@ -13,7 +13,7 @@
 #include "daemon/compile/link_ahead.h"
 #include "daemon/request/blob.h"
 #include "daemon/request/client_jobs.h"
-#include "daemon/request/client_open.h"
+#include "daemon/request/client_paths.h"
 
 #include <fnmatch.h>
 

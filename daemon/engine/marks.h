@@ -1,4 +1,4 @@
-/* Searches DPC++'s IR for a mark that known_marks.h does not list. */
+/* Searches DPC++'s IR for a mark that the engine does not know. */
 #pragma once
 
 #include "base/map.h"

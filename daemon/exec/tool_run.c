@@ -11,8 +11,7 @@
 
 #include "base/environment.h"
 #include "base/files.h"
-#include "daemon/exec/attempt_apart.h"
-#include "daemon/exec/attempt_in_client.h"
+#include "daemon/exec/attempt.h"
 #include "daemon/exec/tool_reads.h"
 #include "daemon/request/client_jobs.h"
 #include "daemon/request/harmless.h"

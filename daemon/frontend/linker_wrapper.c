@@ -3,12 +3,177 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/magic.h"
-#include "daemon/frontend/lookahead.h"
-#include "daemon/frontend/tool_call.h"
+#include "daemon/action/queue.h"
+#include "daemon/action/road.h"
+#include "daemon/graph/dpcpp.h"
+#include "daemon/graph/graph.h"
 #include "daemon/graph/job_action.h"
-#include "daemon/graph/prepare.h"
 #include "daemon/request/client_files.h"
 #include "daemon/request/client_jobs.h"
+
+/* NULL for a program, or a use of it, that is no step of a device link as we know it. */
+static const VendorTool *row_for(const Strings *call)
+{
+    static const char *const for_gpu[] = { "--target=nvptx*", "--target=amdgcn*",
+                                           "--target=amdgpu*", NULL };
+    static const char *const for_spirv[] = { "--target=spir*", NULL };
+    const char *program = path_base(call->items[0]);
+    if (text_equal(program, "clang-offload-bundler"))
+        return &gpu_bundle_job;
+    if (!dpcpp_is_compiler(program)) {
+        const VendorTool *row = vendor_tool_named(program);
+        return row && row->action ? row : NULL;
+    }
+    if (strings_find_match(call, for_gpu))
+        return &gpu_compile_job;
+    bool compiles_wrapper = strings_contain(call, "-c") && !strings_find_match(call, for_spirv);
+    return compiles_wrapper ? vendor_tool_named("clang") : NULL;
+}
+
+static bool is_output(const Strings *args, size_t position)
+{
+    static const char *const before[] = { "-o", "-output", "--output-file", "--create", NULL };
+    static const char *const joined[] = { "-o=*", "-output=*", NULL };
+    return text_matches_any(args->items[position], joined)
+        || (position && text_matches_any(args->items[position - 1], before));
+}
+
+/* False where an argument is more than we can follow, such as a list of files. */
+static bool find_files(Arena *arena, const char *temp_folder, Job *job)
+{
+    const char *prefix = text_format(arena, "%s/", temp_folder);
+    for (size_t i = 0; i < job->args.count; i++) {
+        const char *arg = job->args.items[i], *path = strstr(arg, prefix);
+        if (strpbrk(arg, TEMP_OPEN TEMP_CLOSE) || *arg == '@')
+            return false;
+        if (!path && is_output(&job->args, i))
+            return false;
+        if (!path)
+            continue;
+        const char *name = path + strlen(prefix);
+        if (strchr(name, '/'))
+            return false;
+        strings_add_once(arena, is_output(&job->args, i) ? &job->outputs : &job->inputs, name);
+        job->args.items[i] =
+            text_format(arena, "%.*s%s", (int)(path - arg), arg, temp_argument(arena, name));
+    }
+    return job->outputs.count == 1 && !strings_contain(&job->inputs, job->outputs.items[0]);
+}
+
+CallKind tool_call_read(Arena *arena, const Strings *call, const char *temp_folder, Job *job)
+{
+    const char *program = path_base(call->items[0]);
+    bool reads_bundle = strings_contain(call, "-list") || strings_contain(call, "-unbundle");
+    if (dpcpp_is_linker(program) || (text_equal(program, "clang-offload-bundler") && reads_bundle))
+        return CALL_HOST_WORK;
+    *job = (Job){ .row = row_for(call), .path = call->items[0] };
+    Strings args = strings_tail(call, 1);
+    if (job->row == &gpu_compile_job)
+        args = dpcpp_without_front_end_paths(arena, &args);
+    strings_append(arena, &job->args, &args);
+    return job->row && find_files(arena, temp_folder, job) ? CALL_DEVICE_JOB : CALL_UNKNOWN;
+}
+
+/* clang-linker-wrapper finishes one image before it starts the next. When it asks for a step on
+ * one image, we guess that it will ask the same for the others, and do them all in parallel. A
+ * guess counts only if its key equals that of a later call. */
+
+typedef struct {
+    Graph *graph;
+    Row images;   /* as the last step that was guessed, or sycl-post-link, has left them */
+    Map finished; /* the guesses that have succeeded, by their keys */
+} Lookahead;
+
+static Lookahead lookahead_create(Graph *graph)
+{
+    return (Lookahead){ .graph = graph, .finished.arena = graph->arena };
+}
+
+/* Takes the images from a table of sycl-post-link's. */
+static void lookahead_set_images(Lookahead *lookahead, const Value *table)
+{
+    lookahead->images = (Row){ 0 };
+    vec_each (row, &table->rows)
+        vec_push(lookahead->graph->arena, &lookahead->images, row->items[0]);
+}
+
+static Action *find_finished(const Lookahead *lookahead, const Action *action)
+{
+    return map_get(&lookahead->finished, digest_hex(&action->key).text);
+}
+
+static bool note_finished(void *context, Action *action, Actions *ready, Error *err)
+{
+    (void)ready;
+    (void)err;
+    Lookahead *lookahead = context;
+    const char *key = text_copy(lookahead->graph->arena, digest_hex(&action->key).text);
+    map_put(&lookahead->finished, key, action);
+    return true;
+}
+
+static bool works_on_an_image(const Lookahead *lookahead, const Job *job)
+{
+    if (job->inputs.count != 1)
+        return false;
+    const Value *input = graph_value(lookahead->graph, job->inputs.items[0]);
+    vec_each (image, &lookahead->images)
+        if ((*image)->blob && digest_equal(&(*image)->blob->id.digest, &input->blob->id.digest))
+            return true;
+    return false;
+}
+
+static Jobs guess_for_each_image(Lookahead *lookahead, const Job *job)
+{
+    Graph *graph = lookahead->graph;
+    const char *name = job->inputs.items[0];
+    Value *asked = graph_value(graph, name);
+    Jobs guesses = { 0 };
+    vec_each (image, &lookahead->images) {
+        Job guess = *job;
+        guess.item = name;
+        guess.item_number = guesses.count;
+        guess.prepared.is_trial = true;
+        graph_set_value(graph, name, *image);
+        guess.action = job_action_create(graph, &guess);
+        vec_push(graph->arena, &guesses, guess);
+    }
+    graph_set_value(graph, name, asked);
+    return guesses;
+}
+
+static bool perform_for_each_image(Lookahead *lookahead, const Job *job, Error *err)
+{
+    Graph *graph = lookahead->graph;
+    Jobs guesses = guess_for_each_image(lookahead, job);
+    Actions actions = { 0 };
+    vec_each (guess, &guesses)
+        vec_push(graph->arena, &actions, guess->action);
+    /* A guess that fails is no error until the wrapper asks for it. */
+    if (!actions_perform_growing(graph->session, &actions, note_finished, lookahead, err)
+        && err->kind != ERR_TOOL)
+        return false;
+    lookahead->images = (Row){ 0 };
+    vec_each (guess, &guesses)
+        if (find_finished(lookahead, guess->action) == guess->action
+            && !job_action_results(graph, guess, &lookahead->images, err))
+            return false;
+    return true;
+}
+
+/* Sets the action of a prepared job, and performs it unless a guess already has. */
+static bool lookahead_perform(Lookahead *lookahead, Job *job, Error *err)
+{
+    job->action = job_action_create(lookahead->graph, job);
+    bool is_new_step = !find_finished(lookahead, job->action) && works_on_an_image(lookahead, job);
+    if (is_new_step && !perform_for_each_image(lookahead, job, err))
+        return false;
+    Action *guessed = find_finished(lookahead, job->action);
+    if (!guessed)
+        return action_perform(lookahead->graph->session, job->action, err);
+    job->action = guessed;
+    return true;
+}
 
 typedef struct {
     Session *session;

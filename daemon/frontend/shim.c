@@ -7,7 +7,6 @@
 #include "daemon/request/client_files.h"
 #include "daemon/targets/aot_job.h"
 #include "daemon/targets/aot_tools.h"
-#include "daemon/targets/ocloc_naming.h"
 #include "daemon/targets/spirv_module.h"
 
 #include <unistd.h>

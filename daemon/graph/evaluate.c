@@ -10,8 +10,8 @@
 #include "daemon/graph/evaluate.h"
 
 #include "daemon/action/queue.h"
-#include "daemon/graph/head_start.h"
 #include "daemon/graph/job_action.h"
+#include "daemon/graph/speculation.h"
 #include "daemon/graph/table_transform.h"
 
 typedef VEC(Job *) JobQueue;

@@ -1,8 +1,12 @@
-/* One prepared job as a tool's action. Its files are named by their place in this job alone, so its
- * key does not depend on other jobs, or on the driver's random names. */
+/* From one of the driver's jobs to a tool's action. Its files are named by their place in this job
+ * alone, so its key does not depend on other jobs, or on the driver's random names. */
 #pragma once
 
 #include "daemon/graph/graph.h"
+
+/* Identifies each job's tool and the files that its arguments name, so that its key holds no path.
+ */
+bool graph_prepare(Graph *graph, Segment segment, Error *err);
 
 /* All of the job's inputs must have values. */
 Action *job_action_create(const Graph *graph, const Job *job);

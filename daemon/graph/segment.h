@@ -1,5 +1,5 @@
-/* A run of device jobs as one action, so that a hit is one lookup. It is keyed by the device code
- * after unbundling, which a host-only edit does not change. The jobs must be prepared. */
+/* A run of device jobs as one action, so that a hit is one lookup. It is keyed by the device
+ * code after unbundling, which a host-only edit does not change. The jobs must be prepared. */
 #pragma once
 
 #include "daemon/graph/graph.h"

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/map.h"
 #include "base/response_file.h"
-#include "daemon/program/demangle.h"
+#include "daemon/program/kernel_names.h"
 
 Value *value_of_blob(Arena *arena, Blob *blob, const char *extension)
 {

@@ -4,7 +4,6 @@
 #include "daemon/exec/tool_scan.h"
 #include "daemon/program/image_job.h"
 #include "daemon/targets/aot_tools.h"
-#include "daemon/targets/gpu_tools.h"
 
 static void scan_objcopy_and_settings(ToolScan *scan, const char *tool_path)
 {

@@ -1,5 +1,5 @@
-/* For incremental and native mode: cuts one target's program into groups, each a file's kernels, or
- * a piece of them, and what they reach, with the native pipeline's summaries and resolver. */
+/* For incremental and native mode: cuts one target's program into groups, each a file's kernels,
+ * or a piece of them, and what they reach, with the native pipeline's summaries and resolver. */
 #pragma once
 
 #include "daemon/link/chains.h"

@@ -12,9 +12,8 @@
 #include "daemon/graph/evaluate.h"
 #include "daemon/graph/segment.h"
 #include "daemon/link/groups.h"
-#include "daemon/link/host_code.h"
 #include "daemon/link/native.h"
-#include "daemon/link/native_options.h"
+#include "daemon/link/obstacles.h"
 
 /* The work for one chain. */
 typedef struct {

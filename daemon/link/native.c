@@ -3,17 +3,181 @@
  * cached as one action. A piece that is compiled ahead of time is a batch by itself, so that a
  * compiler that fails on it costs no other.
  *
- * Whatever links with the vendor's tools must link here too. So each group also has the action that
- * incremental mode would give it, which is performed if the engine refuses the group, or if a later
- * tool fails on the engine's image. A real error thus comes with the vendor's own message. */
+ * Whatever links with the vendor's tools must link here too. So each group also has the action
+ * that incremental mode would give it, which is performed if the engine refuses the group, or if
+ * a later tool fails on the engine's image. A real error thus comes with the vendor's own
+ * message. */
 #include "daemon/link/native.h"
 
 #include "base/files.h"
 #include "daemon/action/queue.h"
 #include "daemon/graph/evaluate.h"
 #include "daemon/graph/segment.h"
-#include "daemon/link/named_device.h"
 #include "daemon/link/obstacles.h"
+#include "daemon/program/closure.h"
+#include "proto/engine/properties.h"
+
+/* The engine replaces sycl-post-link and llvm-spirv only if we know what each of their arguments
+ * means. Any other argument leaves the whole target to the vendor's tools. */
+
+/* The engine always does what these ask for, or they concern only code that it refuses: -O and the
+ * library folder are for ESIMD and bfloat16. The splitting has been read from the chain before. */
+static const char *const post_link_flags[] = { "-o",
+                                               "-O*",
+                                               "--device-lib-dir=*",
+                                               "-split-esimd",
+                                               "-lower-esimd",
+                                               "-split=*",
+                                               "-device-globals",
+                                               "-properties",
+                                               "-symbols",
+                                               "-emit-param-info",
+                                               "-emit-exported-symbols",
+                                               "-emit-imported-symbols",
+                                               "-emit-only-kernels-as-entry-points",
+                                               "-spec-const=native",
+                                               "-spec-const=emulation",
+                                               NULL };
+
+/* The engine writes SPIR-V 1.4, with its own kind of debug info, and refuses unknown intrinsics. */
+static const char *const translator_flags[] = { "-o",
+                                                "-spirv-max-version=1.4",
+                                                "-spirv-max-version=1.5",
+                                                "-spirv-max-version=1.6",
+                                                "-spirv-debug-info-version=*",
+                                                "-spirv-allow-extra-diexpressions",
+                                                "-spirv-allow-unknown-intrinsics=*",
+                                                "-spirv-ext=*",
+                                                NULL };
+
+static const char *unknown_argument(Arena *arena, const Job *job, const char *const *known)
+{
+    vec_each (arg, &job->args) {
+        bool names_file = strchr(*arg, *TEMP_OPEN) && **arg != '-' && **arg != '@';
+        if (!names_file && !text_matches_any(*arg, known))
+            return text_format(arena, "it does not know '%s' of %s", *arg, path_base(job->path));
+    }
+    return NULL;
+}
+
+static bool translator_allows(Arena *arena, const Job *translator, const char *name)
+{
+    bool is_allowed = false;
+    vec_each (arg, &translator->args) {
+        const char *list = text_after(*arg, "-spirv-ext=");
+        Strings changes = text_split(arena, list ? list : "", ",");
+        vec_each (change, &changes)
+            if (text_equal(*change + 1, name) || text_equal(*change + 1, "all"))
+                is_allowed = **change == '+';
+    }
+    return is_allowed;
+}
+
+static const char *allowed_extensions(Arena *arena, const Job *translator)
+{
+    /* Only Intel's drivers get these images, so two more are safe than in `syclink link`. */
+    static const char wanted[] = DEFAULT_EXTENSIONS ",+SPV_INTEL_optnone,+SPV_KHR_bit_instructions";
+    Strings defaults = text_split(arena, wanted, ","), allowed = { 0 };
+    vec_each (extension, &defaults)
+        if (translator_allows(arena, translator, *extension + 1))
+            vec_push(arena, &allowed, *extension);
+    strings_sort(&allowed);
+    return strings_join(arena, &allowed, ",");
+}
+
+static const char *target_obstacle(Arena *arena, const Chain *chain)
+{
+    static const char *const targets[] = { "spir64", "spir64_x86_64", "spir64_gen", NULL };
+    const Job *wrapper = chain_job(chain, JOB_WRAP);
+    /* Under -fsycl-link the wrapper names the targets of all chains, each before its table. */
+    const char *target = NULL;
+    for (size_t i = 0; wrapper && i < wrapper->args.count; i++) {
+        const char *arg = wrapper->args.items[i];
+        if (text_starts_with(arg, "-target="))
+            target = arg + strlen("-target=");
+        if (target && chain_writes(chain, arg) && !text_matches_any(target, targets))
+            return text_format(arena, "it does not link for %s", target);
+    }
+    return NULL;
+}
+
+/* After sycl-post-link, the code must only be listed, translated once, compiled and wrapped. */
+static bool has_known_shape(const Chain *chain)
+{
+    const Job *post_link = chain_job(chain, JOB_POST_LINK);
+    const Job *translator = chain_job(chain, JOB_TO_SPIRV);
+    if (!translator || post_link->outputs.count != 1 || translator->each_of.count != 1)
+        return false;
+    vec_each (item, &chain->rest) {
+        const Job *job = *item;
+        JobRole role = job->row->role;
+        bool comes_before = job > post_link && job < translator;
+        bool may_come_after = role == JOB_AOT || role == JOB_WRAP || role == JOB_COMPILE_WRAPPER;
+        if (job != post_link && job != translator && role != JOB_TRANSFORM
+            && (comes_before || !may_come_after))
+            return false;
+    }
+    return true;
+}
+
+const char *native_options_read(Arena *arena, const Chain *chain, ImageOptions *options)
+{
+    const char *obstacle = target_obstacle(arena, chain);
+    if (obstacle)
+        return obstacle;
+    if (!has_known_shape(chain))
+        return "the driver's jobs have an unknown shape";
+    const Job *post_link = chain_job(chain, JOB_POST_LINK);
+    const Job *translator = chain_job(chain, JOB_TO_SPIRV);
+    obstacle = unknown_argument(arena, post_link, post_link_flags);
+    if (!obstacle)
+        obstacle = unknown_argument(arena, translator, translator_flags);
+    *options = (ImageOptions){
+        .triple = "spirv64-unknown-unknown",
+        .extensions = allowed_extensions(arena, translator),
+        .emulates_spec_constants = strings_contain(&post_link->args, "-spec-const=emulation"),
+        .is_aot = chain_is_aot(chain),
+        .splits_by_kernel = chain_splits_by_kernel(chain),
+    };
+    return obstacle;
+}
+
+/* Where a target names one device, as intel_gpu_pvc and spir64_x86_64 do, sycl-post-link does
+ * two more things. It marks each image with that name, by which the runtime chooses among them,
+ * and it leaves out the images that need what the device lacks. Native mode must do as much. */
+
+/* NULL if the chain's target names none. The output is given as DEVICE,FILE. */
+static const char *named_device_of(Arena *arena, const Chain *chain)
+{
+    vec_each (arg, &chain_job(chain, JOB_POST_LINK)->args) {
+        const char *end = strstr(*arg, "," TEMP_OPEN);
+        if (end && **arg != '-')
+            return arena_copy(arena, *arg, (size_t)(end - *arg));
+    }
+    return NULL;
+}
+
+/* An image's properties with the mark. `device` may be NULL. */
+static const char *named_device_mark(Arena *arena, const char *device, const char *properties)
+{
+    Properties marked = { .arena = arena };
+    if (!device || !properties_parse(properties, &marked))
+        return properties;
+    properties_add_bytes(&marked, SET_REQUIREMENTS, PROPERTY_COMPILE_TARGET, bytes_of(device));
+    return properties_format(&marked);
+}
+
+/* NULL, or why only sycl-post-link can tell whether the device gets this code. */
+static const char *named_device_obstacle(Arena *arena, const char *device, const Closure *closure)
+{
+    /* The aspects fp16, fp64 and atomic64 show in the code, as a sub-group size does. An AOT
+     * compiler fails on those that its device lacks, which brings in the vendor's tools as well. */
+    static const char *const in_the_code[] = { "5", "6", "28", NULL };
+    vec_each (aspect, &closure->aspects)
+        if (device && !text_matches_any(*aspect, in_the_code))
+            return text_format(arena, "only they know whether %s has aspect %s", device, *aspect);
+    return NULL;
+}
 
 static const ActionKind fallback_kind = { .name = "fallback",
                                           .work = WORK_NESTED,

@@ -1,14 +1,29 @@
-/* An image must hold all that its roots reach, and one copy of each name. This is a breadth-first
- * walk over the summaries' references, with two queues. References that a module can satisfy itself
- * are followed first; one that leads out of it waits until none of those is left. So an inline
- * function comes from a file that the image draws on anyway.
+/* An image must hold all that its roots reach, and one copy of each name. This is a
+ * breadth-first walk over the summaries' references, with two queues. References that a module
+ * can satisfy itself are followed first; one that leads out of it waits until none of those is
+ * left. So an inline function comes from a file that the image draws on anyway.
  *
  * A program has a walk for each image or more, so nothing is cleared between them: each has a
- * number, and marks what it meets with that. A walk costs only what it reaches, takes each name at
- * most once, and gives each symbol at most one role. */
+ * number, and marks what it meets with that. A walk costs only what it reaches, takes each name
+ * at most once, and gives each symbol at most one role. */
 #include "daemon/program/closure.h"
 
-#include "daemon/program/demangle.h"
+#include "daemon/program/kernel_names.h"
+
+enum { PROBLEMS_SHOWN = 8 };
+
+bool problems_report(Arena *arena, const Strings *problems, Error *err)
+{
+    if (!problems->count)
+        return true;
+    Strings shown = *problems;
+    const char *more = "";
+    if (shown.count > PROBLEMS_SHOWN) {
+        more = text_format(arena, "\n  and %zu more like these", shown.count - PROBLEMS_SHOWN);
+        shown.count = PROBLEMS_SHOWN;
+    }
+    return fail(err, ERR_INPUT, "%s%s", strings_join(arena, &shown, "\nsyclink: error: "), more);
+}
 
 typedef struct {
     Site site;

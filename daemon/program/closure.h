@@ -1,8 +1,15 @@
 /* What one image must hold. */
 #pragma once
 
+#include "base/error.h"
+#include "base/text.h"
 #include "daemon/program/program.h"
 #include "proto/engine/job.h"
+
+/* A wrong program is reported with several of its problems at once, as linkers do. */
+
+/* Fails with ERR_INPUT and the first few of `problems`, if there are any. */
+bool problems_report(Arena *arena, const Strings *problems, Error *err);
 
 typedef VEC(ModuleChoices) ClosureChoices;
 

@@ -1,7 +1,12 @@
-/* The names that DPC++ gives to kernels. These functions take them demangled. */
+/* The names of symbols, and those that DPC++ gives to kernels. */
 #pragma once
 
 #include "base/arena.h"
+
+/* As a person wrote it: _Z5twicei is twice(int), and the kernel _ZTS4Fill is Fill. */
+const char *demangle(Arena *arena, const char *name);
+
+/* The functions below take demangled names. */
 
 /* For a kernel over a plain range, DPC++ makes a twin over a rounded one, and its runtime chooses
  * between them at each launch. This gives the same text for both. */

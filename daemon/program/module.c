@@ -1,6 +1,6 @@
 #include "daemon/program/module.h"
 
-#include "daemon/program/demangle.h"
+#include "daemon/program/kernel_names.h"
 
 const char *module_unsupported_name(const Module *module)
 {

@@ -1,12 +1,23 @@
-/* DPC++ marks each function with the path of its source, as the compiler was given it: its module
- * id. No flag changes that. The ids decide which kernels share an image, and the order of the
- * images, but they reach no SPIR-V. Keys that leave them out let two checkouts share their results.
- */
+/* DPC++ marks each function with the path of its source, as the compiler was given it: its
+ * module id. No flag changes that. The ids decide which kernels share an image, and the order of
+ * the images, but they reach no SPIR-V. Keys that leave them out let two checkouts share their
+ * results. */
 #pragma once
 
+#include "base/text.h"
+#include "cache/digest.h"
 #include "cache/key.h"
-#include "daemon/program/module_id_scan.h"
 #include "daemon/request/blob.h"
+
+/* Takes the module ids out of bitcode; see module_ids.h. */
+
+typedef struct ModuleIds {
+    Strings ids; /* each once, in the order in which the module has them */
+    Digest rest; /* of everything else, and of which id stands where */
+} ModuleIds;
+
+/* False for what has no id, and for all but bare bitcode in the layout that LLVM writes. */
+bool module_ids_scan(Bytes content, DigestAlgorithm algorithm, Arena *arena, ModuleIds *found);
 
 typedef VEC(const ModuleIds *) ModuleIdsList;
 

@@ -9,7 +9,6 @@
  * The cut depends on nothing but the summaries and the piece size. */
 #include "daemon/program/pieces.h"
 
-#include "daemon/program/demangle.h"
 #include "daemon/program/kernel_names.h"
 
 typedef struct Unit {

@@ -5,9 +5,8 @@
  *     closure.h     everything that some roots reach
  *     split.h       roots -> images, each a closure
  *     pieces.h      a large image -> small ones
- *     retained.h    what no kernel reaches, but some image must hold
  *
- * The last five work on memory alone. They leave marks in the program, so one thread at a time. */
+ * The last four work on memory alone. They leave marks in the program, so one thread at a time. */
 #pragma once
 
 #include "base/map.h"

@@ -10,8 +10,8 @@
  */
 #include "daemon/program/resolve.h"
 
-#include "daemon/program/demangle.h"
-#include "daemon/program/problems.h"
+#include "daemon/program/closure.h"
+#include "daemon/program/kernel_names.h"
 
 enum { NAME_SHOWN = 300 };
 

@@ -4,7 +4,7 @@
 #include "daemon/action/queue.h"
 #include "daemon/action/slot.h"
 #include "daemon/exec/engine_pool.h"
-#include "daemon/program/outline_text.h"
+#include "daemon/program/outline.h"
 
 #include <unistd.h>
 

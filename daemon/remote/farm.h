@@ -32,7 +32,7 @@ typedef struct FarmUse {
     int64_t saved_ns; /* what the hits so far would have taken to build */
 
     pthread_mutex_t parts_mutex;
-    SharedParts parts; /* that it has used, for shared_parts.c */
+    SharedParts parts; /* that it has used, for sharing.c */
 
     unsigned cluster_successes, cluster_failures;
 } FarmUse;

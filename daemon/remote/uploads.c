@@ -9,10 +9,9 @@
 
 #include "base/lock.h"
 #include "cache/remote/entry.h"
-#include "daemon/remote/shared_parts.h"
+#include "daemon/remote/sharing.h"
 #include "daemon/remote/upload.h"
 #include "daemon/remote/upload_queue.h"
-#include "daemon/remote/vacancy.h"
 #include "daemon/request/log.h"
 
 #include <stdio.h>

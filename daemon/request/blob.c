@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/lock.h"
-#include "daemon/request/client_open.h"
+#include "daemon/request/client_paths.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/request/blob.h"
-#include "daemon/request/client_open.h"
+#include "daemon/request/client_paths.h"
 
 typedef struct {
     const char *path;

@@ -1,9 +1,190 @@
 #include "daemon/request/client_paths.h"
 
 #include "base/files.h"
+#include "base/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/resource.h>
+
+/* Of the limit, for each. A client holds three descriptors, and a tool that is starting nine. */
+enum { PER_CLIENT = 8, PER_JOB = 24, PER_BATCHED_FILE = 8 };
+
+/* The limit is the process's, and so is this. */
+static pthread_mutex_t claim_mutex = PTHREAD_MUTEX_INITIALIZER;
+static size_t claimed_in_all;
+
+static unsigned share(unsigned per_item)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur > UINT_MAX)
+        return UINT_MAX / per_item;
+    return limit.rlim_cur < per_item ? 1 : (unsigned)limit.rlim_cur / per_item;
+}
+
+unsigned descriptors_client_limit(void)
+{
+    return share(PER_CLIENT);
+}
+
+unsigned descriptors_job_limit(void)
+{
+    return share(PER_JOB);
+}
+
+/* Room for a batch of at most `wanted` files, and at least one. It never waits. Any thread. */
+static size_t descriptors_claim(size_t wanted)
+{
+    size_t pool = share(PER_BATCHED_FILE);
+    LOCK(&claim_mutex);
+    /* Half of what is left, so that a stalled client cannot hold it all. */
+    size_t granted = claimed_in_all < pool ? (pool - claimed_in_all) / 2 : 0;
+    if (granted > wanted)
+        granted = wanted;
+    if (granted == 0)
+        granted = 1;
+    claimed_in_all += granted;
+    return granted;
+}
+
+static void descriptors_release(size_t claimed)
+{
+    LOCK(&claim_mutex);
+    claimed_in_all -= claimed;
+}
+
+/* The client opens its files in batches, since a message holds only so many descriptors, and
+ * either side may have room for fewer still. A shortage says nothing about a file, so no visitor
+ * ever sees one: the rest of the batch is asked for again, in smaller ones. */
+
+/* Room for a single file can only come from someone else closing theirs. */
+enum { SHORTAGE_PAUSE_MS = 20, SHORTAGE_PAUSES = 50 };
+
+typedef struct {
+    Session *session;
+    const Strings *paths;
+    FileVisitor *visit;
+    void *context;
+    size_t next;  /* the first path not visited yet */
+    int shortage; /* the errno that cut the last batch short, or 0 */
+} Tour;
+
+bool error_is_shortage(int error)
+{
+    return error == EMFILE || error == ENFILE || error == ENOMEM;
+}
+
+static bool visit_batch(Tour *tour, size_t count, Error *err)
+{
+    LOCAL_ARENA(arena);
+    Strings batch = strings_tail(tour->paths, tour->next);
+    batch.count = count;
+    Buffer question = { .arena = arena };
+    put_strings(&question, &batch);
+    AUTO_FRAME Frame answer = { 0 };
+    if (!peer_ask(tour->session->peer,
+                  (Message){ .type = MSG_OPEN, .payload = buffer_bytes(&question) }, MSG_OPENED,
+                  &answer, err))
+        return false;
+    /* Even those that did arrive are of no use: they leave a visitor no room to work in. */
+    tour->shortage = answer.lost_fds ? EMFILE : 0;
+    if (tour->shortage)
+        return true;
+    Reader in = frame_reader(&answer);
+    for (size_t i = 0, next_fd = 0; i < count; i++) {
+        int error = (int)get_u32(&in);
+        if (in.failed || (!error && next_fd == answer.fd_count))
+            return fail(err, ERR_SYSTEM, "the client answered a request for files wrongly");
+        if (error_is_shortage(error)) {
+            tour->shortage = error;
+            return true;
+        }
+        int fd = error ? -1 : answer.fds[next_fd++];
+        if (!tour->visit(tour->context, tour->next, fd, error, err))
+            return false;
+        tour->next++;
+    }
+    return true;
+}
+
+bool client_files_visit(Session *session, const Strings *paths, FileVisitor *visit, void *context,
+                        Error *err)
+{
+    Tour tour = { .session = session, .paths = paths, .visit = visit, .context = context };
+    size_t most = FRAME_MAX_FDS;
+    unsigned pauses = 0;
+    while (tour.next < paths->count) {
+        size_t left = paths->count - tour.next;
+        size_t count = descriptors_claim(left < most ? left : most);
+        bool ok = visit_batch(&tour, count, err);
+        descriptors_release(count);
+        if (!ok)
+            return false;
+        if (!tour.shortage)
+            continue;
+        if (count > 1) {
+            most = count / 2;
+        } else if (pauses < SHORTAGE_PAUSES) {
+            pauses++;
+            poll(NULL, 0, SHORTAGE_PAUSE_MS);
+        } else {
+            errno = tour.shortage;
+            return fail_errno(err, ERR_SYSTEM, "cannot open %s", paths->items[tour.next]);
+        }
+    }
+    return true;
+}
+
+bool client_file_copy(Session *session, int fd, const char *path, FileFacts *facts,
+                      const char **copy, Error *err)
+{
+    AUTO_CLOSE int to = -1;
+    return scratch_file(&session->scratch, session->arena, copy, &to, err)
+        && (file_memo_snapshot(session->services->memo, session->algorithm, fd, to, facts)
+            || fail_errno(err, ERR_SYSTEM, "cannot copy %s", path));
+}
+
+int client_file_status(int fd, struct stat *status)
+{
+    /* The memo would answer for a file that the client can only name, not read. */
+    int flags = fcntl(fd, F_GETFL);
+    if ((flags & O_PATH) || ((flags & O_ACCMODE) != O_RDONLY && (flags & O_ACCMODE) != O_RDWR))
+        return EACCES;
+    if (fstat(fd, status) != 0)
+        return errno;
+    if (S_ISREG(status->st_mode))
+        return 0;
+    return S_ISDIR(status->st_mode) ? EISDIR : ESPIPE;
+}
+
+typedef struct {
+    Session *session;
+    const char *path, **copy;
+    const BlobId *expected;
+} Retake;
+
+static bool retake(void *context, size_t index, int fd, int error, Error *err)
+{
+    (void)index;
+    const Retake *wanted = context;
+    struct stat status;
+    FileFacts facts = { 0 };
+    if (!error && !client_file_status(fd, &status)
+        && !client_file_copy(wanted->session, fd, wanted->path, &facts, wanted->copy, err))
+        return false;
+    return digest_equal(&facts.id.digest, &wanted->expected->digest)
+        || fail(err, ERR_STALE, "%s changed during the link", wanted->path);
+}
+
+bool client_file_snapshot(Session *session, const char *path, const BlobId *expected,
+                          const char **copy, Error *err)
+{
+    Strings paths = strings_of(session->arena, path);
+    return client_files_visit(session, &paths, retake, &(Retake){ session, path, copy, expected },
+                              err);
+}
 
 /* Well within one message, even with long paths and folder lists. */
 enum { QUESTIONS_AT_ONCE = 4096 };

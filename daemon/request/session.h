@@ -7,7 +7,24 @@
 #include "daemon/request/peer.h"
 #include "daemon/request/scratch.h"
 #include "daemon/request/services.h"
-#include "daemon/request/view_cache.h"
+
+#include <pthread.h>
+
+/* What view.c has found out for one request. Only that module looks inside. */
+
+typedef struct {
+    pthread_mutex_t mutex; /* held while the client is asked */
+    Map roots;             /* by name */
+    Map spots;             /* by look and path */
+    Map states;            /* by encoded reads */
+    Map named;             /* what the journal has been told of */
+} ViewCache;
+
+static inline ViewCache view_cache_empty(Arena *arena)
+{
+    Map empty = { .arena = arena };
+    return (ViewCache){ PTHREAD_MUTEX_INITIALIZER, empty, empty, empty, empty };
+}
 
 /* What the client is told at the end. For the session's own thread, but for the warnings. */
 typedef struct {

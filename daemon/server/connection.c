@@ -5,7 +5,7 @@
 #include "daemon/action/slot.h"
 #include "daemon/commands/commands.h"
 #include "daemon/remote/farm.h"
-#include "daemon/request/descriptors.h"
+#include "daemon/request/client_paths.h"
 #include "daemon/request/policy.h"
 #include "daemon/schedule/flights.h"
 #include "daemon/schedule/workers.h"

@@ -3,7 +3,7 @@
 #include "daemon/action/farm_calls.h"
 #include "daemon/cluster/cluster.h"
 #include "daemon/remote/downloads.h"
-#include "daemon/remote/shared_parts.h"
+#include "daemon/remote/sharing.h"
 #include "daemon/remote/uploads.h"
 
 static const FarmCalls calls = {

@@ -4,7 +4,7 @@
 #include "daemon/exec/engine_pool.h"
 #include "daemon/exec/tool.h"
 #include "daemon/request/activity.h"
-#include "daemon/request/descriptors.h"
+#include "daemon/request/client_paths.h"
 #include "daemon/request/scratch.h"
 #include "daemon/schedule/flights.h"
 #include "daemon/schedule/machine.h"

@@ -1,13 +1,227 @@
-/* The client opens every file, and each question to it is a round trip. So all the paths that any
- * input might have are identified in one batch, and then each input takes the first that exists. */
+/* The client opens every file, and each question to it is a round trip. So all the paths that
+ * any input might have are identified in one batch, and then each input takes the first that
+ * exists. */
 #include "daemon/standalone/inputs.h"
 
 #include "base/files.h"
+#include "daemon/action/queue.h"
 #include "daemon/program/objects.h"
+#include "daemon/program/summarise.h"
 #include "daemon/program/unpack.h"
 #include "daemon/request/client_files.h"
+#include "daemon/standalone/target.h"
 
 #include <errno.h>
+
+/* The inputs are unpacked, one variant of each member is chosen, and those are summarised. If no
+ * option has named the target, the first module with a triple does. A module for another target
+ * is an error, unless it is an archive's member, which is then passed over. */
+
+/* An object may carry code for several targets, of which we want one. */
+typedef struct {
+    const Input *input;
+    DeviceCodes codes;
+} Unpacked;
+
+typedef VEC(Unpacked) AllUnpacked;
+
+static bool is_device_code(const DeviceCode *code)
+{
+    return !text_starts_with(code->bundle, "host-") && !text_starts_with(code->bundle, "openmp-");
+}
+
+static bool take_device_codes(Link *link, const Action *action, Unpacked *unpacked, Error *err)
+{
+    FileContents contents = unpack_result(link->session, action);
+    /* Even a member that nothing seems to need: we cannot tell what it defines. */
+    if (contents.unread.count) {
+        const UnreadCode *unread = &contents.unread.items[0];
+        return fail(err, ERR_INPUT, "cannot link %s: %s",
+                    member_label(link->arena, unpacked->input->name, unread->member),
+                    unread->reason);
+    }
+    link->program.keeps_images_whole |= contents.uses_kernel_bundles;
+    vec_each (code, &contents.codes)
+        if (is_device_code(code))
+            vec_push(link->arena, &unpacked->codes, *code);
+    return true;
+}
+
+static bool unpack_inputs(Link *link, AllUnpacked *all, Error *err)
+{
+    Actions actions = { 0 };
+    vec_each (input, &link->inputs)
+        if (input->needs_unpacking)
+            vec_push(link->arena, &actions, unpack_action(link->session, input->file));
+    if (!actions_perform(link->session, &actions, err))
+        return false;
+    size_t next = 0;
+    vec_each (input, &link->inputs) {
+        Unpacked unpacked = { .input = input };
+        if (next < actions.count && input->needs_unpacking) {
+            if (!take_device_codes(link, actions.items[next], &unpacked, err))
+                return false;
+            next++;
+        } else {
+            DeviceCode whole = { .member = "",
+                                 .bundle = "",
+                                 .triple = "",
+                                 .arch = "",
+                                 .is_bitcode = true,
+                                 .code = input->file->blob };
+            vec_push(link->arena, &unpacked.codes, whole);
+        }
+        vec_push(link->arena, all, unpacked);
+    }
+    return true;
+}
+
+/* The one to link of a member's variants: of the target's family, and by choice its very triple. */
+static const DeviceCode *best_variant(const Link *link, const DeviceCode *first,
+                                      const DeviceCode *end)
+{
+    const DeviceCode *best = NULL;
+    for (const DeviceCode *code = first; code < end; code++) {
+        const Target *target = target_for_triple(code->triple);
+        if (text_equal(code->triple, link->options.triple))
+            return code;
+        if (!best && target && (!link->target || target == link->target))
+            best = code;
+    }
+    return best ? best : first;
+}
+
+static bool names_arch(const DeviceCode *code)
+{
+    return *code->arch && !text_equal(code->arch, "generic");
+}
+
+static bool choose_arch(Link *link, const char *name, const DeviceCodes *codes, const char **arch,
+                        Error *err)
+{
+    Strings named = { 0 };
+    vec_each (code, codes)
+        if (names_arch(code))
+            strings_add_once(link->arena, &named, code->arch);
+    if (named.count <= 1) {
+        *arch = named.count ? named.items[0] : "";
+        return true;
+    }
+    *arch = link->archs.items[0].name;
+    if (link->archs.count == 1 && strings_contain(&named, *arch))
+        return true;
+    return fail(err, ERR_INPUT,
+                "%s has code for several architectures (%s)\n  link for one of them, with -arch",
+                name, strings_join(link->arena, &named, ", "));
+}
+
+/* `first` to `end` are the variants of one member. */
+static bool add_member(Link *link, const Input *input, const DeviceCode *first,
+                       const DeviceCode *end, Modules *modules, Error *err)
+{
+    const char *triple = best_variant(link, first, end)->triple;
+    DeviceCodes codes = { 0 };
+    for (const DeviceCode *code = first; code < end; code++)
+        if (text_equal(code->triple, triple))
+            vec_push(link->arena, &codes, *code);
+    const char *name = member_label(link->arena, input->name, first->member), *arch = "";
+    /* Code for another target is passed over or refused later, so it needs no choice. */
+    const Target *target = target_for_triple(triple);
+    bool is_foreign =
+        !target || (link->target ? target != link->target : target->arch_prefix != NULL);
+    if (!is_foreign && !choose_arch(link, name, &codes, &arch, err))
+        return false;
+    vec_each (code, &codes) {
+        if (!is_foreign && names_arch(code) && !text_equal(code->arch, arch))
+            continue;
+        Module *module = arena_new(link->arena, Module);
+        *module = (Module){
+            .name = name,
+            .blob = code->code,
+            .use = input->use,
+            .is_archived = input->is_archived,
+            .wants_outline = link_options_split_files(&link->options) && input->use != USE_LIBRARY,
+        };
+        vec_push(link->arena, modules, module);
+    }
+    return true;
+}
+
+static bool add_modules(Link *link, const Unpacked *unpacked, Modules *modules, Error *err)
+{
+    const DeviceCode *first = unpacked->codes.items, *end, *last = first + unpacked->codes.count;
+    for (; first < last; first = end) {
+        end = first + 1;
+        while (end < last && end->member_number == first->member_number)
+            end++;
+        if (!add_member(link, unpacked->input, first, end, modules, err))
+            return false;
+    }
+    return true;
+}
+
+/* Inputs decide before archive members do. */
+static const Module *first_with_triple(const Modules *modules)
+{
+    const Module *first = NULL;
+    vec_each (module, modules) {
+        const char *triple = (*module)->summary.triple;
+        if (*triple && (*module)->use == USE_WHOLE && !(*module)->is_archived)
+            return *module;
+        if (!first && target_for_triple(triple))
+            first = *module;
+    }
+    return first;
+}
+
+static bool choose_target(Link *link, const Modules *modules, const char **origin, Error *err)
+{
+    link->triple = link->options.triple;
+    *origin = "-triple";
+    if (link->target)
+        return true;
+    const Module *first = first_with_triple(modules);
+    if (!first)
+        return fail(err, ERR_INPUT, "%s: no input has a target triple; give one with -triple=",
+                    modules->items[0]->name);
+    link->triple = first->summary.triple;
+    *origin = first->name;
+    link->target = target_for_triple(link->triple);
+    if (!link->target)
+        return fail(err, ERR_INPUT, "%s is for %s, which is not a device that syclink links for",
+                    first->name, link->triple);
+    if (link->target->arch_prefix)
+        return fail(err, ERR_INPUT, "%s is for %s, which needs -arch=%s...", first->name,
+                    link->triple, link->target->arch_prefix);
+    return true;
+}
+
+bool link_load_modules(Link *link, Error *err)
+{
+    AllUnpacked all = { 0 };
+    Modules modules = { 0 };
+    if (!unpack_inputs(link, &all, err))
+        return false;
+    vec_each (unpacked, &all)
+        if (unpacked->codes.count && !add_modules(link, unpacked, &modules, err))
+            return false;
+    if (!modules.count)
+        return fail(err, ERR_INPUT, "%s: no input holds device code; was it compiled with -fsycl?",
+                    link->files_read.items[0]);
+    const char *origin;
+    if (!program_summarise(link->session, link->engine, &modules, err)
+        || !choose_target(link, &modules, &origin, err))
+        return false;
+    vec_each (module, &modules) {
+        const char *triple = (*module)->summary.triple;
+        if (!*triple || target_for_triple(triple) == link->target)
+            vec_push(link->arena, &link->program.modules, *module);
+        else if (!(*module)->is_archived)
+            return fail(err, ERR_INPUT, "mixed targets: %s is for %s, but %s is for %s",
+                        (*module)->name, triple, origin, link->triple);
+    }
+    return true;
+}
 
 static Strings file_names_for(Arena *arena, const InputSpec *spec)
 {

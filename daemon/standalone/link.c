@@ -14,10 +14,7 @@
 #include "daemon/standalone/details.h"
 #include "daemon/standalone/images.h"
 #include "daemon/standalone/inputs.h"
-#include "daemon/standalone/modules.h"
 #include "daemon/standalone/pack.h"
-#include "daemon/standalone/parts.h"
-#include "daemon/standalone/table.h"
 #include "daemon/standalone/target.h"
 
 #include <unistd.h>

@@ -1,10 +1,222 @@
 #include "daemon/targets/aot_job.h"
 
+#include "base/files.h"
+#include "daemon/action/queue.h"
+#include "daemon/action/road.h"
 #include "daemon/exec/tool_run.h"
 #include "daemon/targets/aot_tools.h"
 #include "daemon/targets/ocloc_command.h"
-#include "daemon/targets/ocloc_device.h"
-#include "daemon/targets/ocloc_list.h"
+#include "daemon/targets/ocloc_elf.h"
+#include "daemon/targets/ocloc_proof.h"
+#include "daemon/targets/spirv_module.h"
+
+/* ocloc compiles an empty kernel with the job's options, to a name with the same extension. That
+ * is an ordinary action, so it runs once for an installation, a set of options and an extension. */
+
+static Action *probe_action(Session *session, const ToolJob *job, const char *output)
+{
+    ToolJob trial = tool_job_copy(session, job);
+    trial.is_trial = true;
+    trial.inputs.items[0].blob = blob_from_bytes(session, spirv_tiny_module());
+    trial.required_output = NULL;
+    trial.outputs = strings_of(session->arena, output);
+    vec_each (arg, &trial.args)
+        if (text_equal(*arg, job->required_output))
+            *arg = output;
+    return tool_job_action(session, &ocloc_probe_kind, "an empty kernel", &trial);
+}
+
+bool ocloc_output_suffix(Session *session, const ToolJob *job, const char *name,
+                         const char **suffix, Error *err)
+{
+    const char *extension = strrchr(path_base(name), '.');
+    const char *asked = text_format(session->arena, "named%s", extension ? extension : "");
+    Action *probe = probe_action(session, job, asked);
+    if (!action_perform(session, probe, err))
+        return false;
+    NamedBlobs written = tool_job_outputs(session, probe);
+    if (written.count != 1)
+        return fail(err, ERR_TOOL, "it wrote %zu files for an empty kernel", written.count);
+    *suffix = text_after(written.items[0].name, asked);
+    if (!*suffix)
+        return fail(err, ERR_TOOL, "it wrote %s for %s", written.items[0].name, asked);
+    return true;
+}
+
+/* An ocloc job for one device, alone or as a part of a list.
+ *
+ * A device's binary holds the module when it is compiled alone, and not when it is part of a
+ * list. So the two compiles have different keys, though one section is all that tells their
+ * results apart. We call them twins. Before either is built, the other is sought in the store
+ * and the remote cache, and the section is added or removed. Whoever has no twin pays for no
+ * proof. */
+
+static bool excludes_ir(const OclocCommand *command)
+{
+    return ocloc_find(command, "-exclude_ir") != NULL;
+}
+
+static Action *twin_of(Session *session, const Action *action, const OclocCommand *command)
+{
+    OclocCommand other;
+    if (excludes_ir(command))
+        other = ocloc_without(session->arena, command, "-exclude_ir");
+    else
+        other = ocloc_without_ir(session->arena, command);
+    ToolJob job = ocloc_trial(session, action->tool_job, &other);
+    return tool_job_action(session, &aot_action, action->label, &job);
+}
+
+static bool convert(Arena *arena, const OclocCommand *command, Bytes model, Bytes spirv,
+                    Bytes *binary)
+{
+    /* The proof's kernel says nothing about the back end for vector code. */
+    SpirvHead head;
+    if (!spirv_read_head(spirv, arena, &head) || head.has_vector_code)
+        return false;
+    if (excludes_ir(command))
+        return ocloc_elf_remove_ir(arena, model, *binary, spirv, binary);
+    return ocloc_elf_add_ir(arena, model, *binary, spirv, binary);
+}
+
+static bool derive_from_twin(Session *session, Action *action)
+{
+    const ToolJob *job = action->tool_job;
+    OclocCommand command;
+    if (ocloc_command_parse(session->arena, job, &command))
+        return false;
+    Action *twin = twin_of(session, action, &command);
+    const Proof *proof;
+    Error ignored;
+    if (!action_find(session, twin) || !ocloc_prove_twins(session, job, &command, &proof, &ignored)
+        || proof->objection)
+        return false;
+    LOCAL_ARENA(arena);
+    OclocResult result;
+    Bytes spirv;
+    if (!ocloc_result(session, twin, &command, arena, &result, &ignored)
+        || !blob_read(session, job->inputs.items[0].blob, arena, &spirv, &ignored)
+        || !convert(arena, &command, proof->model, spirv, &result.binary)
+        || !ocloc_set_result(session, action, &command, result, &ignored))
+        return false;
+    action->conditions.reads = twin->conditions.reads;
+    action->cost_us = twin->cost_us;
+    action_absorb_reads(session, action, &proof->probes);
+    return true;
+}
+
+static Action *ocloc_device_action(Session *session, const char *label, const ToolJob *job)
+{
+    Action *action = tool_job_action(session, &aot_action, label, job);
+    action->derive = derive_from_twin;
+    return action;
+}
+
+/* An ocloc job for a list, family or range of devices.
+ *
+ * ocloc compiles a list one device after another. We make an action of each device, so that they
+ * run side by side, here or on nodes, and are reused by any list that has them. The archive is
+ * put together on each use and is not stored, since it would only repeat its parts.
+ *
+ * Whatever stands in the way, the list is compiled whole instead. That includes a device that
+ * fails, so the user gets ocloc's own messages and status for the list. */
+
+static const ActionKind list_kind = { .name = "device list",
+                                      .work = WORK_NESTED,
+                                      .estimate = ESTIMATE_AS_AOT,
+                                      .is_never_stored = true,
+                                      .shows_progress = true };
+
+static Actions device_actions(Session *session, const Action *list, const Assembly *assembly)
+{
+    Actions parts = { 0 };
+    vec_each (device, &assembly->devices) {
+        ToolJob job = ocloc_trial(session, list->tool_job, &device->command);
+        const char *label = text_format(session->arena, "%s for %s", list->label, device->name);
+        vec_push(session->arena, &parts, ocloc_device_action(session, label, &job));
+    }
+    return parts;
+}
+
+static bool put_together(Session *session, Action *list, const OclocCommand *command,
+                         const Assembly *assembly, const Actions *parts, Error *err)
+{
+    LOCAL_ARENA(arena);
+    OclocResult *results = arena_array(arena, OclocResult, parts->count), whole;
+    for (size_t i = 0; i < parts->count; i++)
+        if (!ocloc_result(session, parts->items[i], command, arena, &results[i], err))
+            return false;
+    Bytes spirv;
+    SpirvHead head;
+    if (!blob_read(session, list->inputs.items[0], arena, &spirv, err))
+        return false;
+    if (!spirv_read_head(spirv, arena, &head))
+        return fail(err, ERR_TOOL, "%s is not SPIR-V", list->label);
+    if (!assembly_apply(arena, assembly, spirv, results, &whole))
+        return fail(err, ERR_TOOL, "ocloc printed something unknown for %s", list->label);
+    return ocloc_set_result(session, list, command, whole, err);
+}
+
+/* Fails with ERR_TOOL, and leaves `list` as it was, where the list must be compiled whole. */
+static bool compile_by_device(Session *session, Action *list, Error *err)
+{
+    OclocCommand command;
+    const char *objection = ocloc_command_parse(session->arena, list->tool_job, &command);
+    if (objection)
+        return fail(err, ERR_TOOL, "%s", objection);
+    const Proof *proof;
+    if (!ocloc_prove_list(session, list->tool_job, &command, &proof, err))
+        return false;
+    if (proof->objection)
+        return fail(err, ERR_TOOL, "%s", proof->objection);
+    Actions parts = device_actions(session, list, &proof->assembly);
+    if (!actions_perform(session, &parts, err)
+        || !put_together(session, list, &command, &proof->assembly, &parts, err))
+        return false;
+    vec_each (part, &parts)
+        list->cost_us += (*part)->cost_us;
+    action_absorb_reads(session, list, &parts);
+    action_absorb_reads(session, list, &proof->probes);
+    return true;
+}
+
+static void adopt(Session *session, Action *list, Action *whole)
+{
+    Actions parts = { 0 };
+    vec_push(session->arena, &parts, whole);
+    action_absorb(session, list, &parts);
+    list->outputs = whole->outputs;
+    list->facts = whole->facts;
+}
+
+static bool run(Session *session, Action *list, Error *err)
+{
+    /* If an earlier link had to compile it whole, the reason need not be found again. */
+    Action *whole = tool_job_action(session, &aot_action, list->label, list->tool_job);
+    action_seek_locally(session, whole);
+    if (whole->reused) {
+        adopt(session, list, whole);
+        return true;
+    }
+    if (compile_by_device(session, list, err))
+        return true;
+    if (err->kind != ERR_TOOL)
+        return false;
+    journal_add_remark(
+        &session->journal,
+        text_format(session->arena, "A list of devices is compiled whole: %s", err->message));
+    bool ok = action_perform_miss(session, whole, err);
+    adopt(session, list, whole);
+    return ok;
+}
+
+/* Its result and its failures are those of the job's own action. */
+static Action *ocloc_list_action(Session *session, const char *label, const ToolJob *job)
+{
+    Action *list = tool_job_action(session, &list_kind, label, job);
+    list->run = run;
+    return list;
+}
 
 Action *aot_job_action(Session *session, const char *label, const ToolJob *job)
 {

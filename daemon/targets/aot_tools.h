@@ -4,6 +4,16 @@
 #include "daemon/action/action.h"
 #include "daemon/exec/tool_kind.h"
 
+/* The programs with which DPC++ finishes each image for NVIDIA and AMD, beside ptxas. The
+ * launcher and the nodes run them. They have no safe flags, so a shared daemon does not. */
+
+extern const ToolKind gpu_clang_tool;
+extern const ToolKind fatbinary_tool;                 /* for NVIDIA */
+extern const ToolKind gpu_lld_tool, gpu_bundler_tool; /* for AMD */
+
+/* NULL when there is none of that name. */
+const ToolKind *gpu_tool_named(const char *name);
+
 extern const ToolKind ocloc_tool;      /* for Intel's GPUs */
 extern const ToolKind opencl_aot_tool; /* for CPUs */
 extern const ToolKind ptxas_tool, lld_tool;

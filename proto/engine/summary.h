@@ -33,7 +33,7 @@ typedef struct {
     const char *name; /* "" for some locals */
     Linkage linkage;
     uint32_t flags;
-    uint32_t weight;          /* a guess at the work of compiling it; see engine/weight.h */
+    uint32_t weight;          /* a guess at the work of compiling it; see engine/summarise.c */
     const char *source_id;    /* the sycl-module-id attribute, or "" */
     const char *demands;      /* what a kernel asks of its whole image, beside aspects */
     Construct unsupported;    /* what it is part of, if we cannot lower that */

@@ -1,4 +1,4 @@
-#include "daemon/program/outline_text.h"
+#include "daemon/program/outline.h"
 #include "tests/unit/unit.h"
 
 static const char module[] = "; ModuleID = 'a.cpp'\n"

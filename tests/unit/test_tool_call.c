@@ -1,6 +1,6 @@
 /* The commands of clang-linker-wrapper, whose temporary files are in /t here. Those of DPC++ 2026
  * cannot be run by any test, so this is where they are shown to be understood or left alone. */
-#include "daemon/frontend/tool_call.h"
+#include "daemon/frontend/linker_wrapper.h"
 #include "tests/unit/unit.h"
 
 static CallKind read_call(Arena *arena, const char *command, Job *job)

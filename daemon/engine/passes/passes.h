@@ -1,4 +1,4 @@
-/* The post-link passes, in the order in which they run. To add one, define pass_NAME in a file of
+/* The post-link passes, in the order in which they run. To add one, define pass_NAME in
  * this folder and give it a row. */
 #pragma once
 
