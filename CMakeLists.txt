@@ -13,7 +13,7 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# The build folder has the layout of an installation, so programs find each other in both.
+# The build directory has the layout of an installation, so programs find each other in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(helper_folder ${PROJECT_BINARY_DIR}/libexec/syclink)
 
@@ -123,11 +123,11 @@ foreach(hook getenv-hook exec-hook)
         INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
 endforeach()
 
-# The launcher uses aot-shims, since the native linker's bytes are not the plain compiler's.
+# The launcher uses aot-shims, since the standalone linker's bytes are not the plain compiler's.
 set(shims shims/ocloc shims/opencl-aot aot-shims/ocloc aot-shims/opencl-aot
     compilers/icpx compilers/icx compilers/dpcpp)
 if(SYCLINK_ENGINE)
-    glob_sources(sources daemon/engine daemon/engine/passes)
+    glob_sources(sources daemon/engine daemon/engine/post_link)
     list(FILTER sources EXCLUDE REGEX "/main\\.c$")
     add_library(syclink_engine STATIC ${sources})
     target_link_libraries(syclink_engine PUBLIC syclink_proto engine_libraries)

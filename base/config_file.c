@@ -110,7 +110,7 @@ bool config_parse(Settings *settings, Bytes content, const char *path, Arena *ar
     return true;
 }
 
-/* A file that is absent, or behind a home folder that we may not enter, is empty. */
+/* A file that is absent, or behind a home directory that we may not enter, is empty. */
 static bool read_config(const char *path, Arena *arena, Bytes *content, Error *err)
 {
     *content = bytes_of("");
@@ -169,7 +169,7 @@ static bool expand_path(const Expansion *expansion, const char **path, Error *er
         rest++;
         if (*rest && *rest != '/')
             return fail(err, ERR_INPUT,
-                        "%s cannot name another user's home folder by ~, as in '%s'",
+                        "%s cannot name another user's home directory by ~, as in '%s'",
                         expansion->about, *path);
         if (!add_variable(expansion, "HOME", &out, err))
             return false;
@@ -218,7 +218,7 @@ static bool expand_value(const Expansion *expansion, SettingType type, const cha
     return true;
 }
 
-/* `of_file` are the settings before variables replaced some. Builds run in many folders, so a
+/* `of_file` are the settings before variables replaced some. Builds run in many directories, so a
  * relative path in the file starts from the file's own. */
 static bool expand_settings(Settings *settings, const Settings *of_file, const char *path,
                             Arena *arena, Error *err)
@@ -234,10 +234,10 @@ static bool expand_settings(Settings *settings, const Settings *of_file, const c
             return false;
         if (row->type != TYPE_PATH || !expansion.is_from_file || *setting->text == '/')
             continue;
-        const char *folder = path_real(arena, path_directory(arena, path));
-        if (!folder)
-            return fail_errno(err, ERR_INPUT, "cannot find the folder of %s", path);
-        setting->text = path_join(arena, folder, setting->text);
+        const char *directory = path_real(arena, path_directory(arena, path));
+        if (!directory)
+            return fail_errno(err, ERR_INPUT, "cannot find the directory of %s", path);
+        setting->text = path_join(arena, directory, setting->text);
     }
     return true;
 }
@@ -257,7 +257,7 @@ bool config_load(Settings *settings, Arena *arena, Error *err)
         && expand_settings(settings, &of_file, path, arena, err);
 }
 
-/* A relative path that the user types starts from the current folder. */
+/* A relative path that the user types starts from the current directory. */
 static bool prepare_value(SettingId id, const char **value, Arena *arena, Error *err)
 {
     const SettingRow *row = &setting_rows[id];
@@ -267,10 +267,10 @@ static bool prepare_value(SettingId id, const char **value, Arena *arena, Error 
         return false;
     if (row->type != TYPE_PATH || !*expanded || *expanded == '/')
         return true;
-    const char *folder = path_real(arena, ".");
-    if (!folder)
-        return fail_errno(err, ERR_SYSTEM, "cannot tell the current folder");
-    *value = path_join(arena, text_replace(arena, folder, "$", "$$"), *value);
+    const char *directory = path_real(arena, ".");
+    if (!directory)
+        return fail_errno(err, ERR_SYSTEM, "cannot tell the current directory");
+    *value = path_join(arena, text_replace(arena, directory, "$", "$$"), *value);
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/settings.h"
 
-/* $SYCLINK_CONFIG, or syclink/config in the XDG config folder; NULL when there is no home. */
+/* $SYCLINK_CONFIG, or syclink/config in the XDG config directory; NULL when there is no home. */
 const char *config_path(Arena *arena);
 
 /* An unknown key is no error, so that releases can share a file; it is added to `warnings`. */

@@ -21,9 +21,9 @@ bool error_set(Error *err, ErrorKind kind, const char *format, ...)
     va_end(args);
     err->kind = kind;
     err->status = 1;
-    err->decline_reason = 0;
+    err->passthrough_reason = 0;
     err->was_killed = false;
-    err->may_pass = false;
+    err->is_transient = false;
     return false;
 }
 
@@ -38,14 +38,14 @@ bool error_set_errno(Error *err, ErrorKind kind, const char *format, ...)
     return error_set(err, kind, "%s: %s", err->message, cause_text);
 }
 
-bool error_decline(Error *err, int reason, const char *format, ...)
+bool error_pass_through(Error *err, int reason, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     set_message(err, format, args);
     va_end(args);
-    error_set(err, ERR_DECLINED, "%s", err->message);
-    err->decline_reason = reason;
+    error_set(err, ERR_PASSTHROUGH, "%s", err->message);
+    err->passthrough_reason = reason;
     return false;
 }
 

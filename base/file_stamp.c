@@ -9,16 +9,16 @@
 /* STATX_MNT_ID_UNIQUE and the place of stx_mnt_id, which the headers of many clusters lack. */
 enum { WANT_UNIQUE_MOUNT_ID = 0x4000, MOUNT_ID_OFFSET = 0x90 };
 
-mode_t file_stamp_take(int folder, const char *path, int flags, FileStamp *stamp)
+mode_t file_stamp_take(int directory, const char *path, int flags, FileStamp *stamp)
 {
     *stamp = (FileStamp){ 0 };
     /* Some containers forbid statx, so it only refreshes the attributes and gives the mount. */
     struct statx extended = { 0 };
-    if (statx(folder, path, flags, STATX_BASIC_STATS | WANT_UNIQUE_MOUNT_ID, &extended) != 0
+    if (statx(directory, path, flags, STATX_BASIC_STATS | WANT_UNIQUE_MOUNT_ID, &extended) != 0
         && errno == ENOENT)
         return 0;
     struct stat status;
-    if (fstatat(folder, path, &status, flags & ~AT_STATX_FORCE_SYNC) != 0)
+    if (fstatat(directory, path, &status, flags & ~AT_STATX_FORCE_SYNC) != 0)
         return 0;
     *stamp = (FileStamp){ .device = status.st_dev,
                           .inode = status.st_ino,

@@ -16,7 +16,7 @@ typedef struct {
 
 /* `flags` may have AT_SYMLINK_NOFOLLOW, AT_EMPTY_PATH, and AT_STATX_FORCE_SYNC, which has NFS ask
  * its server. Returns the file's mode, or 0 with the cause in errno. */
-mode_t file_stamp_take(int folder, const char *path, int flags, FileStamp *stamp);
+mode_t file_stamp_take(int directory, const char *path, int flags, FileStamp *stamp);
 FileStamp file_stamp_at(const char *path);
 /* Never from NFS's attribute cache. */
 FileStamp file_stamp_of(int fd);

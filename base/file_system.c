@@ -82,15 +82,15 @@ static int watch_if_on_device(Arena *arena, const char *path, dev_t device)
     return inotify_add_watch(watches.inotify, path_of_descriptor(arena, fd), IN_DELETE_SELF);
 }
 
-/* Any inode of the device would do, and the topmost folder is the least likely to be removed. The
- * file itself is left when it comes from a container whose folders we cannot see. */
+/* Any inode of the device would do, and the topmost directory is the least likely to be removed.
+ * The file itself is left when it comes from a container whose directories we cannot see. */
 static int watch_device(int fd, dev_t device)
 {
     LOCAL_ARENA(arena);
     const char *file = path_of_descriptor(arena, fd), *real = path_real(arena, file);
     for (const char *slash = real; slash; slash = strchr(slash + 1, '/')) {
-        const char *folder = arena_copy(arena, real, (size_t)(slash + 1 - real));
-        int descriptor = watch_if_on_device(arena, folder, device);
+        const char *directory = arena_copy(arena, real, (size_t)(slash + 1 - real));
+        int descriptor = watch_if_on_device(arena, directory, device);
         if (descriptor > 0)
             return descriptor;
     }

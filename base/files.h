@@ -1,4 +1,4 @@
-/* Files, folders and paths. Functions without an Error leave the cause in errno. */
+/* Files, directories and paths. Functions without an Error leave the cause in errno. */
 #pragma once
 
 #include "base/text.h"
@@ -20,7 +20,7 @@ bool fd_copy(int from, int to);
 bool fd_copy_to_new_file(int from, const char *path);
 /* Makes `path` a hard link to the open file, or else a private copy of it. */
 bool fd_link_or_copy(int from, const char *path);
-/* Takes a shared flock on a new file or folder, which tells another process that it is in use.
+/* Takes a shared flock on a new file or directory, which tells another process that it is in use.
  * False if that process has removed it first. */
 bool fd_mark_in_use(int fd, const char *path);
 /* A file with no name that holds `bytes`, or -1. */
@@ -39,7 +39,7 @@ void file_unmap(Bytes *bytes);
 #define AUTO_UNMAP __attribute__((cleanup(file_unmap)))
 
 bool directory_create_all(const char *path, mode_t mode);
-/* Sorted names; none when the folder cannot be read. */
+/* Sorted names; none when the directory cannot be read. */
 Strings directory_list(Arena *arena, const char *path);
 /* Removes a file or a tree as far as it can, without following links. */
 void tree_remove(const char *path);
@@ -53,5 +53,5 @@ const char *path_without_extension(Arena *arena, const char *path);
 const char *path_join(Arena *arena, const char *directory, const char *path);
 /* With links resolved, or NULL. */
 const char *path_real(Arena *arena, const char *path);
-/* The folders of a PATH-like value, made absolute; an empty entry means `cwd`. */
+/* The directories of a PATH-like value, made absolute; an empty entry means `cwd`. */
 Strings path_list(Arena *arena, const char *value, const char *cwd);

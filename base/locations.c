@@ -58,7 +58,7 @@ bool locations_find(const Settings *settings, Arena *arena, Locations *locations
     socket = *socket ? absolute(arena, socket) : path_join(arena, store, "socket");
     *locations = (Locations){ root, store, socket, on_network };
     if (!socket)
-        return fail_errno(err, ERR_SYSTEM, "cannot tell the current folder");
+        return fail_errno(err, ERR_SYSTEM, "cannot tell the current directory");
     return true;
 }
 
@@ -68,7 +68,8 @@ bool locations_prepare(const Locations *locations, Error *err)
     if (!directory_create_all(locations->store, 0700) || stat(locations->store, &status) != 0)
         return fail_errno(err, ERR_SYSTEM, "cannot create %s", locations->store);
     if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid())
-        return fail(err, ERR_SYSTEM, "%s is not a folder of yours; set SYCLINK_DIR to one that is",
+        return fail(err, ERR_SYSTEM,
+                    "%s is not a directory of yours; set SYCLINK_DIR to one that is",
                     locations->store);
     if ((status.st_mode & 0777) != 0700 && chmod(locations->store, 0700) != 0)
         return fail_errno(err, ERR_SYSTEM, "cannot make %s private", locations->store);

@@ -5,14 +5,14 @@
 
 typedef struct {
     const char *root;  /* the `dir` setting, absolute; it may hold other things */
-    const char *store; /* our private folder inside it */
+    const char *store; /* our private directory inside it */
     const char *socket;
     bool on_network; /* or on a file system that we do not know; each host then has its own store */
 } Locations;
 
-/* Creates nothing. Fails with ERR_SYSTEM when no setting or home folder gives a place. */
+/* Creates nothing. Fails with ERR_SYSTEM when no setting or home directory gives a place. */
 bool locations_find(const Settings *settings, Arena *arena, Locations *locations, Error *err);
-/* Creates the store's folder, and makes sure that it is ours and private. */
+/* Creates the store's directory, and makes sure that it is ours and private. */
 bool locations_prepare(const Locations *locations, Error *err);
 
 /* Clients with no daemon at hand append counter names to this file of the store, one to a line. */

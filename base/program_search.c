@@ -17,13 +17,13 @@ const char *program_find(Arena *arena, const char *name, const char *search_path
 {
     if (!search_path)
         search_path = "/bin:/usr/bin";
-    Strings folders;
+    Strings directories;
     if (strchr(name, '/'))
-        folders = strings_of(arena, cwd);
+        directories = strings_of(arena, cwd);
     else
-        folders = path_list(arena, search_path, cwd);
-    vec_each (folder, &folders) {
-        const char *path = path_join(arena, *folder, name);
+        directories = path_list(arena, search_path, cwd);
+    vec_each (directory, &directories) {
+        const char *path = path_join(arena, *directory, name);
         if (file_is_executable(path) && !program_is_syclink(arena, path))
             return path;
     }

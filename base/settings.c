@@ -25,7 +25,7 @@ const SettingRow setting_rows[SETTING_COUNT] = {
     [SETTING_PIECE_SIZE] = { "piece_size", SCOPE_REQUEST, TYPE_PIECE_SIZE, "auto",
         "How much code a piece holds: auto (5000 for AOT), off, or a number", INT32_MAX, SHARED_USERS },
     [SETTING_COMPILES] = { "compiles", SCOPE_REQUEST, TYPE_COMPILES, "pass",
-        "pass hands a compile on; overlap runs its device and host passes side by side", 0, SHARED_USERS },
+        "pass leaves a compile to the driver; overlap runs its device and host passes side by side", 0, SHARED_USERS },
     [SETTING_MAX_LOAD] = { "max_load", SCOPE_REQUEST, TYPE_NUMBER, "0",
         "A compile overlaps only while fewer tasks run on the machine. 0: its CPUs", INT32_MAX, SHARED_USERS },
     [SETTING_TOOL_TIMEOUT] = { "tool_timeout", SCOPE_REQUEST, TYPE_NUMBER, "0",
@@ -77,7 +77,7 @@ const SettingRow setting_rows[SETTING_COUNT] = {
     [SETTING_GROUP] = { "group", SCOPE_DAEMON, TYPE_TEXT, "syclink",
         "The group whose members a shared daemon serves", 0, SHARED_OWN },
     [SETTING_TOOLCHAINS] = { "toolchains", SCOPE_DAEMON, TYPE_PATH_LIST, "",
-        "The folders or files, joined by ':', from which a shared daemon runs tools", 0, SHARED_OWN },
+        "The directories or files, joined by ':', from which a shared daemon runs tools", 0, SHARED_OWN },
 };
 /* clang-format on */
 

@@ -20,9 +20,9 @@ static inline int system_close_on_exec_from(int first)
     return (int)syscall(CALL_CLOSE_RANGE, first, ~0U, ON_EXEC);
 }
 
-static inline ssize_t system_getdents64(int folder, void *entries, size_t size)
+static inline ssize_t system_getdents64(int directory, void *entries, size_t size)
 {
-    return syscall(SYS_getdents64, folder, entries, size);
+    return syscall(SYS_getdents64, directory, entries, size);
 }
 
 static inline int system_gettid(void)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by the benchmarks. Generated inputs are kept in the build folder between runs.
+# Shared by the benchmarks. Generated inputs are kept in the build directory between runs.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck source=scripts/toolchain.sh

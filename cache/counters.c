@@ -27,16 +27,18 @@ bool counter_is_passthrough_reason(Counter counter)
 const char *counter_way_out(Counter reason)
 {
     static const char *const ways_out[COUNTER_COUNT] = {
-        [COUNTER_PASS_FAULT] = "run syclink doctor, and read daemon.log in the store",
-        [COUNTER_PASS_DRIVER_ERROR] = "make sure that the same command succeeds with -### added",
-        [COUNTER_PASS_UNKNOWN_JOB] =
+        [COUNTER_PASSTHROUGH_FAULT] = "run syclink doctor, and read daemon.log in the store",
+        [COUNTER_PASSTHROUGH_DRIVER_ERROR] =
+            "make sure that the same command succeeds with -### added",
+        [COUNTER_PASSTHROUGH_UNKNOWN_JOB] =
             "leave out the target or flag that adds this job; the command with -### shows them all",
-        [COUNTER_PASS_SIDE_FILES] = "leave out the flag or variable that prints or keeps more",
-        [COUNTER_PASS_WRAPPER] =
+        [COUNTER_PASSTHROUGH_SIDE_FILES] =
+            "leave out the flag or variable that prints or keeps more",
+        [COUNTER_PASSTHROUGH_WRAPPER] =
             "have the wrapper run `syclink icpx`, or vouch for a tool's wrapper in ignored_paths",
-        [COUNTER_PASS_NEW_DRIVER] =
+        [COUNTER_PASSTHROUGH_NEW_DRIVER] =
             "use --no-offload-new-driver, or for upstream clang put libexec/syclink/shims on PATH",
-        [COUNTER_PASS_NOT_ALLOWED] =
+        [COUNTER_PASSTHROUGH_NOT_ALLOWED] =
             "ask the daemon's administrator, or use a daemon of your own by unsetting the socket",
     };
     return ways_out[reason];

@@ -43,17 +43,17 @@
 
 /* Each also counts towards PASSTHROUGH. */
 #define PASSTHROUGH_REASONS(X) \
-    X(PASS_NO_DAEMON,      "passthrough_no_daemon",      "The daemon did not start, or was lost") \
-    X(PASS_FAULT,          "passthrough_daemon_fault",   "The daemon could not do the work") \
-    X(PASS_NO_DEVICE_LINK, "passthrough_no_device_link", "A compile, or a link without SYCL") \
-    X(PASS_OTHER_COMPILER, "passthrough_other_compiler", "Not a DPC++ driver") \
-    X(PASS_DRIVER_ERROR,   "passthrough_driver_error",   "The driver gave no job list") \
-    X(PASS_UNKNOWN_JOB,    "passthrough_unknown_job",    "A job that is not understood") \
-    X(PASS_SIDE_FILES,     "passthrough_side_files",     "A flag that prints or keeps more") \
-    X(PASS_WRAPPER,        "passthrough_wrapper",        "A wrapper could not be followed") \
-    X(PASS_NEW_DRIVER,     "passthrough_new_driver",     "clang-linker-wrapper could not be followed") \
-    X(PASS_NOT_ALLOWED,    "passthrough_not_allowed",    "A shared daemon would not run it") \
-    X(PASS_TOOL_CALL,      "passthrough_tool_call",      "A shim was asked for other than AOT")
+    X(PASSTHROUGH_NO_DAEMON,      "passthrough_no_daemon",      "The daemon did not start, or was lost") \
+    X(PASSTHROUGH_FAULT,          "passthrough_daemon_fault",   "The daemon could not do the work") \
+    X(PASSTHROUGH_NO_DEVICE_LINK, "passthrough_no_device_link", "A compile, or a link without SYCL") \
+    X(PASSTHROUGH_OTHER_COMPILER, "passthrough_other_compiler", "Not a DPC++ driver") \
+    X(PASSTHROUGH_DRIVER_ERROR,   "passthrough_driver_error",   "The driver gave no job list") \
+    X(PASSTHROUGH_UNKNOWN_JOB,    "passthrough_unknown_job",    "A job that is not understood") \
+    X(PASSTHROUGH_SIDE_FILES,     "passthrough_side_files",     "A flag that prints or keeps more") \
+    X(PASSTHROUGH_WRAPPER,        "passthrough_wrapper",        "A wrapper could not be followed") \
+    X(PASSTHROUGH_NEW_DRIVER,     "passthrough_new_driver",     "clang-linker-wrapper could not be followed") \
+    X(PASSTHROUGH_NOT_ALLOWED,    "passthrough_not_allowed",    "A shared daemon would not run it") \
+    X(PASSTHROUGH_TOOL_CALL,      "passthrough_tool_call",      "A shim was asked for other than AOT")
 /* clang-format on */
 
 typedef enum {

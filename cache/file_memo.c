@@ -32,7 +32,7 @@ enum { SET_COUNT = 4096, WAYS = 4, BOOT_ID_SIZE = 36 };
 
 typedef struct {
     FileVersion version;
-    FileFacts facts;
+    FileMetadata metadata;
 } Slot;
 
 typedef struct {
@@ -85,7 +85,7 @@ static size_t set_for(const FileVersion *version)
 static bool is_same_file(const Slot *slot, const FileStamp *stamp, int algorithm)
 {
     return slot->version.stamp.inode == stamp->inode && slot->version.stamp.device == stamp->device
-        && slot->facts.id.digest.algorithm == algorithm;
+        && slot->metadata.id.digest.algorithm == algorithm;
 }
 
 static void keep_in_memory(FileMemo *memo, const Slot *slot)
@@ -96,7 +96,7 @@ static void keep_in_memory(FileMemo *memo, const Slot *slot)
     Slot *set = memo->sets[set_for(&slot->version)];
     size_t way = 0;
     while (way < WAYS - 1
-           && !is_same_file(&set[way], &slot->version.stamp, slot->facts.id.digest.algorithm))
+           && !is_same_file(&set[way], &slot->version.stamp, slot->metadata.id.digest.algorithm))
         way++;
     memmove(set + 1, set, way * sizeof *set);
     set[0] = *slot;
@@ -111,7 +111,7 @@ static bool find_in_memory(FileMemo *memo, DigestAlgorithm algorithm, Slot *slot
     for (size_t way = 0; way < WAYS; way++)
         if (is_same_file(&set[way], &slot->version.stamp, (int)algorithm)
             && file_version_equal(&set[way].version, &slot->version)) {
-            slot->facts = set[way].facts;
+            slot->metadata = set[way].metadata;
             return true;
         }
     return false;
@@ -153,10 +153,10 @@ static bool find_in_store(FileMemo *memo, DigestAlgorithm algorithm, Slot *slot)
     if (!store_get_note(memo->store, NOTE_FILE_DIGEST, note_name(arena, algorithm, stamp), arena,
                         &note)
         || !record_decode(note, &key, arena, &record) || record.outputs.count != 1
-        || record.facts.size != FILE_HEAD_SIZE)
+        || record.metadata.size != FILE_HEAD_SIZE)
         return false;
-    slot->facts.id = record.outputs.items[0];
-    memcpy(slot->facts.head, record.facts.data, FILE_HEAD_SIZE);
+    slot->metadata.id = record.outputs.items[0];
+    memcpy(slot->metadata.head, record.metadata.data, FILE_HEAD_SIZE);
     keep_in_memory(memo, slot);
     return true;
 }
@@ -169,8 +169,8 @@ static void remember(FileMemo *memo, DigestAlgorithm algorithm, const Slot *slot
         return;
     LOCAL_ARENA(arena);
     Digest key = note_key(memo, algorithm, stamp);
-    Record record = { .facts = { slot->facts.head, FILE_HEAD_SIZE } };
-    vec_push(arena, &record.outputs, slot->facts.id);
+    Record record = { .metadata = { slot->metadata.head, FILE_HEAD_SIZE } };
+    vec_push(arena, &record.outputs, slot->metadata.id);
     store_put_note(memo->store, NOTE_FILE_DIGEST, note_name(arena, algorithm, stamp),
                    record_encode(&record, &key, arena));
 }
@@ -232,30 +232,31 @@ bool file_memo_trusts(FileMemo *memo, int fd, const FileVersion *version)
     struct stat status;
     if (!version->file_system || !stamp->inode || fstat(fd, &status) != 0)
         return false;
-    bool is_folder = S_ISDIR(status.st_mode);
+    bool is_directory = S_ISDIR(status.st_mode);
     switch (file_system_kind_of(fd)) {
     case FILE_SYSTEM_IMAGE:
         return true;
     case FILE_SYSTEM_DISK:
-        return is_local_tick_over(stamp) && (is_folder || protect_mapped_pages(fd));
+        return is_local_tick_over(stamp) && (is_directory || protect_mapped_pages(fd));
     case FILE_SYSTEM_OVERLAY:
         return is_local_tick_over(stamp)
-            && (is_folder || protect_mapped_pages_in_overlay(fd, stamp));
+            && (is_directory || protect_mapped_pages_in_overlay(fd, stamp));
     case FILE_SYSTEM_NFS:
-        return is_servers_tick_over(memo, version) && (is_folder || protect_mapped_pages(fd));
+        return is_servers_tick_over(memo, version) && (is_directory || protect_mapped_pages(fd));
     case FILE_SYSTEM_MEMORY:
-        return is_local_tick_over(stamp) && is_folder;
+        return is_local_tick_over(stamp) && is_directory;
     case FILE_SYSTEM_UNKNOWN:
         break;
     }
     return false;
 }
 
-static bool read_facts(FileMemo *memo, DigestAlgorithm algorithm, int fd, int copy_to, Slot *slot)
+static bool read_metadata(FileMemo *memo, DigestAlgorithm algorithm, int fd, int copy_to,
+                          Slot *slot)
 {
     bool is_trusted = file_memo_trusts(memo, fd, &slot->version);
-    if (!digest_of_file(algorithm, fd, copy_to, &slot->facts.id)
-        || pread(copy_to >= 0 ? copy_to : fd, slot->facts.head, FILE_HEAD_SIZE, 0) < 0)
+    if (!digest_of_file(algorithm, fd, copy_to, &slot->metadata.id)
+        || pread(copy_to >= 0 ? copy_to : fd, slot->metadata.head, FILE_HEAD_SIZE, 0) < 0)
         return false;
     if (!is_trusted)
         return true;
@@ -264,25 +265,25 @@ static bool read_facts(FileMemo *memo, DigestAlgorithm algorithm, int fd, int co
         return true;
     Slot known = { .version = slot->version };
     if (!find_in_memory(memo, algorithm, &known)
-        || !digest_equal(&known.facts.id.digest, &slot->facts.id.digest))
+        || !digest_equal(&known.metadata.id.digest, &slot->metadata.id.digest))
         remember(memo, algorithm, slot);
     return true;
 }
 
-bool file_memo_identify(FileMemo *memo, DigestAlgorithm algorithm, int fd, FileFacts *facts)
+bool file_memo_identify(FileMemo *memo, DigestAlgorithm algorithm, int fd, FileMetadata *metadata)
 {
     Slot slot = { .version = file_version_of(fd) };
     bool ok = find_in_memory(memo, algorithm, &slot) || find_in_store(memo, algorithm, &slot)
-           || read_facts(memo, algorithm, fd, -1, &slot);
-    *facts = slot.facts;
+           || read_metadata(memo, algorithm, fd, -1, &slot);
+    *metadata = slot.metadata;
     return ok;
 }
 
-bool file_memo_snapshot(FileMemo *memo, DigestAlgorithm algorithm, int fd, int copy_to,
-                        FileFacts *facts)
+bool file_memo_copy(FileMemo *memo, DigestAlgorithm algorithm, int fd, int copy_to,
+                    FileMetadata *metadata)
 {
     Slot slot = { .version = file_version_of(fd) };
-    bool ok = read_facts(memo, algorithm, fd, copy_to, &slot);
-    *facts = slot.facts;
+    bool ok = read_metadata(memo, algorithm, fd, copy_to, &slot);
+    *metadata = slot.metadata;
     return ok;
 }

@@ -10,7 +10,7 @@ enum { FILE_HEAD_SIZE = 20 };
 typedef struct {
     BlobId id;
     char head[FILE_HEAD_SIZE]; /* the first bytes, which tell the file's type */
-} FileFacts;
+} FileMetadata;
 
 /* A stamp that this process can compare with a later one, whatever was mounted in between. */
 typedef struct {
@@ -26,11 +26,11 @@ typedef struct FileMemo FileMemo;
 FileMemo *file_memo_create(Store *store);
 void file_memo_destroy(FileMemo *memo);
 
-/* Whether each change of this file or folder from now on will give it another version. Any thread.
- */
+/* Whether each change of this file or directory from now on will give it another version. Any
+ * thread. */
 bool file_memo_trusts(FileMemo *memo, int fd, const FileVersion *version);
 /* Reads the file only if it must. Leaves the cause of a failure in errno. Any thread. */
-bool file_memo_identify(FileMemo *memo, DigestAlgorithm algorithm, int fd, FileFacts *facts);
+bool file_memo_identify(FileMemo *memo, DigestAlgorithm algorithm, int fd, FileMetadata *metadata);
 /* Always reads the file, writes those same bytes to `copy_to`, and corrects the memo. */
-bool file_memo_snapshot(FileMemo *memo, DigestAlgorithm algorithm, int fd, int copy_to,
-                        FileFacts *facts);
+bool file_memo_copy(FileMemo *memo, DigestAlgorithm algorithm, int fd, int copy_to,
+                    FileMetadata *metadata);

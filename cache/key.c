@@ -25,11 +25,11 @@ static void identify_host_cpu(void)
     LOCAL_ARENA(arena);
     Bytes text = bytes_of("");
     file_read("/proc/cpuinfo", arena, 16 << 20, &text);
-    Strings lines = text_split(arena, text.data, "\n"), facts = { 0 };
+    Strings lines = text_split(arena, text.data, "\n"), metadata = { 0 };
     vec_each (line, &lines)
         if (text_matches_any(*line, fields))
-            strings_add_once(arena, &facts, *line);
-    host_cpu = digest_of(DIGEST_SHA256, bytes_of(strings_join(arena, &facts, "\n")));
+            strings_add_once(arena, &metadata, *line);
+    host_cpu = digest_of(DIGEST_SHA256, bytes_of(strings_join(arena, &metadata, "\n")));
 }
 
 void key_host_cpu(Key *key)

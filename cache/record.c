@@ -14,7 +14,7 @@ Bytes record_encode(const Record *record, const Digest *key, Arena *arena)
         put_u64(&out, output->size);
     }
     put_bytes(&out, record->transcript);
-    put_bytes(&out, record->facts);
+    put_bytes(&out, record->metadata);
     Digest checksum = digest_of(key->algorithm, buffer_bytes(&out));
     put_digest(&out, &checksum);
     return buffer_bytes(&out);
@@ -33,7 +33,7 @@ bool record_decode(Bytes encoded, const Digest *key, Arena *arena, Record *recor
         vec_push(arena, &record->outputs, output);
     }
     record->transcript = get_bytes(&in);
-    record->facts = get_bytes(&in);
+    record->metadata = get_bytes(&in);
     Digest actual = digest_of(key->algorithm, (Bytes){ encoded.data, encoded.size - in.rest.size });
     Digest checksum = get_digest(&in);
     return !in.failed && version == RECORD_VERSION && digest_equal(&named, key)

@@ -5,7 +5,7 @@
 
 typedef struct {
     VEC(BlobId) outputs;
-    Bytes facts;      /* small results, in a form that the action's kind defines */
+    Bytes metadata;   /* small results, in a form that the action's kind defines */
     Bytes transcript; /* diagnostics, printed again on a hit */
     uint64_t cost_us; /* how long the work took */
 } Record;

@@ -34,7 +34,7 @@ static const char entries_and_notes[] =
     "  INSERT OR IGNORE INTO garbage VALUES(old.digest); END;"
     "PRAGMA user_version = 1;";
 
-/* What a blob of this size takes: whole blocks, and its name in a folder. */
+/* What a blob of this size takes: whole blocks, and its name in a directory. */
 #define ON_DISK(size) "((" size " + 4095) / 4096 * 4096 + 96)"
 #define NOTE_SIZE(row) "(2 * length(" row ".name) + length(" row ".value) + 48)"
 
@@ -69,12 +69,12 @@ static const char sizes_on_disk[] =
     "PRAGMA user_version = 2;";
 /* clang-format on */
 
-/* Formats 1 and 2 held the values of variables: in each link's request (topic 2), in its journal
+/* Formats 1 and 2 held the values of variables: in each link's request (topic 2), in its report
  * (topic 1), and in the driver's job lists. Those are the records that name clang and have neither
  * a cost nor an output, and no other build can use them. */
 static const char without_variables[] =
     "INSERT OR REPLACE INTO notes"
-    "  SELECT id, topic, name, journal_without_values(value) FROM notes WHERE topic = 1;"
+    "  SELECT id, topic, name, report_without_values(value) FROM notes WHERE topic = 1;"
     "INSERT OR REPLACE INTO notes"
     "  SELECT id, topic, name, request_without_values(value) FROM notes WHERE topic = 2;"
     "DELETE FROM entries WHERE id IN (SELECT id FROM entries JOIN records USING(id)"
@@ -99,12 +99,13 @@ static void return_note(sqlite3_context *context, const Buffer *note, bool is_ma
                           SQLITE_TRANSIENT);
 }
 
-static void put_factors_without_values(Buffer *out, Reader *in)
+static void put_key_inputs_without_values(Buffer *out, Reader *in)
 {
     Buffer kept = { .arena = out->arena };
-    for (Reader factors = { .rest = get_bytes(in) }; factors.rest.size && !factors.failed;) {
-        const char *kind = get_text(&factors), *name = get_text(&factors);
-        const char *value = get_text(&factors);
+    for (Reader key_inputs = { .rest = get_bytes(in) };
+         key_inputs.rest.size && !key_inputs.failed;) {
+        const char *kind = get_text(&key_inputs), *name = get_text(&key_inputs);
+        const char *value = get_text(&key_inputs);
         bool is_ignored_list = text_equal(kind, "setting") && text_starts_with(name, "ignored_");
         if (text_equal(kind, "variable") || is_ignored_list)
             continue;
@@ -116,11 +117,11 @@ static void put_factors_without_values(Buffer *out, Reader *in)
 }
 
 /* Drops the remarks too, which could quote a variable. */
-static void journal_without_values(sqlite3_context *context, int count, sqlite3_value **arguments)
+static void report_without_values(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
     (void)count;
     Reader in = argument_reader(arguments[0]);
-    /* The note that names a user's last output is a path, and no journal. */
+    /* The note that names a user's last output is a path, and no link report. */
     if (bytes_start_with(in.rest, "/")) {
         sqlite3_result_value(context, arguments[0]);
         return;
@@ -128,11 +129,11 @@ static void journal_without_values(sqlite3_context *context, int count, sqlite3_
     LOCAL_ARENA(arena);
     Buffer out = { .arena = arena };
     put_u32(&out, get_u32(&in)); /* version */
-    put_factors_without_values(&out, &in);
-    put_factors_without_values(&out, &in); /* those of the link before */
-    put_text(&out, get_text(&in));         /* output */
-    put_text(&out, get_text(&in));         /* outcome */
-    put_u64(&out, get_u64(&in));           /* duration */
+    put_key_inputs_without_values(&out, &in);
+    put_key_inputs_without_values(&out, &in); /* those of the link before */
+    put_text(&out, get_text(&in));            /* output */
+    put_text(&out, get_text(&in));            /* outcome */
+    put_u64(&out, get_u64(&in));              /* duration */
     get_strings(&in, arena);
     put_strings(&out, &(Strings){ 0 });
     buffer_add(&out, in.rest.data, in.rest.size);
@@ -148,7 +149,7 @@ static void request_without_values(sqlite3_context *context, int count, sqlite3_
     get_text(&request); /* build */
     const char *command = get_text(&request);
     Strings args = get_strings(&request, arena);
-    const char *folder = get_text(&request);
+    const char *directory = get_text(&request);
     get_strings(&request, arena); /* environment */
     Strings settings = get_strings(&request, arena), kept = { 0 };
     vec_each (setting, &settings)
@@ -162,7 +163,7 @@ static void request_without_values(sqlite3_context *context, int count, sqlite3_
     Buffer out = { .arena = arena };
     put_text(&out, command);
     put_strings(&out, &args);
-    put_text(&out, folder);
+    put_text(&out, directory);
     put_strings(&out, &kept);
     put_strings(&out, &inputs);
     put_u64(&out, recorded_ns);
@@ -172,8 +173,8 @@ static void request_without_values(sqlite3_context *context, int count, sqlite3_
 
 int schema_add_functions(sqlite3 *handle)
 {
-    int code = sqlite3_create_function(handle, "journal_without_values", 1, SQLITE_UTF8, NULL,
-                                       journal_without_values, NULL, NULL);
+    int code = sqlite3_create_function(handle, "report_without_values", 1, SQLITE_UTF8, NULL,
+                                       report_without_values, NULL, NULL);
     if (code != SQLITE_OK)
         return code;
     return sqlite3_create_function(handle, "request_without_values", 1, SQLITE_UTF8, NULL,

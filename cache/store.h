@@ -1,4 +1,4 @@
-/* The local store: an index of finished actions over a folder of blobs.
+/* The local store: an index of finished actions over a directory of blobs.
  *
  * Any thread may call any function, except those that ask for the mutex. A failure of the disk or
  * the index is counted and otherwise looks like a miss. A NULL store, or a detached one, holds

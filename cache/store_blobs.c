@@ -1,7 +1,7 @@
 #include "cache/store_blobs.h"
 
 #include "base/files.h"
-#include "cache/blob_folder.h"
+#include "cache/blob_directory.h"
 #include "cache/compression.h"
 #include "cache/store_claims.h"
 #include "cache/store_counters.h"
@@ -38,7 +38,7 @@ void temp_file_discard(TempFile *file)
 
 bool store_temp_file(Store *store, Arena *arena, TempFile *file, Error *err)
 {
-    mkdirat(store->folder, "tmp", 0700);
+    mkdirat(store->directory, "tmp", 0700);
     /* A daemon that starts removes every temporary file that is not marked. */
     for (;;) {
         char *path = (char *)path_join(arena, store->path, "tmp/blob-XXXXXX");
@@ -55,7 +55,7 @@ static bool open_stored(Store *store, const BlobId *id, int *fd, bool *is_packed
 {
     if (!store)
         return forget_blob(store, id, err);
-    *fd = blob_folder_open(store->folder, &id->digest, is_packed);
+    *fd = blob_directory_open(store->directory, &id->digest, is_packed);
     if (*fd >= 0)
         return true;
     if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
@@ -160,6 +160,6 @@ void store_collect_garbage(Store *store)
     while (next_garbage(store, &blob.digest)) {
         CLAIM(store, &blob, 1);
         if (strike_off(store, &blob.digest))
-            blob_folder_remove(store->folder, &blob.digest);
+            blob_directory_remove(store->directory, &blob.digest);
     }
 }

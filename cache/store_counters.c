@@ -29,17 +29,18 @@ bool store_has_counted(const Store *store, Counter counter)
 void store_take_pending_counts(Store *store)
 {
     static const char taken[] = PENDING_COUNTS_FILE ".taken";
-    if (!store->database || renameat(store->folder, PENDING_COUNTS_FILE, store->folder, taken) != 0)
+    if (!store->database
+        || renameat(store->directory, PENDING_COUNTS_FILE, store->directory, taken) != 0)
         return;
     LOCAL_ARENA(arena);
-    AUTO_CLOSE int fd = openat(store->folder, taken, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = openat(store->directory, taken, O_RDONLY | O_CLOEXEC);
     Bytes content;
     if (fd >= 0 && fd_read_all(fd, arena, PENDING_COUNTS_LIMIT, &content)) {
         Strings names = text_split(arena, content.data, "\n");
         vec_each (name, &names)
             store_count(store, counter_find(*name), 1);
     }
-    unlinkat(store->folder, taken, 0);
+    unlinkat(store->directory, taken, 0);
 }
 
 void store_load_counters(Store *store)

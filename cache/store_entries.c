@@ -4,7 +4,7 @@
 #include "cache/store_entries.h"
 
 #include "base/clock.h"
-#include "cache/blob_folder.h"
+#include "cache/blob_directory.h"
 #include "cache/store_blobs.h"
 #include "cache/store_claims.h"
 #include "cache/store_counters.h"
@@ -113,8 +113,8 @@ typedef struct {
 static bool add_files(Store *store, const Arrival *arrival)
 {
     for (size_t i = 0; i < arrival->blobs.count; i++)
-        if (!blob_folder_add(store->folder, &arrival->blobs.items[i].digest,
-                             arrival->paths.items[i]))
+        if (!blob_directory_add(store->directory, &arrival->blobs.items[i].digest,
+                                arrival->paths.items[i]))
             return false;
     return true;
 }

@@ -37,7 +37,7 @@ struct Store {
     Locations locations;
     const char *path, *index_path;
     uint64_t max_size;            /* 0 for no limit */
-    int folder;                   /* keeps its number when the folder is made anew */
+    int directory;                /* keeps its number when the directory is made anew */
     atomic_bool may_have_orphans; /* a daemon was killed, or failed to commit, during its turn */
     atomic_uint_fast64_t counters[COUNTER_COUNT];
     atomic_bool has_counted[COUNTER_COUNT]; /* this daemon, and not only another */

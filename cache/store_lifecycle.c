@@ -30,17 +30,17 @@
 
 enum { LOCK_PATIENCE_MS = 5000, LOCK_RETRY_MS = 1, SHORTEST_TURN_MS = 10, IDLE_TURN_MS = 1000 };
 
-static bool open_folder(Store *store, Error *err)
+static bool open_directory(Store *store, Error *err)
 {
     if (!locations_prepare(&store->locations, err))
         return false;
-    AUTO_CLOSE int folder = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int directory = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* Readers use the descriptor without the mutex, so its number must stay. */
-    if (store->folder < 0)
-        store->folder = fd_take(&folder);
-    else if (folder >= 0)
-        dup3(folder, store->folder, O_CLOEXEC);
-    store->lock_file = openat(store->folder, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (store->directory < 0)
+        store->directory = fd_take(&directory);
+    else if (directory >= 0)
+        dup3(directory, store->directory, O_CLOEXEC);
+    store->lock_file = openat(store->directory, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (store->lock_file < 0)
         return fail_errno(err, ERR_SYSTEM, "cannot write in %s", store->path);
     return true;
@@ -48,12 +48,12 @@ static bool open_folder(Store *store, Error *err)
 
 static bool is_wanted(const Store *store)
 {
-    return faccessat(store->folder, WANTED_FILE, F_OK, 0) == 0;
+    return faccessat(store->directory, WANTED_FILE, F_OK, 0) == 0;
 }
 
 static void ask_for_turn(const Store *store)
 {
-    int fd = openat(store->folder, WANTED_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    int fd = openat(store->directory, WANTED_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     fd_close(&fd);
 }
 
@@ -80,7 +80,7 @@ static bool take_lock(Store *store, Error *err)
         ask_for_turn(store);
         usleep(LOCK_RETRY_MS * 1000);
     }
-    unlinkat(store->folder, WANTED_FILE, 0);
+    unlinkat(store->directory, WANTED_FILE, 0);
     if (lseek(store->lock_file, 0, SEEK_END) > 0 || ftruncate(store->lock_file, 1) != 0)
         store->may_have_orphans = true;
     return true;
@@ -141,7 +141,8 @@ static bool open_or_replace_index(Store *store, Error *err)
 static bool begin_turn(Store *store, Error *err)
 {
     store->is_between_turns = false;
-    if (!open_folder(store, err) || !take_lock(store, err) || !open_or_replace_index(store, err)) {
+    if (!open_directory(store, err) || !take_lock(store, err)
+        || !open_or_replace_index(store, err)) {
         fd_close(&store->lock_file);
         return false;
     }
@@ -279,7 +280,7 @@ bool store_open(const Locations *locations, uint64_t max_size, Store **store, Er
     opened->path = locations->store;
     opened->index_path = path_join(opened->arena, opened->path, "index.db");
     opened->max_size = max_size;
-    opened->folder = opened->lock_file = -1;
+    opened->directory = opened->lock_file = -1;
     pthread_mutex_init(&opened->tidy_mutex, NULL);
     pthread_mutex_init(&opened->mutex, NULL);
     pthread_cond_init(&opened->claim_ended, NULL);
@@ -312,7 +313,7 @@ void store_close(Store *store)
     if (store->has_turn_ender)
         pthread_join(store->turn_ender, NULL);
     pthread_cond_destroy(&store->turn_changed);
-    fd_close(&store->folder);
+    fd_close(&store->directory);
     for (size_t i = 0; i < HOLD_LIMIT; i++)
         free(store->holds[i].blobs);
     pthread_cond_destroy(&store->claim_ended);
@@ -333,8 +334,8 @@ static void empty_index(Store *store, const char *discarded_blobs)
     store_forget_touches(store);
     database_write(store->database, "DELETE FROM entries", SQL_NO_VALUES);
     database_write(store->database, "DELETE FROM notes", SQL_NO_VALUES);
-    mkdirat(store->folder, "tmp", 0700);
-    if (renameat(store->folder, "blobs", AT_FDCWD, discarded_blobs) == 0)
+    mkdirat(store->directory, "tmp", 0700);
+    if (renameat(store->directory, "blobs", AT_FDCWD, discarded_blobs) == 0)
         database_write(store->database, "DELETE FROM garbage", SQL_NO_VALUES);
 }
 

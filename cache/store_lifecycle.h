@@ -11,8 +11,8 @@ bool store_open(const Locations *locations, uint64_t max_size, Store **store, Er
 /* Saves everything and ends our turn, for good. */
 void store_detach(Store *store);
 void store_close(Store *store);
-/* Takes a turn, and starts afresh if someone has deleted the folder or the index. Fails only when
- * another daemon does not end its turn. */
+/* Takes a turn, and starts afresh if someone has deleted the directory or the index. Fails only
+ * when another daemon does not end its turn. */
 bool store_heal(Store *store, Error *err);
 
 /* Commits the entries, notes and counts since the last flush, which a kill would lose. */

@@ -3,7 +3,7 @@
 #include "cache/store_internal.h"
 
 static const size_t note_limits[NOTE_TOPIC_COUNT] = {
-    [NOTE_FILE_DIGEST] = 100000, [NOTE_JOURNAL] = 500, [NOTE_REQUEST] = 500, [NOTE_COST] = 20000
+    [NOTE_FILE_DIGEST] = 100000, [NOTE_REPORT] = 500, [NOTE_REQUEST] = 500, [NOTE_COST] = 20000
 };
 
 static Bytes copy_column(Arena *arena, const Query *query, int column)

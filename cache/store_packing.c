@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "cache/blob_folder.h"
+#include "cache/blob_directory.h"
 #include "cache/compression.h"
 #include "cache/store_blobs.h"
 #include "cache/store_claims.h"
@@ -102,7 +102,7 @@ static void pack(Store *store, const BlobId *blob)
     LOCAL_ARENA(arena);
     TEMP_FILE(frame);
     bool was_packed = false; /* by a daemon that was killed before it could note that */
-    AUTO_CLOSE int stored = blob_folder_open(store->folder, &blob->digest, &was_packed);
+    AUTO_CLOSE int stored = blob_directory_open(store->directory, &blob->digest, &was_packed);
     bool pays = stored >= 0 && !was_packed && try_packing(store, blob, stored, arena, &frame);
     if (is_held(store, blob))
         return;
@@ -111,7 +111,7 @@ static void pack(Store *store, const BlobId *blob)
         return;
     if (was_packed)
         note_form(store, blob, BLOB_PACKED, size_of_file(stored));
-    else if (pays && blob_folder_add_packed(store->folder, &blob->digest, frame.path))
+    else if (pays && blob_directory_add_packed(store->directory, &blob->digest, frame.path))
         note_form(store, blob, BLOB_PACKED, size_of_file(frame.fd));
     else
         note_form(store, blob, BLOB_NOT_WORTH_PACKING, blob->size);
@@ -122,14 +122,14 @@ static void unpack(Store *store, const BlobId *blob)
     LOCAL_ARENA(arena);
     TEMP_FILE(plain);
     bool is_packed = false;
-    AUTO_CLOSE int stored = blob_folder_open(store->folder, &blob->digest, &is_packed);
+    AUTO_CLOSE int stored = blob_directory_open(store->directory, &blob->digest, &is_packed);
     Error ignored;
     if (stored < 0 || !is_packed || !store_temp_file(store, arena, &plain, &ignored)
         || !decompress_file(stored, blob->size, plain.fd, &ignored))
         return;
     CLAIM(store, blob, 1);
     if (has_form(store, blob, BLOB_PACKED)
-        && blob_folder_add(store->folder, &blob->digest, plain.path))
+        && blob_directory_add(store->directory, &blob->digest, plain.path))
         note_form(store, blob, BLOB_PLAIN, blob->size);
 }
 

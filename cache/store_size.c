@@ -1,5 +1,5 @@
-/* The limit covers the blobs, their folders, the index with its records and notes, and two logs.
- * Each log has a fixed allowance, and is cut when it outgrows that. When the sum passes the
+/* The limit covers the blobs, their directories, the index with its records and notes, and two
+ * logs. Each log has a fixed allowance, and is cut when it outgrows that. When the sum passes the
  * limit, things go until it is a twentieth below: old notes while they have more than an eighth,
  * and otherwise the entries that were used longest ago. They go one at a time, and the mutex is
  * released in between, so hits go on meanwhile. */
@@ -40,19 +40,19 @@ void store_stats(Store *store, bool then_zero, StoreStats *stats)
 
 enum {
     BLOCK_BYTES = 4096,
-    BLOB_FOLDERS = 256,
-    OWN_BLOCKS = 6, /* for the store's other folders, and its lock files */
+    BLOB_DIRECTORIES = 256,
+    OWN_BLOCKS = 6, /* for the store's other directories, and its lock files */
     LONGEST_LOG = 4 << 20,
     STEPS_BETWEEN_NAPS = 8,
 };
 
 uint64_t store_log_limit(const Store *store)
 {
-    uint64_t share = store->max_size / 32;
-    return store->max_size && share < LONGEST_LOG ? share : LONGEST_LOG;
+    uint64_t quota = store->max_size / 32;
+    return store->max_size && quota < LONGEST_LOG ? quota : LONGEST_LOG;
 }
 
-/* An empty folder is removed, so there are no more of them than there are blobs. */
+/* An empty directory is removed, so there are no more of them than there are blobs. */
 static uint64_t size_of_blobs(Store *store)
 {
     AUTO_QUERY totals =
@@ -60,8 +60,8 @@ static uint64_t size_of_blobs(Store *store)
     if (!query_next(&totals))
         return 0;
     uint64_t count = (uint64_t)query_number(&totals, 1);
-    uint64_t folders = count < BLOB_FOLDERS ? count : BLOB_FOLDERS;
-    return (uint64_t)query_number(&totals, 0) + folders * BLOCK_BYTES;
+    uint64_t directories = count < BLOB_DIRECTORIES ? count : BLOB_DIRECTORIES;
+    return (uint64_t)query_number(&totals, 0) + directories * BLOCK_BYTES;
 }
 
 uint64_t store_size(Store *store)
@@ -72,7 +72,7 @@ uint64_t store_size(Store *store)
     uint64_t size = 0;
     struct stat status;
     vec_each (name, &names)
-        if (fstatat(store->folder, *name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        if (fstatat(store->directory, *name, &status, AT_SYMLINK_NOFOLLOW) == 0)
             size += (uint64_t)status.st_blocks * S_BLKSIZE;
     LOCK_INDEX(store);
     return size + size_of_blobs(store);
@@ -124,7 +124,7 @@ void store_shrink_index(Store *store)
 /* The daemon has the file open for appending, so it is cut in place, and keeps its latest lines. */
 static void trim_daemon_log(Store *store)
 {
-    AUTO_CLOSE int log = openat(store->folder, DAEMON_LOG_FILE, O_RDWR | O_APPEND | O_CLOEXEC);
+    AUTO_CLOSE int log = openat(store->directory, DAEMON_LOG_FILE, O_RDWR | O_APPEND | O_CLOEXEC);
     off_t limit = (off_t)store_log_limit(store);
     if (log < 0 || lseek(log, 0, SEEK_END) <= limit)
         return;

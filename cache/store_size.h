@@ -22,7 +22,7 @@ void store_stats(Store *store, bool then_zero, StoreStats *stats);
 
 typedef struct Store Store;
 
-/* Everything in its folder but the scratch files of running requests. */
+/* Everything in its directory but the scratch files of running requests. */
 uint64_t store_size(Store *store);
 /* How long each of the two logs may grow: the daemon's, and the index's. */
 uint64_t store_log_limit(const Store *store);

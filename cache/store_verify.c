@@ -2,7 +2,7 @@
 #include "cache/store_verify.h"
 
 #include "base/files.h"
-#include "cache/blob_folder.h"
+#include "cache/blob_directory.h"
 #include "cache/record.h"
 #include "cache/store_blobs.h"
 #include "cache/store_claims.h"
@@ -84,13 +84,13 @@ static uint64_t remove_orphans(Store *store)
     LOCAL_ARENA(arena);
     uint64_t removed = 0;
     const char *root = path_join(arena, store->path, "blobs");
-    Strings folders = directory_list(arena, root);
-    vec_each (name, &folders) {
+    Strings directories = directory_list(arena, root);
+    vec_each (name, &directories) {
         LOCAL_ARENA(inner);
-        const char *folder = path_join(inner, root, *name);
-        Strings files = directory_list(inner, folder);
+        const char *directory = path_join(inner, root, *name);
+        Strings files = directory_list(inner, directory);
         vec_each (file, &files)
-            if (remove_if_orphan(store, path_join(inner, folder, *file)))
+            if (remove_if_orphan(store, path_join(inner, directory, *file)))
                 removed++;
     }
     return removed;

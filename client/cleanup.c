@@ -26,22 +26,22 @@ static void remove_at(int parent, const char *name)
 {
     if (unlinkat(parent, name, 0) == 0)
         return;
-    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder < 0)
+    int directory = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (directory < 0)
         return;
     alignas(struct dirent64) char entries[4096];
     for (;;) {
-        ssize_t size = system_getdents64(folder, entries, sizeof entries);
+        ssize_t size = system_getdents64(directory, entries, sizeof entries);
         if (size <= 0)
             break;
         for (ssize_t at = 0; at < size;) {
             const struct dirent64 *entry = (const void *)(entries + at);
             if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-                remove_at(folder, entry->d_name);
+                remove_at(directory, entry->d_name);
             at += entry->d_reclen;
         }
     }
-    close(folder);
+    close(directory);
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 

@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-/* A file, or a folder with all that is in it. The path must stay valid until exit. */
+/* A file, or a directory with all that is in it. The path must stay valid until exit. */
 void cleanup_add(const char *path);
 /* The job gets the signal too, and is waited for. 0 for none, and less for a process group. */
 void cleanup_set_job(pid_t pid);

@@ -7,8 +7,8 @@
 typedef struct {
     Arena *arena;
     Settings settings;
-    bool is_speculative; /* it works ahead of the build, so its jobs write only in our folder */
-    bool is_caught;      /* the exec hook started it in the place of another program */
+    bool is_speculative; /* it works ahead of the build, so its jobs write only in our directory */
+    bool is_intercepted; /* the exec hook started it in the place of another program */
     Strings original;    /* the command that the launcher or a shim stands in for */
 } Client;
 

@@ -130,7 +130,7 @@ static int ask_to_link(Client *client, const Strings *args)
         daemon_ask(client, &request, START_IF_NEEDED, &answer);
         if (answer.outcome == OUTCOME_DONE)
             return answer.status;
-        if (!daemon_report_bypass(client, &answer))
+        if (!daemon_report_passthrough(client, &answer))
             return 1;
     }
     return daemon_ask_once(client, &request);
@@ -244,7 +244,7 @@ int command_doctor(Client *client, const Strings *args)
     if (answer.outcome == OUTCOME_DONE)
         return is_sound ? answer.status : 1;
     printf("PROBLEM  there is no daemon, so links run uncached: %s\n"
-           "         set SYCLINK_DIR to a folder that you can write, and check SYCLINK_SOCKET\n",
+           "         set SYCLINK_DIR to a directory that you can write, and check SYCLINK_SOCKET\n",
            answer.err.message);
     return 1;
 }

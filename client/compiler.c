@@ -2,7 +2,7 @@
 
 #include "base/environment.h"
 #include "base/files.h"
-#include "base/path_facts.h"
+#include "base/path_metadata.h"
 #include "base/process.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
@@ -23,8 +23,8 @@ typedef struct {
 static bool file_may_have(const Search *search, const char *path, int depth);
 
 /* An include is relative to the file that names it. A --config without a slash is sought in
- * folders that only the driver knows. */
-static bool includes_may_have(const Search *search, const Strings *words, const char *folder,
+ * directories that only the driver knows. */
+static bool includes_may_have(const Search *search, const Strings *words, const char *directory,
                               int depth)
 {
     vec_each (word, words) {
@@ -37,19 +37,19 @@ static bool includes_may_have(const Search *search, const Strings *words, const 
         if (!included)
             continue;
         included = text_replace(search->arena, included, "<CFGDIR>", ".");
-        if (file_may_have(search, path_join(search->arena, folder, included), depth + 1))
+        if (file_may_have(search, path_join(search->arena, directory, included), depth + 1))
             return true;
     }
     return false;
 }
 
-static bool text_may_have(const Search *search, const char *text, const char *folder, int depth)
+static bool text_may_have(const Search *search, const char *text, const char *directory, int depth)
 {
     for (const char *const *flag = search->flags; *flag; flag++)
         if (strstr(text, *flag))
             return true;
     Strings words = text_split(search->arena, text, " \t\r\n\"'");
-    return includes_may_have(search, &words, folder, depth);
+    return includes_may_have(search, &words, directory, depth);
 }
 
 static bool file_may_have(const Search *search, const char *path, int depth)
@@ -65,12 +65,12 @@ static bool file_may_have(const Search *search, const char *path, int depth)
 }
 
 /* Which of these the driver reads depends on its name and its target, so all count. */
-static bool folder_may_have(const Search *search, const char *folder)
+static bool directory_may_have(const Search *search, const char *directory)
 {
-    Strings names = directory_list(search->arena, folder);
+    Strings names = directory_list(search->arena, directory);
     vec_each (name, &names)
         if (text_ends_with(*name, ".cfg")
-            && file_may_have(search, path_join(search->arena, folder, *name), 0))
+            && file_may_have(search, path_join(search->arena, directory, *name), 0))
             return true;
     return false;
 }
@@ -110,13 +110,13 @@ static bool driver_config_may_have(Arena *arena, const char *driver, const Strin
 {
     const Search search = { arena, flags };
     const char *real = path_real(arena, driver);
-    const char *folder = path_directory(arena, real ? real : driver);
+    const char *directory = path_directory(arena, real ? real : driver);
     return includes_may_have(&search, words, ".", 0) || variables_may_have(&search)
-        || folder_may_have(&search, folder)
-        || folder_may_have(&search, path_join(arena, folder, "compiler"));
+        || directory_may_have(&search, directory)
+        || directory_may_have(&search, path_join(arena, directory, "compiler"));
 }
 
-/* With the empty entries, which stand for the current folder. */
+/* With the empty entries, which stand for the current directory. */
 static Strings path_entries(Arena *arena)
 {
     Strings entries = { 0 };
@@ -175,10 +175,10 @@ static bool is_driver(Arena *arena, const char *path)
     const char *real = path_real(arena, path);
     if (!real || !is_driver_name(path_base(real)) || !program_is_compiled(real))
         return false;
-    const char *folder = path_directory(arena, real);
+    const char *directory = path_directory(arena, real);
     return text_starts_with(path_base(real), "clang")
-        || file_exists(path_join(arena, folder, "clang"))
-        || file_exists(path_join(arena, folder, "compiler/clang"));
+        || file_exists(path_join(arena, directory, "clang"))
+        || file_exists(path_join(arena, directory, "compiler/clang"));
 }
 
 /* Reading a pipe would take its text away from the compiler. */
@@ -286,8 +286,9 @@ static bool lists_device_link(Arena *arena, const Strings *command)
 {
     Strings argv = strings_of(arena, command->items[0], "-###"), args = strings_tail(command, 1);
     strings_append(arena, &argv, &args);
-    Strings own = environment_of_process(arena), uncaught = strings_of(arena, CATCHER_VARIABLE);
-    Strings env = environment_with(arena, &own, &uncaught);
+    Strings own = environment_of_process(arena),
+            not_intercepted = strings_of(arena, INTERCEPTOR_VARIABLE);
+    Strings env = environment_with(arena, &own, &not_intercepted);
     Spawn spawn = { SPAWN_DEFAULTS, .argv = argv, .env = &env, .dies_with_thread = true };
     RunResult result;
     Error ignored;

@@ -17,7 +17,7 @@ typedef struct {
 } Compiler;
 
 /* Where the program is one of our links in libexec/syclink/compilers, this takes the next of its
- * name on PATH, and removes the links' folder from PATH. */
+ * name on PATH, and removes the links' directory from PATH. */
 Compiler compiler_examine(Arena *arena, const Strings *command);
 /* Runs the driver with -### where the words do not show whether it will link device code: for a
  * link without -fsycl, and for a compile whose -c or config is in doubt. */

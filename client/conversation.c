@@ -1,20 +1,21 @@
 /* After the request, the daemon leads: the client answers each message until one ends the talk.
  * Outputs are only staged on the way, and take their names when that last message reports success.
- * So whenever the daemon dies, hangs or declines, the caller can still run the plain command. */
+ * So whenever the daemon dies, hangs or passes the request through, the caller can still run the
+ * plain command. */
 #include "client/conversation.h"
 
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
-#include "client/aside_jobs.h"
+#include "client/background_jobs.h"
 #include "client/cleanup.h"
 #include "client/jobs.h"
 #include "client/jobserver.h"
 #include "client/outputs.h"
 #include "client/paused_job.h"
 #include "client/progress.h"
-#include "client/rehearsal_start.h"
+#include "client/speculative_start.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,7 +29,7 @@ typedef struct {
     int socket;
     Outputs outputs;
     Progress progress;
-    const char *temp_folder; /* NULL until the daemon asks for one */
+    const char *temp_directory; /* NULL until the daemon asks for one */
     Answer *answer;
     bool finished; /* the last message has come */
 } Conversation;
@@ -99,18 +100,19 @@ static bool finish(Conversation *talk, const Frame *frame, Error *err)
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed answer");
     talk->finished = true;
     error_set(err, ERR_SYSTEM, "%s", message);
-    if (frame->type == MSG_DECLINED) {
-        talk->answer->outcome = number & DECLINED_FOR_FAULT ? OUTCOME_FAULT : OUTCOME_DECLINED;
-        talk->answer->use_shims = number & DECLINED_USE_SHIMS;
-        talk->answer->met_wrapper = number & DECLINED_FOR_WRAPPER;
+    if (frame->type == MSG_PASSTHROUGH) {
+        talk->answer->outcome =
+            number & PASSTHROUGH_FOR_FAULT ? OUTCOME_FAULT : OUTCOME_PASSTHROUGH;
+        talk->answer->use_shims = number & PASSTHROUGH_USE_SHIMS;
+        talk->answer->met_wrapper = number & PASSTHROUGH_FOR_WRAPPER;
         return true;
     }
     talk->answer->outcome = OUTCOME_DONE;
     talk->answer->status = (int)number;
     if (*message)
         client_fail(err);
-    Strings spoiled = get_strings(&in, talk->client->arena);
-    outputs_remove(&spoiled);
+    Strings to_remove = get_strings(&in, talk->client->arena);
+    outputs_remove(&to_remove);
     /* The answer to "stop" brings a descriptor that becomes readable when the daemon has exited. */
     if (frame->fd_count)
         TEMP_FAILURE_RETRY(poll(&(struct pollfd){ frame->fds[0], POLLIN, 0 }, 1, -1));
@@ -181,21 +183,21 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
         return true;
     case MSG_WRITE:
         return outputs_stage(&talk->outputs, frame, err);
-    case MSG_MAKE_FOLDER:
-        return jobs_make_folder(talk->client, talk->socket, &talk->temp_folder, err);
+    case MSG_MAKE_DIRECTORY:
+        return jobs_make_directory(talk->client, talk->socket, &talk->temp_directory, err);
     case MSG_RUN:
-        return jobs_run(talk->client, talk->socket, talk->temp_folder, frame, err);
+        return jobs_run(talk->client, talk->socket, talk->temp_directory, frame, err);
     case MSG_RESUME:
         return paused_job_resume(frame, talk->socket, err);
-    case MSG_AWAIT_NEWS:
-        return aside_jobs_report(talk->socket, frame, err);
+    case MSG_AWAIT_EVENT:
+        return background_jobs_report(talk->socket, frame, err);
     case MSG_STOP_JOB:
-        return aside_job_stop(frame, err);
-    case MSG_REHEARSE:
-        rehearsal_start(talk->client, frame);
+        return background_job_stop(frame, err);
+    case MSG_SPECULATE:
+        speculative_link_start(talk->client, frame);
         return true;
     case MSG_DONE:
-    case MSG_DECLINED:
+    case MSG_PASSTHROUGH:
         return finish(talk, frame, err);
     case MSG_OUTDATED:
         talk->answer->outcome = OUTCOME_TURNED_AWAY;
@@ -237,11 +239,11 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
             ok = handle(&talk, &frame, err);
     }
     paused_job_abandon();
-    aside_jobs_stop_all();
+    background_jobs_stop_all();
     jobserver_return_all();
     progress_erase(&talk.progress);
     outputs_discard(&talk.outputs);
-    if (talk.temp_folder)
+    if (talk.temp_directory)
         cleanup_run();
     if (!ok && err->kind == ERR_INPUT) {
         answer->outcome = OUTCOME_DONE;

@@ -5,7 +5,7 @@
 
 typedef enum {
     OUTCOME_DONE,        /* finished, well or badly, and reported: exit with `status` */
-    OUTCOME_DECLINED,    /* the daemon wants the job done without it, and has counted that */
+    OUTCOME_PASSTHROUGH, /* the daemon wants the job done without it, and has counted that */
     OUTCOME_FAULT,       /* the same, because something is wrong: `err` says what */
     OUTCOME_TURNED_AWAY, /* the daemon is leaving: try its successor */
     OUTCOME_LOST,        /* no daemon, or it died or hung: `err` says which */
@@ -14,8 +14,8 @@ typedef enum {
 typedef struct {
     Outcome outcome;
     int status;
-    bool use_shims;   /* when declined: the AOT compilers can still be cached */
-    bool met_wrapper; /* it was declined for one, beneath which an AOT compiler may run */
+    bool use_shims;   /* when passed through: the AOT compilers can still be cached */
+    bool met_wrapper; /* it was passed through for one, beneath which an AOT compiler may run */
     Bytes result;     /* of a command that returns data */
     Error err;
 } Answer;

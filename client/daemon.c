@@ -306,9 +306,9 @@ void daemon_count_later(Client *client, const char *counter)
         fd_write_all(fd, bytes_of(text_format(client->arena, "%s\n", counter)));
 }
 
-bool daemon_report_bypass(Client *client, const Answer *answer)
+bool daemon_report_passthrough(Client *client, const Answer *answer)
 {
-    if (answer->outcome == OUTCOME_DECLINED)
+    if (answer->outcome == OUTCOME_PASSTHROUGH)
         return true;
     if (client->settings.of[SETTING_REQUIRE].number) {
         fprintf(stderr, "syclink: error: " REQUIRE_REFUSAL "%s\n  run syclink doctor\n",
@@ -331,5 +331,5 @@ int daemon_record_uncached(Client *client, const char *counter, const char *outp
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     if (answer.outcome == OUTCOME_DONE)
         return answer.status;
-    return daemon_report_bypass(client, &answer) ? 0 : 1;
+    return daemon_report_passthrough(client, &answer) ? 0 : 1;
 }

@@ -25,7 +25,7 @@ int daemon_ask_once(Client *client, const Request *request);
 
 /* Warns that a link goes uncached, if something is wrong, and sees that it is counted. Returns
  * false, having printed an error, where the setting `require` forbids that. */
-bool daemon_report_bypass(Client *client, const Answer *answer);
+bool daemon_report_passthrough(Client *client, const Answer *answer);
 /* Leaves a record for `explain` of a SYCL link that the daemon was never asked to make. Returns 0,
  * or the status of the error that the setting `require` makes of it. `started_ns` is on the
  * wall clock. */

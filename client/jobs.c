@@ -4,7 +4,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
-#include "client/aside_jobs.h"
+#include "client/background_jobs.h"
 #include "client/cleanup.h"
 #include "client/paused_job.h"
 #include "proto/observation.h"
@@ -12,20 +12,20 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-bool jobs_make_folder(Client *client, int socket, const char **folder, Error *err)
+bool jobs_make_directory(Client *client, int socket, const char **directory, Error *err)
 {
     const char *chosen = getenv("TMPDIR"),
                *parent = chosen && *chosen ? path_real(client->arena, chosen) : NULL;
     char *path = (char *)path_join(client->arena, parent ? parent : "/tmp", "syclink-XXXXXX");
-    /* Registered first, so that no signal finds the folder made but unknown. */
+    /* Registered first, so that no signal finds the directory made but unknown. */
     cleanup_add(path);
     if (!mkdtemp(path))
         return fail_errno(err, ERR_SYSTEM, "cannot create %s", path);
-    *folder = path;
+    *directory = path;
     Buffer answer = { .arena = client->arena };
     put_text(&answer, path);
     return frame_send(
-        socket, (Message){ .type = MSG_FOLDER_MADE, .payload = buffer_bytes(&answer) }, -1, err);
+        socket, (Message){ .type = MSG_DIRECTORY_MADE, .payload = buffer_bytes(&answer) }, -1, err);
 }
 
 /* What a job leaves for the daemon to read: files with no name, or -1. */
@@ -39,7 +39,7 @@ static void captures_close(Captures *captures)
     fd_close(&captures->report);
 }
 
-static Strings command_for(const Client *client, const char *folder, const JobOrder *order)
+static Strings command_for(const Client *client, const char *directory, const JobOrder *order)
 {
     Arena *arena = client->arena;
     Strings command = order->words;
@@ -52,17 +52,18 @@ static Strings command_for(const Client *client, const char *folder, const JobOr
     /* Any flag may name a file to write, as the linker's -Map does. So a job that the user has not
      * asked for runs in a write sandbox, or not at all. */
     if (client->is_speculative) {
-        Fence fence = { .writable = strings_of(arena, text_format(arena, "%s/", folder)) };
+        WriteSandbox sandbox = { .writable =
+                                     strings_of(arena, text_format(arena, "%s/", directory)) };
         ObserveMode mode = order->flags & RUN_OBSERVED ? OBSERVE_OR_SKIP : OBSERVE_EFFECTS;
-        return observed_command(arena, &command, &fence, mode);
+        return observed_command(arena, &command, &sandbox, mode);
     }
     if (!(order->flags & RUN_OBSERVED))
         return command;
-    ObserveMode mode = order->flags & RUN_ASIDE ? OBSERVE_EFFECTS : OBSERVE_IF_POSSIBLE;
-    return observed_command(arena, &command, &(Fence){ .writable = order->writable }, mode);
+    ObserveMode mode = order->flags & RUN_IN_BACKGROUND ? OBSERVE_EFFECTS : OBSERVE_IF_POSSIBLE;
+    return observed_command(arena, &command, &(WriteSandbox){ .writable = order->writable }, mode);
 }
 
-static bool run_in_view(Spawn spawn, RunResult *result, Error *err)
+static bool run_on_terminal(Spawn spawn, RunResult *result, Error *err)
 {
     *result = (RunResult){ 0 };
     return cleanup_run_job(&spawn, &result->wait_status, err);
@@ -91,25 +92,25 @@ static bool run_captured(Arena *arena, Spawn spawn, const JobOrder *order, int p
     return ok;
 }
 
-static Strings environment_for(Arena *arena, const char *folder, const JobOrder *order)
+static Strings environment_for(Arena *arena, const char *directory, const JobOrder *order)
 {
     Strings own = environment_of_process(arena), changes = order->env_changes;
-    /* Whatever a killed job leaves in its TMPDIR then goes with our folder. */
-    vec_push(arena, &changes, text_format(arena, "TMPDIR=%s", folder));
+    /* Whatever a killed job leaves in its TMPDIR then goes with our directory. */
+    vec_push(arena, &changes, text_format(arena, "TMPDIR=%s", directory));
     return environment_with(arena, &own, &changes);
 }
 
-static bool run(Client *client, const char *folder, const JobOrder *order, const Captures *captures,
-                RunResult *result, Error *err)
+static bool run(Client *client, const char *directory, const JobOrder *order,
+                const Captures *captures, RunResult *result, Error *err)
 {
     Arena *arena = client->arena;
-    Strings env = environment_for(arena, folder, order);
-    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, folder, order), .env = &env };
+    Strings env = environment_for(arena, directory, order);
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, directory, order), .env = &env };
     spawn.fds[OBSERVATION_FD] = captures->report;
     if (order->flags & RUN_CAPTURED)
         return run_captured(arena, spawn, order, captures->printed, result, err);
     spawn.fds[STDOUT_FILENO] = spawn.fds[STDERR_FILENO] = captures->printed;
-    return run_in_view(spawn, result, err);
+    return run_on_terminal(spawn, result, err);
 }
 
 static bool open_capture(bool is_wanted, int *fd, Error *err)
@@ -122,37 +123,38 @@ static bool open_capture(bool is_wanted, int *fd, Error *err)
     return true;
 }
 
-static bool start_aside(const Client *client, const char *folder, const JobOrder *order, Error *err)
+static bool start_in_background(const Client *client, const char *directory, const JobOrder *order,
+                                Error *err)
 {
     Arena *arena = client->arena;
     Strings *env = arena_new(arena, Strings);
-    *env = environment_for(arena, folder, order);
-    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, folder, order), .env = env };
-    return aside_job_start(spawn, folder, err);
+    *env = environment_for(arena, directory, order);
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(client, directory, order), .env = env };
+    return background_job_start(spawn, directory, err);
 }
 
-bool jobs_run(Client *client, int socket, const char *folder, const Frame *question, Error *err)
+bool jobs_run(Client *client, int socket, const char *directory, const Frame *question, Error *err)
 {
-    /* A job that runs aside needs its words after the frame has gone. */
+    /* A background job needs its words after the frame has gone. */
     Reader in = { .rest = { arena_copy(client->arena, question->payload, question->size),
                             question->size } };
     JobOrder order;
-    if (!job_order_decode(in, client->arena, &order) || !folder
+    if (!job_order_decode(in, client->arena, &order) || !directory
         || ((order.flags & RUN_PROBE) && !client->original.count))
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed job");
-    if (order.flags & RUN_ASIDE)
-        return start_aside(client, folder, &order, err);
-    if (order.flags & RUN_CATCHING) {
-        Strings env = environment_for(client->arena, folder, &order);
-        return paused_job_start((Spawn){ SPAWN_DEFAULTS, .argv = order.words, .env = &env }, folder,
-                                socket, err);
+    if (order.flags & RUN_IN_BACKGROUND)
+        return start_in_background(client, directory, &order, err);
+    if (order.flags & RUN_INTERCEPTING) {
+        Strings env = environment_for(client->arena, directory, &order);
+        return paused_job_start((Spawn){ SPAWN_DEFAULTS, .argv = order.words, .env = &env },
+                                directory, socket, err);
     }
     __attribute__((cleanup(captures_close))) Captures captures = { -1, -1 };
     RunResult result;
     bool is_observed = (order.flags & RUN_OBSERVED) || client->is_speculative;
     if (!open_capture(order.flags & (RUN_PROBE | RUN_CAPTURED), &captures.printed, err)
         || !open_capture(is_observed, &captures.report, err)
-        || !run(client, folder, &order, &captures, &result, err))
+        || !run(client, directory, &order, &captures, &result, err))
         return false;
     int fds[] = { captures.printed, captures.report };
     size_t count = 0;
@@ -170,8 +172,8 @@ bool jobs_examine_paths(int socket, const Frame *question, Error *err)
     Buffer answer = { .arena = arena };
     for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--) {
         Look look = (Look)get_index(&in, LOOK_COUNT);
-        PathFacts facts = path_examine(arena, get_text(&in), look);
-        put_path_facts(&answer, &facts);
+        PathMetadata metadata = path_examine(arena, get_text(&in), look);
+        put_path_metadata(&answer, &metadata);
     }
     if (in.failed)
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed list of paths");

@@ -4,9 +4,9 @@
 #include "base/files.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
-#include "client/catcher.h"
 #include "client/daemon.h"
 #include "client/hook/exec_hook.h"
+#include "client/intercept.h"
 #include "client/outer_ccache.h"
 #include "client/paused_job.h"
 #include "client/wrapper.h"
@@ -46,37 +46,37 @@ static int ask_or_become(Client *client, const char *name, const Strings *args)
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     if (answer.outcome == OUTCOME_DONE)
         return answer.status;
-    if (!daemon_report_bypass(client, &answer))
+    if (!daemon_report_passthrough(client, &answer))
         return 1;
     if (answer.met_wrapper)
-        return wrapper_run_catching_aot(client->arena, &client->original);
-    if (answer.outcome == OUTCOME_DECLINED && answer.use_shims)
+        return wrapper_run_intercepting_aot(client->arena, &client->original);
+    if (answer.outcome == OUTCOME_PASSTHROUGH && answer.use_shims)
         put_aot_shims_on_path(client->arena);
     else
         setenv("SYCLINK_DISABLE", "1", 1);
     return become(&client->original);
 }
 
-/* A syclink further out counts the command that it was given. */
-static int pass_on(Client *client, const Strings *command, const char *counter)
+/* Under a wrapper or a compiler_launcher, the syclink that started it counts the command. */
+static int pass_command_through(Client *client, const Strings *command, const char *counter)
 {
-    if (!catcher_is_active() && !getenv(HANDED_ON_VARIABLE))
+    if (!intercept_is_active() && !getenv(HANDED_ON_VARIABLE))
         daemon_count_later(client, counter);
-    catcher_release(client->arena);
+    intercept_end(client->arena);
     return become(command);
 }
 
-static const char *reason_to_pass(const Compiler *compiler)
+static const char *passthrough_counter(const Compiler *compiler)
 {
     bool is_dpcpp = compiler->is_driver || is_driver_name(path_base(compiler->words.items[0]));
     return is_dpcpp ? "passthrough_no_device_link" : "passthrough_other_compiler";
 }
 
-static int get_behind(Client *client, const Compiler *compiler)
+static int intercept_beneath(Client *client, const Compiler *compiler)
 {
-    if (catcher_is_active())
+    if (intercept_is_active())
         return become(&compiler->command);
-    return wrapper_run(client, compiler, reason_to_pass(compiler));
+    return wrapper_run(client, compiler, passthrough_counter(compiler));
 }
 
 static bool is_to_overlap(const Client *client, const Compiler *compiler)
@@ -96,16 +96,16 @@ static int hand_to_compiler_launcher(Client *client, Compiler compiler, Strings 
     }
     bool is_disabled = client->settings.of[SETTING_DISABLE].number;
     bool comes_back = !compiler.is_driver || compiler.may_link || is_to_overlap(client, &compiler);
-    if (!is_disabled && !comes_back && !catcher_is_active())
-        daemon_count_later(client, reason_to_pass(&compiler));
+    if (!is_disabled && !comes_back && !intercept_is_active())
+        daemon_count_later(client, passthrough_counter(&compiler));
     setenv(HANDED_ON_VARIABLE, "1", 1);
     if (comes_back && !is_disabled)
-        return get_behind(client, &compiler);
-    catcher_release(client->arena);
+        return intercept_beneath(client, &compiler);
+    intercept_end(client->arena);
     return become(&compiler.command);
 }
 
-static int pass_unread(Client *client, const Strings *command)
+static int pass_unread_through(Client *client, const Strings *command)
 {
     const char *output = "a.out";
     for (size_t i = 1; i + 1 < command->count; i++)
@@ -120,9 +120,9 @@ static int pass_unread(Client *client, const Strings *command)
 static int link_with_driver(Client *client, const Compiler *compiler)
 {
     wrapper_report_link();
-    catcher_release(client->arena);
+    intercept_end(client->arena);
     if (!compiler->is_readable)
-        return pass_unread(client, &compiler->command);
+        return pass_unread_through(client, &compiler->command);
     client->original = compiler->command;
     return ask_or_become(client, "launch", &compiler->words);
 }
@@ -137,11 +137,11 @@ static void describe_terminal(Arena *arena, Request *request)
         vec_push(arena, &request->env, text_format(arena, "COLUMNS=%d", size.ws_col));
 }
 
-/* A compile that the daemon does not take loses no cache, so it is handed on without a word. */
+/* A compile that the daemon does not take loses no cache, so it passes through with no warning. */
 static int compile_with_driver(Client *client, const Compiler *compiler)
 {
     wrapper_report_link();
-    catcher_release(client->arena);
+    intercept_end(client->arena);
     client->original = compiler->command;
     Request request = request_create(client, "launch", &compiler->words);
     request.flags &= ~(uint32_t)REQUEST_PROGRESS;
@@ -152,7 +152,7 @@ static int compile_with_driver(Client *client, const Compiler *compiler)
     if (answer.outcome == OUTCOME_DONE)
         return answer.status;
     if (answer.outcome == OUTCOME_LOST)
-        daemon_count_later(client, reason_to_pass(compiler));
+        daemon_count_later(client, passthrough_counter(compiler));
     return become(&compiler->command);
 }
 
@@ -183,17 +183,17 @@ int command_launch(Client *client, const Strings *command)
         return hand_to_compiler_launcher(client, compiler, launcher);
     if (!compiler.path || is_disabled) {
         wrapper_report_link();
-        catcher_release(arena);
+        intercept_end(arena);
         return become(&compiler.command);
     }
     /* A wrapper's words prove nothing: the -c of `bash -c` makes no compile. */
     if (!compiler.is_driver)
-        return get_behind(client, &compiler);
+        return intercept_beneath(client, &compiler);
     if (is_to_overlap(client, &compiler))
         return compile_with_driver(client, &compiler);
     if (compiler.may_link && compiler.may_use_sycl)
         return link_with_driver(client, &compiler);
-    return pass_on(client, &compiler.command, reason_to_pass(&compiler));
+    return pass_command_through(client, &compiler.command, passthrough_counter(&compiler));
 }
 
 int command_tool_call(Client *client, const Strings *command)
@@ -201,7 +201,7 @@ int command_tool_call(Client *client, const Strings *command)
     int status = paused_job_report_call(client->arena, command);
     if (status >= 0)
         return status;
-    catcher_release(client->arena);
+    intercept_end(client->arena);
     put_aot_shims_on_path(client->arena);
     return become(command);
 }
@@ -211,13 +211,13 @@ static int run_aot_compiler(Client *client, const char *path, const Strings *com
     Strings args = strings_tail(command, 1);
     client->original = strings_of(client->arena, path);
     strings_append(client->arena, &client->original, &args);
-    catcher_release(client->arena);
+    intercept_end(client->arena);
     if (client->settings.of[SETTING_DISABLE].number)
         return become(&client->original);
     return ask_or_become(client, "shim", &client->original);
 }
 
-int command_caught_aot(Client *client, const Strings *command)
+int command_intercepted_aot(Client *client, const Strings *command)
 {
     /* The link has been counted as one with a wrapper already. */
     if (!program_is_compiled(command->items[0]))
@@ -231,10 +231,11 @@ int command_shim(Client *client, const Strings *command)
     const char *name = path_base(command->items[0]), *path = getenv("PATH");
     const char *real = program_find(arena, name, path, ".");
     if (!real) {
-        fprintf(stderr,
-                "syclink: error: cannot find the real %s\n  sought on PATH: %s\n  add its folder "
-                "after the shims\n",
-                name, path ? path : "(not set)");
+        fprintf(
+            stderr,
+            "syclink: error: cannot find the real %s\n  sought on PATH: %s\n  add its directory "
+            "after the shims\n",
+            name, path ? path : "(not set)");
         return 1;
     }
     return run_aot_compiler(client, real, command);

@@ -10,5 +10,5 @@ int command_launch(Client *client, const Strings *command);
 int command_tool_call(Client *client, const Strings *command);
 /* The real tool is the next one of that name on PATH. */
 int command_shim(Client *client, const Strings *command);
-/* An AOT compiler that was caught beneath a wrapper. */
-int command_caught_aot(Client *client, const Strings *command);
+/* An AOT compiler that was intercepted beneath a wrapper. */
+int command_intercepted_aot(Client *client, const Strings *command);

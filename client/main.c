@@ -5,8 +5,8 @@
 #include "client/hook/exec_hook.h"
 #include "client/jobserver.h"
 #include "client/launcher.h"
-#include "client/rehearsal.h"
-#include "client/rehearsal_start.h"
+#include "client/speculative_link.h"
+#include "client/speculative_start.h"
 #include "client/watch.h"
 
 #include <fcntl.h>
@@ -74,7 +74,7 @@ static void print_help(FILE *to, Arena *arena)
         print_command(to, arena, &commands[i]);
     }
     fprintf(to,
-            "\nFor builds whose commands cannot change, put one of these folders first:\n"
+            "\nFor builds whose commands cannot change, put one of these directories first:\n"
             "  %s on PATH, for DPC++\n  %s on COMPILER_PATH, for upstream clang\n\nSettings:\n",
             installed_path(arena, "libexec/syclink/compilers"),
             installed_path(arena, "libexec/syclink/shims"));
@@ -134,17 +134,17 @@ int main(int argc, char **argv)
         return run(&client, &launcher, &all);
 
     const char *first = argc > 1 ? argv[1] : "";
-    if (text_equal(first, CAUGHT_FLAG) && argc > 2) {
+    if (text_equal(first, INTERCEPTED_FLAG) && argc > 2) {
         args = strings_tail(&all, 2);
-        client.is_caught = true;
+        client.is_intercepted = true;
         if (getenv(CALL_SOCKET_VARIABLE))
             return command_tool_call(&client, &args);
         if (getenv(AOT_VARIABLE))
-            return run(&client, &(Command){ .run = command_caught_aot }, &args);
+            return run(&client, &(Command){ .run = command_intercepted_aot }, &args);
         return run(&client, &launcher, &args);
     }
-    if (text_equal(first, REHEARSAL_FLAG))
-        return run(&client, &(Command){ .run = command_rehearse }, &args);
+    if (text_equal(first, SPECULATE_FLAG))
+        return run(&client, &(Command){ .run = command_speculate }, &args);
     command = find(commands, COUNT_OF(commands), first);
     if (command) {
         args = strings_tail(&all, 2);

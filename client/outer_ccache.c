@@ -1,7 +1,7 @@
 #include "client/outer_ccache.h"
 
 #include "base/files.h"
-#include "base/path_facts.h"
+#include "base/path_metadata.h"
 
 #include <unistd.h>
 
@@ -51,7 +51,7 @@ bool outer_ccache_turn_away(Client *client, const Compiler *compiler, int *statu
     bool preprocesses = strings_contain(&compiler->words, "-E");
     /* With CCACHE_PREFIX=syclink, ccache knows the real compiler, and does not preprocess by us. */
     bool compiles = compiler->was_our_link && compiler->only_makes_objects;
-    if (client->is_caught || (!preprocesses && !compiles))
+    if (client->is_intercepted || (!preprocesses && !compiles))
         return false;
     const char *parent = path_real(arena, text_format(arena, "/proc/%d/exe", getppid()));
     if (!parent || !program_is_ccache(arena, parent))

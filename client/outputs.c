@@ -25,7 +25,7 @@ static bool fail_write(const char *path, Error *err)
 
 static bool write_temporary(Arena *arena, int source, const char *path, uint32_t flags, Error *err)
 {
-    if (flags & WRITE_CREATE_FOLDERS)
+    if (flags & WRITE_CREATE_DIRECTORIES)
         directory_create_all(path_directory(arena, path), 0700);
     /* A paused job has made an empty file to hold the name. */
     unlink(path);
@@ -51,10 +51,10 @@ static Output *unfinished_output(Outputs *outputs)
 /* Returns the descriptor, or -1. */
 static int open_temporary(Arena *arena, Output *output, uint32_t flags)
 {
-    const char *folder = path_directory(arena, output->path);
-    if (flags & WRITE_CREATE_FOLDERS)
-        directory_create_all(folder, 0777);
-    output->temporary = text_format(arena, "%s/.syclink-%d-%llx", folder, getpid(),
+    const char *directory = path_directory(arena, output->path);
+    if (flags & WRITE_CREATE_DIRECTORIES)
+        directory_create_all(directory, 0777);
+    output->temporary = text_format(arena, "%s/.syclink-%d-%llx", directory, getpid(),
                                     (unsigned long long)monotonic_ns());
     cleanup_add(output->temporary);
     return open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

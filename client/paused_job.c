@@ -1,12 +1,13 @@
-/* The job runs under the catcher, so each program that it starts is a syclink at first. That one
- * sends its command to us on a socket in our folder, and waits. We pass the command to the daemon,
- * and its answer back. If the job starts several at once, the others wait to be accepted. */
+/* The job runs under the exec hook, so each program that it starts is a syclink at first. That one
+ * sends its command to us on a socket in our directory, and waits. We pass the command to the
+ * daemon, and its answer back. If the job starts several at once, the others wait to be
+ * accepted. */
 #include "client/paused_job.h"
 
 #include "base/files.h"
-#include "client/catcher.h"
 #include "client/cleanup.h"
 #include "client/hook/exec_hook.h"
+#include "client/intercept.h"
 #include "proto/socket.h"
 
 #include <poll.h>
@@ -90,15 +91,15 @@ static bool report_next_pause(int daemon, Error *err)
     return frame_send(daemon, pause, -1, err);
 }
 
-bool paused_job_start(Spawn spawn, const char *folder, int daemon, Error *err)
+bool paused_job_start(Spawn spawn, const char *directory, int daemon, Error *err)
 {
     LOCAL_ARENA(arena);
     paused_job_abandon();
-    const char *socket = path_join(arena, folder, "calls");
+    const char *socket = path_join(arena, directory, "calls");
     job.listener = socket_listen(socket, 0600);
     if (job.listener < 0)
         return fail_errno(err, ERR_SYSTEM, "cannot listen on %s", socket);
-    Strings env = catcher_environment(arena, spawn.env, CALL_SOCKET_VARIABLE, socket);
+    Strings env = intercept_environment(arena, spawn.env, CALL_SOCKET_VARIABLE, socket);
     spawn.env = &env;
     spawn.dies_with_thread = true;
     pid_t pid;

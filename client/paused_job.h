@@ -4,8 +4,8 @@
 
 #include "client/client.h"
 
-/* `folder` is private, and outlives the job. */
-bool paused_job_start(Spawn spawn, const char *folder, int daemon, Error *err);
+/* `directory` is private, and outlives the job. */
+bool paused_job_start(Spawn spawn, const char *directory, int daemon, Error *err);
 /* Answers MSG_RESUME. */
 bool paused_job_resume(const Frame *question, int daemon, Error *err);
 /* Kills the job, if the daemon has left it paused. */

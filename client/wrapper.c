@@ -5,10 +5,10 @@
 #include "base/file_stamp.h"
 #include "base/files.h"
 #include "base/response_file.h"
-#include "client/catcher.h"
 #include "client/cleanup.h"
 #include "client/daemon.h"
 #include "client/hook/exec_hook.h"
+#include "client/intercept.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -74,29 +74,29 @@ static bool is_program_or_library(const char *path)
 static const char *make_mark(Arena *arena)
 {
     const char *chosen = getenv("TMPDIR");
-    const char *folder = chosen && *chosen ? path_real(arena, chosen) : NULL;
-    char *path = (char *)path_join(arena, folder ? folder : "/tmp", "syclink-XXXXXX");
+    const char *directory = chosen && *chosen ? path_real(arena, chosen) : NULL;
+    char *path = (char *)path_join(arena, directory ? directory : "/tmp", "syclink-XXXXXX");
     cleanup_add(path);
     AUTO_CLOSE int fd = mkstemp(path);
     return fd >= 0 ? path : NULL;
 }
 
-/* `variable` tells the library which programs to catch. With no `value`, none are. */
-static bool run_catching(Arena *arena, const Strings *command, const char *variable,
-                         const char *value, int *wait_status, Error *err)
+/* `variable` tells the library which programs to intercept. With no `value`, none are. */
+static bool run_intercepting(Arena *arena, const Strings *command, const char *variable,
+                             const char *value, int *wait_status, Error *err)
 {
     Strings env = environment_of_process(arena);
     if (value)
-        env = catcher_environment(arena, &env, variable, value);
+        env = intercept_environment(arena, &env, variable, value);
     Spawn spawn = { SPAWN_DEFAULTS, .argv = *command, .env = &env, .dies_with_thread = true };
     return cleanup_run_job(&spawn, wait_status, err);
 }
 
-int wrapper_run_catching_aot(Arena *arena, const Strings *command)
+int wrapper_run_intercepting_aot(Arena *arena, const Strings *command)
 {
     int wait_status;
     Error err;
-    if (!run_catching(arena, command, AOT_VARIABLE, "1", &wait_status, &err))
+    if (!run_intercepting(arena, command, AOT_VARIABLE, "1", &wait_status, &err))
         return client_fail(&err);
     return process_exit_code(wait_status);
 }
@@ -112,20 +112,21 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
     int64_t started_ns = wall_ns();
     int wait_status;
     Error err;
-    bool has_run = run_catching(arena, &compiler->command, MARK_VARIABLE, mark, &wait_status, &err);
-    bool has_caught_link = mark && !file_exists(mark);
+    bool has_run =
+        run_intercepting(arena, &compiler->command, MARK_VARIABLE, mark, &wait_status, &err);
+    bool has_intercepted_link = mark && !file_exists(mark);
     cleanup_run();
     if (!has_run)
         return client_fail(&err);
     int status = process_exit_code(wait_status);
-    if (has_caught_link)
+    if (has_intercepted_link)
         return status;
     const char *output = status == 0 ? written_output(&outputs) : NULL;
     bool links_by_its_words = compiler->may_link && !compiler->is_compile;
     if (output && (links_by_its_words || is_program_or_library(output)))
         return daemon_record_uncached(
             client, "passthrough_wrapper", output,
-            text_format(arena, "%s linked without a DPC++ driver that syclink could catch",
+            text_format(arena, "%s linked without a DPC++ driver that syclink could intercept",
                         compiler->command.items[0]),
             started_ns);
     daemon_count_later(client, counter);

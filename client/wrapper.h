@@ -1,5 +1,5 @@
-/* A program that is not the driver runs as it is, and whatever driver it starts is caught and goes
- * through the launcher. So all else that a wrapper does still happens. */
+/* A program that is not the driver runs as it is, and whatever driver it starts is intercepted and
+ * goes through the launcher. So all else that a wrapper does still happens. */
 #pragma once
 
 #include "client/client.h"
@@ -8,9 +8,9 @@
 /* Runs the command, and returns its exit status. If no device link came of it, it is counted under
  * `counter`. */
 int wrapper_run(Client *client, const Compiler *compiler, const char *counter);
-/* For a caught driver: tells the syclink that runs the wrapper that the link is seen to. */
+/* For a intercepted driver: tells the syclink that runs the wrapper that the link is seen to. */
 void wrapper_report_link(void);
 
 /* Runs a command in which a tool has a wrapper. Each ocloc and opencl-aot beneath it is cached as
  * by its shim. Returns the exit status. */
-int wrapper_run_catching_aot(Arena *arena, const Strings *command);
+int wrapper_run_intercepting_aot(Arena *arena, const Strings *command);

@@ -1,4 +1,4 @@
-# What `cmake --install` and `cpack -G DEB` lay out. The folders are fixed, because the programs
+# What `cmake --install` and `cpack -G DEB` lay out. The directories are fixed, because the programs
 # find each other by relative paths.
 install(TARGETS syclink syclinkd DESTINATION bin)
 install(TARGETS syclink-observe getenv-hook exec-hook DESTINATION libexec/syclink)
@@ -58,7 +58,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= 7.87.0)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-22, intel-opencl-icd, libclc-22, lld-22")
-# So that the units name /usr, and not the folder in which the package is put together.
+# So that the units name /usr, and not the directory in which the package is put together.
 set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)
 include(CPack)

@@ -30,7 +30,7 @@ enum {
 #define PLAIN(number, look, path) { number, CALL_LOOKS, look, path, NO_ARGUMENT, false }
 #define OTHER(number, kind)       { number, kind, LOOK_COUNT, NO_ARGUMENT, NO_ARGUMENT, false }
 
-static const Call unknown_call = OTHER(0, CALL_BLINDS);
+static const Call unknown_call = OTHER(0, CALL_UNTRACEABLE);
 
 static const Call calls[] = {
     { SYS_openat,     CALL_OPENS,     LOOK_CONTENT, 1, NO_ARGUMENT, true },
@@ -61,11 +61,11 @@ static const Call calls[] = {
     OTHER(SYS_close, CALL_WRITES),        /* where NFS reports a full disk or quota */
 
     OTHER(SYS_connect, CALL_CONNECTS),
-    OTHER(SYS_mount, CALL_BLINDS),        OTHER(NUMBER_MOVE_MOUNT, CALL_BLINDS),
-    OTHER(SYS_chroot, CALL_BLINDS),       OTHER(SYS_pivot_root, CALL_BLINDS),
-    OTHER(SYS_setns, CALL_BLINDS),        OTHER(SYS_unshare, CALL_BLINDS),
-    OTHER(SYS_open_by_handle_at, CALL_BLINDS),
-    OTHER(NUMBER_IO_URING_SETUP, CALL_BLINDS),
+    OTHER(SYS_mount, CALL_UNTRACEABLE),        OTHER(NUMBER_MOVE_MOUNT, CALL_UNTRACEABLE),
+    OTHER(SYS_chroot, CALL_UNTRACEABLE),       OTHER(SYS_pivot_root, CALL_UNTRACEABLE),
+    OTHER(SYS_setns, CALL_UNTRACEABLE),        OTHER(SYS_unshare, CALL_UNTRACEABLE),
+    OTHER(SYS_open_by_handle_at, CALL_UNTRACEABLE),
+    OTHER(NUMBER_IO_URING_SETUP, CALL_UNTRACEABLE),
 
 #ifdef SYS_open /* the older forms, which only x86 still has */
     { SYS_open,   CALL_OPENS, LOOK_CONTENT, 0, NO_ARGUMENT, false },

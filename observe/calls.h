@@ -1,7 +1,7 @@
 /* The system calls at which an observed program is stopped. All others run at full speed. */
 #pragma once
 
-#include "base/path_facts.h"
+#include "base/path_metadata.h"
 
 /* The hook has these too, and must not add their names to other people's programs. */
 #pragma GCC visibility push(hidden)
@@ -10,11 +10,11 @@ typedef enum {
     CALL_LOOKS,       /* at a path, in the way that `look` says */
     CALL_OPENS,       /* a path; its flags follow */
     CALL_OPENS_HOW,   /* the same, with the flags in a struct open_how */
-    CALL_LISTS,       /* the folder of a descriptor */
+    CALL_LISTS,       /* the directory of a descriptor */
     CALL_WRITES,      /* to a descriptor, so only its result matters */
     CALL_WRITES_SIZE, /* the same, and the third argument says how many bytes */
     CALL_CONNECTS,
-    CALL_BLINDS, /* after it, we cannot tell what the program reads */
+    CALL_UNTRACEABLE, /* after it, we cannot tell what the program reads */
 } CallKind;
 
 enum { NO_ARGUMENT = -1 };
@@ -23,7 +23,7 @@ typedef struct {
     int number;
     CallKind kind;
     Look look;
-    /* Positions of arguments. Where `is_at`, the one before each path is its folder. */
+    /* Positions of arguments. Where `is_at`, the one before each path is its directory. */
     int path, second_path;
     bool is_at;
 } Call;

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 typedef struct {
-    Fence fence;
+    WriteSandbox sandbox;
     ObserveMode mode;
     Strings command;
 } Options;
@@ -24,11 +24,11 @@ static bool parse_options(Arena *arena, const Strings *args, Options *options)
     vec_each (arg, args) {
         const char *value;
         if ((value = text_after(*arg, "--writable="))) {
-            vec_push(arena, &options->fence.writable, value);
-        } else if ((value = text_after(*arg, "--users-folder="))) {
-            options->fence.users_folder = value;
+            vec_push(arena, &options->sandbox.writable, value);
+        } else if ((value = text_after(*arg, "--users-directory="))) {
+            options->sandbox.users_directory = value;
         } else if (text_equal(*arg, "--single-program")) {
-            options->fence.is_single_program = true;
+            options->sandbox.is_single_program = true;
         } else if (text_equal(*arg, "--or-skip")) {
             options->mode = OBSERVE_OR_SKIP;
         } else if (text_equal(*arg, "--once-loaded")) {
@@ -79,7 +79,7 @@ int main(int argc, char **argv)
     VariableLog *log = variable_log_create(arena);
     (void)signal(SIGXFSZ, before);
 
-    Recorder recorder = recorder_create(arena, options.fence);
+    Recorder recorder = recorder_create(arena, options.sandbox);
     int wait_status;
     bool hook_filters = log && options.mode == OBSERVE_ONCE_LOADED;
     Filter filter = options.mode == OBSERVE_EFFECTS ? FILTER_EFFECTS : FILTER_ALL;

@@ -1,8 +1,8 @@
 /* The tracer stops a thread at each call that names a path, starts a program or writes, and hands
  * it to us. A path is noted once for each program and each way of looking at it, with what lay
- * there just before the call. A call that would hide later reads from us is a blind spot, and one
- * that leaves the fence ends the command. Nothing here judges what a result depends on: the daemon
- * does. */
+ * there just before the call. A call that would hide later reads from us makes the command
+ * untraceable, and one that leaves the write sandbox ends the command. Nothing here judges what a
+ * result depends on: the daemon does. */
 #include "observe/recorder.h"
 
 #include "base/clock.h"
@@ -31,49 +31,49 @@ static Strings with_real_prefixes(Arena *arena, const Strings *prefixes)
     return all;
 }
 
-Recorder recorder_create(Arena *arena, Fence fence)
+Recorder recorder_create(Arena *arena, WriteSandbox sandbox)
 {
-    fence.writable = with_real_prefixes(arena, &fence.writable);
+    sandbox.writable = with_real_prefixes(arena, &sandbox.writable);
     return (Recorder){
         .arena = arena,
-        .fence = fence,
-        .first_folder = tracee_link(arena, getpid(), "cwd"),
-        .observation = { .blind_spot = "", .failed_write = "", .started = "", .trespass = "" },
+        .sandbox = sandbox,
+        .first_directory = tracee_link(arena, getpid(), "cwd"),
+        .observation = { .untraceable = "", .failed_write = "", .started = "", .denied_path = "" },
         .seen.arena = arena,
         .bundle_lists.arena = arena
     };
 }
 
 /* Only the first is kept. */
-static void note_blind_spot(Recorder *recorder, const char *what)
+static void note_untraceable(Recorder *recorder, const char *what)
 {
-    if (!*recorder->observation.blind_spot)
-        recorder->observation.blind_spot = text_copy(recorder->arena, what);
+    if (!*recorder->observation.untraceable)
+        recorder->observation.untraceable = text_copy(recorder->arena, what);
 }
 
 /* A file's times move in ticks, so a change in the tick of the last one would not show. Holding
  * the program until that tick is over makes the stamp stand for what it is about to read. */
-static PathFacts examine_settled(Arena *arena, const char *path, Look look)
+static PathMetadata examine_settled(Arena *arena, const char *path, Look look)
 {
     enum { FINE_TICK_MS = 10, COARSE_TICK_MS = 2000 };
-    PathFacts facts = path_examine(arena, path, look);
-    bool is_coarse = facts.stamp.changed_ns % NS_PER_SECOND == 0;
+    PathMetadata metadata = path_examine(arena, path, look);
+    bool is_coarse = metadata.stamp.changed_ns % NS_PER_SECOND == 0;
     int64_t tick_ns = (is_coarse ? COARSE_TICK_MS : FINE_TICK_MS) * NS_PER_MS;
-    int64_t age_ns = wall_ns() - facts.stamp.changed_ns;
-    if (S_ISREG(facts.mode) && age_ns >= 0 && age_ns < tick_ns) {
+    int64_t age_ns = wall_ns() - metadata.stamp.changed_ns;
+    if (S_ISREG(metadata.mode) && age_ns >= 0 && age_ns < tick_ns) {
         struct timespec rest = timespec_of(tick_ns - age_ns);
         nanosleep(&rest, NULL);
     }
-    return facts;
+    return metadata;
 }
 
 static bool is_writable(const Recorder *recorder, const char *absolute)
 {
-    vec_each (prefix, &recorder->fence.writable) {
+    vec_each (prefix, &recorder->sandbox.writable) {
         const char *rest = text_after(absolute, *prefix);
         if (rest && !strstr(rest, "../"))
             return true;
-        /* The folder itself, as for mkdir -p. */
+        /* The directory itself, as for mkdir -p. */
         rest = text_after(*prefix, absolute);
         if (rest && text_equal(rest, "/"))
             return true;
@@ -81,7 +81,7 @@ static bool is_writable(const Recorder *recorder, const char *absolute)
     return false;
 }
 
-/* These folders differ from process to process. */
+/* These directories differ from process to process. */
 static const char *as_thread_sees(Arena *arena, const Thread *thread, const char *absolute)
 {
     static const char *const aliases[][2] = {
@@ -96,12 +96,12 @@ static const char *as_thread_sees(Arena *arena, const Thread *thread, const char
     return absolute;
 }
 
-/* Follows symbolic links, since one in our folder, or /proc/self/cwd, may lead to the user's. */
+/* Follows symbolic links, since one in our directory, or /proc/self/cwd, may lead to the user's. */
 static bool may_write(const Recorder *recorder, Arena *arena, const Thread *thread,
                       const char *spelled)
 {
     const char *path =
-        as_thread_sees(arena, thread, path_join(arena, recorder->first_folder, spelled));
+        as_thread_sees(arena, thread, path_join(arena, recorder->first_directory, spelled));
     uint32_t mode = path_examine(arena, path, LOOK_STATUS).mode;
     const char *real = path_real(arena, path);
     /* A terminal, /dev/null, and a pipe or file that has no name keep nothing. */
@@ -117,51 +117,53 @@ static bool may_write(const Recorder *recorder, Arena *arena, const Thread *thre
     return is_writable(recorder, parent ? path_join(arena, parent, path_base(path)) : path);
 }
 
-/* Whether the command missed a file that it would have found in the user's folder. */
-static bool misses_users_file(const Recorder *recorder, Arena *arena, const Sight *sight)
+/* Whether the command missed a file that it would have found in the user's directory. */
+static bool misses_users_file(const Recorder *recorder, Arena *arena, const FileAccess *access)
 {
-    const char *users_folder = recorder->fence.users_folder;
-    if (!users_folder || *sight->path == '/' || sight->facts.mode)
+    const char *users_directory = recorder->sandbox.users_directory;
+    if (!users_directory || *access->path == '/' || access->metadata.mode)
         return false;
-    const char *absolute = path_join(arena, recorder->first_folder, sight->path);
+    const char *absolute = path_join(arena, recorder->first_directory, access->path);
     return !is_writable(recorder, text_replace(arena, absolute, "/./", "/"))
-        && file_exists(path_join(arena, users_folder, sight->path));
+        && file_exists(path_join(arena, users_directory, access->path));
 }
 
 /* Files in /proc and files of the command's own are always new, and nobody keys on them. */
 static bool must_settle(const Recorder *recorder, Arena *arena, const char *path, Look look)
 {
     bool is_read = look == LOOK_CONTENT || look == LOOK_PROGRAM;
-    bool is_in_our_folder = recorder->fence.users_folder && *path != '/';
-    return is_read && !is_in_our_folder && !text_starts_with(path, "/proc/")
+    bool is_in_our_directory = recorder->sandbox.users_directory && *path != '/';
+    return is_read && !is_in_our_directory && !text_starts_with(path, "/proc/")
         && !text_starts_with(path, "/sys/")
-        && !is_writable(recorder, path_join(arena, recorder->first_folder, path));
+        && !is_writable(recorder, path_join(arena, recorder->first_directory, path));
 }
 
-/* False when the call would cross the fence. */
-static bool add_sight(Recorder *recorder, Arena *arena, const Thread *thread, const char *path,
-                      Look look)
+/* False when the call would cross the write sandbox. */
+static bool add_access(Recorder *recorder, Arena *arena, const Thread *thread, const char *path,
+                       Look look)
 {
     if (thread->program == NO_PROGRAM)
         return true;
-    if (look == LOOK_WRITE && recorder->fence.writable.count
+    if (look == LOOK_WRITE && recorder->sandbox.writable.count
         && !may_write(recorder, arena, thread, path)) {
-        recorder->observation.trespass = text_copy(recorder->arena, path);
+        recorder->observation.denied_path = text_copy(recorder->arena, path);
         return false;
     }
     const char *name = text_format(arena, "%d %d %s", look, thread->program, path);
     if (map_get(&recorder->seen, name))
         return true;
     map_put(&recorder->seen, text_copy(recorder->arena, name), recorder);
-    Sight sight = { look, text_copy(recorder->arena, path), (uint32_t)thread->program, { 0 } };
+    FileAccess access = {
+        look, text_copy(recorder->arena, path), (uint32_t)thread->program, { 0 }
+    };
     if (must_settle(recorder, arena, path, look))
-        sight.facts = examine_settled(recorder->arena, path, look);
+        access.metadata = examine_settled(recorder->arena, path, look);
     else
-        sight.facts = path_examine(recorder->arena, path, look);
-    vec_push(recorder->arena, &recorder->observation.sights, sight);
-    if (!misses_users_file(recorder, arena, &sight))
+        access.metadata = path_examine(recorder->arena, path, look);
+    vec_push(recorder->arena, &recorder->observation.accesses, access);
+    if (!misses_users_file(recorder, arena, &access))
         return true;
-    recorder->observation.trespass = sight.path;
+    recorder->observation.denied_path = access.path;
     return false;
 }
 
@@ -178,14 +180,15 @@ static const char *path_argument(Recorder *recorder, Arena *arena, const Thread 
         return NULL;
     const char *path = tracee_text(arena, thread->id, state->args[position]);
     if (!path)
-        note_blind_spot(recorder, "keeps its memory from being read");
+        note_untraceable(recorder, "keeps its memory from being read");
     if (!path || !*path)
         return NULL;
     if (*path == '/')
         return path;
-    int folder_fd = call->is_at ? (int)state->args[position - 1] : AT_FDCWD;
-    const char *folder = descriptor_path(arena, thread, folder_fd);
-    return text_equal(folder, recorder->first_folder) ? path : path_join(arena, folder, path);
+    int directory_fd = call->is_at ? (int)state->args[position - 1] : AT_FDCWD;
+    const char *directory = descriptor_path(arena, thread, directory_fd);
+    return text_equal(directory, recorder->first_directory) ? path
+                                                            : path_join(arena, directory, path);
 }
 
 static Look look_of_open(const Thread *thread, const Call *call, const CallState *state)
@@ -207,11 +210,11 @@ static void spare_bundler(Recorder *recorder, Arena *arena, Thread *thread, uint
     enum { WORDS_OF_A_LISTING = 4 };
     Strings command = tracee_texts(recorder->arena, thread->id, arguments, WORDS_OF_A_LISTING);
     ListRequest request;
-    if (!text_equal(descriptor_path(arena, thread, AT_FDCWD), recorder->first_folder)
+    if (!text_equal(descriptor_path(arena, thread, AT_FDCWD), recorder->first_directory)
         || !list_request_parse(recorder->arena, thread->id, &command, &request))
         return;
     /* The input is read either way, though not by a program that we see. */
-    add_sight(recorder, arena, thread, request.input, LOOK_CONTENT);
+    add_access(recorder, arena, thread, request.input, LOOK_CONTENT);
     if (!list_request_answer(&recorder->bundle_lists, &request) || !tracee_exit_instead(thread->id))
         thread->listing = request;
 }
@@ -222,21 +225,21 @@ static Verdict record_paths(Recorder *recorder, Arena *arena, Thread *thread, co
     Look look = call->kind == CALL_LOOKS ? call->look : look_of_open(thread, call, state);
     const char *path = path_argument(recorder, arena, thread, call, state, call->path);
     const char *second = path_argument(recorder, arena, thread, call, state, call->second_path);
-    if (look == LOOK_PROGRAM && recorder->fence.is_single_program
+    if (look == LOOK_PROGRAM && recorder->sandbox.is_single_program
         && thread->program != NO_PROGRAM) {
         recorder->observation.started = text_copy(recorder->arena, path ? path : "a program");
         return VERDICT_KILL;
     }
     if (look == LOOK_PROGRAM)
         thread->exec_path = path ? text_copy(recorder->arena, path) : NULL;
-    if (path && !add_sight(recorder, arena, thread, path, look))
+    if (path && !add_access(recorder, arena, thread, path, look))
         return VERDICT_KILL;
-    if (second && !add_sight(recorder, arena, thread, second, look))
+    if (second && !add_access(recorder, arena, thread, second, look))
         return VERDICT_KILL;
     if (path && look == LOOK_PROGRAM)
         spare_bundler(recorder, arena, thread, state->args[call->path + 1]);
     if (path && call_sees_link(call, state->args)
-        && !add_sight(recorder, arena, thread, path, LOOK_LINK))
+        && !add_access(recorder, arena, thread, path, LOOK_LINK))
         return VERDICT_KILL;
     return look == LOOK_WRITE ? VERDICT_SHOW_RESULT : VERDICT_GO_ON;
 }
@@ -255,7 +258,7 @@ static void record_connection(Recorder *recorder, const Thread *thread, const Ca
     size_t size = state->args[2] < sizeof address ? state->args[2] : sizeof address - 1;
     tracee_read(thread->id, state->args[1], &address, size);
     if (address.sun_family != AF_UNIX || !is_system_service(address.sun_path))
-        note_blind_spot(recorder, "talks to a server");
+        note_untraceable(recorder, "talks to a server");
 }
 
 Verdict recorder_call_began(Recorder *recorder, Thread *thread, const Call *call)
@@ -271,8 +274,8 @@ Verdict recorder_call_began(Recorder *recorder, Thread *thread, const Call *call
     case CALL_OPENS_HOW:
         return record_paths(recorder, arena, thread, call, &state);
     case CALL_LISTS:
-        add_sight(recorder, arena, thread, descriptor_path(arena, thread, (int)state.args[0]),
-                  LOOK_NAMES);
+        add_access(recorder, arena, thread, descriptor_path(arena, thread, (int)state.args[0]),
+                   LOOK_NAMES);
         return VERDICT_GO_ON;
     case CALL_WRITES:
     case CALL_WRITES_SIZE:
@@ -281,12 +284,12 @@ Verdict recorder_call_began(Recorder *recorder, Thread *thread, const Call *call
     case CALL_CONNECTS:
         record_connection(recorder, thread, &state);
         break;
-    case CALL_BLINDS:
-        note_blind_spot(recorder, "enters a container, or makes an unknown system call");
+    case CALL_UNTRACEABLE:
+        note_untraceable(recorder, "enters a container, or makes an unknown system call");
         break;
     }
-    /* What it did from here on would be beyond the fence's reach. */
-    bool escapes = recorder->fence.writable.count && *recorder->observation.blind_spot;
+    /* What it did from here on would be beyond the write sandbox's reach. */
+    bool escapes = recorder->sandbox.writable.count && *recorder->observation.untraceable;
     return escapes ? VERDICT_KILL : VERDICT_GO_ON;
 }
 
@@ -344,10 +347,10 @@ void recorder_program_began(Recorder *recorder, Thread *thread)
     Strings env = tracee_list(arena, thread->id, "environ");
     program->env = variable_log_hide(arena, &env);
     if (!*executable)
-        note_blind_spot(recorder, "keeps its memory from being read");
-    add_sight(recorder, arena, thread, path, LOOK_PROGRAM);
+        note_untraceable(recorder, "keeps its memory from being read");
+    add_access(recorder, arena, thread, path, LOOK_PROGRAM);
     if (program->is_script)
-        add_sight(recorder, arena, thread, executable, LOOK_PROGRAM);
+        add_access(recorder, arena, thread, executable, LOOK_PROGRAM);
 }
 
 void recorder_thread_ended(Recorder *recorder, const Thread *thread, int wait_status)

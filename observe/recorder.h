@@ -10,10 +10,10 @@
 
 typedef struct {
     Arena *arena;
-    Fence fence;
-    const char *first_folder; /* where the command started */
+    WriteSandbox sandbox;
+    const char *first_directory; /* where the command started */
     Observation observation;
-    Map seen;         /* of each sight: its look, program and path */
+    Map seen;         /* of each file access: its look, program and path */
     Map bundle_lists; /* the answers that are known */
     unsigned exec_count;
 } Recorder;
@@ -32,10 +32,10 @@ typedef struct {
 typedef enum {
     VERDICT_GO_ON,
     VERDICT_SHOW_RESULT, /* call recorder_call_ended when the call returns */
-    VERDICT_KILL,        /* it has reached the fence */
+    VERDICT_KILL,        /* it has reached the write sandbox */
 } Verdict;
 
-Recorder recorder_create(Arena *arena, Fence fence);
+Recorder recorder_create(Arena *arena, WriteSandbox sandbox);
 Verdict recorder_call_began(Recorder *recorder, Thread *thread, const Call *call);
 void recorder_call_ended(Recorder *recorder, const Thread *thread);
 void recorder_program_began(Recorder *recorder, Thread *thread);

@@ -21,7 +21,7 @@ Strings tracee_texts(Arena *arena, pid_t thread, uint64_t address, size_t limit)
 /* Turns the call that the thread is about to make into exit(0). */
 bool tracee_exit_instead(pid_t thread);
 
-/* These take a name in the thread's folder of /proc, and give "" or nothing on a failure. */
+/* These take a name in the thread's directory of /proc, and give "" or nothing on a failure. */
 const char *tracee_link(Arena *arena, pid_t thread, const char *name);
 Bytes tracee_file(Arena *arena, pid_t thread, const char *name);
 /* A file of texts that each end in a NUL. */

@@ -104,7 +104,7 @@ static void follow_pause(Tracee *tracee, int signal)
         ptrace(PTRACE_LISTEN, tracee->thread.id, NULL, NULL);
 }
 
-/* False when the thread has reached the fence; it then stays stopped before its call. */
+/* False when the thread has reached the write sandbox; it then stays stopped before its call. */
 static bool follow_call(Tracer *tracer, Tracee *tracee)
 {
     const Call *call = calls_find(event_message(tracee));
@@ -189,7 +189,8 @@ bool tracer_run(const Strings *command, Filter filter, Recorder *recorder, int *
                        | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE
                        | PTRACE_O_EXITKILL;
     int ends[2];
-    if (!*recorder->first_folder || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (!*recorder->first_directory
+        || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     AUTO_CLOSE int line = ends[0];
     pid_t child = fork();

@@ -20,9 +20,9 @@ static const char *path_of_descriptor(Arena *arena, int fd)
 VariableLog *variable_log_create(Arena *arena)
 {
     AUTO_CLOSE int memory = memfd_create("syclink-variables", MFD_CLOEXEC);
-    const char *own_folder = path_directory(arena, tracee_link(arena, getpid(), "exe"));
+    const char *own_directory = path_directory(arena, tracee_link(arena, getpid(), "exe"));
     AUTO_CLOSE int hook =
-        open(path_join(arena, own_folder, "getenv-hook.so"), O_RDONLY | O_CLOEXEC);
+        open(path_join(arena, own_directory, "getenv-hook.so"), O_RDONLY | O_CLOEXEC);
     if (memory < 0 || hook < 0 || ftruncate(memory, sizeof(VariableLog)) != 0)
         return NULL;
     VariableLog *log = mmap(NULL, sizeof *log, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);

@@ -60,7 +60,7 @@ function(syclink_link name)
             endif()
             continue()
         endif()
-        # As for sources: a file that is not in the source folder is one that the build makes.
+        # As for sources: a file that is not in the source directory is one that the build makes.
         cmake_path(ABSOLUTE_PATH input OUTPUT_VARIABLE file)
         if(NOT EXISTS "${file}")
             cmake_path(ABSOLUTE_PATH input BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"

@@ -67,7 +67,7 @@ static void attach_fds(struct msghdr *header, FdControl *control, Message messag
 
 /* The descriptors that all of a user's processes have in transit count against each one's limit,
  * until they are received. */
-static bool is_passing_shortage(int error)
+static bool is_transient_shortage(int error)
 {
     return error == ETOOMANYREFS || error == ENOBUFS || error == ENOMEM;
 }
@@ -93,7 +93,7 @@ bool frame_send(int socket, Message message, int cancel_fd, Error *err)
     unsigned pauses = 0;
     while (parts[0].iov_len + parts[1].iov_len) {
         ssize_t sent = sendmsg(socket, &packet, MSG_NOSIGNAL | MSG_DONTWAIT);
-        if (sent < 0 && is_passing_shortage(errno) && pauses < SHORTAGE_PAUSES) {
+        if (sent < 0 && is_transient_shortage(errno) && pauses < SHORTAGE_PAUSES) {
             pauses++;
             poll(NULL, 0, SHORTAGE_PAUSE_MS);
             continue;

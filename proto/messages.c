@@ -63,37 +63,37 @@ bool job_outcome_decode(Reader in, RunResult *result)
     return !in.failed;
 }
 
-Bytes job_news_encode(const JobNews *news, Arena *arena)
+Bytes job_event_encode(const JobEvent *job_event, Arena *arena)
 {
     Buffer out = { .arena = arena };
-    put_strings(&out, &news->written);
-    put_u32(&out, news->ended);
-    put_bytes(&out, job_outcome_encode(&news->result, arena));
+    put_strings(&out, &job_event->written);
+    put_u32(&out, job_event->ended);
+    put_bytes(&out, job_outcome_encode(&job_event->result, arena));
     return buffer_bytes(&out);
 }
 
-bool job_news_decode(Reader in, Arena *arena, JobNews *news)
+bool job_event_decode(Reader in, Arena *arena, JobEvent *job_event)
 {
-    news->written = get_strings(&in, arena);
-    news->ended = get_u32(&in);
-    return job_outcome_decode((Reader){ .rest = get_bytes(&in) }, &news->result);
+    job_event->written = get_strings(&in, arena);
+    job_event->ended = get_u32(&in);
+    return job_outcome_decode((Reader){ .rest = get_bytes(&in) }, &job_event->result);
 }
 
-Bytes rehearsal_order_encode(const RehearsalOrder *order, Arena *arena)
+Bytes speculation_order_encode(const SpeculationOrder *order, Arena *arena)
 {
     Buffer out = { .arena = arena };
     put_bytes(&out, order->request);
     put_text(&out, order->object);
-    put_text(&out, order->stand_in);
+    put_text(&out, order->replacement);
     put_text(&out, order->source);
     return buffer_bytes(&out);
 }
 
-bool rehearsal_order_decode(Reader in, RehearsalOrder *order)
+bool speculation_order_decode(Reader in, SpeculationOrder *order)
 {
     order->request = get_bytes(&in);
     order->object = get_text(&in);
-    order->stand_in = get_text(&in);
+    order->replacement = get_text(&in);
     order->source = get_text(&in);
     return !in.failed;
 }

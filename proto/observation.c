@@ -27,19 +27,19 @@ Bytes observation_encode(const Observation *observation, Arena *arena)
     put_u32(&out, (uint32_t)observation->programs.count);
     vec_each (program, &observation->programs)
         put_program(&out, program);
-    put_u32(&out, (uint32_t)observation->sights.count);
-    vec_each (sight, &observation->sights) {
-        put_u32(&out, sight->look);
-        put_text(&out, sight->path);
-        put_u32(&out, sight->program);
-        put_path_facts(&out, &sight->facts);
+    put_u32(&out, (uint32_t)observation->accesses.count);
+    vec_each (access, &observation->accesses) {
+        put_u32(&out, access->look);
+        put_text(&out, access->path);
+        put_u32(&out, access->program);
+        put_path_metadata(&out, &access->metadata);
     }
     put_strings(&out, &observation->variables);
     put_u32(&out, observation->missed_variables);
-    put_text(&out, observation->blind_spot);
+    put_text(&out, observation->untraceable);
     put_text(&out, observation->failed_write);
     put_text(&out, observation->started);
-    put_text(&out, observation->trespass);
+    put_text(&out, observation->denied_path);
     return buffer_bytes(&out);
 }
 
@@ -50,29 +50,31 @@ bool observation_decode(Bytes encoded, Arena *arena, Observation *observation)
     for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--)
         vec_push(arena, &observation->programs, get_program(&in, arena));
     for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--) {
-        Sight sight = { .look = (Look)get_index(&in, LOOK_COUNT) };
-        sight.path = get_text(&in);
-        sight.program = get_index(&in, observation->programs.count);
-        sight.facts = get_path_facts(&in);
-        vec_push(arena, &observation->sights, sight);
+        FileAccess access = { .look = (Look)get_index(&in, LOOK_COUNT) };
+        access.path = get_text(&in);
+        access.program = get_index(&in, observation->programs.count);
+        access.metadata = get_path_metadata(&in);
+        vec_push(arena, &observation->accesses, access);
     }
     observation->variables = get_strings(&in, arena);
     observation->missed_variables = get_u32(&in);
-    observation->blind_spot = get_text(&in);
+    observation->untraceable = get_text(&in);
     observation->failed_write = get_text(&in);
     observation->started = get_text(&in);
-    observation->trespass = get_text(&in);
+    observation->denied_path = get_text(&in);
     return !in.failed && observation->programs.count;
 }
 
-Strings observed_command(Arena *arena, const Strings *command, const Fence *fence, ObserveMode mode)
+Strings observed_command(Arena *arena, const Strings *command, const WriteSandbox *sandbox,
+                         ObserveMode mode)
 {
     Strings words = strings_of(arena, installed_path(arena, "libexec/syclink/syclink-observe"));
-    vec_each (prefix, &fence->writable)
+    vec_each (prefix, &sandbox->writable)
         vec_push(arena, &words, text_format(arena, "--writable=%s", *prefix));
-    if (fence->users_folder)
-        vec_push(arena, &words, text_format(arena, "--users-folder=%s", fence->users_folder));
-    if (fence->is_single_program)
+    if (sandbox->users_directory)
+        vec_push(arena, &words,
+                 text_format(arena, "--users-directory=%s", sandbox->users_directory));
+    if (sandbox->is_single_program)
         vec_push(arena, &words, "--single-program");
     static const char *const flags[] = { [OBSERVE_OR_SKIP] = "--or-skip",
                                          [OBSERVE_ONCE_LOADED] = "--once-loaded",

@@ -1,7 +1,7 @@
 /* What a command and its children really did, as syclink-observe reports it on descriptor 3. */
 #pragma once
 
-#include "base/path_facts.h"
+#include "base/path_metadata.h"
 
 enum { OBSERVATION_FD = 3 };
 
@@ -16,23 +16,23 @@ typedef struct {
 /* The first time that one program looked at one path in one way. */
 typedef struct {
     Look look;
-    const char *path; /* absolute, or relative to the folder in which the command started */
+    const char *path; /* absolute, or relative to the directory in which the command started */
     uint32_t program;
-    PathFacts facts; /* just before the call */
-} Sight;
+    PathMetadata metadata; /* just before the call */
+} FileAccess;
 
-typedef VEC(Sight) Sights;
+typedef VEC(FileAccess) FileAccesses;
 
 /* Each text is "" when there is nothing to say. */
 typedef struct {
     VEC(ObservedProgram) programs; /* the command itself is first */
-    Sights sights;
+    FileAccesses accesses;
     Strings variables;        /* the names that getenv was asked for */
     bool missed_variables;    /* some program's calls of getenv could not be seen */
-    const char *blind_spot;   /* something it did that hides what it read */
+    const char *untraceable;  /* something it did that hides what it read */
     const char *failed_write; /* why a write failed or fell short, whatever the exit status */
-    const char *started;      /* the program at whose start the fence stopped it */
-    const char *trespass;     /* the path at which the fence stopped it */
+    const char *started;      /* the program at whose start the write sandbox stopped it */
+    const char *denied_path;  /* the path at which the write sandbox stopped it */
 } Observation;
 
 Bytes observation_encode(const Observation *observation, Arena *arena);
@@ -41,13 +41,14 @@ bool observation_decode(Bytes encoded, Arena *arena, Observation *observation);
 
 /* Keeps a command from having effects that a second run of it would repeat. */
 typedef struct {
-    /* It is killed before it writes a path that starts otherwise. With none, there is no fence. */
+    /* It is killed before it writes a path that starts otherwise. With none, there is no write
+     * sandbox. */
     Strings writable;
-    /* The user's folder, when it runs in another. It is killed once it seeks a file that is only
+    /* The user's directory, when it runs in another. It is killed once it seeks a file that is only
      * there. May be NULL. */
-    const char *users_folder;
+    const char *users_directory;
     bool is_single_program; /* it is killed before it starts another, as a wrapper would */
-} Fence;
+} WriteSandbox;
 
 typedef enum {
     OBSERVE_IF_POSSIBLE, /* where tracing is forbidden, the command runs all the same */
@@ -60,5 +61,5 @@ typedef enum {
 } ObserveMode;
 
 /* The command line that runs `command` under syclink-observe, which ends as the command does. */
-Strings observed_command(Arena *arena, const Strings *command, const Fence *fence,
+Strings observed_command(Arena *arena, const Strings *command, const WriteSandbox *sandbox,
                          ObserveMode mode);

@@ -53,20 +53,20 @@ int socket_listen(const char *path, mode_t mode)
         return -1;
     }
     /* Bound under a short name and renamed, so that it appears ready and with its final mode. */
-    AUTO_CLOSE int folder = open(path_directory(arena, path), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int directory = open(path_directory(arena, path), O_PATH | O_DIRECTORY | O_CLOEXEC);
     const char *suffix = text_format(arena, "/.socket-%d", getpid()), *name = suffix + 1;
     struct sockaddr_un address;
-    if (folder < 0 || !make_address(&address, folder, suffix))
+    if (directory < 0 || !make_address(&address, directory, suffix))
         return -1;
-    unlinkat(folder, name, 0);
+    unlinkat(directory, name, 0);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) != 0)
         return -1;
-    if (fchmodat(folder, name, mode, 0) == 0 && listen(fd, SOMAXCONN) == 0
-        && renameat(folder, name, folder, path_base(path)) == 0)
+    if (fchmodat(directory, name, mode, 0) == 0 && listen(fd, SOMAXCONN) == 0
+        && renameat(directory, name, directory, path_base(path)) == 0)
         return fd_take(&fd);
     int cause = errno;
-    unlinkat(folder, name, 0);
+    unlinkat(directory, name, 0);
     errno = cause;
     return -1;
 }
@@ -84,10 +84,10 @@ const char *socket_of_confinement(Arena *arena, const char *main_socket, uint64_
 
 Strings sockets_of_confinements(Arena *arena, const char *main_socket)
 {
-    const char *folder = path_directory(arena, main_socket);
-    Strings names = directory_list(arena, folder), paths = { 0 };
+    const char *directory = path_directory(arena, main_socket);
+    Strings names = directory_list(arena, directory), paths = { 0 };
     vec_each (name, &names) {
-        const char *path = path_join(arena, folder, *name), *dash = strrchr(*name, '-');
+        const char *path = path_join(arena, directory, *name), *dash = strrchr(*name, '-');
         uint64_t id = dash ? strtoull(dash + 1, NULL, 16) : 0;
         if (text_equal(*name, socket_of_confinement(arena, path_base(main_socket), id)))
             vec_push(arena, &paths, path);

@@ -14,7 +14,7 @@ foreach(source IN LISTS unit_tests)
     add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
 target_compile_definitions(test_job_graph PRIVATE
-    JOB_LIST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/unit/job_lists")
+    JOB_LIST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/unit/job_lists")
 
 # Always compiled, so that it is checked; tests/fuzz/run makes the build that links it.
 add_library(fuzz_targets OBJECT fuzz/fuzz_parsers.c)

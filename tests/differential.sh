@@ -4,11 +4,11 @@
 #
 # A seed draws a project and a link command from the shapes in differential/. Each shape offers the
 # changes that matter to it. The command is then run again and again, each time after one of those
-# changes: first plain, then through the launcher, in the same folder and from the same state. The
+# changes: first plain, then through the launcher, in the same directory and from the same state. The
 # outcomes must agree in success or failure, and in the name, mode and bytes of every file.
 #
 # To add a shape, write `shape GROUP WEIGHT NAME` and a function shape_NAME. It runs in the project's
-# folder, writes files there, and adds to $arguments. To add a change, write change_NAME, and
+# directory, writes files there, and adds to $arguments. To add a change, write change_NAME, and
 # `offer NAME` from a shape. Draw only with pick and pick_new, so that the seed decides everything,
 # and use nothing on which two plain runs disagree: -g, or an AOT compile that fails, after which the
 # driver leaves files with random names.

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by every end-to-end test: an empty folder to work in, a store of its own, and assertions.
+# Sourced by every end-to-end test: an empty directory to work in, a store of its own, and assertions.
 set -Eeuo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck source=scripts/toolchain.sh
@@ -233,7 +233,7 @@ for arg; do [[ $previous != -o && $previous != -output ]] || out=$arg; previous=
     chmod +x fake/new
     mv fake/new "fake/$1"
     [[ $PATH == "$PWD/fake:"* ]] || PATH=$PWD/fake:$PATH
-    # Its barriers and marks in the test's folder are not files of the user's. It stands for the
+    # Its barriers and marks in the test's directory are not files of the user's. It stands for the
     # vendor's tool, so it must not be taken for a wrapper.
     export SYCLINK_IGNORED_PATHS=$work/:$PWD/fake/ocloc:$PWD/fake/ptxas:$PWD/fake/llvm-spirv
 }

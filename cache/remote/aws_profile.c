@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-static const char *home_folder(const AwsProfile *profile)
+static const char *home_directory(const AwsProfile *profile)
 {
     const char *home = first_variable(profile->env, "HOME", NULL);
     if (*home)
@@ -21,7 +21,7 @@ static const char *home_folder(const AwsProfile *profile)
 const char *aws_profile_path(const AwsProfile *profile, const char *path)
 {
     if (text_starts_with(path, "~/"))
-        path = text_format(profile->arena, "%s%s", home_folder(profile), path + 1);
+        path = text_format(profile->arena, "%s%s", home_directory(profile), path + 1);
     return path_join(profile->arena, profile->cwd, path);
 }
 

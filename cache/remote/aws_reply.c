@@ -17,7 +17,7 @@ const char *aws_reply_code(const char *xml, Arena *arena)
     return arena_copy(arena, code, strspn(code, letters));
 }
 
-bool aws_code_is_passing(const char *code)
+bool aws_code_is_retryable(const char *code)
 {
     static const char *const passing[] = { "RequestTimeout*",
                                            "SlowDown*",

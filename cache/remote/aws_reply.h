@@ -8,4 +8,4 @@ const char *aws_reply_field(const char *xml, const char *name, Arena *arena);
 /* An error's code, or "". The rest of an error is not fit to show, since it can echo a token. */
 const char *aws_reply_code(const char *xml, Arena *arena);
 /* Whether an error of that code is worth another try, whatever its HTTP status. */
-bool aws_code_is_passing(const char *code);
+bool aws_code_is_retryable(const char *code);

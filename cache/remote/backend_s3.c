@@ -69,7 +69,7 @@ static RemoteStatus refine(const HttpExchange *exchange, RemoteStatus status, Ar
     const char *code = aws_reply_code(exchange->complaint, arena);
     if (status == REMOTE_OK || !*code || text_equal(code, "NoSuchKey"))
         return status;
-    if (aws_code_is_passing(code))
+    if (aws_code_is_retryable(code))
         status = REMOTE_BUSY;
     else if (text_equal(code, "EntityTooLarge"))
         status = REMOTE_UNFIT;

@@ -60,7 +60,8 @@ RemoteStatus credential_process_run(const Endpoint *endpoint, int cancel_fd, Are
     Strings env = words_split(arena, bytes_of(endpoint->process.env));
     const char *source = text_format(arena, "the credential_process %s", argv.items[0]);
     AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    /* Its keys outlive the link that first asked for them, and may outlive that link's folder. */
+    /* Its keys outlive the link that first asked for them, and may outlive that link's
+     * directory. */
     Spawn spawn = { .path = argv.items[0],
                     .argv = argv,
                     .env = &env,

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/map.h"
+#include "cache/remote/circuit_breaker.h"
 #include "cache/remote/credential_cache.h"
-#include "cache/remote/pause.h"
 
 #include <poll.h>
 
@@ -35,7 +35,7 @@ struct Remote {
     unsigned idle_count;
     int64_t round_trip_ns; /* of the quickest GET */
     unsigned samples;      /* how many GETs were timed */
-    Pause pauses[TRAFFIC_KINDS];
+    CircuitBreaker pauses[TRAFFIC_KINDS];
     RemoteProbe probe; /* what ends the pause of lookups */
     Map results; /* a set of those seen to, in an arena of its own; zero while there are none */
     int64_t results_since_ns;
@@ -305,7 +305,7 @@ void remotes_forget_results(Remotes *remotes)
 bool remote_pause(Remote *remote, Traffic traffic, const char *cause, const RemoteProbe *probe)
 {
     LOCK(&remote->all->mutex);
-    if (!pause_begin(&remote->pauses[traffic], cause, monotonic_ns()))
+    if (!breaker_open(&remote->pauses[traffic], cause, monotonic_ns()))
         return false;
     if (probe)
         remote->probe = *probe;
@@ -315,14 +315,14 @@ bool remote_pause(Remote *remote, Traffic traffic, const char *cause, const Remo
 void remote_resume(Remote *remote, Traffic traffic)
 {
     LOCK(&remote->all->mutex);
-    pause_end(&remote->pauses[traffic]);
+    breaker_close(&remote->pauses[traffic]);
 }
 
 const char *remote_pause_cause(Remote *remote, Traffic traffic, Arena *arena)
 {
     LOCK(&remote->all->mutex);
-    const Pause *pause = &remote->pauses[traffic];
-    if (!pause_holds(pause, monotonic_ns()))
+    const CircuitBreaker *pause = &remote->pauses[traffic];
+    if (!breaker_is_open(pause, monotonic_ns()))
         return NULL;
     return text_copy(arena, pause->cause);
 }
@@ -330,7 +330,7 @@ const char *remote_pause_cause(Remote *remote, Traffic traffic, Arena *arena)
 bool remote_wants_probe(Remote *remote)
 {
     LOCK(&remote->all->mutex);
-    return pause_claim_probe(&remote->pauses[LOOKUPS], monotonic_ns());
+    return breaker_claim_probe(&remote->pauses[LOOKUPS], monotonic_ns());
 }
 
 static RemoteProbe pending_probe(Remote *remote)

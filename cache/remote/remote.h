@@ -28,8 +28,8 @@ RemoteStatus remote_send(Remote *remote, const RemoteRequest *request, int attem
 /* The quickest GET so far; 0 until there have been `least_samples`. */
 int64_t remote_round_trip_ns(Remote *remote, unsigned least_samples);
 
-/* Notes that a result is on the remote, or on its way, and returns whether that is news. The notes
- * last for up to an hour. */
+/* Notes that a result is on the remote, or on its way, and returns whether that was unknown. The
+ * notes last for up to an hour. */
 bool remote_note_result(Remote *remote, const Digest *name);
 void remote_forget_results(Remote *remote);
 void remotes_forget_results(Remotes *remotes);

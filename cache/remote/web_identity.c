@@ -47,7 +47,7 @@ static RemoteStatus post(const Endpoint *endpoint, Deadline *deadline, Buffer *a
     if (status != REMOTE_OK || http_code == 200)
         return status;
     const char *code = aws_reply_code(buffer_text(answer), answer->arena);
-    bool is_busy = http_code >= 500 || http_code == 429 || aws_code_is_passing(code);
+    bool is_busy = http_code >= 500 || http_code == 429 || aws_code_is_retryable(code);
     return remote_failure(err, is_busy ? REMOTE_BUSY : REMOTE_BROKEN, "HTTP %ld%s%s", http_code,
                           *code ? ", " : "", code);
 }

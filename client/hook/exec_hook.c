@@ -60,29 +60,29 @@ static const char *base_name(const char *path)
 
 static const char *search_path(const char *name, char found[PATH_MAX])
 {
-    for (const char *folder = getenv("PATH"); folder;) {
-        const char *end = strchrnul(folder, ':');
-        /* An empty entry stands for the current folder. */
-        int size = snprintf(found, PATH_MAX, "%.*s%s%s", (int)(end - folder), folder,
-                            end == folder ? "./" : "/", name);
+    for (const char *directory = getenv("PATH"); directory;) {
+        const char *end = strchrnul(directory, ':');
+        /* An empty entry stands for the current directory. */
+        int size = snprintf(found, PATH_MAX, "%.*s%s%s", (int)(end - directory), directory,
+                            end == directory ? "./" : "/", name);
         if (size < PATH_MAX && access(found, X_OK) == 0)
             return found;
-        folder = *end ? end + 1 : NULL;
+        directory = *end ? end + 1 : NULL;
     }
     return name;
 }
 
-static bool is_to_be_caught(const char *path, char *const *args, char *const *env)
+static bool is_to_be_intercepted(const char *path, char *const *args, char *const *env)
 {
-    const char *catcher = value_in(env, CATCHER_VARIABLE);
+    const char *interceptor = value_in(env, INTERCEPTOR_VARIABLE);
     char real[PATH_MAX];
-    if (!catcher || !args || !args[0] || !strchr(path, '/') || access(catcher, X_OK) != 0)
+    if (!interceptor || !args || !args[0] || !strchr(path, '/') || access(interceptor, X_OK) != 0)
         return false;
     /* A driver acts on the name that it is given, and we could not pass another one on. */
     if (strcmp(base_name(path), base_name(args[0])) != 0)
         return false;
     /* syclink starts what it has decided to leave alone. Only a dynamic one gets here. */
-    if (realpath("/proc/self/exe", real) && strcmp(real, catcher) == 0)
+    if (realpath("/proc/self/exe", real) && strcmp(real, interceptor) == 0)
         return false;
     if (access(path, X_OK) != 0 || !realpath(path, real))
         return false;
@@ -126,16 +126,16 @@ static int start(const Start *how, const char *program, char *const *args, char 
     const char *path = program;
     if (how->searches_path && !strchr(program, '/'))
         path = search_path(program, found);
-    if (!is_to_be_caught(path, args, env))
+    if (!is_to_be_intercepted(path, args, env))
         return start_as_given(how, program, args, env);
     size_t count = count_of(args);
-    const char *caught[count + 3];
-    caught[0] = value_in(env, CATCHER_VARIABLE);
-    caught[1] = CAUGHT_FLAG;
-    caught[2] = path;
+    const char *intercepted[count + 3];
+    intercepted[0] = value_in(env, INTERCEPTOR_VARIABLE);
+    intercepted[1] = INTERCEPTED_FLAG;
+    intercepted[2] = path;
     for (size_t i = 1; i <= count; i++)
-        caught[i + 2] = args[i];
-    return start_as_given(how, caught[0], (char *const *)caught, env);
+        intercepted[i + 2] = args[i];
+    return start_as_given(how, intercepted[0], (char *const *)intercepted, env);
 }
 
 /* For the execl functions. That of execle has the environment after the list's NULL. */

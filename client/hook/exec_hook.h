@@ -1,22 +1,22 @@
-/* What the client and the library that it preloads agree on. A program is *caught* when the library
- * starts `syclink --caught PROGRAM ARGS` in its place. */
+/* What the client and the library that it preloads agree on. A program is *intercepted* when the
+ * library starts `syclink --caught PROGRAM ARGS` in its place. */
 #pragma once
 
 #include <stdbool.h>
 #include <string.h>
 
-#define CAUGHT_FLAG "--caught"
+#define INTERCEPTED_FLAG "--intercepted"
 
-/* The path of syclink. Nothing is caught for an environment that lacks it. */
-#define CATCHER_VARIABLE "SYCLINK_CATCHER"
+/* The path of syclink. Nothing is intercepted for an environment that lacks it. */
+#define INTERCEPTOR_VARIABLE "SYCLINK_INTERCEPTOR"
 /* What we have put in front of LD_PRELOAD. */
-#define ENTRY_VARIABLE "SYCLINK_CATCH_LIBRARY"
-/* With this one every program is caught, and tells of its call on that socket. */
+#define ENTRY_VARIABLE "SYCLINK_INTERCEPT_LIBRARY"
+/* With this one every program is intercepted, and tells of its call on that socket. */
 #define CALL_SOCKET_VARIABLE "SYCLINK_CALL_SOCKET"
 /* With this one only AOT compilers are, as by their shims. */
-#define AOT_VARIABLE "SYCLINK_CATCH_AOT"
+#define AOT_VARIABLE "SYCLINK_INTERCEPT_AOT"
 /* Otherwise only drivers are. One that takes a link to the daemon removes this file. */
-#define MARK_VARIABLE "SYCLINK_CATCH_MARK"
+#define MARK_VARIABLE "SYCLINK_INTERCEPT_MARK"
 
 static inline bool is_driver_name(const char *name)
 {

@@ -12,7 +12,8 @@ Action *action_create(Session *session, const ActionKind *kind, const char *labe
 
 Key action_key_start(const Session *session, const ActionKind *kind)
 {
-    /* Results without this field have no conditions, and a tool may have cut them short. */
+    /* Results without this field lack their discovered inputs, and a tool may have cut them
+     * short. */
     enum { RECORD_FORM = 2 };
     Key key = key_start(session->arena, session->algorithm, kind->name);
     key_number(&key, "form", RECORD_FORM);
@@ -23,18 +24,18 @@ void action_absorb_reads(Session *session, Action *whole, const Actions *parts)
 {
     Reads reads = { 0 };
     Map absorbed = { .arena = session->arena };
-    reads_decode(whole->conditions.reads, session->arena, &reads);
+    reads_decode(whole->discovered.reads, session->arena, &reads);
     vec_each (item, parts) {
         const Action *part = *item;
         whole->is_unstorable |= part->is_unstorable;
         /* The runs of one tool nearly always read the same. */
-        if (part->conditions.reads.size && !map_find(&absorbed, part->conditions.reads)) {
-            map_set(&absorbed, part->conditions.reads, *item);
-            reads_decode(part->conditions.reads, session->arena, &reads);
+        if (part->discovered.reads.size && !map_find(&absorbed, part->discovered.reads)) {
+            map_set(&absorbed, part->discovered.reads, *item);
+            reads_decode(part->discovered.reads, session->arena, &reads);
         }
     }
     if (absorbed.count)
-        whole->conditions.reads = reads_encode(&reads, session->arena);
+        whole->discovered.reads = reads_encode(&reads, session->arena);
 }
 
 void action_absorb(Session *session, Action *whole, const Actions *parts)

@@ -1,5 +1,5 @@
 /* All cacheable work is an action: a key stands for its tool, options and inputs, and its result is
- * blobs, a few facts and what the tool printed. road.h says how one is performed. */
+ * blobs, a little metadata and what the tool printed. execute.h says how one is performed. */
 #pragma once
 
 #include "cache/key.h"
@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct Action Action;
 
-/* Fills in the action's outputs, facts and transcript, and what it has read. A failed tool's
+/* Fills in the action's outputs, metadata and transcript, and what it has read. A failed tool's
  * transcript counts too. */
 typedef bool ActionRun(Session *session, Action *action, Error *err);
 /* Fills in the same from what is cached of other actions, or returns false and changes nothing. */
@@ -55,19 +55,19 @@ struct Action {
     ActionDerive *derive;           /* tried before `run`; may be NULL */
     void *context;                  /* for `run` */
     const struct ToolJob *tool_job; /* when it is one run of a vendor's tool; else NULL */
-    bool has_intermediates;         /* its bitcode is only for the next step; see road.c */
+    bool has_intermediates;         /* its bitcode is only for the next step; see execute.c */
 
     /* Its result. */
     Blobs outputs;
-    Bytes facts;      /* small results, in a form that its kind defines */
+    Bytes metadata;   /* small results, in a form that its kind defines */
     Bytes transcript; /* printed again on a hit */
-    Conditions conditions;
+    DiscoveredInputs discovered;
     uint64_t cost_us; /* of the work itself, whether it was done now or earlier */
     uint64_t peak_memory;
     bool is_unstorable; /* a hit would not equal another run, so it serves this link alone */
     bool reused;
 
-    /* Where it is on the road. */
+    /* The state of its execution. */
     Digest local_key, remote_key; /* of its variant in the store, and on the remote */
     Estimate estimate;            /* zero until it is first needed */
     bool was_sought_remotely;

@@ -9,8 +9,8 @@
 
 #include "base/lock.h"
 #include "daemon/action/estimate.h"
-#include "daemon/action/farm_calls.h"
-#include "daemon/action/road.h"
+#include "daemon/action/execute.h"
+#include "daemon/action/remote_calls.h"
 #include "daemon/request/activity.h"
 #include "daemon/schedule/workers.h"
 
@@ -186,7 +186,7 @@ static bool find_hits(Session *session, const Actions *actions, Error *err)
     Search search = { .session = session };
     vec_each (action, actions) {
         action_seek_locally(session, *action);
-        if (!(*action)->reused && session->services->farm_calls->shares(session, (*action)->kind))
+        if (!(*action)->reused && session->services->remote_calls->shares(session, (*action)->kind))
             vec_push(session->arena, &search.actions, *action);
     }
     return workers_run(search.actions.count, DOWNLOADS_AT_ONCE, search_remote, &search, err);
@@ -209,7 +209,7 @@ static void add_threads(Queue *queue)
 static void add_miss(Queue *queue, Action *action, uint64_t weight)
 {
     Session *session = queue->session;
-    size_t extra = session->services->farm_calls->extra_slots(session, action->kind);
+    size_t extra = session->services->remote_calls->extra_slots(session, action->kind);
     if (extra > queue->extra_width)
         queue->extra_width = extra;
     heap_push(queue, (Miss){ action, weight, queue->admitted++ });

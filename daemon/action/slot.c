@@ -4,14 +4,14 @@
 #include "base/lock.h"
 #include "daemon/action/estimate.h"
 #include "daemon/request/activity.h"
-#include "daemon/request/report.h"
+#include "daemon/request/printing.h"
 #include "daemon/schedule/scheduler.h"
 
 /* Every client has one job without a token: its own place in the build. */
 void slot_set_tokens(Session *session, unsigned held)
 {
     unsigned wanted = session->tokens.wanted;
-    share_set_allowance(&session->share, 1 + (held < wanted ? held : wanted));
+    quota_set_allowance(&session->quota, 1 + (held < wanted ? held : wanted));
 }
 
 static unsigned tokens_for(unsigned jobs, unsigned job_limit)
@@ -32,8 +32,8 @@ void slot_change_demand(Session *session, int change)
     if (wanted == demand->wanted)
         return;
     demand->wanted = wanted;
-    if (session->share.allowance > 1 + wanted)
-        share_set_allowance(&session->share, 1 + wanted);
+    if (session->quota.allowance > 1 + wanted)
+        quota_set_allowance(&session->quota, 1 + wanted);
     Buffer payload = { .arena = session->arena };
     put_u32(&payload, wanted);
     Error ignored;
@@ -43,19 +43,19 @@ void slot_change_demand(Session *session, int change)
 
 Ticket slot_ticket(Session *session, const Action *action)
 {
-    return (Ticket){ .share = &session->share,
+    return (Ticket){ .quota = &session->quota,
                      .user = session->user,
                      .kind = action->kind->name,
                      .label = action->label,
-                     .output = session->journal.output };
+                     .output = session->report.output };
 }
 
 void slot_publish(Session *session, const char *event, const Action *action)
 {
     if (activity_is_followed(session))
-        activity_publish(session, event,
-                         json_pack("{ss so}", "kind", action->kind->name, "label",
-                                   report_json_text(action->label)));
+        activity_publish(
+            session, event,
+            json_pack("{ss so}", "kind", action->kind->name, "label", json_text(action->label)));
 }
 
 static bool run_once(Session *session, Action *action, uint64_t memory, Error *err)
@@ -71,7 +71,7 @@ static bool run_once(Session *session, Action *action, uint64_t memory, Error *e
     action->transcript = (Bytes){ 0 };
     bool ok = action->run(session, action, err);
     action->cost_us = (uint64_t)(monotonic_ns() - ticket.admitted_ns) / 1000;
-    journal_add_span(&session->journal, action->kind->name, action->label, ticket.admitted_ns);
+    report_add_span(&session->report, action->kind->name, action->label, ticket.admitted_ns);
     scheduler_release(scheduler, &ticket);
     slot_publish(session, ok ? "job_finished" : "job_failed", action);
     return ok;

@@ -2,7 +2,7 @@
 
 #include "cache/cipher.h"
 #include "cache/key.h"
-#include "daemon/request/view.h"
+#include "daemon/request/snapshot.h"
 
 Digest variant_key_after(const Digest *key, const Digest *state, Arena *arena)
 {
@@ -14,17 +14,17 @@ Digest variant_key_after(const Digest *key, const Digest *state, Arena *arena)
 
 VariantMatch variant_match(Session *session, const Record *record, Digest *key)
 {
-    Reader in = { .rest = record->facts };
-    Conditions conditions = get_conditions(&in);
+    Reader in = { .rest = record->metadata };
+    DiscoveredInputs discovered = get_discovered_inputs(&in);
     if (in.failed)
         return VARIANT_UNUSABLE;
-    if (!conditions.reads.size)
+    if (!discovered.reads.size)
         return VARIANT_HOLDS;
     Digest state;
     Error ignored;
-    if (!view_state(session, conditions.reads, &state, &ignored))
+    if (!snapshot_state(session, discovered.reads, &state, &ignored))
         return VARIANT_UNUSABLE;
-    if (digest_equal(&state, &conditions.state))
+    if (digest_equal(&state, &discovered.state))
         return VARIANT_HOLDS;
     Key next = key_start(session->arena, session->algorithm, "variant");
     key_digest(&next, "of", key);
@@ -35,32 +35,32 @@ VariantMatch variant_match(Session *session, const Record *record, Digest *key)
 
 void variant_adopt(Session *session, Action *action, const Record *record)
 {
-    Reader in = { .rest = record->facts };
-    action->conditions = get_conditions(&in);
-    action->facts = get_bytes(&in);
+    Reader in = { .rest = record->metadata };
+    action->discovered = get_discovered_inputs(&in);
+    action->metadata = get_bytes(&in);
     action->transcript = record->transcript;
     action->cost_us = record->cost_us;
     Digest secret;
-    if (in.rest.size && view_variables_digest(session, action->conditions.reads, &secret))
+    if (in.rest.size && snapshot_variables_digest(session, action->discovered.reads, &secret))
         cipher_decrypt(&secret, get_bytes(&in), session->arena, &action->transcript);
 }
 
 Record variant_record(Session *session, const Action *action)
 {
-    Buffer facts = { .arena = session->arena };
-    put_conditions(&facts, &action->conditions);
-    put_bytes(&facts, action->facts);
+    Buffer metadata = { .arena = session->arena };
+    put_discovered_inputs(&metadata, &action->discovered);
+    put_bytes(&metadata, action->metadata);
     Record record = { .cost_us = action->cost_us };
     /* A tool may print a variable that it has read, as clang does CCC_OVERRIDE_OPTIONS. Whoever
      * can use the result has the same values, so they are the key to its messages. */
     Digest secret;
     Bytes encrypted;
     if (!action->transcript.size
-        || !view_variables_digest(session, action->conditions.reads, &secret))
+        || !snapshot_variables_digest(session, action->discovered.reads, &secret))
         record.transcript = action->transcript;
     else if (cipher_encrypt(&secret, action->transcript, session->arena, &encrypted))
-        put_bytes(&facts, encrypted);
-    record.facts = buffer_bytes(&facts);
+        put_bytes(&metadata, encrypted);
+    record.metadata = buffer_bytes(&metadata);
     vec_each (output, &action->outputs)
         vec_push(session->arena, &record.outputs, (*output)->id);
     return record;

@@ -1,8 +1,8 @@
-/* An action's key cannot hold what its tool will read, since that is known only once it has run.
- * So a result is kept with its conditions, and one key leads to a chain of variants: whoever
- * finds a result whose conditions do not hold goes on to the key made of that key and their own
- * state, and keeps their result at the first key that is vacant. The store and the remote each
- * have a chain. */
+/* An action's key cannot hold what its tool will read, since that is known only once it has run. So
+ * a result is kept with its discovered inputs, and one key leads to a chain of variants: whoever
+ * finds a result whose discovered inputs differ from their own goes on to the key made of that key
+ * and their own state, and keeps their result at the first key that is vacant. The store and the
+ * remote each have a chain. */
 #pragma once
 
 #include "cache/digest.h"
@@ -24,5 +24,5 @@ typedef enum { VARIANT_HOLDS, VARIANT_IS_ANOTHERS, VARIANT_UNUSABLE } VariantMat
 VariantMatch variant_match(Session *session, const Record *record, Digest *key);
 /* Takes all but the outputs from a record that holds. */
 void variant_adopt(Session *session, Action *action, const Record *record);
-/* The record of a finished action, whose conditions are known. */
+/* The record of a finished action, whose discovered inputs are known. */
 Record variant_record(Session *session, const Action *action);

@@ -5,10 +5,10 @@
 
 enum { NODE_LIMIT = 1 << 16, CANCEL_POLL_MS = 100 };
 
-/* The seats of all requests, oldest first. No other lock is taken under this one. */
-static pthread_mutex_t seats_mutex = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t seats_changed = PTHREAD_COND_INITIALIZER;
-static Seat *seats;
+/* The allocation slots of all requests, oldest first. No other lock is taken under this one. */
+static pthread_mutex_t slots_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t slots_changed = PTHREAD_COND_INITIALIZER;
+static AllocationSlot *slots;
 
 static uint64_t number_in(const Strings *env, const char *name)
 {
@@ -62,18 +62,18 @@ const char *allocation_why_serial(const Allocation *allocation, uint64_t megabyt
     return NULL;
 }
 
-static bool share_allocation(const Seat *a, const Seat *b)
+static bool share_allocation(const AllocationSlot *a, const AllocationSlot *b)
 {
     return text_equal(a->allocation->id, b->allocation->id);
 }
 
 /* A job that is too large for an empty node gets it all the same, and srun says what is wrong. */
-static uint64_t cpus_free_for(const Seat *seat, size_t position)
+static uint64_t cpus_free_for(const AllocationSlot *slot, size_t position)
 {
-    const AllocatedNode *node = &seat->allocation->nodes.items[position];
-    uint64_t jobs = 0, megabytes = seat->megabytes;
-    for (const Seat *other = seats; other; other = other->next)
-        if (other->is_taken && other->node == position && share_allocation(other, seat)) {
+    const AllocatedNode *node = &slot->allocation->nodes.items[position];
+    uint64_t jobs = 0, megabytes = slot->megabytes;
+    for (const AllocationSlot *other = slots; other; other = other->next)
+        if (other->is_taken && other->node == position && share_allocation(other, slot)) {
             jobs++;
             megabytes += other->megabytes;
         }
@@ -83,67 +83,67 @@ static uint64_t cpus_free_for(const Seat *seat, size_t position)
 }
 
 /* Of equally free nodes it takes the last, since the build itself runs on the first. */
-static void try_to_sit(Seat *seat)
+static void try_to_sit(AllocationSlot *slot)
 {
-    for (const Seat *earlier = seats; earlier != seat; earlier = earlier->next)
-        if (!earlier->is_taken && share_allocation(earlier, seat))
+    for (const AllocationSlot *earlier = slots; earlier != slot; earlier = earlier->next)
+        if (!earlier->is_taken && share_allocation(earlier, slot))
             return;
     uint64_t most_free = 0;
-    for (size_t position = 0; position < seat->allocation->nodes.count; position++) {
-        uint64_t free_cpus = cpus_free_for(seat, position);
+    for (size_t position = 0; position < slot->allocation->nodes.count; position++) {
+        uint64_t free_cpus = cpus_free_for(slot, position);
         if (free_cpus && free_cpus >= most_free) {
             most_free = free_cpus;
-            seat->node = position;
+            slot->node = position;
         }
     }
-    seat->is_taken = most_free > 0;
+    slot->is_taken = most_free > 0;
 }
 
 /* The link that points to `seat`; for NULL, the end of the list. */
-static Seat **link_to(const Seat *seat)
+static AllocationSlot **link_to(const AllocationSlot *slot)
 {
-    Seat **link = &seats;
-    while (*link != seat)
+    AllocationSlot **link = &slots;
+    while (*link != slot)
         link = &(*link)->next;
     return link;
 }
 
-static void join_line(Seat *seat)
+static void join_line(AllocationSlot *slot)
 {
-    LOCK(&seats_mutex);
-    *link_to(NULL) = seat;
+    LOCK(&slots_mutex);
+    *link_to(NULL) = slot;
 }
 
-static bool sit_or_wait_a_moment(Seat *seat)
+static bool sit_or_wait_a_moment(AllocationSlot *slot)
 {
-    LOCK(&seats_mutex);
-    try_to_sit(seat);
-    if (seat->is_taken) {
-        pthread_cond_broadcast(&seats_changed);
+    LOCK(&slots_mutex);
+    try_to_sit(slot);
+    if (slot->is_taken) {
+        pthread_cond_broadcast(&slots_changed);
         return true;
     }
     struct timespec until = timespec_of(wall_ns() + CANCEL_POLL_MS * NS_PER_MS);
-    pthread_cond_timedwait(&seats_changed, &seats_mutex, &until);
+    pthread_cond_timedwait(&slots_changed, &slots_mutex, &until);
     return false;
 }
 
-bool seat_take(Session *session, const Allocation *allocation, uint64_t megabytes, Seat *seat,
-               Error *err)
+bool allocation_slot_take(Session *session, const Allocation *allocation, uint64_t megabytes,
+                          AllocationSlot *slot, Error *err)
 {
-    *seat = (Seat){ .allocation = allocation, .megabytes = megabytes };
-    join_line(seat);
-    while (!sit_or_wait_a_moment(seat))
+    *slot = (AllocationSlot){ .allocation = allocation, .megabytes = megabytes };
+    join_line(slot);
+    while (!sit_or_wait_a_moment(slot))
         if (!session_is_wanted(session, err))
             return false;
     return true;
 }
 
-void seat_leave(Seat *seat)
+void allocation_slot_release(AllocationSlot *slot)
 {
-    if (!seat->allocation)
+    if (!slot->allocation)
         return;
-    LOCK(&seats_mutex);
-    *link_to(seat) = seat->next;
-    *seat = (Seat){ 0 };
-    pthread_cond_broadcast(&seats_changed);
+    LOCK(&slots_mutex);
+    *link_to(slot) = slot->next;
+    *slot = (AllocationSlot){ 0 };
+    pthread_cond_broadcast(&slots_changed);
 }

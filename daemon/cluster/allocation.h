@@ -2,7 +2,7 @@
  *
  * A build that srun has started is a step, which holds the allocation's CPUs and memory. Our steps
  * can then only overlap it, and Slurm neither counts such steps nor spreads them over the nodes. So
- * each takes a seat here first. */
+ * each takes an allocation slot here first. */
 #pragma once
 
 #include "daemon/request/session.h"
@@ -24,18 +24,18 @@ Allocation allocation_read(Arena *arena, const Strings *env, uint64_t megabytes_
 /* NULL if two jobs of that size can run at once, or if that is not known. */
 const char *allocation_why_serial(const Allocation *allocation, uint64_t megabytes);
 
-typedef struct Seat {
+typedef struct AllocationSlot {
     const Allocation *allocation; /* NULL unless it is taken or waited for */
     uint64_t megabytes;
     bool is_taken;
     size_t node; /* its position in the allocation */
-    struct Seat *next;
-} Seat;
+    struct AllocationSlot *next;
+} AllocationSlot;
 
-/* Waits for a CPU and that much memory on some node, behind those who came earlier. Fails only
- * with ERR_CANCELLED. Either way, *seat and *allocation must stay where they are until seat_leave.
- */
-bool seat_take(Session *session, const Allocation *allocation, uint64_t megabytes, Seat *seat,
-               Error *err);
-/* Also accepts a seat that is all zero. */
-void seat_leave(Seat *seat);
+/* Waits for a CPU and that much memory on some node, behind those who came earlier. Fails only with
+ * ERR_CANCELLED. Either way, *seat and *allocation must stay where they are until
+ * allocation_slot_release. */
+bool allocation_slot_take(Session *session, const Allocation *allocation, uint64_t megabytes,
+                          AllocationSlot *slot, Error *err);
+/* Also accepts an allocation slot that is all zero. */
+void allocation_slot_release(AllocationSlot *slot);

@@ -2,13 +2,11 @@
 
 #include "base/clock.h"
 #include "base/environment.h"
-#include "base/lock.h"
 #include "daemon/action/estimate.h"
 #include "daemon/action/slot.h"
 #include "daemon/cluster/executor.h"
-#include "daemon/cluster/parcel.h"
-#include "daemon/remote/farm.h"
-#include "daemon/request/view.h"
+#include "daemon/cluster/job_archive.h"
+#include "daemon/request/snapshot.h"
 #include "daemon/schedule/scheduler.h"
 
 /* A link stops trying once this many more of its jobs have failed there than succeeded. */
@@ -24,38 +22,30 @@ size_t cluster_width(const Session *session, const ActionKind *kind)
     return session->services->settings.of[SETTING_EXECUTOR_JOBS].number;
 }
 
-static bool has_given_up(FarmUse *farm)
+static bool has_given_up(const ClusterUse *use)
 {
-    LOCK(&farm->mutex);
-    return farm->cluster_failures >= farm->cluster_successes + FAILURE_MARGIN;
-}
-
-/* Returns how many there have been. */
-static unsigned count_outcome(FarmUse *farm, bool ok)
-{
-    LOCK(&farm->mutex);
-    unsigned *count = ok ? &farm->cluster_successes : &farm->cluster_failures;
-    return ++*count;
+    return use->failures >= use->successes + FAILURE_MARGIN;
 }
 
 /* Leaving the queue gains nothing while this machine is full too. One job leaves at a time, so that
  * it has taken its slot before the next one looks. */
 static bool local_slot_is_free(Session *session)
 {
+    static _Atomic int64_t left_queue_ns; /* when the last job of any request did */
     SchedulerLoad load = scheduler_load(session->services->scheduler);
-    int64_t now = monotonic_ns(), last = session->services->farm->left_queue_ns;
+    int64_t now = monotonic_ns(), last = left_queue_ns;
     return load.running + load.waiting < load.job_limit && now - last > 200 * NS_PER_MS
-        && atomic_compare_exchange_strong(&session->services->farm->left_queue_ns, &last, now);
+        && atomic_compare_exchange_strong(&left_queue_ns, &last, now);
 }
 
 static bool send_job(Session *session, Trip *trip, const ClusterJob *job, NamedBlobs inputs,
                      ClusterResult *result, NamedBlobs *outputs, Error *err)
 {
-    Parcel parcel = { cluster_job_encode(job, session->arena), inputs }, answer;
-    if (!executor_send(session, trip, &parcel, &answer, err))
+    JobArchive archive = { cluster_job_encode(job, session->arena), inputs }, answer;
+    if (!executor_send(session, trip, &archive, &answer, err))
         return false;
     *outputs = answer.files;
-    if (!cluster_result_decode(answer.facts, result))
+    if (!cluster_result_decode(answer.metadata, result))
         return fail(err, ERR_SYSTEM, "its answer is malformed");
     return !*result->failure || fail(err, ERR_SYSTEM, "%s", result->failure);
 }
@@ -102,7 +92,7 @@ static bool send_with_variables(Session *session, Trip *trip, const ToolJob *job
     described->env = environment_for_node(session, tool, tool->experience->node_reads);
     if (!send_job(session, trip, described, job->inputs, result, outputs, err))
         return false;
-    const Bytes *seen = arena_copy(arena, &result->conditions.reads, sizeof *seen);
+    const Bytes *seen = arena_copy(arena, &result->discovered.reads, sizeof *seen);
     Strings wanted = environment_for_node(session, tool, seen);
     wanted = environment_with(arena, &described->env, &wanted);
     if (wanted.count == described->env.count)
@@ -139,12 +129,12 @@ static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err
         || (job->required_output && !named_blob_find(&outputs, job->required_output)))
         return fail(err, ERR_SYSTEM, "its answer has no output");
     Digest state;
-    if (!view_state(session, result.conditions.reads, &state, err))
+    if (!snapshot_state(session, result.discovered.reads, &state, err))
         return false;
-    if (!digest_equal(&state, &result.conditions.state))
+    if (!digest_equal(&state, &result.discovered.state))
         return fail(err, ERR_SYSTEM, "%s reads files or variables that are different there",
                     job->tool->kind->name);
-    action->conditions = result.conditions;
+    action->discovered = result.discovered;
     tool_job_set_outputs(session, action, &outputs);
     action->transcript = result.transcript;
     action->cost_us = result.cost_us;
@@ -158,11 +148,11 @@ static void report_fallback(Session *session, const Trip *trip, const Error *err
     const char *node = trip->node ? text_format(session->arena, "node %s: ", trip->node) : "";
     const char *remark =
         text_format(session->arena, "an AOT job runs locally: %s%s", node, err->message);
-    unsigned failures = trip->left_queue ? 0 : count_outcome(session->farm, false);
+    unsigned failures = trip->left_queue ? 0 : ++session->cluster_use.failures;
     if (failures == 1)
         session_warn(session, "%s", remark);
     else
-        journal_add_remark(&session->journal, remark);
+        report_add_remark(&session->report, remark);
 }
 
 static bool take_trip(Session *session, Action *action, uint64_t memory)
@@ -177,12 +167,12 @@ static bool take_trip(Session *session, Action *action, uint64_t memory)
     bool ok = run_on_node(session, action, &trip, &err);
     slot_publish(session, ok ? "job_finished" : "job_failed", action);
     if (ok) {
-        count_outcome(session->farm, true);
+        session->cluster_use.successes++;
         session_count(session, COUNTER_CLUSTER_JOBS, 1);
         estimate_learn(session, action);
-        journal_add_span(&session->journal, action->kind->name,
-                         text_format(session->arena, "%s, on %s", action->label, trip.node),
-                         started_ns);
+        report_add_span(&session->report, action->kind->name,
+                        text_format(session->arena, "%s, on %s", action->label, trip.node),
+                        started_ns);
     } else if (err.kind != ERR_CANCELLED) {
         report_fallback(session, &trip, &err);
     }
@@ -211,7 +201,7 @@ bool cluster_run(Session *session, Action *action)
     if (!scheduler_acquire(session->services->cluster, &ticket, &ignored))
         return false;
     bool has_run = false;
-    if (!has_given_up(session->farm))
+    if (!has_given_up(&session->cluster_use))
         has_run = take_trip(session, action, estimate.memory);
     scheduler_release(session->services->cluster, &ticket);
     return has_run;

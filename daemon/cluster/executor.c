@@ -6,13 +6,11 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/files.h"
-#include "base/lock.h"
 #include "base/process.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
 #include "daemon/cluster/allocation.h"
 #include "daemon/cluster/srun_options.h"
-#include "daemon/remote/farm.h"
 #include "daemon/schedule/scheduler.h"
 
 #include <errno.h>
@@ -32,7 +30,7 @@
 typedef struct {
     Strings argv, env;
     Allocation allocation;
-    Seat seat;
+    AllocationSlot slot;
 } ExecutorCommand;
 
 /* These label or redirect a task's streams, or put a terminal in their way. */
@@ -121,21 +119,6 @@ static Strings environment_for(Arena *arena, const Strings *inherited, const Sru
     return environment_with(arena, &env, &changes);
 }
 
-static bool has_remark(Journal *journal, const char *remark)
-{
-    LOCK(&journal->mutex);
-    return strings_contain(&journal->remarks, remark);
-}
-
-static bool add_new_remark(Session *session, const char *remark)
-{
-    LOCK(&session->farm->mutex);
-    if (has_remark(&session->journal, remark))
-        return false;
-    journal_add_remark(&session->journal, remark);
-    return true;
-}
-
 /* Other warnings come when the link ends, which is too late to ask for a larger allocation. */
 static void warn_at_once(Session *session, const char *remark)
 {
@@ -150,17 +133,18 @@ static void warn_at_once(Session *session, const char *remark)
 static void warn_if_serial(Session *session, const Allocation *allocation, uint64_t megabytes)
 {
     const char *reason = allocation_why_serial(allocation, megabytes);
-    if (!reason)
+    if (!reason || atomic_exchange(&session->cluster_use.has_warned_serial, true))
         return;
     const char *remark =
         text_format(session->arena, "AOT jobs run one at a time: Slurm allocation %s %s",
                     allocation->id, reason);
-    if (add_new_remark(session, remark) && session->peer)
+    report_add_remark(&session->report, remark);
+    if (session->peer)
         warn_at_once(session, remark);
 }
 
 /* May wait for room in the allocation, and fails only with ERR_CANCELLED. Either way, the caller
- * passes the seat to seat_leave once the command has ended. */
+ * passes the slot to allocation_slot_release once the command has ended. */
 static bool executor_command_prepare(Session *session, uint64_t memory, ExecutorCommand *command,
                                      Error *err)
 {
@@ -169,7 +153,7 @@ static bool executor_command_prepare(Session *session, uint64_t memory, Executor
     uint64_t megabytes = (memory >> 20) + 1;
     Strings words = words_split(arena, bytes_of(settings[SETTING_EXECUTOR].text));
     SrunPrefix prefix = srun_prefix_read(arena, &words);
-    Strings inherited = farm_environment(session);
+    Strings inherited = session_service_environment(session);
     prefix.exports = exports_for(arena, &prefix, &inherited);
     uint64_t megabytes_here = scheduler_load(session->services->scheduler).memory_limit >> 20;
     *command =
@@ -179,11 +163,12 @@ static bool executor_command_prepare(Session *session, uint64_t memory, Executor
     /* Behind another program, srun may be on another machine, and know of no allocation. */
     if (starts_with_srun(&prefix) && !prefix.names_job && allocation->nodes.count) {
         warn_if_serial(session, allocation, megabytes);
-        bool needs_seat = allocation->is_held_by_build && !prefix.picks_nodes;
-        if (needs_seat && !seat_take(session, allocation, megabytes, &command->seat, err))
+        bool needs_slot = allocation->is_held_by_build && !prefix.picks_nodes;
+        if (needs_slot
+            && !allocation_slot_take(session, allocation, megabytes, &command->slot, err))
             return false;
     }
-    const size_t *node = command->seat.is_taken ? &command->seat.node : NULL;
+    const size_t *node = command->slot.is_taken ? &command->slot.node : NULL;
     const char *program = settings[SETTING_EXECUTOR_PROGRAM].text;
     command->argv = srun_prefix_write(arena, &prefix, megabytes, node);
     vec_push(arena, &command->argv, *program ? program : installed_path(arena, "bin/syclinkd"));
@@ -228,7 +213,7 @@ static bool start(Exchange *exchange, const ExecutorCommand *command, pid_t *pid
     Session *session = exchange->session;
     const char *program = command->argv.items[0];
     Spawn spawn = { SPAWN_DEFAULTS, .argv = command->argv, .env = &command->env,
-                    .directory = farm_folder(session), .isolated = true };
+                    .directory = session_service_directory(session), .isolated = true };
     spawn.path = program_find(session->arena, program, strings_lookup(&command->env, "PATH"),
                               spawn.directory);
     if (!spawn.path)
@@ -338,7 +323,8 @@ static bool fail_unanswered(const Exchange *exchange, Error *err)
                 lines.count ? ": " : "", strings_join(exchange->session->arena, &lines, "; "));
 }
 
-bool executor_send(Session *session, Trip *trip, const Parcel *job, Parcel *answer, Error *err)
+bool executor_send(Session *session, Trip *trip, const JobArchive *job, JobArchive *answer,
+                   Error *err)
 {
     const char *job_path, *answer_path;
     AUTO_CLOSE int job_file = -1;
@@ -346,7 +332,7 @@ bool executor_send(Session *session, Trip *trip, const Parcel *job, Parcel *answ
     AUTO_UNMAP Bytes packed = { 0 };
     if (!scratch_file(&session->scratch, session->arena, &job_path, &job_file, err)
         || !scratch_file(&session->scratch, session->arena, &answer_path, &answer_file, err)
-        || !parcel_write(session, job, job_file, err))
+        || !job_archive_write(session, job, job_file, err))
         return false;
     if (!file_map(job_path, &packed))
         return fail_errno(err, ERR_SYSTEM, "cannot read %s", job_path);
@@ -369,11 +355,11 @@ bool executor_send(Session *session, Trip *trip, const Parcel *job, Parcel *answ
                 && start(&exchange, &command, &pid, err);
     bool ok = started && pump(&exchange, err);
     finish(&exchange, started ? pid : -1);
-    seat_leave(&command.seat);
+    allocation_slot_release(&command.slot);
     if (!ok)
         return false;
     if (!exchange.is_answering)
         return fail_unanswered(&exchange, err);
     lseek(answer_file, 0, SEEK_SET);
-    return parcel_read(session, answer_file, answer, err);
+    return job_archive_read(session, answer_file, answer, err);
 }

@@ -1,8 +1,8 @@
-/* One trip through the command prefix of the `executor` setting: a parcel goes to a node's
+/* One trip through the command prefix of the `executor` setting: a job archive goes to a node's
  * standard input, and another comes back on its standard output. */
 #pragma once
 
-#include "daemon/cluster/parcel.h"
+#include "daemon/cluster/job_archive.h"
 
 typedef struct {
     uint64_t memory; /* to ask for */
@@ -16,4 +16,5 @@ typedef struct {
 
 /* Fails with ERR_CANCELLED, or with ERR_SYSTEM when the job should run locally. Either way,
  * nothing of it is left running or queued. */
-bool executor_send(Session *session, Trip *trip, const Parcel *job, Parcel *answer, Error *err);
+bool executor_send(Session *session, Trip *trip, const JobArchive *job, JobArchive *answer,
+                   Error *err);

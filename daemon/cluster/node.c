@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/program_search.h"
-#include "daemon/cluster/parcel.h"
+#include "daemon/cluster/job_archive.h"
 #include "daemon/exec/tool_run.h"
 #include "daemon/schedule/workers.h"
 #include "daemon/targets/aot_tools.h"
@@ -69,11 +69,11 @@ static bool find_tool(Session *session, const ClusterJob *job, const Tool **tool
 
 static bool run_job(Session *session, ClusterResult *result, NamedBlobs *outputs, Error *err)
 {
-    Parcel parcel;
+    JobArchive archive;
     ClusterJob job;
-    if (!parcel_read(session, STDIN_FILENO, &parcel, err))
+    if (!job_archive_read(session, STDIN_FILENO, &archive, err))
         return false;
-    if (!cluster_job_decode(parcel.facts, session->arena, &job))
+    if (!cluster_job_decode(archive.metadata, session->arena, &job))
         return fail(err, ERR_INPUT, "the job is malformed");
     if (!*job.tool_name)
         return true;
@@ -82,12 +82,13 @@ static bool run_job(Session *session, ClusterResult *result, NamedBlobs *outputs
     session->settings.of[SETTING_TOOL_TIMEOUT].number = job.timeout_seconds;
     session->settings.of[SETTING_IGNORED_VARIABLES].text = job.ignored_variables;
     session->settings.of[SETTING_IGNORED_PATHS].text = job.ignored_paths;
-    /* The user's folder is not here. The daemon checks that it has nothing that the tool seeks. */
-    if (!scratch_folder(&session->scratch, session->arena, &session->request.cwd, err))
+    /* The user's directory is not here. The daemon checks that it has nothing that the tool
+     * seeks. */
+    if (!scratch_directory(&session->scratch, session->arena, &session->request.cwd, err))
         return false;
     ToolJob tool_job = { .args = job.args,
                          .outputs = job.outputs,
-                         .inputs = parcel.files,
+                         .inputs = archive.files,
                          .required_output = *job.required_output ? job.required_output : NULL };
     if (!find_tool(session, &job, &tool_job.tool, err))
         return false;
@@ -98,15 +99,15 @@ static bool run_job(Session *session, ClusterResult *result, NamedBlobs *outputs
                     job.depends_on_host_cpu ? "it has another CPU, and the job has no -march"
                                             : "it has another version of syclink");
     int64_t started_ns = monotonic_ns();
-    Conditions *conditions = &action->conditions;
+    DiscoveredInputs *discovered = &action->discovered;
     if (!action->run(session, action, err)
-        || !view_state(session, conditions->reads, &conditions->state, err))
+        || !snapshot_state(session, discovered->reads, &discovered->state, err))
         return false;
     if (action->is_unstorable)
         return fail(err, ERR_INPUT, "what %s reads there cannot be checked", job.tool_name);
     *result =
         (ClusterResult){ "", action->transcript, (uint64_t)(monotonic_ns() - started_ns) / 1000,
-                         action->peak_memory, *conditions };
+                         action->peak_memory, *discovered };
     *outputs = tool_job_outputs(session, action);
     return true;
 }
@@ -122,15 +123,15 @@ static bool serve(Session *session, Error *err)
         || !worker_thread_start(&companion, keep_in_touch, session))
         return fail_errno(err, ERR_SYSTEM, "cannot greet the daemon");
     ClusterResult result = { .failure = "" };
-    Parcel answer = { 0 };
+    JobArchive answer = { 0 };
     if (!run_job(session, &result, &answer.files, err))
         result.failure = text_copy(session->arena, err->message);
     session_cancel(session);
     pthread_join(companion, NULL);
-    answer.facts = cluster_result_encode(&result, session->arena);
+    answer.metadata = cluster_result_encode(&result, session->arena);
     return (fd_write_all(STDOUT_FILENO, bytes_of(NODE_RESULT "\n"))
             || fail_errno(err, ERR_SYSTEM, "cannot answer the daemon"))
-        && parcel_write(session, &answer, STDOUT_FILENO, err);
+        && job_archive_write(session, &answer, STDOUT_FILENO, err);
 }
 
 bool node_serve(Services *services, Error *err)

@@ -8,7 +8,7 @@
 #include "daemon/request/known_links.h"
 #include "daemon/request/outcome.h"
 #include "daemon/request/policy.h"
-#include "daemon/request/report.h"
+#include "daemon/request/printing.h"
 #include "daemon/schedule/scheduler.h"
 
 #include <inttypes.h>
@@ -32,8 +32,8 @@ static void list_job(void *context, const Ticket *ticket)
     double seconds = ticket->admitted_ns ? (double)(monotonic_ns() - ticket->admitted_ns) / 1e9 : 0;
     json_array_append_new(listing->jobs,
                           json_pack("{ss ss so so sf}", "state", state, "kind", ticket->kind,
-                                    "label", report_json_text(ticket->label), "output",
-                                    report_json_text(output), "seconds", seconds));
+                                    "label", json_text(ticket->label), "output", json_text(output),
+                                    "seconds", seconds));
     buffer_printf(&listing->lines, "  %-7s %6.1f s  %-8s %s, for %s\n", state, seconds,
                   ticket->kind, kernel_label_shortened(listing->session->arena, ticket->label),
                   *output ? output : "a shim");
@@ -42,7 +42,7 @@ static void list_job(void *context, const Ticket *ticket)
 bool status_command(Session *session, Error *err)
 {
     static const char *const flags[] = { "--json", "--follow", NULL };
-    if (!report_check_flags(session, flags, err))
+    if (!command_check_flags(session, flags, err))
         return false;
     const Services *services = session->services;
     SchedulerLoad load = scheduler_load(services->scheduler);
@@ -50,22 +50,21 @@ bool status_command(Session *session, Error *err)
     scheduler_each_ticket(services->scheduler, list_job, &listing);
     listing.state_once_admitted = "cluster";
     scheduler_each_ticket(services->cluster, list_job, &listing);
-    size_t uploads = uploads_pending(services->farm->uploads);
+    size_t uploads = uploads_pending(services->remote_service->uploads);
     if (uploads)
         buffer_printf(&listing.lines, "Uploads: %zu waiting\n", uploads);
     int uptime = (int)((monotonic_ns() - services->started_ns) / NS_PER_SECOND);
-    bool as_json = report_has_flag(session, "--json");
+    bool as_json = command_has_flag(session, "--json");
     if (as_json)
-        report_print_json(
-            session,
-            json_pack("{ss sb si ss ss so so si si sI si si sO si si}", "event", "status",
-                      "running", true, "pid", getpid(), "version", syclink_version, "build",
-                      syclink_build_id, "store", report_json_text(services->locations.root),
-                      "socket", report_json_text(services->locations.socket), "uptime_s", uptime,
-                      "job_limit", load.job_limit, "memory_limit", (json_int_t)load.memory_limit,
-                      "jobs_running", load.running, "jobs_queued", load.waiting, "jobs",
-                      listing.jobs, "uploads_queued", (int)uploads, "jobs_joined",
-                      flights_waiting(services->flights)));
+        print_json(session,
+                   json_pack("{ss sb si ss ss so so si si sI si si sO si si}", "event", "status",
+                             "running", true, "pid", getpid(), "version", syclink_version, "build",
+                             syclink_build_id, "store", json_text(services->locations.root),
+                             "socket", json_text(services->locations.socket), "uptime_s", uptime,
+                             "job_limit", load.job_limit, "memory_limit",
+                             (json_int_t)load.memory_limit, "jobs_running", load.running,
+                             "jobs_queued", load.waiting, "jobs", listing.jobs, "uploads_queued",
+                             (int)uploads, "jobs_joined", flights_waiting(services->flights)));
     else
         session_print(session, STDOUT_FILENO,
                       "syclinkd %s is running: pid %d, up %d s\nStore:  %s\nSocket: %s\nMemory: %s "
@@ -76,16 +75,16 @@ bool status_command(Session *session, Error *err)
                       text_of_size(session->arena, load.memory_limit), load.running, load.job_limit,
                       load.waiting, buffer_text(&listing.lines));
     json_decref(listing.jobs);
-    return !report_has_flag(session, "--follow") || activity_follow(session, as_json, err);
+    return !command_has_flag(session, "--follow") || activity_follow(session, as_json, err);
 }
 
 bool flush_command(Session *session, Error *err)
 {
     static const char *const flags[] = { "--strict", NULL };
     const char *losses;
-    if (!report_check_flags(session, flags, err) || !uploads_flush(session, &losses, err))
+    if (!command_check_flags(session, flags, err) || !uploads_flush(session, &losses, err))
         return false;
-    if (losses && report_has_flag(session, "--strict"))
+    if (losses && command_has_flag(session, "--strict"))
         return fail(err, ERR_INPUT, "%s", losses);
     if (losses)
         session_print(session, STDERR_FILENO, "syclink: warning: %s\n", losses);
@@ -98,12 +97,12 @@ bool links_command(Session *session, Error *err)
     if (args->count != 1)
         return fail(err, ERR_INPUT, "usage: syclink watch BUILD_DIR");
     Arena *arena = session->arena;
-    const char *folder = path_join(arena, session_tidy_path(session, args->items[0]), "");
+    const char *directory = path_join(arena, session_tidy_path(session, args->items[0]), "");
     KnownLinks links = known_links_load(session);
     Buffer found = { .arena = arena };
     vec_each (link, &links) {
         const char *cwd = text_format(arena, "%s/", link->request.cwd);
-        if (!text_starts_with(cwd, folder) && !text_starts_with(link->output, folder))
+        if (!text_starts_with(cwd, directory) && !text_starts_with(link->output, directory))
             continue;
         put_bytes(&found, request_encode(&link->request, arena));
         put_strings(&found, &link->inputs);
@@ -123,7 +122,7 @@ bool uncached_command(Session *session, Error *err)
     if (known_link_is_since(session, args->items[1], strtoll(args->items[3], NULL, 10)))
         return true;
     outcome_begin(session, args->items[1]);
-    error_decline(err, (int)reason, "%s", args->items[2]);
+    error_pass_through(err, (int)reason, "%s", args->items[2]);
     return outcome_record_uncached(session, err);
 }
 
@@ -138,7 +137,7 @@ static void print_stats_json(Session *session, const StoreStats *stats)
                         json_integer((json_int_t)stats->content_bytes));
     json_object_set_new(object, "store_entries", json_integer((json_int_t)stats->entries));
     json_object_set_new(object, "store_max_bytes", json_integer((json_int_t)stats->max_size));
-    report_print_json(session, object);
+    print_json(session, object);
 }
 
 static void print_metric(Session *session, const char *name, const char *help, bool is_counter,
@@ -178,7 +177,7 @@ static uint64_t count_uncached_links(const StoreStats *stats)
 {
     uint64_t count = 0;
     for (Counter reason = COUNTER_PASSTHROUGH + 1; reason < COUNTER_COUNT; reason++)
-        if (counter_way_out(reason) || reason == COUNTER_PASS_NO_DAEMON)
+        if (counter_way_out(reason) || reason == COUNTER_PASSTHROUGH_NO_DAEMON)
             count += stats->counters[reason];
     return count;
 }
@@ -220,16 +219,16 @@ static void print_stats_text(Session *session, const StoreStats *stats)
 bool stats_command(Session *session, Error *err)
 {
     static const char *const flags[] = { "--json", "--prometheus", "--zero", NULL };
-    if (!report_check_flags(session, flags, err)
-        || (report_has_flag(session, "--zero")
+    if (!command_check_flags(session, flags, err)
+        || (command_has_flag(session, "--zero")
             && !policy_require_administrator(session->user, err)))
         return false;
     store_tidy(session->services->store);
     StoreStats stats;
-    store_stats(session->services->store, report_has_flag(session, "--zero"), &stats);
-    if (report_has_flag(session, "--json"))
+    store_stats(session->services->store, command_has_flag(session, "--zero"), &stats);
+    if (command_has_flag(session, "--json"))
         print_stats_json(session, &stats);
-    else if (report_has_flag(session, "--prometheus"))
+    else if (command_has_flag(session, "--prometheus"))
         print_stats_prometheus(session, &stats);
     else
         print_stats_text(session, &stats);
@@ -238,7 +237,7 @@ bool stats_command(Session *session, Error *err)
 
 bool clean_command(Session *session, Error *err)
 {
-    if (!report_check_flags(session, NULL, err)
+    if (!command_check_flags(session, NULL, err)
         || !policy_require_administrator(session->user, err))
         return false;
     StoreStats before;
@@ -251,7 +250,7 @@ bool clean_command(Session *session, Error *err)
 
 bool verify_command(Session *session, Error *err)
 {
-    if (!report_check_flags(session, NULL, err)
+    if (!command_check_flags(session, NULL, err)
         || !policy_require_administrator(session->user, err))
         return false;
     StoreFindings found;

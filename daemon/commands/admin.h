@@ -11,7 +11,7 @@ bool status_command(Session *session, Error *err);
 /* Waits for the uploads to the remote cache. */
 bool flush_command(Session *session, Error *err);
 
-/* `links FOLDER`: `syclink watch` asks for the links that were made in or below a folder. */
+/* `links DIRECTORY`: `syclink watch` asks for the links that were made in or below a directory. */
 bool links_command(Session *session, Error *err);
 /* `uncached COUNTER OUTPUT REASON START_NS`: the client tells of a SYCL link that began then, and
  * went without the daemon. */

@@ -3,8 +3,8 @@
 
 #include "daemon/commands/past_modules.h"
 #include "daemon/graph/dpcpp.h"
-#include "daemon/link/groups.h"
 #include "daemon/link/obstacles.h"
+#include "daemon/link/partitions.h"
 #include "daemon/program/kernel_names.h"
 #include "daemon/program/resolve.h"
 #include "daemon/program/split.h"
@@ -24,7 +24,7 @@ typedef enum {
 typedef struct {
     Session *session;
     Arena *arena;
-    const Journal *journal;
+    const LinkReport *report;
     const char *mode; /* NULL for `syclink link` */
     int percent;      /* of the largest cause */
 } Review;
@@ -42,25 +42,25 @@ static Cause cause_of(const Span *span)
     return dpcpp_is_compiler(span->label) ? CAUSE_COMPILE : CAUSE_HOST_LINK;
 }
 
-static int percent_of_link(const Journal *journal, uint64_t time_us)
+static int percent_of_link(const LinkReport *report, uint64_t time_us)
 {
-    return (int)((100 * time_us + journal->duration_us / 2) / (journal->duration_us + 1));
+    return (int)((100 * time_us + report->duration_us / 2) / (report->duration_us + 1));
 }
 
 /* Incremental and native mode would link in exact mode, or have just done so. */
-static bool needs_exact_mode(const Journal *journal)
+static bool needs_exact_mode(const LinkReport *report)
 {
     static const char *const options[] = { "-fsycl-device-code-split=off", "-fno-sycl-rdc",
                                            "--offload-new-driver", NULL };
-    vec_each (factor, &journal->factors)
-        if (text_equal(factor->kind, "option") && text_matches_any(factor->name, options))
+    vec_each (key_input, &report->key_inputs)
+        if (text_equal(key_input->kind, "option") && text_matches_any(key_input->name, options))
             return true;
-    return strings_find_match(&journal->remarks, (const char *[]){ "Linked in exact mode*", NULL });
+    return strings_find_match(&report->remarks, (const char *[]){ "Linked in exact mode*", NULL });
 }
 
 static bool could_leave_exact_mode(const Review *review)
 {
-    return review->mode && text_equal(review->mode, "exact") && !needs_exact_mode(review->journal);
+    return review->mode && text_equal(review->mode, "exact") && !needs_exact_mode(review->report);
 }
 
 /* The label of an image starts with the name of one of its kernels. */
@@ -80,7 +80,7 @@ static const Module *module_of_image(Arena *arena, const Modules *modules, const
 static size_t count_pieces(const Review *review, const char *label)
 {
     Arena *arena = review->arena;
-    Modules modules = past_modules_named(review->session, &review->journal->factors);
+    Modules modules = past_modules_named(review->session, &review->report->key_inputs);
     Error ignored;
     if (!past_modules_summarise(review->session, &modules, &ignored))
         return 0;
@@ -115,11 +115,11 @@ static const char *remedy_for_image(const Review *review, const Span *image)
         return "it holds a single kernel, which no mode can cut";
     if (!review->mode)
         return "--module-split-mode=pieces or =kernel would cut it";
-    if (strings_find_match(&review->journal->remarks,
+    if (strings_find_match(&review->report->remarks,
                            (const char *[]){ IMAGES_ARE_WHOLE "*", NULL }))
         return "moving some of its kernels to another source file would cut it";
     if (!could_leave_exact_mode(review))
-        return needs_exact_mode(review->journal)
+        return needs_exact_mode(review->report)
                  ? "compiling and linking with -fsycl-device-code-split=per_kernel would cut it"
                  : "it is one piece of light kernels, which only a far smaller piece_size, such as "
                    "500, would cut";
@@ -138,7 +138,7 @@ static const char *advice_on_aot(const Review *review)
     const Span *longest = NULL;
     uint64_t total_us = 0;
     size_t count = 0;
-    vec_each (span, &review->journal->spans)
+    vec_each (span, &review->report->spans)
         if (cause_of(span) == CAUSE_AOT) {
             count++;
             total_us += span->duration_us;
@@ -147,7 +147,7 @@ static const char *advice_on_aot(const Review *review)
         }
     if (!longest)
         return NULL;
-    int percent = percent_of_link(review->journal, longest->duration_us);
+    int percent = percent_of_link(review->report, longest->duration_us);
     if (count == 1 || percent >= DOMINANT_PERCENT)
         return text_format(review->arena, "One image took %d%% of this link; %s.", percent,
                            remedy_for_image(review, longest));
@@ -159,11 +159,12 @@ static const char *advice_on_aot(const Review *review)
 }
 
 /* The engine leaves these to the vendor's tools. */
-static bool is_for_nvidia_or_amd(const Journal *journal)
+static bool is_for_nvidia_or_amd(const LinkReport *report)
 {
-    vec_each (factor, &journal->factors)
-        if (text_equal(factor->kind, "option") && text_starts_with(factor->name, "-fsycl-targets=")
-            && (strstr(factor->name, "nvidia") || strstr(factor->name, "amd")))
+    vec_each (key_input, &report->key_inputs)
+        if (text_equal(key_input->kind, "option")
+            && text_starts_with(key_input->name, "-fsycl-targets=")
+            && (strstr(key_input->name, "nvidia") || strstr(key_input->name, "amd")))
             return true;
     return false;
 }
@@ -171,9 +172,9 @@ static bool is_for_nvidia_or_amd(const Journal *journal)
 static const char *advice_on_steps(const Review *review)
 {
     const char *remedy = "the next link repeats only the jobs whose input changes";
-    const char *best_mode = is_for_nvidia_or_amd(review->journal) ? "incremental" : "native";
+    const char *best_mode = is_for_nvidia_or_amd(review->report) ? "incremental" : "native";
     if (review->mode && !text_equal(review->mode, "native") && !text_equal(review->mode, best_mode)
-        && !needs_exact_mode(review->journal))
+        && !needs_exact_mode(review->report))
         remedy = text_format(
             review->arena, "with SYCLINK_MODE=%s, an edit would link less of it again", best_mode);
     return text_format(review->arena, "Linking the device code took %d%% of this link; %s.",
@@ -183,7 +184,7 @@ static const char *advice_on_steps(const Review *review)
 static const char *advice_on_host_link(const Review *review)
 {
     const char *remedy = ", so only a quicker linker, such as lld or mold, would help";
-    vec_each (span, &review->journal->spans)
+    vec_each (span, &review->report->spans)
         if (cause_of(span) == CAUSE_HOST_LINK
             && (strstr(span->label, "lld") || strstr(span->label, "mold")))
             remedy = ", and has nothing more to save";
@@ -217,13 +218,13 @@ static const char *advice_on(const Review *review, Cause cause)
                        review->percent, fixed[cause].remedy);
 }
 
-const char *advice_for(Session *session, const Journal *journal, const SpanList *critical_path)
+const char *advice_for(Session *session, const LinkReport *report, const SpanList *critical_path)
 {
-    if (!text_equal(journal->outcome, "hit") && !text_equal(journal->outcome, "miss"))
+    if (!text_equal(report->outcome, "hit") && !text_equal(report->outcome, "miss"))
         return NULL;
-    if (!critical_path->count && text_equal(journal->outcome, "hit"))
+    if (!critical_path->count && text_equal(report->outcome, "hit"))
         return "No job ran, so there is nothing left to save.";
-    uint64_t time_us[CAUSE_COUNT] = { [CAUSE_WAIT] = journal->duration_us };
+    uint64_t time_us[CAUSE_COUNT] = { [CAUSE_WAIT] = report->duration_us };
     vec_each (span, critical_path) {
         time_us[cause_of(*span)] += (*span)->duration_us;
         time_us[CAUSE_WAIT] -= (*span)->duration_us;
@@ -232,8 +233,8 @@ const char *advice_for(Session *session, const Journal *journal, const SpanList 
     for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
         if (time_us[cause] > time_us[largest])
             largest = cause;
-    const Factor *mode = factors_find(&journal->factors, "setting", "mode");
-    Review review = { session, session->arena, journal, mode ? mode->value : NULL,
-                      percent_of_link(journal, time_us[largest]) };
+    const KeyInput *mode = key_inputs_find(&report->key_inputs, "setting", "mode");
+    Review review = { session, session->arena, report, mode ? mode->value : NULL,
+                      percent_of_link(report, time_us[largest]) };
     return advice_on(&review, largest);
 }

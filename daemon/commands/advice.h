@@ -6,4 +6,4 @@
 
 /* A sentence or two about the largest part of its time, with the figure. NULL unless the link
  * succeeded through the cache. */
-const char *advice_for(Session *session, const Journal *journal, const SpanList *critical_path);
+const char *advice_for(Session *session, const LinkReport *report, const SpanList *critical_path);

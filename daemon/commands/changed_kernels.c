@@ -1,16 +1,16 @@
 /* Each symbol of a module that only one of the two links had gets a digest, from the module's
- * outline. A kernel's fingerprint is the sum of those digests over all that it reaches, in any
- * file. Debug info, and the order within a file, do not count. */
+ * symbol hashes. A kernel's fingerprint is the sum of those digests over all that it reaches, in
+ * any file. Debug info, and the order within a file, do not count. */
 #include "daemon/commands/changed_kernels.h"
 
 #include "base/files.h"
 #include "daemon/commands/past_modules.h"
-#include "daemon/program/outline.h"
 #include "daemon/program/summarise.h"
+#include "daemon/program/symbol_hashes.h"
 #include "daemon/request/outcome.h"
 
 /* Printing a large module takes a second. */
-enum { MOST_OUTLINED = 32 };
+enum { MOST_HASHED = 32 };
 
 typedef struct {
     Arena *arena;
@@ -22,11 +22,11 @@ typedef struct {
     uint32_t walks;
 } Side;
 
-static Side side_of(Session *session, const Factors *factors)
+static Side side_of(Session *session, const KeyInputs *key_inputs)
 {
     Arena *arena = session->arena;
     return (Side){ .arena = arena,
-                   .modules = past_modules_named(session, factors),
+                   .modules = past_modules_named(session, key_inputs),
                    .definitions.arena = arena,
                    .fingerprints.arena = arena };
 }
@@ -47,8 +47,8 @@ static void find_own_modules(Side *side, const Side *other)
             vec_push(side->arena, &side->own, *module);
 }
 
-/* Where the text gives no outline, every symbol changes with the whole module. */
-static bool outline(Session *session, Module *module, Error *err)
+/* Where the text gives no symbol hashes, every symbol changes with the whole module. */
+static bool symbol_hashes(Session *session, Module *module, Error *err)
 {
     if (module->why_unreadable)
         return fail(err, ERR_INPUT, "%s: %s", module->name, module->why_unreadable);
@@ -56,14 +56,14 @@ static bool outline(Session *session, Module *module, Error *err)
     if (!module_text(session, module->blob, TEXT_WITHOUT_DEBUG_INFO, &text, err))
         return false;
     Buffer digests = { .arena = session->arena };
-    outline_put(&digests, session->algorithm, text);
+    symbol_hashes_put(&digests, session->algorithm, text);
     for (Reader in = { .rest = buffer_bytes(&digests) }; in.rest.size && !in.failed;)
-        vec_push(session->arena, &module->outline, get_digest(&in));
-    if (module->outline.count == module->summary.symbols.count + 1)
+        vec_push(session->arena, &module->symbol_hashes, get_digest(&in));
+    if (module->symbol_hashes.count == module->summary.symbols.count + 1)
         return true;
-    module->outline.count = 0;
-    while (module->outline.count < module->summary.symbols.count)
-        vec_push(session->arena, &module->outline, module->blob->id.digest);
+    module->symbol_hashes.count = 0;
+    while (module->symbol_hashes.count < module->summary.symbols.count)
+        vec_push(session->arena, &module->symbol_hashes, module->blob->id.digest);
     return true;
 }
 
@@ -108,8 +108,8 @@ static uint64_t fingerprint_of(Side *side, Site kernel)
     for (size_t i = 0; i < reached.count; i++) {
         Site site = reached.items[i];
         uint64_t part = 0;
-        if (site.module->outline.count)
-            memcpy(&part, site.module->outline.items[site.index].value, sizeof part);
+        if (site.module->symbol_hashes.count)
+            memcpy(&part, site.module->symbol_hashes.items[site.index].value, sizeof part);
         sum += part;
         vec_each (reference, &site_symbol(site)->references)
             reach(side, arena, &reached, (Site){ site.module, *reference });
@@ -141,8 +141,8 @@ static bool take_fingerprints(Session *session, Side *side, Error *err)
 {
     if (!past_modules_summarise(session, &side->modules, err))
         return false;
-    for (size_t i = 0; i < side->own.count && i < MOST_OUTLINED; i++)
-        if (!outline(session, side->own.items[i], err))
+    for (size_t i = 0; i < side->own.count && i < MOST_HASHED; i++)
+        if (!symbol_hashes(session, side->own.items[i], err))
             return false;
     vec_each (module, &side->modules)
         add_definitions(side, *module);
@@ -164,13 +164,13 @@ static void list_changes(Arena *arena, const Side *now, const Side *before, Kern
             vec_push(arena, &changes->list, (KernelChange){ *kernel, "removed" });
 }
 
-KernelChanges changed_kernels_find(Session *session, const Factors *now, const Factors *before)
+KernelChanges changed_kernels_find(Session *session, const KeyInputs *now, const KeyInputs *before)
 {
     Arena *arena = session->arena;
     KernelChanges changes = { 0 };
-    vec_each (factor, now)
-        if (text_equal(factor->kind, FACTOR_REBUILT))
-            vec_push(arena, &changes.list, (KernelChange){ factor->name, "rebuilt" });
+    vec_each (key_input, now)
+        if (text_equal(key_input->kind, KEY_INPUT_REBUILT))
+            vec_push(arena, &changes.list, (KernelChange){ key_input->name, "rebuilt" });
     Side later = side_of(session, now), earlier = side_of(session, before);
     find_own_modules(&later, &earlier);
     find_own_modules(&earlier, &later);
@@ -185,9 +185,9 @@ KernelChanges changed_kernels_find(Session *session, const Factors *now, const F
     }
     list_changes(arena, &later, &earlier, &changes);
     changes.were_compared = true;
-    if (later.own.count > MOST_OUTLINED || earlier.own.count > MOST_OUTLINED)
+    if (later.own.count > MOST_HASHED || earlier.own.count > MOST_HASHED)
         changes.caveat =
             text_format(arena, "Only the first %d changed files were searched for changed kernels.",
-                        MOST_OUTLINED);
+                        MOST_HASHED);
     return changes;
 }

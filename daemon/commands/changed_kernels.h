@@ -15,4 +15,4 @@ typedef struct {
     const char *caveat; /* why the list may lack some, or NULL */
 } KernelChanges;
 
-KernelChanges changed_kernels_find(Session *session, const Factors *now, const Factors *before);
+KernelChanges changed_kernels_find(Session *session, const KeyInputs *now, const KeyInputs *before);

@@ -56,35 +56,35 @@ static bool run_with_retry(Session *session, Error *err)
     return run_named(session, err);
 }
 
-static Message done_message(Arena *arena, int status, const char *error, const Strings *spoiled)
+static Message done_message(Arena *arena, int status, const char *error, const Strings *to_remove)
 {
     Buffer payload = { .arena = arena };
     put_u32(&payload, (uint32_t)status);
     put_text(&payload, error);
-    put_strings(&payload, spoiled);
+    put_strings(&payload, to_remove);
     return (Message){ .type = MSG_DONE, .payload = buffer_bytes(&payload) };
 }
 
 /* The client then does the job without us. Only a fault of ours is worth a warning. */
-static Message declined_message(Session *session, const Error *err)
+static Message passthrough_message(Session *session, const Error *err)
 {
-    bool is_fault = err->kind != ERR_DECLINED;
-    Counter reason = is_fault ? COUNTER_PASS_FAULT : (Counter)err->decline_reason;
-    if (!session_is_rehearsal(session))
+    bool is_fault = err->kind != ERR_PASSTHROUGH;
+    Counter reason = is_fault ? COUNTER_PASSTHROUGH_FAULT : (Counter)err->passthrough_reason;
+    if (!session_is_speculative(session))
         session_count(session, reason, 1);
     uint32_t flags = 0;
     if (is_fault) {
         log_line("%s: %s", session->request.command, session_without_values(session, err->message));
-        flags = DECLINED_FOR_FAULT;
-    } else if (reason == COUNTER_PASS_NEW_DRIVER) {
-        flags = DECLINED_USE_SHIMS;
-    } else if (reason == COUNTER_PASS_WRAPPER) {
-        flags = DECLINED_FOR_WRAPPER;
+        flags = PASSTHROUGH_FOR_FAULT;
+    } else if (reason == COUNTER_PASSTHROUGH_NEW_DRIVER) {
+        flags = PASSTHROUGH_USE_SHIMS;
+    } else if (reason == COUNTER_PASSTHROUGH_WRAPPER) {
+        flags = PASSTHROUGH_FOR_WRAPPER;
     }
     Buffer payload = { .arena = session->arena };
     put_u32(&payload, flags);
     put_text(&payload, err->message);
-    return (Message){ .type = MSG_DECLINED, .payload = buffer_bytes(&payload) };
+    return (Message){ .type = MSG_PASSTHROUGH, .payload = buffer_bytes(&payload) };
 }
 
 void command_serve(Session *session)
@@ -93,10 +93,10 @@ void command_serve(Session *session)
     bool ok = run_with_retry(session, &err);
     if (session->peer->gone) {
         /* A client that was killed could not do this itself. */
-        const char *folder = session->client_folder.path;
-        if (folder && text_starts_with(path_base(folder), "syclink-")
+        const char *directory = session->client_directory.path;
+        if (directory && text_starts_with(path_base(directory), "syclink-")
             && session->policy->trusts_client)
-            tree_remove(folder);
+            tree_remove(directory);
         return;
     }
     /* A sandbox or a job may kill this daemon as soon as its client has ended. */
@@ -104,14 +104,14 @@ void command_serve(Session *session)
         store_flush(session->services->store);
     session_print_warnings(session);
     if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL) {
-        peer_send(session->peer, declined_message(session, &err), &ignored);
+        peer_send(session->peer, passthrough_message(session, &err), &ignored);
         return;
     }
     if (!session_flush_prints(session, &ignored))
         return;
     int status = ok ? session->reply.status : err.status;
     Message done = done_message(session->arena, status, ok ? "" : err.message,
-                                &session->reply.spoiled_outputs);
+                                &session->reply.outputs_to_remove);
     peer_send(session->peer, done, &ignored);
 }
 
@@ -121,10 +121,10 @@ void command_refuse(Peer *peer, const char *message)
     peer_send_if_ready(peer, done_message(arena, 1, message, &(Strings){ 0 }));
 }
 
-void command_decline(Peer *peer, const char *reason)
+void command_pass_through(Peer *peer, const char *reason)
 {
     LOCAL_ARENA(arena);
-    Message message = done_message(arena, DECLINED_FOR_FAULT, reason, &(Strings){ 0 });
-    message.type = MSG_DECLINED;
+    Message message = done_message(arena, PASSTHROUGH_FOR_FAULT, reason, &(Strings){ 0 });
+    message.type = MSG_PASSTHROUGH;
     peer_send_if_ready(peer, message);
 }

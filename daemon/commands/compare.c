@@ -8,7 +8,7 @@
 #include "daemon/commands/property_report.h"
 #include "daemon/program/kernel_names.h"
 #include "daemon/program/wrapped_images.h"
-#include "daemon/request/report.h"
+#include "daemon/request/printing.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -20,27 +20,27 @@
  * any image may share, such as a device global, and so belong to the program. All others, known
  * or not, say what the image needs, and so count for each of its kernels. */
 
-/* A kernel itself is a trait too: it has no property, and its value counts the images that hold it.
- */
+/* A kernel itself is compared too: `property` is empty, and its value counts the images that hold
+ * it. */
 typedef struct {
     const char *target;
-    const char *kernel;   /* mangled; "" for a trait of the whole program */
+    const char *kernel;   /* mangled; "" for a property of the whole program */
     const char *property; /* "set/name", or "" */
     const char *value;
-} Trait;
+} ComparedProperty;
 
-typedef VEC(Trait) Traits;
+typedef VEC(ComparedProperty) ComparedProperties;
 
 typedef struct {
     Arena *arena;
-    Traits traits;
+    ComparedProperties all_compared;
     const char *target; /* of the image that is being read */
 } Collector;
 
 static void add(Collector *collector, const char *kernel, const char *property, const char *value)
 {
-    vec_push(collector->arena, &collector->traits,
-             (Trait){ collector->target, kernel, property, value });
+    vec_push(collector->arena, &collector->all_compared,
+             (ComparedProperty){ collector->target, kernel, property, value });
 }
 
 /* A variable that is private to its file has a prefix, which each compile draws at random. */
@@ -167,7 +167,7 @@ static const char *target_of(Arena *arena, const FoundImage *image)
 }
 
 /* By target, kernel and property. */
-static int traits_order(const Trait *a, const Trait *b)
+static int compared_order(const ComparedProperty *a, const ComparedProperty *b)
 {
     int order = strcmp(a->target, b->target);
     if (!order)
@@ -177,16 +177,17 @@ static int traits_order(const Trait *a, const Trait *b)
 
 static int by_order(const void *a, const void *b)
 {
-    return traits_order(a, b);
+    return compared_order(a, b);
 }
 
 /* Several images may speak of one thing, as when a kernel is compiled for several devices. */
-static Trait merge(Arena *arena, const Trait *first, const Trait *end)
+static ComparedProperty merge(Arena *arena, const ComparedProperty *first,
+                              const ComparedProperty *end)
 {
-    Trait merged = *first;
+    ComparedProperty merged = *first;
     Strings values = { 0 };
-    for (const Trait *trait = first; trait < end; trait++)
-        strings_add_once(arena, &values, trait->value);
+    for (const ComparedProperty *compared = first; compared < end; compared++)
+        strings_add_once(arena, &values, compared->value);
     strings_sort(&values);
     if (*first->property)
         merged.value = strings_join(arena, &values, "; ");
@@ -196,18 +197,19 @@ static Trait merge(Arena *arena, const Trait *first, const Trait *end)
     return merged;
 }
 
-/* Sorted by traits_order, in which no two are equal. Without `by_target`, every target is "". */
-static Traits traits_of(Arena *arena, const FoundImages *images, bool by_target)
+/* Sorted by compared_order, in which no two are equal. Without `by_target`, every target is "". */
+static ComparedProperties properties_to_compare(Arena *arena, const FoundImages *images,
+                                                bool by_target)
 {
     Collector collector = { .arena = arena };
     vec_each (image, images) {
         collector.target = by_target ? target_of(arena, image) : "";
         add_image(&collector, image);
     }
-    Traits *all = &collector.traits, merged = { 0 };
+    ComparedProperties *all = &collector.all_compared, merged = { 0 };
     vec_sort(all, by_order);
     for (size_t first = 0, end = 0; first < all->count; first = end) {
-        while (end < all->count && !traits_order(&all->items[first], &all->items[end]))
+        while (end < all->count && !compared_order(&all->items[first], &all->items[end]))
             end++;
         vec_push(arena, &merged, merge(arena, all->items + first, all->items + end));
     }
@@ -219,11 +221,11 @@ enum { STATUS_DIFFERENT = 1, STATUS_TROUBLE = 2, DIFFERENCES_SHOWN = 50 };
 typedef struct {
     const char *path;
     FoundImages images;
-    Traits traits;
+    ComparedProperties all_compared;
 } Side;
 
 typedef struct {
-    const Trait *trait;
+    const ComparedProperty *compared;
     const char *first, *second; /* its value in each file, or NULL */
 } Difference;
 
@@ -278,40 +280,41 @@ static bool is_unlinked(const Side *side)
     return side->images.count > 0;
 }
 
-static Traits only_kernels(Arena *arena, const Traits *traits)
+static ComparedProperties only_kernels(Arena *arena, const ComparedProperties *all_compared)
 {
-    Traits kernels = { 0 };
-    vec_each (trait, traits)
-        if (!*trait->property)
-            vec_push(arena, &kernels, *trait);
+    ComparedProperties kernels = { 0 };
+    vec_each (compared, all_compared)
+        if (!*compared->property)
+            vec_push(arena, &kernels, *compared);
     return kernels;
 }
 
 /* The properties of a kernel that one file lacks would only repeat that. */
-static bool is_implied(const Differences *differences, const Trait *trait)
+static bool is_implied(const Differences *differences, const ComparedProperty *compared)
 {
     if (!differences->count)
         return false;
     const Difference *last = &differences->items[differences->count - 1];
-    return !*last->trait->property && (!last->first || !last->second)
-        && text_equal(last->trait->kernel, trait->kernel)
-        && text_equal(last->trait->target, trait->target);
+    return !*last->compared->property && (!last->first || !last->second)
+        && text_equal(last->compared->kernel, compared->kernel)
+        && text_equal(last->compared->target, compared->target);
 }
 
-static Differences find_differences(Arena *arena, const Traits *first, const Traits *second)
+static Differences find_differences(Arena *arena, const ComparedProperties *first,
+                                    const ComparedProperties *second)
 {
     Differences differences = { 0 };
     for (size_t i = 0, j = 0; i < first->count || j < second->count;) {
         int order = i < first->count ? -1 : 1;
         if (i < first->count && j < second->count)
-            order = traits_order(&first->items[i], &second->items[j]);
-        Difference found = { .trait = order <= 0 ? &first->items[i] : &second->items[j] };
+            order = compared_order(&first->items[i], &second->items[j]);
+        Difference found = { .compared = order <= 0 ? &first->items[i] : &second->items[j] };
         if (order <= 0)
             found.first = first->items[i++].value;
         if (order >= 0)
             found.second = second->items[j++].value;
         bool is_same = order == 0 && text_equal(found.first, found.second);
-        if (!is_same && !is_implied(&differences, found.trait))
+        if (!is_same && !is_implied(&differences, found.compared))
             vec_push(arena, &differences, found);
     }
     return differences;
@@ -319,8 +322,8 @@ static Differences find_differences(Arena *arena, const Traits *first, const Tra
 
 static size_t count_kernels(Arena *arena, const Side *side)
 {
-    Traits traits = traits_of(arena, &side->images, false);
-    return only_kernels(arena, &traits).count;
+    ComparedProperties all_compared = properties_to_compare(arena, &side->images, false);
+    return only_kernels(arena, &all_compared).count;
 }
 
 static const char *how_far_they_agree(Arena *arena, const Side *first, const Side *second)
@@ -356,20 +359,20 @@ static void print_difference(Session *session, const Difference *difference, con
                              const Side *second)
 {
     Arena *arena = session->arena;
-    const Trait *trait = difference->trait;
+    const ComparedProperty *compared = difference->compared;
     const char *subject = "the program";
-    if (*trait->kernel)
+    if (*compared->kernel)
         subject = text_format(arena, "kernel '%s'",
-                              kernel_name_shortened(arena, demangle(arena, trait->kernel)));
-    if (*trait->target)
-        subject = text_format(arena, "%s for %s", subject, trait->target);
-    if (!*trait->property && (!difference->first || !difference->second)) {
+                              kernel_name_shortened(arena, demangle(arena, compared->kernel)));
+    if (*compared->target)
+        subject = text_format(arena, "%s for %s", subject, compared->target);
+    if (!*compared->property && (!difference->first || !difference->second)) {
         session_print(session, STDOUT_FILENO, "  %s is only in %s\n", subject,
                       difference->first ? first->path : second->path);
         return;
     }
     session_print(session, STDOUT_FILENO, "  %s: %s\n    %s: %s\n    %s: %s\n", subject,
-                  *trait->property ? trait->property : "its copies", first->path,
+                  *compared->property ? compared->property : "its copies", first->path,
                   difference->first ? difference->first : "(absent)", second->path,
                   difference->second ? difference->second : "(absent)");
 }
@@ -394,19 +397,20 @@ static void print_differences(Session *session, const Differences *differences, 
 
 static json_t *text_or_null(const char *text)
 {
-    return text && *text ? report_json_text(text) : json_null();
+    return text && *text ? json_text(text) : json_null();
 }
 
 static json_t *as_json(const Differences *differences)
 {
     json_t *list = json_array();
     vec_each (difference, differences) {
-        const Trait *trait = difference->trait;
-        json_array_append_new(
-            list, json_pack("{so so so so so}", "target", text_or_null(trait->target), "kernel",
-                            text_or_null(trait->kernel), "property", text_or_null(trait->property),
-                            "first", text_or_null(difference->first), "second",
-                            text_or_null(difference->second)));
+        const ComparedProperty *compared = difference->compared;
+        json_array_append_new(list, json_pack("{so so so so so}", "target",
+                                              text_or_null(compared->target), "kernel",
+                                              text_or_null(compared->kernel), "property",
+                                              text_or_null(compared->property), "first",
+                                              text_or_null(difference->first), "second",
+                                              text_or_null(difference->second)));
     }
     return json_pack("{sb so}", "same", !differences->count, "differences", list);
 }
@@ -424,15 +428,15 @@ bool compare_command(Session *session, Error *err)
         return false;
     }
     bool by_target = names_its_targets(&first) && names_its_targets(&second);
-    first.traits = traits_of(arena, &first.images, by_target);
-    second.traits = traits_of(arena, &second.images, by_target);
+    first.all_compared = properties_to_compare(arena, &first.images, by_target);
+    second.all_compared = properties_to_compare(arena, &second.images, by_target);
     if (is_unlinked(&first) || is_unlinked(&second)) {
-        first.traits = only_kernels(arena, &first.traits);
-        second.traits = only_kernels(arena, &second.traits);
+        first.all_compared = only_kernels(arena, &first.all_compared);
+        second.all_compared = only_kernels(arena, &second.all_compared);
     }
-    Differences differences = find_differences(arena, &first.traits, &second.traits);
-    if (report_has_flag(session, "--json"))
-        report_print_json(session, as_json(&differences));
+    Differences differences = find_differences(arena, &first.all_compared, &second.all_compared);
+    if (command_has_flag(session, "--json"))
+        print_json(session, as_json(&differences));
     else if (differences.count)
         print_differences(session, &differences, &first, &second);
     else

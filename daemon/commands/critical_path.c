@@ -11,10 +11,10 @@ static int latest_end_first(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-SpanList critical_path_of(Arena *arena, const Journal *journal)
+SpanList critical_path_of(Arena *arena, const LinkReport *report)
 {
     SpanList all = { 0 }, backwards = { 0 }, path = { 0 };
-    vec_each (span, &journal->spans)
+    vec_each (span, &report->spans)
         vec_push(arena, &all, span);
     vec_sort(&all, latest_end_first);
     uint64_t began_us = UINT64_MAX;

@@ -7,10 +7,10 @@
 #include "daemon/cluster/cluster.h"
 #include "daemon/exec/engine_pool.h"
 #include "daemon/program/summarise.h"
-#include "daemon/remote/farm.h"
+#include "daemon/remote/remote_use.h"
 #include "daemon/remote/upload.h"
 #include "daemon/request/policy.h"
-#include "daemon/request/report.h"
+#include "daemon/request/printing.h"
 #include "daemon/targets/aot_tools.h"
 
 #include <inttypes.h>
@@ -60,30 +60,29 @@ static void check_remote(Session *session, Remote *remote)
     bool is_read_only = session->settings.of[SETTING_REMOTE_READ_ONLY].number;
     Error err;
     if (!misses_what_is_absent(session, remote, &err)) {
-        report_finding(session, "PROBLEM",
-                       text_format(arena, "the remote cache %s: %s", shown, err.message),
-                       "check the server, the URL and the remote_* settings");
+        print_finding(session, "PROBLEM",
+                      text_format(arena, "the remote cache %s: %s", shown, err.message),
+                      "check the server, the URL and the remote_* settings");
         return;
     }
     const char *cause = remote_pause_cause(remote, LOOKUPS, arena);
     remote_resume(remote, LOOKUPS);
     if (cause)
-        report_finding(session, "note",
-                       text_format(arena, "the remote cache was paused: %s", cause),
-                       "links use it again from now on");
+        print_finding(session, "note", text_format(arena, "the remote cache was paused: %s", cause),
+                      "links use it again from now on");
     if (!is_read_only && !keeps_an_upload(session, remote, &err)) {
-        report_finding(session, "PROBLEM",
-                       text_format(arena, "uploads to the remote cache %s: %s", shown, err.message),
-                       "let the server take them, or set remote_read_only");
+        print_finding(session, "PROBLEM",
+                      text_format(arena, "uploads to the remote cache %s: %s", shown, err.message),
+                      "let the server take them, or set remote_read_only");
         return;
     }
     if (!is_read_only)
         remote_resume(remote, UPLOADS);
-    report_finding(session, "ok",
-                   text_format(arena, "the remote cache %s answers in %.1f ms%s", shown,
-                               (double)remote_round_trip_ns(remote, 1) / NS_PER_MS,
-                               is_read_only ? "; nothing is uploaded" : ", and takes uploads"),
-                   NULL);
+    print_finding(session, "ok",
+                  text_format(arena, "the remote cache %s answers in %.1f ms%s", shown,
+                              (double)remote_round_trip_ns(remote, 1) / NS_PER_MS,
+                              is_read_only ? "; nothing is uploaded" : ", and takes uploads"),
+                  NULL);
 }
 
 static void check_executor(Session *session)
@@ -91,24 +90,23 @@ static void check_executor(Session *session)
     const char *node;
     Error err;
     if (!cluster_ping(session, &node, &err))
-        report_finding(session, "PROBLEM",
-                       text_format(session->arena, "the executor: %s", err.message),
-                       "check the command, and executor_program");
+        print_finding(session, "PROBLEM",
+                      text_format(session->arena, "the executor: %s", err.message),
+                      "check the command, and executor_program");
     else if (node)
-        report_finding(session, "ok", text_format(session->arena, "the executor reaches %s", node),
-                       NULL);
+        print_finding(session, "ok", text_format(session->arena, "the executor reaches %s", node),
+                      NULL);
     else
-        report_finding(session, "note",
-                       text_format(session->arena, "the executor: %s", err.message),
-                       "its queue may be long, or its nodes out of reach");
+        print_finding(session, "note", text_format(session->arena, "the executor: %s", err.message),
+                      "its queue may be long, or its nodes out of reach");
 }
 
-static void farm_check(Session *session)
+static void check_remote_and_cluster(Session *session)
 {
     Remote *remote = NULL;
     Error err;
-    if (*session->settings.of[SETTING_REMOTE].text && !farm_open_remote(session, &remote, &err))
-        report_finding(session, "PROBLEM", err.message, NULL);
+    if (*session->settings.of[SETTING_REMOTE].text && !remote_use_open(session, &remote, &err))
+        print_finding(session, "PROBLEM", err.message, NULL);
     if (remote)
         check_remote(session, remote);
     remote_release(remote);
@@ -117,39 +115,39 @@ static void farm_check(Session *session)
     if (session->policy->has_own_settings
         && (strings_lookup(&session->request.settings, "SYCLINK_REMOTE")
             || strings_lookup(&session->request.settings, "SYCLINK_EXECUTOR")))
-        report_finding(session, "note",
-                       "a shared daemon uses its own remote and executor, not yours",
-                       "its administrator sets them in its config file");
+        print_finding(session, "note",
+                      "a shared daemon uses its own remote and executor, not yours",
+                      "its administrator sets them in its config file");
 }
 
 static void check_store(Session *session, const StoreStats *stats)
 {
     Arena *arena = session->arena;
     const Locations *locations = &session->services->locations;
-    const char *folder;
+    const char *directory;
     struct statvfs disk;
     Error err;
-    if (!scratch_folder(&session->scratch, arena, &folder, &err)
+    if (!scratch_directory(&session->scratch, arena, &directory, &err)
         || !scratch_is_usable(&session->scratch, &err)) {
-        report_finding(session, "PROBLEM", err.message,
-                       "free some space, or set SYCLINK_DIR to another disk");
+        print_finding(session, "PROBLEM", err.message,
+                      "free some space, or set SYCLINK_DIR to another disk");
         return;
     }
-    report_finding(session, "ok",
-                   text_format(arena, "the store in %s holds %s", locations->root,
-                               text_of_size(arena, stats->bytes)),
-                   NULL);
+    print_finding(session, "ok",
+                  text_format(arena, "the store in %s holds %s", locations->root,
+                              text_of_size(arena, stats->bytes)),
+                  NULL);
     if (stats->max_size && !stats->entries && stats->bytes > stats->max_size)
-        report_finding(session, "PROBLEM", "max_size leaves no room for any result",
-                       "raise it: syclink config max_size SIZE");
-    if (statvfs(folder, &disk) == 0
+        print_finding(session, "PROBLEM", "max_size leaves no room for any result",
+                      "raise it: syclink config max_size SIZE");
+    if (statvfs(directory, &disk) == 0
         && stats->max_size > stats->bytes + disk.f_bavail * disk.f_frsize)
-        report_finding(session, "note", "the disk would fill before the store reaches its limit",
-                       "lower it: syclink config max_size SIZE");
+        print_finding(session, "note", "the disk would fill before the store reaches its limit",
+                      "lower it: syclink config max_size SIZE");
     if (locations->on_network)
-        report_finding(session, "note",
-                       "the store is on a network file system, so each host has its own",
-                       "a local disk is faster: set SYCLINK_DIR");
+        print_finding(session, "note",
+                      "the store is on a network file system, so each host has its own",
+                      "a local disk is faster: set SYCLINK_DIR");
 }
 
 static void check_engine(Session *session)
@@ -157,20 +155,20 @@ static void check_engine(Session *session)
     Module module = { .name = "a test module",
                       .blob = blob_from_bytes(session,
                                               bytes_of(text_format(session->arena, "; %" PRId64,
-                                                                   session->journal.started_ns))) };
+                                                                   session->report.started_ns))) };
     Modules modules = { 0 };
     vec_push(session->arena, &modules, &module);
     const Tool *engine;
     Error err;
     if (engine_identify(session, &engine, &err)
         && program_summarise(session, engine, &modules, &err))
-        report_finding(session, "ok", "the engine runs", NULL);
+        print_finding(session, "ok", "the engine runs", NULL);
     else if (!SYCLINK_HAS_ENGINE)
-        report_finding(session, "note", err.message, NULL);
+        print_finding(session, "note", err.message, NULL);
     else
-        report_finding(session, "PROBLEM",
-                       text_format(session->arena, "the engine does not run: %s", err.message),
-                       "install syclink again, then run: syclink stop");
+        print_finding(session, "PROBLEM",
+                      text_format(session->arena, "the engine does not run: %s", err.message),
+                      "install syclink again, then run: syclink stop");
 }
 
 static void check_tool(Session *session, const char *name, const char *needed_for)
@@ -179,15 +177,15 @@ static void check_tool(Session *session, const char *name, const char *needed_fo
     const char *path =
         program_find(arena, name, session_getenv(session, "PATH"), session->request.cwd);
     if (path && policy_listed_path(session->policy, path, session->arena))
-        report_finding(session, "ok", path, NULL);
+        print_finding(session, "ok", path, NULL);
     else if (path)
-        report_finding(session, "note",
-                       text_format(arena,
-                                   "%s is in no toolchain of the shared daemon, and runs uncached",
-                                   path),
-                       "its administrator can add it to the setting `toolchains`");
+        print_finding(session, "note",
+                      text_format(arena,
+                                  "%s is in no toolchain of the shared daemon, and runs uncached",
+                                  path),
+                      "its administrator can add it to the setting `toolchains`");
     else
-        report_finding(
+        print_finding(
             session, "note",
             text_format(arena, "%s is not on PATH; it is needed only for %s", name, needed_for),
             NULL);
@@ -209,10 +207,10 @@ static void check_settings(Session *session)
     for (SettingId id = 0; id < SETTING_COUNT; id++) {
         const char *ours = session->services->settings.of[id].text;
         if (setting_rows[id].scope == SCOPE_DAEMON && !text_equal(ours, asked.of[id].text))
-            report_finding(session, "note",
-                           text_format(session->arena, "the daemon has %s = %s, not your %s",
-                                       setting_rows[id].key, ours, asked.of[id].text),
-                           "it reads its settings when it starts: run syclink stop");
+            print_finding(session, "note",
+                          text_format(session->arena, "the daemon has %s = %s, not your %s",
+                                      setting_rows[id].key, ours, asked.of[id].text),
+                          "it reads its settings when it starts: run syclink stop");
     }
 }
 
@@ -224,8 +222,9 @@ static void check_counters(Session *session, const StoreStats *stats)
     } signs[] = {
         { COUNTER_FALSE_HITS, "PROBLEM",
           "a tool reads something that is not in its key: run syclink clean, and report this" },
-        { COUNTER_PASS_FAULT, "note", "daemon.log in the store says why" },
-        { COUNTER_PASS_NO_DAEMON, "note", "each of those links printed a warning with the cause" },
+        { COUNTER_PASSTHROUGH_FAULT, "note", "daemon.log in the store says why" },
+        { COUNTER_PASSTHROUGH_NO_DAEMON, "note",
+          "each of those links printed a warning with the cause" },
         { COUNTER_STORE_ERRORS, "note", "check the disk, then run syclink verify" },
         { COUNTER_REMOTE_ERRORS, "note", "daemon.log in the store says why" },
         { COUNTER_UPLOADS_LOST, "note", "daemon.log in the store says why" },
@@ -234,11 +233,11 @@ static void check_counters(Session *session, const StoreStats *stats)
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (stats->counters[signs[i].counter])
-            report_finding(session, signs[i].verdict,
-                           text_format(session->arena, "%s is %" PRIu64,
-                                       counter_rows[signs[i].counter].name,
-                                       stats->counters[signs[i].counter]),
-                           signs[i].remedy);
+            print_finding(session, signs[i].verdict,
+                          text_format(session->arena, "%s is %" PRIu64,
+                                      counter_rows[signs[i].counter].name,
+                                      stats->counters[signs[i].counter]),
+                          signs[i].remedy);
 }
 
 bool doctor_command(Session *session, Error *err)
@@ -246,16 +245,16 @@ bool doctor_command(Session *session, Error *err)
     (void)err;
     StoreStats stats;
     store_stats(session->services->store, false, &stats);
-    report_finding(session, "ok",
-                   text_format(session->arena, "the daemon answers on %s",
-                               session->services->locations.socket),
-                   NULL);
+    print_finding(session, "ok",
+                  text_format(session->arena, "the daemon answers on %s",
+                              session->services->locations.socket),
+                  NULL);
     check_store(session, &stats);
     check_engine(session);
     check_tools(session);
     if (!session->policy->has_own_settings)
         check_settings(session);
-    farm_check(session);
+    check_remote_and_cluster(session);
     check_counters(session, &stats);
     return true;
 }

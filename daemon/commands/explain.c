@@ -3,7 +3,7 @@
 #include "daemon/commands/explanation.h"
 #include "daemon/program/kernel_names.h"
 #include "daemon/request/blob.h"
-#include "daemon/request/report.h"
+#include "daemon/request/printing.h"
 
 #include <unistd.h>
 
@@ -20,15 +20,15 @@ static void print_changes(Session *session, const Explanation *explanation)
     const char *heading = "Since the link before:";
     if (explanation->is_first)
         heading = "This is the first link of it on record.";
-    else if (!explanation->changes.count && text_equal(explanation->journal.outcome, "miss"))
+    else if (!explanation->changes.count && text_equal(explanation->report.outcome, "miss"))
         heading = "No change since the link before is on record, but the store lacked a result.";
     else if (!explanation->changes.count)
         heading = "The device code, and all that it depends on, is as in the link before.";
     session_print(session, STDOUT_FILENO, "\n%s\n", heading);
     for (size_t i = 0; i < explanation->changes.count && i < CHANGES_SHOWN; i++) {
         const Change *change = &explanation->changes.items[i];
-        session_print(session, STDOUT_FILENO, "  %s %s %s\n", change->factor->kind,
-                      change->factor->name, change->how);
+        session_print(session, STDOUT_FILENO, "  %s %s %s\n", change->key_input->kind,
+                      change->key_input->name, change->how);
     }
     print_remainder(session, explanation->changes.count);
 }
@@ -50,10 +50,10 @@ static void print_kernels(Session *session, const KernelChanges *kernels)
                       "no kernel uses.\n");
 }
 
-static void print_work(Session *session, const Journal *journal)
+static void print_work(Session *session, const LinkReport *report)
 {
     session_print(session, STDOUT_FILENO, "\n%-16s %7s %7s\n", "Work", "built", "reused");
-    vec_each (tally, &journal->tallies)
+    vec_each (tally, &report->tallies)
         session_print(session, STDOUT_FILENO, "  %-14s %7u %7u\n", tally->kind, tally->built,
                       tally->reused);
 }
@@ -64,18 +64,18 @@ static void print_job(Session *session, const char *kind, const char *label, uin
                   kernel_label_shortened(session->arena, label));
 }
 
-static void print_jobs(Session *session, const Journal *journal, const SpanList *path)
+static void print_jobs(Session *session, const LinkReport *report, const SpanList *path)
 {
     enum { OFF_PATH, ON_PATH, SHOWN_ON_PATH };
     if (!path->count)
         return;
-    const Span *spans = journal->spans.items;
-    int *places = arena_array(session->arena, int, journal->spans.count);
+    const Span *spans = report->spans.items;
+    int *places = arena_array(session->arena, int, report->spans.count);
     vec_each (span, path)
         places[*span - spans] = ON_PATH;
     /* The spans are sorted, so this picks the slowest. */
     size_t shown = 0;
-    for (size_t i = 0; i < journal->spans.count && shown < PATH_SHOWN; i++)
+    for (size_t i = 0; i < report->spans.count && shown < PATH_SHOWN; i++)
         if (places[i] == ON_PATH) {
             places[i] = SHOWN_ON_PATH;
             shown++;
@@ -91,7 +91,7 @@ static void print_jobs(Session *session, const Journal *journal, const SpanList 
         print_job(session, "other", text_format(session->arena, "%zu more", path->count - shown),
                   rest_us);
     const char *heading = "\nSlowest beside it:\n";
-    for (size_t i = 0, others = 0; i < journal->spans.count && others < OTHER_JOBS_SHOWN; i++)
+    for (size_t i = 0, others = 0; i < report->spans.count && others < OTHER_JOBS_SHOWN; i++)
         if (places[i] == OFF_PATH) {
             session_print(session, STDOUT_FILENO, "%s", others++ ? "" : heading);
             print_job(session, spans[i].kind, spans[i].label, spans[i].duration_us);
@@ -100,66 +100,65 @@ static void print_jobs(Session *session, const Journal *journal, const SpanList 
 
 static void print_text(Session *session, const Explanation *explanation)
 {
-    const Journal *journal = &explanation->journal;
-    session_print(session, STDOUT_FILENO, "%s: %s, in %.3f s\n", journal->output, journal->outcome,
-                  (double)journal->duration_us / 1e6);
-    vec_each (remark, &journal->remarks)
+    const LinkReport *report = &explanation->report;
+    session_print(session, STDOUT_FILENO, "%s: %s, in %.3f s\n", report->output, report->outcome,
+                  (double)report->duration_us / 1e6);
+    vec_each (remark, &report->remarks)
         session_print(session, STDOUT_FILENO, "%s\n",
                       kernel_label_shortened(session->arena, *remark));
-    if (journal_lacks_factors(journal))
+    if (report_lacks_key_inputs(report))
         return;
     print_changes(session, explanation);
     print_kernels(session, &explanation->kernels);
-    print_work(session, journal);
-    print_jobs(session, journal, &explanation->critical_path);
+    print_work(session, report);
+    print_jobs(session, report, &explanation->critical_path);
     if (explanation->advice)
         session_print(session, STDOUT_FILENO, "\n%s\n", explanation->advice);
 }
 
 static json_t *job_json(const Span *span)
 {
-    return json_pack("{so so sf}", "kind", report_json_text(span->kind), "label",
-                     report_json_text(span->label), "seconds", (double)span->duration_us / 1e6);
+    return json_pack("{so so sf}", "kind", json_text(span->kind), "label", json_text(span->label),
+                     "seconds", (double)span->duration_us / 1e6);
 }
 
 static json_t *kernels_json(Arena *arena, const KernelChanges *kernels)
 {
     json_t *list = json_array();
     vec_each (kernel, &kernels->list)
-        json_array_append_new(
-            list, json_pack("{so so ss}", "name", report_json_text(demangle(arena, kernel->name)),
-                            "symbol", report_json_text(kernel->name), "change", kernel->how));
+        json_array_append_new(list, json_pack("{so so ss}", "name",
+                                              json_text(demangle(arena, kernel->name)), "symbol",
+                                              json_text(kernel->name), "change", kernel->how));
     return list;
 }
 
 static json_t *as_json(Arena *arena, const Explanation *explanation)
 {
-    const Journal *journal = &explanation->journal;
+    const LinkReport *report = &explanation->report;
     json_t *changes = json_array(), *remarks = json_array(), *work = json_object(),
            *jobs = json_array(), *path = json_array();
     vec_each (change, &explanation->changes)
         json_array_append_new(
-            changes, json_pack("{so so ss}", "kind", report_json_text(change->factor->kind), "name",
-                               report_json_text(change->factor->name), "change", change->how));
-    vec_each (remark, &journal->remarks)
-        json_array_append_new(remarks, report_json_text(*remark));
-    vec_each (tally, &journal->tallies)
+            changes, json_pack("{so so ss}", "kind", json_text(change->key_input->kind), "name",
+                               json_text(change->key_input->name), "change", change->how));
+    vec_each (remark, &report->remarks)
+        json_array_append_new(remarks, json_text(*remark));
+    vec_each (tally, &report->tallies)
         json_object_set_new(work, tally->kind,
                             json_pack("{si si}", "built", tally->built, "reused", tally->reused));
-    vec_each (span, &journal->spans)
+    vec_each (span, &report->spans)
         json_array_append_new(jobs, job_json(span));
     vec_each (span, &explanation->critical_path)
         json_array_append_new(path, job_json(*span));
     if (explanation->kernels.caveat)
-        json_array_append_new(remarks, report_json_text(explanation->kernels.caveat));
+        json_array_append_new(remarks, json_text(explanation->kernels.caveat));
     const char *advice = explanation->advice;
-    return json_pack("{so so sf sb so so so so so so so}", "output",
-                     report_json_text(journal->output), "outcome",
-                     report_json_text(journal->outcome), "seconds",
-                     (double)journal->duration_us / 1e6, "first", explanation->is_first, "changes",
+    return json_pack("{so so sf sb so so so so so so so}", "output", json_text(report->output),
+                     "outcome", json_text(report->outcome), "seconds",
+                     (double)report->duration_us / 1e6, "first", explanation->is_first, "changes",
                      changes, "kernels", kernels_json(arena, &explanation->kernels), "remarks",
                      remarks, "work", work, "jobs", jobs, "critical_path", path, "advice",
-                     advice ? report_json_text(advice) : json_null());
+                     advice ? json_text(advice) : json_null());
 }
 
 static int earliest_first(const void *left, const void *right)
@@ -170,26 +169,26 @@ static int earliest_first(const void *left, const void *right)
 
 static json_t *trace_event(const Span *span, size_t lane)
 {
-    return json_pack("{so so ss sI sI si si}", "name", report_json_text(span->label), "cat",
-                     report_json_text(span->kind), "ph", "X", "ts", (json_int_t)span->start_us,
-                     "dur", (json_int_t)span->duration_us, "pid", 1, "tid", (int)lane);
+    return json_pack("{so so ss sI sI si si}", "name", json_text(span->label), "cat",
+                     json_text(span->kind), "ph", "X", "ts", (json_int_t)span->start_us, "dur",
+                     (json_int_t)span->duration_us, "pid", 1, "tid", (int)lane);
 }
 
 /* Chrome's trace format, which Perfetto opens. Jobs that overlap get lanes of their own. */
-static bool write_trace(Session *session, Journal *journal, const char *path, Error *err)
+static bool write_trace(Session *session, LinkReport *report, const char *path, Error *err)
 {
-    json_t *events = json_pack(
-        "[o]", trace_event(&(Span){ "link", journal->output, 0, journal->duration_us }, 0));
-    uint64_t *busy_until = arena_array(session->arena, uint64_t, journal->spans.count);
-    vec_sort(&journal->spans, earliest_first);
-    vec_each (span, &journal->spans) {
+    json_t *events =
+        json_pack("[o]", trace_event(&(Span){ "link", report->output, 0, report->duration_us }, 0));
+    uint64_t *busy_until = arena_array(session->arena, uint64_t, report->spans.count);
+    vec_sort(&report->spans, earliest_first);
+    vec_each (span, &report->spans) {
         size_t lane = 0;
         while (busy_until[lane] > span->start_us)
             lane++;
         busy_until[lane] = span->start_us + span->duration_us;
         json_array_append_new(events, trace_event(span, lane + 1));
     }
-    const char *text = report_json_line(session->arena, json_pack("{so}", "traceEvents", events));
+    const char *text = json_line(session->arena, json_pack("{so}", "traceEvents", events));
     return blob_deliver(session, blob_from_bytes(session, bytes_of(text)), path, 0, err);
 }
 
@@ -211,9 +210,9 @@ bool explain_command(Session *session, Error *err)
     Explanation explanation = { 0 };
     if (!explanation_load(session, output, &explanation, err))
         return false;
-    if (report_has_flag(session, "--json"))
-        report_print_json(session, as_json(session->arena, &explanation));
+    if (command_has_flag(session, "--json"))
+        print_json(session, as_json(session->arena, &explanation));
     else
         print_text(session, &explanation);
-    return !trace || write_trace(session, &explanation.journal, trace, err);
+    return !trace || write_trace(session, &explanation.report, trace, err);
 }

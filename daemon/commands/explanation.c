@@ -1,5 +1,6 @@
-/* Each link leaves a journal of the factors in its keys and of the time that its jobs took. The
- * causes of a miss are the differences between the factors of the last two links of an output. */
+/* Each link leaves a report of the inputs of its keys, and of the time that its jobs took. The
+ * causes of a miss are the differences between the key inputs of the last two links of an
+ * output. */
 #include "daemon/commands/explanation.h"
 
 #include "base/map.h"
@@ -8,55 +9,55 @@
 #include "daemon/request/known_links.h"
 #include "daemon/request/outcome.h"
 
-static const char *factor_name(Arena *arena, const Factor *factor)
+static const char *key_input_name(Arena *arena, const KeyInput *key_input)
 {
-    return text_format(arena, "%s %s", factor->kind, factor->name);
+    return text_format(arena, "%s %s", key_input->kind, key_input->name);
 }
 
 /* The inputs and options that the other link had too. Tools, files and variables have no order:
  * they are noted as jobs happen to meet them. */
-static Strings order_of(Arena *arena, const Factors *factors, const Map *other_link)
+static Strings order_of(Arena *arena, const KeyInputs *key_inputs, const Map *other_link)
 {
     Strings names = { 0 };
-    vec_each (factor, factors)
-        if ((text_equal(factor->kind, "input") || text_equal(factor->kind, "option"))
-            && map_get(other_link, factor_name(arena, factor)))
-            vec_push(arena, &names, factor->name);
+    vec_each (key_input, key_inputs)
+        if ((text_equal(key_input->kind, "input") || text_equal(key_input->kind, "option"))
+            && map_get(other_link, key_input_name(arena, key_input)))
+            vec_push(arena, &names, key_input->name);
     return names;
 }
 
 /* A module changes with the input that holds it, which is what the user knows. The remote is
  * explained apart. */
-static Factors listed_factors(Arena *arena, const Factors *factors)
+static KeyInputs listed_key_inputs(Arena *arena, const KeyInputs *key_inputs)
 {
-    Factors kept = { 0 };
-    const Factor *remote = factors_find(factors, "setting", FACTOR_REMOTE);
+    KeyInputs kept = { 0 };
+    const KeyInput *remote = key_inputs_find(key_inputs, "setting", KEY_INPUT_REMOTE);
     BlobId module;
-    vec_each (factor, factors)
-        if (!outcome_code_of(factor, &module) && !text_equal(factor->kind, FACTOR_REBUILT)
-            && factor != remote)
-            vec_push(arena, &kept, *factor);
+    vec_each (key_input, key_inputs)
+        if (!outcome_code_of(key_input, &module) && !text_equal(key_input->kind, KEY_INPUT_REBUILT)
+            && key_input != remote)
+            vec_push(arena, &kept, *key_input);
     return kept;
 }
 
-static const char *factor_with_value(Arena *arena, const Factor *factor)
+static const char *key_input_with_value(Arena *arena, const KeyInput *key_input)
 {
-    return text_format(arena, "%s\n%s", factor_name(arena, factor), factor->value);
+    return text_format(arena, "%s\n%s", key_input_name(arena, key_input), key_input->value);
 }
 
 /* The names under which `factors` have a value that `others` lack. */
-static Map names_with_own_value(Arena *arena, const Factors *factors, const Factors *others)
+static Map names_with_own_value(Arena *arena, const KeyInputs *key_inputs, const KeyInputs *others)
 {
     Map values = { .arena = arena }, names = { .arena = arena };
-    vec_each (factor, others)
-        map_put(&values, factor_with_value(arena, factor), factor);
-    vec_each (factor, factors)
-        if (!map_get(&values, factor_with_value(arena, factor)))
-            map_put(&names, factor_name(arena, factor), factor);
+    vec_each (key_input, others)
+        map_put(&values, key_input_with_value(arena, key_input), key_input);
+    vec_each (key_input, key_inputs)
+        if (!map_get(&values, key_input_with_value(arena, key_input)))
+            map_put(&names, key_input_name(arena, key_input), key_input);
     return names;
 }
 
-static void find_changes(Arena *arena, const Factors *now, const Factors *before,
+static void find_changes(Arena *arena, const KeyInputs *now, const KeyInputs *before,
                          Explanation *explanation)
 {
     /* A tool has one value for each role in which a link met it. A role that only one of the links
@@ -64,22 +65,22 @@ static void find_changes(Arena *arena, const Factors *now, const Factors *before
     Map came = names_with_own_value(arena, now, before);
     Map gone = names_with_own_value(arena, before, now);
     Map earlier = { .arena = arena }, later = { .arena = arena };
-    vec_each (factor, before)
-        map_put(&earlier, factor_name(arena, factor), factor);
-    vec_each (factor, now) {
-        const char *name = factor_name(arena, factor);
+    vec_each (key_input, before)
+        map_put(&earlier, key_input_name(arena, key_input), key_input);
+    vec_each (key_input, now) {
+        const char *name = key_input_name(arena, key_input);
         if (map_get(&later, name))
             continue;
-        map_put(&later, name, factor);
+        map_put(&later, name, key_input);
         if (!map_get(&earlier, name))
-            vec_push(arena, &explanation->changes, (Change){ factor, "added" });
+            vec_push(arena, &explanation->changes, (Change){ key_input, "added" });
         else if (map_get(&came, name) && map_get(&gone, name))
-            vec_push(arena, &explanation->changes, (Change){ factor, "changed" });
+            vec_push(arena, &explanation->changes, (Change){ key_input, "changed" });
     }
-    vec_each (factor, before)
-        if (!map_get(&later, factor_name(arena, factor)))
-            vec_push(arena, &explanation->changes, (Change){ factor, "removed" });
-    static const Factor order = { "order", "of the inputs and options", "" };
+    vec_each (key_input, before)
+        if (!map_get(&later, key_input_name(arena, key_input)))
+            vec_push(arena, &explanation->changes, (Change){ key_input, "removed" });
+    static const KeyInput order = { "order", "of the inputs and options", "" };
     Strings new_order = order_of(arena, now, &earlier), old_order = order_of(arena, before, &later);
     /* A word such as -Xlinker comes and goes with its value, which is already listed. */
     if (new_order.count != old_order.count && explanation->changes.count)
@@ -89,16 +90,17 @@ static void find_changes(Arena *arena, const Factors *now, const Factors *before
 }
 
 /* Digests of two hash functions cannot be compared, so nothing else can be said then. */
-static bool explain_other_keys(Arena *arena, const Factors *earlier, Explanation *explanation)
+static bool explain_other_keys(Arena *arena, const KeyInputs *earlier, Explanation *explanation)
 {
-    const Factor *now = factors_find(&explanation->journal.factors, "setting", FACTOR_REMOTE);
-    const Factor *was = factors_find(earlier, "setting", FACTOR_REMOTE);
+    const KeyInput *now =
+        key_inputs_find(&explanation->report.key_inputs, "setting", KEY_INPUT_REMOTE);
+    const KeyInput *was = key_inputs_find(earlier, "setting", KEY_INPUT_REMOTE);
     if (!now || !was || text_equal(now->value, was->value))
         return false;
     vec_push(arena, &explanation->changes, (Change){ now, "changed" });
-    journal_add_remark(&explanation->journal,
-                       "Links with a remote use other keys than links without one, so this link "
-                       "cannot be compared with the one before.");
+    report_add_remark(&explanation->report,
+                      "Links with a remote use other keys than links without one, so this link "
+                      "cannot be compared with the one before.");
     return true;
 }
 
@@ -112,33 +114,32 @@ bool explanation_load(Session *session, const char *output, Explanation *explana
 {
     Store *store = session->services->store;
     Bytes last = bytes_of(output), note;
-    Factors earlier;
+    KeyInputs earlier;
     if (!*output
-        && !store_get_note(store, NOTE_JOURNAL, known_link_name(session, ""), session->arena,
-                           &last))
+        && !store_get_note(store, NOTE_REPORT, known_link_name(session, ""), session->arena, &last))
         return fail(err, ERR_INPUT, "no link has gone through this store yet");
-    if (!store_get_note(store, NOTE_JOURNAL, known_link_name(session, last.data), session->arena,
+    if (!store_get_note(store, NOTE_REPORT, known_link_name(session, last.data), session->arena,
                         &note)
-        || !journal_decode(note, session->arena, &explanation->journal, &earlier))
+        || !report_decode(note, session->arena, &explanation->report, &earlier))
         return fail(err, ERR_INPUT,
                     "no link of %s is on record; `syclink stats` counts those that ran uncached",
                     last.data);
     explanation->is_first = !earlier.count;
-    Journal *journal = &explanation->journal;
-    Factors now = listed_factors(session->arena, &journal->factors);
-    Factors before = listed_factors(session->arena, &earlier);
-    if (earlier.count && !journal_lacks_factors(journal)
+    LinkReport *report = &explanation->report;
+    KeyInputs now = listed_key_inputs(session->arena, &report->key_inputs);
+    KeyInputs before = listed_key_inputs(session->arena, &earlier);
+    if (earlier.count && !report_lacks_key_inputs(report)
         && !explain_other_keys(session->arena, &earlier, explanation)) {
         find_changes(session->arena, &now, &before, explanation);
-        explanation->kernels = changed_kernels_find(session, &journal->factors, &earlier);
+        explanation->kernels = changed_kernels_find(session, &report->key_inputs, &earlier);
     }
-    if (text_equal(journal->outcome, "miss")) {
-        const char *remark = other_checkout_remark(session, journal, &earlier);
+    if (text_equal(report->outcome, "miss")) {
+        const char *remark = other_checkout_remark(session, report, &earlier);
         if (remark)
-            journal_add_remark(journal, remark);
+            report_add_remark(report, remark);
     }
-    vec_sort(&journal->spans, slowest_first);
-    explanation->critical_path = critical_path_of(session->arena, journal);
-    explanation->advice = advice_for(session, journal, &explanation->critical_path);
+    vec_sort(&report->spans, slowest_first);
+    explanation->critical_path = critical_path_of(session->arena, report);
+    explanation->advice = advice_for(session, report, &explanation->critical_path);
     return true;
 }

@@ -5,12 +5,12 @@
 #include "daemon/commands/critical_path.h"
 
 typedef struct {
-    const Factor *factor;
+    const KeyInput *key_input;
     const char *how;
 } Change;
 
 typedef struct {
-    Journal journal; /* with its slowest job first */
+    LinkReport report; /* with its slowest job first */
     bool is_first;
     VEC(Change) changes;
     KernelChanges kernels;

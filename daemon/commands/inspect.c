@@ -6,13 +6,13 @@
 #include "daemon/commands/property_report.h"
 #include "daemon/program/kernel_names.h"
 #include "daemon/request/blob.h"
-#include "daemon/request/report.h"
+#include "daemon/request/printing.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
 typedef struct {
-    const char *path, *folder;
+    const char *path, *directory;
     bool json;
 } InspectOptions;
 
@@ -24,9 +24,9 @@ static bool parse_options(const Strings *args, InspectOptions *options, Error *e
             options->json = true;
         } else if (text_equal(arg, "--extract") && i + 1 < args->count) {
             i++;
-            options->folder = args->items[i];
+            options->directory = args->items[i];
         } else if (text_starts_with(arg, "--extract=")) {
-            options->folder = text_after(arg, "--extract=");
+            options->directory = text_after(arg, "--extract=");
         } else if (*arg != '-' && !options->path) {
             options->path = arg;
         } else {
@@ -80,38 +80,39 @@ static json_t *image_json(Arena *arena, const FoundImage *image)
 {
     json_t *kernels = json_array();
     vec_each (kernel, &image->kernels)
-        json_array_append_new(kernels, report_json_text(*kernel));
-    json_t *object = json_pack(
-        "{ss sI so so so so}", "kind", kind_of(image), "size", (json_int_t)image->code.size,
-        "triple", report_json_text(image->triple), "arch", report_json_text(image->arch), "kernels",
-        kernels, "properties", property_report_json(arena, image->properties));
+        json_array_append_new(kernels, json_text(*kernel));
+    json_t *object = json_pack("{ss sI so so so so}", "kind", kind_of(image), "size",
+                               (json_int_t)image->code.size, "triple", json_text(image->triple),
+                               "arch", json_text(image->arch), "kernels", kernels, "properties",
+                               property_report_json(arena, image->properties));
     if (image->compressed_size)
         json_object_set_new(object, "compressed_size",
                             json_integer((json_int_t)image->compressed_size));
     if (*image->member)
-        json_object_set_new(object, "member", report_json_text(image->member));
+        json_object_set_new(object, "member", json_text(image->member));
     if (*image->options)
-        json_object_set_new(object, "options", report_json_text(image->options));
+        json_object_set_new(object, "options", json_text(image->options));
     if (image->why_unread)
-        json_object_set_new(object, "unread", report_json_text(image->why_unread));
+        json_object_set_new(object, "unread", json_text(image->why_unread));
     return object;
 }
 
-static void print_json(Session *session, const FoundImages *images)
+static void print_as_json(Session *session, const FoundImages *images)
 {
     json_t *array = json_array();
     vec_each (image, images)
         json_array_append_new(array, image_json(session->arena, image));
-    report_print_json(session, json_pack("{so}", "images", array));
+    print_json(session, json_pack("{so}", "images", array));
 }
 
-static bool extract(Session *session, const FoundImages *images, const char *folder, Error *err)
+static bool extract(Session *session, const FoundImages *images, const char *directory, Error *err)
 {
     for (size_t i = 0; i < images->count; i++) {
         const FoundImage *image = &images->items[i];
         const char *name = text_format(session->arena, "image%zu.%s", i, kind_of(image));
         if (!blob_deliver(session, blob_from_bytes(session, image->code),
-                          path_join(session->arena, folder, name), WRITE_CREATE_FOLDERS, err))
+                          path_join(session->arena, directory, name), WRITE_CREATE_DIRECTORIES,
+                          err))
             return false;
     }
     return true;
@@ -126,13 +127,13 @@ bool inspect_command(Session *session, Error *err)
         || !device_code_read(session, options.path, &content, &images, err))
         return false;
     if (options.json)
-        print_json(session, &images);
+        print_as_json(session, &images);
     else if (!images.count)
         session_print(session, STDOUT_FILENO, "%s has no device code\n", options.path);
     else
         for (size_t i = 0; i < images.count; i++)
             print_text(session, &images.items[i], i);
-    if (options.folder)
-        return extract(session, &images, options.folder, err);
+    if (options.directory)
+        return extract(session, &images, options.directory, err);
     return true;
 }

@@ -1,7 +1,7 @@
 /* Two paths that end alike show where two checkouts are: what is left of each before that ending.
  * The sources' paths and the outputs' give one such pair each. Two modules differ only in a path if
- * their text IR is the same once those folders are taken out. This only informs the user, and no
- * key rests on it. */
+ * their text IR is the same once those directories are taken out. This only informs the user, and
+ * no key rests on it. */
 #include "daemon/commands/other_checkout.h"
 
 #include "base/files.h"
@@ -18,16 +18,16 @@ enum { MOST_COMPARED = 16 };
 
 typedef struct {
     const char *here, *there;
-} Folders;
+} Directorys;
 
-static Folders folders_of(Arena *arena, const char *here, const char *there)
+static Directorys directories_of(Arena *arena, const char *here, const char *there)
 {
     while (*path_base(here) && text_equal(path_base(here), path_base(there)) && strchr(here, '/')
            && strchr(there, '/')) {
         here = path_directory(arena, here);
         there = path_directory(arena, there);
     }
-    return (Folders){ here, there };
+    return (Directorys){ here, there };
 }
 
 /* As IR spells it inside a string. */
@@ -74,14 +74,15 @@ static const char *with_shorter_field(Arena *arena, const char *line, const char
                        length - per_char * shorter_by, end);
 }
 
-static const char *without_folders(Arena *arena, Bytes line, const char *sources, const char *build)
+static const char *without_directories(Arena *arena, Bytes line, const char *sources,
+                                       const char *build)
 {
     const char *text =
         with_shorter_strings(arena, arena_copy(arena, line.data, line.size), strlen(sources));
     text = with_shorter_field(arena, text, "!DISubrange(count: ", 1, strlen(sources));
     if (strstr(text, "tag: DW_TAG_array_type"))
         text = with_shorter_field(arena, text, " size: ", CHAR_BIT, strlen(sources));
-    /* One folder may lie inside the other. */
+    /* One directory may lie inside the other. */
     bool is_build_longer = strlen(build) > strlen(sources);
     text = text_replace(arena, text, escaped(arena, is_build_longer ? build : sources), "");
     return text_replace(arena, text, escaped(arena, is_build_longer ? sources : build), "");
@@ -95,7 +96,7 @@ static Bytes take_line(Bytes *text)
     return line;
 }
 
-static bool are_same_but_for(Bytes here, Bytes there, Folders sources, Folders build)
+static bool are_same_but_for(Bytes here, Bytes there, Directorys sources, Directorys build)
 {
     /* The first line names our own copy of the module. */
     take_line(&here);
@@ -105,15 +106,15 @@ static bool are_same_but_for(Bytes here, Bytes there, Folders sources, Folders b
         if (bytes_equal(ours, theirs))
             continue;
         LOCAL_ARENA(arena);
-        if (!text_equal(without_folders(arena, ours, sources.here, build.here),
-                        without_folders(arena, theirs, sources.there, build.there)))
+        if (!text_equal(without_directories(arena, ours, sources.here, build.here),
+                        without_directories(arena, theirs, sources.there, build.there)))
             return false;
     }
     return true;
 }
 
-static bool differ_only_in(Session *session, Blob *here, Blob *there, Folders sources,
-                           Folders build)
+static bool differ_only_in(Session *session, Blob *here, Blob *there, Directorys sources,
+                           Directorys build)
 {
     AUTO_UNMAP Bytes ours = { 0 };
     AUTO_UNMAP Bytes theirs = { 0 };
@@ -123,14 +124,14 @@ static bool differ_only_in(Session *session, Blob *here, Blob *there, Folders so
         && are_same_but_for(ours, theirs, sources, build);
 }
 
-static const char *compare(Session *session, const Journal *ours, const Journal *theirs)
+static const char *compare(Session *session, const LinkReport *ours, const LinkReport *theirs)
 {
     Arena *arena = session->arena;
-    Modules here = past_modules_named(session, &ours->factors);
-    Modules there = past_modules_named(session, &theirs->factors);
+    Modules here = past_modules_named(session, &ours->key_inputs);
+    Modules there = past_modules_named(session, &theirs->key_inputs);
     if (here.count != there.count)
         return NULL;
-    Folders build = folders_of(arena, ours->output, theirs->output), named = build;
+    Directorys build = directories_of(arena, ours->output, theirs->output), named = build;
     size_t differing = 0;
     for (size_t i = 0; i < here.count; i++) {
         const ModuleIds *our_ids = module_ids_of(session, here.items[i]->blob);
@@ -139,10 +140,10 @@ static const char *compare(Session *session, const Journal *ours, const Journal 
             continue;
         if (++differing > MOST_COMPARED)
             continue;
-        Folders sources = build;
+        Directorys sources = build;
         if (our_ids->ids.count && their_ids->ids.count
             && !text_equal(our_ids->ids.items[0], their_ids->ids.items[0]))
-            named = sources = folders_of(arena, our_ids->ids.items[0], their_ids->ids.items[0]);
+            named = sources = directories_of(arena, our_ids->ids.items[0], their_ids->ids.items[0]);
         if (text_equal(sources.here, sources.there)
             || !differ_only_in(session, here.items[i]->blob, there.items[i]->blob, sources, build))
             return NULL;
@@ -179,17 +180,18 @@ static void take_if_namesake(void *context, Bytes name, Bytes note)
         search->found = (Bytes){ arena_copy(arena, note.data, note.size), note.size };
 }
 
-const char *other_checkout_remark(Session *session, const Journal *journal, const Factors *earlier)
+const char *other_checkout_remark(Session *session, const LinkReport *report,
+                                  const KeyInputs *earlier)
 {
-    Journal other = { .output = "the link before", .factors = *earlier };
-    Journal own = { .output = other.output, .factors = journal->factors };
+    LinkReport other = { .output = "the link before", .key_inputs = *earlier };
+    LinkReport own = { .output = other.output, .key_inputs = report->key_inputs };
     const char *remark = compare(session, &own, &other);
     if (remark)
         return remark;
-    Search search = { .session = session, .output = journal->output };
-    store_each_note(session->services->store, NOTE_JOURNAL, take_if_namesake, &search);
-    Factors ignored;
-    if (!search.found.size || !journal_decode(search.found, session->arena, &other, &ignored))
+    Search search = { .session = session, .output = report->output };
+    store_each_note(session->services->store, NOTE_REPORT, take_if_namesake, &search);
+    KeyInputs ignored;
+    if (!search.found.size || !report_decode(search.found, session->arena, &other, &ignored))
         return NULL;
-    return compare(session, journal, &other);
+    return compare(session, report, &other);
 }

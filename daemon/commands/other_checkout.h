@@ -3,7 +3,8 @@
 
 #include "daemon/request/session.h"
 
-/* Compares the link's device code with that of the link before it, which had the factors `earlier`,
- * or else with that of the latest link of the same file name in another folder. Gives a remark for
- * the user if they differ in a path and in nothing else, and otherwise NULL. */
-const char *other_checkout_remark(Session *session, const Journal *journal, const Factors *earlier);
+/* Compares the link's device code with that of the link before it, which had the key inputs
+ * `earlier`, or else with that of the latest link of the same file name in another directory. Gives
+ * a remark for the user if they differ in a path and in nothing else, and otherwise NULL. */
+const char *other_checkout_remark(Session *session, const LinkReport *report,
+                                  const KeyInputs *earlier);

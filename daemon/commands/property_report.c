@@ -1,7 +1,7 @@
 #include "daemon/commands/property_report.h"
 
 #include "daemon/program/kernel_names.h"
-#include "daemon/request/report.h"
+#include "daemon/request/printing.h"
 
 #include <inttypes.h>
 

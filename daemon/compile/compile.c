@@ -22,7 +22,7 @@ static bool are_same(const char *a, const char *b)
 static bool is_pass(Arena *arena, const Compile *compile, const Job *job)
 {
     const char *output = temp_named_by(arena, value_after(job, "-o"));
-    /* Our question would end up in the object. */
+    /* -grecord-command-line would record our -### in the debug info. */
     vec_each (arg, &job->args)
         if (strstr(*arg, "-###"))
             return false;
@@ -62,7 +62,7 @@ static bool read_jobs(Arena *arena, const Jobs *jobs, Compile *compile)
     if (!text_equal(path_base(bundler->path), "clang-offload-bundler") || !compile->object
         || !read_host_pass(arena, compile->host_pass, compile))
         return false;
-    each_job (device, ((Segment){ jobs->items, compile->host_pass }))
+    each_job (device, ((JobRange){ jobs->items, compile->host_pass }))
         if (!is_pass(arena, compile, device) || !writes_header_and_footer(arena, compile, device))
             return false;
     return true;
@@ -75,24 +75,28 @@ static bool check_dependency_file(Session *session, const Compile *compile, Erro
     if (!path)
         return true;
     if (strings_contain(&compile->host_pass->args, "-MV"))
-        return decline(err, COUNTER_PASS_SIDE_FILES, "%s is not in make's syntax", path);
+        return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "%s is not in make's syntax",
+                            path);
     Arena *arena = session->arena;
     PathQuestion file = { .path = path, .look = LOOK_LINK };
-    PathQuestion folder = { .path = path_directory(arena, path), .look = LOOK_STATUS };
+    PathQuestion directory = { .path = path_directory(arena, path), .look = LOOK_STATUS };
     PathQuestions questions = { 0 };
     vec_push(arena, &questions, &file);
-    vec_push(arena, &questions, &folder);
+    vec_push(arena, &questions, &directory);
     if (!client_paths_examine(session, &questions, err))
         return false;
-    bool is_plain = S_ISDIR(folder.facts.mode) && (!file.facts.mode || S_ISREG(file.facts.mode));
+    bool is_plain =
+        S_ISDIR(directory.metadata.mode) && (!file.metadata.mode || S_ISREG(file.metadata.mode));
     if (!is_plain || text_equal(path, "-") || text_equal(path, compile->object))
-        return decline(err, COUNTER_PASS_SIDE_FILES, "%s is no plain file of its own", path);
+        return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "%s is no plain file of its own",
+                            path);
     return true;
 }
 
 bool compile_find(const Graph *graph, Compile *compile, Error *err)
 {
     if (!read_jobs(graph->arena, &graph->jobs, compile))
-        return decline(err, COUNTER_PASS_UNKNOWN_JOB, "the compile's jobs have an unknown shape");
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                            "the compile's jobs have an unknown shape");
     return check_dependency_file(graph->session, compile, err);
 }

@@ -5,7 +5,7 @@
 #include "daemon/graph/graph.h"
 
 typedef struct {
-    Segment passes; /* the host's is the last */
+    JobRange passes; /* the host's is the last */
     Job *host_pass, *bundler;
     const char *header, *footer; /* the temporary files that the host pass includes */
     const char *unique_prefix;   /* random, and part of some names in those */
@@ -13,5 +13,5 @@ typedef struct {
     const char *dependency_file; /* NULL for none */
 } Compile;
 
-/* Declines a graph of any other shape. */
+/* Fails with ERR_PASSTHROUGH for a graph of any other shape. */
 bool compile_find(const Graph *graph, Compile *compile, Error *err);

@@ -19,7 +19,7 @@ LastCompile last_compile_recall(Session *session, const Compile *compile)
     Record record;
     if (!store_get(session->services->store, &key, arena, &record))
         return (LastCompile){ .refused_args = "" };
-    Reader in = { .rest = record.facts };
+    Reader in = { .rest = record.metadata };
     LastCompile last = { .peak_memory = get_u64(&in) };
     last.refused_args = get_text(&in);
     if (!in.rest.size)
@@ -32,16 +32,16 @@ LastCompile last_compile_recall(Session *session, const Compile *compile)
 
 void last_compile_remember(Session *session, const Compile *compile, const LastCompile *last)
 {
-    Buffer facts = { .arena = session->arena };
-    put_u64(&facts, last->peak_memory);
-    put_text(&facts, last->refused_args);
+    Buffer metadata = { .arena = session->arena };
+    put_u64(&metadata, last->peak_memory);
+    put_text(&metadata, last->refused_args);
     if (last->files.header) {
-        put_text(&facts, compile->unique_prefix);
-        put_text(&facts, last->files.header);
-        put_text(&facts, last->files.footer);
+        put_text(&metadata, compile->unique_prefix);
+        put_text(&metadata, last->files.header);
+        put_text(&metadata, last->files.footer);
     }
     Digest key = key_for(session, compile);
-    store_put(session->services->store, &key, &(Record){ .facts = buffer_bytes(&facts) },
+    store_put(session->services->store, &key, &(Record){ .metadata = buffer_bytes(&metadata) },
               &(Strings){ 0 });
 }
 

@@ -19,7 +19,8 @@ typedef struct {
 LastCompile last_compile_recall(Session *session, const Compile *compile);
 void last_compile_remember(Session *session, const Compile *compile, const LastCompile *last);
 
-/* The files without what this compile cannot see. A host pass that succeeds on them has made the
- * object that it would make on any files for which this gives the same. */
+/* Takes out of the header the line numbers that -DNDEBUG hides from the host pass. A host pass that
+ * succeeds on them has made the object that it would make on any files for which this gives the
+ * same. */
 Integration integration_as_seen(Arena *arena, const Compile *compile, Integration files);
 bool integration_equal(Integration a, Integration b);

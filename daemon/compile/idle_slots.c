@@ -29,13 +29,13 @@ bool idle_slots_begin(IdleSlots *slots, Session *session, const char *label, uin
     *slots = (IdleSlots){ .session = session,
                           .tickets = arena_array(session->arena, Ticket, pass_count) };
     for (size_t i = 0; i < pass_count; i++)
-        slots->tickets[i] = (Ticket){ .share = &session->share,
+        slots->tickets[i] = (Ticket){ .quota = &session->quota,
                                       .memory = memory,
                                       .is_compile = i == 0,
                                       .user = session->user,
                                       .kind = i == 0 ? "compile" : "extra pass",
                                       .label = label,
-                                      .output = session->journal.output };
+                                      .output = session->report.output };
     if (!scheduler_acquire(session->services->scheduler, slots->tickets, err))
         return false;
     slot_change_demand(session, 1);

@@ -92,18 +92,18 @@ static void suit_terminal(const Invocation *invocation, const Compile *compile,
 }
 
 /* A pass that writes files of its own is found out only by running it, so that is remembered. */
-static bool run_passes(Host *host, const Compile *compile, PassResults *results, Error *err)
+static bool run_passes(ClientSide *client, const Compile *compile, PassResults *results, Error *err)
 {
-    const char *args = strings_join(host->arena, &host->invocation->args, "\n");
-    LastCompile last = last_compile_recall(host->session, compile);
+    const char *args = strings_join(client->arena, &client->invocation->args, "\n");
+    LastCompile last = last_compile_recall(client->session, compile);
     if (text_equal(last.refused_args, args))
-        return decline(err, COUNTER_PASS_SIDE_FILES, "a pass writes files of its own");
-    if (passes_run(host, compile, &last, results, err))
+        return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "a pass writes files of its own");
+    if (passes_run(client, compile, &last, results, err))
         return true;
-    if (err->kind == ERR_DECLINED && err->decline_reason == COUNTER_PASS_SIDE_FILES) {
+    if (err->kind == ERR_PASSTHROUGH && err->passthrough_reason == COUNTER_PASSTHROUGH_SIDE_FILES) {
         log_line("%s is compiled without overlap: %s", compile->source, err->message);
         last.refused_args = args;
-        last_compile_remember(host->session, compile, &last);
+        last_compile_remember(client->session, compile, &last);
     }
     return false;
 }
@@ -114,7 +114,7 @@ static bool write_dependencies(Session *session, const Compile *compile, const S
     if (!compile->dependency_file)
         return true;
     if (!files->count) {
-        vec_push(session->arena, &session->reply.spoiled_outputs, compile->dependency_file);
+        vec_push(session->arena, &session->reply.outputs_to_remove, compile->dependency_file);
         return true;
     }
     bool wants_empty_rules = strings_contain(&compile->host_pass->args, "-MP");
@@ -123,32 +123,32 @@ static bool write_dependencies(Session *session, const Compile *compile, const S
                         compile->dependency_file, WRITE_EVEN_ON_FAILURE, err);
 }
 
-static bool bundle(Host *host, const Compile *compile, Buffer *transcript, Error *err)
+static bool bundle(ClientSide *client, const Compile *compile, Buffer *transcript, Error *err)
 {
     RunResult result;
-    if (!host_run_quietly(host, compile->bundler, &result, err))
+    if (!client_side_run_quietly(client, compile->bundler, &result, err))
         return false;
     if (result.wait_status != 0)
-        return decline(err, COUNTER_PASS_UNKNOWN_JOB, "the bundler failed");
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB, "the bundler failed");
     buffer_add(transcript, result.transcript.data, result.transcript.size);
     return true;
 }
 
-bool overlap_run(Host *host, const Plan *plan, Error *err)
+bool overlap_run(ClientSide *client, const Plan *plan, Error *err)
 {
-    Session *session = host->session;
+    Session *session = client->session;
     if (plan->was_asked_unobserved)
-        return decline(err, COUNTER_PASS_WRAPPER, "the driver cannot be followed");
+        return pass_through(err, COUNTER_PASSTHROUGH_WRAPPER, "the driver cannot be followed");
     Compile compile;
-    if (!compile_find(host->graph, &compile, err))
+    if (!compile_find(client->graph, &compile, err))
         return false;
-    session->journal.output = session_tidy_path(session, compile.object);
+    session->report.output = session_tidy_path(session, compile.object);
     const char *warnings = plan->warnings;
-    suit_terminal(host->invocation, &compile, &warnings);
+    suit_terminal(client->invocation, &compile, &warnings);
     PassResults results;
-    if (!run_passes(host, &compile, &results, err))
+    if (!run_passes(client, &compile, &results, err))
         return false;
-    if (!results.found_errors && !bundle(host, &compile, &results.transcript, err))
+    if (!results.found_errors && !bundle(client, &compile, &results.transcript, err))
         return false;
     if (!write_dependencies(session, &compile, &results.dependency_files, err))
         return false;
@@ -156,7 +156,7 @@ bool overlap_run(Host *host, const Plan *plan, Error *err)
     session_print(session, STDERR_FILENO, "%s", warnings);
     session_print_transcript(session, buffer_bytes(&results.transcript));
     if (results.found_errors) {
-        vec_push(session->arena, &session->reply.spoiled_outputs, compile.object);
+        vec_push(session->arena, &session->reply.outputs_to_remove, compile.object);
         return fail(err, ERR_TOOL, "%s", "");
     }
     last_compile_remember(session, &compile, &results.learned);

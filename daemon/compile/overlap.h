@@ -1,8 +1,8 @@
 /* Runs the graph of a compile with its passes side by side. */
 #pragma once
 
-#include "daemon/graph/host_jobs.h"
+#include "daemon/graph/client_side.h"
 #include "daemon/plan/plan.h"
 
-/* It has printed nothing when it declines. */
-bool overlap_run(Host *host, const Plan *plan, Error *err);
+/* It has printed nothing when it fails with ERR_PASSTHROUGH. */
+bool overlap_run(ClientSide *client, const Plan *plan, Error *err);

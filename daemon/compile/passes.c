@@ -10,7 +10,7 @@
 
 #include "base/files.h"
 #include "daemon/compile/idle_slots.h"
-#include "daemon/compile/link_ahead.h"
+#include "daemon/compile/link_prefetch.h"
 #include "daemon/request/blob.h"
 #include "daemon/request/client_jobs.h"
 #include "daemon/request/client_paths.h"
@@ -31,7 +31,7 @@ typedef struct {
 } Pass;
 
 typedef struct {
-    Host *host;
+    ClientSide *client;
     Session *session;
     Arena *arena;
     const Compile *compile;
@@ -44,7 +44,7 @@ typedef struct {
     Integration guess; /* unknown once it has been dropped */
     Integration real;
     Integration given; /* to the host pass */
-    bool is_guessing;  /* which is the guess */
+    bool is_guessing;  /* the host pass runs on `guess`, and not on `real` */
 } Run;
 
 /* A run has its own header, footer and dependency file, so that no other can disturb them. */
@@ -62,7 +62,7 @@ static void give_host_pass_its_files(Run *run, Job *job)
                              own_name(run, run->host_pass, run->compile->footer));
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         Blob *blob = blob_from_bytes(run->session, bytes_of(texts[i]));
-        graph_set_value(run->host->graph, job->inputs.items[i],
+        graph_set_value(run->client->graph, job->inputs.items[i],
                         value_of_blob(run->arena, blob, ".h"));
     }
 }
@@ -82,7 +82,8 @@ static bool start(Run *run, Pass *pass, Error *err)
     if (pass == run->host_pass)
         give_host_pass_its_files(run, &job);
     Strings argv;
-    return host_begin(run->host, &job, &argv, err) && client_start_job(run->session, &argv, err);
+    return client_side_begin(run->client, &job, &argv, err)
+        && client_start_job(run->session, &argv, err);
 }
 
 static Pass *next_ready(const Run *run)
@@ -139,17 +140,17 @@ static bool add_text(void *context, size_t index, int fd, int error, Error *err)
     Bytes text;
     if (error || !fd_read_all(fd, reading->arena, TEXT_LIMIT, &text)
         || strlen(text.data) != text.size)
-        return decline(err, COUNTER_PASS_UNKNOWN_JOB,
-                       "a pass did not write the text that it should");
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                            "a pass did not write the text that it should");
     vec_push(reading->arena, reading->texts, text.data);
     return true;
 }
 
 static bool read_own_file(Run *run, const Pass *pass, const char *name, Strings *texts, Error *err)
 {
-    const char *folder = run->host->invocation->temp_folder;
+    const char *directory = run->client->invocation->temp_directory;
     Strings paths =
-        strings_of(run->arena, path_join(run->arena, folder, own_name(run, pass, name)));
+        strings_of(run->arena, path_join(run->arena, directory, own_name(run, pass, name)));
     return client_files_visit(run->session, &paths, add_text, &(Reading){ run->arena, texts }, err);
 }
 
@@ -192,13 +193,15 @@ static bool blames_source(Arena *arena, Bytes transcript)
 /* The driver would have done otherwise with this pass, so the whole compile is left to it. */
 static bool check_conduct(Arena *arena, const ClientRun *ended, Error *err)
 {
-    if (!ended->is_observed || *ended->seen.failed_write || *ended->seen.blind_spot)
-        return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass could not be followed");
-    if (*ended->seen.trespass)
-        return decline(err, COUNTER_PASS_SIDE_FILES, "a pass writes %s", ended->seen.trespass);
+    if (!ended->is_observed || *ended->seen.failed_write || *ended->seen.untraceable)
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB, "a pass could not be followed");
+    if (*ended->seen.denied_path)
+        return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "a pass writes %s",
+                            ended->seen.denied_path);
     int status = process_exit_code(ended->result.wait_status);
     if (status > 1 || (status == 1 && !blames_source(arena, ended->result.transcript)))
-        return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a pass failed, and not for its source");
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                            "a pass failed, and not for its source");
     return true;
 }
 
@@ -214,19 +217,19 @@ static bool end_pass(Run *run, Pass *pass, const ClientRun *ended, Error *err)
     return has_failed || pass != run->last_device || check_against_real_files(run, err);
 }
 
-static bool take_news(Run *run, Error *err)
+static bool take_event(Run *run, Error *err)
 {
-    JobNews news;
+    JobEvent job_event;
     ClientRun ended;
-    if (!client_await_news(run->session, next_ready(run) ? RETRY_MS : 0, &news, &ended, err))
+    if (!client_await_event(run->session, next_ready(run) ? RETRY_MS : 0, &job_event, &ended, err))
         return false;
     vec_each (pass, &run->passes)
-        if (pass->state == PASS_RUNNING && pass->number == news.ended
+        if (pass->state == PASS_RUNNING && pass->number == job_event.ended
             && !end_pass(run, pass, &ended, err))
             return false;
     const Pass *writer = run->last_device;
     if (writer->state != PASS_RUNNING
-        || !strings_contain(&news.written, own_name(run, writer, run->compile->header)))
+        || !strings_contain(&job_event.written, own_name(run, writer, run->compile->header)))
         return true;
     return check_against_real_files(run, err);
 }
@@ -252,10 +255,10 @@ static bool run_until_decided(Run *run, Error *err)
         if (unfinished == run->host_pass && !has_offered_links) {
             has_offered_links = true;
             if (idle_slots_are_plenty(&run->slots)
-                && !link_ahead(run->host, run->compile, &run->links, err))
+                && !link_prefetch_start(run->client, run->compile, &run->links, err))
                 return false;
         }
-        if (!take_news(run, err))
+        if (!take_event(run, err))
             return false;
     }
 }
@@ -285,10 +288,12 @@ static bool collect_results(Run *run, PassResults *results, Error *err)
     return true;
 }
 
-bool passes_run(Host *host, const Compile *compile, const LastCompile *last, PassResults *results,
-                Error *err)
+bool passes_run(ClientSide *client, const Compile *compile, const LastCompile *last,
+                PassResults *results, Error *err)
 {
-    Run run = { .host = host, .session = host->session, .arena = host->arena, .compile = compile };
+    Run run = {
+        .client = client, .session = client->session, .arena = client->arena, .compile = compile
+    };
     each_job (job, compile->passes)
         vec_push(run.arena, &run.passes, (Pass){ .job = job });
     if (run.passes.count < 2)
@@ -297,7 +302,7 @@ bool passes_run(Host *host, const Compile *compile, const LastCompile *last, Pas
     run.last_device = run.host_pass - 1;
     if (last->files.header)
         run.guess = integration_as_seen(run.arena, compile, last->files);
-    run.links = link_ahead_find(run.session, compile);
+    run.links = link_prefetch_find(run.session, compile);
     uint64_t memory = last->peak_memory ? last->peak_memory : USUAL_PEAK_MEMORY;
     bool ok =
         idle_slots_begin(&run.slots, run.session, compile->source, memory, run.passes.count, err)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/compile/guess.h"
-#include "daemon/graph/host_jobs.h"
+#include "daemon/graph/client_side.h"
 
 typedef struct {
     Buffer transcript; /* in the driver's order, up to the first pass that found errors */
@@ -11,6 +11,7 @@ typedef struct {
     LastCompile learned;
 } PassResults;
 
-/* Writes nothing of the user's. Declines with COUNTER_PASS_SIDE_FILES if a pass would have. */
-bool passes_run(Host *host, const Compile *compile, const LastCompile *last, PassResults *results,
-                Error *err);
+/* Writes nothing of the user's. Passes through with COUNTER_PASSTHROUGH_SIDE_FILES if a pass would
+ * have. */
+bool passes_run(ClientSide *client, const Compile *compile, const LastCompile *last,
+                PassResults *results, Error *err);

@@ -19,7 +19,7 @@ typedef struct {
     Map is_root;                /* the names that stay visible */
     bool has_jit_only_code;     /* a root is for spir64, so it has no buffer of constants */
     bool is_for_translator;     /* a root is DPC++'s, so its translator is the model to follow */
-    Properties properties;      /* what the passes tell the SYCL runtime */
+    Properties properties;      /* what the post-link steps tell the SYCL runtime */
     ImageReport report;
 } Image;
 

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "daemon/engine/backend.h"
 #include "daemon/engine/image_link.h"
-#include "daemon/engine/passes/post_link.h"
+#include "daemon/engine/post_link/post_link.h"
 
 static bool produce(Image *image, const Strings *modules, Bytes *product, Error *err)
 {

@@ -64,7 +64,7 @@ static void serve_summary(Ir *ir, Reader *in)
     if (!ir_load_file(ir, path, false, &module, &err)
         || !summarise_module(ir, module, &summary, &err))
         refuse(err.kind, err.message);
-    if (*text_path && summary_merits_outline(&summary))
+    if (*text_path && summary_merits_symbol_hashes(&summary))
         write_text(ir, module, text_path);
     reply(ENGINE_ANSWER, summary_encode(&summary, ir->arena));
 }

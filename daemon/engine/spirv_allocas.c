@@ -96,9 +96,9 @@ typedef struct {
     uint64_t pointee; /* the size of what a pointer type points at */
     uint64_t number;  /* a constant's value */
     uint64_t needed;  /* the size in a variable's name */
-} Facts;
+} Metadata;
 
-static void note_size(Facts *ids, const SpirvInstruction *instruction)
+static void note_size(Metadata *ids, const SpirvInstruction *instruction)
 {
     const uint32_t *words = instruction->words;
     switch (instruction->opcode) {
@@ -120,7 +120,7 @@ static void note_size(Facts *ids, const SpirvInstruction *instruction)
             ids[words[1]].size += ids[words[i]].size;
         break;
     case OP_TYPE_POINTER:
-        ids[words[1]] = (Facts){ .size = POINTER_SIZE, .pointee = ids[words[3]].size };
+        ids[words[1]] = (Metadata){ .size = POINTER_SIZE, .pointee = ids[words[3]].size };
         break;
     case OP_CONSTANT:
         ids[words[2]].number = words[3];
@@ -142,7 +142,7 @@ static void mend_alignment(const SpirvInstruction *instruction)
 
 bool spirv_allocas_finish(const Image *image, SpirvModule *module, Error *err)
 {
-    Facts *ids = arena_array(image->arena, Facts, module->header[SPIRV_BOUND_WORD]);
+    Metadata *ids = arena_array(image->arena, Metadata, module->header[SPIRV_BOUND_WORD]);
     size_t kept = 0;
     vec_each (instruction, &module->instructions) {
         const uint32_t *words = instruction->words;

@@ -1,4 +1,4 @@
-/* How DPC++ marks SYCL constructs in IR. Summaries and post-link passes read them alike. */
+/* How DPC++ marks SYCL constructs in IR. Summaries and post-link steps read them alike. */
 #pragma once
 
 #include "daemon/engine/variable_attributes.h"

@@ -7,7 +7,7 @@
 #include "daemon/request/client_files.h"
 #include "daemon/request/client_jobs.h"
 #include "daemon/request/client_paths.h"
-#include "daemon/request/harmless.h"
+#include "daemon/request/ignored.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -15,19 +15,19 @@
 enum { REPORT_LIMIT = 256 << 20 };
 
 /* The observer reports real paths. */
-static bool make_folder(Session *session, const char **folder, Error *err)
+static bool make_directory(Session *session, const char **directory, Error *err)
 {
     const char *made;
-    if (!scratch_folder(&session->scratch, session->arena, &made, err))
+    if (!scratch_directory(&session->scratch, session->arena, &made, err))
         return false;
-    *folder = path_real(session->arena, made);
-    return *folder || fail_errno(err, ERR_SYSTEM, "cannot use %s", made);
+    *directory = path_real(session->arena, made);
+    return *directory || fail_errno(err, ERR_SYSTEM, "cannot use %s", made);
 }
 
 static bool stage_inputs(Session *session, const ToolJob *job, Attempt *attempt, Error *err)
 {
     vec_each (input, &job->inputs) {
-        const char *path = path_join(session->arena, attempt->folder, input->name);
+        const char *path = path_join(session->arena, attempt->directory, input->name);
         if (!blob_stage(session, input->blob, path, err))
             return false;
         map_put(&attempt->setup.own_files, input->name, input->blob);
@@ -36,26 +36,26 @@ static bool stage_inputs(Session *session, const ToolJob *job, Attempt *attempt,
 }
 
 /* Tools write beside an output as well: out0_1.bc for out0.table, or a file to be renamed. */
-static Strings own_prefixes(Arena *arena, const ToolJob *job, const char *folder,
+static Strings own_prefixes(Arena *arena, const ToolJob *job, const char *directory,
                             const char *temporary)
 {
     Strings prefixes = strings_of(arena, text_format(arena, "%s/", temporary));
     if (job->required_output)
-        vec_push(arena, &prefixes, path_join(arena, folder, job->required_output));
+        vec_push(arena, &prefixes, path_join(arena, directory, job->required_output));
     vec_each (output, &job->outputs)
         vec_push(arena, &prefixes,
-                 path_join(arena, folder, path_without_extension(arena, *output)));
+                 path_join(arena, directory, path_without_extension(arena, *output)));
     return prefixes;
 }
 
-static Strings environment_for(Session *session, const Tool *tool, const char *folder,
+static Strings environment_for(Session *session, const Tool *tool, const char *directory,
                                const char *temporary)
 {
     Arena *arena = session->arena;
     /* SYCLINK_DISABLE keeps a shim that a wrapper script runs from coming back to us. */
     Strings changes =
         strings_of(arena, text_format(arena, "TMPDIR=%s", temporary),
-                   text_format(arena, "PWD=%s", folder), "OLDPWD", "SYCLINK_DISABLE=1");
+                   text_format(arena, "PWD=%s", directory), "OLDPWD", "SYCLINK_DISABLE=1");
     strings_append(arena, &changes, &tool->finders);
     if (session->policy->lends_users_surroundings)
         return environment_with(arena, &session->env, &changes);
@@ -67,19 +67,19 @@ static bool execute(Session *session, const ToolJob *job, ObserveMode mode, cons
                     int report, Attempt *attempt, Error *err)
 {
     Arena *arena = session->arena;
-    Fence fence = { .writable = ignored_paths(&session->settings, arena) };
-    strings_append(arena, &fence.writable, &attempt->setup.own_prefixes);
-    fence.is_single_program = !job->tool->kind->starts_programs && !session->runs_wrappers
-                           && !tool_wrapper_is_trusted(session, job->tool->path);
+    WriteSandbox sandbox = { .writable = ignored_paths(&session->settings, arena) };
+    strings_append(arena, &sandbox.writable, &attempt->setup.own_prefixes);
+    sandbox.is_single_program = !job->tool->kind->starts_programs && !session->runs_wrappers
+                             && !tool_wrapper_is_trusted(session, job->tool->path);
     if (session->policy->lends_users_surroundings)
-        fence.users_folder = session->request.cwd;
+        sandbox.users_directory = session->request.cwd;
     Strings command = strings_of(arena, job->tool->path);
     strings_append(arena, &command, &job->args);
-    Strings env = environment_for(session, job->tool, attempt->folder, temporary);
+    Strings env = environment_for(session, job->tool, attempt->directory, temporary);
     AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    Spawn spawn = { .argv = observed_command(arena, &command, &fence, mode),
+    Spawn spawn = { .argv = observed_command(arena, &command, &sandbox, mode),
                     .env = &env,
-                    .directory = attempt->folder,
+                    .directory = attempt->directory,
                     .fds = { nothing, -1, -1, report },
                     .isolated = true,
                     .dies_with_thread = true };
@@ -89,12 +89,13 @@ static bool execute(Session *session, const ToolJob *job, ObserveMode mode, cons
     return process_run(spawn, limits, arena, &attempt->result, err);
 }
 
-/* A tool also fails when its folder is deleted, and that is no error of the user's. */
-static bool folder_is_intact(Session *session, const ToolJob *job, const char *folder, Error *err)
+/* A tool also fails when its directory is deleted, and that is no error of the user's. */
+static bool directory_is_intact(Session *session, const ToolJob *job, const char *directory,
+                                Error *err)
 {
     vec_each (input, &job->inputs)
-        if (!file_exists(path_join(session->arena, folder, input->name)))
-            return fail(err, ERR_SYSTEM, "the files in %s were deleted", folder);
+        if (!file_exists(path_join(session->arena, directory, input->name)))
+            return fail(err, ERR_SYSTEM, "the files in %s were deleted", directory);
     return true;
 }
 
@@ -104,11 +105,12 @@ bool attempt_apart(Session *session, const ToolJob *job, ObserveMode mode, Attem
     Arena *arena = session->arena;
     *attempt = (Attempt){ .setup.own_files.arena = arena };
     const char *temporary;
-    if (!make_folder(session, &attempt->folder, err) || !make_folder(session, &temporary, err))
+    if (!make_directory(session, &attempt->directory, err)
+        || !make_directory(session, &temporary, err))
         return false;
-    attempt->setup.stand_in = attempt->folder;
+    attempt->setup.scratch_directory = attempt->directory;
     attempt->setup.temporary = temporary;
-    attempt->setup.own_prefixes = own_prefixes(arena, job, attempt->folder, temporary);
+    attempt->setup.own_prefixes = own_prefixes(arena, job, attempt->directory, temporary);
     AUTO_CLOSE int report = fd_from_bytes(bytes_of(""));
     if (report < 0)
         return fail_errno(err, ERR_SYSTEM, "cannot observe %s", job->tool->path);
@@ -119,15 +121,15 @@ bool attempt_apart(Session *session, const ToolJob *job, ObserveMode mode, Attem
     attempt->is_observed = lseek(report, 0, SEEK_SET) == 0
                         && fd_read_all(report, arena, REPORT_LIMIT, &encoded)
                         && observation_decode(encoded, arena, &attempt->seen);
-    return folder_is_intact(session, job, attempt->folder, err);
+    return directory_is_intact(session, job, attempt->directory, err);
 }
 
 bool attempt_apart_outputs(Session *session, const ToolJob *job, const Attempt *attempt,
                            NamedBlobs *outputs, Error *err)
 {
-    Strings present = directory_list(session->arena, attempt->folder);
+    Strings present = directory_list(session->arena, attempt->directory);
     vec_each (name, &present) {
-        const char *path = path_join(session->arena, attempt->folder, *name);
+        const char *path = path_join(session->arena, attempt->directory, *name);
         Blob *blob;
         if (map_get(&attempt->setup.own_files, *name)
             || !S_ISREG(path_examine(session->arena, path, LOOK_LINK).mode))
@@ -136,27 +138,28 @@ bool attempt_apart_outputs(Session *session, const ToolJob *job, const Attempt *
             return false;
         vec_push(session->arena, outputs, (NamedBlob){ .name = *name, .blob = blob });
     }
-    /* A folder that was deleted meanwhile would seem to hold fewer outputs. */
-    return folder_is_intact(session, job, attempt->folder, err);
+    /* A directory that was deleted meanwhile would seem to hold fewer outputs. */
+    return directory_is_intact(session, job, attempt->directory, err);
 }
 
-/* A job names its files as they lie in an empty folder. Here it runs in the user's folder
+/* A job names its files as they lie in an empty directory. Here it runs in the user's directory
  * instead, so those names, in its arguments and in its tables, become paths in the client's
  * TMPDIR, and files of the user's get their own paths back. */
 
 /* From each name to its path in the client. */
-static Map new_places(Arena *arena, const ToolJob *job, const char *folder)
+static Map new_places(Arena *arena, const ToolJob *job, const char *directory)
 {
     Map places = { .arena = arena };
     vec_each (input, &job->inputs) {
-        const char *place = input->origin ? input->origin : path_join(arena, folder, input->name);
+        const char *place =
+            input->origin ? input->origin : path_join(arena, directory, input->name);
         map_put(&places, input->name, (void *)place);
     }
     vec_each (output, &job->outputs)
-        map_put(&places, *output, (void *)path_join(arena, folder, *output));
+        map_put(&places, *output, (void *)path_join(arena, directory, *output));
     if (job->required_output)
         map_put(&places, job->required_output,
-                (void *)path_join(arena, folder, job->required_output));
+                (void *)path_join(arena, directory, job->required_output));
     return places;
 }
 
@@ -232,8 +235,8 @@ bool attempt_in_client(Session *session, const ToolJob *job, bool observe, Attem
     Arena *arena = session->arena;
     const char *temporary;
     *attempt = (Attempt){ .setup.own_files.arena = arena };
-    if (!client_temp_folder(session, &temporary, err)
-        || !client_job_folder(session, &attempt->folder, err))
+    if (!client_temp_directory(session, &temporary, err)
+        || !client_job_directory(session, &attempt->directory, err))
         return false;
     attempt->setup.temporary = temporary;
     attempt->setup.own_prefixes = strings_of(arena, text_format(arena, "%s/", temporary));
@@ -241,7 +244,7 @@ bool attempt_in_client(Session *session, const ToolJob *job, bool observe, Attem
         if (input->origin)
             map_put(&attempt->setup.own_files, input->origin, input->blob);
 
-    Map places = new_places(arena, job, attempt->folder);
+    Map places = new_places(arena, job, attempt->directory);
     Strings argv = strings_of(arena, job->tool->path);
     vec_each (arg, &job->args) {
         const char *whole = map_get(&places, *arg);
@@ -254,9 +257,9 @@ bool attempt_in_client(Session *session, const ToolJob *job, bool observe, Attem
     attempt->result = run.result;
     attempt->is_observed = run.is_observed;
     attempt->seen = run.seen;
-    /* Messages that are stored must not name a folder that is gone. */
-    attempt->result.transcript = transcript_replace(arena, run.result.transcript,
-                                                    text_format(arena, "%s/", attempt->folder), "");
+    /* Messages that are stored must not name a directory that is gone. */
+    attempt->result.transcript = transcript_replace(
+        arena, run.result.transcript, text_format(arena, "%s/", attempt->directory), "");
     return origins_are_unchanged(session, job, err);
 }
 
@@ -264,7 +267,7 @@ bool attempt_in_client_outputs(Session *session, const ToolJob *job, const Attem
                                NamedBlobs *outputs, Error *err)
 {
     Arena *arena = session->arena;
-    PathQuestion listing = { attempt->folder, LOOK_NAMES, { 0 } };
+    PathQuestion listing = { attempt->directory, LOOK_NAMES, { 0 } };
     PathQuestions questions = { 0 };
     vec_push(arena, &questions, &listing);
     if (!client_paths_examine(session, &questions, err))
@@ -272,10 +275,10 @@ bool attempt_in_client_outputs(Session *session, const ToolJob *job, const Attem
     Map inputs = { .arena = arena };
     vec_each (input, &job->inputs)
         map_put(&inputs, input->name, input->blob);
-    Strings names = text_split(arena, listing.facts.text, "/"), paths = { 0 };
+    Strings names = text_split(arena, listing.metadata.text, "/"), paths = { 0 };
     vec_each (name, &names)
         if (!map_get(&inputs, *name) && **name != '.')
-            vec_push(arena, &paths, path_join(arena, attempt->folder, *name));
+            vec_push(arena, &paths, path_join(arena, attempt->directory, *name));
     ClientFile *files;
     if (!client_files_identify(session, &paths, &files, err))
         return false;

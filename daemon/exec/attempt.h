@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/process.h"
-#include "daemon/exec/sightings.h"
+#include "daemon/exec/accesses.h"
 #include "daemon/exec/tool_job.h"
 
 typedef struct {
@@ -10,19 +10,19 @@ typedef struct {
     bool is_observed;
     Observation seen;
     Setup setup;
-    const char *folder; /* of its inputs and outputs */
+    const char *directory; /* of its inputs and outputs */
 } Attempt;
 
-/* In a scratch folder of the daemon's, in parallel with others. The tool is stopped before it has
- * any effect elsewhere, and is not started at all if it cannot be observed. */
+/* In a scratch directory of the daemon's, in parallel with others. The tool is stopped before it
+ * has any effect elsewhere, and is not started at all if it cannot be observed. */
 bool attempt_apart(Session *session, const ToolJob *job, ObserveMode mode, Attempt *attempt,
                    Error *err);
 /* The files that it has left beside its inputs, sorted by name. */
 bool attempt_apart_outputs(Session *session, const ToolJob *job, const Attempt *attempt,
                            NamedBlobs *outputs, Error *err);
 
-/* In the client, one job at a time, as the driver would run it: with the user's folder, limits and
- * mounts, and with its files in the user's TMPDIR. */
+/* In the client, one job at a time, as the driver would run it: with the user's directory, limits
+ * and mounts, and with its files in the user's TMPDIR. */
 bool attempt_in_client(Session *session, const ToolJob *job, bool observe, Attempt *attempt,
                        Error *err);
 bool attempt_in_client_outputs(Session *session, const ToolJob *job, const Attempt *attempt,

@@ -138,7 +138,7 @@ static bool await_answer(Session *session, const Engine *engine, Frame *answer, 
             err, ERR_INPUT,
             "LLVM was stopped after %d s on it; if it is only large, raise SYCLINK_ENGINE_TIMEOUT",
             seconds);
-        err->may_pass = true;
+        err->is_transient = true;
         return false;
     }
     return frame_receive(engine->socket, session->cancellation.fd, SILENCE_LIMIT_MS, answer, err);
@@ -187,7 +187,7 @@ static bool report_crash(Session *session, int status, Error *err)
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT) {
         error_set(err, ERR_INPUT, "LLVM crashed on it, or wanted over %s",
                   text_of_size(session->arena, memory_limit(session)));
-        err->may_pass = true;
+        err->is_transient = true;
         return false;
     }
     if (WIFSIGNALED(status))

@@ -8,8 +8,8 @@
 #include "cache/key.h"
 #include "daemon/exec/tool_scan.h"
 #include "daemon/request/client_files.h"
-#include "daemon/request/harmless.h"
 #include "daemon/request/hashing.h"
+#include "daemon/request/ignored.h"
 #include "daemon/request/policy.h"
 #include "daemon/schedule/flights.h"
 #include "daemon/schedule/scheduler.h"
@@ -100,10 +100,10 @@ bool tool_file_digest(Session *session, const char *path, Digest *digest, Error 
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
-    FileFacts facts;
-    if (!hashing_identify(session, path, fd, &facts, err))
+    FileMetadata metadata;
+    if (!hashing_identify(session, path, fd, &metadata, err))
         return false;
-    *digest = facts.id.digest;
+    *digest = metadata.id.digest;
     return true;
 }
 
@@ -140,8 +140,8 @@ static bool hash_content(Session *session, Installation *installation, Error *er
     return true;
 }
 
-/* Tools run in a scratch folder, so what a finder names must not depend on the client's. A shared
- * daemon keeps only the places that its administrator has listed. */
+/* Tools run in a scratch directory, so what a finder names must not depend on the client's. A
+ * shared daemon keeps only the places that its administrator has listed. */
 static const char *with_absolute_paths(const Session *session, const char *name, const char *value)
 {
     Arena *arena = session->arena;
@@ -228,7 +228,7 @@ static bool find_installation(Session *session, const Tool *tool, Installation *
     /* A toolchain is hundreds of megabytes, which many clients at once should read only once. */
     Digest key = digest_of(DIGEST_XXH3, bytes_of(name));
     Flight flight;
-    if (!flight_begin(session->services->flights, &session->share, &key, &flight, err))
+    if (!flight_begin(session->services->flights, &session->quota, &key, &flight, err))
         return false;
     bool ok =
         is_current(session, name, installation) || examine(session, tool, name, installation, err);
@@ -247,15 +247,15 @@ static bool check_same_file(void *tool, size_t index, int fd, int error, Error *
         || fail(err, ERR_STALE, "the daemon and the client see different files at %s", path);
 }
 
-/* An installation starts above the last `bin` of the tool's real path, or else at its folder. */
+/* An installation starts above the last `bin` of the tool's real path, or else at its directory. */
 static Root root_of(Arena *arena, const Tool *tool)
 {
     const char *real = path_real(arena, tool->path);
     real = real ? real : tool->path;
-    const char *folder = path_directory(arena, real);
+    const char *directory = path_directory(arena, real);
     for (const char *bin = real; (bin = strstr(bin, "/bin/")); bin++)
-        folder = arena_copy(arena, real, (size_t)(bin - real));
-    return (Root){ text_copy(arena, digest_hex(&tool->identity).text), folder };
+        directory = arena_copy(arena, real, (size_t)(bin - real));
+    return (Root){ text_copy(arena, digest_hex(&tool->identity).text), directory };
 }
 
 bool tool_identify(Session *session, const ToolKind *kind, const char *path, const Tool **tool,
@@ -264,20 +264,21 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
     const char *listed =
         kind->is_ours ? path : policy_listed_path(session->policy, path, session->arena);
     if (!listed)
-        return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s is in no toolchain of the shared daemon",
-                       path);
+        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
+                            "%s is in no toolchain of the shared daemon", path);
     path = listed;
     Tool *found = arena_new(session->arena, Tool);
     *found = (Tool){ .kind = kind,
                      .path = path,
                      .experience = arena_new(session->arena, ToolExperience) };
-    *found->experience = (ToolExperience){ .proofs_mutex = PTHREAD_MUTEX_INITIALIZER,
-                                           .proofs.arena = session->arena };
+    *found->experience = (ToolExperience){ .self_tests_mutex = PTHREAD_MUTEX_INITIALIZER,
+                                           .self_tests.arena = session->arena };
     Strings keyed = { 0 }, paths = strings_of(session->arena, path);
     choose_variables(session, kind, &found->finders, &keyed);
     if (keyed.count && !session->policy->lends_users_surroundings)
-        return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
-                       variable_name(session->arena, keyed.items[0]));
+        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
+                            "the shared daemon does not pass on %s",
+                            variable_name(session->arena, keyed.items[0]));
     Installation installation;
     if ((!kind->is_ours && session->peer
          && !client_files_visit(session, &paths, check_same_file, found, err))
@@ -293,16 +294,16 @@ bool tool_identify(Session *session, const ToolKind *kind, const char *path, con
         key_what_is_ignored(&identity, &session->settings);
     found->identity = key_finish(&identity);
     found->root = root_of(session->arena, found);
-    view_add_root(session, &found->root);
+    snapshot_add_root(session, &found->root);
     vec_each (variable, &keyed)
-        view_name_variable(session, *variable);
+        snapshot_name_variable(session, *variable);
     Key stamps = key_start(session->arena, DIGEST_XXH3, "stamps");
     key_digest(&stamps, "content", &installation.content);
     vec_each (file, &found->files)
         if (file->counts)
             key_bytes(&stamps, "", (Bytes){ (const char *)&file->stamp, sizeof file->stamp });
     found->stamps = key_finish(&stamps);
-    journal_add_factor(&session->journal, "tool", path_base(path), found->root.name);
+    report_add_key_input(&session->report, "tool", path_base(path), found->root.name);
     *tool = found;
     return true;
 }
@@ -319,9 +320,9 @@ bool tool_is_wrapper_script(const Session *session, const char *path)
         && !tool_wrapper_is_trusted(session, path);
 }
 
-bool tool_decline_wrapper(const char *path, Error *err)
+bool tool_pass_wrapper_through(const char *path, Error *err)
 {
-    return decline(err, COUNTER_PASS_WRAPPER, "%s is a wrapper", path);
+    return pass_through(err, COUNTER_PASSTHROUGH_WRAPPER, "%s is a wrapper", path);
 }
 
 bool tool_find(Session *session, const ToolKind *kind, const Tool **tool, Error *err)

@@ -10,17 +10,17 @@
 
 #include "base/map.h"
 #include "daemon/exec/tool_kind.h"
-#include "daemon/request/view.h"
+#include "daemon/request/snapshot.h"
 
 /* What one request has learnt from a tool's jobs. */
 typedef struct {
-    atomic_bool needs_client; /* so its other jobs are not tried in our folder first */
+    atomic_bool needs_client; /* so its other jobs are not tried in our directory first */
     atomic_bool has_warned;
     /* Those of a job of the bare tool that was observed from its start; else NULL. */
     const Bytes *_Atomic first_reads;
     const Bytes *_Atomic node_reads; /* those of its last job on a node that lacked a variable */
-    pthread_mutex_t proofs_mutex;
-    Map proofs; /* those of ocloc_proof.c, by a job's arguments */
+    pthread_mutex_t self_tests_mutex;
+    Map self_tests; /* those of ocloc_self_test.c, by a job's arguments */
 } ToolExperience;
 
 typedef struct {
@@ -54,7 +54,7 @@ bool tool_wrapper_is_trusted(const Session *session, const char *path);
  */
 bool tool_is_wrapper_script(const Session *session, const char *path);
 /* Passes the user's command through, with the AOT compilers beneath it intercepted. */
-bool tool_decline_wrapper(const char *path, Error *err);
+bool tool_pass_wrapper_through(const char *path, Error *err);
 /* Of one of a tool's files. Of several threads that ask at once, one reads it. */
 bool tool_file_digest(Session *session, const char *path, Digest *digest, Error *err);
 /* Whether this NAME=VALUE tells the tool where its parts are. */

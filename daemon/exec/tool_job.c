@@ -73,11 +73,11 @@ bool tool_job_add_user_options(Session *session, ToolJob *job, const Strings *op
         Blob *blob = file_of[i] ? files[file_of[i] - 1].blob : NULL;
         const char *option = options->items[i];
         if (blob && *option == '@' && session->policy->confines_jobs)
-            return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
-                           option);
+            return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
+                                "the shared daemon does not pass on %s", option);
         if (blob)
-            journal_add_factor(&session->journal, "file", file_part(option),
-                               text_copy(session->arena, digest_hex(&blob->id.digest).text));
+            report_add_key_input(&session->report, "file", file_part(option),
+                                 text_copy(session->arena, digest_hex(&blob->id.digest).text));
         vec_push(session->arena, &job->args,
                  blob ? stage_named_file(session, job, option, blob) : option);
     }
@@ -133,14 +133,14 @@ void tool_job_set_outputs(Session *session, Action *action, const NamedBlobs *ou
         vec_push(session->arena, &names, output->name);
         vec_push(session->arena, &action->outputs, output->blob);
     }
-    Buffer facts = { .arena = session->arena };
-    put_strings(&facts, &names);
-    action->facts = buffer_bytes(&facts);
+    Buffer metadata = { .arena = session->arena };
+    put_strings(&metadata, &names);
+    action->metadata = buffer_bytes(&metadata);
 }
 
 NamedBlobs tool_job_outputs(Session *session, const Action *action)
 {
-    Reader in = { .rest = action->facts };
+    Reader in = { .rest = action->metadata };
     Strings names = get_strings(&in, session->arena);
     NamedBlobs outputs = { 0 };
     for (size_t i = 0; i < names.count && i < action->outputs.count; i++)

@@ -1,5 +1,5 @@
 /* One run of a vendor tool, as an action. A job names its inputs and outputs as they lie in an
- * empty folder, so no path of the user's reaches its key or its output. tool_run.c runs it. */
+ * empty directory, so no path of the user's reaches its key or its output. tool_run.c runs it. */
 #pragma once
 
 #include "daemon/action/action.h"
@@ -26,7 +26,7 @@ typedef struct ToolJob {
     Strings args;
     VEC(Disguise) disguises;
     NamedBlobs inputs;
-    Strings outputs;             /* their names; with ".", it may write anything in its folder */
+    Strings outputs;             /* their names; with ".", it may write anything in its directory */
     const char *required_output; /* a run that leaves no such file has failed; may be NULL */
     /* The user did not ask for it, so it fails with ERR_TOOL where it would go to the client. */
     bool is_trial;

@@ -35,48 +35,48 @@ static bool is_library(const char *path)
     return text_ends_with(path, ".so") || strstr(path_base(path), ".so.");
 }
 
-/* A tool resolves its own path through the folders above its installation. */
-static bool leads_to_installation(const Tool *tool, const Sight *sight)
+/* A tool resolves its own path through the directories above its installation. */
+static bool leads_to_installation(const Tool *tool, const FileAccess *access)
 {
-    const char *rest = text_after(tool->root.folder, sight->path);
-    return sight->look != LOOK_NAMES && rest && (!*rest || *rest == '/');
+    const char *rest = text_after(tool->root.directory, access->path);
+    return access->look != LOOK_NAMES && rest && (!*rest || *rest == '/');
 }
 
-/* The identity is worked out again when a folder of LD_LIBRARY_PATH changes. */
+/* The identity is worked out again when a directory of LD_LIBRARY_PATH changes. */
 static bool is_search_for_own_library(Arena *arena, const Tool *tool, const char *path)
 {
-    Strings folders = path_list(arena, strings_lookup(&tool->finders, "LD_LIBRARY_PATH"), "/");
+    Strings directories = path_list(arena, strings_lookup(&tool->finders, "LD_LIBRARY_PATH"), "/");
     return is_library(path) && has_file_named(tool, path_base(path))
-        && strings_contain(&folders, path_directory(arena, path));
+        && strings_contain(&directories, path_directory(arena, path));
 }
 
-static bool is_covered_by_identity(Arena *arena, const Tool *tool, const Sight *sight)
+static bool is_covered_by_identity(Arena *arena, const Tool *tool, const FileAccess *access)
 {
-    if (text_equal(sight->path, tool->path))
+    if (text_equal(access->path, tool->path))
         return true;
-    if (*sight->path != '/')
+    if (*access->path != '/')
         return false;
-    if (!sight->facts.mode)
-        return is_search_for_own_library(arena, tool, sight->path);
-    return is_file_of_tool(tool, &sight->facts.stamp) || leads_to_installation(tool, sight);
+    if (!access->metadata.mode)
+        return is_search_for_own_library(arena, tool, access->path);
+    return is_file_of_tool(tool, &access->metadata.stamp) || leads_to_installation(tool, access);
 }
 
 /* Another LD_LIBRARY_PATH could lead to another library of a name that the identity lacks. */
-static void add_library_searches(Session *session, const Tool *tool, const Sights *inputs,
+static void add_library_searches(Session *session, const Tool *tool, const FileAccesses *inputs,
                                  Reads *reads)
 {
     Arena *arena = session->arena;
     Map answers = { .arena = arena };
     Strings names = { 0 };
-    vec_each (sight, inputs) {
-        const char *name = path_base(sight->path);
-        if (sight->look != LOOK_CONTENT || !is_library(name) || has_file_named(tool, name))
+    vec_each (access, inputs) {
+        const char *name = path_base(access->path);
+        if (access->look != LOOK_CONTENT || !is_library(name) || has_file_named(tool, name))
             continue;
         strings_add_once(arena, &names, name);
         /* The search ends at the one that is found. Its other places are reads of their own. */
-        map_put(&answers, name, (void *)sight->path);
+        map_put(&answers, name, (void *)access->path);
     }
-    const char *prefix = text_format(arena, "%s/", tool->root.folder);
+    const char *prefix = text_format(arena, "%s/", tool->root.directory);
     vec_each (name, &names) {
         const char *path = map_get(&answers, *name), *inside = text_after(path, prefix);
         vec_push(arena, reads,
@@ -90,26 +90,26 @@ bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen
     Arena *arena = session->arena;
     *found =
         (ToolReads){ .is_bare = !seen->missed_variables && !tool_reads_show_wrapper(tool, seen) };
-    Sightings sifted;
-    if (!sightings_sift(session, seen, setup, &sifted, err))
+    FilteredAccesses filtered;
+    if (!accesses_filter(session, seen, setup, &filtered, err))
         return false;
-    found->obstacle = sifted.obstacle;
+    found->obstacle = filtered.obstacle;
     /* Its libraries too, which a client in a container may have others of. */
-    if (!view_compare(session, &sifted.inputs, &found->differing, err))
+    if (!snapshot_compare(session, &filtered.inputs, &found->differing, err))
         return false;
-    Sights inputs = { 0 };
-    vec_each (sight, &sifted.inputs) {
-        if (!is_covered_by_identity(arena, tool, sight))
-            vec_push(arena, &inputs, *sight);
-        if (*sight->path != '/' && sight->look == LOOK_CONTENT)
+    FileAccesses inputs = { 0 };
+    vec_each (access, &filtered.inputs) {
+        if (!is_covered_by_identity(arena, tool, access))
+            vec_push(arena, &inputs, *access);
+        if (*access->path != '/' && access->look == LOOK_CONTENT)
             found->opens_relative_paths = true;
     }
     Reads reads = { 0 };
-    sightings_add_variables(session, seen, tool->kind->finder_variables, &reads);
+    accesses_add_variables(session, seen, tool->kind->finder_variables, &reads);
     /* A static program may have asked for any variable. */
     if (seen->missed_variables)
         vec_push(arena, &reads, (Read){ READ_VARIABLE_FAMILY, "", "" });
-    sightings_add_paths(session, &inputs, tool->root.name, tool->root.folder, &reads);
+    accesses_add_paths(session, &inputs, tool->root.name, tool->root.directory, &reads);
     add_library_searches(session, tool, &inputs, &reads);
     found->reads = reads_encode(&reads, arena);
     return true;

@@ -1,7 +1,7 @@
 /* What one observed run of a tool has read, beyond its inputs and what its identity covers. */
 #pragma once
 
-#include "daemon/exec/sightings.h"
+#include "daemon/exec/accesses.h"
 #include "daemon/exec/tool.h"
 
 typedef struct {

@@ -1,9 +1,9 @@
-/* A job is first tried apart, in a folder of ours, and is observed. That counts only if nothing
+/* A job is first tried apart, in a directory of ours, and is observed. That counts only if nothing
  * there was different for it, and all its writes went through. Otherwise our own arrangement is the
  * suspect, and the client runs the job as the driver would:
  *
- * - observed, if it needs the user's folder or view, or leaves files behind. Its result is stored
- *   unless it left files, which a hit could not bring back.
+ * - observed, if it needs the user's directory or mounts, or leaves files behind. Its result is
+ * stored unless it left files, which a hit could not bring back.
  * - unobserved, if it failed, so that the error is certainly the user's. Nothing is stored.
  *
  * Only this one job is repeated, so an error in one image costs that image and no more. */
@@ -14,7 +14,7 @@
 #include "daemon/exec/attempt.h"
 #include "daemon/exec/tool_reads.h"
 #include "daemon/request/client_jobs.h"
-#include "daemon/request/harmless.h"
+#include "daemon/request/ignored.h"
 
 #include <sys/wait.h>
 
@@ -26,7 +26,8 @@ typedef struct {
     const ToolJob *job;
     const char *name; /* of the tool */
     Step next;
-    const char *reason; /* for leaving our own folder or not being stored, as in "writes x.log" */
+    const char
+        *reason; /* for leaving our own directory or not being stored, as in "writes x.log" */
 } Run;
 
 static void go_on_to(Run *run, Step step, const char *reason)
@@ -70,7 +71,7 @@ static bool take_result(Run *run, const Attempt *attempt, Error *err)
     if (attempt->result.timed_out) {
         fail(err, ERR_TOOL, "%s was stopped after %d s, as SYCLINK_TOOL_TIMEOUT asks", run->name,
              (int)run->session->settings.of[SETTING_TOOL_TIMEOUT].number);
-        err->may_pass = true;
+        err->is_transient = true;
         return false;
     }
     return tool_is_unchanged(run->job->tool, err);
@@ -86,7 +87,7 @@ static void finish(Run *run, const NamedBlobs *outputs, Bytes reads, const char 
 {
     Session *session = run->session;
     tool_job_set_outputs(session, run->action, outputs);
-    run->action->conditions.reads = reads;
+    run->action->discovered.reads = reads;
     run->next = STEP_DONE;
     if (!obstacle)
         return;
@@ -106,18 +107,19 @@ static bool check_withheld_variables(const Run *run, const Attempt *attempt, con
     if (session->policy->lends_users_surroundings)
         return true;
     if (!reads->is_bare)
-        return decline(err, COUNTER_PASS_NOT_ALLOWED,
-                       "%s is a wrapper, and the shared daemon does not pass on your variables",
-                       run->job->tool->path);
+        return pass_through(
+            err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
+            "%s is a wrapper, and the shared daemon does not pass on your variables",
+            run->job->tool->path);
     vec_each (name, &attempt->seen.variables)
         if (session_getenv(session, *name) && !variable_is_ignored(&session->settings, *name)
             && !text_matches_any(*name, run->job->tool->kind->finder_variables))
-            return decline(err, COUNTER_PASS_NOT_ALLOWED, "the shared daemon does not pass on %s",
-                           *name);
+            return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
+                                "the shared daemon does not pass on %s", *name);
     return true;
 }
 
-/* A file that an option names may name others beside it, which our folder does not have. */
+/* A file that an option names may name others beside it, which our directory does not have. */
 static bool has_moved_users_file(const ToolJob *job)
 {
     vec_each (input, &job->inputs)
@@ -126,23 +128,23 @@ static bool has_moved_users_file(const ToolJob *job)
     return false;
 }
 
-/* NULL when the job has seen nothing in our folder that it would not have seen in the user's. */
+/* NULL when the job has seen nothing in our directory that it would not have seen in the user's. */
 static const char *reason_to_need_user(const Run *run, const Attempt *attempt,
                                        const ToolReads *reads)
 {
     Arena *arena = run->session->arena;
-    if (*attempt->seen.blind_spot)
-        return attempt->seen.blind_spot;
-    if (*attempt->seen.trespass)
-        return text_format(arena, "uses %s", attempt->seen.trespass);
+    if (*attempt->seen.untraceable)
+        return attempt->seen.untraceable;
+    if (*attempt->seen.denied_path)
+        return text_format(arena, "uses %s", attempt->seen.denied_path);
     if (reads->differing)
         return text_format(arena, "reads %s", reads->differing);
     if (reads->opens_relative_paths && has_moved_users_file(run->job))
-        return "depends on its folder";
+        return "depends on its directory";
     return NULL;
 }
 
-/* Fails with ERR_DECLINED for a wrapper, or makes it the obstacle to storing the result. */
+/* Fails with ERR_PASSTHROUGH for a wrapper, or makes it the obstacle to storing the result. */
 static bool find_reads(const Run *run, const Attempt *attempt, ToolReads *reads, Error *err)
 {
     Session *session = run->session;
@@ -152,7 +154,7 @@ static bool find_reads(const Run *run, const Attempt *attempt, ToolReads *reads,
     if (!tool_reads_find(session, tool, &attempt->seen, &attempt->setup, reads, err))
         return false;
     if (is_wrapper && !session->runs_wrappers)
-        return tool_decline_wrapper(tool->path, err);
+        return tool_pass_wrapper_through(tool->path, err);
     if (is_wrapper && !reads->obstacle)
         reads->obstacle = "is a wrapper";
     return true;
@@ -191,7 +193,7 @@ static bool try_apart(Run *run, Error *err)
         return true;
     }
     if (*attempt.seen.failed_write)
-        return fail(err, ERR_SYSTEM, "%s could not write in %s: %s", run->name, attempt.folder,
+        return fail(err, ERR_SYSTEM, "%s could not write in %s: %s", run->name, attempt.directory,
                     attempt.seen.failed_write);
     ToolReads reads;
     if (!find_reads(run, &attempt, &reads, err)
@@ -225,7 +227,7 @@ static bool try_in_client(Run *run, Error *err)
     Session *session = run->session;
     /* It stores only what it has computed itself. */
     if (!session->policy->trusts_client)
-        return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s %s", run->name, run->reason);
+        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED, "%s %s", run->name, run->reason);
     Attempt attempt;
     NamedBlobs outputs = { 0 };
     if (!check_client_can_run(run, err)
@@ -272,7 +274,7 @@ static bool confirm_failure(Run *run, Error *err)
         return fail_as_tool(run, attempt.result.wait_status, err);
     /* Its other jobs would take the client's files for their own. */
     if (!session->policy->trusts_client)
-        return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s %s", run->name, run->reason);
+        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED, "%s %s", run->name, run->reason);
     if (!attempt_in_client_outputs(session, run->job, &attempt, &outputs, err))
         return false;
     if (!has_succeeded(run, &attempt, &outputs))
@@ -289,9 +291,9 @@ static bool run_job(Session *session, Action *action, Error *err)
     if (!tool_job_check_policy(session, job, err))
         return false;
     if (!session->runs_wrappers && tool_is_wrapper_script(session, job->tool->path))
-        return tool_decline_wrapper(job->tool->path, err);
+        return tool_pass_wrapper_through(job->tool->path, err);
     if (job->tool->experience->needs_client)
-        go_on_to(&run, STEP_IN_CLIENT, "needs the user's folder");
+        go_on_to(&run, STEP_IN_CLIENT, "needs the user's directory");
     if (run.next == STEP_APART && !try_apart(&run, err))
         return false;
     if (run.next != STEP_DONE && job->is_trial)

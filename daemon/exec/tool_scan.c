@@ -57,14 +57,14 @@ void scan_watch(ToolScan *scan, const char *path)
     add(scan, path, false);
 }
 
-void scan_add_matching(ToolScan *scan, const char *folder, const char *const *patterns)
+void scan_add_matching(ToolScan *scan, const char *directory, const char *const *patterns)
 {
-    scan_watch(scan, folder);
-    Strings names = directory_list(scan->arena, folder);
+    scan_watch(scan, directory);
+    Strings names = directory_list(scan->arena, directory);
     vec_each (name, &names)
         for (const char *const *pattern = patterns; *pattern; pattern++)
             if (fnmatch(*pattern, *name, 0) == 0)
-                scan_add_file(scan, path_join(scan->arena, folder, *name));
+                scan_add_file(scan, path_join(scan->arena, directory, *name));
 }
 
 static const char *loader_of(Arena *arena, int fd)
@@ -131,9 +131,9 @@ static void add_wrapped_programs(ToolScan *scan, const char *path, Bytes script,
                                  const char *preload, int depth)
 {
     Strings words = text_split(scan->arena, script.data, " \t\r\n\"'`=;()|&!<>");
-    Strings folders = path_list(scan->arena, strings_lookup(scan->env, "PATH"), "/");
-    vec_each (folder, &folders)
-        vec_push(scan->arena, &words, path_join(scan->arena, *folder, path_base(path)));
+    Strings directories = path_list(scan->arena, strings_lookup(scan->env, "PATH"), "/");
+    vec_each (directory, &directories)
+        vec_push(scan->arena, &words, path_join(scan->arena, *directory, path_base(path)));
     vec_each (word, &words)
         if (**word == '/' && file_is_executable(*word) && !program_is_syclink(scan->arena, *word))
             add_program(scan, *word, preload, depth + 1);
@@ -160,9 +160,9 @@ bool tool_scan(ToolScan *scan, const ToolKind *kind, const char *path, Error *er
 {
     Arena *arena = scan->arena;
     scan->is_trusted = true;
-    Strings folders = path_list(arena, strings_lookup(scan->env, "LD_LIBRARY_PATH"), "/");
-    vec_each (folder, &folders)
-        scan_watch(scan, *folder);
+    Strings directories = path_list(arena, strings_lookup(scan->env, "LD_LIBRARY_PATH"), "/");
+    vec_each (directory, &directories)
+        scan_watch(scan, *directory);
     scan_watch(scan, "/etc/ld.so.cache");
     Strings opened =
         kind->opened_libraries ? strings_from(arena, kind->opened_libraries) : (Strings){ 0 };

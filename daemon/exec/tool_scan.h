@@ -1,5 +1,5 @@
 /* Works out which files make up a tool, before it has run: the dynamic loader lists its libraries,
- * and its kind adds its data. Whatever this misses is caught when the tool is observed. */
+ * and its kind adds its data. Whatever this misses is intercepted when the tool is observed. */
 #pragma once
 
 #include "cache/file_memo.h"
@@ -21,9 +21,9 @@ bool tool_file_has_changed(const ToolFile *file);
 
 /* For ToolKind.scan_data. A missing file is watched, in case it appears. */
 void scan_add_file(ToolScan *scan, const char *path);
-/* Watches a folder or file that only decides what is found. */
+/* Watches a directory or file that only decides what is found. */
 void scan_watch(ToolScan *scan, const char *path);
-/* Adds the files of `folder` whose names match a NULL-terminated list of fnmatch patterns. */
-void scan_add_matching(ToolScan *scan, const char *folder, const char *const *patterns);
+/* Adds the files of `directory` whose names match a NULL-terminated list of fnmatch patterns. */
+void scan_add_matching(ToolScan *scan, const char *directory, const char *const *patterns);
 /* Adds a library, by path or by name, with all that it needs. */
 void scan_add_library(ToolScan *scan, const char *tool_path, const char *library);

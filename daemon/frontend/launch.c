@@ -3,9 +3,9 @@
 #include "base/program_search.h"
 #include "daemon/compile/overlap.h"
 #include "daemon/frontend/linker_wrapper.h"
+#include "daemon/graph/device_link.h"
 #include "daemon/graph/evaluate.h"
 #include "daemon/graph/job_action.h"
-#include "daemon/graph/segment.h"
 #include "daemon/graph/unbundle.h"
 #include "daemon/link/incremental.h"
 #include "daemon/plan/graph_builder.h"
@@ -16,15 +16,15 @@
 
 #include <unistd.h>
 
-/* How a mode runs a prepared segment. */
+/* How a mode runs the prepared jobs of a device link. */
 typedef struct {
-    bool (*run)(Host *host, Segment segment, Error *err);
+    bool (*run)(ClientSide *client, JobRange range, Error *err);
     bool links_whole_program;
 } Mode;
 
-static bool run_exactly(Host *host, Segment segment, Error *err)
+static bool run_exactly(ClientSide *client, JobRange range, Error *err)
 {
-    return segment_run_whole(host->graph, segment, err);
+    return device_link_run_whole(client->graph, range, err);
 }
 
 static const Mode modes[MODE_COUNT] = {
@@ -38,7 +38,7 @@ typedef struct {
     const Mode *mode;
     Bundles bundles;
     Graph graph;
-    Host host;
+    ClientSide client;
     const char *uncached; /* why the linker wrapper did device work without us, or NULL */
 } Launch;
 
@@ -52,66 +52,67 @@ static bool is_all_ir(const Value *value)
     return true;
 }
 
-/* Does at once the jobs that need no tool, so that a segment's key holds device code alone. */
-static bool take_shortcuts(Launch *launch, Segment segment, Error *err)
+/* Does at once the jobs that need no tool, so that the device link's key holds device code
+ * alone. */
+static bool take_shortcuts(Launch *launch, JobRange range, Error *err)
 {
     Graph *graph = &launch->graph;
-    each_job (job, segment) {
+    each_job (job, range) {
         JobRole role = job->row->role;
         if (role == JOB_UNBUNDLE && !unbundle_if_sure(graph, &launch->bundles, job, err))
             return false;
         bool has_nothing_to_do = role == JOB_TO_IR && job->inputs.count == 1
                               && is_all_ir(graph_value(graph, job->inputs.items[0]));
-        if (has_nothing_to_do && !graph_evaluate(graph, (Segment){ job, job + 1 }, err))
+        if (has_nothing_to_do && !graph_evaluate(graph, (JobRange){ job, job + 1 }, err))
             return false;
     }
     return true;
 }
 
-static bool run_segment(Launch *launch, Segment segment, Error *err)
+static bool run_range(Launch *launch, JobRange range, Error *err)
 {
-    if (segment.first->row->starts_device_tools) {
+    if (range.first->row->starts_device_tools) {
         unbundle_note_all_inputs(&launch->graph, &launch->bundles);
-        return linker_wrapper_run(&launch->host, segment.first, &launch->uncached, err);
+        return linker_wrapper_run(&launch->client, range.first, &launch->uncached, err);
     }
-    if (job_runs_in_client(segment.first))
-        return host_run(&launch->host, segment.first, err);
-    return host_fetch_inputs(&launch->host, segment, err) && take_shortcuts(launch, segment, err)
-        && graph_prepare(&launch->graph, segment, err)
-        && launch->mode->run(&launch->host, segment, err);
+    if (job_runs_in_client(range.first))
+        return client_side_run(&launch->client, range.first, err);
+    return client_side_fetch_inputs(&launch->client, range, err)
+        && take_shortcuts(launch, range, err) && graph_prepare(&launch->graph, range, err)
+        && launch->mode->run(&launch->client, range, err);
 }
 
 /* One job of the client's, or all the device jobs up to the next such. */
-static Segment first_segment(Segment rest)
+static JobRange first_range(JobRange rest)
 {
-    Segment segment = { rest.first, rest.first + 1 };
+    JobRange range = { rest.first, rest.first + 1 };
     if (job_runs_in_client(rest.first))
-        return segment;
-    while (segment.end < rest.end && !job_runs_in_client(segment.end))
-        segment.end++;
-    return segment;
+        return range;
+    while (range.end < rest.end && !job_runs_in_client(range.end))
+        range.end++;
+    return range;
 }
 
 /* The driver removes what a failed link was to make, whichever job it was that failed. */
-static void spoil_outputs(Session *session, Segment unfinished)
+static void remove_outputs_on_failure(Session *session, JobRange unfinished)
 {
     each_job (job, unfinished)
         if (job_users_output(job))
-            vec_push(session->arena, &session->reply.spoiled_outputs, job_users_output(job));
+            vec_push(session->arena, &session->reply.outputs_to_remove, job_users_output(job));
 }
 
 static bool run_jobs(Launch *launch, Error *err)
 {
     Session *session = launch->invocation.session;
-    Segment rest = graph_from(&launch->graph, launch->graph.jobs.items);
+    JobRange rest = graph_from(&launch->graph, launch->graph.jobs.items);
     while (rest.first < rest.end) {
-        Segment segment = first_segment(rest);
-        if (!run_segment(launch, segment, err)) {
-            if (err->kind == ERR_TOOL && !session_is_rehearsal(session))
-                spoil_outputs(session, rest);
+        JobRange range = first_range(rest);
+        if (!run_range(launch, range, err)) {
+            if (err->kind == ERR_TOOL && !session_is_speculative(session))
+                remove_outputs_on_failure(session, rest);
             return false;
         }
-        rest.first = segment.end;
+        rest.first = range.end;
     }
     return true;
 }
@@ -130,61 +131,62 @@ static const char *output_name(const Invocation *invocation, const Jobs *jobs)
     return output;
 }
 
-static void begin_journal(const Invocation *invocation, const Jobs *jobs)
+static void begin_report(const Invocation *invocation, const Jobs *jobs)
 {
-    Journal *journal = &invocation->session->journal;
+    LinkReport *report = &invocation->session->report;
     const char *output = output_name(invocation, jobs);
-    journal_add_factor(journal, "setting", "mode",
-                       invocation->session->settings.of[SETTING_MODE].text);
+    report_add_key_input(report, "setting", "mode",
+                         invocation->session->settings.of[SETTING_MODE].text);
     const char *joined = text_format(invocation->arena, "-o%s", output);
     vec_each (arg, &invocation->args)
         if (**arg == '-' && !text_equal(*arg, "-o") && !text_equal(*arg, joined))
-            journal_add_factor(journal, "option", *arg, "");
+            report_add_key_input(report, "option", *arg, "");
     outcome_begin(invocation->session, output);
 }
 
-static bool get_plan(Launch *launch, Speculation *speculation, Plan *plan, Error *err)
+static bool get_plan(Launch *launch, Prefetch *prefetch, Plan *plan, Error *err)
 {
     Invocation *invocation = &launch->invocation;
     bool ok = probe_check_flags(&invocation->args, err)
-           && client_temp_folder(invocation->session, &invocation->temp_folder, err)
-           && plan_get(invocation, &launch->bundles, speculation, plan, err)
+           && client_temp_directory(invocation->session, &invocation->temp_directory, err)
+           && plan_get(invocation, &launch->bundles, prefetch, plan, err)
            && libspirv_find(invocation->session, &plan->jobs, err);
     launch->graph.jobs = plan->jobs;
     return ok;
 }
 
-/* A compile that is left to the driver loses no cache, so its reason is not counted. */
+/* Compiles are not cached, so every reason to pass one through counts as "no device link". */
 static bool compile(Launch *launch, Error *err)
 {
     Plan plan = { 0 };
     if (!launch->invocation.session->policy->trusts_client)
-        return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "a shared daemon runs no compiles");
-    if (get_plan(launch, NULL, &plan, err) && overlap_run(&launch->host, &plan, err))
+        return pass_through(err, COUNTER_PASSTHROUGH_NO_DEVICE_LINK,
+                            "a shared daemon runs no compiles");
+    if (get_plan(launch, NULL, &plan, err) && overlap_run(&launch->client, &plan, err))
         return true;
-    if (err->kind == ERR_DECLINED)
-        err->decline_reason = COUNTER_PASS_NO_DEVICE_LINK;
+    if (err->kind == ERR_PASSTHROUGH)
+        err->passthrough_reason = COUNTER_PASSTHROUGH_NO_DEVICE_LINK;
     return false;
 }
 
-static bool plan_and_run(Launch *launch, Speculation *speculation, Error *err)
+static bool plan_and_run(Launch *launch, Prefetch *prefetch, Error *err)
 {
     Invocation *invocation = &launch->invocation;
     Plan plan = { 0 };
-    bool has_plan = get_plan(launch, speculation, &plan, err);
-    begin_journal(invocation, &plan.jobs);
+    bool has_plan = get_plan(launch, prefetch, &plan, err);
+    begin_report(invocation, &plan.jobs);
     if (!has_plan)
         return false;
     session_print(invocation->session, STDERR_FILENO, "%s", plan.warnings);
-    launch->graph.head_start = speculation->head_start;
+    launch->graph.job_prefetch = prefetch->job_prefetch;
     return run_jobs(launch, err);
 }
 
-static bool take_stand_in(Launch *launch, Error *err)
+static bool take_replacement(Launch *launch, Error *err)
 {
     Invocation *invocation = &launch->invocation;
-    if (!session_is_rehearsal(invocation->session) || invocation->args.count < 2)
-        return fail(err, ERR_INPUT, "only a rehearsal can have a stand-in");
+    if (!session_is_speculative(invocation->session) || invocation->args.count < 2)
+        return fail(err, ERR_INPUT, "only a speculative link can replace an object");
     invocation->args.count -= 2;
     const char **paths = invocation->args.items + invocation->args.count;
     return bundles_replace(&launch->bundles, paths[0], paths[1], err);
@@ -198,7 +200,7 @@ bool launch_command(Session *session, Error *err)
         compiler = program_find(session->arena, request->args.items[0],
                                 session_getenv(session, "PATH"), request->cwd);
     if (!compiler)
-        return decline(err, COUNTER_PASS_DRIVER_ERROR, "the compiler was not found");
+        return pass_through(err, COUNTER_PASSTHROUGH_DRIVER_ERROR, "the compiler was not found");
     Invocation invocation = { .session = session,
                               .arena = session->arena,
                               .compiler = compiler,
@@ -208,16 +210,16 @@ bool launch_command(Session *session, Error *err)
                       .mode = &modes[session->settings.of[SETTING_MODE].number],
                       .bundles = bundles_create(session),
                       .graph = graph_create(session, "the device code") };
-    launch.host = host_create(&launch.invocation, &launch.graph, &launch.bundles);
+    launch.client = client_side_create(&launch.invocation, &launch.graph, &launch.bundles);
     if (invocation.is_compile)
         return compile(&launch, err);
-    if ((request->flags & REQUEST_STAND_IN) && !take_stand_in(&launch, err))
+    if ((request->flags & REQUEST_REPLACES_OBJECT) && !take_replacement(&launch, err))
         return false;
-    Speculation speculation = { .guesses_link = launch.mode->links_whole_program };
-    bool ok = plan_and_run(&launch, &speculation, err);
-    speculation_end(&speculation);
+    Prefetch prefetch = { .guesses_link = launch.mode->links_whole_program };
+    bool ok = plan_and_run(&launch, &prefetch, err);
+    prefetch_end(&prefetch);
     if (ok && launch.uncached) {
-        error_decline(err, COUNTER_PASS_NEW_DRIVER, "%s", launch.uncached);
+        error_pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER, "%s", launch.uncached);
         return outcome_record_uncached(session, err);
     }
     return outcome_record(session, ok, err);

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/magic.h"
+#include "daemon/action/execute.h"
 #include "daemon/action/queue.h"
-#include "daemon/action/road.h"
 #include "daemon/graph/dpcpp.h"
 #include "daemon/graph/graph.h"
 #include "daemon/graph/job_action.h"
@@ -39,9 +39,9 @@ static bool is_output(const Strings *args, size_t position)
 }
 
 /* False where an argument is more than we can follow, such as a list of files. */
-static bool find_files(Arena *arena, const char *temp_folder, Job *job)
+static bool find_files(Arena *arena, const char *temp_directory, Job *job)
 {
-    const char *prefix = text_format(arena, "%s/", temp_folder);
+    const char *prefix = text_format(arena, "%s/", temp_directory);
     for (size_t i = 0; i < job->args.count; i++) {
         const char *arg = job->args.items[i], *path = strstr(arg, prefix);
         if (strpbrk(arg, TEMP_OPEN TEMP_CLOSE) || *arg == '@')
@@ -60,7 +60,7 @@ static bool find_files(Arena *arena, const char *temp_folder, Job *job)
     return job->outputs.count == 1 && !strings_contain(&job->inputs, job->outputs.items[0]);
 }
 
-CallKind tool_call_read(Arena *arena, const Strings *call, const char *temp_folder, Job *job)
+CallKind tool_call_read(Arena *arena, const Strings *call, const char *temp_directory, Job *job)
 {
     const char *program = path_base(call->items[0]);
     bool reads_bundle = strings_contain(call, "-list") || strings_contain(call, "-unbundle");
@@ -71,7 +71,7 @@ CallKind tool_call_read(Arena *arena, const Strings *call, const char *temp_fold
     if (job->row == &gpu_compile_job)
         args = dpcpp_without_front_end_paths(arena, &args);
     strings_append(arena, &job->args, &args);
-    return job->row && find_files(arena, temp_folder, job) ? CALL_DEVICE_JOB : CALL_UNKNOWN;
+    return job->row && find_files(arena, temp_directory, job) ? CALL_DEVICE_JOB : CALL_UNKNOWN;
 }
 
 /* clang-linker-wrapper finishes one image before it starts the next. When it asks for a step on
@@ -82,54 +82,54 @@ typedef struct {
     Graph *graph;
     Row images;   /* as the last step that was guessed, or sycl-post-link, has left them */
     Map finished; /* the guesses that have succeeded, by their keys */
-} Lookahead;
+} ImagePrefetch;
 
-static Lookahead lookahead_create(Graph *graph)
+static ImagePrefetch image_prefetch_create(Graph *graph)
 {
-    return (Lookahead){ .graph = graph, .finished.arena = graph->arena };
+    return (ImagePrefetch){ .graph = graph, .finished.arena = graph->arena };
 }
 
 /* Takes the images from a table of sycl-post-link's. */
-static void lookahead_set_images(Lookahead *lookahead, const Value *table)
+static void image_prefetch_set_images(ImagePrefetch *prefetch, const Value *table)
 {
-    lookahead->images = (Row){ 0 };
+    prefetch->images = (Row){ 0 };
     vec_each (row, &table->rows)
-        vec_push(lookahead->graph->arena, &lookahead->images, row->items[0]);
+        vec_push(prefetch->graph->arena, &prefetch->images, row->items[0]);
 }
 
-static Action *find_finished(const Lookahead *lookahead, const Action *action)
+static Action *find_finished(const ImagePrefetch *prefetch, const Action *action)
 {
-    return map_get(&lookahead->finished, digest_hex(&action->key).text);
+    return map_get(&prefetch->finished, digest_hex(&action->key).text);
 }
 
 static bool note_finished(void *context, Action *action, Actions *ready, Error *err)
 {
     (void)ready;
     (void)err;
-    Lookahead *lookahead = context;
-    const char *key = text_copy(lookahead->graph->arena, digest_hex(&action->key).text);
-    map_put(&lookahead->finished, key, action);
+    ImagePrefetch *prefetch = context;
+    const char *key = text_copy(prefetch->graph->arena, digest_hex(&action->key).text);
+    map_put(&prefetch->finished, key, action);
     return true;
 }
 
-static bool works_on_an_image(const Lookahead *lookahead, const Job *job)
+static bool works_on_an_image(const ImagePrefetch *prefetch, const Job *job)
 {
     if (job->inputs.count != 1)
         return false;
-    const Value *input = graph_value(lookahead->graph, job->inputs.items[0]);
-    vec_each (image, &lookahead->images)
+    const Value *input = graph_value(prefetch->graph, job->inputs.items[0]);
+    vec_each (image, &prefetch->images)
         if ((*image)->blob && digest_equal(&(*image)->blob->id.digest, &input->blob->id.digest))
             return true;
     return false;
 }
 
-static Jobs guess_for_each_image(Lookahead *lookahead, const Job *job)
+static Jobs guess_for_each_image(ImagePrefetch *prefetch, const Job *job)
 {
-    Graph *graph = lookahead->graph;
+    Graph *graph = prefetch->graph;
     const char *name = job->inputs.items[0];
     Value *asked = graph_value(graph, name);
     Jobs guesses = { 0 };
-    vec_each (image, &lookahead->images) {
+    vec_each (image, &prefetch->images) {
         Job guess = *job;
         guess.item = name;
         guess.item_number = guesses.count;
@@ -142,35 +142,35 @@ static Jobs guess_for_each_image(Lookahead *lookahead, const Job *job)
     return guesses;
 }
 
-static bool perform_for_each_image(Lookahead *lookahead, const Job *job, Error *err)
+static bool perform_for_each_image(ImagePrefetch *prefetch, const Job *job, Error *err)
 {
-    Graph *graph = lookahead->graph;
-    Jobs guesses = guess_for_each_image(lookahead, job);
+    Graph *graph = prefetch->graph;
+    Jobs guesses = guess_for_each_image(prefetch, job);
     Actions actions = { 0 };
     vec_each (guess, &guesses)
         vec_push(graph->arena, &actions, guess->action);
     /* A guess that fails is no error until the wrapper asks for it. */
-    if (!actions_perform_growing(graph->session, &actions, note_finished, lookahead, err)
+    if (!actions_perform_growing(graph->session, &actions, note_finished, prefetch, err)
         && err->kind != ERR_TOOL)
         return false;
-    lookahead->images = (Row){ 0 };
+    prefetch->images = (Row){ 0 };
     vec_each (guess, &guesses)
-        if (find_finished(lookahead, guess->action) == guess->action
-            && !job_action_results(graph, guess, &lookahead->images, err))
+        if (find_finished(prefetch, guess->action) == guess->action
+            && !job_action_results(graph, guess, &prefetch->images, err))
             return false;
     return true;
 }
 
 /* Sets the action of a prepared job, and performs it unless a guess already has. */
-static bool lookahead_perform(Lookahead *lookahead, Job *job, Error *err)
+static bool image_prefetch_perform(ImagePrefetch *prefetch, Job *job, Error *err)
 {
-    job->action = job_action_create(lookahead->graph, job);
-    bool is_new_step = !find_finished(lookahead, job->action) && works_on_an_image(lookahead, job);
-    if (is_new_step && !perform_for_each_image(lookahead, job, err))
+    job->action = job_action_create(prefetch->graph, job);
+    bool is_new_step = !find_finished(prefetch, job->action) && works_on_an_image(prefetch, job);
+    if (is_new_step && !perform_for_each_image(prefetch, job, err))
         return false;
-    Action *guessed = find_finished(lookahead, job->action);
+    Action *guessed = find_finished(prefetch, job->action);
     if (!guessed)
-        return action_perform(lookahead->graph->session, job->action, err);
+        return action_perform(prefetch->graph->session, job->action, err);
     job->action = guessed;
     return true;
 }
@@ -178,9 +178,9 @@ static bool lookahead_perform(Lookahead *lookahead, Job *job, Error *err)
 typedef struct {
     Session *session;
     Arena *arena;
-    const char *temp_folder;
+    const char *temp_directory;
     Graph *graph;
-    Lookahead lookahead;
+    ImagePrefetch prefetch;
     const char *uncached; /* the first reason, or NULL */
 } Service;
 
@@ -189,7 +189,7 @@ static bool read_inputs(Service *service, const Job *job, bool *are_there, Error
 {
     Strings paths = { 0 };
     vec_each (name, &job->inputs)
-        vec_push(service->arena, &paths, path_join(service->arena, service->temp_folder, *name));
+        vec_push(service->arena, &paths, path_join(service->arena, service->temp_directory, *name));
     ClientFile *files;
     if (!client_files_identify(service->session, &paths, &files, err))
         return false;
@@ -214,9 +214,9 @@ static bool compute(Service *service, Job *job, Row *results, Error *err)
             return true;
         }
     }
-    if (!graph_prepare(service->graph, (Segment){ job, job + 1 }, err))
+    if (!graph_prepare(service->graph, (JobRange){ job, job + 1 }, err))
         return false;
-    if (!lookahead_perform(&service->lookahead, job, err)) {
+    if (!image_prefetch_perform(&service->prefetch, job, err)) {
         session_print_transcript(service->session, job->action->transcript);
         return false;
     }
@@ -225,38 +225,38 @@ static bool compute(Service *service, Job *job, Row *results, Error *err)
 
 static bool write_output(Service *service, const char *name, const Value *value, Error *err)
 {
-    const char *prefix = text_format(service->arena, "%s/", service->temp_folder);
+    const char *prefix = text_format(service->arena, "%s/", service->temp_directory);
     NamedBlobs files = { 0 };
     value_files(service->session, value, prefix, name, &files);
     vec_each (file, &files)
         if (!blob_deliver(service->session, file->blob,
-                          path_join(service->arena, service->temp_folder, file->name),
+                          path_join(service->arena, service->temp_directory, file->name),
                           WRITE_TEMPORARY | WRITE_OWN_COPY, err))
             return false;
     return true;
 }
 
-static bool step_aside(Service *service, const char *reason, Error *err)
+static bool pass_call_through(Service *service, const char *reason, Error *err)
 {
     if (!service->uncached)
         service->uncached = reason;
-    /* Declining is then an error, which need not wait for the rest of the link. */
+    /* Passing through is then an error, which need not wait for the rest of the link. */
     if (service->session->settings.of[SETTING_REQUIRE].number)
-        return decline(err, COUNTER_PASS_NEW_DRIVER, "%s", reason);
+        return pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER, "%s", reason);
     return true;
 }
 
 static bool answer_call(Service *service, const Strings *call, CallAnswer *answer, Error *err)
 {
     Job job;
-    CallKind kind = tool_call_read(service->arena, call, service->temp_folder, &job);
+    CallKind kind = tool_call_read(service->arena, call, service->temp_directory, &job);
     if (kind == CALL_HOST_WORK)
         return true;
     bool is_understood = kind == CALL_DEVICE_JOB;
     if (is_understood && !read_inputs(service, &job, &is_understood, err))
         return false;
     if (!is_understood)
-        return step_aside(
+        return pass_call_through(
             service,
             text_format(service->arena,
                         "clang-linker-wrapper runs %s in a way that is not understood",
@@ -267,7 +267,7 @@ static bool answer_call(Service *service, const Strings *call, CallAnswer *answe
         || !write_output(service, job.outputs.items[0], results.items[0], err))
         return false;
     if (job.row->role == JOB_POST_LINK)
-        lookahead_set_images(&service->lookahead, results.items[0]);
+        image_prefetch_set_images(&service->prefetch, results.items[0]);
     answer->is_done = true;
     if (job.action)
         answer->transcript = job.action->transcript;
@@ -281,7 +281,7 @@ static bool serve(Service *service, const Strings *argv, int *status, Error *err
     if (!client_run_to_pause(session, argv, &pause, err))
         return false;
     if (!pause.call.count && pause.exit_status == 0)
-        service->uncached = "the tools of clang-linker-wrapper could not be caught";
+        service->uncached = "the tools of clang-linker-wrapper could not be intercepted";
     while (pause.call.count) {
         const char *program = path_base(pause.call.items[0]);
         CallAnswer answer = { .transcript = bytes_of("") };
@@ -291,38 +291,39 @@ static bool serve(Service *service, const Strings *argv, int *status, Error *err
         if (!client_resume(session, &answer, &pause, err))
             return false;
         if (!answer.is_done)
-            journal_add_span(&session->journal, "client", program, started_ns);
+            report_add_span(&session->report, "client", program, started_ns);
     }
     *status = (int)pause.exit_status;
     return true;
 }
 
-/* A shared daemon would have to trust each command, and a rehearsal must not reach the linker. */
+/* A shared daemon would have to trust each command, and a speculative link must not reach the
+ * linker. */
 static bool check_can_serve(const Session *session, Error *err)
 {
-    if (session->policy->confines_jobs || session_is_rehearsal(session))
-        return decline(err, COUNTER_PASS_NEW_DRIVER,
-                       "a shared daemon and `watch` do not follow clang-linker-wrapper");
+    if (session->policy->confines_jobs || session_is_speculative(session))
+        return pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER,
+                            "a shared daemon and `watch` do not follow clang-linker-wrapper");
     return true;
 }
 
-bool linker_wrapper_run(Host *host, const Job *job, const char **uncached, Error *err)
+bool linker_wrapper_run(ClientSide *client, const Job *job, const char **uncached, Error *err)
 {
-    Session *session = host->session;
+    Session *session = client->session;
     Service service = { .session = session,
-                        .arena = host->arena,
-                        .temp_folder = host->invocation->temp_folder,
-                        .graph = host->graph,
-                        .lookahead = lookahead_create(host->graph) };
+                        .arena = client->arena,
+                        .temp_directory = client->invocation->temp_directory,
+                        .graph = client->graph,
+                        .prefetch = image_prefetch_create(client->graph) };
     if (session->settings.of[SETTING_MODE].number != MODE_EXACT)
-        journal_add_remark(&session->journal,
-                           "Linked in exact mode: the new offload driver does its own splitting");
+        report_add_remark(&session->report,
+                          "Linked in exact mode: the new offload driver does its own splitting");
     Strings argv;
     int status;
-    if (!check_can_serve(session, err) || !host_begin(host, job, &argv, err)
+    if (!check_can_serve(session, err) || !client_side_begin(client, job, &argv, err)
         || !serve(&service, &argv, &status, err))
         return false;
     if (service.uncached)
         *uncached = service.uncached;
-    return host_end(host, job, status, err);
+    return client_side_end(client, job, status, err);
 }

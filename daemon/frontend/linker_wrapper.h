@@ -4,7 +4,7 @@
  * it runs. */
 #pragma once
 
-#include "daemon/graph/host_jobs.h"
+#include "daemon/graph/client_side.h"
 #include "daemon/graph/job.h"
 
 /* A command that clang-linker-wrapper is about to run, as a job like those of a driver's list. */
@@ -16,9 +16,9 @@ typedef enum {
 } CallKind;
 
 /* Fills in `job` for CALL_DEVICE_JOB. Its one output and its inputs are named by their paths inside
- * `temp_folder`. */
-CallKind tool_call_read(Arena *arena, const Strings *call, const char *temp_folder, Job *job);
+ * `temp_directory`. */
+CallKind tool_call_read(Arena *arena, const Strings *call, const char *temp_directory, Job *job);
 
 /* Where some of the device work was done without us, *uncached says why; it is otherwise left as it
  * is. A job that fails is ERR_TOOL. */
-bool linker_wrapper_run(Host *host, const Job *job, const char **uncached, Error *err);
+bool linker_wrapper_run(ClientSide *client, const Job *job, const char **uncached, Error *err);

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "daemon/action/road.h"
+#include "daemon/action/execute.h"
 #include "daemon/graph/value.h"
 #include "daemon/request/client_files.h"
 #include "daemon/targets/aot_job.h"
@@ -79,7 +79,8 @@ static bool find_input(Session *session, const Call *call, Blob **input, Error *
         return false;
     *input = files[0].blob;
     return (*input && !files[1].blob && !files[2].blob && !files[3].blob)
-        || decline(err, COUNTER_PASS_TOOL_CALL, "%s is missing, or has option files", call->input);
+        || pass_through(err, COUNTER_PASSTHROUGH_TOOL_CALL, "%s is missing, or has option files",
+                        call->input);
 }
 
 /* The input's path is a temporary one, by which no later job would find this one's cost. */
@@ -108,8 +109,9 @@ static bool find_real_output(Session *session, const ToolJob *job, Call *call, E
     }
     if (err->kind != ERR_TOOL)
         return false;
-    return decline(err, COUNTER_PASS_TOOL_CALL, "cannot tell how ocloc names its output: %s",
-                   text_copy(session->arena, err->message));
+    return pass_through(err, COUNTER_PASSTHROUGH_TOOL_CALL,
+                        "cannot tell how ocloc names its output: %s",
+                        text_copy(session->arena, err->message));
 }
 
 static void print_with_real_names(Session *session, const Call *call, Bytes transcript)
@@ -130,7 +132,7 @@ bool shim_command(Session *session, Error *err)
     bool is_ocloc = text_starts_with(path_base(program), ocloc_tool.name);
     if (!call.args.count || !(is_ocloc ? parse_ocloc : parse_opencl_aot)(session->arena, &call)
         || call.inputs != 1 || !call.output)
-        return decline(err, COUNTER_PASS_TOOL_CALL, "not a plain compile of SPIR-V");
+        return pass_through(err, COUNTER_PASSTHROUGH_TOOL_CALL, "not a plain compile of SPIR-V");
     ToolJob job = { .required_output = OUTPUT_NAME };
     Blob *input;
     if (!find_input(session, &call, &input, err))
@@ -148,6 +150,6 @@ bool shim_command(Session *session, Error *err)
     bool ok = action_perform(session, action, err);
     print_with_real_names(session, &call, action->transcript);
     if (ok && action->outputs.count != 1)
-        return decline(err, COUNTER_PASS_SIDE_FILES, "it writes more than its output");
+        return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "it writes more than its output");
     return ok && blob_deliver(session, action->outputs.items[0], call.output, 0, err);
 }

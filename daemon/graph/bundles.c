@@ -8,7 +8,7 @@ Bundles bundles_create(Session *session)
 {
     return (Bundles){ .session = session,
                       .by_path.arena = session->arena,
-                      .stand_ins.arena = session->arena };
+                      .replacements.arena = session->arena };
 }
 
 void bundles_forget(Bundles *bundles)
@@ -78,8 +78,9 @@ static bool load(Bundles *bundles, const Strings *paths, Error *err)
         owner->bundle->uses_kernel_bundles |= contents.uses_kernel_bundles;
         vec_each (code, &contents.codes) {
             code->member = owner->member ? owner->member : code->member;
-            Blob *stand_in = map_get(&bundles->stand_ins, digest_hex(&code->code->id.digest).text);
-            code->code = stand_in ? stand_in : code->code;
+            Blob *replacement =
+                map_get(&bundles->replacements, digest_hex(&code->code->id.digest).text);
+            code->code = replacement ? replacement : code->code;
             vec_push(bundles->session->arena, &owner->bundle->codes, *code);
         }
     }
@@ -100,19 +101,19 @@ bool bundles_load(Bundles *bundles, const Strings *paths, Error *err)
         return true;
     if (err->kind != ERR_INPUT)
         return false;
-    return decline(err, COUNTER_PASS_DRIVER_ERROR, "%s", err->message);
+    return pass_through(err, COUNTER_PASSTHROUGH_DRIVER_ERROR, "%s", err->message);
 }
 
-bool bundles_replace(Bundles *bundles, const char *object, const char *stand_in, Error *err)
+bool bundles_replace(Bundles *bundles, const char *object, const char *replacement, Error *err)
 {
     Arena *arena = bundles->session->arena;
-    Strings paths = strings_of(arena, object, stand_in);
+    Strings paths = strings_of(arena, object, replacement);
     if (!bundles_load(bundles, &paths, err))
         return false;
     vec_each (old, &bundles_get(bundles, object)->codes)
-        vec_each (new, &bundles_get(bundles, stand_in)->codes)
+        vec_each (new, &bundles_get(bundles, replacement)->codes)
             if (old->is_bitcode && text_equal(old->bundle, new->bundle))
-                map_put(&bundles->stand_ins,
+                map_put(&bundles->replacements,
                         text_copy(arena, digest_hex(&old->code->id.digest).text), new->code);
     bundles_forget(bundles);
     return true;

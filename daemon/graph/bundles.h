@@ -17,16 +17,16 @@ typedef struct {
 typedef struct {
     Session *session;
     Map by_path;
-    Strings paths; /* of those, in the order of their loading */
-    Map stand_ins; /* by the digest of some device code: the Blob that is used in its place */
+    Strings paths;    /* of those, in the order of their loading */
+    Map replacements; /* by the digest of some device code: the Blob that is used in its place */
 } Bundles;
 
 Bundles bundles_create(Session *session);
-/* A missing file has no codes. A damaged one fails with ERR_DECLINED. */
+/* A missing file has no codes. A damaged one fails with ERR_PASSTHROUGH. */
 bool bundles_load(Bundles *bundles, const Strings *paths, Error *err);
-/* From now on the device code of `object` is replaced by that of `stand_in`, wherever it turns up.
- */
-bool bundles_replace(Bundles *bundles, const char *object, const char *stand_in, Error *err);
+/* From now on the device code of `object` is replaced by that of `replacement`, wherever it turns
+ * up. */
+bool bundles_replace(Bundles *bundles, const char *object, const char *replacement, Error *err);
 /* Has each file looked at anew. */
 void bundles_forget(Bundles *bundles);
 /* The path must have been loaded. */

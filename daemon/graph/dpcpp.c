@@ -11,20 +11,20 @@ static const char huge_code_script[] =
     "    { *(__CLANG_OFFLOAD_BUNDLE__*) }\n"
     "} INSERT AFTER .bss\n";
 
-const char *dpcpp_tool_folder(Arena *arena, const char *compiler)
+const char *dpcpp_tool_directory(Arena *arena, const char *compiler)
 {
     const char *real = path_real(arena, compiler);
-    const char *folder = path_directory(arena, real ? real : compiler);
-    const char *inner = path_join(arena, folder, "compiler");
-    return file_exists(inner) ? inner : folder;
+    const char *directory = path_directory(arena, real ? real : compiler);
+    const char *inner = path_join(arena, directory, "compiler");
+    return file_exists(inner) ? inner : directory;
 }
 
-/* Intel's icpx lies in bin, and runs the clang in bin/compiler, which names that folder. */
+/* Intel's icpx lies in bin, and runs the clang in bin/compiler, which names that directory. */
 static bool is_in_installation(Arena *arena, const char *executable, const char *installed_dir)
 {
-    const char *folder = path_directory(arena, executable);
-    return text_equal(folder, installed_dir)
-        || text_equal(folder, path_directory(arena, installed_dir));
+    const char *directory = path_directory(arena, executable);
+    return text_equal(directory, installed_dir)
+        || text_equal(directory, path_directory(arena, installed_dir));
 }
 
 bool dpcpp_is_compiler(const char *program)

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* Where a driver is likely to find its tools. */
-const char *dpcpp_tool_folder(Arena *arena, const char *compiler);
+const char *dpcpp_tool_directory(Arena *arena, const char *compiler);
 /* Whether a job's program, by its name alone, is the compiler proper, or a linker. */
 bool dpcpp_is_compiler(const char *program);
 bool dpcpp_is_linker(const char *program);
@@ -22,7 +22,7 @@ const char *dpcpp_find_side_effect(const Strings *words);
 /* Whether a NAME=VALUE or NAME does the same. */
 bool dpcpp_variable_has_side_effect(const char *variable);
 /* The arguments of a clang that compiles IR, less those that only its front end reads and
- * that name the user's folder, objects or output. The same image then hits in any link. */
+ * that name the user's directory, objects or output. The same image then hits in any link. */
 Strings dpcpp_without_front_end_paths(Arena *arena, const Strings *args);
 /* For sycl-post-link's arguments. Up to 2025, no -split means that splitting is off. Later drivers
  * say -split=none for that, and nothing for their default, which then looks like the old off. */

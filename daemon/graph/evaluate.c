@@ -11,7 +11,7 @@
 
 #include "daemon/action/queue.h"
 #include "daemon/graph/job_action.h"
-#include "daemon/graph/speculation.h"
+#include "daemon/graph/prefetch.h"
 #include "daemon/graph/table_transform.h"
 
 typedef VEC(Job *) JobQueue;
@@ -91,8 +91,8 @@ static bool find_items(Evaluation *evaluation, const char *name, Strings *items,
     }
     const Value *list = graph_value(graph, name);
     if (!list || list->blob || list->titles.count)
-        return decline(err, COUNTER_PASS_UNKNOWN_JOB,
-                       "llvm-foreach over something that is no list");
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                            "llvm-foreach over something that is no list");
     for (size_t i = 0; i < list->rows.count; i++) {
         const char *item = text_format(graph->arena, "%s#%zu", name, i);
         graph_set_value(graph, item, list->rows.items[i].items[0]);
@@ -143,7 +143,8 @@ static bool expand(Evaluation *evaluation, Job *job, Error *err)
         if (!find_items(evaluation, job->each_of.items[i], &items[i], err))
             return false;
         if (items[i].count != items[0].count)
-            return decline(err, COUNTER_PASS_UNKNOWN_JOB, "llvm-foreach over uneven lists");
+            return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                                "llvm-foreach over uneven lists");
     }
     Job *gather = arena_new(arena, Job);
     *gather = (Job){ .row = &gather_job, .outputs = job->outputs };
@@ -165,8 +166,8 @@ static bool transform(Evaluation *evaluation, Job *job, const Row *inputs, Error
     /* Only a real table may be transformed, or the user's bytes could pose as one. */
     vec_each (input, inputs)
         if ((*input)->blob)
-            return decline(err, COUNTER_PASS_UNKNOWN_JOB,
-                           "file-table-tform on something that is no table");
+            return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                                "file-table-tform on something that is no table");
     Value *result;
     if (!table_transform(evaluation->graph->arena, &job->args, inputs, &result, err))
         return false;
@@ -193,7 +194,7 @@ static bool start_tool(Evaluation *evaluation, Job *job, Actions *actions, Error
     Graph *graph = evaluation->graph;
     job->action = job_action_create(graph, job);
     job->action->has_intermediates = job_has_intermediates(job);
-    if (head_start_supplies(graph->head_start, job->action))
+    if (job_prefetch_supplies(graph->job_prefetch, job->action))
         return take_results(evaluation, job, err);
     map_set(&evaluation->owners, address_of(&job->action), job);
     vec_push(graph->arena, actions, job->action);
@@ -236,13 +237,13 @@ static bool on_action_done(void *context, Action *action, Actions *ready, Error 
     return take_results(evaluation, job, err) && start_ready_jobs(evaluation, ready, err);
 }
 
-bool graph_evaluate(Graph *graph, Segment segment, Error *err)
+bool graph_evaluate(Graph *graph, JobRange range, Error *err)
 {
     Map empty = { .arena = graph->arena };
     Evaluation evaluation = {
         .graph = graph, .readers = empty, .expanders = empty, .items = empty, .owners = empty
     };
-    each_job (job, segment)
+    each_job (job, range)
         if (!job->is_done)
             add_job(&evaluation, job);
     Actions first = { 0 };

@@ -10,9 +10,9 @@ Graph graph_create(Session *session, const char *label)
                     .tools.arena = arena };
 }
 
-Segment graph_from(const Graph *graph, Job *first)
+JobRange graph_from(const Graph *graph, Job *first)
 {
-    return (Segment){ first, graph->jobs.items + graph->jobs.count };
+    return (JobRange){ first, graph->jobs.items + graph->jobs.count };
 }
 
 Value *graph_value(const Graph *graph, const char *name)
@@ -25,18 +25,18 @@ void graph_set_value(Graph *graph, const char *name, Value *value)
     map_put(&graph->values, name, value);
 }
 
-Job *segment_producer(Segment segment, const char *name)
+Job *range_producer(JobRange range, const char *name)
 {
-    each_job (job, segment)
+    each_job (job, range)
         if (strings_contain(&job->outputs, name))
             return job;
     return NULL;
 }
 
-Actions segment_actions(Arena *arena, Segment segment)
+Actions range_actions(Arena *arena, JobRange range)
 {
     Actions actions = { 0 };
-    each_job (job, segment)
+    each_job (job, range)
         job_add_actions(arena, job, &actions);
     return actions;
 }

@@ -8,29 +8,29 @@
 typedef struct {
     Session *session;
     Arena *arena;
-    const char *label;            /* of the code that its jobs work on */
-    Jobs jobs;                    /* in the driver's order */
-    Map values;                   /* what the temporary files hold so far, by name */
-    Map tools;                    /* those identified so far */
-    struct HeadStart *head_start; /* may have done one of the jobs already; or NULL */
-    bool renumbers_names;         /* in its SPIR-V, as spirv_names.c describes */
+    const char *label;                /* of the code that its jobs work on */
+    Jobs jobs;                        /* in the driver's order */
+    Map values;                       /* what the temporary files hold so far, by name */
+    Map tools;                        /* those identified so far */
+    struct JobPrefetch *job_prefetch; /* may have done one of the jobs already; or NULL */
+    bool renumbers_names;             /* in its SPIR-V, as spirv_names.c describes */
 } Graph;
 
 /* A run of jobs. Exact mode takes the device jobs between two client jobs as one. */
 typedef struct {
     Job *first, *end;
-} Segment;
+} JobRange;
 
-#define each_job(job, segment) for (Job *job = (segment).first; (job) < (segment).end; (job)++)
+#define each_job(job, range) for (Job *job = (range).first; (job) < (range).end; (job)++)
 
 Graph graph_create(Session *session, const char *label);
 /* The jobs from `first` to the last. */
-Segment graph_from(const Graph *graph, Job *first);
+JobRange graph_from(const Graph *graph, Job *first);
 /* NULL until a job has written it. */
 Value *graph_value(const Graph *graph, const char *name);
 void graph_set_value(Graph *graph, const char *name, Value *value);
 
 /* The job that writes the file, or NULL. */
-Job *segment_producer(Segment segment, const char *name);
+Job *range_producer(JobRange range, const char *name);
 /* The actions that its jobs have started, in the driver's order. */
-Actions segment_actions(Arena *arena, Segment segment);
+Actions range_actions(Arena *arena, JobRange range);

@@ -6,8 +6,8 @@
 typedef struct {
     Session *session;
     Arena *arena;
-    const char *compiler;    /* as found on the client's PATH */
-    Strings args;            /* with response files expanded */
-    const char *temp_folder; /* the client's */
-    bool is_compile;         /* it links nothing, and is here to have its passes overlapped */
+    const char *compiler;       /* as found on the client's PATH */
+    Strings args;               /* with response files expanded */
+    const char *temp_directory; /* the client's */
+    bool is_compile;            /* it links nothing, and is here to have its passes overlapped */
 } Invocation;

@@ -27,9 +27,9 @@ static bool identify_tool(Graph *graph, Job *job, Error *err)
     if (!path && program_is_syclink(graph->arena, path_join(graph->arena, cwd, job->path)))
         path = program_find(graph->arena, path_base(job->path), search_path, cwd);
     if (!path)
-        return decline(err, COUNTER_PASS_DRIVER_ERROR, "cannot find %s", job->path);
+        return pass_through(err, COUNTER_PASSTHROUGH_DRIVER_ERROR, "cannot find %s", job->path);
     if (tool_is_wrapper_script(session, path))
-        return tool_decline_wrapper(path, err);
+        return tool_pass_wrapper_through(path, err);
     if (!tool_identify(session, job->row->tool, path, &job->prepared.tool, err))
         return false;
     map_put(&graph->tools, name, (void *)job->prepared.tool);
@@ -37,14 +37,14 @@ static bool identify_tool(Graph *graph, Job *job, Error *err)
 }
 
 /* sycl-post-link adds images of its own from these files of --device-lib-dir. */
-static bool describe_library_folder(Graph *graph, const char *folder, const char **description,
-                                    Error *err)
+static bool describe_library_directory(Graph *graph, const char *directory,
+                                       const char **description, Error *err)
 {
     Arena *arena = graph->arena;
-    Strings names = directory_list(arena, folder), paths = { 0 };
+    Strings names = directory_list(arena, directory), paths = { 0 };
     vec_each (name, &names)
         if (strstr(*name, "bfloat16") && text_ends_with(*name, ".bc"))
-            vec_push(arena, &paths, path_join(arena, folder, *name));
+            vec_push(arena, &paths, path_join(arena, directory, *name));
     ClientFile *files;
     if (!client_files_identify(graph->session, &paths, &files, err))
         return false;
@@ -56,17 +56,17 @@ static bool describe_library_folder(Graph *graph, const char *folder, const char
     return true;
 }
 
-static bool key_library_folder(Graph *graph, ToolJob *job, size_t position, Error *err)
+static bool key_library_directory(Graph *graph, ToolJob *job, size_t position, Error *err)
 {
     const char **arg = &job->args.items[position];
-    const char *folder =
+    const char *directory =
         policy_listed_path(graph->session->policy, strchr(*arg, '=') + 1, graph->arena);
-    if (!folder)
-        return decline(err, COUNTER_PASS_NOT_ALLOWED, "%s is in no toolchain of the shared daemon",
-                       *arg);
-    *arg = text_format(graph->arena, "--device-lib-dir=%s", folder);
+    if (!directory)
+        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
+                            "%s is in no toolchain of the shared daemon", *arg);
+    *arg = text_format(graph->arena, "--device-lib-dir=%s", directory);
     Disguise disguise = { .position = position };
-    if (!describe_library_folder(graph, folder, &disguise.keyed_as, err))
+    if (!describe_library_directory(graph, directory, &disguise.keyed_as, err))
         return false;
     vec_push(graph->arena, &job->disguises, disguise);
     return true;
@@ -84,7 +84,7 @@ static bool hide_paths_from_key(Graph *graph, ToolJob *job, Error *err)
         const char *arg = job->args.items[i];
         bool is_value = i && text_matches_any(job->args.items[i - 1], separate);
         if (text_starts_with(arg, "--device-lib-dir=")) {
-            if (!key_library_folder(graph, job, i, err))
+            if (!key_library_directory(graph, job, i, err))
                 return false;
         } else if (is_value || text_matches_any(arg, joined)) {
             vec_push(graph->arena, &job->disguises, (Disguise){ i, "" });
@@ -93,9 +93,9 @@ static bool hide_paths_from_key(Graph *graph, ToolJob *job, Error *err)
     return true;
 }
 
-static Content content_of(Segment segment, const char *name)
+static Content content_of(JobRange range, const char *name)
 {
-    const Job *producer = segment_producer(segment, name);
+    const Job *producer = range_producer(range, name);
     if (!producer)
         return CONTENT_ANY;
     return job_expands(producer) || job_lists_members(producer) ? CONTENT_TABLE
@@ -104,7 +104,7 @@ static Content content_of(Segment segment, const char *name)
 
 /* The job list comes from the client. Tables and lists name files, and the IR that clang compiles
  * can include them, so those must be ones that the daemon's own jobs made. */
-static bool reads_only_own_lists(Arena *arena, Segment segment, const Job *job)
+static bool reads_only_own_lists(Arena *arena, JobRange range, const Job *job)
 {
     bool is_choosy = job->row->inputs != CONTENT_ANY;
     if (is_choosy && (job->prepared.inputs.count || job_expands(job)))
@@ -118,15 +118,15 @@ static bool reads_only_own_lists(Arena *arena, Segment segment, const Job *job)
         Content needed = is_list ? CONTENT_TABLE : job->row->inputs;
         vec_each (name, &names)
             if (needed != CONTENT_ANY && !strings_contain(&job->outputs, *name)
-                && content_of(segment, *name) != needed)
+                && content_of(range, *name) != needed)
                 return false;
     }
     return true;
 }
 
-bool graph_prepare(Graph *graph, Segment segment, Error *err)
+bool graph_prepare(Graph *graph, JobRange range, Error *err)
 {
-    each_job (job, segment) {
+    each_job (job, range) {
         if (job->is_done || !job->row->action)
             continue;
         ToolJob *prepared = &job->prepared;
@@ -135,9 +135,9 @@ bool graph_prepare(Graph *graph, Segment segment, Error *err)
             || !hide_paths_from_key(graph, prepared, err))
             return false;
         if (graph->session->policy->confines_jobs
-            && !reads_only_own_lists(graph->arena, segment, job))
-            return decline(err, COUNTER_PASS_NOT_ALLOWED,
-                           "the shared daemon does not run %s on such a file", job->path);
+            && !reads_only_own_lists(graph->arena, range, job))
+            return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
+                                "the shared daemon does not run %s on such a file", job->path);
     }
     return true;
 }
@@ -246,8 +246,8 @@ bool job_action_results(const Graph *graph, const Job *job, Row *results, Error 
         const char *name = output_name(graph->arena, job, i), *extension = path_extension(name);
         Blob *blob = named_blob_find(&files, name);
         if (!blob)
-            return decline(err, COUNTER_PASS_SIDE_FILES, "%s wrote its output elsewhere",
-                           job->path);
+            return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES,
+                                "%s wrote its output elsewhere", job->path);
         bool is_renumbered = graph->renumbers_names && job->row->role == JOB_TO_SPIRV;
         if (is_renumbered && !renumber_names(graph->session, &blob, err))
             return false;

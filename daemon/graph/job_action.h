@@ -6,7 +6,7 @@
 
 /* Identifies each job's tool and the files that its arguments name, so that its key holds no path.
  */
-bool graph_prepare(Graph *graph, Segment segment, Error *err);
+bool graph_prepare(Graph *graph, JobRange range, Error *err);
 
 /* All of the job's inputs must have values. */
 Action *job_action_create(const Graph *graph, const Job *job);
@@ -14,5 +14,6 @@ Action *job_action_create(const Graph *graph, const Job *job);
 bool job_drops_module_ids(const Job *job);
 /* Whether the job's bitcode stands for the whole program, or for a whole group. */
 bool job_has_intermediates(const Job *job);
-/* Appends the value of each output of a job whose action has succeeded. Fails with ERR_DECLINED. */
+/* Appends the value of each output of a job whose action has succeeded. Fails with
+ * ERR_PASSTHROUGH. */
 bool job_action_results(const Graph *graph, const Job *job, Row *results, Error *err);

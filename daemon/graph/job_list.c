@@ -9,7 +9,7 @@
 
 typedef struct {
     Arena *arena;
-    const char *temp_prefix, *next_temp; /* "FOLDER/" and ",FOLDER/" */
+    const char *temp_prefix, *next_temp; /* "DIRECTORY/" and ",DIRECTORY/" */
     Map stable_names;
     size_t temp_count;
 } Parser;
@@ -94,15 +94,15 @@ static void parse_other_line(const char *line, Arena *arena, JobList *list, Buff
         buffer_printf(warnings, "%s\n", line);
 }
 
-bool job_list_parse(Bytes text, const char *temp_folder, Arena *arena, JobList *list)
+bool job_list_parse(Bytes text, const char *temp_directory, Arena *arena, JobList *list)
 {
     *list = (JobList){ .installed_dir = "" };
     const char *at = arena_copy(arena, text.data, text.size);
     if (strcspn(at, TEMP_OPEN TEMP_CLOSE) != text.size)
         return false;
     Parser parser = { .arena = arena,
-                      .temp_prefix = text_format(arena, "%s/", temp_folder),
-                      .next_temp = text_format(arena, ",%s/", temp_folder),
+                      .temp_prefix = text_format(arena, "%s/", temp_directory),
+                      .next_temp = text_format(arena, ",%s/", temp_directory),
                       .stable_names.arena = arena };
     Buffer warnings = { .arena = arena };
     while (*at) {

@@ -17,8 +17,8 @@ typedef struct {
     Strings config_files;
 } JobList;
 
-/* Temporary files are those under `temp_folder`. False when the text is not understood. */
-bool job_list_parse(Bytes text, const char *temp_folder, Arena *arena, JobList *list);
+/* Temporary files are those under `temp_directory`. False when the text is not understood. */
+bool job_list_parse(Bytes text, const char *temp_directory, Arena *arena, JobList *list);
 void put_job_list(Buffer *out, const JobList *list);
 JobList get_job_list(Reader *in, Arena *arena);
 

@@ -86,10 +86,10 @@ bool table_transform(Arena *arena, const Strings *args, const Row *inputs, Value
                      Error *err)
 {
     if (!inputs->count)
-        return decline(err, COUNTER_PASS_UNKNOWN_JOB, "file-table-tform with no input");
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB, "file-table-tform with no input");
     *result = arena_copy(arena, inputs->items[0], sizeof **result);
     vec_each (arg, args)
         if (**arg == '-' && !apply(arena, *result, *arg, inputs))
-            return decline(err, COUNTER_PASS_UNKNOWN_JOB, "file-table-tform %s", *arg);
+            return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB, "file-table-tform %s", *arg);
     return true;
 }

@@ -72,9 +72,9 @@ static Value *unbundle_one(Graph *graph, const Bundle *bundle, const char *targe
     if (is_archive)
         return value_of_list(graph->arena, &found);
     if (text_starts_with(target, "host-")) {
-        Value *host = value_of_blob(graph->arena, bundle->file->blob, ".o");
-        host->stand_in = bundle->file->path;
-        return host;
+        Value *client = value_of_blob(graph->arena, bundle->file->blob, ".o");
+        client->client_file = bundle->file->path;
+        return client;
     }
     if (found.count)
         return found.count == 1 ? found.items[0] : NULL;
@@ -108,7 +108,7 @@ static void note_input(Graph *graph, Bundle *bundle)
         key_digest(&key, code->bundle, &code->code->id.digest);
     vec_each (code, &bundle->codes)
         if (*code->member && code->is_bitcode)
-            vec_push(graph->arena, &graph->session->journal.archived_code,
+            vec_push(graph->arena, &graph->session->report.archived_code,
                      text_copy(graph->arena, digest_hex(&code->code->id.digest).text));
     vec_each (code, &bundle->codes)
         if (code->is_bitcode)
@@ -169,9 +169,9 @@ bool unbundle_if_sure(Graph *graph, Bundles *bundles, Job *job, Error *err)
     job->is_done = unbundle(graph, job, bundle);
     if (job_writes_archive(job) && job->outputs.count == 1 && suits_job(graph, bundle, true))
         job->members = unbundle_one(graph, bundle, job_option(job, "-targets="), true);
-    /* In a scratch folder, the bundler would not find the files that a thin archive names. */
+    /* In a scratch directory, the bundler would not find the files that a thin archive names. */
     if (!job->is_done && bundle->is_thin)
-        return decline(err, COUNTER_PASS_UNKNOWN_JOB,
-                       "%s is a thin archive that only the bundler can read", input);
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                            "%s is a thin archive that only the bundler can read", input);
     return true;
 }

@@ -66,12 +66,12 @@ bool value_parse_table(Session *session, Blob *table, const NamedBlobs *files, V
         vec_each (cell, &cells) {
             Blob *blob = map_get(&by_name, path_base(*cell));
             if (!blob)
-                return decline(err, COUNTER_PASS_UNKNOWN_JOB,
-                               "a table names %s, which was not written", *cell);
+                return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                                    "a table names %s, which was not written", *cell);
             vec_push(arena, &row, value_of_blob(arena, blob, path_extension(*cell)));
         }
         if (row.count != ((*value)->titles.count ? (*value)->titles.count : 1))
-            return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a table has an uneven row");
+            return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB, "a table has an uneven row");
         if (row.count > 1 && text_equal(row.items[row.count - 1]->extension, ".sym")
             && !label_by_symbols(session, &row, err))
             return false;
@@ -91,7 +91,7 @@ void value_files(Session *session, const Value *value, const char *prefix, const
     Buffer text = { .arena = arena };
     if (value->titles.count)
         buffer_printf(&text, "[%s]\n", strings_join(arena, &value->titles, "|"));
-    /* Our own names are plain, but a folder's may hold anything. Of the ways to quote it, double
+    /* Our own names are plain, but a directory's may hold anything. Of the ways to quote it, double
      * quotes are the one that GNU ld, gold, lld and LLVM's tools all read alike. */
     bool is_response_file = *prefix && !value->titles.count;
     size_t number = 0;

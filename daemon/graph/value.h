@@ -9,9 +9,9 @@ typedef VEC(Value *) Row;
 
 struct Value {
     const char *extension;
-    const char *label;    /* where it came from, for people; may be NULL */
-    Blob *blob;           /* NULL for a table */
-    const char *stand_in; /* a file of the client's that serves in its place */
+    const char *label;       /* where it came from, for people; may be NULL */
+    Blob *blob;              /* NULL for a table */
+    const char *client_file; /* a file of the client's that serves in its place */
     const Digest
         *taken_part; /* if only a part of the blob is read: its digest, for a group's key */
     bool is_ir;      /* known to be bitcode, or empty */
@@ -24,7 +24,7 @@ Value *value_of_list(Arena *arena, const Row *items);
 /* Of an image with these kernels, of which there is at least one. */
 const char *value_label_for(Arena *arena, const Strings *kernels);
 /* Reads a table or list that a tool wrote, whose cells name others of its `files`.
- * Fails with ERR_DECLINED. */
+ * Fails with ERR_PASSTHROUGH. */
 bool value_parse_table(Session *session, Blob *table, const NamedBlobs *files, Value **value,
                        Error *err);
 

@@ -1,18 +1,18 @@
-/* Each group is one image of the engine's. Wrapping an image takes longer than making it, so the
- * groups of one file, or for JIT of a few light ones, are a batch, which is wrapped together and
- * cached as one action. A piece that is compiled ahead of time is a batch by itself, so that a
- * compiler that fails on it costs no other.
+/* Each partition is one image of the engine's. Wrapping an image takes longer than making it, so
+ * the partitions of one file, or for JIT of a few light ones, are a batch, which is wrapped
+ * together and cached as one action. A piece that is compiled ahead of time is a batch by itself,
+ * so that a compiler that fails on it costs no other.
  *
- * Whatever links with the vendor's tools must link here too. So each group also has the action
- * that incremental mode would give it, which is performed if the engine refuses the group, or if
- * a later tool fails on the engine's image. A real error thus comes with the vendor's own
+ * Whatever links with the vendor's tools must link here too. So each partition also has the action
+ * that incremental mode would give it, which is performed if the engine refuses the partition, or
+ * if a later tool fails on the engine's image. A real error thus comes with the vendor's own
  * message. */
 #include "daemon/link/native.h"
 
 #include "base/files.h"
 #include "daemon/action/queue.h"
+#include "daemon/graph/device_link.h"
 #include "daemon/graph/evaluate.h"
-#include "daemon/graph/segment.h"
 #include "daemon/link/obstacles.h"
 #include "daemon/program/closure.h"
 #include "proto/engine/properties.h"
@@ -21,7 +21,8 @@
  * means. Any other argument leaves the whole target to the vendor's tools. */
 
 /* The engine always does what these ask for, or they concern only code that it refuses: -O and the
- * library folder are for ESIMD and bfloat16. The splitting has been read from the chain before. */
+ * library directory are for ESIMD and bfloat16. The splitting has been read from the pipeline
+ * before. */
 static const char *const post_link_flags[] = { "-o",
                                                "-O*",
                                                "--device-lib-dir=*",
@@ -85,30 +86,30 @@ static const char *allowed_extensions(Arena *arena, const Job *translator)
     return strings_join(arena, &allowed, ",");
 }
 
-static const char *target_obstacle(Arena *arena, const Chain *chain)
+static const char *target_obstacle(Arena *arena, const TargetPipeline *pipeline)
 {
     static const char *const targets[] = { "spir64", "spir64_x86_64", "spir64_gen", NULL };
-    const Job *wrapper = chain_job(chain, JOB_WRAP);
-    /* Under -fsycl-link the wrapper names the targets of all chains, each before its table. */
+    const Job *wrapper = pipeline_job(pipeline, JOB_WRAP);
+    /* Under -fsycl-link the wrapper names the targets of all pipelines, each before its table. */
     const char *target = NULL;
     for (size_t i = 0; wrapper && i < wrapper->args.count; i++) {
         const char *arg = wrapper->args.items[i];
         if (text_starts_with(arg, "-target="))
             target = arg + strlen("-target=");
-        if (target && chain_writes(chain, arg) && !text_matches_any(target, targets))
+        if (target && pipeline_writes(pipeline, arg) && !text_matches_any(target, targets))
             return text_format(arena, "it does not link for %s", target);
     }
     return NULL;
 }
 
 /* After sycl-post-link, the code must only be listed, translated once, compiled and wrapped. */
-static bool has_known_shape(const Chain *chain)
+static bool has_known_shape(const TargetPipeline *pipeline)
 {
-    const Job *post_link = chain_job(chain, JOB_POST_LINK);
-    const Job *translator = chain_job(chain, JOB_TO_SPIRV);
+    const Job *post_link = pipeline_job(pipeline, JOB_POST_LINK);
+    const Job *translator = pipeline_job(pipeline, JOB_TO_SPIRV);
     if (!translator || post_link->outputs.count != 1 || translator->each_of.count != 1)
         return false;
-    vec_each (item, &chain->rest) {
+    vec_each (item, &pipeline->rest) {
         const Job *job = *item;
         JobRole role = job->row->role;
         bool comes_before = job > post_link && job < translator;
@@ -120,15 +121,15 @@ static bool has_known_shape(const Chain *chain)
     return true;
 }
 
-const char *native_options_read(Arena *arena, const Chain *chain, ImageOptions *options)
+const char *native_options_read(Arena *arena, const TargetPipeline *pipeline, ImageOptions *options)
 {
-    const char *obstacle = target_obstacle(arena, chain);
+    const char *obstacle = target_obstacle(arena, pipeline);
     if (obstacle)
         return obstacle;
-    if (!has_known_shape(chain))
+    if (!has_known_shape(pipeline))
         return "the driver's jobs have an unknown shape";
-    const Job *post_link = chain_job(chain, JOB_POST_LINK);
-    const Job *translator = chain_job(chain, JOB_TO_SPIRV);
+    const Job *post_link = pipeline_job(pipeline, JOB_POST_LINK);
+    const Job *translator = pipeline_job(pipeline, JOB_TO_SPIRV);
     obstacle = unknown_argument(arena, post_link, post_link_flags);
     if (!obstacle)
         obstacle = unknown_argument(arena, translator, translator_flags);
@@ -136,8 +137,8 @@ const char *native_options_read(Arena *arena, const Chain *chain, ImageOptions *
         .triple = "spirv64-unknown-unknown",
         .extensions = allowed_extensions(arena, translator),
         .emulates_spec_constants = strings_contain(&post_link->args, "-spec-const=emulation"),
-        .is_aot = chain_is_aot(chain),
-        .splits_by_kernel = chain_splits_by_kernel(chain),
+        .is_aot = pipeline_is_aot(pipeline),
+        .splits_by_kernel = pipeline_splits_by_kernel(pipeline),
     };
     return obstacle;
 }
@@ -146,10 +147,10 @@ const char *native_options_read(Arena *arena, const Chain *chain, ImageOptions *
  * two more things. It marks each image with that name, by which the runtime chooses among them,
  * and it leaves out the images that need what the device lacks. Native mode must do as much. */
 
-/* NULL if the chain's target names none. The output is given as DEVICE,FILE. */
-static const char *named_device_of(Arena *arena, const Chain *chain)
+/* NULL if the pipeline's target names none. The output is given as DEVICE,FILE. */
+static const char *named_device_of(Arena *arena, const TargetPipeline *pipeline)
 {
-    vec_each (arg, &chain_job(chain, JOB_POST_LINK)->args) {
+    vec_each (arg, &pipeline_job(pipeline, JOB_POST_LINK)->args) {
         const char *end = strstr(*arg, "," TEMP_OPEN);
         if (end && **arg != '-')
             return arena_copy(arena, *arg, (size_t)(end - *arg));
@@ -184,7 +185,7 @@ static const ActionKind fallback_kind = { .name = "fallback",
                                           .is_shared = true };
 
 typedef struct {
-    const Group *group;
+    const Partition *partition;
     Action *image;       /* NULL if the summaries already show a refusal */
     Action *fallback;    /* the vendor's tools on the same code */
     const char *refusal; /* why the engine's image is not used, or NULL */
@@ -192,7 +193,7 @@ typedef struct {
 
 typedef struct {
     Graph *graph;
-    const Chain *chain;
+    const TargetPipeline *pipeline;
     VEC(Member) members;
     uint64_t weight;
 } Batch;
@@ -224,15 +225,15 @@ static Value *text_value(Session *session, const char *text, const char *extensi
 }
 
 /* The row that sycl-post-link would write for the image, but with SPIR-V for its code. */
-static Row table_row(Session *session, const Chain *chain, const Member *member)
+static Row table_row(Session *session, const TargetPipeline *pipeline, const Member *member)
 {
     Arena *arena = session->arena;
-    Strings kernels = closure_kernels(arena, member->group->closure);
+    Strings kernels = closure_kernels(arena, member->partition->closure);
     Value *code = value_of_blob(arena, member->image->outputs.items[0], ".spv");
     code->label = value_label_for(arena, &kernels);
     const char *symbols = text_format(arena, "%s\n", strings_join(arena, &kernels, "\n"));
     const char *properties =
-        named_device_mark(arena, named_device_of(arena, chain), image_properties(member->image));
+        named_device_mark(arena, named_device_of(arena, pipeline), image_properties(member->image));
     Row row = { 0 };
     vec_push(arena, &row, code);
     vec_push(arena, &row, text_value(session, properties, ".prop"));
@@ -257,24 +258,25 @@ static bool wrap_images(Session *session, Action *action, Row *objects, Error *e
     Actions parts = { 0 };
     vec_each (member, &batch->members)
         if (!member->refusal) {
-            vec_push(arena, &table->rows, table_row(session, batch->chain, member));
+            vec_push(arena, &table->rows, table_row(session, batch->pipeline, member));
             vec_push(arena, &parts, member->image);
         }
     if (!table->rows.count)
         return true;
-    Graph *rest = chain_after_translation(batch->graph, batch->chain, action->label, table);
-    Segment all = graph_from(rest, rest->jobs.items);
+    Graph *rest = pipeline_after_translation(batch->graph, batch->pipeline, action->label, table);
+    JobRange all = graph_from(rest, rest->jobs.items);
     bool ok = graph_evaluate(rest, all, err);
     each_job (job, all)
         job_add_actions(arena, job, &parts);
-    if (!ok && err->kind == ERR_TOOL && !err->was_killed && !err->may_pass) {
+    if (!ok && err->kind == ERR_TOOL && !err->was_killed && !err->is_transient) {
         action_absorb_reads(session, action, &parts);
         refuse_all_images(batch, "a later tool failed on the engine's image");
         return true;
     }
     action_absorb(session, action, &parts);
     if (ok)
-        vec_push(arena, objects, graph_value(rest, chain_last(batch->chain)->outputs.items[0]));
+        vec_push(arena, objects,
+                 graph_value(rest, pipeline_last(batch->pipeline)->outputs.items[0]));
     return ok;
 }
 
@@ -290,11 +292,11 @@ static bool run_fallbacks(Session *session, Action *action, Row *objects, Error 
     bool ok = actions_perform(session, &fallbacks, err);
     action_absorb(session, action, &fallbacks);
     vec_each (fallback, &fallbacks)
-        ok = ok && segment_results(batch->graph, *fallback, objects, err);
+        ok = ok && device_link_results(batch->graph, *fallback, objects, err);
     return ok;
 }
 
-/* The facts are each member's refusal or "", and then the list of objects. */
+/* The metadata is each member's refusal or "", and then the list of objects. */
 static bool run_batch(Session *session, Action *action, Error *err)
 {
     Batch *batch = action->context;
@@ -302,29 +304,30 @@ static bool run_batch(Session *session, Action *action, Error *err)
     if (!make_images(session, batch, err) || !wrap_images(session, action, &objects, err)
         || !run_fallbacks(session, action, &objects, err))
         return false;
-    Buffer facts = { .arena = session->arena };
+    Buffer metadata = { .arena = session->arena };
     vec_each (member, &batch->members)
-        put_text(&facts, member->refusal ? member->refusal : "");
-    put_value(&facts, &action->outputs, value_of_list(session->arena, &objects));
-    action->facts = buffer_bytes(&facts);
+        put_text(&metadata, member->refusal ? member->refusal : "");
+    put_value(&metadata, &action->outputs, value_of_list(session->arena, &objects));
+    action->metadata = buffer_bytes(&metadata);
     return true;
 }
 
 static const char *batch_label(Arena *arena, const Batch *batch)
 {
-    const Group *first = batch->members.items[0].group;
+    const Partition *first = batch->members.items[0].partition;
     if (batch->members.count == 1)
         return first->label;
     Strings files = { 0 };
     vec_each (member, &batch->members)
-        strings_add_once(arena, &files, member->group->closure->modules.items[0]->name);
+        strings_add_once(arena, &files, member->partition->closure->modules.items[0]->name);
     return text_format(arena, "the kernels in %s", strings_join(arena, &files, ", "));
 }
 
-/* A fallback's key holds the chain's tools and options, so it covers the jobs after the engine. */
+/* A fallback's key holds the pipeline's tools and options, so it covers the jobs after the
+ * engine. */
 static Action *batch_action(Session *session, Batch *batch)
 {
-    Key key = action_key_start(session, &group_kind);
+    Key key = action_key_start(session, &partition_kind);
     key_own_code(&key);
     key_text(&key, "mode", "native");
     vec_each (member, &batch->members) {
@@ -333,24 +336,24 @@ static Action *batch_action(Session *session, Batch *batch)
         key_digest(&key, "fallback", &member->fallback->key);
     }
     const char *label = batch_label(session->arena, batch);
-    Action *action = action_create(session, &group_kind, label, run_batch, batch);
+    Action *action = action_create(session, &partition_kind, label, run_batch, batch);
     action->key = key_finish(&key);
-    action->estimate = group_estimate(batch->weight);
+    action->estimate = partition_estimate(batch->weight);
     return action;
 }
 
-static Member member_for(Graph *graph, const Chain *chain, const ImageOptions *options,
-                         const Group *group)
+static Member member_for(Graph *graph, const TargetPipeline *pipeline, const ImageOptions *options,
+                         const Partition *partition)
 {
-    Member member = { .group = group,
-                      .fallback = group_action(graph, chain, group, &fallback_kind),
-                      .refusal = engine_obstacle(graph->arena, group->closure) };
+    Member member = { .partition = partition,
+                      .fallback = partition_action(graph, pipeline, partition, &fallback_kind),
+                      .refusal = engine_obstacle(graph->arena, partition->closure) };
     if (!member.refusal)
-        member.refusal = named_device_obstacle(graph->arena, named_device_of(graph->arena, chain),
-                                               group->closure);
+        member.refusal = named_device_obstacle(
+            graph->arena, named_device_of(graph->arena, pipeline), partition->closure);
     if (!member.refusal)
-        member.image =
-            image_action(graph->session, options, group->closure, group->label, PRODUCT_CODE);
+        member.image = image_action(graph->session, options, partition->closure, partition->label,
+                                    PRODUCT_CODE);
     return member;
 }
 
@@ -364,28 +367,30 @@ static bool may_join(const Batch *batch, const Closure *first_of_file)
     return digest_of(DIGEST_XXH3, bytes_of(kernel)).value[0] % USUAL_FILES != 0;
 }
 
-void native_add_actions(Graph *graph, const Chain *chain, const ImageOptions *options,
-                        const Groups *groups, Actions *actions)
+void native_add_actions(Graph *graph, const TargetPipeline *pipeline, const ImageOptions *options,
+                        const Partitions *partitions, Actions *actions)
 {
     Arena *arena = graph->arena;
     VEC(Batch *) batches = { 0 };
     Map by_owner = { .arena = arena };
-    vec_each (group, groups) {
-        const Closure *closure = group->closure;
+    vec_each (partition, partitions) {
+        const Closure *closure = partition->closure;
         bool is_alone = options->is_aot && closure->is_piece;
-        const char *owner = text_format(
-            arena, "%p", is_alone ? (const void *)group : (const void *)closure->modules.items[0]);
+        const char *owner = text_format(arena, "%p",
+                                        is_alone ? (const void *)partition
+                                                 : (const void *)closure->modules.items[0]);
         Batch *batch = map_get(&by_owner, owner);
         if (!batch && !options->is_aot && batches.count
             && may_join(batches.items[batches.count - 1], closure))
             batch = batches.items[batches.count - 1];
         if (!batch) {
-            batch = arena_copy(arena, &(Batch){ .graph = graph, .chain = chain }, sizeof *batch);
+            batch =
+                arena_copy(arena, &(Batch){ .graph = graph, .pipeline = pipeline }, sizeof *batch);
             vec_push(arena, &batches, batch);
         }
         map_put(&by_owner, owner, batch);
         batch->weight += closure->weight;
-        vec_push(arena, &batch->members, member_for(graph, chain, options, group));
+        vec_push(arena, &batch->members, member_for(graph, pipeline, options, partition));
     }
     vec_each (batch, &batches)
         vec_push(arena, actions, batch_action(graph->session, *batch));
@@ -394,16 +399,16 @@ void native_add_actions(Graph *graph, const Chain *chain, const ImageOptions *op
 bool native_results(Graph *graph, const Action *action, Row *objects, Error *err)
 {
     const Batch *batch = action->context;
-    Reader in = { .rest = action->facts };
+    Reader in = { .rest = action->metadata };
     vec_each (member, &batch->members) {
         const char *refusal = get_text(&in);
         /* The stored text may name the file as an earlier link knew it. */
         if (!member->image)
             refusal = member->refusal;
         if (*refusal)
-            journal_add_remark(&graph->session->journal,
-                               text_format(graph->arena, "The vendor's tools linked %s: %s",
-                                           member->group->label, refusal));
+            report_add_remark(&graph->session->report,
+                              text_format(graph->arena, "The vendor's tools linked %s: %s",
+                                          member->partition->label, refusal));
     }
     Blobs blobs = action->outputs;
     const Value *list = get_value(&in, &blobs, graph->arena);

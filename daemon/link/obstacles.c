@@ -44,44 +44,44 @@ static const char *add_linker_inputs(Arena *arena, const Job *linker, Strings *p
     return NULL;
 }
 
-static const char *add_compiled_objects(const Host *host, const Job *linker, Strings *paths)
+static const char *add_compiled_objects(const ClientSide *client, const Job *linker, Strings *paths)
 {
-    Segment all = graph_from(host->graph, host->graph->jobs.items);
+    JobRange all = graph_from(client->graph, client->graph->jobs.items);
     each_job (job, all) {
         if (job->row->role != JOB_IN_CLIENT)
             continue;
         vec_each (name, &job->outputs) {
             if (!text_ends_with(*name, ".o") && !strings_contain(&linker->inputs, *name))
                 continue;
-            if (!map_get(&host->in_client, *name))
+            if (!map_get(&client->in_client, *name))
                 return "some host code is compiled later";
-            vec_push(host->arena, paths,
-                     path_join(host->arena, host->invocation->temp_folder, *name));
+            vec_push(client->arena, paths,
+                     path_join(client->arena, client->invocation->temp_directory, *name));
         }
     }
     return NULL;
 }
 
-bool host_code_may_see_images(Host *host, const char **why, Error *err)
+bool host_code_may_see_images(ClientSide *client, const char **why, Error *err)
 {
-    const Jobs *jobs = &host->graph->jobs;
+    const Jobs *jobs = &client->graph->jobs;
     const Job *linker = &jobs->items[jobs->count - 1];
     Strings paths = { 0 };
     vec_each (job, jobs)
         if (job->row->role == JOB_UNBUNDLE && !job->inputs.count && job_option(job, "-input="))
-            vec_push(host->arena, &paths, job_option(job, "-input="));
-    *why = add_linker_inputs(host->arena, linker, &paths);
+            vec_push(client->arena, &paths, job_option(job, "-input="));
+    *why = add_linker_inputs(client->arena, linker, &paths);
     if (!*why)
-        *why = add_compiled_objects(host, linker, &paths);
+        *why = add_compiled_objects(client, linker, &paths);
     if (*why)
         return true;
-    if (!bundles_load(host->bundles, &paths, err))
+    if (!bundles_load(client->bundles, &paths, err))
         return false;
     vec_each (path, &paths) {
-        if (!bundles_get(host->bundles, *path)->uses_kernel_bundles)
+        if (!bundles_get(client->bundles, *path)->uses_kernel_bundles)
             continue;
-        bool is_compiled = text_starts_with(*path, host->invocation->temp_folder);
-        *why = text_format(host->arena, "%s may use kernel bundles",
+        bool is_compiled = text_starts_with(*path, client->invocation->temp_directory);
+        *why = text_format(client->arena, "%s may use kernel bundles",
                            is_compiled ? "a source file" : *path);
         break;
     }
@@ -103,7 +103,7 @@ static const char *module_obstacle(Arena *arena, const Module *module, const Mod
                 return text_format(arena, "%s uses %s", module->name,
                                    construct_name(symbols[*reference].unsupported));
     }
-    /* llvm-link always takes these lists, and with them kernels that belong to other groups. */
+    /* llvm-link always takes these lists, and with them kernels that belong to other partitions. */
     vec_each (list, &module->lists)
         vec_each (reference, &symbols[*list].references)
             if (symbols[*reference].flags & SYMBOL_KERNEL)
@@ -121,8 +121,8 @@ static bool has_name(const Closure *closure, const Global *global)
     return false;
 }
 
-/* For a group, llvm-link takes the first definition that it meets, even a weak one that nothing in
- * its own file uses. A device library's does no harm, since those are linked last. */
+/* For a partition, llvm-link takes the first definition that it meets, even a weak one that nothing
+ * in its own file uses. A device library's does no harm, since those are linked last. */
 static const char *weak_obstacle(Arena *arena, const Module *module, const Closure *closure)
 {
     if (module->use == USE_LIBRARY)

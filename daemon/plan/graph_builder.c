@@ -9,11 +9,11 @@
 #include "daemon/graph/dpcpp.h"
 #include "daemon/request/client_files.h"
 
-/* In the driver's order, and relative to its own folder. */
+/* In the driver's order, and relative to its own directory. */
 static const char *const places[] = { "/../lib/clc/", "/../share/clc/", "/../../lib/clc/",
                                       "/../../share/clc/" };
 
-/* The path may follow an option's name. `place` is where it leaves the driver's folder. */
+/* The path may follow an option's name. `place` is where it leaves the driver's directory. */
 static bool search(Session *session, const char **arg, const char *place, Error *err)
 {
     Arena *arena = session->arena;
@@ -31,7 +31,7 @@ static bool search(Session *session, const char **arg, const char *place, Error 
             *arg = text_format(arena, "%.*s%s", (int)(start - *arg), *arg, paths.items[i]);
             return true;
         }
-    return decline(err, COUNTER_PASS_DRIVER_ERROR, "cannot find %s", name);
+    return pass_through(err, COUNTER_PASSTHROUGH_DRIVER_ERROR, "cannot find %s", name);
 }
 
 bool libspirv_find(Session *session, Jobs *jobs, Error *err)
@@ -220,9 +220,10 @@ static bool has_understood_outputs(Arena *arena, Job *job)
     return !job_expands(job);
 }
 
-static bool decline_unknown(const Job *job, Error *err)
+static bool pass_unknown_through(const Job *job, Error *err)
 {
-    return decline(err, COUNTER_PASS_UNKNOWN_JOB, "a job of %s is not understood", job->path);
+    return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB, "a job of %s is not understood",
+                        job->path);
 }
 
 bool jobs_from_list(Arena *arena, const JobList *list, const Policy *policy, Jobs *jobs, Error *err)
@@ -232,17 +233,18 @@ bool jobs_from_list(Arena *arena, const JobList *list, const Policy *policy, Job
         Job job = { .path = command->items[0], .args = strings_tail(command, 1) };
         bool is_foreach = text_equal(path_base(job.path), "llvm-foreach");
         if (is_foreach && !unwrap_foreach(arena, &job))
-            return decline_unknown(&job, err);
+            return pass_unknown_through(&job, err);
         job.row = row_for(&job, policy);
         if (!job.row)
-            return decline_unknown(&job, err);
+            return pass_unknown_through(&job, err);
         if (job.row->role == JOB_COMPILE_WRAPPER)
             redirect_final_output(arena, &job, jobs->count);
         if (job.row == &gpu_compile_job)
             job.args = dpcpp_without_front_end_paths(arena, &job.args);
         find_files(arena, &job, &seen);
         if (!has_understood_outputs(arena, &job))
-            return decline(err, COUNTER_PASS_SIDE_FILES, "%s writes other files", job.path);
+            return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "%s writes other files",
+                                job.path);
         vec_push(arena, jobs, job);
     }
     return true;

@@ -1,6 +1,6 @@
 /* The plan is the driver's job list. Asking for it takes half a second on a large link, so it is
  * remembered, but nothing is assumed about what decides it. Its key holds the command, the
- * folder and the whole environment, and it is kept with every path that the driver was seen to
+ * directory and the whole environment, and it is kept with every path that the driver was seen to
  * look at. It is used again only while the client finds the same at each of them. A driver that
  * cannot be observed is asked every time, and so is one that starts a program that we do not
  * know.
@@ -15,7 +15,7 @@
 #include "daemon/exec/tool.h"
 #include "daemon/plan/graph_builder.h"
 #include "daemon/plan/probe.h"
-#include "daemon/request/harmless.h"
+#include "daemon/request/ignored.h"
 #include "daemon/request/log.h"
 #include "proto/observation.h"
 
@@ -63,7 +63,7 @@ static bool starts_with(const FileHead *head, const char *magic)
 /* The regular files that only the driver's own programs have opened, and that it has either given
  * to the bundler or merely found on its command line. Its libraries and settings are neither. */
 static Strings find_candidates(Arena *arena, const Jobs *jobs, const bool *is_vendors,
-                               const Sights *sights)
+                               const FileAccesses *accesses)
 {
     Map in_jobs = { .arena = arena }, taken = { .arena = arena };
     vec_each (job, jobs)
@@ -71,17 +71,17 @@ static Strings find_candidates(Arena *arena, const Jobs *jobs, const bool *is_ve
             const char *input = text_after(*arg, "-input=");
             map_put(&in_jobs, input ? input : *arg, job);
         }
-    vec_each (sight, sights)
-        if (!is_vendors[sight->program] && sight->look == LOOK_CONTENT)
-            map_put(&taken, sight->path, sight);
+    vec_each (access, accesses)
+        if (!is_vendors[access->program] && access->look == LOOK_CONTENT)
+            map_put(&taken, access->path, access);
     Strings candidates = { 0 };
-    vec_each (sight, sights) {
-        bool may_be_input = map_get(&in_jobs, sight->path) || text_ends_with(sight->path, ".a");
-        if (sight->look != LOOK_CONTENT || !S_ISREG(sight->facts.mode) || !may_be_input
-            || map_get(&taken, sight->path))
+    vec_each (access, accesses) {
+        bool may_be_input = map_get(&in_jobs, access->path) || text_ends_with(access->path, ".a");
+        if (access->look != LOOK_CONTENT || !S_ISREG(access->metadata.mode) || !may_be_input
+            || map_get(&taken, access->path))
             continue;
-        map_put(&taken, sight->path, sight);
-        vec_push(arena, &candidates, sight->path);
+        map_put(&taken, access->path, access);
+        vec_push(arena, &candidates, access->path);
     }
     return candidates;
 }
@@ -93,13 +93,14 @@ static void add_members(const Bundle *bundle, Map *taken)
         map_put(taken, *member, taken);
 }
 
-/* Moves these out of the sights, of which the others count by their whole content. `is_vendors`
- * tells the driver's own programs from any others, which may read anything in a file. */
+/* Moves these out of the file accesses, of which the others count by their whole content.
+ * `is_vendors` tells the driver's own programs from any others, which may read anything in a
+ * file. */
 static bool plan_inputs_take(Bundles *bundles, const Jobs *jobs, const bool *is_vendors,
-                             Sights *sights, PlanInputs *inputs, Error *err)
+                             FileAccesses *accesses, PlanInputs *inputs, Error *err)
 {
     Arena *arena = bundles->session->arena;
-    Strings candidates = find_candidates(arena, jobs, is_vendors, sights), objects = { 0 };
+    Strings candidates = find_candidates(arena, jobs, is_vendors, accesses), objects = { 0 };
     FileHead *heads;
     if (!read_heads(bundles->session, &candidates, &heads, err))
         return false;
@@ -125,13 +126,13 @@ static bool plan_inputs_take(Bundles *bundles, const Jobs *jobs, const bool *is_
         map_put(&taken, *path, &taken);
         add_members(bundle, &taken);
     }
-    Sights others = { 0 };
-    vec_each (sight, sights) {
-        bool is_summed_up = sight->look == LOOK_CONTENT || sight->look == LOOK_STATUS;
-        if (!is_summed_up || !is_vendors[sight->program] || !map_get(&taken, sight->path))
-            vec_push(arena, &others, *sight);
+    FileAccesses others = { 0 };
+    vec_each (access, accesses) {
+        bool is_summed_up = access->look == LOOK_CONTENT || access->look == LOOK_STATUS;
+        if (!is_summed_up || !is_vendors[access->program] || !map_get(&taken, access->path))
+            vec_push(arena, &others, *access);
     }
-    *sights = others;
+    *accesses = others;
     return true;
 }
 
@@ -170,22 +171,22 @@ static bool plan_inputs_digest(Bundles *bundles, const PlanInputs *inputs, Diges
 typedef struct {
     JobList list;
     Strings env_changes;
-    Conditions conditions;
+    DiscoveredInputs discovered;
     PlanInputs inputs;
     Digest inputs_digest;
-} Answer;
+} DriverAnswer;
 
 typedef struct {
     const Invocation *invocation;
     Session *session;
     Arena *arena;
     Bundles *bundles;
-    Speculation *speculation;
+    Prefetch *prefetch;
     Plan *plan;
 } Planner;
 
 typedef struct {
-    Digest secret; /* of the command, its folder and its environment; never stored */
+    Digest secret; /* of the command, its directory and its environment; never stored */
     Digest name;   /* of the record, made from the secret */
 } PlanKey;
 
@@ -198,7 +199,7 @@ static PlanKey plan_key(const Planner *planner)
     key_own_code(&key);
     key_number(&key, "user", session->user);
     key_text(&key, "compiler", planner->invocation->compiler);
-    key_text(&key, "folder", session->request.cwd);
+    key_text(&key, "directory", session->request.cwd);
     key_strings(&key, "args", &planner->invocation->args);
     key_strings(&key, "variables", &variables);
     /* For -march=native, in a store that CI carries from machine to machine. */
@@ -209,36 +210,37 @@ static PlanKey plan_key(const Planner *planner)
 }
 
 /* What the link's jobs depend on. */
-static void put_orders(Buffer *out, const Answer *answer)
+static void put_orders(Buffer *out, const DriverAnswer *answer)
 {
     put_job_list(out, &answer->list);
     put_strings(out, &answer->env_changes);
 }
 
-static Bytes answer_encode(const Answer *answer, Arena *arena)
+static Bytes answer_encode(const DriverAnswer *answer, Arena *arena)
 {
     Buffer out = { .arena = arena };
     put_orders(&out, answer);
-    put_conditions(&out, &answer->conditions);
+    put_discovered_inputs(&out, &answer->discovered);
     put_strings(&out, &answer->inputs.bundles);
     put_strings(&out, &answer->inputs.shared_libraries);
     put_digest(&out, &answer->inputs_digest);
     return buffer_bytes(&out);
 }
 
-static bool answer_decode(Bytes encoded, Arena *arena, Answer *answer)
+static bool answer_decode(Bytes encoded, Arena *arena, DriverAnswer *answer)
 {
     Reader in = { .rest = encoded };
     answer->list = get_job_list(&in, arena);
     answer->env_changes = get_strings(&in, arena);
-    answer->conditions = get_conditions(&in);
+    answer->discovered = get_discovered_inputs(&in);
     answer->inputs.bundles = get_strings(&in, arena);
     answer->inputs.shared_libraries = get_strings(&in, arena);
     answer->inputs_digest = get_digest(&in);
     return !in.failed;
 }
 
-static bool recall(Planner *planner, const PlanKey *key, Answer *answer, bool *holds, Error *err)
+static bool recall(Planner *planner, const PlanKey *key, DriverAnswer *answer, bool *holds,
+                   Error *err)
 {
     Session *session = planner->session;
     Record record;
@@ -246,12 +248,12 @@ static bool recall(Planner *planner, const PlanKey *key, Answer *answer, bool *h
     Digest state, inputs;
     *holds = false;
     if (!store_get(session->services->store, &key->name, planner->arena, &record)
-        || !cipher_decrypt(&key->secret, record.facts, planner->arena, &encoded)
+        || !cipher_decrypt(&key->secret, record.metadata, planner->arena, &encoded)
         || !answer_decode(encoded, planner->arena, answer))
         return true;
-    if (!view_state(session, answer->conditions.reads, &state, err))
+    if (!snapshot_state(session, answer->discovered.reads, &state, err))
         return false;
-    if (!digest_equal(&state, &answer->conditions.state))
+    if (!digest_equal(&state, &answer->discovered.state))
         return true;
     if (!plan_inputs_digest(planner->bundles, &answer->inputs, &inputs, err))
         return false;
@@ -276,7 +278,7 @@ static bool ran_only_known_programs(const Probe *probe)
 
 static bool may_be_remembered(const Planner *planner, const Probe *probe)
 {
-    if (!probe->is_observed || probe->seen.missed_variables || probe->sifted.obstacle
+    if (!probe->is_observed || probe->seen.missed_variables || probe->filtered.obstacle
         || !ran_only_known_programs(probe))
         return false;
     /* A compile's job list has names in it that must be new each time. */
@@ -286,11 +288,11 @@ static bool may_be_remembered(const Planner *planner, const Probe *probe)
     return true;
 }
 
-static Bytes find_reads(Session *session, const Probe *probe, const Sights *sights)
+static Bytes find_reads(Session *session, const Probe *probe, const FileAccesses *accesses)
 {
     Reads reads = { 0 };
-    sightings_add_variables(session, &probe->seen, NULL, &reads);
-    sightings_add_paths(session, sights, "", NULL, &reads);
+    accesses_add_variables(session, &probe->seen, NULL, &reads);
+    accesses_add_paths(session, accesses, "", NULL, &reads);
     /* A config file finds its includes from where it really lies. */
     vec_each (read, &reads)
         if (read->kind == READ_CONTENT)
@@ -298,27 +300,27 @@ static Bytes find_reads(Session *session, const Probe *probe, const Sights *sigh
     return reads_encode(&reads, session->arena);
 }
 
-static bool remember(Planner *planner, const PlanKey *key, const Probe *probe, Answer *answer,
+static bool remember(Planner *planner, const PlanKey *key, const Probe *probe, DriverAnswer *answer,
                      Error *err)
 {
     Session *session = planner->session;
-    Sights sights = probe->sifted.inputs;
+    FileAccesses accesses = probe->filtered.inputs;
     const char *changed;
     /* The inputs are read first and compared last, so they are what the driver saw. */
-    view_forget(session);
-    if (!plan_inputs_take(planner->bundles, &planner->plan->jobs, probe->is_vendors, &sights,
+    snapshot_forget(session);
+    if (!plan_inputs_take(planner->bundles, &planner->plan->jobs, probe->is_vendors, &accesses,
                           &answer->inputs, err)
         || !plan_inputs_digest(planner->bundles, &answer->inputs, &answer->inputs_digest, err)
-        || !view_compare(session, &probe->sifted.inputs, &changed, err))
+        || !snapshot_compare(session, &probe->filtered.inputs, &changed, err))
         return false;
     if (changed)
         return true;
-    answer->conditions.reads = find_reads(session, probe, &sights);
-    if (!view_state(session, answer->conditions.reads, &answer->conditions.state, err))
+    answer->discovered.reads = find_reads(session, probe, &accesses);
+    if (!snapshot_state(session, answer->discovered.reads, &answer->discovered.state, err))
         return false;
     Record record = { 0 };
     Bytes encoded = answer_encode(answer, planner->arena);
-    if (cipher_encrypt(&key->secret, encoded, planner->arena, &record.facts))
+    if (cipher_encrypt(&key->secret, encoded, planner->arena, &record.metadata))
         store_put(session->services->store, &key->name, &record, &(Strings){ 0 });
     return true;
 }
@@ -334,40 +336,41 @@ static bool check_no_scripts(const Planner *planner, const JobList *list, Error 
     vec_each (program, &programs) {
         const char *path = path_join(planner->arena, planner->session->request.cwd, *program);
         if (tool_is_wrapper_script(planner->session, path))
-            return tool_decline_wrapper(path, err);
+            return tool_pass_wrapper_through(path, err);
     }
     return true;
 }
 
-static bool take_jobs(Planner *planner, const Answer *answer, Error *err)
+static bool take_jobs(Planner *planner, const DriverAnswer *answer, Error *err)
 {
     planner->plan->warnings = answer->list.warnings;
     Jobs *jobs = &planner->plan->jobs;
     if (!jobs_from_list(planner->arena, &answer->list, planner->session->policy, jobs, err))
         return false;
     if (!planner->invocation->is_compile && !jobs_have_device_link(jobs))
-        return decline(err, COUNTER_PASS_NO_DEVICE_LINK, "no device link");
+        return pass_through(err, COUNTER_PASSTHROUGH_NO_DEVICE_LINK, "no device link");
     return check_no_scripts(planner, &answer->list, err);
 }
 
-static bool ask(Planner *planner, const PlanKey *key, Answer *answer, Error *err)
+static bool ask(Planner *planner, const PlanKey *key, DriverAnswer *answer, Error *err)
 {
     session_count(planner->session, COUNTER_PLANS_ASKED, 1);
     if (!planner->invocation->is_compile)
-        speculation_begin(planner->speculation, planner->invocation);
+        prefetch_begin(planner->prefetch, planner->invocation);
     /* They may change while we ask. */
     bundles_forget(planner->bundles);
     Probe probe;
     if (!probe_driver(planner->invocation, &probe, err))
         return false;
     planner->plan->was_asked_unobserved = !probe.is_observed;
-    *answer = (Answer){ .list = probe.list, .env_changes = probe.env_changes };
+    *answer = (DriverAnswer){ .list = probe.list, .env_changes = probe.env_changes };
     if (!take_jobs(planner, answer, err))
         return false;
     return !may_be_remembered(planner, &probe) || remember(planner, key, &probe, answer, err);
 }
 
-static void judge_recheck(Session *session, const Answer *remembered, const Answer *asked)
+static void judge_recheck(Session *session, const DriverAnswer *remembered,
+                          const DriverAnswer *asked)
 {
     Buffer then = { .arena = session->arena }, now = { .arena = session->arena };
     put_orders(&then, remembered);
@@ -377,15 +380,15 @@ static void judge_recheck(Session *session, const Answer *remembered, const Answ
         return;
     static const char remark[] = "false hit, now replaced: the driver's job list";
     session_count(session, COUNTER_FALSE_HITS, 1);
-    journal_add_remark(&session->journal, remark);
+    report_add_remark(&session->report, remark);
     log_line("%s", remark);
 }
 
-static bool find_answer(Planner *planner, Answer *answer, Error *err)
+static bool find_answer(Planner *planner, DriverAnswer *answer, Error *err)
 {
     Session *session = planner->session;
     PlanKey key = plan_key(planner);
-    Answer remembered;
+    DriverAnswer remembered;
     bool holds;
     if (!recall(planner, &key, &remembered, &holds, err))
         return false;
@@ -401,14 +404,15 @@ static bool find_answer(Planner *planner, Answer *answer, Error *err)
     return true;
 }
 
-bool plan_get(const Invocation *invocation, Bundles *bundles, Speculation *speculation, Plan *plan,
+bool plan_get(const Invocation *invocation, Bundles *bundles, Prefetch *prefetch, Plan *plan,
               Error *err)
 {
-    Planner planner = { invocation, invocation->session, invocation->arena,
-                        bundles,    speculation,         plan };
-    Answer answer;
+    Planner planner = {
+        invocation, invocation->session, invocation->arena, bundles, prefetch, plan
+    };
+    DriverAnswer answer;
     if (!find_answer(&planner, &answer, err))
         return false;
-    view_change_environment(invocation->session, &answer.env_changes);
+    snapshot_change_environment(invocation->session, &answer.env_changes);
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include "daemon/graph/bundles.h"
 #include "daemon/graph/job.h"
-#include "daemon/graph/speculation.h"
+#include "daemon/graph/prefetch.h"
 
 typedef struct {
     Jobs jobs;
@@ -14,5 +14,5 @@ typedef struct {
 /* Remembered, if all that decided it is unchanged, or else asked for, with a link's speculation
  * begun meanwhile. The session's environment is then the one that the driver would give its jobs.
  */
-bool plan_get(const Invocation *invocation, Bundles *bundles, Speculation *speculation, Plan *plan,
+bool plan_get(const Invocation *invocation, Bundles *bundles, Prefetch *prefetch, Plan *plan,
               Error *err);

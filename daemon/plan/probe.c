@@ -10,7 +10,8 @@ bool probe_check_flags(const Strings *words, Error *err)
 {
     const char *found = dpcpp_find_side_effect(words);
     return !found
-        || decline(err, COUNTER_PASS_SIDE_FILES, "%s makes the driver print or keep more", found);
+        || pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES,
+                        "%s makes the driver print or keep more", found);
 }
 
 static void add_words(Arena *arena, const char *text, Strings *words)
@@ -29,18 +30,18 @@ static bool check_hidden_flags(const Invocation *invocation, const Probe *probe,
         vec_each (arg, &probe->seen.programs.items[i].args)
             if (probe->is_vendors[i] && !text_equal(*arg, "-###"))
                 vec_push(arena, &words, *arg);
-    Sights of_driver = { 0 };
-    vec_each (sight, &probe->sifted.inputs)
-        if (probe->is_vendors[sight->program] && !text_ends_with(sight->path, ".o"))
-            vec_push(arena, &of_driver, *sight);
-    if (!view_read_texts(invocation->session, &of_driver, &texts, err))
+    FileAccesses of_driver = { 0 };
+    vec_each (access, &probe->filtered.inputs)
+        if (probe->is_vendors[access->program] && !text_ends_with(access->path, ".o"))
+            vec_push(arena, &of_driver, *access);
+    if (!snapshot_read_texts(invocation->session, &of_driver, &texts, err))
         return false;
     vec_each (text, &texts)
         add_words(arena, *text, &words);
     vec_each (name, &probe->seen.variables) {
         const char *value = strings_lookup(&driver->env, *name);
         if (value && dpcpp_variable_has_side_effect(*name))
-            return decline(err, COUNTER_PASS_SIDE_FILES, "%s", *name);
+            return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "%s", *name);
         if (value)
             add_words(arena, value, &words);
     }
@@ -49,9 +50,9 @@ static bool check_hidden_flags(const Invocation *invocation, const Probe *probe,
 
 /* The client intercepts the driver beneath a wrapper. One that it has taken for the driver is
  * passed through, since it may act otherwise when it is not given -###. */
-static bool decline_wrapper(const Invocation *invocation, Error *err)
+static bool pass_wrapper_through(const Invocation *invocation, Error *err)
 {
-    return decline(err, COUNTER_PASS_WRAPPER, "%s is a wrapper", invocation->compiler);
+    return pass_through(err, COUNTER_PASSTHROUGH_WRAPPER, "%s is a wrapper", invocation->compiler);
 }
 
 static bool examine_observed(const Invocation *invocation, Probe *probe, const char *installed_dir,
@@ -65,18 +66,18 @@ static bool examine_observed(const Invocation *invocation, Probe *probe, const c
         const ObservedProgram *program = &seen->programs.items[i];
         vendors[i] = dpcpp_is_own_program(arena, program->executable, installed_dir);
         if (!vendors[i] && !driver)
-            return decline_wrapper(invocation, err);
+            return pass_wrapper_through(invocation, err);
         if (dpcpp_is_driver(arena, program->executable, installed_dir))
             driver = program;
     }
     if (!driver)
-        return decline_wrapper(invocation, err);
+        return pass_wrapper_through(invocation, err);
     probe->is_vendors = vendors;
     probe->env_changes = environment_changes(arena, &seen->programs.items[0].env, &driver->env);
-    Setup setup = { .temporary = invocation->temp_folder,
+    Setup setup = { .temporary = invocation->temp_directory,
                     .own_prefixes =
-                        strings_of(arena, text_format(arena, "%s/", invocation->temp_folder)) };
-    return sightings_sift(invocation->session, seen, &setup, &probe->sifted, err)
+                        strings_of(arena, text_format(arena, "%s/", invocation->temp_directory)) };
+    return accesses_filter(invocation->session, seen, &setup, &probe->filtered, err)
         && check_hidden_flags(invocation, probe, driver, err);
 }
 
@@ -85,10 +86,10 @@ static bool examine_unobserved(const Invocation *invocation, const char *install
     const char *real = path_real(invocation->arena, invocation->compiler);
     vec_each (variable, &invocation->session->env)
         if (dpcpp_variable_has_side_effect(*variable))
-            return decline(err, COUNTER_PASS_SIDE_FILES, "%s",
-                           variable_name(invocation->arena, *variable));
+            return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "%s",
+                                variable_name(invocation->arena, *variable));
     if (!real || !dpcpp_is_own_program(invocation->arena, real, installed_dir))
-        return decline_wrapper(invocation, err);
+        return pass_wrapper_through(invocation, err);
     return true;
 }
 
@@ -96,12 +97,13 @@ static bool check_observation(const Invocation *invocation, const Observation *s
 {
     if (*seen->failed_write)
         return fail(err, ERR_SYSTEM, "the driver could not write in %s: %s",
-                    invocation->temp_folder, seen->failed_write);
-    if (*seen->trespass)
-        return decline(err, COUNTER_PASS_WRAPPER, "%s writes %s", invocation->compiler,
-                       seen->trespass);
-    if (*seen->blind_spot)
-        return decline(err, COUNTER_PASS_WRAPPER, "%s %s", invocation->compiler, seen->blind_spot);
+                    invocation->temp_directory, seen->failed_write);
+    if (*seen->denied_path)
+        return pass_through(err, COUNTER_PASSTHROUGH_WRAPPER, "%s writes %s", invocation->compiler,
+                            seen->denied_path);
+    if (*seen->untraceable)
+        return pass_through(err, COUNTER_PASSTHROUGH_WRAPPER, "%s %s", invocation->compiler,
+                            seen->untraceable);
     return true;
 }
 
@@ -126,10 +128,10 @@ bool probe_driver(const Invocation *invocation, Probe *probe, Error *err)
     if (run.is_observed && !check_observation(invocation, &run.seen, err))
         return false;
     if (run.result.wait_status != 0
-        || !job_list_parse(run.result.transcript, invocation->temp_folder, arena, &probe->list)
+        || !job_list_parse(run.result.transcript, invocation->temp_directory, arena, &probe->list)
         || strstr(probe->list.warnings, "error: "))
-        return decline(err, COUNTER_PASS_DRIVER_ERROR, "the driver gave no job list%s",
-                       first_error(arena, run.result.transcript));
+        return pass_through(err, COUNTER_PASSTHROUGH_DRIVER_ERROR, "the driver gave no job list%s",
+                            first_error(arena, run.result.transcript));
     const char *real = path_real(arena, probe->list.installed_dir);
     const char *installed_dir = real ? real : probe->list.installed_dir;
     if (run.is_observed)

@@ -2,7 +2,7 @@
  * command would have done. */
 #pragma once
 
-#include "daemon/exec/sightings.h"
+#include "daemon/exec/accesses.h"
 #include "daemon/graph/invocation.h"
 #include "daemon/graph/job_list.h"
 
@@ -13,10 +13,11 @@ typedef struct {
     bool is_observed; /* the rest is known only then */
     Observation seen;
     const bool *is_vendors; /* for each program: whether it is the driver or one of its helpers */
-    Sightings sifted;
+    FilteredAccesses filtered;
 } Probe;
 
-/* Fails with ERR_DECLINED when the list cannot stand for the command. */
+/* Fails with ERR_PASSTHROUGH when the list cannot stand for the command. */
 bool probe_driver(const Invocation *invocation, Probe *probe, Error *err);
-/* Declines flags that make the driver itself print or keep things that its list does not show. */
+/* Fails with ERR_PASSTHROUGH for flags that make the driver itself print or keep things that its
+ * list does not show. */
 bool probe_check_flags(const Strings *words, Error *err);

@@ -73,12 +73,13 @@ static void note_constructs(Walk *walk, Step step)
         || program->is_refused[symbol->unsupported])
         return;
     program->is_refused[symbol->unsupported] = true;
-    vec_push(program->arena, walk->problems,
-             text_format(
-                 program->arena,
-                 "the native linker cannot lower %s ('%.200s')\n  used by %s\n  " USE_THE_LAUNCHER,
-                 symbol_unsupported_name(symbol), demangle(program->arena, symbol->name),
-                 site_describe(program->arena, step.root)));
+    vec_push(
+        program->arena, walk->problems,
+        text_format(
+            program->arena,
+            "the standalone linker cannot lower %s ('%.200s')\n  used by %s\n  " USE_THE_LAUNCHER,
+            symbol_unsupported_name(symbol), demangle(program->arena, symbol->name),
+            site_describe(program->arena, step.root)));
 }
 
 static void take(Walk *walk, Step step, Role role)

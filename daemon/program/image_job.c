@@ -1,12 +1,12 @@
 /* An edit should rebuild only the images that it reaches. So an image's key holds only its recipe,
  * which says what it takes from each module, and the content of those modules, or of the symbols
- * taken where there is an outline. */
+ * taken where there are symbol hashes. */
 #include "daemon/program/image_job.h"
 
 #include "base/process.h"
 #include "daemon/exec/engine_pool.h"
 #include "daemon/program/module_ids.h"
-#include "daemon/program/outline.h"
+#include "daemon/program/symbol_hashes.h"
 
 #include <unistd.h>
 
@@ -27,9 +27,9 @@ enum { RESIDENT_SYMBOLS = 32 };
 typedef struct {
     const Tool *engine;
     ImageRecipe recipe;
-    Modules modules;       /* those of its closure */
-    bool goes_by_outlines; /* its key may hold outlines in place of whole modules */
-    const char *resident;  /* as in ImageFiles */
+    Modules modules;      /* those of its closure */
+    bool goes_by_symbols; /* its key may hold symbol hashes in place of whole modules */
+    const char *resident; /* as in ImageFiles */
     const char *refusal;
 } ImageJob;
 
@@ -45,7 +45,8 @@ static bool ask_engine(Session *session, Action *action, const ImageRecipe *reci
     put_image_recipe(&message, recipe);
     put_image_files(&message, &files);
     Blob *output;
-    if (!engine_run(session, job->engine, ENGINE_BUILD, buffer_bytes(&message), &action->facts, err)
+    if (!engine_run(session, job->engine, ENGINE_BUILD, buffer_bytes(&message), &action->metadata,
+                    err)
         || !blob_from_scratch(session, files.output, &output, err))
         return false;
     vec_push(session->arena, &action->outputs, output);
@@ -58,7 +59,7 @@ static bool explain_failure(Session *session, Action *action, Error *err)
         return false;
     ImageJob *job = action->context;
     job->refusal = arena_copy(session->arena, err->message, strcspn(err->message, "\n"));
-    action->is_unstorable |= err->may_pass;
+    action->is_unstorable |= err->is_transient;
     Strings names = { 0 };
     vec_each (module, &job->modules)
         vec_push(session->arena, &names, (*module)->name);
@@ -72,7 +73,7 @@ static bool run(Session *session, Action *action, Error *err)
     Buffer transcript = { .arena = session->arena };
     bool ok = ask_engine(session, action, &recipe, err);
     if (!ok && err->kind == ERR_INPUT && recipe.debug_info) {
-        action->is_unstorable = err->may_pass;
+        action->is_unstorable = err->is_transient;
         recipe.debug_info = false;
         ok = ask_engine(session, action, &recipe, err);
         transcript_add(
@@ -82,7 +83,7 @@ static bool run(Session *session, Action *action, Error *err)
     }
     if (!ok)
         return explain_failure(session, action, err);
-    Reader in = { .rest = action->facts };
+    Reader in = { .rest = action->metadata };
     ImageReport report = get_image_report(&in);
     action->peak_memory = report.peak_memory;
     session_count(session, COUNTER_UNVALIDATED, report.unvalidated);
@@ -114,10 +115,10 @@ static void add_chosen_to_key(const Module *module, const ModuleChoices *chosen,
     Positions positions = { 0 };
     vec_each (choice, &chosen->choices) {
         vec_push(key->fields.arena, &positions, choice->symbol);
-        key_digest(key, "chosen", &module->outline.items[choice->symbol]);
+        key_digest(key, "chosen", &module->symbol_hashes.items[choice->symbol]);
         key_number(key, "role", choice->role);
     }
-    outline_add_to_key(module, &positions, key);
+    symbol_hashes_add_to_key(module, &positions, key);
 }
 
 static bool has_module_ids(const Module *module)
@@ -137,7 +138,7 @@ static void add_module_to_key(Session *session, const ImageJob *job, const Modul
         ids = module_ids_of(session, module->blob);
     if (job->recipe.product != PRODUCT_CODE)
         key_strings(key, "ids", &ids->ids);
-    if (job->goes_by_outlines && module->outline.count) {
+    if (job->goes_by_symbols && module->symbol_hashes.count) {
         add_chosen_to_key(module, chosen, key);
         *chosen = (ModuleChoices){ 0 };
     } else {
@@ -194,7 +195,7 @@ Action *image_action(Session *session, const ImageOptions *options, const Closur
         && first->summary.symbols.count >= RESIDENT_SYMBOLS)
         job->resident = text_copy(session->arena, digest_hex(&first->blob->id.digest).text);
     /* Text does not show the order of a value's uses, which reaches these images. */
-    job->goes_by_outlines =
+    job->goes_by_symbols =
         product != PRODUCT_LINKED_TEXT && !recipe->debug_info && !closure->has_spec_constants;
     /* Older AOT compilers refuse an image that has the extension. */
     if (recipe->debug_info && !options->is_aot)
@@ -215,7 +216,7 @@ Action *image_emit_action(Session *session, const ImageOptions *options, const C
 
 const char *image_properties(const Action *action)
 {
-    Reader in = { .rest = action->facts };
+    Reader in = { .rest = action->metadata };
     return get_image_report(&in).properties;
 }
 

@@ -16,14 +16,15 @@ typedef struct {
     const char *name;  /* for messages */
     struct Blob *blob; /* its IR, which only the engine reads */
     ModuleUse use;
-    bool is_archived;   /* it is a member of an archive, whatever its use */
-    bool wants_outline; /* its code may go to many images */
-    bool is_users_code; /* in the launcher, which can do without the engine's summary of it */
+    bool is_archived;         /* it is a member of an archive, whatever its use */
+    bool wants_symbol_hashes; /* its code may go to many images */
+    bool is_users_code;       /* in the launcher, which can do without the engine's summary of it */
 
     /* Set by program_summarise. */
     Summary summary;
     const char *why_unreadable; /* the engine's complaint, in place of a summary; else NULL */
-    VEC(Digest) outline; /* a digest of each symbol, then one of the rest; most modules have none */
+    VEC(Digest)
+    symbol_hashes; /* a digest of each symbol, then one of the rest; most modules have none */
 
     /* Set by program_resolve. */
     bool included;        /* it takes part whole, so its kernels are roots */

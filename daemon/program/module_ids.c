@@ -203,7 +203,7 @@ static ModuleIds recall_or_scan(Session *session, Blob *blob)
     Digest key = key_finish(&fields);
     Record record;
     if (store_get(session->services->store, &key, session->arena, &record)) {
-        Reader in = { .rest = record.facts };
+        Reader in = { .rest = record.metadata };
         ModuleIds known = { .rest = get_digest(&in) };
         known.ids = get_strings(&in, session->arena);
         return known;
@@ -214,10 +214,10 @@ static ModuleIds recall_or_scan(Session *session, Blob *blob)
     if (!blob_map(session, blob, &content, &ignored))
         return (ModuleIds){ .rest = blob->id.digest };
     ModuleIds found = scan(session, blob, content);
-    Buffer facts = { .arena = arena };
-    put_digest(&facts, &found.rest);
-    put_strings(&facts, &found.ids);
-    store_put(session->services->store, &key, &(Record){ .facts = buffer_bytes(&facts) },
+    Buffer metadata = { .arena = arena };
+    put_digest(&metadata, &found.rest);
+    put_strings(&metadata, &found.ids);
+    store_put(session->services->store, &key, &(Record){ .metadata = buffer_bytes(&metadata) },
               &(Strings){ 0 });
     return found;
 }

@@ -22,7 +22,7 @@ typedef VEC(Part) Parts;
 bool archive_member_size(const struct ar_hdr *header, size_t *size);
 /* Every member but the archive's own tables. */
 bool archive_members(Bytes archive, Arena *arena, Parts *members, Error *err);
-/* The members' paths, relative to the archive's folder unless absolute. */
+/* The members' paths, relative to the archive's directory unless absolute. */
 bool thin_archive_members(Bytes archive, Arena *arena, Strings *paths, Error *err);
 /* The sections whose names start with `prefix`. */
 bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *sections, Error *err);

@@ -1,4 +1,4 @@
-/* A program as its summaries show it. Nothing in this folder loads IR.
+/* A program as its summaries show it. Nothing in this directory loads IR.
  *
  *     summarise.h   what each module defines and uses
  *     resolve.h     which modules take part, which definitions prevail, and the roots

@@ -21,7 +21,7 @@
  * of it rebuilds only that.
  *
  * Whatever bears a mark that we do not know is treated alike. The vendor's tools then decide
- * what it means, or else the native linker refuses it. */
+ * what it means, or else the standalone linker refuses it. */
 
 static bool is_retained(const Program *program, const Symbol *symbol)
 {
@@ -31,7 +31,7 @@ static bool is_retained(const Program *program, const Symbol *symbol)
         return false;
     if (symbol->flags & SYMBOL_HAS_ATTRIBUTES)
         return true;
-    /* The native linker's entry points are those that its own options name. */
+    /* The standalone linker's entry points are those that its own options name. */
     if (program->lowers_sycl && (symbol->flags & SYMBOL_FUNCTION))
         return false;
     return symbol->unsupported == CONSTRUCT_UNKNOWN_MARK;
@@ -137,7 +137,7 @@ static void add_module(Program *program, Module *module, Closures *images, Strin
         if (!problems->count)
             vec_push(program->arena, problems,
                      text_format(program->arena,
-                                 "the native linker cannot lower %s\n  used by %s\n  %s", mark,
+                                 "the standalone linker cannot lower %s\n  used by %s\n  %s", mark,
                                  module->name, USE_THE_LAUNCHER));
         return;
     }
@@ -160,16 +160,16 @@ static void retained_add(Program *program, Closures *images, Strings *problems)
         add_module(program, *module, images, problems);
 }
 
-typedef struct Group {
+typedef struct RootSet {
     Sites roots;
-    const char *demands;       /* of each of its roots, as text; "" for none */
-    Closure closure;           /* of its roots */
-    struct Group *merged_into; /* always an earlier group; NULL for a leader */
-    size_t position;           /* among the groups */
-    bool grew;                 /* it took over other groups' roots, so it must be walked again */
-} Group;
+    const char *demands;         /* of each of its roots, as text; "" for none */
+    Closure closure;             /* of its roots */
+    struct RootSet *merged_into; /* always an earlier group; NULL for a leader */
+    size_t position;             /* among the groups */
+    bool grew;                   /* it took over other groups' roots, so it must be walked again */
+} RootSet;
 
-typedef VEC(Group *) Groups;
+typedef VEC(RootSet *) Partitions;
 
 static const char *group_name(Arena *arena, SplitMode mode, Site root)
 {
@@ -212,10 +212,10 @@ static const char *demands_of(Program *program, Site root, Strings *problems)
                        strings_join(program->arena, &aspects, ","));
 }
 
-static Groups group_roots(Program *program, SplitMode mode, Strings *problems)
+static Partitions group_roots(Program *program, SplitMode mode, Strings *problems)
 {
     Arena *arena = program->arena;
-    Groups groups = { 0 };
+    Partitions groups = { 0 };
     Map by_name = { .arena = arena };
     bool by_demands = program->splits_by_demands && mode != SPLIT_NOT_EVEN_BY_DEMANDS;
     vec_each (root, &program->roots) {
@@ -225,23 +225,23 @@ static Groups group_roots(Program *program, SplitMode mode, Strings *problems)
         const char *name = group_name(arena, mode, *root);
         if (*demands)
             name = text_format(arena, "%s\n%s", name, demands);
-        Group *group = map_get(&by_name, name);
+        RootSet *group = map_get(&by_name, name);
         if (!group) {
-            group = arena_new(arena, Group);
+            group = arena_new(arena, RootSet);
             map_put(&by_name, name, group);
-            *group = (Group){ .demands = demands, .position = groups.count };
+            *group = (RootSet){ .demands = demands, .position = groups.count };
             vec_push(arena, &groups, group);
         }
         vec_push(arena, &group->roots, *root);
     }
     if (!groups.count)
-        vec_push(arena, &groups, arena_new(arena, Group));
+        vec_push(arena, &groups, arena_new(arena, RootSet));
     return groups;
 }
 
-static Group *leader_of(Group *group)
+static RootSet *leader_of(RootSet *group)
 {
-    Group *leader = group;
+    RootSet *leader = group;
     while (leader->merged_into)
         leader = leader->merged_into;
     if (group != leader)
@@ -249,7 +249,7 @@ static Group *leader_of(Group *group)
     return leader;
 }
 
-static void merge(Group *a, Group *b)
+static void merge(RootSet *a, RootSet *b)
 {
     a = leader_of(a);
     b = leader_of(b);
@@ -259,7 +259,8 @@ static void merge(Group *a, Group *b)
         a->merged_into = b;
 }
 
-static const char *describe_conflict(Arena *arena, Site variable, const Group *a, const Group *b)
+static const char *describe_conflict(Arena *arena, Site variable, const RootSet *a,
+                                     const RootSet *b)
 {
     return text_format(
         arena,
@@ -272,19 +273,19 @@ static const char *describe_conflict(Arena *arena, Site variable, const Group *a
 }
 
 /* A group with an unreadable module goes to the vendor's tools, which split it by demands. */
-static bool may_share_image(const Group *a, const Group *b)
+static bool may_share_image(const RootSet *a, const RootSet *b)
 {
     return text_equal(a->demands, b->demands) || closure_unreadable_module(&a->closure)
         || closure_unreadable_module(&b->closure);
 }
 
-static void merge_by_state(Arena *arena, const Groups *groups, Strings *problems)
+static void merge_by_state(Arena *arena, const Partitions *groups, Strings *problems)
 {
     Map first_user = { .arena = arena };
     vec_each (group, groups)
         vec_each (variable, &(*group)->closure.state) {
             const char *name = text_format(arena, "%p", (const void *)site_symbol(*variable));
-            Group *earlier = map_get(&first_user, name);
+            RootSet *earlier = map_get(&first_user, name);
             if (earlier && !may_share_image(earlier, *group))
                 vec_push(arena, problems, describe_conflict(arena, *variable, earlier, *group));
             else if (earlier)
@@ -293,7 +294,7 @@ static void merge_by_state(Arena *arena, const Groups *groups, Strings *problems
                 map_put(&first_user, name, *group);
         }
     vec_each (group, groups) {
-        Group *leader = leader_of(*group);
+        RootSet *leader = leader_of(*group);
         if (leader == *group)
             continue;
         leader->grew = true;
@@ -317,7 +318,7 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
     Strings problems = { 0 };
     if (has_assert_copier(&program->roots))
         program->keeps_images_whole = true;
-    Groups groups = group_roots(program, mode, &problems);
+    Partitions groups = group_roots(program, mode, &problems);
     vec_each (group, &groups)
         (*group)->closure = program_closure(program, program->arena, (*group)->roots, &problems);
     merge_by_state(program->arena, &groups, &problems);

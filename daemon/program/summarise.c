@@ -4,7 +4,7 @@
 #include "daemon/action/queue.h"
 #include "daemon/action/slot.h"
 #include "daemon/exec/engine_pool.h"
-#include "daemon/program/outline.h"
+#include "daemon/program/symbol_hashes.h"
 
 #include <unistd.h>
 
@@ -20,19 +20,19 @@ static bool fail_malformed(const char *name, Error *err)
     return fail(err, ERR_SYSTEM, "the summary of %s is malformed", name);
 }
 
-static bool add_outline(Session *session, const char *name, Bytes encoded, const char *text_path,
-                        Buffer *facts, Error *err)
+static bool add_symbol_hashes(Session *session, const char *name, Bytes encoded,
+                              const char *text_path, Buffer *metadata, Error *err)
 {
     LOCAL_ARENA(arena);
     Summary summary;
     if (!summary_decode(encoded, arena, &summary))
         return fail_malformed(name, err);
-    if (!summary_merits_outline(&summary))
+    if (!summary_merits_symbol_hashes(&summary))
         return true;
     AUTO_UNMAP Bytes text = { 0 };
     if (!file_map(text_path, &text))
         return fail_errno(err, ERR_SYSTEM, "cannot read %s", text_path);
-    outline_put(facts, session->algorithm, text);
+    symbol_hashes_put(metadata, session->algorithm, text);
     return true;
 }
 
@@ -40,34 +40,36 @@ static bool add_outline(Session *session, const char *name, Bytes encoded, const
 static bool keep_complaint(Session *session, Action *action, Error *err)
 {
     const Module *module = ((const SummaryJob *)action->context)->module;
-    if (!module->is_users_code || err->kind != ERR_INPUT || err->may_pass)
+    if (!module->is_users_code || err->kind != ERR_INPUT || err->is_transient)
         return fail_reworded(err, "%s: %s", module->name, err->message);
-    Buffer facts = { .arena = session->arena };
-    put_text(&facts, arena_copy(session->arena, err->message, strcspn(err->message, "\n")));
-    action->facts = buffer_bytes(&facts);
+    Buffer metadata = { .arena = session->arena };
+    put_text(&metadata, arena_copy(session->arena, err->message, strcspn(err->message, "\n")));
+    action->metadata = buffer_bytes(&metadata);
     return true;
 }
 
-/* One job also makes the outline, because parsing the module is about half of either. The facts are
- * a complaint; or "", the summary as a byte string, and the outline's digests if there are any. */
+/* One job also makes the symbol hashes, because parsing the module is about half of either. The
+ * metadata is a complaint; or "", the summary as a byte string, and the symbol hashes if there are
+ * any. */
 static bool summarise(Session *session, Action *action, Error *err)
 {
     const SummaryJob *job = action->context;
-    bool wants_outline = job->module->wants_outline;
+    bool wants_symbol_hashes = job->module->wants_symbol_hashes;
     const char *text_path = "";
-    if (wants_outline && !scratch_name(&session->scratch, session->arena, &text_path, err))
+    if (wants_symbol_hashes && !scratch_name(&session->scratch, session->arena, &text_path, err))
         return false;
-    Buffer question = { .arena = session->arena }, facts = { .arena = session->arena };
+    Buffer question = { .arena = session->arena }, metadata = { .arena = session->arena };
     put_text(&question, action->inputs.items[0]->path);
     put_text(&question, text_path);
     Bytes summary;
     if (!engine_run(session, job->engine, ENGINE_SUMMARISE, buffer_bytes(&question), &summary, err))
         return keep_complaint(session, action, err);
-    put_text(&facts, "");
-    put_bytes(&facts, summary);
-    if (wants_outline && !add_outline(session, action->label, summary, text_path, &facts, err))
+    put_text(&metadata, "");
+    put_bytes(&metadata, summary);
+    if (wants_symbol_hashes
+        && !add_symbol_hashes(session, action->label, summary, text_path, &metadata, err))
         return false;
-    action->facts = buffer_bytes(&facts);
+    action->metadata = buffer_bytes(&metadata);
     return true;
 }
 
@@ -78,7 +80,7 @@ static Action *summary_action(Session *session, const Tool *engine, const Module
     Key key = action_key_start(session, &summary_kind);
     key_digest(&key, "engine", &engine->identity);
     key_digest(&key, "module", &module->blob->id.digest);
-    key_number(&key, "outlined", module->wants_outline);
+    key_number(&key, "outlined", module->wants_symbol_hashes);
     key_number(&key, "user's code", module->is_users_code);
     key_own_code(&key);
     action->key = key_finish(&key);
@@ -86,9 +88,9 @@ static Action *summary_action(Session *session, const Tool *engine, const Module
     return action;
 }
 
-static bool read_facts(Arena *arena, Bytes facts, Module *module, Error *err)
+static bool read_metadata(Arena *arena, Bytes metadata, Module *module, Error *err)
 {
-    Reader in = { .rest = facts };
+    Reader in = { .rest = metadata };
     const char *complaint = get_text(&in);
     if (*complaint) {
         module->why_unreadable = complaint;
@@ -96,10 +98,11 @@ static bool read_facts(Arena *arena, Bytes facts, Module *module, Error *err)
     }
     Bytes summary = get_bytes(&in);
     while (in.rest.size && !in.failed)
-        vec_push(arena, &module->outline, get_digest(&in));
+        vec_push(arena, &module->symbol_hashes, get_digest(&in));
     if (in.failed || !summary_decode(summary, arena, &module->summary))
         return fail_malformed(module->name, err);
-    if (module->outline.count && module->outline.count != module->summary.symbols.count + 1)
+    if (module->symbol_hashes.count
+        && module->symbol_hashes.count != module->summary.symbols.count + 1)
         return fail_malformed(module->name, err);
     return true;
 }
@@ -112,7 +115,7 @@ bool program_summarise(Session *session, const Tool *engine, const Modules *modu
     if (!actions_perform(session, &actions, err))
         return false;
     for (size_t i = 0; i < actions.count; i++)
-        if (!read_facts(session->arena, actions.items[i]->facts, modules->items[i], err))
+        if (!read_metadata(session->arena, actions.items[i]->metadata, modules->items[i], err))
             return false;
     return true;
 }

@@ -5,8 +5,9 @@
 #include "daemon/exec/tool.h"
 #include "daemon/program/module.h"
 
-/* Sets each module's summary, and its outline if it wants and merits one. Bad IR in the user's code
- * sets `why_unreadable`; in any other module it fails with ERR_INPUT, and names the module. */
+/* Sets each module's summary, and its symbol hashes if it wants and merits them. Bad IR in the
+ * user's code sets `why_unreadable`; in any other module it fails with ERR_INPUT, and names the
+ * module. */
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err);
 
 typedef enum { TEXT_WITH_DEBUG_INFO, TEXT_WITHOUT_DEBUG_INFO } TextDetail;

@@ -1,5 +1,5 @@
 /* A file is taken as an archive, of one nameless member if it is none, and each member is judged
- * by its first bytes. Each piece of device code becomes an output of the action. The facts
+ * by its first bytes. Each piece of device code becomes an output of the action. The metadata
  * describe the outputs in the same order, and then what was not read; unpack_result decodes
  * them. Neither holds the file's path, so a result serves any file of the same content. */
 #include "daemon/program/unpack.h"
@@ -30,26 +30,26 @@ typedef struct {
     int from, to;
     uint64_t offset; /* all before it is hashed */
     Hasher *hasher;
-} Sieve;
+} HostFilter;
 
 typedef enum { ONLY_LOOK, HASH_AND_DROP, HASH_AND_COPY } Reading;
 
-static bool fail_changed(const Sieve *sieve, Error *err)
+static bool fail_changed(const HostFilter *filter, Error *err)
 {
-    return fail(err, ERR_STALE, "%s changed during the link", sieve->file->client_path);
+    return fail(err, ERR_STALE, "%s changed during the link", filter->file->client_path);
 }
 
-static bool read_at(const Sieve *sieve, uint64_t offset, void *data, size_t size, Error *err)
+static bool read_at(const HostFilter *filter, uint64_t offset, void *data, size_t size, Error *err)
 {
-    if (pread(sieve->from, data, size, (off_t)offset) != (ssize_t)size)
-        return fail_changed(sieve, err);
+    if (pread(filter->from, data, size, (off_t)offset) != (ssize_t)size)
+        return fail_changed(filter, err);
     return true;
 }
 
-static bool write_out(const Sieve *sieve, Bytes bytes, Error *err)
+static bool write_out(const HostFilter *filter, Bytes bytes, Error *err)
 {
-    if (!fd_write_all(sieve->to, bytes))
-        return fail_errno(err, ERR_SYSTEM, "cannot copy %s", sieve->file->client_path);
+    if (!fd_write_all(filter->to, bytes))
+        return fail_errno(err, ERR_SYSTEM, "cannot copy %s", filter->file->client_path);
     return true;
 }
 
@@ -60,7 +60,7 @@ static bool has_sycl_name(Bytes bytes)
         || memmem(bytes.data, bytes.size, MANGLED_SYCL, strlen(MANGLED_SYCL));
 }
 
-static bool read_member(Sieve *sieve, uint64_t size, Reading reading, bool *is_host_object,
+static bool read_member(HostFilter *filter, uint64_t size, Reading reading, bool *is_host_object,
                         Error *err)
 {
     char window[OVERLAP + BLOCK_SIZE];
@@ -68,111 +68,111 @@ static bool read_member(Sieve *sieve, uint64_t size, Reading reading, bool *is_h
     *is_host_object = false;
     for (uint64_t done = 0; done < size; done += BLOCK_SIZE) {
         Bytes block = { window + OVERLAP, size - done < BLOCK_SIZE ? size - done : BLOCK_SIZE };
-        if (!read_at(sieve, sieve->offset + done, window + OVERLAP, block.size, err))
+        if (!read_at(filter, filter->offset + done, window + OVERLAP, block.size, err))
             return false;
         if (done == 0)
             *is_host_object = bytes_start_with(block, ELF_MAGIC);
         if (*is_host_object && has_sycl_name((Bytes){ window, OVERLAP + block.size }))
             *is_host_object = false;
         if (reading != ONLY_LOOK)
-            hasher_add(sieve->hasher, block);
-        if (reading == HASH_AND_COPY && !write_out(sieve, block, err))
+            hasher_add(filter->hasher, block);
+        if (reading == HASH_AND_COPY && !write_out(filter, block, err))
             return false;
         memmove(window, window + block.size, OVERLAP);
     }
     if (reading != ONLY_LOOK)
-        sieve->offset += size;
+        filter->offset += size;
     return true;
 }
 
-static bool sift_member(Sieve *sieve, Bytes header, uint64_t size, Error *err)
+static bool filter_member(HostFilter *filter, Bytes header, uint64_t size, Error *err)
 {
     bool is_host_object;
-    if (!read_member(sieve, size, ONLY_LOOK, &is_host_object, err))
+    if (!read_member(filter, size, ONLY_LOOK, &is_host_object, err))
         return false;
     if (!is_host_object)
-        return write_out(sieve, header, err)
-            && read_member(sieve, size, HASH_AND_COPY, &is_host_object, err);
-    if (!read_member(sieve, size, HASH_AND_DROP, &is_host_object, err))
+        return write_out(filter, header, err)
+            && read_member(filter, size, HASH_AND_COPY, &is_host_object, err);
+    if (!read_member(filter, size, HASH_AND_DROP, &is_host_object, err))
         return false;
-    return is_host_object || fail_changed(sieve, err);
+    return is_host_object || fail_changed(filter, err);
 }
 
-static void take(Sieve *sieve, Bytes read)
+static void take(HostFilter *filter, Bytes read)
 {
-    hasher_add(sieve->hasher, read);
-    sieve->offset += read.size;
+    hasher_add(filter->hasher, read);
+    filter->offset += read.size;
 }
 
 /* From a damaged header on, all is copied, for the archive's reader to report. */
-static bool sift_archive(Sieve *sieve, Error *err)
+static bool filter_archive(HostFilter *filter, Error *err)
 {
-    uint64_t end = sieve->file->id.size;
+    uint64_t end = filter->file->id.size;
     struct ar_hdr header;
     Bytes header_bytes = { (const char *)&header, sizeof header };
-    while (end - sieve->offset >= sizeof header) {
-        if (!read_at(sieve, sieve->offset, &header, sizeof header, err))
+    while (end - filter->offset >= sizeof header) {
+        if (!read_at(filter, filter->offset, &header, sizeof header, err))
             return false;
         size_t size;
         if (!archive_member_size(&header, &size) || size >= end
-            || size + size % 2 > end - sieve->offset - sizeof header)
+            || size + size % 2 > end - filter->offset - sizeof header)
             break;
-        take(sieve, header_bytes);
-        if (!sift_member(sieve, header_bytes, size + size % 2, err))
+        take(filter, header_bytes);
+        if (!filter_member(filter, header_bytes, size + size % 2, err))
             return false;
     }
     bool ignored;
-    return read_member(sieve, end - sieve->offset, HASH_AND_COPY, &ignored, err);
+    return read_member(filter, end - filter->offset, HASH_AND_COPY, &ignored, err);
 }
 
-static bool sift_file(Sieve *sieve, Error *err)
+static bool filter_file(HostFilter *filter, Error *err)
 {
     char head[SARMAG];
     Bytes magic = bytes_of(ARCHIVE_MAGIC);
-    if (!read_at(sieve, 0, head, sizeof head, err))
+    if (!read_at(filter, 0, head, sizeof head, err))
         return false;
     if (bytes_equal((Bytes){ head, sizeof head }, magic)) {
-        take(sieve, magic);
-        return write_out(sieve, magic, err) && sift_archive(sieve, err);
+        take(filter, magic);
+        return write_out(filter, magic, err) && filter_archive(filter, err);
     }
-    if (!sift_member(sieve, bytes_of(""), sieve->file->id.size, err))
+    if (!filter_member(filter, bytes_of(""), filter->file->id.size, err))
         return false;
-    bool is_empty = lseek(sieve->to, 0, SEEK_CUR) == 0;
-    return !is_empty || write_out(sieve, magic, err);
+    bool is_empty = lseek(filter->to, 0, SEEK_CUR) == 0;
+    return !is_empty || write_out(filter, magic, err);
 }
 
-static bool sift_and_check(void *context, size_t index, int fd, int error, Error *err)
+static bool filter_and_check(void *context, size_t index, int fd, int error, Error *err)
 {
     (void)index;
-    Sieve *sieve = context;
+    HostFilter *filter = context;
     struct stat status;
     if (error || client_file_status(fd, &status))
-        return fail_changed(sieve, err);
-    sieve->from = fd;
-    sieve->hasher = hasher_create(sieve->session->algorithm);
-    bool ok = sift_file(sieve, err);
-    Digest found = hasher_end(sieve->hasher);
-    if (ok && !digest_equal(&found, &sieve->file->id.digest))
-        return fail_changed(sieve, err);
+        return fail_changed(filter, err);
+    filter->from = fd;
+    filter->hasher = hasher_create(filter->session->algorithm);
+    bool ok = filter_file(filter, err);
+    Digest found = hasher_end(filter->hasher);
+    if (ok && !digest_equal(&found, &filter->file->id.digest))
+        return fail_changed(filter, err);
     return ok;
 }
 
 /* Makes a private copy of a client's archive or object, without the ELF objects that have
  * nothing to do with SYCL. If none is left, the copy is an empty archive. Fails with ERR_STALE
  * if the file has changed. */
-static bool sieve_host_objects(Session *session, Blob *file, const char **copy, Error *err)
+static bool filter_host_objects(Session *session, Blob *file, const char **copy, Error *err)
 {
     AUTO_CLOSE int to = -1;
     if (!scratch_file(&session->scratch, session->arena, copy, &to, err))
         return false;
-    Sieve sieve = { .session = session, .file = file, .to = to };
-    /* A careful attempt has its own copy already. */
-    if (session->careful) {
+    HostFilter filter = { .session = session, .file = file, .to = to };
+    /* Under copies_inputs, the request has its own copy already. */
+    if (session->copies_inputs) {
         AUTO_CLOSE int from = -1;
-        return blob_open(session, file, &from, err) && sift_and_check(&sieve, 0, from, 0, err);
+        return blob_open(session, file, &from, err) && filter_and_check(&filter, 0, from, 0, err);
     }
     Strings paths = strings_of(session->arena, file->client_path);
-    return client_files_visit(session, &paths, sift_and_check, &sieve, err);
+    return client_files_visit(session, &paths, filter_and_check, &filter, err);
 }
 
 /* As much of BUNDLE_MAGIC as a ClientFile's head holds. */
@@ -187,7 +187,7 @@ typedef struct {
     Session *session;
     Action *action;
     Arena *arena;
-    Buffer facts;
+    Buffer metadata;
     const char *member; /* the one being read */
     uint32_t member_number;
     VEC(UnreadCode) unread;
@@ -205,12 +205,12 @@ static bool add_code(Unpacking *unpacking, const char *bundle, const char *tripl
     Blob *blob = blob_from_id(session, (BlobId){ digest_of(session->algorithm, code), code.size });
     blob->path = path;
     vec_push(session->arena, &unpacking->action->outputs, blob);
-    put_text(&unpacking->facts, unpacking->member);
-    put_u32(&unpacking->facts, unpacking->member_number);
-    put_text(&unpacking->facts, bundle);
-    put_text(&unpacking->facts, triple);
-    put_text(&unpacking->facts, arch);
-    put_u32(&unpacking->facts, is_bitcode(code));
+    put_text(&unpacking->metadata, unpacking->member);
+    put_u32(&unpacking->metadata, unpacking->member_number);
+    put_text(&unpacking->metadata, bundle);
+    put_text(&unpacking->metadata, triple);
+    put_text(&unpacking->metadata, arch);
+    put_u32(&unpacking->metadata, is_bitcode(code));
     return true;
 }
 
@@ -318,7 +318,7 @@ static bool map_file(Session *session, Blob *file, Bytes *content, Error *err)
     if (file->id.size <= LARGEST_COPIED_FILE)
         return blob_map(session, file, content, err);
     const char *copy;
-    if (!sieve_host_objects(session, file, &copy, err))
+    if (!filter_host_objects(session, file, &copy, err))
         return false;
     return file_map(copy, content) || fail_errno(err, ERR_SYSTEM, "cannot read %s", copy);
 }
@@ -327,7 +327,7 @@ static bool run(Session *session, Action *action, Error *err)
 {
     LOCAL_ARENA(arena);
     Unpacking unpacking = {
-        .session = session, .action = action, .arena = arena, .facts.arena = session->arena
+        .session = session, .action = action, .arena = arena, .metadata.arena = session->arena
     };
     AUTO_UNMAP Bytes content = { 0 };
     Parts members = { 0 };
@@ -347,14 +347,14 @@ static bool run(Session *session, Action *action, Error *err)
             return fail_reworded(err, "%s: %s", member_label(arena, action->label, member->name),
                                  err->message);
     }
-    put_u32(&unpacking.facts, is_all_elf);
-    put_u32(&unpacking.facts, uses_kernel_bundles);
-    put_u32(&unpacking.facts, (uint32_t)unpacking.unread.count);
+    put_u32(&unpacking.metadata, is_all_elf);
+    put_u32(&unpacking.metadata, uses_kernel_bundles);
+    put_u32(&unpacking.metadata, (uint32_t)unpacking.unread.count);
     vec_each (unread, &unpacking.unread) {
-        put_text(&unpacking.facts, unread->member);
-        put_text(&unpacking.facts, unread->reason);
+        put_text(&unpacking.metadata, unread->member);
+        put_text(&unpacking.metadata, unread->reason);
     }
-    action->facts = buffer_bytes(&unpacking.facts);
+    action->metadata = buffer_bytes(&unpacking.metadata);
     return true;
 }
 
@@ -386,7 +386,7 @@ Action *unpack_action(Session *session, const ClientFile *file)
 FileContents unpack_result(Session *session, const Action *action)
 {
     FileContents contents = { 0 };
-    Reader in = { .rest = action->facts };
+    Reader in = { .rest = action->metadata };
     vec_each (output, &action->outputs) {
         DeviceCode found = { .member = get_text(&in), .code = *output };
         found.member_number = get_u32(&in);
@@ -416,9 +416,9 @@ bool unpack_thin_archive(Session *session, const ClientFile *archive, ClientFile
         return false;
     if (!thin_archive_members(content, arena, &names, err))
         return fail_reworded(err, "%s: %s", archive->path, err->message);
-    const char *folder = strchr(archive->path, '/') ? path_directory(arena, archive->path) : "";
+    const char *directory = strchr(archive->path, '/') ? path_directory(arena, archive->path) : "";
     vec_each (name, &names)
-        vec_push(arena, &paths, path_join(arena, folder, *name));
+        vec_push(arena, &paths, path_join(arena, directory, *name));
     *count = paths.count;
     if (!client_files_identify(session, &paths, members, err))
         return false;

@@ -38,22 +38,22 @@ typedef struct {
 } Download;
 
 /* Returns the patience that is left. */
-static int64_t account(FarmUse *farm, int lookups_change, int64_t saved_ns)
+static int64_t account(RemoteUse *remote_use, int lookups_change, int64_t saved_ns)
 {
-    LOCK(&farm->mutex);
+    LOCK(&remote_use->mutex);
     int64_t now = monotonic_ns();
-    farm->waited_ns += farm->lookups_running ? now - farm->waiting_since_ns : 0;
-    farm->waiting_since_ns = now;
-    farm->lookups_running += (unsigned)lookups_change;
-    farm->saved_ns += saved_ns;
-    int64_t left = PATIENCE_NS + farm->saved_ns - farm->waited_ns;
+    remote_use->waited_ns += remote_use->lookups_running ? now - remote_use->waiting_since_ns : 0;
+    remote_use->waiting_since_ns = now;
+    remote_use->lookups_running += (unsigned)lookups_change;
+    remote_use->saved_ns += saved_ns;
+    int64_t left = PATIENCE_NS + remote_use->saved_ns - remote_use->waited_ns;
     return left < PATIENCE_NS ? left : PATIENCE_NS;
 }
 
-static unsigned lookups_running(FarmUse *farm)
+static unsigned lookups_running(RemoteUse *remote_use)
 {
-    LOCK(&farm->mutex);
-    return farm->lookups_running;
+    LOCK(&remote_use->mutex);
+    return remote_use->lookups_running;
 }
 
 static void pause_lookups(const Download *download, const char *cause, const char *name,
@@ -114,7 +114,7 @@ static bool fetch_variant(Download *download, Action *action)
         VariantMatch match = variant_match(session, &download->entry.record, &next);
         if (match != VARIANT_IS_ANOTHERS)
             return match == VARIANT_HOLDS;
-        download->patience_ns = account(session->farm, 0, 0);
+        download->patience_ns = account(session->remote_use, 0, 0);
         if (download->patience_ns < LEAST_PATIENCE_NS) {
             action->remote_key = next;
             return false;
@@ -129,7 +129,7 @@ static bool fetch_blob(void *context, size_t index, Error *err)
     Session *session = download->session;
     const BlobId *wanted = &download->entry.record.outputs.items[index],
                  *object = &download->entry.objects.items[index];
-    int64_t left_ns = account(session->farm, 0, 0);
+    int64_t left_ns = account(session->remote_use, 0, 0);
     const char *path;
     if (left_ns < LEAST_PATIENCE_NS / 2)
         return fail(err, ERR_SYSTEM, "out of time");
@@ -138,9 +138,9 @@ static bool fetch_blob(void *context, size_t index, Error *err)
         return false;
     Decompressor decompressor = decompressor_start(fd, wanted->size);
     /* Downloads that run side by side share the line, and so the time that they earn. */
-    Deadline deadline =
-        deadline_in(left_ns < download->patience_ns ? left_ns : download->patience_ns,
-                    download->saving_ns * lookups_running(session->farm), session->cancellation.fd);
+    Deadline deadline = deadline_in(
+        left_ns < download->patience_ns ? left_ns : download->patience_ns,
+        download->saving_ns * lookups_running(session->remote_use), session->cancellation.fd);
     deadline.size = object->size;
     RemoteRequest request = { .name = remote_object_name(&object->digest, session->arena),
                               .receiver =
@@ -163,28 +163,28 @@ static bool fetch_blobs(Download *download, size_t width)
     Session *session = download->session;
     const Record *record = &download->entry.record;
     uint64_t cost_us = record->cost_us < UINT32_MAX ? record->cost_us : UINT32_MAX;
-    download->patience_ns = account(session->farm, 0, 0);
+    download->patience_ns = account(session->remote_use, 0, 0);
     if (download->patience_ns < LEAST_PATIENCE_NS / 2)
         return false;
     download->saving_ns =
         (int64_t)cost_us * 1000 / scheduler_load(session->services->scheduler).job_limit;
     download->outputs = arena_array(session->arena, Blob *, record->outputs.count);
-    account(session->farm, 0, download->saving_ns);
+    account(session->remote_use, 0, download->saving_ns);
     Error err;
     bool ok = workers_run(record->outputs.count, width, fetch_blob, download, &err);
-    account(session->farm, 0, ok ? 0 : -download->saving_ns);
+    account(session->remote_use, 0, ok ? 0 : -download->saving_ns);
     return ok;
 }
 
 static bool is_worth_asking(Session *session, Remote *remote, Action *action)
 {
     if (remote_wants_probe(remote))
-        uploads_add_probe(session->services->farm->uploads, remote);
+        uploads_add_probe(session->services->remote_service->uploads, remote);
     const char *cause = remote_pause_cause(remote, LOOKUPS, session->arena);
     if (cause)
-        journal_add_remark(&session->journal,
-                           text_format(session->arena, "The remote cache is paused: %s", cause));
-    if (cause || account(session->farm, 0, 0) < LEAST_PATIENCE_NS)
+        report_add_remark(&session->report,
+                          text_format(session->arena, "The remote cache is paused: %s", cause));
+    if (cause || account(session->remote_use, 0, 0) < LEAST_PATIENCE_NS)
         return false;
     return outweighs_round_trip(remote, action->kind->work == WORK_NESTED,
                                 estimate_for(session, action).time_us);
@@ -205,7 +205,7 @@ static bool has_credentials(const Download *download, const Action *action)
 
 bool download_result(Session *session, Action *action, size_t width)
 {
-    Download download = { .session = session, .remote = farm_remote(session) };
+    Download download = { .session = session, .remote = remote_in_use(session) };
     if (!download.remote || session->cancellation.is_set)
         return false;
     if (!is_worth_asking(session, download.remote, action)) {
@@ -215,9 +215,9 @@ bool download_result(Session *session, Action *action, size_t width)
     if (!has_credentials(&download, action))
         return false;
     int64_t started_ns = monotonic_ns();
-    download.patience_ns = account(session->farm, 1, 0);
+    download.patience_ns = account(session->remote_use, 1, 0);
     bool is_hit = fetch_variant(&download, action) && fetch_blobs(&download, width);
-    int64_t left_ns = account(session->farm, -1, 0);
+    int64_t left_ns = account(session->remote_use, -1, 0);
     if (left_ns < LEAST_PATIENCE_NS
         && remote_round_trip_ns(download.remote, 1) > SLOW_ROUND_TRIP_NS) {
         session_count(session, COUNTER_REMOTE_ERRORS, 1);
@@ -231,6 +231,6 @@ bool download_result(Session *session, Action *action, size_t width)
     variant_adopt(session, action, record);
     uploads_note_download(session, action);
     session_count(session, COUNTER_REMOTE_HITS, 1);
-    journal_add_span(&session->journal, "download", action->label, started_ns);
+    report_add_span(&session->report, "download", action->label, started_ns);
     return true;
 }

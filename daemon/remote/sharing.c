@@ -9,14 +9,14 @@ SharedPart shared_part_of(const Action *action)
 
 void shared_parts_add(Session *session, const Action *action)
 {
-    LOCK(&session->farm->parts_mutex);
-    vec_push(session->arena, &session->farm->parts, shared_part_of(action));
+    LOCK(&session->remote_use->parts_mutex);
+    vec_push(session->arena, &session->remote_use->parts, shared_part_of(action));
 }
 
 size_t shared_parts_count(Session *session)
 {
-    LOCK(&session->farm->parts_mutex);
-    return session->farm->parts.count;
+    LOCK(&session->remote_use->parts_mutex);
+    return session->remote_use->parts.count;
 }
 
 /* The list is an entry of its own, so that a hit need not read it. */
@@ -27,12 +27,12 @@ static Digest key_of_list(const Digest *local_key, Arena *arena)
     return key_finish(&key);
 }
 
-static Bytes encode_parts(FarmUse *farm, size_t first, Arena *arena)
+static Bytes encode_parts(RemoteUse *remote_use, size_t first, Arena *arena)
 {
-    LOCK(&farm->parts_mutex);
+    LOCK(&remote_use->parts_mutex);
     Buffer list = { .arena = arena };
-    for (size_t i = first; i < farm->parts.count; i++) {
-        const SharedPart *part = &farm->parts.items[i];
+    for (size_t i = first; i < remote_use->parts.count; i++) {
+        const SharedPart *part = &remote_use->parts.items[i];
         put_digest(&list, &part->key);
         put_digest(&list, &part->local_key);
         put_u16(&list, part->is_nested);
@@ -43,9 +43,9 @@ static Bytes encode_parts(FarmUse *farm, size_t first, Arena *arena)
 void shared_parts_save(Session *session, const Action *whole, size_t first)
 {
     LOCAL_ARENA(arena);
-    Record list = { .facts = encode_parts(session->farm, first, arena) };
+    Record list = { .metadata = encode_parts(session->remote_use, first, arena) };
     Digest key = key_of_list(&whole->local_key, arena);
-    if (list.facts.size)
+    if (list.metadata.size)
         store_put(session->services->store, &key, &list, &(Strings){ 0 });
 }
 
@@ -56,7 +56,7 @@ SharedParts shared_parts_load(Store *store, const SharedPart *whole, Arena *aren
     Record list;
     if (!whole->is_nested || !store_get(store, &key, arena, &list))
         return parts;
-    Reader in = { .rest = list.facts };
+    Reader in = { .rest = list.metadata };
     while (in.rest.size) {
         SharedPart part;
         part.key = get_digest(&in);

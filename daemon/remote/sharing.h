@@ -3,7 +3,7 @@
 
 #include "cache/remote/remote.h"
 #include "daemon/action/action.h"
-#include "daemon/remote/farm.h"
+#include "daemon/remote/remote_use.h"
 
 /* A hit on a whole link never meets the images and AOT results inside it, which are what other
  * machines need after an edit. So a nested action that is built leaves a list of them in the

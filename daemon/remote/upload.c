@@ -18,9 +18,9 @@
 
 enum { ATTEMPTS = 5, SILENCE_SECONDS = 10, LONGEST_LOOKUP_SECONDS = 180 };
 
-static Conditions conditions_of(const Record *record)
+static DiscoveredInputs conditions_of(const Record *record)
 {
-    return get_conditions(&(Reader){ .rest = record->facts });
+    return get_discovered_inputs(&(Reader){ .rest = record->metadata });
 }
 
 /* A damaged entry counts as absent, so that it is replaced. */
@@ -43,11 +43,11 @@ static RemoteStatus fetch_entry(Remote *remote, const Digest *entry_key, Arena *
     return status;
 }
 
-RemoteStatus vacancy_find(Remote *remote, const char *name_space, const Digest *key,
-                          const Record *record, Digest *entry_key, Error *err)
+RemoteStatus find_remote_miss(Remote *remote, const char *name_space, const Digest *key,
+                              const Record *record, Digest *entry_key, Error *err)
 {
     LOCAL_ARENA(arena);
-    Conditions ours = conditions_of(record);
+    DiscoveredInputs ours = conditions_of(record);
     Digest variant = *key;
     for (int step = 0; step < VARIANT_LIMIT; step++) {
         *entry_key = remote_entry_key(&variant, name_space, arena);
@@ -55,7 +55,7 @@ RemoteStatus vacancy_find(Remote *remote, const char *name_space, const Digest *
         RemoteStatus status = fetch_entry(remote, entry_key, arena, &entry, err);
         if (status != REMOTE_OK)
             return status;
-        Conditions theirs = conditions_of(&entry.record);
+        DiscoveredInputs theirs = conditions_of(&entry.record);
         bool can_be_judged = theirs.reads.size && bytes_equal(theirs.reads, ours.reads);
         if (!can_be_judged || digest_equal(&theirs.state, &ours.state))
             return REMOTE_OK;

@@ -8,8 +8,8 @@
 
 /* `record` is a result of the action `key`. REMOTE_ABSENT means that it belongs at *entry_key, and
  * REMOTE_OK that there is nothing to upload. */
-RemoteStatus vacancy_find(Remote *remote, const char *name_space, const Digest *key,
-                          const Record *record, Digest *entry_key, Error *err);
+RemoteStatus find_remote_miss(Remote *remote, const char *name_space, const Digest *key,
+                              const Record *record, Digest *entry_key, Error *err);
 
 /* `paths` are the files of the record's outputs. */
 RemoteStatus upload_result(Remote *remote, const Digest *key, const Record *record,

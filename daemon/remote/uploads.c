@@ -1,5 +1,5 @@
-/* A link does not wait for its uploads. Each result is hard-linked into a folder of our own, which
- * outlives the request and eviction, and is sent from the queue.
+/* A link does not wait for its uploads. Each result is hard-linked into a directory of our own,
+ * which outlives the request and eviction, and is sent from the queue.
  *
  * A hit only queues its keys. The task asks the remote, and takes the result from the store if the
  * remote lacks it. So that this happens once and not on every hit, each remote remembers which
@@ -48,7 +48,7 @@ struct Uploads {
     char last_loss[512];
 };
 
-Uploads *uploads_create(Store *store, const char *store_folder)
+Uploads *uploads_create(Store *store, const char *store_directory)
 {
     Arena *arena = arena_create();
     Uploads *uploads = arena_new(arena, Uploads);
@@ -56,7 +56,7 @@ Uploads *uploads_create(Store *store, const char *store_folder)
                           .store = store,
                           .queue = upload_queue_create(),
                           .mutex = PTHREAD_MUTEX_INITIALIZER };
-    scratch_init(&uploads->scratch, arena, store_folder, NULL);
+    scratch_init(&uploads->scratch, arena, store_directory, NULL);
     return uploads;
 }
 
@@ -69,7 +69,7 @@ static void note_loss(Uploads *uploads, const char *shown_remote, const char *ca
 }
 
 /* The next hit on the result tries again. */
-static void note_passing_loss(Uploads *uploads, Remote *remote, const char *cause)
+static void note_transient_loss(Uploads *uploads, Remote *remote, const char *cause)
 {
     remote_forget_results(remote);
     note_loss(uploads, remote_endpoint(remote)->shown, cause);
@@ -80,7 +80,7 @@ static bool is_paused(Uploads *uploads, Remote *remote)
     LOCAL_ARENA(arena);
     const char *cause = remote_pause_cause(remote, UPLOADS, arena);
     if (cause)
-        note_passing_loss(uploads, remote, cause);
+        note_transient_loss(uploads, remote, cause);
     return cause;
 }
 
@@ -88,14 +88,14 @@ static void note_failure(Uploads *uploads, Remote *remote, RemoteStatus status, 
 {
     store_count(uploads->store, COUNTER_REMOTE_ERRORS, 1);
     /* One result that does not fit says nothing of the server. A pause is logged only once. */
-    bool is_news = true;
+    bool is_new = true;
     if (status == REMOTE_UNFIT) {
         note_loss(uploads, remote_endpoint(remote)->shown, err->message);
     } else {
-        is_news = remote_pause(remote, UPLOADS, err->message, NULL);
-        note_passing_loss(uploads, remote, err->message);
+        is_new = remote_pause(remote, UPLOADS, err->message, NULL);
+        note_transient_loss(uploads, remote, err->message);
     }
-    if (is_news)
+    if (is_new)
         log_line("cannot upload to the remote cache: %s", err->message);
 }
 
@@ -155,7 +155,7 @@ void uploads_add_probe(Uploads *uploads, Remote *remote)
 
 static bool hold_outputs(Session *session, const Action *action, Strings *paths, Error *err)
 {
-    Uploads *uploads = session->services->farm->uploads;
+    Uploads *uploads = session->services->remote_service->uploads;
     if (uploads_pending(uploads) >= QUEUE_LIMIT)
         return fail(err, ERR_SYSTEM, "too many uploads are waiting");
     scratch_forget_if_deleted(&uploads->scratch);
@@ -174,9 +174,9 @@ static Remote *remote_for_uploads(Session *session)
 {
     if (session->settings.of[SETTING_REMOTE_READ_ONLY].number)
         return NULL;
-    Remote *remote = farm_remote(session);
+    Remote *remote = remote_in_use(session);
     if (!remote)
-        note_loss(session->services->farm->uploads,
+        note_loss(session->services->remote_service->uploads,
                   setting_shown(&session->settings, SETTING_REMOTE, session->arena),
                   "its settings are wrong; see syclink doctor");
     return remote;
@@ -211,7 +211,7 @@ void uploads_add(Session *session, const Action *action, const Record *record)
     Strings paths = { 0 };
     Error err;
     if (!hold_outputs(session, action, &paths, &err)) {
-        note_passing_loss(session->services->farm->uploads, remote, err.message);
+        note_transient_loss(session->services->remote_service->uploads, remote, err.message);
         remove_files(&paths);
         return;
     }
@@ -219,7 +219,7 @@ void uploads_add(Session *session, const Action *action, const Record *record)
     Buffer encoded = { .arena = arena };
     put_bytes(&encoded, record_encode(record, &key, arena));
     put_strings(&encoded, &paths);
-    queue_built(session->services->farm->uploads, remote, &key, buffer_bytes(&encoded));
+    queue_built(session->services->remote_service->uploads, remote, &key, buffer_bytes(&encoded));
 }
 
 static bool export_outputs(Uploads *uploads, const Record *record, Arena *arena, Strings *paths,
@@ -248,8 +248,8 @@ static void send_if_lacking(const Found *found)
         return;
     Digest entry_key;
     Error err;
-    RemoteStatus status = vacancy_find(found->remote, found->name_space, &found->result.key,
-                                       &record, &entry_key, &err);
+    RemoteStatus status = find_remote_miss(found->remote, found->name_space, &found->result.key,
+                                           &record, &entry_key, &err);
     if (status == REMOTE_OK)
         return;
     if (status != REMOTE_ABSENT) {
@@ -260,7 +260,7 @@ static void send_if_lacking(const Found *found)
     if (export_outputs(uploads, &record, arena, &paths, &err))
         send_result(uploads, found->remote, &entry_key, &record, &paths);
     else
-        note_passing_loss(uploads, found->remote, err.message);
+        note_transient_loss(uploads, found->remote, err.message);
     remove_files(&paths);
 }
 
@@ -308,7 +308,7 @@ void uploads_add_found(Session *session, const Action *action)
     if (!remote)
         return;
     const Setting *settings = session->settings.of;
-    Found found = { session->services->farm->uploads, remote, shared_part_of(action),
+    Found found = { session->services->remote_service->uploads, remote, shared_part_of(action),
                     settings[SETTING_REMOTE_MAX_SIZE].number };
     queue_found(NULL, &found, settings[SETTING_REMOTE_NAMESPACE].text);
 }
@@ -316,7 +316,7 @@ void uploads_add_found(Session *session, const Action *action)
 void uploads_note_download(Session *session, const Action *action)
 {
     shared_parts_add(session, action);
-    claim(farm_remote(session), session->settings.of[SETTING_REMOTE_NAMESPACE].text,
+    claim(remote_in_use(session), session->settings.of[SETTING_REMOTE_NAMESPACE].text,
           &action->local_key);
 }
 
@@ -327,7 +327,7 @@ size_t uploads_pending(Uploads *uploads)
 
 bool uploads_flush(Session *session, const char **losses, Error *err)
 {
-    Uploads *uploads = session->services->farm->uploads;
+    Uploads *uploads = session->services->remote_service->uploads;
     if (!upload_queue_wait(uploads->queue, session, err))
         return false;
     LOCK(&uploads->mutex);
@@ -338,7 +338,7 @@ bool uploads_flush(Session *session, const char **losses, Error *err)
     *losses = text_format(session->arena, "%llu %s not uploaded to %s", count,
                           count == 1 ? "result was" : "results were", uploads->last_loss);
     uploads->lost_since_flush = 0;
-    remotes_forget_results(session->services->farm->remotes);
+    remotes_forget_results(session->services->remote_service->remotes);
     return true;
 }
 

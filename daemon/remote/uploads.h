@@ -5,8 +5,8 @@
 
 typedef struct Uploads Uploads;
 
-/* `store_folder` holds the files that wait. */
-Uploads *uploads_create(Store *store, const char *store_folder);
+/* `store_directory` holds the files that wait. */
+Uploads *uploads_create(Store *store, const char *store_directory);
 /* Waits for all that are queued. */
 void uploads_destroy(Uploads *uploads);
 

@@ -5,7 +5,7 @@
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/process.h"
-#include "daemon/request/report.h"
+#include "daemon/request/printing.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -49,7 +49,7 @@ static const char *as_line(Arena *arena, json_t *event, bool as_json)
 {
     Buffer line = { .arena = arena };
     if (as_json)
-        return report_json_line(arena, json_incref(event));
+        return json_line(arena, json_incref(event));
     for (void *field = json_object_iter(event); field; field = json_object_iter_next(event, field))
         if (json_is_string(json_object_iter_value(field)))
             buffer_printf(&line, "%s%s", line.size ? "  " : "",
@@ -64,10 +64,9 @@ void activity_publish(Session *session, const char *event, json_t *details)
     LOCK(&activity->mutex);
     if (!TAILQ_EMPTY(&activity->followers)) {
         LOCAL_ARENA(arena);
-        json_t *whole = json_pack("{ss so sI sb}", "event", event, "output",
-                                  report_json_text(session->journal.output), "time_ms",
-                                  (json_int_t)(wall_ns() / NS_PER_MS), "ahead_of_build",
-                                  session_is_rehearsal(session));
+        json_t *whole = json_pack(
+            "{ss so sI sb}", "event", event, "output", json_text(session->report.output), "time_ms",
+            (json_int_t)(wall_ns() / NS_PER_MS), "ahead_of_build", session_is_speculative(session));
         json_object_update(whole, details);
         list_each (follower, &activity->followers) {
             Bytes line = bytes_of(as_line(arena, whole, follower->as_json));

@@ -45,7 +45,7 @@ static bool fetch_from_store(Session *session, const Blob *blob, const char **pa
 static bool fetch(Session *session, const Blob *blob, const char **path, Error *err)
 {
     if (blob->client_path)
-        return client_file_snapshot(session, blob->client_path, &blob->id, path, err);
+        return client_file_copy_by_path(session, blob->client_path, &blob->id, path, err);
     if (!scratch_name(&session->scratch, session->arena, path, err))
         return false;
     if (!blob->memory.data)
@@ -78,8 +78,8 @@ static void note_reading(Session *session, const Blob *blob)
 
 void blobs_keep_at_hand(Session *session)
 {
-    const char *owner = text_format(session->arena, "%s %s", session->journal.output,
-                                    session_is_rehearsal(session) ? "rehearsed" : "linked");
+    const char *owner = text_format(session->arena, "%s %s", session->report.output,
+                                    session_is_speculative(session) ? "speculated" : "linked");
     store_hold(session->services->store, bytes_of(owner), &session->blobs_read.ids);
 }
 
@@ -124,7 +124,7 @@ bool blob_map(Session *session, Blob *blob, Bytes *content, Error *err)
 
 bool blob_deliver(Session *session, Blob *blob, const char *path, uint32_t flags, Error *err)
 {
-    if (session_is_rehearsal(session) && !(flags & WRITE_TEMPORARY)) {
+    if (session_is_speculative(session) && !(flags & WRITE_TEMPORARY)) {
         note_reading(session, blob);
         return true;
     }

@@ -1,5 +1,5 @@
-/* Content known by its digest. Its bytes may be in memory, in the session's scratch folder, in the
- * store or in a client's file, and are fetched and checked only when needed. Any thread.
+/* Content known by its digest. Its bytes may be in memory, in the session's scratch directory, in
+ * the store or in a client's file, and are fetched and checked only when needed. Any thread.
  *
  * Fetching fails with ERR_STALE when the bytes no longer match the digest. */
 #pragma once
@@ -29,12 +29,12 @@ typedef VEC(Blob *) Blobs;
 Blob *blob_from_id(Session *session, BlobId id);
 /* The bytes must live as long as the session. */
 Blob *blob_from_bytes(Session *session, Bytes bytes);
-/* Adopts a finished file in the scratch folder. */
+/* Adopts a finished file in the scratch directory. */
 bool blob_from_scratch(Session *session, const char *path, Blob **blob, Error *err);
 
 bool blob_pin(Session *session, Blob *blob, Error *err);
-/* Makes it a file at `path`, in the scratch folder. That is a hard link where it can be, which the
- * store may share, so nobody may write to it. */
+/* Makes it a file at `path`, in the scratch directory. That is a hard link where it can be, which
+ * the store may share, so nobody may write to it. */
 bool blob_stage(Session *session, Blob *blob, const char *path, Error *err);
 /* The caller closes *fd. */
 bool blob_open(Session *session, Blob *blob, int *fd, Error *err);

@@ -18,19 +18,19 @@ static bool identify(void *context, size_t index, int fd, int error, Error *err)
     if (session->input_limit && (uint64_t)status.st_size > session->input_limit)
         return fail(err, ERR_INPUT, "%s: an input may have %s", file->path,
                     text_of_size(session->arena, session->input_limit));
-    FileFacts facts;
+    FileMetadata metadata;
     const char *copy = NULL;
-    if (session->careful) {
-        if (!client_file_copy(session, fd, file->path, &facts, &copy, err))
+    if (session->copies_inputs) {
+        if (!client_file_copy(session, fd, file->path, &metadata, &copy, err))
             return false;
-    } else if (!file_memo_identify(session->services->memo, session->algorithm, fd, &facts)) {
+    } else if (!file_memo_identify(session->services->memo, session->algorithm, fd, &metadata)) {
         if (error_is_shortage(errno))
             return fail_errno(err, ERR_SYSTEM, "cannot read %s", file->path);
         file->error = errno;
         return true;
     }
-    memcpy(file->head, facts.head, sizeof file->head);
-    file->blob = blob_from_id(session, facts.id);
+    memcpy(file->head, metadata.head, sizeof file->head);
+    file->blob = blob_from_id(session, metadata.id);
     file->blob->client_path = file->path;
     file->blob->path = copy;
     return true;

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/lock.h"
 #include "daemon/request/blob.h"
-#include "daemon/request/harmless.h"
+#include "daemon/request/ignored.h"
 
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -16,34 +16,34 @@ static bool fail_malformed(Error *err)
     return fail(err, ERR_INPUT, "the client's answer is malformed");
 }
 
-bool client_temp_folder(Session *session, const char **path, Error *err)
+bool client_temp_directory(Session *session, const char **path, Error *err)
 {
-    LOCK(&session->client_folder.mutex);
-    if (!session->client_folder.path) {
+    LOCK(&session->client_directory.mutex);
+    if (!session->client_directory.path) {
         AUTO_FRAME Frame answer = { 0 };
-        if (!peer_ask(session->peer, (Message){ .type = MSG_MAKE_FOLDER }, MSG_FOLDER_MADE, &answer,
-                      err))
+        if (!peer_ask(session->peer, (Message){ .type = MSG_MAKE_DIRECTORY }, MSG_DIRECTORY_MADE,
+                      &answer, err))
             return false;
         Reader in = frame_reader(&answer);
         const char *made = get_text(&in);
         if (*made != '/')
             return fail_malformed(err);
-        session->client_folder.path = text_copy(session->arena, made);
+        session->client_directory.path = text_copy(session->arena, made);
     }
-    *path = session->client_folder.path;
+    *path = session->client_directory.path;
     return true;
 }
 
-bool client_job_folder(Session *session, const char **path, Error *err)
+bool client_job_directory(Session *session, const char **path, Error *err)
 {
     const char *parent;
-    if (!client_temp_folder(session, &parent, err))
+    if (!client_temp_directory(session, &parent, err))
         return false;
-    *path = text_format(session->arena, "%s/job%u", parent, session->client_folder.job_count++);
-    /* The protocol makes folders only on the way to a file. */
+    *path = text_format(session->arena, "%s/job%u", parent, session->client_directory.job_count++);
+    /* The protocol makes directories only on the way to a file. */
     return blob_deliver(session, blob_from_bytes(session, bytes_of("")),
                         path_join(session->arena, *path, ".keep"),
-                        WRITE_TEMPORARY | WRITE_CREATE_FOLDERS, err);
+                        WRITE_TEMPORARY | WRITE_CREATE_DIRECTORIES, err);
 }
 
 static bool ask_to_run(Session *session, const JobOrder *order, Frame *answer, RunResult *result,
@@ -65,7 +65,7 @@ bool client_run(Session *session, const Strings *argv, int *status, Error *err)
     RunResult result;
     if (!ask_to_run(session, &order, &answer, &result, err))
         return false;
-    journal_add_span(&session->journal, "client", path_base(argv->items[0]), started_ns);
+    report_add_span(&session->report, "client", path_base(argv->items[0]), started_ns);
     *status = process_exit_code(result.wait_status);
     return true;
 }
@@ -83,7 +83,9 @@ static bool ask_for_pause(Session *session, Message question, JobPause *pause, E
 
 bool client_run_to_pause(Session *session, const Strings *argv, JobPause *pause, Error *err)
 {
-    JobOrder order = { .flags = RUN_CATCHING, .words = *argv, .env_changes = session->env_changes };
+    JobOrder order = { .flags = RUN_INTERCEPTING,
+                       .words = *argv,
+                       .env_changes = session->env_changes };
     Message question = { .type = MSG_RUN, .payload = job_order_encode(&order, session->arena) };
     return ask_for_pause(session, question, pause, err);
 }
@@ -120,13 +122,13 @@ static bool run_captured(Session *session, const JobOrder *order, ClientRun *run
         && read_captures(session, &answer, run, err);
 }
 
-static bool fence_in(Session *session, JobOrder *order, Error *err)
+static bool add_sandbox(Session *session, JobOrder *order, Error *err)
 {
-    const char *folder;
-    if (!client_temp_folder(session, &folder, err))
+    const char *directory;
+    if (!client_temp_directory(session, &directory, err))
         return false;
     order->writable = ignored_paths(&session->settings, session->arena);
-    vec_push(session->arena, &order->writable, text_format(session->arena, "%s/", folder));
+    vec_push(session->arena, &order->writable, text_format(session->arena, "%s/", directory));
     return true;
 }
 
@@ -136,15 +138,15 @@ bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error 
     JobOrder order = { .flags = RUN_PROBE | RUN_OBSERVED, .words = *flags };
     /* ccache, standing in for the compiler, would count the question in a file. */
     vec_push(session->arena, &order.env_changes, "CCACHE_NOSTATS=1");
-    if (!fence_in(session, &order, err) || !run_captured(session, &order, run, err))
+    if (!add_sandbox(session, &order, err) || !run_captured(session, &order, run, err))
         return false;
-    journal_add_span(&session->journal, "client", PLAN_LABEL, started_ns);
+    report_add_span(&session->report, "client", PLAN_LABEL, started_ns);
     return true;
 }
 
 bool client_can_run_tools(const Session *session)
 {
-    return session->peer && !session->is_guess && !session_is_rehearsal(session);
+    return session->peer && !session->is_guess && !session_is_speculative(session);
 }
 
 bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,
@@ -162,10 +164,10 @@ bool client_run_tool(Session *session, const Strings *argv, bool observe, Client
 
 bool client_start_job(Session *session, const Strings *argv, Error *err)
 {
-    JobOrder order = { .flags = RUN_ASIDE | RUN_OBSERVED,
+    JobOrder order = { .flags = RUN_IN_BACKGROUND | RUN_OBSERVED,
                        .words = *argv,
                        .env_changes = session->env_changes };
-    if (!fence_in(session, &order, err))
+    if (!add_sandbox(session, &order, err))
         return false;
     Message message = { .type = MSG_RUN, .payload = job_order_encode(&order, session->arena) };
     return peer_send(session->peer, message, err);
@@ -183,18 +185,18 @@ bool client_stop_job(Session *session, uint32_t number, Error *err)
     return peer_send(session->peer, number_message(session->arena, MSG_STOP_JOB, number), err);
 }
 
-bool client_await_news(Session *session, uint32_t timeout_ms, JobNews *news, ClientRun *run,
-                       Error *err)
+bool client_await_event(Session *session, uint32_t timeout_ms, JobEvent *job_event, ClientRun *run,
+                        Error *err)
 {
     Arena *arena = session->arena;
     LOCAL_ARENA(local);
     AUTO_FRAME Frame answer = { 0 };
-    if (!peer_ask(session->peer, number_message(local, MSG_AWAIT_NEWS, timeout_ms), MSG_NEWS,
+    if (!peer_ask(session->peer, number_message(local, MSG_AWAIT_EVENT, timeout_ms), MSG_EVENT,
                   &answer, err))
         return false;
     Reader in = { .rest = { arena_copy(arena, answer.payload, answer.size), answer.size } };
-    if (!job_news_decode(in, arena, news))
+    if (!job_event_decode(in, arena, job_event))
         return fail_malformed(err);
-    run->result = news->result;
-    return news->ended == NO_JOB || read_captures(session, &answer, run, err);
+    run->result = job_event->result;
+    return job_event->ended == NO_JOB || read_captures(session, &answer, run, err);
 }

@@ -16,7 +16,7 @@ enum { PER_CLIENT = 8, PER_JOB = 24, PER_BATCHED_FILE = 8 };
 static pthread_mutex_t claim_mutex = PTHREAD_MUTEX_INITIALIZER;
 static size_t claimed_in_all;
 
-static unsigned share(unsigned per_item)
+static unsigned quota(unsigned per_item)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur > UINT_MAX)
@@ -26,18 +26,18 @@ static unsigned share(unsigned per_item)
 
 unsigned descriptors_client_limit(void)
 {
-    return share(PER_CLIENT);
+    return quota(PER_CLIENT);
 }
 
 unsigned descriptors_job_limit(void)
 {
-    return share(PER_JOB);
+    return quota(PER_JOB);
 }
 
 /* Room for a batch of at most `wanted` files, and at least one. It never waits. Any thread. */
 static size_t descriptors_claim(size_t wanted)
 {
-    size_t pool = share(PER_BATCHED_FILE);
+    size_t pool = quota(PER_BATCHED_FILE);
     LOCK(&claim_mutex);
     /* Half of what is left, so that a stalled client cannot hold it all. */
     size_t granted = claimed_in_all < pool ? (pool - claimed_in_all) / 2 : 0;
@@ -137,12 +137,12 @@ bool client_files_visit(Session *session, const Strings *paths, FileVisitor *vis
     return true;
 }
 
-bool client_file_copy(Session *session, int fd, const char *path, FileFacts *facts,
+bool client_file_copy(Session *session, int fd, const char *path, FileMetadata *metadata,
                       const char **copy, Error *err)
 {
     AUTO_CLOSE int to = -1;
     return scratch_file(&session->scratch, session->arena, copy, &to, err)
-        && (file_memo_snapshot(session->services->memo, session->algorithm, fd, to, facts)
+        && (file_memo_copy(session->services->memo, session->algorithm, fd, to, metadata)
             || fail_errno(err, ERR_SYSTEM, "cannot copy %s", path));
 }
 
@@ -170,23 +170,23 @@ static bool retake(void *context, size_t index, int fd, int error, Error *err)
     (void)index;
     const Retake *wanted = context;
     struct stat status;
-    FileFacts facts = { 0 };
+    FileMetadata metadata = { 0 };
     if (!error && !client_file_status(fd, &status)
-        && !client_file_copy(wanted->session, fd, wanted->path, &facts, wanted->copy, err))
+        && !client_file_copy(wanted->session, fd, wanted->path, &metadata, wanted->copy, err))
         return false;
-    return digest_equal(&facts.id.digest, &wanted->expected->digest)
+    return digest_equal(&metadata.id.digest, &wanted->expected->digest)
         || fail(err, ERR_STALE, "%s changed during the link", wanted->path);
 }
 
-bool client_file_snapshot(Session *session, const char *path, const BlobId *expected,
-                          const char **copy, Error *err)
+bool client_file_copy_by_path(Session *session, const char *path, const BlobId *expected,
+                              const char **copy, Error *err)
 {
     Strings paths = strings_of(session->arena, path);
     return client_files_visit(session, &paths, retake, &(Retake){ session, path, copy, expected },
                               err);
 }
 
-/* Well within one message, even with long paths and folder lists. */
+/* Well within one message, even with long paths and directory lists. */
 enum { QUESTIONS_AT_ONCE = 4096 };
 
 static bool is_for_client(const Session *session, const char *path)
@@ -216,7 +216,7 @@ static bool ask(Session *session, PathQuestion *const *questions, size_t count, 
     Reader in = { .rest = { arena_copy(session->arena, answer.payload, answer.size),
                             answer.size } };
     for (size_t i = 0; i < count; i++)
-        questions[i]->facts = get_path_facts(&in);
+        questions[i]->metadata = get_path_metadata(&in);
     return !in.failed
         || fail(err, ERR_SYSTEM, "the client answered a question about paths wrongly");
 }
@@ -229,7 +229,7 @@ static bool examine(Session *session, const PathQuestions *questions, Error *err
         if (is_for_client(session, question->path))
             vec_push(session->arena, &theirs, question);
         else
-            question->facts =
+            question->metadata =
                 path_examine(session->arena, own_path(session, question->path), question->look);
     }
     for (size_t first = 0; first < theirs.count; first += QUESTIONS_AT_ONCE) {

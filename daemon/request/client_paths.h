@@ -1,8 +1,8 @@
-/* Files as the client sees them: from its folder, with its rights and its mounts. The client opens
- * or examines each path, and the daemon reads only the descriptors. Any thread. */
+/* Files as the client sees them: from its directory, with its rights and its mounts. The client
+ * opens or examines each path, and the daemon reads only the descriptors. Any thread. */
 #pragma once
 
-#include "base/path_facts.h"
+#include "base/path_metadata.h"
 #include "daemon/request/session.h"
 
 #include <stddef.h>
@@ -23,17 +23,17 @@ bool error_is_shortage(int error);
 
 /* 0 for a regular file that the client has opened for reading; else an errno. */
 int client_file_status(int fd, struct stat *status);
-/* Copies the open file into the scratch folder, and tells what was copied. */
-bool client_file_copy(Session *session, int fd, const char *path, FileFacts *facts,
+/* Copies the open file into the scratch directory, and tells what was copied. */
+bool client_file_copy(Session *session, int fd, const char *path, FileMetadata *metadata,
                       const char **copy, Error *err);
 /* The same by its path. Fails with ERR_STALE if it is no longer `expected`. */
-bool client_file_snapshot(Session *session, const char *path, const BlobId *expected,
-                          const char **copy, Error *err);
+bool client_file_copy_by_path(Session *session, const char *path, const BlobId *expected,
+                              const char **copy, Error *err);
 
 typedef struct {
     const char *path;
     Look look;
-    PathFacts facts; /* the answer */
+    PathMetadata metadata; /* the answer */
 } PathQuestion;
 
 typedef VEC(PathQuestion *) PathQuestions;

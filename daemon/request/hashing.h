@@ -6,4 +6,5 @@
 
 /* As file_memo_identify, but waits for a thread that is already reading the file: a compiler is
  * hundreds of megabytes. `path` is for the message. */
-bool hashing_identify(Session *session, const char *path, int fd, FileFacts *facts, Error *err);
+bool hashing_identify(Session *session, const char *path, int fd, FileMetadata *metadata,
+                      Error *err);

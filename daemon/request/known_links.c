@@ -75,9 +75,9 @@ void known_link_save(Session *session)
     Arena *arena = session->arena;
     const Request *request = &session->request;
     Strings settings = settings_that_shape_output(session), inputs = { 0 };
-    vec_each (factor, &session->journal.factors)
-        if (text_equal(factor->kind, "input"))
-            vec_push(arena, &inputs, factor->name);
+    vec_each (key_input, &session->report.key_inputs)
+        if (text_equal(key_input->kind, "input"))
+            vec_push(arena, &inputs, key_input->name);
     int64_t now_ns = wall_ns();
     Buffer note = { .arena = arena };
     put_text(&note, request->command);
@@ -86,8 +86,8 @@ void known_link_save(Session *session)
     put_strings(&note, &settings);
     put_strings(&note, &inputs);
     put_u64(&note, (uint64_t)now_ns);
-    put_strings(&note, &session->journal.archived_code);
-    Bytes name = known_link_name(session, session->journal.output);
+    put_strings(&note, &session->report.archived_code);
+    Bytes name = known_link_name(session, session->report.output);
     keep_environment(name.data, now_ns, request);
     store_put_note(session->services->store, NOTE_REQUEST, name, buffer_bytes(&note));
 }

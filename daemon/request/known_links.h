@@ -1,7 +1,7 @@
 /* The last link of each output, remembered so that `watch` or a compile can send it again.
  *
- * The store keeps the command, its folder and its inputs. The environment may hold passwords, so it
- * stays in this process's memory. Where it is not known, the link is sent with the sender's own.
+ * The store keeps the command, its directory and its inputs. The environment may hold passwords, so
+ * it stays in this process's memory. Where it is not known, the link is sent with the sender's own.
  * Any thread. */
 #pragma once
 
@@ -12,14 +12,14 @@ typedef struct {
     Request request;    /* without an environment, it has only the settings that shape the output */
     Strings inputs;
     int64_t recorded_ns;   /* on the wall clock */
-    Strings archived_code; /* as in its journal */
+    Strings archived_code; /* as in its report */
 } KnownLink;
 
 typedef VEC(KnownLink) KnownLinks;
 
 /* An output's name in the store's notes: its absolute path, tidied. "" stands for the last link. */
 Bytes known_link_name(const Session *session, const char *output);
-/* Remembers the session's link, whose journal is complete. */
+/* Remembers the session's link, whose report is complete. */
 void known_link_save(Session *session);
 /* Those of the session's user. */
 KnownLinks known_links_load(Session *session);

@@ -10,38 +10,38 @@ static void add_setting(Session *session, const char *name, SettingId id)
 {
     const char *value = session->settings.of[id].text;
     if (*value)
-        journal_add_digest(&session->journal, "setting", name, value);
+        report_add_digest(&session->report, "setting", name, value);
 }
 
 void outcome_begin(Session *session, const char *output)
 {
     add_setting(session, "ignored_variables", SETTING_IGNORED_VARIABLES);
     add_setting(session, "ignored_paths", SETTING_IGNORED_PATHS);
-    journal_add_factor(&session->journal, "setting", FACTOR_REMOTE,
-                       session->algorithm == DIGEST_SHA256 ? "SHA-256" : "XXH3");
-    session->journal.output = session_tidy_path(session, output);
+    report_add_key_input(&session->report, "setting", KEY_INPUT_REMOTE,
+                         session->algorithm == DIGEST_SHA256 ? "SHA-256" : "XXH3");
+    session->report.output = session_tidy_path(session, output);
     activity_publish(session, "link_started", NULL);
 }
 
 void outcome_add_input(Session *session, const char *path, const Digest *content)
 {
-    journal_add_factor(&session->journal, "input", path,
-                       text_copy(session->arena, digest_hex(content).text));
+    report_add_key_input(&session->report, "input", path,
+                         text_copy(session->arena, digest_hex(content).text));
 }
 
 void outcome_add_code(Session *session, const char *label, const BlobId *code)
 {
-    journal_add_factor(
-        &session->journal, "code", label,
+    report_add_key_input(
+        &session->report, "code", label,
         text_format(session->arena, "%" PRIu64 " %s", code->size, digest_hex(&code->digest).text));
 }
 
-bool outcome_code_of(const Factor *factor, BlobId *code)
+bool outcome_code_of(const KeyInput *key_input, BlobId *code)
 {
-    if (!text_equal(factor->kind, "code"))
+    if (!text_equal(key_input->kind, "code"))
         return false;
     char *rest;
-    code->size = strtoull(factor->value, &rest, 10);
+    code->size = strtoull(key_input->value, &rest, 10);
     return *rest && digest_from_hex(rest + 1, &code->digest);
 }
 
@@ -50,19 +50,19 @@ void outcome_add_rebuilt(Session *session, const Strings *kernels)
     enum { MOST_WORTH_NAMING = 1000 };
     if (kernels->count <= MOST_WORTH_NAMING)
         vec_each (kernel, kernels)
-            journal_add_factor(&session->journal, FACTOR_REBUILT, *kernel, "");
+            report_add_key_input(&session->report, KEY_INPUT_REBUILT, *kernel, "");
 }
 
-static void save_journal(Session *session)
+static void save_report(Session *session)
 {
     Store *store = session->services->store;
-    Bytes name = known_link_name(session, session->journal.output), previous = bytes_of("");
-    vec_each (remark, &session->journal.remarks)
+    Bytes name = known_link_name(session, session->report.output), previous = bytes_of("");
+    vec_each (remark, &session->report.remarks)
         *remark = session_without_values(session, *remark);
-    store_get_note(store, NOTE_JOURNAL, name, session->arena, &previous);
-    store_put_note(store, NOTE_JOURNAL, name, journal_encode(&session->journal, previous));
-    store_put_note(store, NOTE_JOURNAL, known_link_name(session, ""),
-                   bytes_of(session->journal.output));
+    store_get_note(store, NOTE_REPORT, name, session->arena, &previous);
+    store_put_note(store, NOTE_REPORT, name, report_encode(&session->report, previous));
+    store_put_note(store, NOTE_REPORT, known_link_name(session, ""),
+                   bytes_of(session->report.output));
     known_link_save(session);
 }
 
@@ -86,14 +86,15 @@ static Verdict verdict_of(const Session *session, bool ok, const Error *err)
 /* NULL unless the request ends in a device link that runs uncached. */
 static const char *way_out_of(const Error *err)
 {
-    if (err->kind == ERR_DECLINED)
-        return counter_way_out((Counter)err->decline_reason);
+    if (err->kind == ERR_PASSTHROUGH)
+        return counter_way_out((Counter)err->passthrough_reason);
     if (err->kind == ERR_SYSTEM || err->kind == ERR_STALE)
-        return counter_way_out(COUNTER_PASS_FAULT);
+        return counter_way_out(COUNTER_PASSTHROUGH_FAULT);
     return NULL;
 }
 
-/* Adds the cause to the journal, and turns an uncached link into an error where that is asked. */
+/* Adds the cause to the link report, and turns an uncached link into an error where that is
+ * asked. */
 static void explain_failure(Session *session, Error *err)
 {
     const char *way_out = way_out_of(err);
@@ -101,41 +102,41 @@ static void explain_failure(Session *session, Error *err)
     if (is_refused)
         error_set(err, ERR_INPUT, REQUIRE_REFUSAL "%s\n  %s", err->message, way_out);
     if (*err->message)
-        journal_add_remark(&session->journal, text_copy(session->arena, err->message));
+        report_add_remark(&session->report, text_copy(session->arena, err->message));
     if (way_out && !is_refused)
-        journal_add_remark(&session->journal,
-                           text_format(session->arena, "To have it cached, %s.", way_out));
+        report_add_remark(&session->report,
+                          text_format(session->arena, "To have it cached, %s.", way_out));
 }
 
 bool outcome_record(Session *session, bool ok, Error *err)
 {
-    bool will_start_over = !ok && err->kind == ERR_STALE && !session->careful;
+    bool will_start_over = !ok && err->kind == ERR_STALE && !session->copies_inputs;
     if (will_start_over)
         return false;
     if (!ok)
         explain_failure(session, err);
     Verdict verdict = verdict_of(session, ok, err);
-    Journal *journal = &session->journal;
-    journal->outcome = verdict.name;
-    if (*journal->output)
-        activity_publish(session, "link_finished", json_pack("{ss}", "outcome", journal->outcome));
+    LinkReport *report = &session->report;
+    report->outcome = verdict.name;
+    if (*report->output)
+        activity_publish(session, "link_finished", json_pack("{ss}", "outcome", report->outcome));
     if (ok)
         blobs_keep_at_hand(session);
-    if (session_is_rehearsal(session))
+    if (session_is_speculative(session))
         return ok;
     session_count(session, verdict.counter, 1);
-    if (*journal->output && session->services->store)
-        save_journal(session);
+    if (*report->output && session->services->store)
+        save_report(session);
     return ok;
 }
 
 bool outcome_record_uncached(Session *session, Error *err)
 {
     outcome_record(session, false, err);
-    if (err->kind == ERR_DECLINED) {
-        session_count(session, (Counter)err->decline_reason, 1);
+    if (err->kind == ERR_PASSTHROUGH) {
+        session_count(session, (Counter)err->passthrough_reason, 1);
         return true;
     }
-    vec_push(session->arena, &session->reply.spoiled_outputs, session->journal.output);
+    vec_push(session->arena, &session->reply.outputs_to_remove, session->report.output);
     return false;
 }

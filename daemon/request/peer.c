@@ -76,7 +76,7 @@ bool peer_is_stalled(Peer *peer)
 {
     LOCK(&peer->answer_mutex);
     bool waits_for_job = peer->awaited_type == MSG_RAN || peer->awaited_type == MSG_PAUSED
-                      || peer->awaited_type == MSG_NEWS;
+                      || peer->awaited_type == MSG_EVENT;
     return peer->answer && !waits_for_job
         && monotonic_ns() - peer->asked_at_ns > SILENCE_LIMIT_MS * NS_PER_MS;
 }

@@ -100,18 +100,18 @@ const char *policy_listed_path(const Policy *policy, const char *path, Arena *ar
 {
     if (!policy->toolchains)
         return path;
-    const char *folder = path_real(arena, path_directory(arena, path));
-    if (!folder || text_equal(path_base(path), ".."))
+    const char *directory = path_real(arena, path_directory(arena, path));
+    if (!directory || text_equal(path_base(path), ".."))
         return NULL;
     /* The name itself stays, since tools such as clang act by it. */
-    const char *fixed = path_join(arena, folder, path_base(path));
+    const char *fixed = path_join(arena, directory, path_base(path));
     const char *real = path_real(arena, fixed);
     if (!real || !is_listed(policy, fixed, arena) || !is_listed(policy, real, arena))
         return NULL;
     return fixed;
 }
 
-/* Without '/', a word can only name a file in the job's own folder. */
+/* Without '/', a word can only name a file in the job's own directory. */
 static bool is_safe_word(const char *word, const char *const *safe_flags)
 {
     for (const char *c = word; *c; c++)
@@ -125,10 +125,10 @@ static bool is_safe_word(const char *word, const char *const *safe_flags)
 static bool is_safe_argument(const Policy *policy, const char *arg, const char *const *safe_flags)
 {
     LOCAL_ARENA(arena);
-    const char *folder = text_after(arg, "--device-lib-dir=");
-    if (folder) {
-        const char *listed = policy_listed_path(policy, folder, arena);
-        return listed && text_equal(listed, folder);
+    const char *directory = text_after(arg, "--device-lib-dir=");
+    if (directory) {
+        const char *listed = policy_listed_path(policy, directory, arena);
+        return listed && text_equal(listed, directory);
     }
     /* The launcher names its own lists in0.txt and so on, and has checked that they are lists. */
     if (text_starts_with(arg, "@in"))
@@ -147,8 +147,8 @@ bool policy_check_arguments(const Policy *policy, const char *const *safe_flags,
         return true;
     vec_each (arg, args)
         if (!is_safe_argument(policy, *arg, safe_flags))
-            return decline(err, COUNTER_PASS_NOT_ALLOWED,
-                           "the shared daemon does not run the option '%s'", *arg);
+            return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
+                                "the shared daemon does not run the option '%s'", *arg);
     return true;
 }
 
@@ -165,7 +165,7 @@ bool policy_check_input(const Policy *policy, const char *tool, bool compiles_so
     /* A thin archive names files, and OpenCL C can #include them. */
     bool may_be_source = compiles_source && !bytes_start_with(start, SPIRV_MAGIC);
     if (may_be_source || bytes_start_with(start, THIN_ARCHIVE_MAGIC))
-        return decline(err, COUNTER_PASS_NOT_ALLOWED,
-                       "the shared daemon does not give %s this kind of file", tool);
+        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
+                            "the shared daemon does not give %s this kind of file", tool);
     return true;
 }

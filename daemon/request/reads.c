@@ -64,17 +64,17 @@ bool reads_decode(Bytes encoded, Arena *arena, Reads *reads)
     return !in.failed;
 }
 
-void put_conditions(Buffer *out, const Conditions *conditions)
+void put_discovered_inputs(Buffer *out, const DiscoveredInputs *discovered)
 {
-    put_bytes(out, conditions->reads);
-    if (conditions->reads.size)
-        put_digest(out, &conditions->state);
+    put_bytes(out, discovered->reads);
+    if (discovered->reads.size)
+        put_digest(out, &discovered->state);
 }
 
-Conditions get_conditions(Reader *in)
+DiscoveredInputs get_discovered_inputs(Reader *in)
 {
-    Conditions conditions = { .reads = get_bytes(in) };
-    if (conditions.reads.size)
-        conditions.state = get_digest(in);
-    return conditions;
+    DiscoveredInputs discovered = { .reads = get_bytes(in) };
+    if (discovered.reads.size)
+        discovered.state = get_digest(in);
+    return discovered;
 }

@@ -1,5 +1,5 @@
 /* What a job was seen to read beside its inputs: variables, and files that nobody named to it.
- * A list of reads holds names only. view.h tells what stands behind them for a given client. */
+ * A list of reads holds names only. snapshot.h tells what stands behind them for a given client. */
 #pragma once
 
 #include "cache/digest.h"
@@ -7,10 +7,10 @@
 /* These numbers are stored. A list with any other is refused, so its result is never used: 2, 8 and
  * 11 mark the results of wrappers, which may rest on what was not observed. */
 typedef enum {
-    READ_PRESENCE = 0, /* whether there is a file or folder */
+    READ_PRESENCE = 0, /* whether there is a file or directory */
     READ_SIZE = 1,
     READ_LINK = 3,
-    READ_NAMES = 4, /* of what is in a folder */
+    READ_NAMES = 4, /* of what is in a directory */
     READ_CONTENT = 5,
     READ_PROGRAM = 6, /* its content, and where it really lies */
     READ_LIBRARY =
@@ -22,7 +22,7 @@ typedef enum {
 typedef struct {
     ReadKind kind;
     /* The identity of the tool whose installation a relative path starts from, so that the read
-     * means the same under another prefix. With "", it starts from the user's folder. */
+     * means the same under another prefix. With "", it starts from the user's directory. */
     const char *root;
     const char *name;
 } Read;
@@ -38,7 +38,7 @@ bool reads_decode(Bytes encoded, Arena *arena, Reads *reads);
 typedef struct {
     Bytes reads;
     Digest state; /* of what was behind them; unset when there are no reads */
-} Conditions;
+} DiscoveredInputs;
 
-void put_conditions(Buffer *out, const Conditions *conditions);
-Conditions get_conditions(Reader *in);
+void put_discovered_inputs(Buffer *out, const DiscoveredInputs *discovered);
+DiscoveredInputs get_discovered_inputs(Reader *in);

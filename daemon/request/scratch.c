@@ -24,7 +24,8 @@ void scratch_init(Scratch *scratch, Arena *arena, const char *store, const char 
     vec_push(arena, &scratch->parents, "/dev/shm");
 }
 
-/* A daemon that starts removes every folder that is not marked, and may do so before we mark it. */
+/* A daemon that starts removes every directory that is not marked, and may do so before we mark
+ * it. */
 static bool create_in(Scratch *scratch, const char *parent)
 {
     for (;;) {
@@ -46,7 +47,8 @@ static bool create(Scratch *scratch, Error *err)
         if (create_in(scratch, *parent))
             return true;
     }
-    return fail_errno(err, ERR_SYSTEM, "cannot create a folder in %s", scratch->parents.items[0]);
+    return fail_errno(err, ERR_SYSTEM, "cannot create a directory in %s",
+                      scratch->parents.items[0]);
 }
 
 bool scratch_name(Scratch *scratch, Arena *arena, const char **path, Error *err)
@@ -65,7 +67,7 @@ bool scratch_file(Scratch *scratch, Arena *arena, const char **path, int *fd, Er
             || fail_errno(err, ERR_SYSTEM, "cannot write %s", *path));
 }
 
-bool scratch_folder(Scratch *scratch, Arena *arena, const char **path, Error *err)
+bool scratch_directory(Scratch *scratch, Arena *arena, const char **path, Error *err)
 {
     return scratch_name(scratch, arena, path, err)
         && (mkdir(*path, 0700) == 0 || fail_errno(err, ERR_SYSTEM, "cannot create %s", *path));

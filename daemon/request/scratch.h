@@ -1,5 +1,6 @@
-/* A request's private folder for snapshots and the files of tools. It lies inside the store, so
- * that blobs move in and out as hard links, and is created on first use. Any thread. */
+/* A request's private directory for copies of its inputs, and the files of tools. It lies inside
+ * the store, so that blobs move in and out as hard links, and is created on first use. Any
+ * thread. */
 #pragma once
 
 #include "base/text.h"
@@ -21,12 +22,12 @@ void scratch_init(Scratch *scratch, Arena *arena, const char *store, const char 
 bool scratch_name(Scratch *scratch, Arena *arena, const char **path, Error *err);
 /* A new file, open for reading and writing. The caller closes *fd. */
 bool scratch_file(Scratch *scratch, Arena *arena, const char **path, int *fd, Error *err);
-bool scratch_folder(Scratch *scratch, Arena *arena, const char **path, Error *err);
-/* False when the folder was deleted or its disk is full, which would make any tool fail. */
+bool scratch_directory(Scratch *scratch, Arena *arena, const char **path, Error *err);
+/* False when the directory was deleted or its disk is full, which would make any tool fail. */
 bool scratch_is_usable(Scratch *scratch, Error *err);
-/* For one that lives long: lets the next use start a new folder if this one has gone. */
+/* For one that lives long: lets the next use start a new directory if this one has gone. */
 void scratch_forget_if_deleted(Scratch *scratch);
-/* Deletes the folder; the next use starts a new one. */
+/* Deletes the directory; the next use starts a new one. */
 void scratch_remove(Scratch *scratch);
 
 /* Deletes what killed daemons left in a store. */

@@ -18,7 +18,7 @@ typedef struct Services {
     struct ToolCache *tools;
     struct EnginePool *engines;
     const char *engine_path;
-    struct Farm *farm;
-    const struct FarmCalls *farm_calls;
+    struct RemoteService *remote_service;
+    const struct RemoteCalls *remote_calls;
     int64_t started_ns;
 } Services;

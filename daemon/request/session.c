@@ -22,18 +22,18 @@ Session *session_create(Services *services, Peer *peer)
                           .user = geteuid(),
                           .request = { .build_id = "", .command = "", .cwd = "/" },
                           .algorithm = services->policy.algorithm,
-                          .view = view_cache_empty(arena),
-                          .client_folder.mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .snapshot = snapshot_empty(arena),
+                          .client_directory.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .tokens.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .blobs_read.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .accounted = { PTHREAD_MUTEX_INITIALIZER, { .arena = arena } },
                           .reply = { .transcript.arena = arena,
                                      .warnings_mutex = PTHREAD_MUTEX_INITIALIZER } };
     cancellation_init(&session->cancellation);
-    share_init(&session->share, &session->cancellation, services->scheduler, services->cluster);
+    quota_init(&session->quota, &session->cancellation, services->scheduler, services->cluster);
     if (peer)
-        session->share.held_up_since_ns = &peer->asked_at_ns;
-    journal_start(&session->journal, arena);
+        session->quota.held_up_since_ns = &peer->asked_at_ns;
+    report_start(&session->report, arena);
     settings_set_defaults(&session->settings);
     scratch_init(&session->scratch, arena, services->locations.store, getenv("TMPDIR"));
     return session;
@@ -54,9 +54,9 @@ bool session_accept(Session *session, const Frame *frame, Error *err)
     if (frame->type != MSG_REQUEST || !request_decode(in, session->arena, &session->request))
         return fail(err, ERR_INPUT, "the first message must be a well-formed request");
     session->env = session->request.env;
-    session->share.in_background = session_is_rehearsal(session);
+    session->quota.in_background = session_is_speculative(session);
     if (session->request.flags & REQUEST_JOBSERVER)
-        session->share.allowance = 1;
+        session->quota.allowance = 1;
     if (!settings_import(&session->settings, &session->request.settings, session->arena, err))
         return false;
     policy_overrule_settings(session->policy, &session->services->settings, &session->settings);
@@ -75,17 +75,17 @@ void session_destroy(Session *session)
 
 void session_start_over(Session *session)
 {
-    session->careful = true;
-    session->journal.factors.count = 0;
+    session->copies_inputs = true;
+    session->report.key_inputs.count = 0;
     session->reply.transcript = (Buffer){ .arena = session->arena };
-    session->view = view_cache_empty(session->arena);
+    session->snapshot = snapshot_empty(session->arena);
     session->env = session->request.env;
     session->env_changes = (Strings){ 0 };
 }
 
 void session_cancel(Session *session)
 {
-    share_cancel(&session->share);
+    quota_cancel(&session->quota);
 }
 
 bool session_is_wanted(const Session *session, Error *err)
@@ -93,9 +93,9 @@ bool session_is_wanted(const Session *session, Error *err)
     return cancellation_check(&session->cancellation, err);
 }
 
-bool session_is_rehearsal(const Session *session)
+bool session_is_speculative(const Session *session)
 {
-    return session->request.flags & REQUEST_REHEARSAL;
+    return session->request.flags & REQUEST_SPECULATIVE;
 }
 
 const char *session_getenv(const Session *session, const char *name)
@@ -133,6 +133,18 @@ const char *session_without_values(const Session *session, const char *message)
     return message;
 }
 
+Strings session_service_environment(const Session *session)
+{
+    if (session->policy->has_own_settings)
+        return environment_of_process(session->arena);
+    return session->request.env;
+}
+
+const char *session_service_directory(const Session *session)
+{
+    return session->policy->has_own_settings ? "/" : session->request.cwd;
+}
+
 void session_count(Session *session, Counter counter, uint64_t amount)
 {
     store_count(session->services->store, counter, amount);
@@ -165,7 +177,7 @@ void session_warn(Session *session, const char *format, ...)
     buffer_vprintf(&text, format, args);
     va_end(args);
     log_line("%s", session_without_values(session, buffer_text(&text)));
-    journal_add_remark(&session->journal, buffer_text(&text));
+    report_add_remark(&session->report, buffer_text(&text));
     LOCK(&session->reply.warnings_mutex);
     vec_push(session->arena, &session->reply.warnings, buffer_text(&text));
 }

@@ -3,27 +3,27 @@
 #pragma once
 
 #include "base/map.h"
-#include "daemon/request/journal.h"
+#include "daemon/request/link_report.h"
 #include "daemon/request/peer.h"
 #include "daemon/request/scratch.h"
 #include "daemon/request/services.h"
 
 #include <pthread.h>
 
-/* What view.c has found out for one request. Only that module looks inside. */
+/* What snapshot.c has found out for one request. Only that module looks inside. */
 
 typedef struct {
     pthread_mutex_t mutex; /* held while the client is asked */
     Map roots;             /* by name */
     Map spots;             /* by look and path */
     Map states;            /* by encoded reads */
-    Map named;             /* what the journal has been told of */
-} ViewCache;
+    Map named;             /* what the link report has been told of */
+} ClientSnapshot;
 
-static inline ViewCache view_cache_empty(Arena *arena)
+static inline ClientSnapshot snapshot_empty(Arena *arena)
 {
     Map empty = { .arena = arena };
-    return (ViewCache){ PTHREAD_MUTEX_INITIALIZER, empty, empty, empty, empty };
+    return (ClientSnapshot){ PTHREAD_MUTEX_INITIALIZER, empty, empty, empty, empty };
 }
 
 /* What the client is told at the end. For the session's own thread, but for the warnings. */
@@ -31,16 +31,16 @@ typedef struct {
     Buffer transcript; /* what it has yet to print */
     pthread_mutex_t warnings_mutex;
     Strings warnings;
-    Strings spoiled_outputs; /* which it removes, since the link has failed */
-    int status;              /* of a command that ran to its end */
+    Strings outputs_to_remove; /* which it removes, since the link has failed */
+    int status;                /* of a command that ran to its end */
 } Reply;
 
-/* A temporary folder of the client's, made when client_jobs.c first needs it. */
+/* A temporary directory of the client's, made when client_jobs.c first needs it. */
 typedef struct {
     pthread_mutex_t mutex;
     const char *path;
     atomic_uint job_count;
-} ClientFolder;
+} ClientDirectory;
 
 /* What slot.c asks of the client's jobserver. */
 typedef struct {
@@ -55,11 +55,17 @@ typedef struct {
     BlobIds ids;
 } BlobsRead;
 
-/* The keys of the work that road.c has done for it, or has counted as saved. */
+/* The keys of the work that execute.c has done for it, or has counted as saved. */
 typedef struct {
     pthread_mutex_t mutex;
     Map keys;
 } Accounted;
+
+/* How its jobs have fared on the cluster. */
+typedef struct {
+    atomic_uint successes, failures;
+    atomic_bool has_warned_serial; /* that the allocation runs one job at a time */
+} ClusterUse;
 
 typedef struct Session {
     Arena *arena;
@@ -78,7 +84,7 @@ typedef struct Session {
     DigestAlgorithm algorithm;
     /* Set for the second attempt, after an input or a blob changed under the first. Everything is
      * then copied as soon as it is found, so that it cannot happen again. */
-    bool careful;
+    bool copies_inputs;
     bool rechecks;        /* it builds its hits again, and compares */
     bool is_guess;        /* it does work that another session may or may not want */
     bool runs_wrappers;   /* there is no plain command to pass through, so they run uncached */
@@ -86,16 +92,17 @@ typedef struct Session {
 
     /* Its parts, each of which one module looks after. */
     Cancellation cancellation;
-    Share share;
+    Quota quota;
     Scratch scratch;
-    Journal journal;
-    ViewCache view;
-    ClientFolder client_folder;
+    LinkReport report;
+    ClientSnapshot snapshot;
+    ClientDirectory client_directory;
     TokenDemand tokens;
     BlobsRead blobs_read;
     Accounted accounted;
+    ClusterUse cluster_use;
     Reply reply;
-    struct FarmUse *farm; /* NULL for the daemon's own work */
+    struct RemoteUse *remote_use; /* NULL for the daemon's own work */
 
     /* What has happened so far. */
     atomic_bool did_device_work;  /* which makes the link a miss */
@@ -108,7 +115,7 @@ Session *session_create(Services *services, Peer *peer);
 bool session_accept(Session *session, const Frame *frame, Error *err);
 void session_destroy(Session *session);
 
-/* Forgets what a first attempt has found out and printed, for a careful second one. */
+/* Forgets what a first attempt has found out and printed, for a second that copies its inputs. */
 void session_start_over(Session *session);
 
 /* Stops the session's jobs and wakes its waits. Any thread. */
@@ -116,8 +123,9 @@ void session_cancel(Session *session);
 /* Fails with ERR_CANCELLED once the session is cancelled. */
 bool session_is_wanted(const Session *session, Error *err);
 
-/* A rehearsal only fills the store: it writes and prints nothing, and is not counted as a link. */
-bool session_is_rehearsal(const Session *session);
+/* A speculative link only fills the store: it writes and prints nothing, and is not counted as a
+ * link. */
+bool session_is_speculative(const Session *session);
 /* The value of a variable of the client, or NULL. */
 const char *session_getenv(const Session *session, const char *name);
 /* Absolute, and without "." and "..". Links are not followed. */
@@ -125,6 +133,10 @@ const char *session_tidy_path(const Session *session, const char *path);
 /* For the store and the log: $NAME takes the place of a variable's value that a message quotes, as
  * another program's may. The path of a file stays, and so does the name of the mode. */
 const char *session_without_values(const Session *session, const char *message);
+/* For the remote cache and the executor: the client's environment and directory, or the daemon's
+ * where it has settings of its own. */
+Strings session_service_environment(const Session *session);
+const char *session_service_directory(const Session *session);
 void session_count(Session *session, Counter counter, uint64_t amount);
 
 PRINTF_LIKE(3) void session_print(Session *session, int stream, const char *format, ...);

@@ -12,7 +12,7 @@ typedef struct {
 
 void cancellation_init(Cancellation *cancellation);
 void cancellation_destroy(Cancellation *cancellation);
-/* False when it was set already. Waits for a slot end only through share_cancel. */
+/* False when it was set already. Waits for a slot end only through quota_cancel. */
 bool cancellation_set(Cancellation *cancellation);
 /* Fails with ERR_CANCELLED once it is set. */
 bool cancellation_check(const Cancellation *cancellation, Error *err);

@@ -6,7 +6,7 @@
 #define STALL_NS NS_PER_SECOND
 
 typedef struct Follower {
-    Share *share;
+    Quota *quota;
     const Flight *awaited; /* NULL once it has ended */
     pthread_cond_t wake;
     TAILQ_ENTRY(Follower) place;
@@ -32,23 +32,23 @@ void flights_destroy(Flights *flights)
     free(flights);
 }
 
-static bool is_stalled(const Share *share)
+static bool is_stalled(const Quota *quota)
 {
-    int64_t since_ns = share->held_up_since_ns ? *share->held_up_since_ns : 0;
+    int64_t since_ns = quota->held_up_since_ns ? *quota->held_up_since_ns : 0;
     return since_ns && monotonic_ns() - since_ns > STALL_NS;
 }
 
-static void cancel_if_unwanted(Flights *flights, Share *share)
+static void cancel_if_unwanted(Flights *flights, Quota *quota)
 {
-    if (!share->is_abandoned)
+    if (!quota->is_abandoned)
         return;
     list_each (follower, &flights->followers)
-        if (follower->awaited && follower->awaited->leader == share
-            && !follower->share->is_abandoned)
+        if (follower->awaited && follower->awaited->leader == quota
+            && !follower->quota->is_abandoned)
             return;
-    share_cancel(share);
+    quota_cancel(quota);
     list_each (follower, &flights->followers)
-        if (follower->share == share)
+        if (follower->quota == quota)
             pthread_cond_signal(&follower->wake);
 }
 
@@ -64,42 +64,42 @@ static const Flight *find_progressing(const Flights *flights, const Digest *key)
  */
 static bool await_turn(Flights *flights, Follower *follower, const Digest *key, Error *err)
 {
-    while (cancellation_check(follower->share->cancellation, err)) {
+    while (cancellation_check(follower->quota->cancellation, err)) {
         follower->awaited = find_progressing(flights, key);
         if (!follower->awaited)
             return true;
-        if (!follower->share->in_background)
-            share_bring_to_foreground(follower->awaited->leader);
+        if (!follower->quota->in_background)
+            quota_bring_to_foreground(follower->awaited->leader);
         struct timespec recheck = timespec_of(wall_ns() + STALL_NS);
         pthread_cond_timedwait(&follower->wake, &flights->mutex, &recheck);
     }
     return false;
 }
 
-static void take_off(Flights *flights, Share *share, const Digest *key, Flight *flight)
+static void take_off(Flights *flights, Quota *quota, const Digest *key, Flight *flight)
 {
-    *flight = (Flight){ .flights = flights, .key = *key, .leader = share };
+    *flight = (Flight){ .flights = flights, .key = *key, .leader = quota };
     TAILQ_INSERT_TAIL(&flights->running, flight, place);
 }
 
-bool flight_begin(Flights *flights, Share *share, const Digest *key, Flight *flight, Error *err)
+bool flight_begin(Flights *flights, Quota *quota, const Digest *key, Flight *flight, Error *err)
 {
-    Follower follower = { .share = share, .wake = PTHREAD_COND_INITIALIZER };
+    Follower follower = { .quota = quota, .wake = PTHREAD_COND_INITIALIZER };
     LOCK(&flights->mutex);
     TAILQ_INSERT_TAIL(&flights->followers, &follower, place);
     bool has_turn = await_turn(flights, &follower, key, err);
     TAILQ_REMOVE(&flights->followers, &follower, place);
     if (has_turn)
-        take_off(flights, share, key, flight);
+        take_off(flights, quota, key, flight);
     return has_turn;
 }
 
-bool flight_try_begin(Flights *flights, Share *share, const Digest *key, Flight *flight)
+bool flight_try_begin(Flights *flights, Quota *quota, const Digest *key, Flight *flight)
 {
     LOCK(&flights->mutex);
     if (find_progressing(flights, key))
         return false;
-    take_off(flights, share, key, flight);
+    take_off(flights, quota, key, flight);
     return true;
 }
 
@@ -116,11 +116,11 @@ void flight_end(Flight *flight)
     cancel_if_unwanted(flights, flight->leader);
 }
 
-void flights_abandon(Flights *flights, Share *share)
+void flights_abandon(Flights *flights, Quota *quota)
 {
     LOCK(&flights->mutex);
-    share->is_abandoned = true;
-    cancel_if_unwanted(flights, share);
+    quota->is_abandoned = true;
+    cancel_if_unwanted(flights, quota);
     /* It may have been the last to wait for one of these. */
     list_each (flight, &flights->running)
         cancel_if_unwanted(flights, flight->leader);

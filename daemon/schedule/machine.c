@@ -5,10 +5,10 @@
 #include <uv.h>
 
 /* The numbers on the first line of a cgroup file; none for "max" or a missing file. */
-static size_t read_numbers(Arena *arena, const char *folder, const char *name, double numbers[2])
+static size_t read_numbers(Arena *arena, const char *directory, const char *name, double numbers[2])
 {
     Bytes text;
-    if (!file_read(path_join(arena, folder, name), arena, 4096, &text))
+    if (!file_read(path_join(arena, directory, name), arena, 4096, &text))
         return 0;
     size_t count = 0;
     for (char *end; count < 2; text.data = end, count++)
@@ -17,13 +17,13 @@ static size_t read_numbers(Arena *arena, const char *folder, const char *name, d
     return count;
 }
 
-static double cpu_limit_of(Arena *arena, const char *folder)
+static double cpu_limit_of(Arena *arena, const char *directory)
 {
     double quota[2], period[2];
-    if (read_numbers(arena, folder, "cpu.max", quota) == 2)
+    if (read_numbers(arena, directory, "cpu.max", quota) == 2)
         return quota[0] / quota[1];
-    if (read_numbers(arena, folder, "cpu.cfs_quota_us", quota)
-        && read_numbers(arena, folder, "cpu.cfs_period_us", period))
+    if (read_numbers(arena, directory, "cpu.cfs_quota_us", quota)
+        && read_numbers(arena, directory, "cpu.cfs_period_us", period))
         return quota[0] / period[0];
     return 0;
 }
@@ -58,11 +58,11 @@ unsigned machine_cpus(void)
     return (unsigned)(tightest("cpu", cpu_limit_of, uv_available_parallelism()) + 0.999);
 }
 
-static double memory_limit_of(Arena *arena, const char *folder)
+static double memory_limit_of(Arena *arena, const char *directory)
 {
     double limit[2];
-    return read_numbers(arena, folder, "memory.max", limit)
-                || read_numbers(arena, folder, "memory.limit_in_bytes", limit)
+    return read_numbers(arena, directory, "memory.max", limit)
+                || read_numbers(arena, directory, "memory.limit_in_bytes", limit)
              ? limit[0]
              : 0;
 }

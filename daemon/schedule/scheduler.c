@@ -31,21 +31,21 @@ void scheduler_destroy(Scheduler *scheduler)
 
 static bool may_start(const Scheduler *scheduler, const Ticket *ticket)
 {
-    const Share *share = ticket->share;
+    const Quota *quota = ticket->quota;
     const SchedulerLoad *load = &scheduler->load;
-    if (ticket->admitted_ns || share->cancellation->is_set)
+    if (ticket->admitted_ns || quota->cancellation->is_set)
         return false;
     if (ticket->is_compile)
         return true;
     if (load->running >= load->job_limit)
         return false;
     /* Work in the background leaves a slot free for a real link. */
-    if (share->in_background && load->running && load->running + 1 >= load->job_limit)
+    if (quota->in_background && load->running && load->running + 1 >= load->job_limit)
         return false;
-    return scheduler->place == ON_CLUSTER || share->running[HERE] < share->allowance;
+    return scheduler->place == ON_CLUSTER || quota->running[HERE] < quota->allowance;
 }
 
-static bool goes_before(const Share *a, const Share *b, Place place)
+static bool goes_before(const Quota *a, const Quota *b, Place place)
 {
     bool a_can_wait = a->in_background, b_can_wait = b->in_background;
     if (a_can_wait != b_can_wait)
@@ -58,7 +58,7 @@ static Ticket *next_in_turn(const Scheduler *scheduler)
     Ticket *best = NULL;
     list_each (ticket, &scheduler->tickets)
         if (may_start(scheduler, ticket)
-            && (!best || goes_before(ticket->share, best->share, scheduler->place)))
+            && (!best || goes_before(ticket->quota, best->quota, scheduler->place)))
             best = ticket;
     return best;
 }
@@ -79,7 +79,7 @@ static void admit(Scheduler *scheduler, Ticket *ticket)
 {
     ++*count_for(&scheduler->load, ticket);
     scheduler->load.memory_claimed += ticket->memory;
-    ticket->share->running[scheduler->place]++;
+    ticket->quota->running[scheduler->place]++;
     ticket->admitted_ns = monotonic_ns();
 }
 
@@ -102,7 +102,7 @@ bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err)
     TAILQ_INSERT_TAIL(&scheduler->tickets, ticket, place);
     scheduler->load.waiting++;
     admit_waiters(scheduler);
-    while (!ticket->admitted_ns && cancellation_check(ticket->share->cancellation, err))
+    while (!ticket->admitted_ns && cancellation_check(ticket->quota->cancellation, err))
         pthread_cond_wait(&ticket->wake, &scheduler->mutex);
     scheduler->load.waiting--;
     if (!ticket->admitted_ns)
@@ -134,7 +134,7 @@ void scheduler_release(Scheduler *scheduler, Ticket *ticket)
     TAILQ_REMOVE(&scheduler->tickets, ticket, place);
     --*count_for(&scheduler->load, ticket);
     scheduler->load.memory_claimed -= ticket->memory;
-    ticket->share->running[scheduler->place]--;
+    ticket->quota->running[scheduler->place]--;
     admit_waiters(scheduler);
 }
 
@@ -144,38 +144,38 @@ static void reconsider(Scheduler *scheduler)
         return;
     LOCK(&scheduler->mutex);
     list_each (ticket, &scheduler->tickets)
-        if (ticket->share->cancellation->is_set)
+        if (ticket->quota->cancellation->is_set)
             pthread_cond_signal(&ticket->wake);
     admit_waiters(scheduler);
 }
 
-void share_init(Share *share, Cancellation *cancellation, Scheduler *here, Scheduler *cluster)
+void quota_init(Quota *quota, Cancellation *cancellation, Scheduler *here, Scheduler *cluster)
 {
-    *share = (Share){ .cancellation = cancellation,
+    *quota = (Quota){ .cancellation = cancellation,
                       .schedulers = { [HERE] = here, [ON_CLUSTER] = cluster },
                       .allowance = UINT_MAX };
 }
 
-void share_cancel(Share *share)
+void quota_cancel(Quota *quota)
 {
-    if (!cancellation_set(share->cancellation))
+    if (!cancellation_set(quota->cancellation))
         return;
-    reconsider(share->schedulers[HERE]);
-    reconsider(share->schedulers[ON_CLUSTER]);
+    reconsider(quota->schedulers[HERE]);
+    reconsider(quota->schedulers[ON_CLUSTER]);
 }
 
-void share_set_allowance(Share *share, unsigned jobs)
+void quota_set_allowance(Quota *quota, unsigned jobs)
 {
-    share->allowance = jobs;
-    reconsider(share->schedulers[HERE]);
+    quota->allowance = jobs;
+    reconsider(quota->schedulers[HERE]);
 }
 
-void share_bring_to_foreground(Share *share)
+void quota_bring_to_foreground(Quota *quota)
 {
-    if (!atomic_exchange(&share->in_background, false))
+    if (!atomic_exchange(&quota->in_background, false))
         return;
-    reconsider(share->schedulers[HERE]);
-    reconsider(share->schedulers[ON_CLUSTER]);
+    reconsider(quota->schedulers[HERE]);
+    reconsider(quota->schedulers[ON_CLUSTER]);
 }
 
 SchedulerLoad scheduler_load(Scheduler *scheduler)

@@ -1,7 +1,7 @@
 /* The one budget of jobs and memory over all clients, for this machine or for the cluster.
  * Hits never come here.
  *
- * A free slot goes to a share in the foreground before one in the background, and then to the one
+ * A free slot goes to a quota in the foreground before one in the background, and then to the one
  * with the fewest jobs running, so a large link cannot starve a small one. Nobody overtakes a job
  * that waits for memory.
  *
@@ -30,18 +30,18 @@ typedef struct {
     /* Since when it has waited for its client, or 0. NULL when it has no client. */
     const _Atomic int64_t *held_up_since_ns;
     unsigned running[PLACE_COUNT]; /* each guarded by its scheduler */
-} Share;
+} Quota;
 
 /* `cluster` may be NULL. */
-void share_init(Share *share, Cancellation *cancellation, Scheduler *here, Scheduler *cluster);
+void quota_init(Quota *quota, Cancellation *cancellation, Scheduler *here, Scheduler *cluster);
 /* Stops its jobs and ends its waits. Any thread, as for the next two. */
-void share_cancel(Share *share);
-void share_set_allowance(Share *share, unsigned jobs);
-void share_bring_to_foreground(Share *share);
+void quota_cancel(Quota *quota);
+void quota_set_allowance(Quota *quota, unsigned jobs);
+void quota_bring_to_foreground(Quota *quota);
 
 /* One job's claim. The caller fills in all but the last three fields. */
 typedef struct Ticket {
-    Share *share;
+    Quota *quota;
     uint64_t memory; /* expected; all of the budget makes the job run alone */
     bool is_compile;
     /* For `syclink status`: whose job it is, what it does, and for which link. */
@@ -56,7 +56,7 @@ typedef struct Ticket {
 Scheduler *scheduler_create(Place place, unsigned job_limit, uint64_t memory_limit);
 void scheduler_destroy(Scheduler *scheduler);
 
-/* Waits for a slot. Fails only when the share is cancelled. */
+/* Waits for a slot. Fails only when the quota is cancelled. */
 bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err);
 /* Takes a slot only if one is idle: no job has it, none waits, and the compiles leave it over. */
 bool scheduler_acquire_idle(Scheduler *scheduler, Ticket *ticket);

@@ -4,7 +4,7 @@
 #include "base/system_calls.h"
 #include "daemon/action/slot.h"
 #include "daemon/commands/commands.h"
-#include "daemon/remote/farm.h"
+#include "daemon/remote/remote_use.h"
 #include "daemon/request/client_paths.h"
 #include "daemon/request/policy.h"
 #include "daemon/schedule/flights.h"
@@ -24,7 +24,7 @@ static void on_closed(uv_handle_t *handle)
     all->count--;
     frame_assembler_release(&connection->assembler);
     if (connection->session) {
-        farm_end(connection->session);
+        remote_use_end(connection->session);
         all->last_request_ms = uv_now(all->loop);
     }
     session_destroy(connection->session);
@@ -48,14 +48,14 @@ static void hang_up(Connection *connection)
     uv_poll_stop(&connection->poll);
     peer_mark_gone(&connection->peer);
     shutdown(connection->peer.socket, SHUT_RDWR);
-    flights_abandon(connection->all->services->flights, &connection->session->share);
+    flights_abandon(connection->all->services->flights, &connection->session->quota);
 }
 
 /* For a trouble that says nothing about the client's link, which it then does without us. */
-static void decline_for_fault(Connection *connection, const char *reason)
+static void pass_through_for_fault(Connection *connection, const char *reason)
 {
-    command_decline(&connection->peer, reason);
-    store_count(connection->all->services->store, COUNTER_PASS_FAULT, 1);
+    command_pass_through(&connection->peer, reason);
+    store_count(connection->all->services->store, COUNTER_PASSTHROUGH_FAULT, 1);
     hang_up(connection);
 }
 
@@ -63,7 +63,7 @@ static void decline_for_fault(Connection *connection, const char *reason)
 static void refuse(Connection *connection, const char *message)
 {
     if (connection->session) {
-        decline_for_fault(connection, message);
+        pass_through_for_fault(connection, message);
         return;
     }
     command_refuse(&connection->peer, message);
@@ -123,7 +123,7 @@ static bool should_make_way(const Frame *frame, const Session *session)
     const Request *request = &session->request;
     /* A client of an earlier protocol could not open our store. */
     if (frame->version < PROTOCOL_VERSION || !session->services->store
-        || command_is_about_daemon(request->command) || session_is_rehearsal(session))
+        || command_is_about_daemon(request->command) || session_is_speculative(session))
         return false;
     return !is_of_our_build(frame, request);
 }
@@ -156,17 +156,18 @@ static void begin(Connection *connection, const Frame *frame)
         all->drain(all->server, true);
     } else if (!is_of_our_build(frame, &session->request)
                && !command_is_about_daemon(session->request.command)) {
-        command_decline(&connection->peer, "the daemon is of another build; run `syclink stop`");
+        command_pass_through(&connection->peer,
+                             "the daemon is of another build; run `syclink stop`");
         connection_close(connection);
     } else if (session->cancellation.fd < 0) {
-        decline_for_fault(connection, "the daemon has too many files open");
+        pass_through_for_fault(connection, "the daemon has too many files open");
     } else {
-        farm_begin(session);
+        remote_use_begin(session);
         connection->session = session;
         if (worker_thread_start(&connection->thread, serve, connection))
             return;
         connection->session = NULL;
-        decline_for_fault(connection, "the daemon cannot start a thread");
+        pass_through_for_fault(connection, "the daemon cannot start a thread");
     }
     session_destroy(session);
 }
@@ -209,7 +210,7 @@ void connection_open(Connections *all, int socket, uid_t user)
     TAILQ_INSERT_TAIL(&all->list, connection, place);
     all->count++;
     if (all->count > CONNECTION_LIMIT || all->count > descriptors_client_limit()) {
-        decline_for_fault(connection, "the daemon has too many clients");
+        pass_through_for_fault(connection, "the daemon has too many clients");
         return;
     }
     uv_poll_start(&connection->poll, UV_READABLE, on_readable);

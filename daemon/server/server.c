@@ -237,7 +237,7 @@ static void start_upkeep(Server *server, uv_work_cb task)
 static bool has_idled_enough(const Server *server)
 {
     const Services *services = server->services;
-    if (server->connections.count || uploads_pending(services->farm->uploads))
+    if (server->connections.count || uploads_pending(services->remote_service->uploads))
         return false;
     uint64_t idle_seconds = (uv_now(&server->loop) - server->connections.last_request_ms) / 1000;
     if (server->options.idle_seconds && idle_seconds >= server->options.idle_seconds)

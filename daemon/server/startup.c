@@ -9,7 +9,7 @@
 #include "daemon/schedule/flights.h"
 #include "daemon/schedule/machine.h"
 #include "daemon/schedule/scheduler.h"
-#include "daemon/server/farm_calls.h"
+#include "daemon/server/remote_setup.h"
 
 #include <libelf.h>
 
@@ -38,7 +38,7 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
         scheduler_create(HERE, job_limit(settings), memory ? memory : machine_memory());
     services->cluster =
         scheduler_create(ON_CLUSTER, (unsigned)settings->of[SETTING_EXECUTOR_JOBS].number, 0);
-    farm_start(services);
+    remote_setup_start(services);
     services->activity = activity_create();
     services->flights = flights_create();
     services->engines = engine_pool_create();
@@ -50,7 +50,7 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
 
 void services_stop(Services *services)
 {
-    farm_stop(services);
+    remote_setup_stop(services);
     tool_cache_destroy(services->tools);
     engine_pool_destroy(services->engines);
     activity_destroy(services->activity);

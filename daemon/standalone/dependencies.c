@@ -18,7 +18,7 @@ static bool is_writable(const char *path)
         if (*at == '\\' && strchr("#:$", at[1]))
             return false;
     }
-    /* make takes these for a home folder and an archive's member. */
+    /* make takes these for a home directory and an archive's member. */
     if (*path == '~' || (strchr(path, '(') && text_ends_with(path, ")")))
         return false;
     /* At the end, an escape does not work: for a space in make, for a colon in ninja. */

@@ -1,14 +1,14 @@
 #include "daemon/standalone/details.h"
 
 #include "base/files.h"
-#include "daemon/action/road.h"
+#include "daemon/action/execute.h"
 #include "daemon/standalone/images.h"
 
 #include <unistd.h>
 
 bool link_wants_details(const LinkOptions *options)
 {
-    return options->save_temps || options->dump_folder || options->print_linked_module;
+    return options->save_temps || options->dump_directory || options->print_linked_module;
 }
 
 static const char *fate_of(const Action *action)
@@ -68,9 +68,9 @@ static bool write_image_files(Link *link, const LinkedImage *image, size_t numbe
     const char *stem = text_format(arena, "%s_%zu", options->output, number);
     const char *code_path = text_format(arena, "%s%s", stem, link->target->code_extension);
     Blob *code = image->emits.items[0]->outputs.items[0];
-    if (options->dump_folder && !link->target->emits_for_each_arch) {
-        const char *dump_path = path_join(arena, options->dump_folder, path_base(code_path));
-        if (!blob_deliver(link->session, code, dump_path, WRITE_CREATE_FOLDERS, err))
+    if (options->dump_directory && !link->target->emits_for_each_arch) {
+        const char *dump_path = path_join(arena, options->dump_directory, path_base(code_path));
+        if (!blob_deliver(link->session, code, dump_path, WRITE_CREATE_DIRECTORIES, err))
             return false;
     }
     if (!options->save_temps)

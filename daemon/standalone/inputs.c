@@ -140,7 +140,8 @@ static bool add_member(Link *link, const Input *input, const DeviceCode *first,
             .blob = code->code,
             .use = input->use,
             .is_archived = input->is_archived,
-            .wants_outline = link_options_split_files(&link->options) && input->use != USE_LIBRARY,
+            .wants_symbol_hashes =
+                link_options_split_files(&link->options) && input->use != USE_LIBRARY,
         };
         vec_push(link->arena, modules, module);
     }
@@ -238,9 +239,9 @@ static Strings candidates_for(const Link *link, const InputSpec *spec)
     Arena *arena = link->arena;
     Strings names = file_names_for(arena, spec), paths = { 0 };
     if (spec->kind != INPUT_FILE) {
-        vec_each (folder, &link->options.library_paths)
+        vec_each (directory, &link->options.library_paths)
             vec_each (name, &names)
-                vec_push(arena, &paths, path_join(arena, *folder, *name));
+                vec_push(arena, &paths, path_join(arena, *directory, *name));
     }
     if (spec->kind != INPUT_LIBRARY || *names.items[0] == '/')
         vec_push(arena, &paths, names.items[0]);
@@ -263,9 +264,10 @@ static bool pick(const Link *link, const InputSpec *spec, const ClientFile *cand
         }
         vec_push(link->arena, &tried, file->path);
     }
-    return fail(err, ERR_INPUT, "cannot find the library %s%s\n  %s%s\n  add its folder with -L",
+    return fail(err, ERR_INPUT, "cannot find the library %s%s\n  %s%s\n  add its directory with -L",
                 spec->kind == INPUT_LIBRARY ? "-l" : "", spec->name,
-                count ? "tried " : "no folder to search", strings_join(link->arena, &tried, ", "));
+                count ? "tried " : "no directory to search",
+                strings_join(link->arena, &tried, ", "));
 }
 
 static bool is_archive(const ClientFile *file)

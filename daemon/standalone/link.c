@@ -1,11 +1,11 @@
-/* The steps of a native link, from its options to its delivered output. The whole link is one
+/* The steps of a standalone link, from its options to its delivered output. The whole link is one
  * action, keyed by the options, the tools and the inputs' content, so only what that key needs is
  * done before the lookup. A miss goes through run_pipeline, whose costly steps are actions too.
  * Whatever names a path (a table, a dependency file, saved temporaries) is made afterwards, on
  * hits and misses alike. */
 #include "daemon/standalone/link.h"
 
-#include "daemon/action/road.h"
+#include "daemon/action/execute.h"
 #include "daemon/exec/engine_pool.h"
 #include "daemon/program/resolve.h"
 #include "daemon/program/split.h"
@@ -173,14 +173,14 @@ static void choose_piece_size(Link *link)
     if (link->options.split != SPLIT_PIECES)
         return;
     link->program.piece_size = size->number;
-    journal_add_factor(&link->session->journal, "setting", "piece_size", size->text);
+    report_add_key_input(&link->session->report, "setting", "piece_size", size->text);
 }
 
 static bool perform(Link *link, Error *err)
 {
     choose_piece_size(link);
     vec_each (option, &link->options.keyed)
-        journal_add_factor(&link->session->journal, "option", *option, "");
+        report_add_key_input(&link->session->report, "option", *option, "");
     if (!link->options.dry_run)
         outcome_begin(link->session, link->options.output);
     if (!plan_archs(link, err) || !choose_spec_constants(link, err)

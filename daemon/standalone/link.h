@@ -1,4 +1,4 @@
-/* `syclink link`: the native pipeline. */
+/* `syclink link`: the standalone linker. */
 #pragma once
 
 #include "daemon/request/session.h"

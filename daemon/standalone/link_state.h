@@ -1,4 +1,4 @@
-/* One native link, as its steps fill it in. link.c lists the steps. */
+/* One standalone link, as its steps fill it in. link.c lists the steps. */
 #pragma once
 
 #include "daemon/program/closure.h"

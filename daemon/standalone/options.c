@@ -211,7 +211,7 @@ static const OptionRow rows[] = {
       "Pass OPTIONS to opencl-aot" },
     { "dependency-file", VALUE, NOT_IN_KEY, set_text, FIELD(dependency_file), "FILE",
       "List the files that were read, for make and ninja" },
-    { "spirv-dump-device-code", VALUE, NOT_IN_KEY, set_text, FIELD(dump_folder), "DIR",
+    { "spirv-dump-device-code", VALUE, NOT_IN_KEY, set_text, FIELD(dump_directory), "DIR",
       "Also write each image's SPIR-V into DIR" },
     { "save-temps", FLAG, NOT_IN_KEY, set_flag, FIELD(save_temps), NULL,
       "Also write each image's bitcode and code beside the output" },

@@ -23,7 +23,7 @@ typedef struct {
     Strings library_paths, kept_symbols, archs;
     Strings extensions; /* each as "+NAME" */
     Strings ocloc_options, opencl_aot_options;
-    const char *output, *triple, *dependency_file, *dump_folder;
+    const char *output, *triple, *dependency_file, *dump_directory;
     SplitMode split;
     OutputFormat format;
     SpecConstantMode spec_constants;

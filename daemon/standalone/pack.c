@@ -9,12 +9,12 @@
 #include "daemon/schedule/workers.h"
 #include "daemon/standalone/images.h"
 
-/* An output is made of scraps: heads, images and padding. A large scrap is a part by itself, and
- * runs of small ones are joined by an action that is keyed by their digests. Whether a run ends
- * after a scrap depends on that scrap's content and not on its position. So an edit changes the
- * part that holds it and at most the next, and the others are found in the store. */
+/* An output is made of fragments: heads, images and padding. A large fragment is a part by itself,
+ * and runs of small ones are joined by an action that is keyed by their digests. Whether a run ends
+ * after a fragment depends on that fragment's content and not on its position. So an edit changes
+ * the part that holds it and at most the next, and the others are found in the store. */
 
-enum { USUAL_PART_SIZE = 512 * 1024, LARGE_SCRAP_SIZE = 2 * USUAL_PART_SIZE };
+enum { USUAL_PART_SIZE = 512 * 1024, LARGE_FRAGMENT_SIZE = 2 * USUAL_PART_SIZE };
 enum { WRITE_BLOCK = 64 * 1024 };
 
 static const ActionKind part_kind = { .name = "output part", .work = WORK_BOOKKEEPING };
@@ -24,29 +24,29 @@ static bool fail_write(Error *err)
     return fail_errno(err, ERR_SYSTEM, "cannot write a temporary file");
 }
 
-static bool add_content(Session *session, Blob *scrap, Buffer *block, Error *err)
+static bool add_content(Session *session, Blob *fragment, Buffer *block, Error *err)
 {
     LOCAL_ARENA(arena);
     Bytes content;
-    if (!blob_read(session, scrap, arena, &content, err))
+    if (!blob_read(session, fragment, arena, &content, err))
         return false;
     buffer_add(block, content.data, content.size);
     return true;
 }
 
-static bool join_scraps(Session *session, Action *action, Error *err)
+static bool join_fragments(Session *session, Action *action, Error *err)
 {
-    const Blobs *scraps = action->context;
+    const Blobs *fragments = action->context;
     const char *path;
     AUTO_CLOSE int fd = -1;
     if (!scratch_file(&session->scratch, session->arena, &path, &fd, err))
         return false;
     LOCAL_ARENA(arena);
     Buffer block = { .arena = arena };
-    for (size_t i = 0; i < scraps->count; i++) {
-        if (!add_content(session, scraps->items[i], &block, err))
+    for (size_t i = 0; i < fragments->count; i++) {
+        if (!add_content(session, fragments->items[i], &block, err))
             return false;
-        if (block.size < WRITE_BLOCK && i + 1 < scraps->count)
+        if (block.size < WRITE_BLOCK && i + 1 < fragments->count)
             continue;
         if (!fd_write_all(fd, buffer_bytes(&block)))
             return fail_write(err);
@@ -59,40 +59,41 @@ static bool join_scraps(Session *session, Action *action, Error *err)
     return true;
 }
 
-static Action *join_action(Session *session, Blobs *scraps)
+static Action *join_action(Session *session, Blobs *fragments)
 {
-    Action *action = action_create(session, &part_kind, "the output", join_scraps, scraps);
+    Action *action = action_create(session, &part_kind, "the output", join_fragments, fragments);
     LOCAL_ARENA(arena);
     Key key = key_start(arena, session->algorithm, part_kind.name);
-    vec_each (scrap, scraps)
-        key_digest(&key, "", &(*scrap)->id.digest);
+    vec_each (fragment, fragments)
+        key_digest(&key, "", &(*fragment)->id.digest);
     action->key = key_finish(&key);
     return action;
 }
 
-static bool is_large(const Blob *scrap)
+static bool is_large(const Blob *fragment)
 {
-    return scrap->id.size >= LARGE_SCRAP_SIZE;
+    return fragment->id.size >= LARGE_FRAGMENT_SIZE;
 }
 
-/* The chance is in proportion to the scrap's size, so that runs have the usual size on average. */
-static bool ends_run(const Blob *scrap)
+/* The chance is in proportion to the fragment's size, so that runs have the usual size on
+ * average. */
+static bool ends_run(const Blob *fragment)
 {
-    Reader in = { .rest = { (const char *)scrap->id.digest.value, sizeof(uint32_t) } };
-    return get_u32(&in) % USUAL_PART_SIZE < scrap->id.size;
+    Reader in = { .rest = { (const char *)fragment->id.digest.value, sizeof(uint32_t) } };
+    return get_u32(&in) % USUAL_PART_SIZE < fragment->id.size;
 }
 
 typedef VEC(Blobs) Runs;
 
-static Runs cut_into_runs(Arena *arena, const Blobs *scraps)
+static Runs cut_into_runs(Arena *arena, const Blobs *fragments)
 {
     Runs runs = { 0 };
     const Blob *previous = NULL;
-    vec_each (scrap, scraps) {
-        if (!previous || ends_run(previous) || is_large(*scrap))
+    vec_each (fragment, fragments) {
+        if (!previous || ends_run(previous) || is_large(*fragment))
             vec_push(arena, &runs, (Blobs){ 0 });
-        vec_push(arena, &runs.items[runs.count - 1], *scrap);
-        previous = *scrap;
+        vec_push(arena, &runs.items[runs.count - 1], *fragment);
+        previous = *fragment;
     }
     return runs;
 }
@@ -116,9 +117,9 @@ static bool pin_parts(Session *session, const Blobs *parts, Error *err)
 }
 
 /* Adds to `parts` a few blobs that, end to end, hold the same bytes as the many `scraps`. */
-static bool parts_gather(Session *session, const Blobs *scraps, Blobs *parts, Error *err)
+static bool parts_gather(Session *session, const Blobs *fragments, Blobs *parts, Error *err)
 {
-    Runs runs = cut_into_runs(session->arena, scraps);
+    Runs runs = cut_into_runs(session->arena, fragments);
     Actions joins = { 0 };
     vec_each (run, &runs)
         if (run->count > 1)
@@ -134,7 +135,7 @@ static bool parts_gather(Session *session, const Blobs *scraps, Blobs *parts, Er
 
 bool parts_deliver(Session *session, const Blobs *parts, const char *path, Error *err)
 {
-    if (parts->count == 1 || session_is_rehearsal(session))
+    if (parts->count == 1 || session_is_speculative(session))
         return blob_deliver(session, parts->items[0], path, 0, err);
     /* The client copies one part while we check the next. */
     for (size_t i = 0; i < parts->count; i++) {
@@ -152,7 +153,7 @@ bool parts_deliver(Session *session, const Blobs *parts, const char *path, Error
 
 enum { COLUMNS = 3 };
 
-/* Gives link->whole three outputs for each image, and the code's extension as its facts. */
+/* Gives link->whole three outputs for each image, and the code's extension as its metadata. */
 static void link_pack_table(Link *link)
 {
     Session *session = link->session;
@@ -167,7 +168,8 @@ static void link_pack_table(Link *link)
     }
     const Target *target = link->target;
     bool is_compiled = link->archs.items[0].job.tool != NULL;
-    link->whole->facts = bytes_of(is_compiled ? target->binary_extension : target->code_extension);
+    link->whole->metadata =
+        bytes_of(is_compiled ? target->binary_extension : target->code_extension);
 }
 
 bool link_deliver_table(Link *link, Error *err)
@@ -181,7 +183,7 @@ bool link_deliver_table(Link *link, Error *err)
     const char *stem = output;
     if (text_ends_with(output, ".table"))
         stem = path_without_extension(arena, output);
-    const char *const extensions[COLUMNS] = { link->whole->facts.data, ".prop", ".sym" };
+    const char *const extensions[COLUMNS] = { link->whole->metadata.data, ".prop", ".sym" };
     Buffer table = { .arena = arena };
     buffer_add_text(&table, "[Code|Properties|Symbols]\n");
     for (size_t i = 0; i < link->whole->outputs.count; i++) {
@@ -222,10 +224,10 @@ static Bytes head_before(Link *link, const ContainerEntries *entries, size_t ind
     return head;
 }
 
-static void add_bytes(Link *link, Blobs *scraps, Bytes bytes)
+static void add_bytes(Link *link, Blobs *fragments, Bytes bytes)
 {
     if (bytes.size)
-        vec_push(link->arena, scraps, blob_from_bytes(link->session, bytes));
+        vec_push(link->arena, fragments, blob_from_bytes(link->session, bytes));
 }
 
 /* The heads, images and padding of the output, in their order. */
@@ -233,18 +235,18 @@ static Blobs lay_out(Link *link)
 {
     uint32_t version = link->options.format == FORMAT_CONTAINER ? 1 : 2;
     ContainerEntries entries = { 0 };
-    Blobs binaries = { 0 }, scraps = { 0 };
+    Blobs binaries = { 0 }, fragments = { 0 };
     for (size_t arch = 0; arch < link->archs.count; arch++)
         vec_each (image, &link->images) {
             vec_push(link->arena, &entries, entry_for(link, version, image, arch));
             vec_push(link->arena, &binaries, link_binary(link, image, arch));
         }
     for (size_t i = 0; i < binaries.count; i++) {
-        add_bytes(link, &scraps, head_before(link, &entries, i));
-        vec_push(link->arena, &scraps, binaries.items[i]);
-        add_bytes(link, &scraps, container_padding(binaries.items[i]->id.size));
+        add_bytes(link, &fragments, head_before(link, &entries, i));
+        vec_push(link->arena, &fragments, binaries.items[i]);
+        add_bytes(link, &fragments, container_padding(binaries.items[i]->id.size));
     }
-    return scraps;
+    return fragments;
 }
 
 bool link_pack(Link *link, Error *err)
@@ -258,6 +260,6 @@ bool link_pack(Link *link, Error *err)
         vec_push(link->arena, outputs, link_binary(link, &link->images.items[0], 0));
         return true;
     }
-    Blobs scraps = lay_out(link);
-    return parts_gather(link->session, &scraps, outputs, err);
+    Blobs fragments = lay_out(link);
+    return parts_gather(link->session, &fragments, outputs, err);
 }

@@ -16,8 +16,8 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
                     arch->name);
     /* Inline assembly can include any file that the engine can read. */
     if (session->policy->confines_jobs)
-        return decline(err, COUNTER_PASS_NOT_ALLOWED,
-                       "the shared daemon does not link for AMD GPUs");
+        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
+                            "the shared daemon does not link for AMD GPUs");
     arch->code_name = "image.o";
     arch->job.required_output = "image.hsaco";
     arch->job.args = strings_of(arena, "-shared", "-o", arch->job.required_output, arch->code_name);

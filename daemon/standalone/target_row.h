@@ -1,4 +1,4 @@
-/* What a target_NAME.c fills in: one kind of device that the native pipeline links for. */
+/* What a target_NAME.c fills in: one kind of device that the standalone linker links for. */
 #pragma once
 
 #include "daemon/exec/tool_job.h"

@@ -1,13 +1,13 @@
 #include "daemon/targets/aot_job.h"
 
 #include "base/files.h"
+#include "daemon/action/execute.h"
 #include "daemon/action/queue.h"
-#include "daemon/action/road.h"
 #include "daemon/exec/tool_run.h"
 #include "daemon/targets/aot_tools.h"
 #include "daemon/targets/ocloc_command.h"
 #include "daemon/targets/ocloc_elf.h"
-#include "daemon/targets/ocloc_proof.h"
+#include "daemon/targets/ocloc_self_test.h"
 #include "daemon/targets/spirv_module.h"
 
 /* ocloc compiles an empty kernel with the job's options, to a name with the same extension. That
@@ -49,7 +49,7 @@ bool ocloc_output_suffix(Session *session, const ToolJob *job, const char *name,
  * list. So the two compiles have different keys, though one section is all that tells their
  * results apart. We call them twins. Before either is built, the other is sought in the store
  * and the remote cache, and the section is added or removed. Whoever has no twin pays for no
- * proof. */
+ * self-test. */
 
 static bool excludes_ir(const OclocCommand *command)
 {
@@ -70,7 +70,7 @@ static Action *twin_of(Session *session, const Action *action, const OclocComman
 static bool convert(Arena *arena, const OclocCommand *command, Bytes model, Bytes spirv,
                     Bytes *binary)
 {
-    /* The proof's kernel says nothing about the back end for vector code. */
+    /* The self-test's kernel says nothing about the back end for vector code. */
     SpirvHead head;
     if (!spirv_read_head(spirv, arena, &head) || head.has_vector_code)
         return false;
@@ -86,22 +86,23 @@ static bool derive_from_twin(Session *session, Action *action)
     if (ocloc_command_parse(session->arena, job, &command))
         return false;
     Action *twin = twin_of(session, action, &command);
-    const Proof *proof;
+    const SelfTest *self_test;
     Error ignored;
-    if (!action_find(session, twin) || !ocloc_prove_twins(session, job, &command, &proof, &ignored)
-        || proof->objection)
+    if (!action_find(session, twin)
+        || !ocloc_self_test_twins(session, job, &command, &self_test, &ignored)
+        || self_test->objection)
         return false;
     LOCAL_ARENA(arena);
     OclocResult result;
     Bytes spirv;
     if (!ocloc_result(session, twin, &command, arena, &result, &ignored)
         || !blob_read(session, job->inputs.items[0].blob, arena, &spirv, &ignored)
-        || !convert(arena, &command, proof->model, spirv, &result.binary)
+        || !convert(arena, &command, self_test->model, spirv, &result.binary)
         || !ocloc_set_result(session, action, &command, result, &ignored))
         return false;
-    action->conditions.reads = twin->conditions.reads;
+    action->discovered.reads = twin->discovered.reads;
     action->cost_us = twin->cost_us;
-    action_absorb_reads(session, action, &proof->probes);
+    action_absorb_reads(session, action, &self_test->probes);
     return true;
 }
 
@@ -164,19 +165,19 @@ static bool compile_by_device(Session *session, Action *list, Error *err)
     const char *objection = ocloc_command_parse(session->arena, list->tool_job, &command);
     if (objection)
         return fail(err, ERR_TOOL, "%s", objection);
-    const Proof *proof;
-    if (!ocloc_prove_list(session, list->tool_job, &command, &proof, err))
+    const SelfTest *self_test;
+    if (!ocloc_self_test_list(session, list->tool_job, &command, &self_test, err))
         return false;
-    if (proof->objection)
-        return fail(err, ERR_TOOL, "%s", proof->objection);
-    Actions parts = device_actions(session, list, &proof->assembly);
+    if (self_test->objection)
+        return fail(err, ERR_TOOL, "%s", self_test->objection);
+    Actions parts = device_actions(session, list, &self_test->assembly);
     if (!actions_perform(session, &parts, err)
-        || !put_together(session, list, &command, &proof->assembly, &parts, err))
+        || !put_together(session, list, &command, &self_test->assembly, &parts, err))
         return false;
     vec_each (part, &parts)
         list->cost_us += (*part)->cost_us;
     action_absorb_reads(session, list, &parts);
-    action_absorb_reads(session, list, &proof->probes);
+    action_absorb_reads(session, list, &self_test->probes);
     return true;
 }
 
@@ -186,7 +187,7 @@ static void adopt(Session *session, Action *list, Action *whole)
     vec_push(session->arena, &parts, whole);
     action_absorb(session, list, &parts);
     list->outputs = whole->outputs;
-    list->facts = whole->facts;
+    list->metadata = whole->metadata;
 }
 
 static bool run(Session *session, Action *list, Error *err)
@@ -202,8 +203,8 @@ static bool run(Session *session, Action *list, Error *err)
         return true;
     if (err->kind != ERR_TOOL)
         return false;
-    journal_add_remark(
-        &session->journal,
+    report_add_remark(
+        &session->report,
         text_format(session->arena, "A list of devices is compiled whole: %s", err->message));
     bool ok = action_perform_miss(session, whole, err);
     adopt(session, list, whole);

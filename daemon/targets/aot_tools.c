@@ -74,7 +74,7 @@ static void scan_driver(ToolScan *scan, const char *tool_path, const char *libra
         scan_add_matching(scan, path_directory(scan->arena, found), data);
 }
 
-/* `place` is a folder of .icd files, one such file, or a driver itself. */
+/* `place` is a directory of .icd files, one such file, or a driver itself. */
 static void scan_vendors(ToolScan *scan, const char *tool_path, const char *place)
 {
     Arena *arena = scan->arena;
@@ -100,15 +100,15 @@ static void scan_opencl_drivers(ToolScan *scan, const char *tool_path)
     Strings places = text_split(arena, strings_lookup(scan->env, "OCL_ICD_FILENAMES"), ":");
     const char *vendors = strings_lookup(scan->env, "OCL_ICD_VENDORS");
     const char *vendor_path = strings_lookup(scan->env, "OPENCL_VENDOR_PATH");
-    Strings folders = strings_of(arena, "/etc/OpenCL/vendors");
+    Strings directories = strings_of(arena, "/etc/OpenCL/vendors");
     if (vendor_path)
-        vec_push(arena, &folders, vendor_path);
+        vec_push(arena, &directories, vendor_path);
     vec_each (file, &scan->files)
         if (text_starts_with(path_base(file->path), "libOpenCL.so"))
-            vec_push(arena, &folders,
+            vec_push(arena, &directories,
                      path_join(arena, path_directory(arena, file->path), "../etc/OpenCL/vendors"));
-    vec_each (folder, &folders)
-        strings_add_once(arena, &places, path_join(arena, *folder, vendors ? vendors : ""));
+    vec_each (directory, &directories)
+        strings_add_once(arena, &places, path_join(arena, *directory, vendors ? vendors : ""));
     if (vendors && *vendors)
         strings_add_once(arena, &places, vendors);
     vec_each (place, &places)

@@ -1,5 +1,5 @@
-/* The SYCL constructs that the engine recognises but cannot lower. The native linker refuses them;
- * DPC++'s own tools lower them. daemon/engine/sycl.c has the signs by which each is known. */
+/* The SYCL constructs that the engine recognises but cannot lower. The standalone linker refuses
+ * them; DPC++'s own tools lower them. daemon/engine/sycl.c has the signs by which each is known. */
 #pragma once
 
 #include <stdbool.h>

@@ -5,7 +5,7 @@
 
 typedef enum {
     /* A module's path, and one for its text IR or "" -> a Summary. The text is written only if the
-     * summary merits an outline. */
+     * summary merits symbol hashes. */
     ENGINE_SUMMARISE = 1,
     ENGINE_BUILD, /* an ImageRecipe and ImageFiles -> an ImageReport */
     ENGINE_PRINT, /* a module's path, u32 1 to keep debug info, a path for its text -> nothing */

@@ -59,7 +59,7 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
     return !in.failed;
 }
 
-bool summary_merits_outline(const Summary *summary)
+bool summary_merits_symbol_hashes(const Summary *summary)
 {
     size_t entrances = 0;
     vec_each (symbol, &summary->symbols) {

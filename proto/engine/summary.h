@@ -60,4 +60,4 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary);
 /* Whether keying the module's images by single symbols can save anything: it has several kernels
  * or exports, and neither debug info nor a sanitizer, which tie each body to the rest of the file.
  */
-bool summary_merits_outline(const Summary *summary);
+bool summary_merits_symbol_hashes(const Summary *summary);

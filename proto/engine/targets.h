@@ -1,4 +1,4 @@
-/* Every target of the native linker. To add one, define NAME_target in a
+/* Every target of the standalone linker. To add one, define NAME_target in a
  * daemon/standalone/target_*.c and give it a row here; the daemon, the engine and the build all
  * read this table.
  *

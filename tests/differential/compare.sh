@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # The seed's state is set in differential.sh.
-# One link of the differential test, on both sides. Records go in the folder above the project.
+# One link of the differential test, on both sides. Records go in the directory above the project.
 
 list_paths() { find . "${variables[TMPDIR]}" -mindepth 1 | LC_ALL=C sort; }
 

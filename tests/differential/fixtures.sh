@@ -35,7 +35,7 @@ END
 }
 
 # build_toolchain FOLDER SPIRV_FLAG: the installed DPC++ seen through links, but for its llvm-spirv.
-# The driver stays within such a folder only with -no-canonical-prefixes.
+# The driver stays within such a directory only with -no-canonical-prefixes.
 build_toolchain() {
     mkdir -p "$1/bin/compiler"
     cp "$DPCPP_ROOT/bin/icpx" "$1/bin"

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/response_file.h"
 #include "cache/remote/entry.h"
-#include "daemon/cluster/parcel.h"
+#include "daemon/cluster/job_archive.h"
 #include "daemon/commands/property_report.h"
 #include "daemon/graph/spirv_names.h"
 #include "daemon/link/unreadable.h"
@@ -109,12 +109,12 @@ static void remote_entry(Arena *arena, Bytes input)
     remote_entry_decode(input, &(Digest){ .algorithm = DIGEST_SHA256 }, arena, &entry);
 }
 
-static void parcel(Arena *arena, Bytes input)
+static void job_archive(Arena *arena, Bytes input)
 {
     Session *session = session_create(&(Services){ .policy = policy_private() }, NULL);
     AUTO_CLOSE int fd = fd_from_bytes(input);
-    Parcel read;
-    parcel_read(session, fd, &read, &err);
+    JobArchive read;
+    job_archive_read(session, fd, &read, &err);
     session_destroy(session);
     ClusterJob job;
     ClusterResult result;
@@ -151,10 +151,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct {
         const char *program;
         void (*parse)(Arena *arena, Bytes input);
-    } targets[] = { TARGET(protocol), TARGET(program),     TARGET(response_file),
-                    TARGET(job_list), TARGET(container),   TARGET(archive),
-                    TARGET(summary),  TARGET(config),      TARGET(remote_entry),
-                    TARGET(parcel),   TARGET(device_code), TARGET(bitcode_head) };
+    } targets[] = { TARGET(protocol),    TARGET(program),     TARGET(response_file),
+                    TARGET(job_list),    TARGET(container),   TARGET(archive),
+                    TARGET(summary),     TARGET(config),      TARGET(remote_entry),
+                    TARGET(job_archive), TARGET(device_code), TARGET(bitcode_head) };
     elf_version(EV_CURRENT);
     LOCAL_ARENA(arena);
     for (size_t i = 0; i < COUNT_OF(targets); i++)

@@ -107,10 +107,10 @@ static Text read_file(const char *path)
     return (Text){ content, size };
 }
 
-static void write_file(const char *folder, const char *name, Text content)
+static void write_file(const char *directory, const char *name, Text content)
 {
     char path[4096];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
+    snprintf(path, sizeof path, "%s/%s", directory, name);
     FILE *file = fopen(path, "wbe");
     require(file, "cannot create a file");
     require(fwrite(content.data, 1, content.size, file) == content.size, "cannot write a file");

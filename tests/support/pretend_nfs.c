@@ -43,16 +43,16 @@ int fcntl(int fd, int command, ...)
     return real(fd, command, argument);
 }
 
-int statx(int folder, const char *path, int flags, unsigned mask, struct statx *status)
+int statx(int directory, const char *path, int flags, unsigned mask, struct statx *status)
 {
     if (getenv("PRETEND_OLD_KERNEL"))
         mask &= STATX_BASIC_STATS;
-    return (int)syscall(SYS_statx, folder, path, flags, mask, status);
+    return (int)syscall(SYS_statx, directory, path, flags, mask, status);
 }
 
-int fstatat(int folder, const char *path, struct stat *status, int flags)
+int fstatat(int directory, const char *path, struct stat *status, int flags)
 {
-    int result = (int)syscall(SYS_newfstatat, folder, path, status, flags);
+    int result = (int)syscall(SYS_newfstatat, directory, path, status, flags);
     const char *seconds = getenv("PRETEND_CTIME");
     if (seconds)
         status->st_ctim = (struct timespec){ .tv_sec = strtol(seconds, NULL, 0) };

@@ -41,11 +41,11 @@ static void records_refuse_any_damage(void **state)
     (void)state;
     LOCAL_ARENA(arena);
     Digest key = key_of("a", ""), other = key_of("b", "");
-    Record record = { .facts = bytes_of("facts"), .cost_us = 7 }, decoded;
+    Record record = { .metadata = bytes_of("facts"), .cost_us = 7 }, decoded;
     vec_push(arena, &record.outputs, (BlobId){ other, 3 });
     Bytes encoded = record_encode(&record, &key, arena);
     assert_true(record_decode(encoded, &key, arena, &decoded));
-    assert_string_equal(decoded.facts.data, "facts");
+    assert_string_equal(decoded.metadata.data, "facts");
     assert_false(record_decode(encoded, &other, arena, &decoded));
     for (size_t at = 0; at < encoded.size; at++) {
         char *damaged = arena_copy(arena, encoded.data, encoded.size);

@@ -1,5 +1,5 @@
-/* A real store in a temporary folder. Entries and blobs are known by small numbers. */
-#include "cache/blob_folder.h"
+/* A real store in a temporary directory. Entries and blobs are known by small numbers. */
+#include "cache/blob_directory.h"
 #include "cache/store.h"
 #include "cache/store_claims.h"
 #include "tests/unit/unit.h"
@@ -101,7 +101,7 @@ static BlobSet blobs_on_disk(const Fixture *fixture)
     LOCAL_ARENA(arena);
     BlobSet found = 0;
     for (int blob = 0; blob < BLOBS; blob++) {
-        BlobName name = blob_folder_name(&fixture->ids[blob].digest, false);
+        BlobName name = blob_directory_name(&fixture->ids[blob].digest, false);
         if (file_exists(path_join(arena, fixture->locations.store, name.text)))
             found |= BLOB(blob);
     }
@@ -218,7 +218,7 @@ static void daemons_take_turns(void **state)
 }
 
 /* The model knows the order of use, and adds up the blobs each time. The store's own rows and
- * folders take a little more, so a history is judged by bounds. */
+ * directories take a little more, so a history is judged by bounds. */
 typedef struct {
     uint64_t limit;
     struct {

@@ -12,7 +12,7 @@ enum { CLIENTS = 6, KEYS = 4, HANG_SECONDS = 120 };
 typedef struct {
     Flights *flights;
     Cancellation cancellation;
-    Share share;
+    Quota quota;
     Digest key;
     Flight flight;
     pthread_t thread;
@@ -35,7 +35,7 @@ static Digest key_of(unsigned number)
 static bool try_to_lead(Client *client, unsigned number)
 {
     Digest key = key_of(number);
-    client->leads = flight_try_begin(client->flights, &client->share, &key, &client->flight);
+    client->leads = flight_try_begin(client->flights, &client->quota, &key, &client->flight);
     return client->leads;
 }
 
@@ -43,7 +43,7 @@ static void *begin(void *context)
 {
     Client *client = context;
     client->leads =
-        flight_begin(client->flights, &client->share, &client->key, &client->flight, &client->err);
+        flight_begin(client->flights, &client->quota, &client->key, &client->flight, &client->err);
     client->has_returned = true;
     return NULL;
 }
@@ -78,7 +78,7 @@ static void end(Client *client)
 
 static void abandon(Client *client)
 {
-    flights_abandon(client->flights, &client->share);
+    flights_abandon(client->flights, &client->quota);
 }
 
 static int set_up(void **state)
@@ -88,7 +88,7 @@ static int set_up(void **state)
     for (Client *client = fixture->clients; client < fixture->clients + CLIENTS; client++) {
         client->flights = fixture->flights;
         cancellation_init(&client->cancellation);
-        share_init(&client->share, &client->cancellation, NULL, NULL);
+        quota_init(&client->quota, &client->cancellation, NULL, NULL);
     }
     *state = fixture;
     return 0;
@@ -144,7 +144,7 @@ static void a_cancelled_leader_hands_over_to_one_follower_at_a_time(void **state
     assert_true(try_to_lead(leader, 0));
     assert_true(follow(a, 0));
     assert_true(follow(b, 0));
-    share_cancel(&leader->share);
+    quota_cancel(&leader->quota);
     end(leader);
     while (!a->has_returned && !b->has_returned)
         sched_yield();
@@ -167,10 +167,10 @@ static void a_follower_whose_client_has_left_stops_waiting(void **state)
     assert_false(leader->cancellation.is_set);
 }
 
-static void a_cancelled_share_begins_nothing(void **state)
+static void a_cancelled_quota_begins_nothing(void **state)
 {
     Client *cancelled = client_at(state, 0);
-    share_cancel(&cancelled->share);
+    quota_cancel(&cancelled->quota);
     assert_false(follow(cancelled, 0));
     assert_false(join(cancelled));
     assert_true(try_to_lead(client_at(state, 1), 0));
@@ -204,20 +204,20 @@ static void an_abandoned_leader_is_cancelled_once_the_wanted_work_is_done(void *
 static void only_a_follower_in_the_foreground_brings_its_leader_there(void **state)
 {
     Client *leader = client_at(state, 0), *background = client_at(state, 1);
-    leader->share.in_background = true;
-    background->share.in_background = true;
+    leader->quota.in_background = true;
+    background->quota.in_background = true;
     assert_true(try_to_lead(leader, 0));
     assert_true(follow(background, 0));
-    assert_true(leader->share.in_background);
+    assert_true(leader->quota.in_background);
     assert_true(follow(client_at(state, 2), 0));
-    assert_false(leader->share.in_background);
+    assert_false(leader->quota.in_background);
 }
 
 static void a_leader_that_its_client_holds_up_for_long_is_passed(void **state)
 {
     Fixture *fixture = *state;
     Client *leader = client_at(state, 0), *second = client_at(state, 1);
-    leader->share.held_up_since_ns = &fixture->held_up_since_ns;
+    leader->quota.held_up_since_ns = &fixture->held_up_since_ns;
     assert_true(try_to_lead(leader, 0));
     assert_false(try_to_lead(second, 0));
     /* A time in the future stays recent however slowly the test runs. */
@@ -260,15 +260,15 @@ static void *ask_for_every_key(void *context)
         unsigned number = (first_key + i) % KEYS;
         Digest key = key_of(number);
         Flight flight;
-        if (!flight_begin(client->flights, &client->share, &key, &flight, &client->err)) {
-            race->violations += !client->share.is_abandoned;
+        if (!flight_begin(client->flights, &client->quota, &key, &flight, &client->err)) {
+            race->violations += !client->quota.is_abandoned;
             break;
         }
         /* Client 0 always stays, so every key is wanted. */
         if (draw(&random, 6) == 0)
             abandon(&race->fixture->clients[1 + draw(&random, CLIENTS - 1)]);
         build_if_missing(race, client, number);
-        race->violations += !race->builds[number] && !client->share.is_abandoned;
+        race->violations += !race->builds[number] && !client->quota.is_abandoned;
         flight_end(&flight);
     }
     return NULL;
@@ -304,7 +304,7 @@ int main(void)
         TEST(a_follower_waits_for_its_own_key_alone),
         TEST(a_cancelled_leader_hands_over_to_one_follower_at_a_time),
         TEST(a_follower_whose_client_has_left_stops_waiting),
-        TEST(a_cancelled_share_begins_nothing),
+        TEST(a_cancelled_quota_begins_nothing),
         TEST(abandoned_work_goes_on_until_its_last_follower_leaves),
         TEST(an_abandoned_leader_is_cancelled_once_the_wanted_work_is_done),
         TEST(only_a_follower_in_the_foreground_brings_its_leader_there),

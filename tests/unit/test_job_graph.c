@@ -16,7 +16,7 @@
 
 static const char *recorded(Arena *arena, const char *name)
 {
-    const char *path = text_format(arena, "%s/%s.txt", JOB_LIST_FOLDER, name);
+    const char *path = text_format(arena, "%s/%s.txt", JOB_LIST_DIRECTORY, name);
     Bytes text;
     if (!file_read(path, arena, 1 << 20, &text))
         fail_msg("cannot read %s", path);
@@ -59,13 +59,13 @@ static Jobs jobs_of(Arena *arena, const char *text)
     return jobs;
 }
 
-static void assert_declined(Arena *arena, const char *text, int reason, const char *message)
+static void assert_passed_through(Arena *arena, const char *text, int reason, const char *message)
 {
     Jobs jobs = { 0 };
     Error err;
     assert_false(build(arena, text, &jobs, &err));
-    assert_int_equal(err.kind, ERR_DECLINED);
-    assert_int_equal(err.decline_reason, reason);
+    assert_int_equal(err.kind, ERR_PASSTHROUGH);
+    assert_int_equal(err.passthrough_reason, reason);
     assert_string_equal(err.message, message);
 }
 
@@ -259,18 +259,19 @@ static void an_argument_cannot_pose_as_a_temporary_file(void **state)
     assert_false(parse(arena, edited(arena, "aot", "dg2", temp_argument(arena, "0.o")), &list));
 }
 
-static void an_unknown_tool_is_declined_by_name(void **state)
+static void an_unknown_tool_passes_through_by_name(void **state)
 {
     (void)state;
     LOCAL_ARENA(arena);
-    assert_declined(arena, edited(arena, "jit", "/sycl-post-link", "/sycl-polish"),
-                    COUNTER_PASS_UNKNOWN_JOB,
-                    "a job of /opt/dpcpp/bin/compiler/sycl-polish is not understood");
-    assert_declined(arena, edited(arena, "aot", "/ocloc", "/aoc"), COUNTER_PASS_UNKNOWN_JOB,
-                    "a job of /usr/bin/aoc is not understood");
+    assert_passed_through(arena, edited(arena, "jit", "/sycl-post-link", "/sycl-polish"),
+                          COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                          "a job of /opt/dpcpp/bin/compiler/sycl-polish is not understood");
+    assert_passed_through(arena, edited(arena, "aot", "/ocloc", "/aoc"),
+                          COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                          "a job of /usr/bin/aoc is not understood");
 }
 
-static void an_unknown_use_of_llvm_foreach_is_declined(void **state)
+static void an_unknown_use_of_llvm_foreach_passes_through(void **state)
 {
     (void)state;
     static const struct {
@@ -284,19 +285,19 @@ static void an_unknown_use_of_llvm_foreach_is_declined(void **state)
     };
     LOCAL_ARENA(arena);
     for (size_t i = 0; i < COUNT_OF(edits); i++)
-        assert_declined(arena, edited(arena, "jit", edits[i].old, edits[i].replacement),
-                        COUNTER_PASS_UNKNOWN_JOB,
-                        "a job of /opt/dpcpp/bin/compiler/llvm-foreach is not understood");
+        assert_passed_through(arena, edited(arena, "jit", edits[i].old, edits[i].replacement),
+                              COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                              "a job of /opt/dpcpp/bin/compiler/llvm-foreach is not understood");
 }
 
-static void a_job_with_a_file_too_many_is_declined(void **state)
+static void a_job_with_a_file_too_many_passes_through(void **state)
 {
     (void)state;
     LOCAL_ARENA(arena);
-    assert_declined(arena, edited(arena, "aot", "-spirv_input", "-log=/tmp/log.txt"),
-                    COUNTER_PASS_SIDE_FILES, "/usr/bin/ocloc writes other files");
-    assert_declined(arena, edited(arena, "jit", "--eh-frame-hdr", "-Map=/tmp/app.map"),
-                    COUNTER_PASS_SIDE_FILES, "/usr/bin/ld writes other files");
+    assert_passed_through(arena, edited(arena, "aot", "-spirv_input", "-log=/tmp/log.txt"),
+                          COUNTER_PASSTHROUGH_SIDE_FILES, "/usr/bin/ocloc writes other files");
+    assert_passed_through(arena, edited(arena, "jit", "--eh-frame-hdr", "-Map=/tmp/app.map"),
+                          COUNTER_PASSTHROUGH_SIDE_FILES, "/usr/bin/ld writes other files");
 }
 
 static void a_host_link_alone_is_no_device_link(void **state)
@@ -341,9 +342,9 @@ int main(void)
         cmocka_unit_test(random_temporary_names_leave_no_trace),
         cmocka_unit_test(a_list_that_ends_inside_an_argument_is_not_understood),
         cmocka_unit_test(an_argument_cannot_pose_as_a_temporary_file),
-        cmocka_unit_test(an_unknown_tool_is_declined_by_name),
-        cmocka_unit_test(an_unknown_use_of_llvm_foreach_is_declined),
-        cmocka_unit_test(a_job_with_a_file_too_many_is_declined),
+        cmocka_unit_test(an_unknown_tool_passes_through_by_name),
+        cmocka_unit_test(an_unknown_use_of_llvm_foreach_passes_through),
+        cmocka_unit_test(a_job_with_a_file_too_many_passes_through),
         cmocka_unit_test(a_host_link_alone_is_no_device_link),
         cmocka_unit_test(only_a_named_way_of_splitting_counts_as_splitting),
     };

@@ -1,4 +1,4 @@
-/* A private policy and a shared one, which lists the folder `listed` of a temporary tree. */
+/* A private policy and a shared one, which lists the directory `listed` of a temporary tree. */
 #include "base/magic.h"
 #include "cache/counters.h"
 #include "daemon/graph/vendor_tools.h"
@@ -160,7 +160,7 @@ static void expect_listed(const Fixture *fixture, const char *name, const char *
     assert_string_equal(policy_listed_path(&fixture->private, path, fixture->arena), path);
 }
 
-static void a_listed_path_keeps_its_name_and_has_its_folder_resolved(void **state)
+static void a_listed_path_keeps_its_name_and_has_its_directory_resolved(void **state)
 {
     expect_listed(*state, "listed", "listed");
     expect_listed(*state, "listed/bin/tool", "listed/bin/tool");
@@ -190,8 +190,8 @@ static void a_shared_daemon_with_no_toolchains_lists_nothing(void **state)
 
 static void assert_not_allowed(const Error *err)
 {
-    assert_int_equal(err->kind, ERR_DECLINED);
-    assert_int_equal(err->decline_reason, COUNTER_PASS_NOT_ALLOWED);
+    assert_int_equal(err->kind, ERR_PASSTHROUGH);
+    assert_int_equal(err->passthrough_reason, COUNTER_PASSTHROUGH_NOT_ALLOWED);
 }
 
 /* By the shared policy. The private one must allow everything. */
@@ -230,7 +230,7 @@ static void each_word_of_an_argument_is_checked(void **state)
     assert_false(allows(*state, &ocloc_tool, "-O2\t-I."));
 }
 
-static void a_file_can_only_be_named_in_the_folder_of_the_job(void **state)
+static void a_file_can_only_be_named_in_the_directory_of_the_job(void **state)
 {
     const ToolKind *tool = vendor_tool("clang-offload-bundler");
     assert_true(allows(*state, tool, "-input=in0.o"));
@@ -241,7 +241,7 @@ static void a_file_can_only_be_named_in_the_folder_of_the_job(void **state)
     assert_false(allows(*state, tool, "@in/options.txt"));
 }
 
-static void device_libraries_come_from_a_listed_folder_by_its_real_path(void **state)
+static void device_libraries_come_from_a_listed_directory_by_its_real_path(void **state)
 {
     const Fixture *fixture = *state;
     const ToolKind *tool = vendor_tool("sycl-post-link");
@@ -363,13 +363,13 @@ int main(void)
         cmocka_unit_test(its_own_user_is_admitted_and_administers_beside_root),
         cmocka_unit_test(a_shared_daemon_takes_only_harmless_settings_from_a_user),
         cmocka_unit_test(the_remote_is_read_only_if_either_side_says_so),
-        cmocka_unit_test(a_listed_path_keeps_its_name_and_has_its_folder_resolved),
+        cmocka_unit_test(a_listed_path_keeps_its_name_and_has_its_directory_resolved),
         cmocka_unit_test(a_path_that_lies_or_leads_outside_is_not_listed),
         cmocka_unit_test(a_shared_daemon_with_no_toolchains_lists_nothing),
         cmocka_unit_test(a_tool_gets_its_own_flags_and_no_others),
         cmocka_unit_test(each_word_of_an_argument_is_checked),
-        cmocka_unit_test(a_file_can_only_be_named_in_the_folder_of_the_job),
-        cmocka_unit_test(device_libraries_come_from_a_listed_folder_by_its_real_path),
+        cmocka_unit_test(a_file_can_only_be_named_in_the_directory_of_the_job),
+        cmocka_unit_test(device_libraries_come_from_a_listed_directory_by_its_real_path),
         cmocka_unit_test(no_tool_has_a_safe_flag_that_loads_code_or_finds_files),
         cmocka_unit_test(no_tool_gets_a_thin_archive),
         cmocka_unit_test(a_compiler_of_source_gets_nothing_but_spirv),

@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-enum { SHARES = 4, MOST_JOBS = 32, MEMORY = 100, HANG_SECONDS = 120 };
+enum { QUOTAS = 4, MOST_JOBS = 32, MEMORY = 100, HANG_SECONDS = 120 };
 enum { A, B, C };
 
 typedef struct {
@@ -21,8 +21,8 @@ typedef struct {
 
 typedef struct {
     Scheduler *scheduler;
-    Cancellation cancellations[SHARES];
-    Share shares[SHARES];
+    Cancellation cancellations[QUOTAS];
+    Quota quotas[QUOTAS];
     Job jobs[MOST_JOBS]; /* oldest first */
     size_t job_count;
 } Fixture;
@@ -57,11 +57,11 @@ static void close_scheduler(Fixture *fixture)
 {
     if (!fixture->scheduler)
         return;
-    for (size_t i = 0; i < SHARES; i++)
-        share_cancel(&fixture->shares[i]);
+    for (size_t i = 0; i < QUOTAS; i++)
+        quota_cancel(&fixture->quotas[i]);
     for (size_t i = 0; i < fixture->job_count; i++)
         finish(&fixture->jobs[i]);
-    for (size_t i = 0; i < SHARES; i++)
+    for (size_t i = 0; i < QUOTAS; i++)
         cancellation_destroy(&fixture->cancellations[i]);
     scheduler_destroy(fixture->scheduler);
     memset(fixture, 0, sizeof *fixture);
@@ -73,9 +73,9 @@ static Fixture *open_scheduler(void **state, Place place, unsigned job_limit)
     close_scheduler(fixture);
     Scheduler *scheduler = scheduler_create(place, job_limit, MEMORY);
     fixture->scheduler = scheduler;
-    for (size_t i = 0; i < SHARES; i++) {
+    for (size_t i = 0; i < QUOTAS; i++) {
         cancellation_init(&fixture->cancellations[i]);
-        share_init(&fixture->shares[i], &fixture->cancellations[i],
+        quota_init(&fixture->quotas[i], &fixture->cancellations[i],
                    place == HERE ? scheduler : NULL, place == ON_CLUSTER ? scheduler : NULL);
     }
     return fixture;
@@ -125,16 +125,16 @@ static Job *submit_ticket(Fixture *fixture, Ticket ticket)
     return job;
 }
 
-static Job *submit(Fixture *fixture, size_t share, uint64_t memory)
+static Job *submit(Fixture *fixture, size_t quota, uint64_t memory)
 {
-    return submit_ticket(fixture, (Ticket){ .share = &fixture->shares[share], .memory = memory });
+    return submit_ticket(fixture, (Ticket){ .quota = &fixture->quotas[quota], .memory = memory });
 }
 
-static Job *submit_compile(Fixture *fixture, size_t share, uint64_t memory)
+static Job *submit_compile(Fixture *fixture, size_t quota, uint64_t memory)
 {
     return submit_ticket(
         fixture,
-        (Ticket){ .share = &fixture->shares[share], .memory = memory, .is_compile = true });
+        (Ticket){ .quota = &fixture->quotas[quota], .memory = memory, .is_compile = true });
 }
 
 static void compiles_wait_for_memory_and_leave_the_slots_to_links(void **state)
@@ -152,7 +152,7 @@ static void compiles_wait_for_memory_and_leave_the_slots_to_links(void **state)
 static void a_slot_is_idle_only_if_the_compiles_leave_it(void **state)
 {
     Fixture *fixture = open_scheduler(state, HERE, 2);
-    Ticket extra = { .share = &fixture->shares[A], .memory = MEMORY };
+    Ticket extra = { .quota = &fixture->quotas[A], .memory = MEMORY };
     submit_compile(fixture, A, 1);
     assert_false(scheduler_acquire_idle(fixture->scheduler, &extra));
     extra.memory = 1;
@@ -179,7 +179,7 @@ static void jobs_over_the_limit_wait_and_start_oldest_first(void **state)
     assert_int_equal(standing(third), WAITING);
 }
 
-static void a_free_slot_goes_to_the_share_with_the_fewest_jobs(void **state)
+static void a_free_slot_goes_to_the_quota_with_the_fewest_jobs(void **state)
 {
     Fixture *fixture = open_scheduler(state, HERE, 2);
     Job *first = submit(fixture, A, 0);
@@ -218,7 +218,7 @@ static void a_job_larger_than_the_budget_runs_alone(void **state)
 static void the_foreground_goes_before_an_older_job_in_the_background(void **state)
 {
     Fixture *fixture = open_scheduler(state, HERE, 1);
-    fixture->shares[B].in_background = true;
+    fixture->quotas[B].in_background = true;
     Job *first = submit(fixture, A, 0);
     Job *background = submit(fixture, B, 0);
     Job *foreground = submit(fixture, A, 0);
@@ -232,11 +232,11 @@ static void the_background_leaves_a_slot_free_until_it_is_wanted(void **state)
 {
     for (Place place = HERE; place < PLACE_COUNT; place++) {
         Fixture *fixture = open_scheduler(state, place, 2);
-        fixture->shares[A].in_background = true;
+        fixture->quotas[A].in_background = true;
         assert_int_equal(standing(submit(fixture, A, 0)), RUNNING);
         Job *second = submit(fixture, A, 0);
         assert_int_equal(standing(second), WAITING);
-        share_bring_to_foreground(&fixture->shares[A]);
+        quota_bring_to_foreground(&fixture->quotas[A]);
         assert_int_equal(standing(second), RUNNING);
     }
 }
@@ -244,19 +244,19 @@ static void the_background_leaves_a_slot_free_until_it_is_wanted(void **state)
 static void an_allowance_holds_back_only_its_own_share(void **state)
 {
     Fixture *fixture = open_scheduler(state, HERE, 4);
-    share_set_allowance(&fixture->shares[A], 1);
+    quota_set_allowance(&fixture->quotas[A], 1);
     submit(fixture, A, 0);
     Job *second = submit(fixture, A, 0);
     assert_int_equal(standing(second), WAITING);
     assert_int_equal(standing(submit(fixture, B, 0)), RUNNING);
-    share_set_allowance(&fixture->shares[A], 2);
+    quota_set_allowance(&fixture->quotas[A], 2);
     assert_int_equal(standing(second), RUNNING);
 }
 
 static void an_allowance_does_not_count_on_the_cluster(void **state)
 {
     Fixture *fixture = open_scheduler(state, ON_CLUSTER, 1);
-    share_set_allowance(&fixture->shares[A], 0);
+    quota_set_allowance(&fixture->quotas[A], 0);
     assert_int_equal(standing(submit(fixture, A, 0)), RUNNING);
 }
 
@@ -267,7 +267,7 @@ static void a_cancelled_waiter_leaves_and_lets_the_next_one_in(void **state)
         submit(fixture, A, 60);
         Job *cancelled = submit(fixture, B, 60);
         Job *next = submit(fixture, C, 1);
-        share_cancel(&fixture->shares[B]);
+        quota_cancel(&fixture->quotas[B]);
         assert_false(join(cancelled));
         assert_int_equal(cancelled->err.kind, ERR_CANCELLED);
         assert_int_equal(standing(cancelled), GONE);
@@ -276,11 +276,11 @@ static void a_cancelled_waiter_leaves_and_lets_the_next_one_in(void **state)
     }
 }
 
-static void a_cancelled_share_keeps_its_slots_and_gets_no_more(void **state)
+static void a_cancelled_quota_keeps_its_slots_and_gets_no_more(void **state)
 {
     Fixture *fixture = open_scheduler(state, HERE, 2);
     Job *first = submit(fixture, A, 0);
-    share_cancel(&fixture->shares[A]);
+    quota_cancel(&fixture->quotas[A]);
     assert_int_equal(standing(first), RUNNING);
     assert_false(join(submit(fixture, A, 0)));
 }
@@ -301,10 +301,10 @@ static void a_cancellation_is_set_once_and_makes_its_descriptor_readable(void **
 
 static void take_random_step(Fixture *fixture, uint64_t *random)
 {
-    size_t share = draw(random, SHARES);
+    size_t quota = draw(random, QUOTAS);
     uint32_t choice = draw(random, 20);
     if (choice < 10) {
-        submit(fixture, share, draw(random, 8) ? draw(random, MEMORY / 2) : MEMORY + 1);
+        submit(fixture, quota, draw(random, 8) ? draw(random, MEMORY / 2) : MEMORY + 1);
     } else if (choice < 17) {
         for (size_t i = draw(random, 4); i < fixture->job_count; i++)
             if (standing(&fixture->jobs[i]) == RUNNING) {
@@ -312,9 +312,9 @@ static void take_random_step(Fixture *fixture, uint64_t *random)
                 break;
             }
     } else if (choice < 19) {
-        share_bring_to_foreground(&fixture->shares[share]);
+        quota_bring_to_foreground(&fixture->quotas[quota]);
     } else {
-        share_cancel(&fixture->shares[share]);
+        quota_cancel(&fixture->quotas[quota]);
     }
 }
 
@@ -322,27 +322,27 @@ static void take_random_step(Fixture *fixture, uint64_t *random)
 static void check_budget(unsigned seed, const Fixture *fixture)
 {
     SchedulerLoad load = scheduler_load(fixture->scheduler);
-    unsigned running = 0, running_for[SHARES] = { 0 };
+    unsigned running = 0, running_for[QUOTAS] = { 0 };
     uint64_t memory = 0;
     bool is_wanted = false, is_wanted_now = false, lacks_memory = false;
     for (size_t i = 0; i < fixture->job_count; i++) {
         const Job *job = &fixture->jobs[i];
         if (standing(job) == RUNNING) {
             running++;
-            running_for[job->ticket.share - fixture->shares]++;
+            running_for[job->ticket.quota - fixture->quotas]++;
             memory += job->ticket.memory;
         }
     }
     for (size_t i = 0; i < fixture->job_count; i++) {
         const Job *job = &fixture->jobs[i];
-        const Share *share = job->ticket.share;
-        unsigned its_running = running_for[share - fixture->shares];
-        check(seed, its_running <= share->allowance);
-        if (standing(job) != WAITING || share->cancellation->is_set
-            || its_running == share->allowance)
+        const Quota *quota = job->ticket.quota;
+        unsigned its_running = running_for[quota - fixture->quotas];
+        check(seed, its_running <= quota->allowance);
+        if (standing(job) != WAITING || quota->cancellation->is_set
+            || its_running == quota->allowance)
             continue;
         is_wanted = true;
-        is_wanted_now |= !share->in_background;
+        is_wanted_now |= !quota->in_background;
         lacks_memory |= memory + job->ticket.memory > MEMORY;
     }
     check(seed, running == load.running && memory == load.memory_claimed);
@@ -357,8 +357,8 @@ static void random_steps_neither_exceed_the_budget_nor_leave_it_idle(void **stat
     for (unsigned seed = 0; seed < 40; seed++) {
         uint64_t random = seed;
         Fixture *fixture = open_scheduler(state, HERE, 1 + draw(&random, 5));
-        fixture->shares[A].in_background = true;
-        share_set_allowance(&fixture->shares[B], 1 + draw(&random, 2));
+        fixture->quotas[A].in_background = true;
+        quota_set_allowance(&fixture->quotas[B], 1 + draw(&random, 2));
         for (size_t step = 0; step < MOST_JOBS; step++) {
             take_random_step(fixture, &random);
             check_budget(seed, fixture);
@@ -383,20 +383,20 @@ static void *work(void *context)
     Scheduler *scheduler = race->fixture->scheduler;
     unsigned worker = race->next_worker++;
     uint64_t random = race->seed * WORKERS + worker;
-    Share *share = &race->fixture->shares[worker % SHARES];
+    Quota *quota = &race->fixture->quotas[worker % QUOTAS];
     pthread_barrier_wait(&race->start);
     for (size_t i = 0; i < JOBS_PER_WORKER; i++) {
         unsigned memory = draw(&random, MEMORY * 2 / 3);
-        Ticket ticket = { .share = share, .memory = memory };
+        Ticket ticket = { .quota = quota, .memory = memory };
         Error err;
         if (!scheduler_acquire(scheduler, &ticket, &err)) {
-            race->violations += !share->cancellation->is_set;
+            race->violations += !quota->cancellation->is_set;
             break;
         }
         race->violations += ++race->running > race->job_limit;
         race->violations += (race->memory += memory) > MEMORY;
         if (draw(&random, 40) == 0)
-            share_cancel(&race->fixture->shares[draw(&random, SHARES)]);
+            quota_cancel(&race->fixture->quotas[draw(&random, QUOTAS)]);
         sched_yield();
         race->memory -= memory;
         race->running--;
@@ -410,7 +410,7 @@ static void racing_workers_stay_within_the_budget_and_give_all_of_it_back(void *
     for (unsigned seed = 0; seed < 8; seed++) {
         Race race = { .seed = seed, .job_limit = 1 + seed % 4 };
         race.fixture = open_scheduler(state, HERE, race.job_limit);
-        race.fixture->shares[A].in_background = true;
+        race.fixture->quotas[A].in_background = true;
         pthread_barrier_init(&race.start, NULL, WORKERS);
         pthread_t threads[WORKERS];
         for (size_t i = 0; i < WORKERS; i++)
@@ -431,7 +431,7 @@ int main(void)
     alarm(HANG_SECONDS); /* a thread that is never woken must fail the test */
     const struct CMUnitTest tests[] = {
         TEST(jobs_over_the_limit_wait_and_start_oldest_first),
-        TEST(a_free_slot_goes_to_the_share_with_the_fewest_jobs),
+        TEST(a_free_slot_goes_to_the_quota_with_the_fewest_jobs),
         TEST(nobody_overtakes_a_job_that_waits_for_memory),
         TEST(a_job_larger_than_the_budget_runs_alone),
         TEST(compiles_wait_for_memory_and_leave_the_slots_to_links),
@@ -441,7 +441,7 @@ int main(void)
         TEST(an_allowance_holds_back_only_its_own_share),
         TEST(an_allowance_does_not_count_on_the_cluster),
         TEST(a_cancelled_waiter_leaves_and_lets_the_next_one_in),
-        TEST(a_cancelled_share_keeps_its_slots_and_gets_no_more),
+        TEST(a_cancelled_quota_keeps_its_slots_and_gets_no_more),
         TEST(a_cancellation_is_set_once_and_makes_its_descriptor_readable),
         TEST(random_steps_neither_exceed_the_budget_nor_leave_it_idle),
         TEST(racing_workers_stay_within_the_budget_and_give_all_of_it_back),

@@ -96,10 +96,10 @@ static bool model_split(Root *roots, size_t count, SplitMode mode)
     for (size_t round = 0; round < count; round++)
         for (Root *a = roots; a < roots + count; a++)
             for (const Root *b = roots; b < roots + count; b++) {
-                bool agree = text_equal(a->demands, b->demands), share = share_state(a, b);
-                if (share && !agree)
+                bool agree = text_equal(a->demands, b->demands), quota = share_state(a, b);
+                if (quota && !agree)
                     return false;
-                bool are_joined = share || (agree && mode_joins(mode, a->site, b->site));
+                bool are_joined = quota || (agree && mode_joins(mode, a->site, b->site));
                 if (are_joined && b->leader < a->leader)
                     a->leader = b->leader;
             }

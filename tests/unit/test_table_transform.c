@@ -45,7 +45,7 @@ static const char *text_of(Arena *arena, const Value *table)
     return strings_join(arena, &lines, " ");
 }
 
-/* Either input may be NULL. The result is NULL when the job is declined. */
+/* Either input may be NULL. The result is NULL when the job is passed through. */
 static Value *transform(Arena *arena, const char *command, Value *first, Value *second, Error *err)
 {
     Strings args = text_split(arena, command, " ");
@@ -57,12 +57,12 @@ static Value *transform(Arena *arena, const char *command, Value *first, Value *
     Value *result;
     if (table_transform(arena, &args, &inputs, &result, err))
         return result;
-    assert_int_equal(err->kind, ERR_DECLINED);
-    assert_int_equal(err->decline_reason, COUNTER_PASS_UNKNOWN_JOB);
+    assert_int_equal(err->kind, ERR_PASSTHROUGH);
+    assert_int_equal(err->passthrough_reason, COUNTER_PASSTHROUGH_UNKNOWN_JOB);
     return NULL;
 }
 
-/* The result's text, or the reason to decline. */
+/* The result's text, or the reason to pass it through. */
 static const char *outcome(Arena *arena, const char *command, Value *first, Value *second)
 {
     Error err;
@@ -84,7 +84,7 @@ static Value *nested(Arena *arena, const char *first, const char *second)
     return table;
 }
 
-#define assert_declined(arena, option, first, second)                                              \
+#define assert_passed_through(arena, option, first, second)                                        \
     assert_string_equal(outcome((arena), option, (first), (second)), "file-table-tform " option)
 
 static void a_column_is_extracted_by_title_or_number(void **state)
@@ -112,22 +112,22 @@ static void a_lists_one_column_answers_to_any_title(void **state)
     Value *list = table_of(arena, "a b");
     assert_string_equal(outcome(arena, "-extract=Code", list, NULL), "a b");
     assert_string_equal(outcome(arena, "-extract=0", list, NULL), "a b");
-    assert_declined(arena, "-extract=1", list, NULL);
+    assert_passed_through(arena, "-extract=1", list, NULL);
 }
 
-static void a_missing_column_is_declined(void **state)
+static void a_missing_column_passes_through(void **state)
 {
     (void)state;
     LOCAL_ARENA(arena);
     Value *table = two_images(arena), *list = table_of(arena, "a b");
-    assert_declined(arena, "-extract=Data", table, NULL);
-    assert_declined(arena, "-extract=3", table, NULL);
-    assert_declined(arena, "-extract=-1", table, NULL);
-    assert_declined(arena, "-extract=1st", table, NULL);
-    assert_declined(arena, "-extract=0", cell(arena, "bytes"), NULL);
-    assert_declined(arena, "-replace=Data,Code", table, list);
-    assert_declined(arena, "-replace=Code,Data", table, table);
-    assert_declined(arena, "-merge=Data", nested(arena, "a", "b"), NULL);
+    assert_passed_through(arena, "-extract=Data", table, NULL);
+    assert_passed_through(arena, "-extract=3", table, NULL);
+    assert_passed_through(arena, "-extract=-1", table, NULL);
+    assert_passed_through(arena, "-extract=1st", table, NULL);
+    assert_passed_through(arena, "-extract=0", cell(arena, "bytes"), NULL);
+    assert_passed_through(arena, "-replace=Data,Code", table, list);
+    assert_passed_through(arena, "-replace=Code,Data", table, table);
+    assert_passed_through(arena, "-merge=Data", nested(arena, "a", "b"), NULL);
 }
 
 static void a_column_is_replaced_from_a_list_or_a_table(void **state)
@@ -147,11 +147,11 @@ static void a_replacement_needs_two_names_and_two_inputs_of_one_length(void **st
     (void)state;
     LOCAL_ARENA(arena);
     Value *table = two_images(arena);
-    assert_declined(arena, "-replace=Code", table, table);
-    assert_declined(arena, "-replace=Code,Code,Code", table, table);
-    assert_declined(arena, "-replace=Code,Code", table, NULL);
-    assert_declined(arena, "-replace=Code,Code", table, table_of(arena, "a"));
-    assert_declined(arena, "-replace=Code,Code", table, table_of(arena, "a b c"));
+    assert_passed_through(arena, "-replace=Code", table, table);
+    assert_passed_through(arena, "-replace=Code,Code,Code", table, table);
+    assert_passed_through(arena, "-replace=Code,Code", table, NULL);
+    assert_passed_through(arena, "-replace=Code,Code", table, table_of(arena, "a"));
+    assert_passed_through(arena, "-replace=Code,Code", table, table_of(arena, "a b c"));
 }
 
 static void the_tables_in_a_column_are_merged_in_order(void **state)
@@ -167,22 +167,22 @@ static void only_tables_of_one_width_are_merged(void **state)
 {
     (void)state;
     LOCAL_ARENA(arena);
-    assert_declined(arena, "-merge=Code", nested(arena, "[X|Y] a|b", "[X] c"), NULL);
-    assert_declined(arena, "-merge=Code", nested(arena, "a", "[X|Y] b|c"), NULL);
-    assert_declined(arena, "-merge=Code", two_images(arena), NULL);
-    assert_declined(arena, "-merge=Code", table_of(arena, "[Code]"), NULL);
+    assert_passed_through(arena, "-merge=Code", nested(arena, "[X|Y] a|b", "[X] c"), NULL);
+    assert_passed_through(arena, "-merge=Code", nested(arena, "a", "[X|Y] b|c"), NULL);
+    assert_passed_through(arena, "-merge=Code", two_images(arena), NULL);
+    assert_passed_through(arena, "-merge=Code", table_of(arena, "[Code]"), NULL);
 }
 
 /* A value with no titles is a list, so it cannot have several columns. */
-static void what_we_do_not_implement_is_declined_by_name(void **state)
+static void what_we_do_not_implement_passes_through_by_name(void **state)
 {
     (void)state;
     LOCAL_ARENA(arena);
     Value *table = two_images(arena);
-    assert_declined(arena, "-drop_titles", table, NULL);
-    assert_declined(arena, "-extract=Code,Symbols", table, NULL);
-    assert_declined(arena, "-extract=Code,Symbols", table_of(arena, "a b"), NULL);
-    assert_declined(arena, "-rename=Code,Data", table, NULL);
+    assert_passed_through(arena, "-drop_titles", table, NULL);
+    assert_passed_through(arena, "-extract=Code,Symbols", table, NULL);
+    assert_passed_through(arena, "-extract=Code,Symbols", table_of(arena, "a b"), NULL);
+    assert_passed_through(arena, "-rename=Code,Data", table, NULL);
     assert_string_equal(outcome(arena, "-extract=Code -peek=Code", table, NULL),
                         "file-table-tform -peek=Code");
     assert_string_equal(outcome(arena, "-extract=Code", NULL, NULL),
@@ -272,7 +272,7 @@ static void a_table_cut_at_random_is_merged_into_itself(void **state)
     }
 }
 
-/* Whatever is not declined must be a table that can be written out and read back. */
+/* Whatever is not passed through must be a table that can be written out and read back. */
 static void random_options_give_even_rows_and_act_in_order(void **state)
 {
     (void)state;
@@ -314,12 +314,12 @@ int main(void)
         cmocka_unit_test(a_column_is_extracted_by_title_or_number),
         cmocka_unit_test(a_title_comes_before_a_number),
         cmocka_unit_test(a_lists_one_column_answers_to_any_title),
-        cmocka_unit_test(a_missing_column_is_declined),
+        cmocka_unit_test(a_missing_column_passes_through),
         cmocka_unit_test(a_column_is_replaced_from_a_list_or_a_table),
         cmocka_unit_test(a_replacement_needs_two_names_and_two_inputs_of_one_length),
         cmocka_unit_test(the_tables_in_a_column_are_merged_in_order),
         cmocka_unit_test(only_tables_of_one_width_are_merged),
-        cmocka_unit_test(what_we_do_not_implement_is_declined_by_name),
+        cmocka_unit_test(what_we_do_not_implement_passes_through_by_name),
         cmocka_unit_test(random_replacements_change_one_column_and_can_be_undone),
         cmocka_unit_test(a_table_cut_at_random_is_merged_into_itself),
         cmocka_unit_test(random_options_give_even_rows_and_act_in_order),

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The socket works under any store folder, and both are private.
+# The socket works under any store directory, and both are private.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 kernel A id | sycl a

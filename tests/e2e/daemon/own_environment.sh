@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Each request brings its own folder, umask and variables; the first client's do not linger.
+# Each request brings its own directory, umask and variables; the first client's do not linger.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 mkdir first second
@@ -18,7 +18,7 @@ expect_equal "$(cat first/aot)" 'first 1'
 expect_equal "$(cat second/aot)" 'unset unset'
 expect_not_in "/proc/$(daemon_pid)/environ" SECRET
 
-# The same content hits from any folder.
+# The same content hits from any directory.
 syclink stats --zero >/dev/null
 cp first/k.bc other-name.bc
 TMPDIR=/nowhere syclink link other-name.bc -o app.img

@@ -25,7 +25,7 @@ expect_in answer 'may hold 64 MiB'
 { printf SYLK && u32 $((1 | 1 << 16)) && u32 3 && u32 0 && printf abc; } | raw-client "$socket" >answer
 expect_in answer 'well-formed request'
 
-# Another build may ask for the status. An earlier protocol and a rehearsal (flag 2) are declined.
+# Another build may ask for the status. An earlier protocol and a speculative link (flag 2) are declined.
 request 2 other status --json | raw-client "$socket" >answer
 expect_in answer "\"pid\": $daemon"
 request 1 other stats --json | raw-client "$socket" >answer

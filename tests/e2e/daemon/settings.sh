@@ -25,7 +25,7 @@ expect_status 0 syclink config
 expect_in errors "unknown setting 'colour'"
 SYCLINK_DISABLE=perhaps expect_error 'SYCLINK_DISABLE: disable must be on or off' a.bc
 
-# Paths may have ~ and variables. A relative one starts from the file, so every folder gets the same store.
+# Paths may have ~ and variables. A relative one starts from the file, so every directory gets the same store.
 unset SYCLINK_DIR
 export HOME="$work/my home" PART=part
 expect_read() {

@@ -28,7 +28,7 @@ syclink stats --zero >/dev/null
 same_as_plain main.o -Lfirst -Llater -lparts
 expect_counts link_hits=1 plans_reused=1
 
-# A library appears in an earlier folder.
+# A library appears in an earlier directory.
 write_second 10 1
 ar rc first/libparts.a second.o callee.o
 same_as_plain main.o -Lfirst -Llater -lparts

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# The same sources in several folders, compiled by absolute path as CMake does.
+# The same sources in several directories, compiled by absolute path as CMake does.
 # shellcheck source=tests/launcher.sh
 . "$(dirname "$0")/../../launcher.sh"
 top=$PWD
 submit='template <class Name, class Body> [[clang::sycl_kernel]] void submit(const Body &body) { body(); }'
 
-# write NAME EXPRESSION FLAG...: src/NAME.cpp and, in the build folder, NAME.o.
+# write NAME EXPRESSION FLAG...: src/NAME.cpp and, in the build directory, NAME.o.
 write() {
     echo "$submit void $1(int *p, int i) { submit<class K_$1>([=] { *p = $2; }); }" >"../src/$1.cpp"
     icpx -fsycl -O2 -fPIC "${@:3}" -c "${source_folder:-${PWD%/*}/src}/$1.cpp"

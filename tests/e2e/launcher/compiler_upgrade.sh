@@ -19,7 +19,7 @@ install() {
 
 hits() { ccache --print-stats | awk '/^(direct|preprocessed)_cache_hit/ { sum += $2 } END { print sum }'; }
 
-# expect_fresh FOLDERS COMMAND...: after an upgrade in place, and after one to another folder.
+# expect_fresh FOLDERS COMMAND...: after an upgrade in place, and after one to another directory.
 expect_fresh() {
     local step
     ccache --clear --zero-stats >/dev/null

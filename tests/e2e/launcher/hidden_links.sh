@@ -28,7 +28,7 @@ CCACHE_DIR=$PWD/ccache SYCLINK_COMPILER_LAUNCHER=ccache expect_cached syclink sh
 expect_refused syclink sh -c "env -u LD_PRELOAD $(command -v env) icpx -fsycl ${link[*]} -o app"
 expect_absent app
 
-# icpx would be caught as it starts its clang++, so this starts that.
+# icpx would be intercepted as it starts its clang++, so this starts that.
 clang=$DPCPP_ROOT/bin/compiler/clang++
 cc -x c - -o lister <<END
 #include <unistd.h>

@@ -12,7 +12,7 @@ export SYCLINK_REMOTE=http://127.0.0.1:$nginx_port
 flags=(-O2 '-fsycl-targets=nvidia_gpu_sm_90,amd_gpu_gfx90a,spir64' "$cuda_flag" "$rocm_flag")
 expect_cached_by_image 2 "${flags[@]}"
 
-# On another machine and in another folder, only the edited image is compiled, by a node.
+# On another machine and in another directory, only the edited image is compiled, by a node.
 next_machine
 mkdir elsewhere && cd elsewhere
 write_library "${flags[@]}"

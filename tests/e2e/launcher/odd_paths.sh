@@ -21,7 +21,7 @@ for name in "$odd" $'new\nline' 'a,b' 'a|b' 'a%b'; do
 
     # Incremental mode hands the linker a list of objects.
     for linker in bfd gold lld; do
-        # lld itself cannot write into such a folder.
+        # lld itself cannot write into such a directory.
         [[ $linker != lld || $name != *%* ]] || continue
         rm app
         TMPDIR=$folder SYCLINK_MODE=incremental syclink icpx -fsycl "-fuse-ld=$linker" "${inputs[@]}" -o app

@@ -44,7 +44,7 @@ name=/a/folder/elf.o
 } >full-path.a
 same_as_plain "${link[@]}" full-path.a
 
-# The bundler could not find a thin archive's members from the daemon's folder.
+# The bundler could not find a thin archive's members from the daemon's directory.
 syclink stats --zero >/dev/null
 llvm-ar rcST thin-lto.a lto.o
 llvm-ar rcST thin-compressed.a compressed.o elf.o

@@ -54,7 +54,7 @@ expect_absent app
 SYCLINK_REQUIRE=on syclink ./hermetic -fsycl --version >/dev/null
 
 # Once it follows the advice, the link is cached, and counts once.
-script hermetic <<<"exec env -u LD_PRELOAD -u SYCLINK_CATCHER -u SYCLINK_CATCH_MARK syclink icpx \"\$@\""
+script hermetic <<<"exec env -u LD_PRELOAD -u SYCLINK_INTERCEPTOR -u SYCLINK_INTERCEPT_MARK syclink icpx \"\$@\""
 syclink stats --zero >/dev/null
 SYCLINK_REQUIRE=on syclink ./hermetic -fsycl "${link[@]}" -o app
 expect_counts link_misses=1 link_errors=0 passthrough=0

@@ -63,7 +63,7 @@ syclink link a.bc several.bin -arch=dg2 -o app.img
 cmp for-dg2.img app.img
 expect_error 'several.bin has code for several architectures (pvc, dg2)' a.bc several.bin
 
-# A thin archive stays the same when a member changes, and an earlier folder shadows a later one.
+# A thin archive stays the same when a member changes, and an earlier directory shadows a later one.
 cp thrice.bc members/a-member-with-a-long-name.bc
 syclink link a.bc b.bc thrice.bc -o expected.img
 same a.bc b.bc -Lsecond -lthin

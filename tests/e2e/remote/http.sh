@@ -46,7 +46,7 @@ expect_counts images_built=1 remote_hits=60
 syclink stats --prometheus >metrics
 expect_in metrics '# TYPE syclink_remote_hits_total counter'
 
-# A rehearsal finds the remote's password, although the store has not kept it.
+# A speculative link finds the remote's password, although the store has not kept it.
 export SYCLINK_REMOTE=http://user:sesame@127.0.0.1:$nginx_port/team
 syclink link b.bc -o watched.img
 syclink watch . >watching &

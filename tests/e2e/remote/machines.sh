@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Another folder, user or prefix hits; another toolchain or CPU does not.
+# Another directory, user or prefix hits; another toolchain or CPU does not.
 # shellcheck source=tests/launcher.sh
 . "$(dirname "$0")/../../launcher.sh"
 # shellcheck source=tests/farm.sh

@@ -29,7 +29,7 @@ for finisher in flush stop signal; do
 done
 PATH=${PATH#*:}
 
-# The folder in which they wait may be deleted between links.
+# The directory in which they wait may be deleted between links.
 link_and_compare
 syclink flush
 rm -rf "$SYCLINK_DIR/store/tmp"

@@ -10,7 +10,7 @@ start_nginx
 write_program -O1 -fsycl-targets=spir64_x86_64,spir64
 kernel A id | sycl k
 cmake --install "$build" --prefix "$work/prefix" >/dev/null
-# The toolchain may be in a home folder that other users cannot enter.
+# The toolchain may be in a home directory that other users cannot enter.
 mkdir "$work/dpcpp" && mount --bind "$DPCPP_ROOT" "$work/dpcpp"
 unmount() { umount -l "$work/dpcpp"; }
 cleanups+=(unmount)

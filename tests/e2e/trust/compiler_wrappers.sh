@@ -32,7 +32,7 @@ syclink explain app >explanation
 expect_in explanation "$PWD/site/icpx is a wrapper"
 rm site/clang
 
-# A static one escapes the catcher, but the icpx that it starts does not.
+# A static one escapes the exec hook, but the icpx that it starts does not.
 cc -static -xc - -DREAL="\"$real_icpx\"" -o site/icpx <<'END'
 #include <unistd.h>
 int main(int count, char **words) { return execv(words[0] = REAL, words); }

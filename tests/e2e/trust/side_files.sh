@@ -27,7 +27,7 @@ vouch_for site/ocloc
 syclink icpx "${gpu[@]}" -o app >/dev/null 2>errors
 expect_equal "$(wc -l <output.log)" 2
 
-# The native linker's tools are no different.
+# The standalone linker's tools are no different.
 kernel A id | sycl k
 syclink link k.bc -arch=dg2 -o k.img >/dev/null 2>errors
 expect_equal "$(wc -l <output.log)" 3

@@ -19,7 +19,7 @@ expect_new_bytes "${cpu[@]}"
 OPENCL_PROGRAM_COMPILE_OPTIONS=-cl-opt-disable expect_new_bytes "${cpu[@]}"
 expect_counts link_hits=2
 
-# opencl-aot prefers a cl.cfg in the user's folder to its own.
+# opencl-aot prefers a cl.cfg in the user's directory to its own.
 echo 'CL_CONFIG_USE_VECTORIZER = False' >cl.cfg
 expect_new_bytes "${cpu[@]}"
 expect_aot 1

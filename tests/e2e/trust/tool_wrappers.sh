@@ -69,7 +69,7 @@ syclink icpx -fsycl main.o callee.o -w "${for_gpu[@]}" -B site -o app >/dev/null
 expect_in tform.log ran
 rm site/file-table-tform
 
-# The native linker has no plain command to run, so there a wrapper runs uncached.
+# The standalone linker has no plain command to run, so there a wrapper runs uncached.
 kernel A id | sycl k
 wrap_ocloc <<<'exec "$real" "$@"'
 syclink stats --zero >/dev/null

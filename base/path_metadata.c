@@ -1,0 +1,99 @@
+#include "base/path_metadata.h"
+
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+static const char *link_target(Arena *arena, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    return size > 0 ? arena_copy(arena, target, (size_t)size) : "";
+}
+
+static uint64_t own_mount_namespace(void)
+{
+    static _Atomic uint64_t inode;
+    if (!inode)
+        inode = file_stamp_at("/proc/self/ns/mnt").inode;
+    return inode;
+}
+
+static int flags_for(Look look)
+{
+    if (look == LOOK_LINK)
+        return AT_SYMLINK_NOFOLLOW;
+    /* open() asks an NFS server, so the program will read what is there now. */
+    return look == LOOK_CONTENT || look == LOOK_PROGRAM ? AT_STATX_FORCE_SYNC : 0;
+}
+
+PathMetadata path_examine(Arena *arena, const char *path, Look look)
+{
+    PathMetadata metadata = { .text = "" };
+    metadata.mode =
+        file_stamp_take(AT_FDCWD, path, flags_for(look), &metadata.stamp) & (S_IFMT | S_IXUSR);
+    if (!metadata.mode)
+        return metadata;
+    metadata.mount_namespace = own_mount_namespace();
+    if (S_ISLNK(metadata.mode)) {
+        metadata.text = link_target(arena, path);
+    } else if (look == LOOK_NAMES) {
+        Strings names = directory_list(arena, path);
+        metadata.text = strings_join(arena, &names, "/");
+    } else if (look == LOOK_PROGRAM) {
+        const char *real = path_real(arena, path);
+        metadata.text = real ? real : "";
+    }
+    return metadata;
+}
+
+bool path_is_regular(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool path_metadata_agree(const PathMetadata *a, const PathMetadata *b)
+{
+    if (a->mode != b->mode || !text_equal(a->text, b->text))
+        return false;
+    /* A directory's times move with every file that comes or goes in it. */
+    if (!S_ISREG(a->mode))
+        return true;
+    if (a->mount_namespace != b->mount_namespace)
+        return file_stamp_equal_but_for_mount(&a->stamp, &b->stamp);
+    return file_stamp_equal(&a->stamp, &b->stamp);
+}
+
+void put_path_metadata(Buffer *out, const PathMetadata *metadata)
+{
+    put_u32(out, metadata->mode);
+    if (!metadata->mode)
+        return;
+    put_u64(out, metadata->stamp.device);
+    put_u64(out, metadata->stamp.inode);
+    put_u64(out, metadata->stamp.size);
+    put_u64(out, (uint64_t)metadata->stamp.modified_ns);
+    put_u64(out, (uint64_t)metadata->stamp.changed_ns);
+    put_u64(out, metadata->stamp.mount);
+    put_u64(out, metadata->mount_namespace);
+    put_text(out, metadata->text);
+}
+
+PathMetadata get_path_metadata(Reader *in)
+{
+    PathMetadata metadata = { .mode = get_u32(in), .text = "" };
+    if (!metadata.mode)
+        return metadata;
+    metadata.stamp.device = get_u64(in);
+    metadata.stamp.inode = get_u64(in);
+    metadata.stamp.size = get_u64(in);
+    metadata.stamp.modified_ns = (int64_t)get_u64(in);
+    metadata.stamp.changed_ns = (int64_t)get_u64(in);
+    metadata.stamp.mount = get_u64(in);
+    metadata.mount_namespace = get_u64(in);
+    metadata.text = get_text(in);
+    return metadata;
+}

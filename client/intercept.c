@@ -1,0 +1,60 @@
+#include "client/intercept.h"
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/locations.h"
+#include "client/hook/exec_hook.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static const char *preload_entry(Arena *arena)
+{
+    const char *library = installed_path(arena, "libexec/syclink/exec-hook.so");
+    if (!strpbrk(library, " :"))
+        return library;
+    /* LD_PRELOAD cannot hold such a path. The descriptor stays open while we wait for the job. */
+    return text_format(arena, "/proc/%d/fd/%d", getpid(), open(library, O_RDONLY | O_CLOEXEC));
+}
+
+Strings intercept_environment(Arena *arena, const Strings *env, const char *variable,
+                              const char *value)
+{
+    const char *entry = preload_entry(arena), *others = strings_lookup(env, "LD_PRELOAD");
+    const char *interceptor = path_real(arena, "/proc/self/exe");
+    if (!interceptor || !file_exists(entry))
+        return *env;
+    Strings changes = strings_of(
+        arena,
+        text_format(arena, "LD_PRELOAD=%s%s%s", entry, others ? ":" : "", others ? others : ""),
+        text_format(arena, ENTRY_VARIABLE "=%s", entry),
+        text_format(arena, INTERCEPTOR_VARIABLE "=%s", interceptor),
+        text_format(arena, "%s=%s", variable, value));
+    return environment_with(arena, env, &changes);
+}
+
+bool intercept_is_active(void)
+{
+    return getenv(INTERCEPTOR_VARIABLE) != NULL;
+}
+
+void intercept_end(Arena *arena)
+{
+    const char *entry = getenv(ENTRY_VARIABLE);
+    if (!entry)
+        return;
+    /* A wrapper may have added libraries of its own, on either side. */
+    Strings all = text_split(arena, getenv("LD_PRELOAD"), ": "), others = { 0 };
+    vec_each (library, &all)
+        if (!text_equal(*library, entry))
+            vec_push(arena, &others, *library);
+    if (others.count)
+        setenv("LD_PRELOAD", strings_join(arena, &others, ":"), 1);
+    else
+        unsetenv("LD_PRELOAD");
+    unsetenv(ENTRY_VARIABLE);
+    unsetenv(INTERCEPTOR_VARIABLE);
+    unsetenv(CALL_SOCKET_VARIABLE);
+    unsetenv(AOT_VARIABLE);
+    unsetenv(MARK_VARIABLE);
+}

@@ -1,0 +1,12 @@
+/* Puts the library of hook/exec_hook.c into a program's environment, and takes it out of ours. */
+#pragma once
+
+#include "base/text.h"
+
+/* `env` with the library, and with `variable` of exec_hook.h set to `value`. */
+Strings intercept_environment(Arena *arena, const Strings *env, const char *variable,
+                              const char *value);
+/* Whether another syclink is intercepting what this process starts. */
+bool intercept_is_active(void);
+/* What this process starts from now on is not intercepted, and sees no trace of the library. */
+void intercept_end(Arena *arena);

@@ -1,0 +1,14 @@
+/* A run of device jobs as one action, so that a hit is one lookup. It is keyed by the device
+ * code after unbundling, which a host-only edit does not change. The jobs must be prepared. */
+#pragma once
+
+#include "daemon/graph/graph.h"
+
+/* An action that evaluates the jobs, and keeps the temporary files named by `results`. */
+Action *device_link_action(Graph *graph, JobRange range, const Strings *results,
+                           const ActionKind *kind);
+/* Appends the values of those files. */
+bool device_link_results(Graph *graph, const Action *action, Row *values, Error *err);
+
+/* Exact mode: the jobs as the driver listed them. */
+bool device_link_run_whole(Graph *graph, JobRange range, Error *err);

@@ -1,0 +1,57 @@
+/* What one link was given and what it did, kept so that `syclink explain` can tell. Any thread. */
+#pragma once
+
+#include "base/codec.h"
+
+#include <pthread.h>
+
+/* Something that decides the link: an input, an option or a tool. */
+typedef struct {
+    const char *kind, *name, *value;
+} KeyInput;
+
+typedef struct {
+    const char *kind, *label;
+    uint64_t start_us, duration_us; /* from the start of the request */
+} Span;
+
+typedef struct {
+    const char *kind;
+    uint32_t built, reused;
+} Tally;
+
+typedef VEC(KeyInput) KeyInputs;
+
+/* The first of that kind and name, or NULL. */
+const KeyInput *key_inputs_find(const KeyInputs *key_inputs, const char *kind, const char *name);
+
+typedef struct {
+    Arena *arena;
+    pthread_mutex_t mutex;
+    int64_t started_ns;
+    const char *output, *outcome;
+    uint64_t duration_us;
+    KeyInputs key_inputs;
+    Strings remarks;
+    Strings archived_code; /* digests, by which a compile knows the links that use its object */
+    VEC(Span) spans;
+    VEC(Tally) tallies;
+} LinkReport;
+
+void report_start(LinkReport *report, Arena *arena);
+/* The strings must live as long as the arena. */
+void report_add_key_input(LinkReport *report, const char *kind, const char *name,
+                          const char *value);
+/* For a value that comes from a variable, and so is kept only as a digest. */
+void report_add_digest(LinkReport *report, const char *kind, const char *name, const char *value);
+void report_add_remark(LinkReport *report, const char *remark);
+/* Something that ran from `started_ns` until now. */
+void report_add_span(LinkReport *report, const char *kind, const char *label, int64_t started_ns);
+void report_count(LinkReport *report, const char *kind, bool reused);
+/* Whether the link ended before we knew what it depends on. */
+bool report_lacks_key_inputs(const LinkReport *report);
+
+/* Keeps the key inputs of `previous`, the last encoding for the same output, to compare with. */
+Bytes report_encode(const LinkReport *report, Bytes previous);
+/* `earlier` has no items when there was no earlier link. */
+bool report_decode(Bytes encoded, Arena *arena, LinkReport *report, KeyInputs *earlier);
