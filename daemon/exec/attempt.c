@@ -69,7 +69,7 @@ static bool execute(Session *session, const ToolJob *job, ObserveMode mode, cons
     Arena *arena = session->arena;
     WriteSandbox sandbox = { .writable = ignored_paths(&session->settings, arena) };
     strings_append(arena, &sandbox.writable, &attempt->setup.own_prefixes);
-    sandbox.is_single_program = !job->tool->kind->starts_programs && !session->runs_wrappers
+    sandbox.is_single_program = job->tool->kind->is_single_program && !session->runs_wrappers
                              && !tool_wrapper_is_trusted(session, job->tool->path);
     if (session->policy->lends_users_surroundings)
         sandbox.users_directory = session->request.cwd;

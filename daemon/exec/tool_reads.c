@@ -20,11 +20,37 @@ static bool has_file_named(const Tool *tool, const char *name)
     return false;
 }
 
+/* The programs of its own directory that a tool such as clang or the bundler starts. */
+static bool is_vendors_helper(const Tool *tool, const char *executable)
+{
+    static const char *const names[] = { "append-file",
+                                         "clang",
+                                         "clang-1*",
+                                         "clang-2*",
+                                         "clang-offload-*",
+                                         "file-table-tform",
+                                         "llc",
+                                         "lld",
+                                         "llvm-foreach",
+                                         "llvm-link",
+                                         "llvm-objcopy",
+                                         "llvm-spirv",
+                                         "sycl-post-link",
+                                         "spirv-to-ir-wrapper",
+                                         NULL };
+    LOCAL_ARENA(arena);
+    const char *real = path_real(arena, tool->path);
+    return real && text_matches_any(path_base(executable), names)
+        && text_equal(path_directory(arena, executable), path_directory(arena, real));
+}
+
 bool tool_reads_show_wrapper(const Tool *tool, const Observation *seen)
 {
     vec_each (program, &seen->programs) {
         FileStamp stamp = file_stamp_at(program->executable);
-        if (program->is_script || !is_file_of_tool(tool, &stamp))
+        bool is_vendors =
+            is_file_of_tool(tool, &stamp) || is_vendors_helper(tool, program->executable);
+        if (program->is_script || !is_vendors)
             return true;
     }
     return *seen->started;

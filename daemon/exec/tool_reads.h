@@ -12,7 +12,7 @@ typedef struct {
     bool opens_relative_paths;
 } ToolReads;
 
-/* Whether the run had a script, or a program that is none of the tool's files. */
+/* Whether the run had a script, or a program that is not the vendor's. */
 bool tool_reads_show_wrapper(const Tool *tool, const Observation *seen);
 bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen,
                      const Setup *setup, ToolReads *found, Error *err);

@@ -10,9 +10,7 @@ static void scan_lld(ToolScan *scan, const char *tool_path)
     scan_add_matching(scan, path_directory(scan->arena, tool_path), used);
 }
 
-const ToolKind gpu_clang_tool = { .name = "clang for GPUs",
-                                  .scan_data = scan_lld,
-                                  .starts_programs = true };
+const ToolKind gpu_clang_tool = { .name = "clang for GPUs", .scan_data = scan_lld };
 const ToolKind fatbinary_tool = { .name = "fatbinary" };
 const ToolKind gpu_lld_tool = { .name = "lld" };
 const ToolKind gpu_bundler_tool = { .name = "clang-offload-bundler for GPUs" };
@@ -58,6 +56,7 @@ const ToolKind ocloc_tool = {
                                          "-device", "-device_options", "-options", "-q",
                                          "-exclude_ir", SAFE_OPENCL_OPTIONS, NULL },
     .compiles_source = true,
+    .is_single_program = true,
 };
 
 static void scan_driver(ToolScan *scan, const char *tool_path, const char *library)
@@ -129,6 +128,7 @@ const ToolKind opencl_aot_tool = {
     .safe_flags = (const char *const[]){ "-o", "-o=*", "--device=cpu", "-march=*", "--march=*",
                                          "--bo=-cl-*", SAFE_OPENCL_OPTIONS, NULL },
     .compiles_source = true,
+    .is_single_program = true,
 };
 
 bool opencl_aot_uses_host_cpu(const Strings *args)
@@ -143,6 +143,7 @@ const ToolKind ptxas_tool = {
     .how_to_get =
         "it comes with the CUDA toolkit: conda-forge has cuda-nvcc-tools and cuda-nvvm-impl",
     .safe_flags = (const char *const[]){ "-arch", "-o", NULL },
+    .is_single_program = true,
 };
 
 const ToolKind lld_tool = {

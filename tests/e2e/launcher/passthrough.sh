@@ -25,16 +25,9 @@ expect_counts passthrough_driver_error=1
 expect_status 1 syclink lnik
 expect_in errors 'neither a command nor a program'
 
-# A compiled program of such a name is taken for the driver.
-fake_tool one-more-job <<'END'
-[ "$1" != '-###' ] || { icpx "$@" && echo ' "/bin/new-tool" "x"' >&2; exit; }
-exec icpx "$@"
-END
-cc -xc - -o fake/future-icpx <<'END'
-#include <unistd.h>
-int main(int count, char **words) { return execvp("one-more-job", words); }
-END
-syclink future-icpx -fsycl "${objects[@]}" -o app
+# Nothing tells that a program of this name is a linker.
+ln -s "$(command -v ld)" new-tool
+syclink icpx -fsycl "${objects[@]}" --ld-path="$PWD/new-tool" -o app
 expect_counts passthrough_unknown_job=1
 expect_prints ./app
 
