@@ -261,25 +261,10 @@ static bool recall(Planner *planner, const PlanKey *key, DriverAnswer *answer, b
     return true;
 }
 
-/* The driver asks gcc for its version, which may be x86_64-linux-gnu-gcc-12 behind ccache. */
-static bool is_gcc(const ObservedProgram *program)
-{
-    const char *name = path_base(program->executable);
-    return text_ends_with(name, "gcc") || strstr(name, "gcc-") || text_equal(name, "ccache");
-}
-
-static bool ran_only_known_programs(const Probe *probe)
-{
-    for (size_t i = 0; i < probe->seen.programs.count; i++)
-        if (!probe->is_vendors[i] && !is_gcc(&probe->seen.programs.items[i]))
-            return false;
-    return true;
-}
-
 static bool may_be_remembered(const Planner *planner, const Probe *probe)
 {
     if (!probe->is_observed || probe->seen.missed_variables || probe->filtered.obstacle
-        || !ran_only_known_programs(probe))
+        || probe->ran_unknown_program)
         return false;
     /* A compile's job list has names in it that must be new each time. */
     vec_each (job, &planner->plan->jobs)

@@ -55,6 +55,13 @@ static bool pass_wrapper_through(const Invocation *invocation, Error *err)
     return pass_through(err, COUNTER_PASSTHROUGH_WRAPPER, "%s is a wrapper", invocation->compiler);
 }
 
+/* icpx and its clang ask gcc for its version. It may be x86_64-linux-gnu-gcc-12, behind ccache. */
+static bool is_gcc(const char *path)
+{
+    const char *name = path_base(path);
+    return text_ends_with(name, "gcc") || strstr(name, "gcc-") || text_equal(name, "ccache");
+}
+
 static bool examine_observed(const Invocation *invocation, Probe *probe, const char *installed_dir,
                              Error *err)
 {
@@ -65,8 +72,10 @@ static bool examine_observed(const Invocation *invocation, Probe *probe, const c
     for (size_t i = 0; i < seen->programs.count; i++) {
         const ObservedProgram *program = &seen->programs.items[i];
         vendors[i] = dpcpp_is_own_program(arena, program->executable, installed_dir);
-        if (!vendors[i] && !driver)
+        if (!vendors[i] && !driver && (i == 0 || !is_gcc(program->path)))
             return pass_wrapper_through(invocation, err);
+        if (!vendors[i] && !is_gcc(program->executable))
+            probe->ran_unknown_program = true;
         if (dpcpp_is_driver(arena, program->executable, installed_dir))
             driver = program;
     }

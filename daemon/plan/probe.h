@@ -12,7 +12,8 @@ typedef struct {
 
     bool is_observed; /* the rest is known only then */
     Observation seen;
-    const bool *is_vendors; /* for each program: whether it is the driver or one of its helpers */
+    const bool *is_vendors;   /* for each program: whether it is the driver or one of its helpers */
+    bool ran_unknown_program; /* such as a script in the place of gcc */
     FilteredAccesses filtered;
 } Probe;
 
