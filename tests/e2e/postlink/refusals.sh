@@ -55,6 +55,8 @@ annotate='call ptr addrspace(1) @llvm.ptr.annotation(ptr addrspace(1) %p, ptr @t
 refused "the annotation '{6442:1}'" '' "$annotate" '@t = private constant [9 x i8] c"{6442:1}\00"'
 marked '' "$annotate" '@t = private constant [5 x i8] c"mine\00"'
 syclink link marked.ll --dry-run -o app.img 2>steps
+sine=_Z15__spirv_ocl_sinIfET_S0_
+refused "the built-in '$sine'" '' "call spir_func float @$sine(float 1.0)" "declare spir_func float @$sine(float)"
 
 # These are no marks, but forms that no test has run.
 marked '' 'call float @llvm.arithmetic.fence.f32(float 1.0)'
