@@ -52,7 +52,7 @@ bool image_refuse(const Image *image, const char *reason, Error *err)
 
 bool image_doubt(Image *image, const char *reason, Error *err)
 {
-    if (image->is_for_translator)
+    if (image->recipe->has_fallback)
         return image_refuse(image, reason, err);
     buffer_printf(&image->ir->warnings, "syclink: warning: %s; check the kernel's results\n",
                   reason);

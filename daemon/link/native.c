@@ -139,6 +139,7 @@ const char *native_options_read(Arena *arena, const TargetPipeline *pipeline, Im
         .emulates_spec_constants = strings_contain(&post_link->args, "-spec-const=emulation"),
         .is_aot = pipeline_is_aot(pipeline),
         .splits_by_kernel = pipeline_splits_by_kernel(pipeline),
+        .has_fallback = true,
     };
     return obstacle;
 }

@@ -185,6 +185,7 @@ Action *image_action(Session *session, const ImageOptions *options, const Closur
     /* An image without constants is the same in both modes, so JIT and AOT links share it. */
     recipe->emulate_spec_constants =
         closure->has_spec_constants && options->emulates_spec_constants;
+    recipe->has_fallback = options->has_fallback;
     Blobs inputs = { 0 };
     vec_each (module, &closure->modules) {
         recipe->debug_info |= (*module)->summary.has_debug_info && (*module)->use != USE_LIBRARY;

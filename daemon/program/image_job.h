@@ -21,6 +21,7 @@ typedef struct {
     const char *triple;     /* as the back end spells it */
     const char *extensions; /* as "+NAME,+NAME" */
     bool emulates_spec_constants, is_aot, splits_by_kernel;
+    bool has_fallback; /* as in ImageRecipe */
 } ImageOptions;
 
 /* Not yet performed. Its one output is the product. */

@@ -8,6 +8,7 @@ void put_image_recipe(Buffer *out, const ImageRecipe *recipe)
     put_text(out, recipe->processor);
     put_u32(out, recipe->debug_info);
     put_u32(out, recipe->emulate_spec_constants);
+    put_u32(out, recipe->has_fallback);
     put_u32(out, (uint32_t)recipe->modules.count);
     vec_each (module, &recipe->modules) {
         put_u32(out, (uint32_t)module->choices.count);
@@ -27,6 +28,7 @@ ImageRecipe get_image_recipe(Reader *in, Arena *arena)
     recipe.processor = get_text(in);
     recipe.debug_info = get_u32(in);
     recipe.emulate_spec_constants = get_u32(in);
+    recipe.has_fallback = get_u32(in);
     for (size_t modules = get_count(in, sizeof(uint32_t)); modules; modules--) {
         ModuleChoices module = { 0 };
         for (size_t choices = get_count(in, 2 * sizeof(uint32_t)); choices; choices--) {

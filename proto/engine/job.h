@@ -54,6 +54,7 @@ typedef struct {
     const char *extensions; /* "+A,+B" */
     const char *processor;  /* "" for SPIR-V, and before emitting */
     bool debug_info, emulate_spec_constants;
+    bool has_fallback; /* the vendor's tools link what the engine refuses */
     VEC(ModuleChoices) modules;
 } ImageRecipe;
 

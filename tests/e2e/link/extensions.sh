@@ -48,9 +48,6 @@ expect_status 0 syclink link new.ll --spirv-ext=+SPV_KHR_bfloat16 -o app.img
 expect_in errors 'warning: the built-in validator is too old'
 expect_counts unvalidated=1
 validate app.img
-# DPC++'s code has another linker, so none of it goes unchecked.
-sed s/spirv64/spir64/ new.ll >dpcpp.ll
-expect_error "not tested on the form 'load bf16'" dpcpp.ll --spirv-ext=+SPV_KHR_bfloat16
 
 # The back end accepts this call with too few arguments without a word.
 cat >caller.ll <<'END'

@@ -15,7 +15,7 @@ link_beside_usual() {
     expect_same_kernels lib.so plain.so
 }
 
-# The summaries show the first two refusals, and only the engine finds the third. A hit still names them.
+# The summaries show the first refusal, and only the engine finds the others. A hit still names them.
 dpcpp_compile odd.o -O1 <<END
 $submit
 extern "C" __attribute__((sycl_device)) int absent(int x);
@@ -23,6 +23,11 @@ void odd(int *p, float *f) {
     submit<class Importing>([=] { *p = absent(*p); });
     submit<class Fenced>([=] { *f = __arithmetic_fence(f[1] + f[2]) + f[3]; });
     submit<class Wide>([=] { *(_BitInt(128) *)p *= p[9]; });
+#ifdef __SYCL_DEVICE_ONLY__
+    submit<class Unusual>([=] { *p = __spirv_GroupNonUniformElect(3); });
+#else
+    submit<class Unusual>([=] { *p = 0; });
+#endif
     submit<class Neighbour>([=] { *p = 2; });
 }
 END
@@ -33,7 +38,8 @@ for outcome in link_misses link_hits; do
     expect_in remarks "no input defines 'absent'"
     expect_in remarks llvm.arithmetic.fence
     expect_in remarks "is not tested on the form 'sext i32 to i128'"
-    expect_equal "$(wc -l <remarks)" 3
+    expect_in remarks "is not tested on the form '__spirv_GroupNonUniformElect'"
+    expect_equal "$(wc -l <remarks)" 4
 done
 
 # The tables of a class with virtual bases point inside each other, which LLVM's back end gets wrong.

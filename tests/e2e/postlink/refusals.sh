@@ -61,8 +61,9 @@ refused "the built-in '$sine'" '' "call spir_func float @$sine(float 1.0)" "decl
 # These are no marks, but forms that no test has run.
 marked '' 'call float @llvm.arithmetic.fence.f32(float 1.0)'
 expect_error "not tested on the form 'llvm.arithmetic.fence.f32'" marked.ll
-marked '' 'call spir_func void @_Z13__spirv_Novelv()' 'declare spir_func void @_Z13__spirv_Novelv()'
-expect_error "not tested on the form '__spirv_Novel'" marked.ll
+rounded=_Z34__spirv_ConvertFToS_Rshort_sat_rtef
+marked '' "call spir_func i16 @$rounded(float 1.0)" "declare spir_func i16 @$rounded(float)"
+expect_error "not tested on the form '__spirv_ConvertFToS_sat_rte'" marked.ll
 expect_in errors 'syclink icpx'
 
 # What no root reaches does not count, and upstream's code is the back end's own business.
