@@ -27,6 +27,7 @@ for tool in "${tools[@]}"; do
 if rm "$PWD/victim/$tool" 2>/dev/null; then echo >"$PWD/reached"; read -r _ <"$PWD/filled"; fi
 exec "$real" "\$@"
 END
+    vouch_for "tools/$tool"
 done
 chmod +x tools/*
 mkdir victim
@@ -124,6 +125,7 @@ trap '' XFSZ
 head -c 4500000 /dev/zero >>"$out" 2>/dev/null
 exit 0
 END
+vouch_for site/ocloc
 "${link[@]}" plain >/dev/null
 good_link
 expect_in errors 'ocloc could not write'
