@@ -82,6 +82,18 @@ static const char *parse_command(Parser *parser, const char *at, Strings *comman
     return *at == '\n' ? at + 1 : *at ? NULL : at;
 }
 
+/* A command with no space in front is a probe that the driver has already run. Its words are quoted
+ * but not escaped, so it ends only with a line that ends in a quote. Returns the next line. */
+static const char *skip_probe(const char *at)
+{
+    while ((at = strchr(at, '"'))) {
+        at += 1 + strspn(at + 1, " ");
+        if (*at == '\n')
+            return at + 1;
+    }
+    return "";
+}
+
 static void parse_other_line(const char *line, Arena *arena, JobList *list, Buffer *warnings)
 {
     const char *value;
@@ -89,8 +101,7 @@ static void parse_other_line(const char *line, Arena *arena, JobList *list, Buff
         list->installed_dir = value;
     else if ((value = text_after(line, "Configuration file: ")))
         vec_push(arena, &list->config_files, value);
-    /* A command with no space in front is a probe that the driver has already run. */
-    else if (*line != '"' && !dpcpp_is_banner(line))
+    else if (!dpcpp_is_banner(line))
         buffer_printf(warnings, "%s\n", line);
 }
 
@@ -111,6 +122,8 @@ bool job_list_parse(Bytes text, const char *temp_directory, Arena *arena, JobLis
             if (!(at = parse_command(&parser, at, &command)) || !command.count)
                 return false;
             vec_push(arena, &list->commands, command);
+        } else if (*at == '"') {
+            at = skip_probe(at);
         } else {
             size_t size = strcspn(at, "\n");
             parse_other_line(arena_copy(arena, at, size), arena, list, &warnings);

@@ -11,6 +11,11 @@ ar rcs "$odd/libcallee.a" callee.o
 inputs=(main.o "$odd/second.o" "-L$odd" -lcallee)
 
 icpx -fsycl "${inputs[@]}" -o plain
+# The driver prints the commands by which it has looked into its inputs, and does not escape them.
+cp callee.o $'new\nline.o'
+syclink icpx -fsycl main.o second.o $'new\nline.o' -o app 2>errors
+expect_empty_file errors
+
 for name in "$odd" $'new\nline' 'a,b' 'a|b' 'a%b'; do
     folder=$work/$name
     mkdir "$folder"
