@@ -38,7 +38,10 @@ static PossibleOutputs find_possible_outputs(Arena *arena, const Strings *words)
 {
     Strings paths = { 0 };
     for (size_t i = 1; i < words->count; i++) {
-        const char *joined = text_after(words->items[i], "-o");
+        const char *joined = text_after(words->items[i], "--output=");
+        if (!joined)
+            joined =
+                text_equal(words->items[i], "--output") ? "" : text_after(words->items[i], "-o");
         if (joined && *joined)
             vec_push(arena, &paths, joined);
         else if (joined && i + 1 < words->count)

@@ -25,8 +25,10 @@ for flag in -c -E --version; do
     expect_cached syclink sh -c "icpx -fsycl ${link[*]} -o app" "$flag"
 done
 CCACHE_DIR=$PWD/ccache SYCLINK_COMPILER_LAUNCHER=ccache expect_cached syclink sh -c "icpx -fsycl ${link[*]} -o app"
-expect_refused syclink sh -c "env -u LD_PRELOAD $(command -v env) icpx -fsycl ${link[*]} -o app"
-expect_absent app
+for output in '-o app' --output=app '--output app'; do
+    expect_refused syclink sh -c "env -u LD_PRELOAD $(command -v env) icpx -fsycl ${link[*]} $output"
+    expect_absent app
+done
 
 # icpx would be intercepted as it starts its clang++, so this starts that.
 clang=$DPCPP_ROOT/bin/compiler/clang++
