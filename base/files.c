@@ -235,6 +235,11 @@ const char *path_without_extension(Arena *arena, const char *path)
     return arena_copy(arena, path, strlen(path) - strlen(path_extension(path)));
 }
 
+bool path_is_shared_library(const char *path)
+{
+    return text_ends_with(path, ".so") || strstr(path_base(path), ".so.");
+}
+
 const char *path_join(Arena *arena, const char *directory, const char *path)
 {
     if (path[0] == '/' || !directory[0])

@@ -56,11 +56,6 @@ bool tool_reads_show_wrapper(const Tool *tool, const Observation *seen)
     return *seen->started;
 }
 
-static bool is_library(const char *path)
-{
-    return text_ends_with(path, ".so") || strstr(path_base(path), ".so.");
-}
-
 /* A tool resolves its own path through the directories above its installation. */
 static bool leads_to_installation(const Tool *tool, const FileAccess *access)
 {
@@ -72,7 +67,7 @@ static bool leads_to_installation(const Tool *tool, const FileAccess *access)
 static bool is_search_for_own_library(Arena *arena, const Tool *tool, const char *path)
 {
     Strings directories = path_list(arena, strings_lookup(&tool->finders, "LD_LIBRARY_PATH"), "/");
-    return is_library(path) && has_file_named(tool, path_base(path))
+    return path_is_shared_library(path) && has_file_named(tool, path_base(path))
         && strings_contain(&directories, path_directory(arena, path));
 }
 
@@ -96,7 +91,8 @@ static void add_library_searches(Session *session, const Tool *tool, const FileA
     Strings names = { 0 };
     vec_each (access, inputs) {
         const char *name = path_base(access->path);
-        if (access->look != LOOK_CONTENT || !is_library(name) || has_file_named(tool, name))
+        if (access->look != LOOK_CONTENT || !path_is_shared_library(name)
+            || has_file_named(tool, name))
             continue;
         strings_add_once(arena, &names, name);
         /* The search ends at the one that is found. Its other places are reads of their own. */

@@ -1,16 +1,20 @@
 #include "daemon/link/obstacles.h"
 
 #include "base/files.h"
+#include "daemon/program/kernel_bundles.h"
 #include "daemon/program/kernel_names.h"
 #include "proto/engine/builtins.h"
 
 /* The host code is in what the bundler is given, in what the link's own compiles write, and in
  * the other files that the linker is given by their paths. That includes all that was compiled
- * with -fsycl, and so each file that can name one of the link's kernels by its type. */
+ * with -fsycl, and so each file that can name one of the link's kernels by its type. A shared
+ * library can only find them by asking the runtime. */
 
-static bool may_be_object(const char *previous, const char *arg)
+static bool is_input(const char *previous, const char *arg)
 {
     static const char *const take_value[] = { "-o",
+                                              "-l",
+                                              "-L",
                                               "-m",
                                               "-z",
                                               "-u",
@@ -22,9 +26,7 @@ static bool may_be_object(const char *previous, const char *arg)
                                               "-soname",
                                               "--version-script",
                                               NULL };
-    if (*arg == '-' || strchr(arg, *TEMP_OPEN) || text_matches_any(previous, take_value))
-        return false;
-    return !text_ends_with(arg, ".so") && !strstr(path_base(arg), ".so.");
+    return *arg != '-' && !strchr(arg, *TEMP_OPEN) && !text_matches_any(previous, take_value);
 }
 
 /* These two return why some of the host code cannot be found, or NULL. */
@@ -34,7 +36,7 @@ static const char *add_linker_inputs(Arena *arena, const Job *linker, Strings *p
         return "the host code is linked later";
     const char *previous = "";
     vec_each (arg, &linker->args) {
-        if (may_be_object(previous, *arg)) {
+        if (is_input(previous, *arg) && !path_is_shared_library(*arg)) {
             if (**arg == '@')
                 return text_format(arena, "the linker reads more inputs from %s", *arg + 1);
             vec_push(arena, paths, *arg);
@@ -62,6 +64,60 @@ static const char *add_compiled_objects(const ClientSide *client, const Job *lin
     return NULL;
 }
 
+/* The values of a flag such as -L, each of which is joined to it or follows it. */
+static Strings flag_values(Arena *arena, const Strings *args, const char *flag)
+{
+    Strings values = { 0 };
+    for (size_t i = 0; i < args->count; i++) {
+        const char *joined = text_after(args->items[i], flag);
+        if (joined && (*joined || i + 1 < args->count))
+            strings_add_once(arena, &values, *joined ? joined : args->items[i + 1]);
+    }
+    return values;
+}
+
+/* Every place where the linker may find one. */
+static Strings possible_shared_libraries(Arena *arena, const Strings *args)
+{
+    Strings paths = { 0 }, directories = flag_values(arena, args, "-L"),
+            names = flag_values(arena, args, "-l");
+    for (size_t i = 0; i < args->count; i++)
+        if (is_input(i ? args->items[i - 1] : "", args->items[i])
+            && path_is_shared_library(args->items[i]))
+            strings_add_once(arena, &paths, args->items[i]);
+    vec_each (name, &names) {
+        const char *file = **name == ':' ? *name + 1 : text_format(arena, "lib%s.so", *name);
+        vec_each (directory, &directories)
+            vec_push(arena, &paths, path_join(arena, *directory, file));
+    }
+    return paths;
+}
+
+typedef struct {
+    Strings paths;
+    const char *found;
+} LibrarySearch;
+
+static bool examine_library(void *context, size_t index, int fd, int error, Error *err)
+{
+    (void)err;
+    LibrarySearch *search = context;
+    if (!error && !search->found && library_may_list_kernels(fd))
+        search->found = search->paths.items[index];
+    return true;
+}
+
+static bool examine_shared_libraries(const ClientSide *client, const Job *linker, const char **why,
+                                     Error *err)
+{
+    LibrarySearch search = { possible_shared_libraries(client->arena, &linker->args), NULL };
+    if (!client_files_visit(client->session, &search.paths, examine_library, &search, err))
+        return false;
+    if (search.found)
+        *why = text_format(client->arena, "%s may use kernel bundles", search.found);
+    return true;
+}
+
 bool host_code_may_see_images(ClientSide *client, const char **why, Error *err)
 {
     const Jobs *jobs = &client->graph->jobs;
@@ -83,9 +139,9 @@ bool host_code_may_see_images(ClientSide *client, const char **why, Error *err)
         bool is_compiled = text_starts_with(*path, client->invocation->temp_directory);
         *why = text_format(client->arena, "%s may use kernel bundles",
                            is_compiled ? "a source file" : *path);
-        break;
+        return true;
     }
-    return true;
+    return examine_shared_libraries(client, linker, why, err);
 }
 
 static const char *module_obstacle(Arena *arena, const Module *module, const ModuleChoices *chosen)

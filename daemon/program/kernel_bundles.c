@@ -60,3 +60,14 @@ bool may_use_kernel_bundles(Bytes object)
             return true;
     return false;
 }
+
+bool library_may_list_kernels(int fd)
+{
+    LOCAL_ARENA(arena);
+    Strings imports = shared_library_imports(fd, arena);
+    vec_each (symbol, &imports)
+        if (concerns_bundles(*symbol)
+            && (strstr(*symbol, "get_kernel_ids") || strstr(*symbol, "device_image")))
+            return true;
+    return false;
+}

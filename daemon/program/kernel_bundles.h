@@ -10,3 +10,6 @@
 /* Whether an object, or any other member of an archive, may call the runtime about kernel bundles
  * or kernel ids. True if it is code that cannot be read. */
 bool may_use_kernel_bundles(Bytes object);
+/* Whether an open shared library may get at the ids of the program's kernels. It cannot name their
+ * types, so it must list kernels or images. The bundles that it makes of its own do not matter. */
+bool library_may_list_kernels(int fd);

@@ -162,25 +162,40 @@ bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *section
     return true;
 }
 
-bool elf_undefined_symbols(Bytes object, Arena *arena, Strings *names, Error *err)
+static bool undefined_symbols(Elf *elf, GElf_Word table_type, Arena *arena, Strings *names)
 {
-    LOCAL_ARENA(scratch);
-    AUTO_ELF *elf = open_object(scratch, object);
     for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header))
-            return fail_damaged("object", err);
-        if (header.sh_type != SHT_SYMTAB)
+            return false;
+        if (header.sh_type != table_type)
             continue;
         Elf_Data *table = elf_getdata(section, NULL);
         GElf_Sym symbol;
         for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
-            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-            if (name && symbol.st_shndx == SHN_UNDEF)
+            const char *name = symbol.st_shndx == SHN_UNDEF
+                                 ? elf_strptr(elf, header.sh_link, symbol.st_name)
+                                 : NULL;
+            if (name)
                 vec_push(arena, names, text_copy(arena, name));
         }
     }
     return true;
+}
+
+bool elf_undefined_symbols(Bytes object, Arena *arena, Strings *names, Error *err)
+{
+    LOCAL_ARENA(scratch);
+    AUTO_ELF *elf = open_object(scratch, object);
+    return undefined_symbols(elf, SHT_SYMTAB, arena, names) || fail_damaged("object", err);
+}
+
+Strings shared_library_imports(int fd, Arena *arena)
+{
+    AUTO_ELF *elf = elf_begin(fd, ELF_C_READ, NULL);
+    Strings names = { 0 };
+    undefined_symbols(elf, SHT_DYNSYM, arena, &names);
+    return names;
 }
 
 bool bundle_entries(Bytes bundle, Arena *arena, Parts *entries, Error *err)

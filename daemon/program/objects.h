@@ -28,5 +28,7 @@ bool thin_archive_members(Bytes archive, Arena *arena, Strings *paths, Error *er
 bool elf_sections(Bytes object, const char *prefix, Arena *arena, Parts *sections, Error *err);
 /* The names that the object uses and does not define. */
 bool elf_undefined_symbols(Bytes object, Arena *arena, Strings *names, Error *err);
+/* The same for an open shared library, of which little else is read. A linker script has none. */
+Strings shared_library_imports(int fd, Arena *arena);
 /* The entries of a file that starts with BUNDLE_MAGIC, named by offload kind, '-' and triple. */
 bool bundle_entries(Bytes bundle, Arena *arena, Parts *entries, Error *err);

@@ -62,9 +62,18 @@ done
 syclink link main.o doubles.o asker.o --allow-undefined --module-split-mode=pieces -o app.img
 expect_equal "$(image_count app.img)" 1
 
-# What a shared library asks for cannot be seen, but a constant still reaches all kernels that read it.
+# The same from a shared library.
 icpx -fsycl -shared asker.o -o libasker.so
-SYCLINK_MODE=native syclink icpx -fsycl main.o doubles.o libasker.so -Wl,-rpath-link,"$DPCPP_ROOT/lib" -o app
+for library in libasker.so -lasker -l:libasker.so; do
+    SYCLINK_MODE=native syclink icpx -fsycl main.o doubles.o -L. $library -Wl,-rpath-link,"$DPCPP_ROOT/lib" -o app
+    expect_in <(syclink explain) 'libasker.so may use kernel bundles'
+done
+expect_equal "$(run_dpcpp ./app all | xargs)" '30 31 77 85'
+
+# What a library's library asks for is not seen, but a constant still reaches all kernels that read it.
+cc -shared -Wl,--no-as-needed libasker.so -o libouter.so
+SYCLINK_MODE=native syclink icpx -fsycl main.o doubles.o -Wl,--copy-dt-needed-entries libouter.so \
+    -Wl,-rpath-link,"$DPCPP_ROOT/lib:$PWD" -o app
 [ "$(image_count app)" -gt 2 ]
 expect_prints ./app 30
 
