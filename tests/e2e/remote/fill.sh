@@ -8,13 +8,13 @@ need nginx
 small_program
 start_nginx "location /closed/ { if (-f $work/closed) { return 403; } }"
 server=http://127.0.0.1:$nginx_port
-fake_tool ocloc <<<"cat image.spv $work/flavour >\"\$out\""
+# ls asks for TIME_STYLE, and prints it.
+fake_tool ocloc <<<"{ cat image.spv; ls -log image.spv; } >\"\$out\""
 link() { syclink link a.bc b.bc twice.bc -arch=dg2 -o app.img; }
 elsewhere() { SYCLINK_DIR=$work/elsewhere "$@"; }
 entries() { find "$work/www/$1/ac" -type f | wc -l; }
 
-export SYCLINK_REMOTE=$server/new
-echo plain >flavour
+export SYCLINK_REMOTE=$server/new TIME_STYLE=+plain
 SYCLINK_REMOTE_READ_ONLY=1 link
 SYCLINK_REMOTE_READ_ONLY=1 link
 syclink flush
@@ -55,16 +55,12 @@ syclink flush
 expect_counts link_hits=1 remote_uploads=5
 
 # A variant goes beside the one that the remote has, where other machines seek it.
-echo spicy >flavour
-SYCLINK_REMOTE=$server/other link
-link
+TIME_STYLE=+spicy SYCLINK_REMOTE=$server/other link
+TIME_STYLE=+spicy link
 syclink flush
 expect_equal "$(entries new)" 13
 elsewhere syclink clean >/dev/null
-for flavour in spicy plain; do
-    echo $flavour >flavour
-    elsewhere link
-done
+for style in spicy plain; do TIME_STYLE=+$style elsewhere link; done
 elsewhere expect_counts link_hits=2 remote_hits=2
 
 # What was lost is tried again by the next hit.
