@@ -235,6 +235,12 @@ const char *path_without_extension(Arena *arena, const char *path)
     return arena_copy(arena, path, strlen(path) - strlen(path_extension(path)));
 }
 
+const char *path_below(const char *path, const char *directory)
+{
+    const char *rest = directory && *directory ? text_after(path, directory) : NULL;
+    return rest && rest[0] == '/' && rest[1] && rest[1] != '/' ? rest + 1 : NULL;
+}
+
 bool path_is_shared_library(const char *path)
 {
     return text_ends_with(path, ".so") || strstr(path_base(path), ".so.");

@@ -49,6 +49,8 @@ const char *path_directory(Arena *arena, const char *path);
 /* With its dot; "" when there is none. */
 const char *path_extension(const char *path);
 const char *path_without_extension(Arena *arena, const char *path);
+/* What follows "DIRECTORY/", or NULL. */
+const char *path_below(const char *path, const char *directory);
 bool path_is_shared_library(const char *path);
 /* `path` itself when it is absolute. */
 const char *path_join(Arena *arena, const char *directory, const char *path);

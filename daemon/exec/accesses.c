@@ -110,13 +110,6 @@ static bool judge_writes(Session *session, const FileAccesses *accesses, Map *te
     return true;
 }
 
-/* What follows "DIRECTORY/", or NULL. */
-static const char *path_below(const char *path, const char *directory)
-{
-    const char *rest = directory && *directory ? text_after(path, directory) : NULL;
-    return rest && rest[0] == '/' && rest[1] && rest[1] != '/' ? rest + 1 : NULL;
-}
-
 static bool can_be_keyed(const FileAccess *access)
 {
     if (access->look != LOOK_CONTENT || !access->metadata.mode)

@@ -2,6 +2,7 @@
  * installation, so that results travel between machines. */
 #include "daemon/exec/tool_reads.h"
 
+#include "base/environment.h"
 #include "base/files.h"
 
 static bool is_file_of_tool(const Tool *tool, const FileStamp *stamp)
@@ -106,6 +107,44 @@ static void add_library_searches(Session *session, const Tool *tool, const FileA
     }
 }
 
+/* The directories of LD_LIBRARY_PATH in which the loader has searched in vain. */
+static Strings fruitless_directories(Arena *arena, const Tool *tool, const FileAccesses *accesses)
+{
+    Strings listed = path_list(arena, strings_lookup(&tool->finders, "LD_LIBRARY_PATH"), "/");
+    Strings fruitless = { 0 };
+    vec_each (directory, &listed) {
+        bool has_any = false;
+        vec_each (access, accesses)
+            has_any |= access->metadata.mode && !S_ISDIR(access->metadata.mode)
+                    && path_below(access->path, *directory);
+        if (!has_any)
+            vec_push(arena, &fruitless, *directory);
+    }
+    return fruitless;
+}
+
+/* No value is stored, so a path that a variable gave starts with that variable's name instead. A
+ * variable that the tool asked for is a read itself, so the path stays the same for every user of
+ * the result. */
+static void name_variable_in(Session *session, const Strings *asked, const Strings *fruitless,
+                             Read *read)
+{
+    vec_each (directory, fruitless)
+        if ((read->kind == READ_PRESENCE || read->kind == READ_SIZE)
+            && path_below(read->name, *directory)) {
+            *read = (Read){ READ_CONTENT, "$LD_LIBRARY_PATH", read->name + strlen(*directory) };
+            return;
+        }
+    vec_each (variable, asked) {
+        const char *name = variable_name(session->arena, *variable);
+        const char *value = *variable + strlen(name) + 1, *rest = text_after(read->name, value);
+        if (rest && *value == '/' && !strchr(value, ':')) {
+            *read = (Read){ read->kind, text_format(session->arena, "$%s", name), rest };
+            return;
+        }
+    }
+}
+
 bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen,
                      const Setup *setup, ToolReads *found, Error *err)
 {
@@ -119,9 +158,11 @@ bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen
     /* Its libraries too, which a client in a container may have others of. */
     if (!snapshot_compare(session, &filtered.inputs, &found->differing, err))
         return false;
+    Strings fruitless = fruitless_directories(arena, tool, &filtered.inputs);
     FileAccesses inputs = { 0 };
     vec_each (access, &filtered.inputs) {
-        if (!is_covered_by_identity(arena, tool, access))
+        bool is_probe = access->look != LOOK_NAMES && strings_contain(&fruitless, access->path);
+        if (!is_probe && !is_covered_by_identity(arena, tool, access))
             vec_push(arena, &inputs, *access);
         if (*access->path != '/' && access->look == LOOK_CONTENT)
             found->opens_relative_paths = true;
@@ -131,8 +172,12 @@ bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen
     /* A static program may have asked for any variable. */
     if (seen->missed_variables)
         vec_push(arena, &reads, (Read){ READ_VARIABLE_FAMILY, "", "" });
+    Strings asked = snapshot_variables(session, &reads);
     accesses_add_paths(session, &inputs, tool->root.name, tool->root.directory, &reads);
     add_library_searches(session, tool, &inputs, &reads);
+    vec_each (read, &reads)
+        if (!*read->root)
+            name_variable_in(session, &asked, &fruitless, read);
     found->reads = reads_encode(&reads, arena);
     return true;
 }

@@ -13,8 +13,8 @@ typedef enum {
     READ_NAMES = 4, /* of what is in a directory */
     READ_CONTENT = 5,
     READ_PROGRAM = 6, /* its content, and where it really lies */
-    READ_LIBRARY =
-        7, /* the content of the first of this name on LD_LIBRARY_PATH, or of this path */
+    /* The content of the first of this name on LD_LIBRARY_PATH, or of this path. */
+    READ_LIBRARY = 7,
     READ_VARIABLE = 9,
     READ_VARIABLE_FAMILY = 10, /* all whose names start so, less the ignored ones */
 } ReadKind;
@@ -22,7 +22,8 @@ typedef enum {
 typedef struct {
     ReadKind kind;
     /* The identity of the tool whose installation a relative path starts from, so that the read
-     * means the same under another prefix. With "", it starts from the user's directory. */
+     * means the same under another prefix. With "", it starts from the user's directory. With
+     * "$NAME", it is appended to each path in that variable, and the first that is there counts. */
     const char *root;
     const char *name;
 } Read;

@@ -126,8 +126,8 @@ const char *session_without_values(const Session *session, const char *message)
         const char *value = text_after(*variable + strlen(name), "=");
         if (!value || strlen(value) < SHORTEST_VALUE || !strstr(message, value))
             continue;
-        bool is_path = *value == '/' && file_exists(value);
-        if (!is_path && !text_equal(name, "SYCLINK_MODE"))
+        /* These two are stored with the link in any case. */
+        if (!text_starts_with(session->request.cwd, value) && !text_equal(name, "SYCLINK_MODE"))
             message = text_replace(arena, message, value, text_format(arena, "$%s", name));
     }
     return message;

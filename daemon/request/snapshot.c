@@ -137,7 +137,14 @@ static Look look_for(ReadKind kind)
 static const Root *root_of(const Session *session, const Read *read)
 {
     static const Root users_directory = { "", "" };
-    return *read->root ? map_get(&session->snapshot.roots, read->root) : &users_directory;
+    if (!*read->root || *read->root == '$')
+        return &users_directory;
+    return map_get(&session->snapshot.roots, read->root);
+}
+
+static Strings paths_in_variable(const Session *session, const char *name)
+{
+    return path_list(session->arena, session_getenv(session, name), ".");
 }
 
 /* The spots that may answer a read, of which the first that is there counts. */
@@ -150,11 +157,17 @@ static Spots candidates_for(Session *session, const Read *read, PathQuestions *u
         return spots;
     Strings paths = { 0 };
     if (read->kind == READ_LIBRARY) {
-        Strings directories = path_list(arena, session_getenv(session, "LD_LIBRARY_PATH"), ".");
+        Strings directories = paths_in_variable(session, "LD_LIBRARY_PATH");
         vec_each (directory, &directories)
             vec_push(arena, &paths, path_join(arena, *directory, path_base(read->name)));
     }
-    vec_push(arena, &paths, path_join(arena, root->directory, read->name));
+    if (*read->root == '$') {
+        Strings starts = paths_in_variable(session, read->root + 1);
+        vec_each (start, &starts)
+            vec_push(arena, &paths, text_format(arena, "%s%s", *start, read->name));
+    } else {
+        vec_push(arena, &paths, path_join(arena, root->directory, read->name));
+    }
     vec_each (path, &paths)
         vec_push(arena, &spots, spot_for(session, *path, look_for(read->kind), unasked));
     return spots;
@@ -207,18 +220,24 @@ static Strings variables_behind(const Session *session, const Read *read)
     return found;
 }
 
+Strings snapshot_variables(Session *session, const Reads *reads)
+{
+    Strings all = { 0 };
+    LOCK(&session->snapshot.mutex);
+    vec_each (read, reads) {
+        Strings found =
+            is_of_variables(read->kind) ? variables_behind(session, read) : (Strings){ 0 };
+        strings_append(session->arena, &all, &found);
+    }
+    return all;
+}
+
 bool snapshot_variables_digest(Session *session, Bytes encoded, Digest *digest)
 {
     LOCAL_ARENA(arena);
     Reads reads = { 0 };
-    Strings all = { 0 };
     reads_decode(encoded, arena, &reads);
-    LOCK(&session->snapshot.mutex);
-    vec_each (read, &reads) {
-        Strings found =
-            is_of_variables(read->kind) ? variables_behind(session, read) : (Strings){ 0 };
-        strings_append(arena, &all, &found);
-    }
+    Strings all = snapshot_variables(session, &reads);
     Key key = key_start(arena, DIGEST_SHA256, "variables");
     key_strings(&key, "read", &all);
     *digest = key_finish(&key);
@@ -239,20 +258,23 @@ static void add_variables(Session *session, const Read *read, Key *key)
         report_variable(session, variable_name(session->arena, *variable), *variable);
 }
 
-static void add_spot(Session *session, ReadKind kind, const Spot *spot, Key *key)
+static void add_spot(Session *session, const Read *read, const Spot *spot, Key *key)
 {
     const PathMetadata *metadata = &spot->question.metadata;
     key_number(key, "mode", metadata->mode);
     key_text(key, "text", metadata->text);
     if (!S_ISREG(metadata->mode))
         return;
-    if (kind == READ_SIZE)
+    if (read->kind == READ_SIZE)
         key_number(key, "size", metadata->stamp.size);
-    if (needs_content(kind)) {
-        key_text(key, "content", spot->content);
-        if (is_new(session, "file", spot->question.path))
-            report_add_key_input(&session->report, "file", spot->question.path, spot->content);
-    }
+    if (!needs_content(read->kind))
+        return;
+    key_text(key, "content", spot->content);
+    const char *name = *read->root == '$'
+                         ? text_format(session->arena, "%s%s", read->root, read->name)
+                         : spot->question.path;
+    if (is_new(session, "file", name))
+        report_add_key_input(&session->report, "file", name, spot->content);
 }
 
 /* Gives the spot that answers each read; NULL where nothing is there. */
@@ -291,7 +313,7 @@ static bool compute_state(Session *session, Bytes encoded, Digest *state, Error 
         if (is_of_variables(read->kind))
             add_variables(session, read, &key);
         else if (spots[i])
-            add_spot(session, read->kind, spots[i], &key);
+            add_spot(session, read, spots[i], &key);
     }
     *state = key_finish(&key);
     return true;

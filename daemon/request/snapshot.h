@@ -22,6 +22,8 @@ void snapshot_change_environment(Session *session, const Strings *changes);
 
 /* The digest of all that stands behind the encoded reads. It also gives `explain` their names. */
 bool snapshot_state(Session *session, Bytes reads, Digest *state, Error *err);
+/* The variables behind the reads, as NAME=VALUE. */
+Strings snapshot_variables(Session *session, const Reads *reads);
 /* A SHA-256 of only the variables behind them. False if none of those is set. */
 bool snapshot_variables_digest(Session *session, Bytes reads, Digest *digest);
 /* Tells `explain` of a NAME=VALUE that is in a key. */

@@ -14,6 +14,9 @@ export GREETING=quince-1 HOOK=https://chat.invalid/quince-2
 export LIBRARY_PATH=/quince-3 NLSPATH=/quince-4 CCC_OVERRIDE_OPTIONS='+-Wl,-soname,quince-5'
 export OPENCL_PROGRAM_COMPILE_OPTIONS=-DWORD=quince_6
 export SYCLINK_IGNORED_VARIABLES=quince_7 SYCLINK_REMOTE=http://127.0.0.1:$nginx_port
+# The loader searches these two.
+mkdir -p quince-a/tls
+export LD_LIBRARY_PATH=$PWD/quince-a:/quince-b
 for run in miss hit; do syclink "${link[@]}" -o app >/dev/null 2>$run-messages; done
 expect_counts link_hits=1 plans_reused=1
 expect_in hit-messages "clang: warning: -Wl,-soname,quince-5: 'linker' input unused"
@@ -34,6 +37,19 @@ SYCLINK_EXECUTOR='sh -c "echo \$GREETING >&2" -' SYCLINK_EXECUTOR_MIN_MS=0 \
 expect_in errors quince-1
 syclink explain local.img >explanation
 expect_in explanation GREETING
+mkdir quince-c
+IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir=$PWD/quince-c syclink link k.bc -arch=dg2 -o dumped.img >/dev/null 2>errors
+expect_in errors quince-c
+
+# A file that a variable leads a tool to still counts.
+mkdir quince-d
+fake_tool ocloc <<<"cat image.spv >\"\$out\"; date -d @0 +%Z >>\"\$out\""
+for zone in one two; do
+    printf 'Zone Here 0 - %s\n' $zone | /usr/sbin/zic -d quince-d -
+    TZ=$PWD/quince-d/Here SYCLINK_IGNORED_PATHS=$PWD/fake/ocloc syclink link k.bc -arch=dg2 -o zoned.img
+    expect_in zoned.img $zone
+done
+rm fake/ocloc
 
 # explain still names a variable that a tool reads.
 OPENCL_PROGRAM_COMPILE_OPTIONS=-DWORD=quince_0 syclink "${link[@]}" -o app >/dev/null 2>errors
@@ -42,7 +58,7 @@ syclink flush 2>errors
 syclink stop
 [ -n "$(ls "$work/www/ac")" ] || fail "nothing was uploaded"
 find "$SYCLINK_DIR" "$work/www" trace.json -type f -size +0 -exec zstd -dcf {} + >everything
-expect_no_match -ao 'quince.[0-9]' everything
+expect_no_match -ao 'quince.[0-9a-d]' everything
 # Nor does the digest of one that no tool reads, from which a password could be guessed.
 expect_not_in everything "$(printf GREETING=quince-1 | sha256sum | cut -c-64)"
 
