@@ -1,7 +1,7 @@
 /* Open addressing with linear probing. The capacity is a power of two and at most three quarters
  * of it is used, so a search always ends at an empty slot; nothing is ever removed. It is written
- * here because no C hash table that lives in an arena is packaged by both Debian and conda-forge.
- */
+ * here because no C hash table that lives in an arena is packaged by both Debian
+ * and conda-forge. */
 #include "base/map.h"
 
 #define XXH_INLINE_ALL

@@ -1,5 +1,5 @@
-/* What must not outlive the client, even when a signal ends it: temporary files and a running job.
- */
+/* What must not outlive the client, even when a signal ends it: temporary files and a
+ * running job. */
 #pragma once
 
 #include "base/process.h"

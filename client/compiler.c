@@ -294,8 +294,8 @@ static bool lists_device_link(Arena *arena, const Strings *command)
     Error ignored;
     if (!process_run(spawn, (RunLimits){ .cancel_fd = -1 }, arena, &result, &ignored))
         return true;
-    /* Flags of the old driver's clang-offload-wrapper, and of the new one's clang-linker-wrapper.
-     */
+    /* Flags of the old driver's clang-offload-wrapper, and of the new
+     * one's clang-linker-wrapper. */
     const char *jobs = transcript_text(arena, result.transcript, 0);
     return strstr(jobs, "\"-kind=sycl\"") || strstr(jobs, "\"--sycl-post-link-options=")
         || strstr(jobs, "\"-sycl-device-librar");

@@ -14,8 +14,8 @@ bool program_is_ccache(Arena *arena, const char *path)
     return real && text_starts_with(path_base(real), "ccache");
 }
 
-/* A link to ccache's program. The process keeps its id when ccache executes the original command.
- */
+/* A link to ccache's program. The process keeps its id when ccache executes the
+ * original command. */
 static const char *mark_path(Client *client, pid_t process)
 {
     Locations locations;

@@ -42,5 +42,5 @@ set_tests_properties(
     incremental/kernel_bundles incremental/piece_constructs incremental/piece_edits incremental/random_edits
     launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release
     manual/recipes native/forms native/programs native/random_kernels native/sanitizers package/clone package/deb package/without_llvm postlink/groups postlink/requirements
-    store/released trust/compiler_wrappers trust/full_disk trust/tool_reads
+    store/released trust/compiler_wrappers trust/full_disk trust/tool_reads trust/tool_wrappers
     PROPERTIES LABELS long)

@@ -1,5 +1,5 @@
-/* Chooses where the keys for S3 come from, in the order of the AWS tools. Nothing is run or sent.
- */
+/* Chooses where the keys for S3 come from, in the order of the AWS tools. Nothing is run
+ * or sent. */
 #pragma once
 
 #include "cache/remote/aws_profile.h"

@@ -81,8 +81,8 @@ Action *action_create(Session *session, const ActionKind *kind, const char *labe
                       void *context);
 Key action_key_start(const Session *session, const ActionKind *kind);
 
-/* Adds the transcripts, costs and reads of `parts` to a nested action's own. Also after a failure.
- */
+/* Adds the transcripts, costs and reads of `parts` to a nested action's own. Also after
+ * a failure. */
 void action_absorb(Session *session, Action *whole, const Actions *parts);
 /* Only the reads, and that a part cannot be stored. */
 void action_absorb_reads(Session *session, Action *whole, const Actions *parts);

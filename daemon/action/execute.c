@@ -293,8 +293,8 @@ void action_seek_locally(Session *session, Action *action)
         count_reuse(session, action);
 }
 
-/* A flight goes by the variant's key, so users who need different ones do not wait for each other.
- */
+/* A flight goes by the variant's key, so users who need different ones do not wait for
+ * each other. */
 void action_seek_remotely(Session *session, Action *action, size_t width)
 {
     Flight flight;

@@ -7,8 +7,8 @@
  * the kernel does when memory runs out, is run once more, alone. */
 bool slot_run(Session *session, Action *action, Error *err);
 
-/* Adds to the jobs for which the client's jobserver is asked for tokens. slot_run does so itself.
- */
+/* Adds to the jobs for which the client's jobserver is asked for tokens. slot_run does
+ * so itself. */
 void slot_change_demand(Session *session, int change);
 /* The client says how many jobserver tokens it holds. For the loop thread. */
 void slot_set_tokens(Session *session, unsigned held);

@@ -62,8 +62,8 @@ static bool is_among_reads(const Reads *reads, const char *name)
     return false;
 }
 
-/* Only the variables that the tool is known to read, by its kind or from `seen`, which may be NULL.
- */
+/* Only the variables that the tool is known to read, by its kind or from `seen`, which may
+ * be NULL. */
 static Strings environment_for_node(Session *session, const Tool *tool, const Bytes *seen)
 {
     Arena *arena = session->arena;

@@ -38,8 +38,8 @@ static const char *const stream_variables[] = { "SLURM_LABELIO=*",    "SLURM_UNB
                                                 "SLURM_STDINMODE=*",  "SLURM_STDOUTMODE=*",
                                                 "SLURM_STDERRMODE=*", NULL };
 
-/* In an allocation these describe the user's own tasks, and each step of ours would claim as much.
- */
+/* In an allocation these describe the user's own tasks, and each step of ours would claim
+ * as much. */
 static const char *const shape_variables[] = { "SLURM_NTASKS*",
                                                "SLURM_NPROCS=*",
                                                "SLURM_CPUS_PER_*",

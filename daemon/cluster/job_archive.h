@@ -35,8 +35,8 @@ bool cluster_job_decode(Bytes encoded, Arena *arena, ClusterJob *job);
 Bytes cluster_result_encode(const ClusterResult *result, Arena *arena);
 bool cluster_result_decode(Bytes encoded, ClusterResult *result);
 
-/* Lines that the node prints. Whatever a login or a prolog prints before the first is passed over.
- */
+/* Lines that the node prints. Whatever a login or a prolog prints before the first is
+ * passed over. */
 #define NODE_GREETING "syclink-node 1 "
 #define NODE_RESULT "syclink-result"
 

@@ -3,8 +3,8 @@
 
 #include "daemon/compile/compile.h"
 
-/* What the device pass writes for the host pass to include. Both are NULL while they are unknown.
- */
+/* What the device pass writes for the host pass to include. Both are NULL while they
+ * are unknown. */
 typedef struct {
     const char *header, *footer;
 } Integration;

@@ -321,8 +321,8 @@ static void add_builtin(Forms *forms, LLVMValueRef call)
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
         has_vectors |= is_vector(LLVMGetOperand(call, i));
     const char *name = builtin_name(arena, ir_name(LLVMGetCalledValue(call)));
-    /* The back end drops the saturation of a conversion that also rounds, so no link may have it.
-     */
+    /* The back end drops the saturation of a conversion that also rounds, so no link may
+     * have it. */
     bool is_explicit = !(text_starts_with(name, "__spirv_") && strstr(name, "_sat_rt"));
     add_form(forms, text_format(arena, "%s%s", name, has_vectors ? " on vectors" : ""),
              is_explicit);

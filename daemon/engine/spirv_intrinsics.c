@@ -238,8 +238,8 @@ static const char *element_code(LLVMTypeRef type)
     }
 }
 
-/* NULL if OpenCL has no such function for the call's arguments, which must agree in their lengths.
- */
+/* NULL if OpenCL has no such function for the call's arguments, which must agree in
+ * their lengths. */
 static const char *mangled_name(Arena *arena, const char *builtin, LLVMTypeRef result,
                                 const Values *arguments)
 {

@@ -204,8 +204,8 @@ static bool hand_over_inputs(Session *session, const ToolJob *job, const Map *pl
             continue;
         if (input->is_table && !place_table(session, job, input, places, &blob, err))
             return false;
-        /* A copy, since a tool might write to its input, which a link would share with the store.
-         */
+        /* A copy, since a tool might write to its input, which a link would share with
+         * the store. */
         if (!blob_deliver(session, blob, map_get(places, input->name),
                           WRITE_TEMPORARY | WRITE_OWN_COPY, err))
             return false;

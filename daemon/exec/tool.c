@@ -25,8 +25,8 @@ typedef struct {
     Digest content;
 } Installation;
 
-/* Installations by tool and finder variables, so that a hit costs a few system calls for each file.
- */
+/* Installations by tool and finder variables, so that a hit costs a few system calls for
+ * each file. */
 struct ToolCache {
     pthread_mutex_t mutex;
     Map installations;

@@ -27,8 +27,8 @@ typedef struct {
     const ToolKind *kind;
     const char *path; /* absolute, and with the name by which it was found */
     Strings finders;  /* the variables by which it finds its parts, with absolute paths */
-    Strings
-        loader_variables; /* the others that the dynamic loader reads; they are in its identity */
+    /* The others that the dynamic loader reads; they are in its identity. */
+    Strings loader_variables;
     Root root;
     ToolExperience *experience;
     Digest identity;
@@ -50,8 +50,8 @@ bool tool_find(Session *session, const ToolKind *kind, const Tool **tool, Error 
 /* Whether the user has vouched for the wrapper at `path`, by naming it in `ignored_paths`. It then
  * counts as the tool itself. */
 bool tool_wrapper_is_trusted(const Session *session, const char *path);
-/* Whether `path` is a script for which the user has not vouched. Only a run shows a compiled one.
- */
+/* Whether `path` is a script for which the user has not vouched. Only a run shows a
+ * compiled one. */
 bool tool_is_wrapper_script(const Session *session, const char *path);
 /* Passes the user's command through, with the AOT compilers beneath it intercepted. */
 bool tool_pass_wrapper_through(const char *path, Error *err);

@@ -20,8 +20,8 @@ typedef struct {
      * code; and whether it would take source code, which can include any file. */
     const char *const *safe_flags;
     bool compiles_source;
-    /* It starts no other program, so a wrapper in its place is stopped before it repeats long work.
-     */
+    /* It starts no other program, so a wrapper in its place is stopped before it repeats
+     * long work. */
     bool is_single_program;
     bool is_ours; /* it runs with the daemon's environment */
 } ToolKind;

@@ -3,7 +3,7 @@
  * suspect, and the client runs the job as the driver would:
  *
  * - observed, if it needs the user's directory or mounts, or leaves files behind. Its result is
- * stored unless it left files, which a hit could not bring back.
+ *   stored unless it left files, which a hit could not bring back.
  * - unobserved, if it failed, so that the error is certainly the user's. Nothing is stored.
  *
  * Only this one job is repeated, so an error in one image costs that image and no more. */
@@ -26,8 +26,8 @@ typedef struct {
     const ToolJob *job;
     const char *name; /* of the tool */
     Step next;
-    const char
-        *reason; /* for leaving our own directory or not being stored, as in "writes x.log" */
+    /* Why it leaves our own directory or is not stored, as in "writes x.log". */
+    const char *reason;
 } Run;
 
 static void go_on_to(Run *run, Step step, const char *reason)

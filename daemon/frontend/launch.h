@@ -1,5 +1,5 @@
-/* `syclink COMPILER ARGS`: runs a DPC++ driver's job list, with its device jobs as cached actions.
- */
+/* `syclink COMPILER ARGS`: runs a DPC++ driver's job list, with its device jobs as
+ * cached actions. */
 #pragma once
 
 #include "daemon/request/session.h"

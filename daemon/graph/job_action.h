@@ -4,8 +4,8 @@
 
 #include "daemon/graph/graph.h"
 
-/* Identifies each job's tool and the files that its arguments name, so that its key holds no path.
- */
+/* Identifies each job's tool and the files that its arguments name, so that its key holds
+ * no path. */
 bool graph_prepare(Graph *graph, JobRange range, Error *err);
 
 /* All of the job's inputs must have values. */

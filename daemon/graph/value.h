@@ -12,10 +12,10 @@ struct Value {
     const char *label;       /* where it came from, for people; may be NULL */
     Blob *blob;              /* NULL for a table */
     const char *client_file; /* a file of the client's that serves in its place */
-    const Digest
-        *taken_part; /* if only a part of the blob is read: its digest, for a group's key */
-    bool is_ir;      /* known to be bitcode, or empty */
-    Strings titles;  /* none for a list, which has one column */
+    /* If only a part of the blob is read: its digest, for a group's key. */
+    const Digest *taken_part;
+    bool is_ir;     /* known to be bitcode, or empty */
+    Strings titles; /* none for a list, which has one column */
     VEC(Row) rows;
 };
 

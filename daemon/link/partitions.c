@@ -333,8 +333,8 @@ static bool cut(Session *session, const TargetPipeline *pipeline, Program *progr
     return !program->roots.count || program_split(program, mode, closures, err);
 }
 
-/* An unreadable module's kernels may have the module id of another file's, and so share an image.
- */
+/* An unreadable module's kernels may have the module id of another file's, and so share
+ * an image. */
 static const char *unreadable_obstacle(const Program *program, const char *why_whole)
 {
     vec_each (module, &program->modules)

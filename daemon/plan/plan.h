@@ -12,7 +12,7 @@ typedef struct {
 } Plan;
 
 /* Remembered, if all that decided it is unchanged, or else asked for, with a link's speculation
- * begun meanwhile. The session's environment is then the one that the driver would give its jobs.
- */
+ * begun meanwhile. The session's environment is then the one that the driver would give
+ * its jobs. */
 bool plan_get(const Invocation *invocation, Bundles *bundles, Prefetch *prefetch, Plan *plan,
               Error *err);

@@ -23,8 +23,8 @@ typedef struct {
     /* Set by program_summarise. */
     Summary summary;
     const char *why_unreadable; /* the engine's complaint, in place of a summary; else NULL */
-    VEC(Digest)
-    symbol_hashes; /* a digest of each symbol, then one of the rest; most modules have none */
+    /* A digest of each symbol, then one of the rest; most modules have none. */
+    VEC(Digest) symbol_hashes;
 
     /* Set by program_resolve. */
     bool included;        /* it takes part whole, so its kernels are roots */

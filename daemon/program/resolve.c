@@ -6,8 +6,8 @@
  * symbol.
  *
  * Afterwards a name has a definition if any module defines it, and each root is the prevailing
- * definition of its name, listed once. The outcome depends only on the summaries and their order.
- */
+ * definition of its name, listed once. The outcome depends only on the summaries and
+ * their order. */
 #include "daemon/program/resolve.h"
 
 #include "daemon/program/closure.h"

@@ -12,8 +12,8 @@ typedef struct {
     gid_t group;
     DigestAlgorithm algorithm; /* one that no user can forge, where they do not trust each other */
     const char *toolchains;    /* the directories that it runs tools from; NULL for any */
-    /* No flag, table or input may lead a tool or the engine to a file that the user did not send.
-     */
+    /* No flag, table or input may lead a tool or the engine to a file that the user did
+     * not send. */
     bool confines_jobs;
     /* Tools get the user's variables, and may use the user's directory. */
     bool lends_users_surroundings;

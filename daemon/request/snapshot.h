@@ -28,8 +28,8 @@ Strings snapshot_variables(Session *session, const Reads *reads);
 bool snapshot_variables_digest(Session *session, Bytes reads, Digest *digest);
 /* Tells `explain` of a NAME=VALUE that is in a key. */
 void snapshot_name_variable(Session *session, const char *variable);
-/* Sets *differing to a path at which the job saw something else than the client sees, or to NULL.
- */
+/* Sets *differing to a path at which the job saw something else than the client sees, or
+ * to NULL. */
 bool snapshot_compare(Session *session, const FileAccesses *accesses, const char **differing,
                       Error *err);
 /* Appends the content of each of the file accesses that is a small text file. */

@@ -60,8 +60,8 @@ static const Flight *find_progressing(const Flights *flights, const Digest *key)
     return NULL;
 }
 
-/* The lock is held, except while it sleeps. It wakes now and then to see if the leader has stalled.
- */
+/* The lock is held, except while it sleeps. It wakes now and then to see if the leader
+ * has stalled. */
 static bool await_turn(Flights *flights, Follower *follower, const Digest *key, Error *err)
 {
     while (cancellation_check(follower->quota->cancellation, err)) {

@@ -128,8 +128,8 @@ static bool should_make_way(const Frame *frame, const Session *session)
     return !is_of_our_build(frame, request);
 }
 
-/* Fails for a request that is the caller's error. Another build may know settings that we do not.
- */
+/* Fails for a request that is the caller's error. Another build may know settings that we
+ * do not. */
 static bool read_request(Session *session, const Frame *frame, Error *err)
 {
     const Request *request = &session->request;

@@ -1,5 +1,5 @@
-/* From the names on the command line to files with digests, and from those to summarised modules.
- */
+/* From the names on the command line to files with digests, and from those to
+ * summarised modules. */
 #pragma once
 
 #include "daemon/standalone/link_state.h"

@@ -10,6 +10,6 @@ bool link_pack(Link *link, Error *err);
 /* Has the client write the parts to `path` as one file, once the request has succeeded. */
 bool parts_deliver(Session *session, const Blobs *parts, const char *path, Error *err);
 /* For --output-format=table: has the client write the images' files, and the
- * [Code|Properties|Symbols] table that names them for DPC++'s wrapper. It needs only link->whole.
- */
+ * [Code|Properties|Symbols] table that names them for DPC++'s wrapper. It needs
+ * only link->whole. */
 bool link_deliver_table(Link *link, Error *err);

@@ -4,8 +4,8 @@
  *     optLevel=1|2
  *     aspects=2|gAAAAAAAAAgBAAAA
  *
- * Type 1 is a u32. Type 2 is a u64 count of bits and the bytes, in base64 with the low bits first.
- */
+ * Type 1 is a u32. Type 2 is a u64 count of bits and the bytes, in base64 with the low
+ * bits first. */
 #pragma once
 
 #include "base/codec.h"

@@ -58,6 +58,6 @@ Bytes summary_encode(const Summary *summary, Arena *arena);
 bool summary_decode(Bytes encoded, Arena *arena, Summary *summary);
 
 /* Whether keying the module's images by single symbols can save anything: it has several kernels
- * or exports, and neither debug info nor a sanitizer, which tie each body to the rest of the file.
- */
+ * or exports, and neither debug info nor a sanitizer, which tie each body to the rest of
+ * the file. */
 bool summary_merits_symbol_hashes(const Summary *summary);

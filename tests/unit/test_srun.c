@@ -1,5 +1,5 @@
-/* What is made of the options in an executor's prefix, and of Slurm's list of an allocation's CPUs.
- */
+/* What is made of the options in an executor's prefix, and of Slurm's list of an
+ * allocation's CPUs. */
 #include "daemon/cluster/allocation.h"
 #include "daemon/cluster/srun_options.h"
 #include "tests/unit/unit.h"
