@@ -120,8 +120,7 @@ Bytes job_event_encode(const JobEvent *job_event, Arena *arena);
 bool job_event_decode(Reader in, Arena *arena, JobEvent *job_event);
 
 /* The payload of MSG_SPECULATE: a link to send again, with other device code in the place of an
-
- * * object's. */
+ * object's. */
 typedef struct {
     Bytes request;
     const char *object;      /* absolute; it still has the old code */
