@@ -29,13 +29,13 @@ static void list_job(void *context, const Ticket *ticket)
         return;
     const char *state = ticket->admitted_ns ? listing->state_once_admitted : "queued",
                *output = ticket->output;
+    const char *kind = ticket->is_extra_pass ? "extra pass" : ticket->kind;
     double seconds = ticket->admitted_ns ? (double)(monotonic_ns() - ticket->admitted_ns) / 1e9 : 0;
-    json_array_append_new(listing->jobs,
-                          json_pack("{ss ss so so sf}", "state", state, "kind", ticket->kind,
-                                    "label", json_text(ticket->label), "output", json_text(output),
-                                    "seconds", seconds));
-    buffer_printf(&listing->lines, "  %-7s %6.1f s  %-8s %s, for %s\n", state, seconds,
-                  ticket->kind, kernel_label_shortened(listing->session->arena, ticket->label),
+    json_array_append_new(listing->jobs, json_pack("{ss ss so so sf}", "state", state, "kind", kind,
+                                                   "label", json_text(ticket->label), "output",
+                                                   json_text(output), "seconds", seconds));
+    buffer_printf(&listing->lines, "  %-7s %6.1f s  %-8s %s, for %s\n", state, seconds, kind,
+                  kernel_label_shortened(listing->session->arena, ticket->label),
                   *output ? output : "a shim");
 }
 

@@ -9,6 +9,7 @@
 
 struct Scheduler {
     pthread_mutex_t mutex;
+    pthread_cond_t released;
     Place place;
     SchedulerLoad load;
     TAILQ_HEAD(, Ticket) tickets; /* oldest first */
@@ -18,6 +19,7 @@ Scheduler *scheduler_create(Place place, unsigned job_limit, uint64_t memory_lim
 {
     Scheduler *scheduler = must_calloc(1, sizeof *scheduler);
     pthread_mutex_init(&scheduler->mutex, NULL);
+    pthread_cond_init(&scheduler->released, NULL);
     TAILQ_INIT(&scheduler->tickets);
     scheduler->place = place;
     scheduler->load = (SchedulerLoad){ .job_limit = job_limit, .memory_limit = memory_limit };
@@ -128,6 +130,28 @@ bool scheduler_acquire_idle(Scheduler *scheduler, Ticket *ticket)
     return true;
 }
 
+bool scheduler_await_quota(Scheduler *scheduler, const Quota *quota, int timeout_ms)
+{
+    struct timespec until = timespec_of(wall_ns() + timeout_ms * NS_PER_MS);
+    LOCK(&scheduler->mutex);
+    if (quota->running[scheduler->place] && timeout_ms)
+        pthread_cond_timedwait(&scheduler->released, &scheduler->mutex, &until);
+    return !quota->running[scheduler->place];
+}
+
+/* Another pass of that compile goes on in its place, and gives its slot back. */
+static void hand_on_compile(Scheduler *scheduler, const Ticket *ended)
+{
+    list_each (ticket, &scheduler->tickets)
+        if (ticket->quota == ended->quota && ticket->admitted_ns && ticket->is_extra_pass) {
+            ticket->is_extra_pass = false;
+            ticket->is_compile = true;
+            scheduler->load.running--;
+            scheduler->load.compiles++;
+            return;
+        }
+}
+
 void scheduler_release(Scheduler *scheduler, Ticket *ticket)
 {
     LOCK(&scheduler->mutex);
@@ -135,7 +159,10 @@ void scheduler_release(Scheduler *scheduler, Ticket *ticket)
     --*count_for(&scheduler->load, ticket);
     scheduler->load.memory_claimed -= ticket->memory;
     ticket->quota->running[scheduler->place]--;
+    if (ticket->is_compile)
+        hand_on_compile(scheduler, ticket);
     admit_waiters(scheduler);
+    pthread_cond_broadcast(&scheduler->released);
 }
 
 static void reconsider(Scheduler *scheduler)

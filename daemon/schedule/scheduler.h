@@ -6,7 +6,8 @@
  * that waits for memory.
  *
  * A compile claims memory and no slot. The build has already counted it among its own jobs, and a
- * full build would otherwise leave no slot for its links. */
+ * full build would otherwise leave no slot for its links. That covers one of its passes at a
+ * time, and each further one takes an idle slot. */
 #pragma once
 
 #include "base/list.h"
@@ -44,6 +45,7 @@ typedef struct Ticket {
     Quota *quota;
     uint64_t memory; /* expected; all of the budget makes the job run alone */
     bool is_compile;
+    bool is_extra_pass; /* it becomes the compile once the pass that was so has ended */
     /* For `syclink status`: whose job it is, what it does, and for which link. */
     uid_t user;
     const char *kind, *label, *output;
@@ -60,6 +62,9 @@ void scheduler_destroy(Scheduler *scheduler);
 bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err);
 /* Takes a slot only if one is idle: no job has it, none waits, and the compiles leave it over. */
 bool scheduler_acquire_idle(Scheduler *scheduler, Ticket *ticket);
+/* Whether none of the quota's jobs is running. If one is, this first waits a while for a job to
+ * end. */
+bool scheduler_await_quota(Scheduler *scheduler, const Quota *quota, int timeout_ms);
 void scheduler_release(Scheduler *scheduler, Ticket *ticket);
 
 typedef struct {

@@ -163,6 +163,24 @@ static void a_slot_is_idle_only_if_the_compiles_leave_it(void **state)
     scheduler_release(fixture->scheduler, &extra);
 }
 
+static void an_extra_pass_gives_its_slot_back_when_it_is_the_only_pass(void **state)
+{
+    Fixture *fixture = open_scheduler(state, HERE, 2);
+    Ticket extra = { .quota = &fixture->quotas[A], .is_extra_pass = true };
+    Job *first = submit_compile(fixture, A, 1);
+    assert_true(scheduler_acquire_idle(fixture->scheduler, &extra));
+    submit(fixture, B, 0);
+    Job *second = submit(fixture, B, 0);
+    assert_int_equal(standing(second), WAITING);
+    finish(first);
+    assert_int_equal(standing(second), RUNNING);
+    assert_int_equal(scheduler_load(fixture->scheduler).compiles, 1);
+    assert_false(scheduler_await_quota(fixture->scheduler, extra.quota, 0));
+    scheduler_release(fixture->scheduler, &extra);
+    assert_true(scheduler_await_quota(fixture->scheduler, extra.quota, 0));
+    assert_int_equal(scheduler_load(fixture->scheduler).compiles, 0);
+}
+
 static void jobs_over_the_limit_wait_and_start_oldest_first(void **state)
 {
     Fixture *fixture = open_scheduler(state, HERE, 1);
@@ -436,6 +454,7 @@ int main(void)
         TEST(a_job_larger_than_the_budget_runs_alone),
         TEST(compiles_wait_for_memory_and_leave_the_slots_to_links),
         TEST(a_slot_is_idle_only_if_the_compiles_leave_it),
+        TEST(an_extra_pass_gives_its_slot_back_when_it_is_the_only_pass),
         TEST(the_foreground_goes_before_an_older_job_in_the_background),
         TEST(the_background_leaves_a_slot_free_until_it_is_wanted),
         TEST(an_allowance_holds_back_only_its_own_share),
