@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CHILD_FDS = 4, TRANSCRIPT_LIMIT = 64 << 20, STOP_GRACE_MS = 2000 };
+enum { CHILD_FDS = 4, TRANSCRIPT_LIMIT = 64 << 20 };
 
 static bool has_own_group(const Spawn *spawn)
 {
@@ -137,16 +137,20 @@ int process_wait(pid_t pid)
     return status;
 }
 
+static bool has_ended(pid_t pid)
+{
+    siginfo_t info = { 0 };
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT | WNOHANG) != 0 || info.si_pid;
+}
+
 /* By looking now and then, since the kernels of many clusters have no pidfd. */
 static bool ends_within(pid_t pid, int patience_ms)
 {
-    for (int64_t deadline_ns = monotonic_ns() + patience_ms * NS_PER_MS;; poll(NULL, 0, 2)) {
-        siginfo_t info = { 0 };
-        if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT | WNOHANG) != 0 || info.si_pid)
-            return true;
+    int64_t deadline_ns = monotonic_ns() + patience_ms * NS_PER_MS;
+    for (; !has_ended(pid); poll(NULL, 0, 2))
         if (ms_until(deadline_ns) == 0)
             return false;
-    }
+    return true;
 }
 
 /* A moment to clean up: srun, for one, withdraws its job. */
@@ -210,101 +214,123 @@ void transcript_replay(Bytes transcript)
     }
 }
 
-/* Positions in the poll set; the streams sit at their own numbers. */
-enum { WATCH_EXIT, WATCH_STDOUT, WATCH_STDERR, WATCH_CANCEL, WATCH_COUNT };
-typedef enum { RUN_ENDED, RUN_CANCELLED, RUN_TIMED_OUT } RunEnd;
-
-static bool drain_stream(struct pollfd *watch, int stream, Buffer *transcript)
-{
-    if (!watch[stream].revents)
-        return false;
-    char block[16384];
-    ssize_t got = TEMP_FAILURE_RETRY(read(watch[stream].fd, block, sizeof block));
-    if (got <= 0)
-        fd_close(&watch[stream].fd);
-    else if (transcript->size < TRANSCRIPT_LIMIT)
-        transcript_add(transcript, stream, (Bytes){ block, (size_t)got });
-    return true;
-}
-
-static RunEnd follow(struct pollfd *watch, int64_t deadline_ns, Buffer *transcript)
-{
-    /* Without pidfd support, the end of both streams stands for the exit. */
-    while (watch[WATCH_EXIT].fd >= 0 || watch[WATCH_STDOUT].fd >= 0
-           || watch[WATCH_STDERR].fd >= 0) {
-        int ready = poll(watch, WATCH_COUNT, ms_until(deadline_ns));
-        if (ready < 0)
-            continue;
-        if (watch[WATCH_CANCEL].revents)
-            return RUN_CANCELLED;
-        bool printed = drain_stream(watch, WATCH_STDOUT, transcript);
-        printed |= drain_stream(watch, WATCH_STDERR, transcript);
-        if (!printed && watch[WATCH_EXIT].revents)
-            break;
-        if (ms_until(deadline_ns) == 0)
-            return RUN_TIMED_OUT;
-    }
-    return RUN_ENDED;
-}
-
-static bool capture(Spawn *spawn, int stream, struct pollfd *watch, int *write_end)
+static bool capture(Spawn *spawn, int stream, int *read_end, int *write_end)
 {
     int ends[2];
     if (spawn->fds[stream] >= 0)
         return true;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return false;
-    watch[stream].fd = ends[0];
-    spawn->fds[stream] = ends[1];
-    *write_end = ends[1];
+    *read_end = ends[0];
+    *write_end = spawn->fds[stream] = ends[1];
     return true;
 }
 
-static void reap(const Spawn *spawn, pid_t pid, RunEnd end, RunResult *result)
+static void close_pipes(Child *child)
 {
-    pid_t everyone = has_own_group(spawn) ? -pid : pid;
-    if (end == RUN_ENDED) {
-        siginfo_t info;
-        TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT));
-    } else {
-        ask_to_end(pid, everyone);
+    for (int i = 0; i < CHILD_STREAMS; i++)
+        fd_close(&child->pipes[i]);
+}
+
+bool child_start(Spawn spawn, bool captures, Arena *arena, Child *child, Error *err)
+{
+    *child = (Child){ .pipes = { -1, -1 }, .transcript.arena = arena };
+    AUTO_CLOSE int out = -1;
+    AUTO_CLOSE int errors = -1;
+    bool has_pipes = !captures
+                  || (capture(&spawn, STDOUT_FILENO, &child->pipes[0], &out)
+                      && capture(&spawn, STDERR_FILENO, &child->pipes[1], &errors));
+    if (!has_pipes)
+        error_set_errno(err, ERR_SYSTEM, "cannot create a pipe");
+    if (!has_pipes || !process_spawn(&spawn, &child->pid, err)) {
+        close_pipes(child);
+        return false;
     }
-    /* The child is not reaped yet, so its number cannot belong to anyone else. */
-    kill(everyone, SIGKILL);
+    child->everyone = has_own_group(&spawn) ? -child->pid : child->pid;
+    return true;
+}
+
+void child_watch(const Child *child, struct pollfd watch[CHILD_STREAMS])
+{
+    for (int i = 0; i < CHILD_STREAMS; i++)
+        watch[i] = (struct pollfd){ child->pipes[i], POLLIN, 0 };
+}
+
+void child_read(Child *child, const struct pollfd watch[CHILD_STREAMS])
+{
+    for (int i = 0; i < CHILD_STREAMS; i++) {
+        if (!watch[i].revents)
+            continue;
+        char block[16384];
+        ssize_t got = TEMP_FAILURE_RETRY(read(child->pipes[i], block, sizeof block));
+        if (got <= 0)
+            fd_close(&child->pipes[i]);
+        else if (child->transcript.size < TRANSCRIPT_LIMIT)
+            transcript_add(&child->transcript, STDOUT_FILENO + i, (Bytes){ block, (size_t)got });
+    }
+}
+
+bool child_has_ended(const Child *child)
+{
+    return has_ended(child->pid);
+}
+
+RunResult child_reap(Child *child)
+{
+    /* It is not reaped yet, so its number cannot belong to anyone else. */
+    kill(child->everyone, SIGKILL);
+    RunResult result = { .wait_status = W_EXITCODE(127, 0) };
     struct rusage usage = { 0 };
-    TEMP_FAILURE_RETRY(wait4(pid, &result->wait_status, 0, &usage));
-    result->peak_memory = (uint64_t)usage.ru_maxrss * 1024;
+    TEMP_FAILURE_RETRY(wait4(child->pid, &result.wait_status, 0, &usage));
+    result.peak_memory = (uint64_t)usage.ru_maxrss * 1024;
+    /* A program that it has left behind may keep the pipes open, so their end is not awaited. */
+    while (child->transcript.size < TRANSCRIPT_LIMIT) {
+        struct pollfd watch[CHILD_STREAMS];
+        child_watch(child, watch);
+        if (TEMP_FAILURE_RETRY(poll(watch, CHILD_STREAMS, 0)) <= 0)
+            break;
+        child_read(child, watch);
+    }
+    close_pipes(child);
+    result.transcript = buffer_bytes(&child->transcript);
+    return result;
+}
+
+typedef enum { RUN_ENDED, RUN_CANCELLED, RUN_TIMED_OUT } RunEnd;
+
+static RunEnd follow(Child *child, RunLimits limits)
+{
+    enum { WATCH_EXIT = CHILD_STREAMS, WATCH_CANCEL, WATCH_COUNT };
+    AUTO_CLOSE int pidfd = system_pidfd_open(child->pid);
+    /* Without pidfd support, the end of both streams stands for the exit. */
+    while (pidfd >= 0 || child->pipes[0] >= 0 || child->pipes[1] >= 0) {
+        struct pollfd watch[WATCH_COUNT] = { [WATCH_EXIT] = { pidfd, POLLIN, 0 },
+                                             [WATCH_CANCEL] = { limits.cancel_fd, POLLIN, 0 } };
+        child_watch(child, watch);
+        if (poll(watch, WATCH_COUNT, ms_until(limits.deadline_ns)) < 0)
+            continue;
+        if (watch[WATCH_CANCEL].revents)
+            return RUN_CANCELLED;
+        if (watch[WATCH_EXIT].revents)
+            return RUN_ENDED;
+        child_read(child, watch);
+        if (ms_until(limits.deadline_ns) == 0)
+            return RUN_TIMED_OUT;
+    }
+    siginfo_t info;
+    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT));
+    return RUN_ENDED;
 }
 
 bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result, Error *err)
 {
-    struct pollfd watch[WATCH_COUNT];
-    for (int i = 0; i < WATCH_COUNT; i++)
-        watch[i] = (struct pollfd){ .fd = i == WATCH_CANCEL ? limits.cancel_fd : -1, POLLIN, 0 };
-    int out = -1, errors = -1;
-    pid_t pid = -1;
-    bool ok = capture(&spawn, STDOUT_FILENO, watch, &out)
-           && capture(&spawn, STDERR_FILENO, watch, &errors);
-    if (ok)
-        ok = process_spawn(&spawn, &pid, err);
-    else
-        error_set_errno(err, ERR_SYSTEM, "cannot create a pipe");
-    fd_close(&out);
-    fd_close(&errors);
-    if (ok) {
-        if (limits.on_start)
-            limits.on_start(pid);
-        watch[WATCH_EXIT].fd = system_pidfd_open(pid);
-        Buffer transcript = { .arena = arena };
-        RunEnd end = follow(watch, limits.deadline_ns, &transcript);
-        *result = (RunResult){ .timed_out = end == RUN_TIMED_OUT,
-                               .transcript = buffer_bytes(&transcript) };
-        reap(&spawn, pid, end, result);
-        if (end == RUN_CANCELLED)
-            ok = fail(err, ERR_CANCELLED, "cancelled");
-    }
-    fd_close(&watch[WATCH_EXIT].fd);
-    fd_close(&watch[WATCH_STDOUT].fd);
-    fd_close(&watch[WATCH_STDERR].fd);
-    return ok;
+    Child child;
+    if (!child_start(spawn, true, arena, &child, err))
+        return false;
+    RunEnd end = follow(&child, limits);
+    if (end != RUN_ENDED)
+        ask_to_end(child.pid, child.everyone);
+    *result = child_reap(&child);
+    result->timed_out = end == RUN_TIMED_OUT;
+    return end != RUN_CANCELLED || fail(err, ERR_CANCELLED, "cancelled");
 }

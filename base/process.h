@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 
+#include <poll.h>
 #include <sys/types.h>
 
 /* Start from SPAWN_DEFAULTS. */
@@ -38,9 +39,8 @@ Bytes transcript_replace(Arena *arena, Bytes transcript, const char *old, const 
 void transcript_replay(Bytes transcript);
 
 typedef struct {
-    int cancel_fd;               /* the program is killed when this becomes readable; -1 for none */
-    int64_t deadline_ns;         /* likewise at this monotonic time; 0 for none */
-    void (*on_start)(pid_t pid); /* may be NULL */
+    int cancel_fd;       /* the program is killed when this becomes readable; -1 for none */
+    int64_t deadline_ns; /* likewise at this monotonic time; 0 for none */
 } RunLimits;
 
 typedef struct {
@@ -53,3 +53,25 @@ typedef struct {
 /* Runs a program to its end, capturing each of stdout and stderr that `spawn` leaves at -1.
  * An isolated program's children end with it. A failing program is a result, not an error. */
 bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result, Error *err);
+
+/* The parts of process_run, for a loop that follows several programs. */
+
+/* Between SIGTERM and SIGKILL, a program has this long to clean up. */
+enum { STOP_GRACE_MS = 2000 };
+enum { CHILD_STREAMS = 2 };
+
+typedef struct {
+    pid_t pid;
+    pid_t everyone;           /* for kill(): its group if it has its own, and else its number */
+    int pipes[CHILD_STREAMS]; /* from its stdout and stderr; -1 if not captured, or closed */
+    Buffer transcript;
+} Child;
+
+/* If it `captures`, then each of stdout and stderr that `spawn` leaves at -1. */
+bool child_start(Spawn spawn, bool captures, Arena *arena, Child *child, Error *err);
+/* The first fills in its part of a poll set, and the second reads what the poll found. */
+void child_watch(const Child *child, struct pollfd watch[CHILD_STREAMS]);
+void child_read(Child *child, const struct pollfd watch[CHILD_STREAMS]);
+bool child_has_ended(const Child *child);
+/* Kills whatever is left of it, and takes the rest of what it has printed. */
+RunResult child_reap(Child *child);

@@ -15,10 +15,15 @@ typedef struct Temporary {
     struct Temporary *next;
 } Temporary;
 
+/* Entries are used again and never freed, so a signal handler may walk the list at any time. */
+typedef struct RunningJob {
+    volatile sig_atomic_t pid; /* 0 for a free entry */
+    struct RunningJob *next;
+} RunningJob;
+
 static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE };
 static Temporary *volatile temporaries;
-
-static volatile sig_atomic_t job;
+static RunningJob *volatile jobs;
 static void (*volatile signal_hook)(void);
 
 /* With system calls alone, since a signal handler may not allocate. */
@@ -51,17 +56,40 @@ void cleanup_run(void)
         remove_at(AT_FDCWD, temporary->path);
 }
 
-void cleanup_set_job(pid_t pid)
+static bool replace_job(pid_t old, pid_t new)
 {
-    job = pid;
+    for (RunningJob *job = jobs; job; job = job->next)
+        if (job->pid == old) {
+            job->pid = new;
+            return true;
+        }
+    return false;
+}
+
+void cleanup_add_job(pid_t pid)
+{
+    if (replace_job(0, pid))
+        return;
+    RunningJob *job = must_calloc(1, sizeof *job);
+    *job = (RunningJob){ pid, jobs };
+    jobs = job;
+}
+
+void cleanup_remove_job(pid_t pid)
+{
+    replace_job(pid, 0);
 }
 
 static void on_fatal_signal(int number)
 {
     if (signal_hook)
         signal_hook();
-    if (job && kill(job, number) == 0)
-        waitpid(job, NULL, 0);
+    for (const RunningJob *job = jobs; job; job = job->next)
+        if (job->pid)
+            kill(job->pid, number);
+    for (const RunningJob *job = jobs; job; job = job->next)
+        if (job->pid)
+            waitpid(job->pid, NULL, 0);
     cleanup_run();
     raise(number);
 }
@@ -101,8 +129,8 @@ bool cleanup_run_job(const Spawn *spawn, int *wait_status, Error *err)
     pid_t pid;
     if (!process_spawn(spawn, &pid, err))
         return false;
-    cleanup_set_job(pid);
+    cleanup_add_job(pid);
     *wait_status = process_wait(pid);
-    cleanup_set_job(0);
+    cleanup_remove_job(pid);
     return true;
 }

@@ -1,5 +1,4 @@
-/* What must not outlive the client, even when a signal ends it: temporary files and a
- * running job. */
+/* What must not outlive the client, even when a signal ends it: temporary files and jobs. */
 #pragma once
 
 #include "base/process.h"
@@ -8,11 +7,12 @@
 
 /* A file, or a directory with all that is in it. The path must stay valid until exit. */
 void cleanup_add(const char *path);
-/* The job gets the signal too, and is waited for. 0 for none, and less for a process group. */
-void cleanup_set_job(pid_t pid);
+/* A job gets the signal too, and is waited for. A negative number is that of a process group. */
+void cleanup_add_job(pid_t pid);
+void cleanup_remove_job(pid_t pid);
 /* A fatal signal calls `hook` before all else, so it must be safe in a handler. There is one. */
 void cleanup_set_signal_hook(void (*hook)(void));
 /* Removes whatever is still there. */
 void cleanup_run(void);
-/* Runs a job to its end, as the one that a signal ends with us. */
+/* Runs a job to its end, unless a signal ends it with us. */
 bool cleanup_run_job(const Spawn *spawn, int *wait_status, Error *err);

@@ -8,14 +8,11 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
-#include "client/background_jobs.h"
-#include "client/cleanup.h"
-#include "client/jobs.h"
 #include "client/jobserver.h"
 #include "client/outputs.h"
-#include "client/paused_job.h"
 #include "client/progress.h"
 #include "client/speculative_start.h"
+#include "client/supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +26,7 @@ typedef struct {
     int socket;
     Outputs outputs;
     Progress progress;
-    const char *temp_directory; /* NULL until the daemon asks for one */
+    Supervisor supervisor;
     Answer *answer;
     bool finished; /* the last message has come */
 } Conversation;
@@ -91,6 +88,33 @@ static bool open_files(Conversation *talk, const Frame *question, Error *err)
                       -1, err);
 }
 
+static bool examine_paths(const Conversation *talk, const Frame *question, Error *err)
+{
+    LOCAL_ARENA(arena);
+    Reader in = frame_reader(question);
+    Buffer answer = { .arena = arena };
+    for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--) {
+        Look look = (Look)get_index(&in, LOOK_COUNT);
+        PathMetadata metadata = path_examine(arena, get_text(&in), look);
+        put_path_metadata(&answer, &metadata);
+    }
+    if (in.failed)
+        return fail(err, ERR_SYSTEM, "the daemon sent a malformed list of paths");
+    return frame_send(talk->socket,
+                      (Message){ .type = MSG_EXAMINED, .payload = buffer_bytes(&answer) }, -1, err);
+}
+
+static bool make_directory(Conversation *talk, Error *err)
+{
+    if (!supervisor_make_directory(&talk->supervisor, err))
+        return false;
+    Buffer answer = { .arena = talk->client->arena };
+    put_text(&answer, talk->supervisor.directory);
+    return frame_send(talk->socket,
+                      (Message){ .type = MSG_DIRECTORY_MADE, .payload = buffer_bytes(&answer) }, -1,
+                      err);
+}
+
 static bool finish(Conversation *talk, const Frame *frame, Error *err)
 {
     Reader in = frame_reader(frame);
@@ -132,16 +156,22 @@ static void offer_tokens(const Conversation *talk)
                &ignored);
 }
 
-/* Meanwhile it keeps the progress line current, and takes tokens as they come free. */
+/* Meanwhile it follows the jobs, keeps the progress line current, and takes tokens as they come
+ * free. */
 static bool await_message(Conversation *talk, Frame *frame, Error *err)
 {
     int64_t deadline = monotonic_ns() + SILENCE_LIMIT_MS * NS_PER_MS;
     for (;;) {
-        progress_draw(&talk->progress);
+        /* A slow daemon is no reason to cut a host link short. */
+        if (supervisor_uses_terminal(&talk->supervisor))
+            deadline = monotonic_ns() + SILENCE_LIMIT_MS * NS_PER_MS;
+        else
+            progress_draw(&talk->progress);
         struct pollfd watch[] = { { talk->socket, POLLIN, 0 },
                                   { jobserver_descriptor(), POLLIN, 0 } };
-        poll(watch, COUNT_OF(watch),
-             talk->progress.is_wanted ? PROGRESS_REDRAW_MS : ms_until(deadline));
+        int timeout_ms = talk->progress.is_wanted ? PROGRESS_REDRAW_MS : ms_until(deadline);
+        if (!supervisor_poll(&talk->supervisor, watch, COUNT_OF(watch), timeout_ms, err))
+            return false;
         if (watch[0].revents)
             return frame_receive(talk->socket, -1, SILENCE_LIMIT_MS, frame, err);
         if (watch[1].revents & POLLIN)
@@ -149,7 +179,8 @@ static bool await_message(Conversation *talk, Frame *frame, Error *err)
         else if (watch[1].revents)
             jobserver_return_all();
         /* After a suspension, the daemon gets one more chance to be heard. */
-        if (ms_until(deadline) == 0 && poll(watch, 1, HEARTBEAT_MS) == 0)
+        if (ms_until(deadline) == 0 && !supervisor_uses_terminal(&talk->supervisor)
+            && poll(watch, 1, HEARTBEAT_MS) == 0)
             return fail(err, ERR_SYSTEM, "the daemon has not answered for %d s",
                         SILENCE_LIMIT_MS / 1000);
     }
@@ -177,22 +208,16 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
     case MSG_OPEN:
         return open_files(talk, frame, err);
     case MSG_EXAMINE:
-        return jobs_examine_paths(talk->socket, frame, err);
+        return examine_paths(talk, frame, err);
     case MSG_PRINT:
         transcript_replay(frame_reader(frame).rest);
         return true;
     case MSG_WRITE:
         return outputs_stage(&talk->outputs, frame, err);
     case MSG_MAKE_DIRECTORY:
-        return jobs_make_directory(talk->client, talk->socket, &talk->temp_directory, err);
-    case MSG_RUN:
-        return jobs_run(talk->client, talk->socket, talk->temp_directory, frame, err);
-    case MSG_RESUME:
-        return paused_job_resume(frame, talk->socket, err);
-    case MSG_AWAIT_EVENT:
-        return background_jobs_report(talk->socket, frame, err);
-    case MSG_STOP_JOB:
-        return background_job_stop(frame, err);
+        return make_directory(talk, err);
+    case MSG_START_JOB:
+        return supervisor_start(&talk->supervisor, frame, err);
     case MSG_SPECULATE:
         speculative_link_start(talk->client, frame);
         return true;
@@ -217,6 +242,7 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
     Conversation talk = {
         .client = client, .socket = socket, .outputs.arena = client->arena, .answer = answer
     };
+    talk.supervisor = supervisor_create(client, socket, &talk.progress);
     Error *err = &answer->err;
     Message first = { .type = MSG_REQUEST, .payload = request_encode(request, client->arena) };
     bool ok = frame_send(socket, first, -1, err);
@@ -238,13 +264,10 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
         if (ok)
             ok = handle(&talk, &frame, err);
     }
-    paused_job_abandon();
-    background_jobs_stop_all();
+    outputs_discard(&talk.outputs);
+    supervisor_finish(&talk.supervisor);
     jobserver_return_all();
     progress_erase(&talk.progress);
-    outputs_discard(&talk.outputs);
-    if (talk.temp_directory)
-        cleanup_run();
     if (!ok && err->kind == ERR_INPUT) {
         answer->outcome = OUTCOME_DONE;
         answer->status = client_fail(err);

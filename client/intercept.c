@@ -4,6 +4,8 @@
 #include "base/files.h"
 #include "base/locations.h"
 #include "client/hook/exec_hook.h"
+#include "proto/messages.h"
+#include "proto/socket.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -57,4 +59,24 @@ void intercept_end(Arena *arena)
     unsetenv(CALL_SOCKET_VARIABLE);
     unsetenv(AOT_VARIABLE);
     unsetenv(MARK_VARIABLE);
+}
+
+int intercept_report_call(Arena *arena, const Strings *call)
+{
+    AUTO_CLOSE int client = socket_connect(getenv(CALL_SOCKET_VARIABLE));
+    if (client < 0)
+        return -1;
+    Buffer words = { .arena = arena };
+    put_strings(&words, call);
+    Message question = { .type = MSG_JOB_CALLS, .payload = buffer_bytes(&words) };
+    AUTO_FRAME Frame frame = { 0 };
+    CallAnswer answer;
+    Error ignored;
+    /* The job has been stopped, and the client says why. */
+    if (!frame_send(client, question, -1, &ignored)
+        || !frame_receive(client, -1, -1, &frame, &ignored)
+        || !call_answer_decode(frame_reader(&frame), &answer))
+        return 1;
+    transcript_replay(answer.transcript);
+    return answer.is_done ? 0 : -1;
 }

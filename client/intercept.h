@@ -10,3 +10,6 @@ Strings intercept_environment(Arena *arena, const Strings *env, const char *vari
 bool intercept_is_active(void);
 /* What this process starts from now on is not intercepted, and sees no trace of the library. */
 void intercept_end(Arena *arena);
+/* What runs in the place of each program that an intercepted job starts. Returns its exit status if
+ * the daemon did the work, and -1 if it must run after all. */
+int intercept_report_call(Arena *arena, const Strings *call);

@@ -8,7 +8,6 @@
 #include "client/hook/exec_hook.h"
 #include "client/intercept.h"
 #include "client/outer_ccache.h"
-#include "client/paused_job.h"
 #include "client/wrapper.h"
 
 #include <errno.h>
@@ -198,7 +197,7 @@ int command_launch(Client *client, const Strings *command)
 
 int command_tool_call(Client *client, const Strings *command)
 {
-    int status = paused_job_report_call(client->arena, command);
+    int status = intercept_report_call(client->arena, command);
     if (status >= 0)
         return status;
     intercept_end(client->arena);

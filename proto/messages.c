@@ -28,21 +28,28 @@ bool request_decode(Reader in, Arena *arena, Request *request)
 Bytes job_order_encode(const JobOrder *order, Arena *arena)
 {
     Buffer out = { .arena = arena };
-    put_u32(&out, order->flags);
+    put_u32(&out, order->kind);
     put_strings(&out, &order->words);
     put_strings(&out, &order->env_changes);
+    put_u32(&out, order->is_observed);
+    put_u32(&out, order->mode);
     put_strings(&out, &order->writable);
     put_u32(&out, order->timeout_seconds);
+    if (order->awaited_file)
+        put_text(&out, order->awaited_file);
     return buffer_bytes(&out);
 }
 
 bool job_order_decode(Reader in, Arena *arena, JobOrder *order)
 {
-    *order = (JobOrder){ .flags = get_u32(&in) };
+    *order = (JobOrder){ .kind = (RunKind)get_index(&in, RUN_KIND_COUNT) };
     order->words = get_strings(&in, arena);
     order->env_changes = get_strings(&in, arena);
+    order->is_observed = get_u32(&in);
+    order->mode = (ObserveMode)get_index(&in, OBSERVE_MODE_COUNT);
     order->writable = get_strings(&in, arena);
     order->timeout_seconds = get_u32(&in);
+    order->awaited_file = in.rest.size ? get_text(&in) : NULL;
     return !in.failed && order->words.count;
 }
 
@@ -63,22 +70,6 @@ bool job_outcome_decode(Reader in, RunResult *result)
     return !in.failed;
 }
 
-Bytes job_event_encode(const JobEvent *job_event, Arena *arena)
-{
-    Buffer out = { .arena = arena };
-    put_strings(&out, &job_event->written);
-    put_u32(&out, job_event->ended);
-    put_bytes(&out, job_outcome_encode(&job_event->result, arena));
-    return buffer_bytes(&out);
-}
-
-bool job_event_decode(Reader in, Arena *arena, JobEvent *job_event)
-{
-    job_event->written = get_strings(&in, arena);
-    job_event->ended = get_u32(&in);
-    return job_outcome_decode((Reader){ .rest = get_bytes(&in) }, &job_event->result);
-}
-
 Bytes speculation_order_encode(const SpeculationOrder *order, Arena *arena)
 {
     Buffer out = { .arena = arena };
@@ -95,21 +86,6 @@ bool speculation_order_decode(Reader in, SpeculationOrder *order)
     order->object = get_text(&in);
     order->replacement = get_text(&in);
     order->source = get_text(&in);
-    return !in.failed;
-}
-
-Bytes job_pause_encode(const JobPause *pause, Arena *arena)
-{
-    Buffer out = { .arena = arena };
-    put_strings(&out, &pause->call);
-    put_u32(&out, pause->exit_status);
-    return buffer_bytes(&out);
-}
-
-bool job_pause_decode(Reader in, Arena *arena, JobPause *pause)
-{
-    pause->call = get_strings(&in, arena);
-    pause->exit_status = get_u32(&in);
     return !in.failed;
 }
 

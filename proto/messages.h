@@ -11,17 +11,15 @@
 
 #include "base/process.h"
 #include "proto/frame.h"
+#include "proto/observation.h"
 
 typedef enum {
     /* From the client. */
     MSG_REQUEST = 1,        /* Request (any build) */
     MSG_OPENED = 2,         /* a u32 errno for each path; one for each that is 0 */
     MSG_DIRECTORY_MADE = 3, /* text path */
-    MSG_RAN = 4,            /* a job's outcome; what it printed, and its observer's report */
     MSG_TOKENS = 5,         /* u32 jobserver tokens held, at any time */
     MSG_EXAMINED = 6,       /* PathMetadata for each question */
-    MSG_PAUSED = 7,         /* JobPause */
-    MSG_EVENT = 8,          /* JobEvent; those of MSG_RAN, if a job has ended */
 
     /* From the daemon. The first three end the conversation. */
     MSG_DONE = 64,           /* u32 exit status, text error, strings paths to remove (any build) */
@@ -32,15 +30,19 @@ typedef enum {
     MSG_PRINT = 69,          /* a transcript (any build) */
     MSG_WRITE = 70,          /* text path, u64 size, u32 WRITE_*; the content */
     MSG_MAKE_DIRECTORY = 71, /* nothing; answered by MSG_DIRECTORY_MADE */
-    MSG_RUN = 72,            /* JobOrder; answered by MSG_RAN, unless its flags say otherwise */
+    MSG_START_JOB = 72,      /* JobOrder; the job's channel */
     MSG_PROGRESS = 73,       /* text kind, u32 done, u32 total */
     MSG_RESULT = 74,         /* the data that a command returns */
     MSG_WANT_TOKENS = 75,    /* u32 count; answered by MSG_TOKENS */
     MSG_EXAMINE = 76,        /* u32 count of (u32 Look, text path); answered by MSG_EXAMINED */
-    MSG_RESUME = 77,         /* CallAnswer; answered by MSG_PAUSED */
-    MSG_AWAIT_EVENT = 78,    /* u32 timeout in milliseconds, or 0; answered by MSG_EVENT */
-    MSG_STOP_JOB = 79,       /* u32 number of a job under RUN_IN_BACKGROUND */
-    MSG_SPECULATE = 80,      /* SpeculationOrder */
+    MSG_SPECULATE = 77,      /* SpeculationOrder */
+
+    /* On a job's channel, which is a socket pair. The client tells what the job does. The daemon
+     * answers its calls, and stops it by shutting the channel down for writing. */
+    MSG_JOB_WROTE = 128,   /* nothing: it has closed its awaited file */
+    MSG_JOB_CALLS = 129,   /* strings command; answered by MSG_CALL_ANSWER */
+    MSG_CALL_ANSWER = 130, /* CallAnswer */
+    MSG_JOB_ENDED = 131,   /* its outcome; what it printed and its observer's report, if captured */
 } MessageType;
 
 /* The client writes a file under a temporary name, and renames it when the request succeeds. */
@@ -59,13 +61,6 @@ enum {
     REQUEST_COMPILE = 8,     /* this `launch` is a compile to overlap */
     REQUEST_TERMINAL = 16,   /* the client's standard error is one */
     REQUEST_REPLACES_OBJECT = 32, /* the last two arguments are an object and its replacement */
-};
-enum {
-    RUN_PROBE = 1,          /* the client's own command, with the words added */
-    RUN_OBSERVED = 2,       /* under syclink-observe */
-    RUN_CAPTURED = 4,       /* what it prints goes to the daemon */
-    RUN_INTERCEPTING = 8,   /* it pauses at each program that it starts; answered by MSG_PAUSED */
-    RUN_IN_BACKGROUND = 16, /* in the background, with no answer; such jobs are numbered from 0 */
 };
 enum {
     PASSTHROUGH_FOR_FAULT = 1,
@@ -90,34 +85,39 @@ Bytes request_encode(const Request *request, Arena *arena);
 /* The request points into the reader's bytes. */
 bool request_decode(Reader in, Arena *arena, Request *request);
 
-/* The payload of MSG_RUN. */
+typedef enum {
+    RUN_ON_TERMINAL, /* it has the client's own streams; what the other kinds print is captured */
+    RUN_INTERCEPTED, /* likewise, and each program that it starts is a call to the daemon */
+    RUN_PROBE,       /* the client's own command with words added; it prints plain text */
+    RUN_TOOL,        /* in a process group of its own, which is killed when it ends */
+    RUN_PASS,        /* in the client's group, so that Ctrl-Z stops it, as under the driver */
+    RUN_KIND_COUNT,
+} RunKind;
+
+static inline bool run_is_captured(RunKind kind)
+{
+    return kind != RUN_ON_TERMINAL && kind != RUN_INTERCEPTED;
+}
+
+/* A job for the client to run in its own directory. Any number may be under way. */
 typedef struct {
-    uint32_t flags; /* RUN_* */
-    Strings words;  /* the command; for a probe, what to insert after the client's own program */
+    RunKind kind;
+    Strings words; /* the command; for a probe, what to insert after the client's own program */
     Strings env_changes;
+    bool is_observed;
+    ObserveMode mode;
     Strings writable;         /* the write sandbox of an observed job */
-    uint32_t timeout_seconds; /* of a captured job; 0 for none */
+    uint32_t timeout_seconds; /* 0 for none */
+    const char *awaited_file; /* a name in the client's temporary directory, or NULL */
 } JobOrder;
 
 Bytes job_order_encode(const JobOrder *order, Arena *arena);
+/* The order points into the reader's bytes. */
 bool job_order_decode(Reader in, Arena *arena, JobOrder *order);
 
-/* The payload of MSG_RAN. A transcript travels beside it, as a descriptor. */
+/* The payload of MSG_JOB_ENDED, which lacks the transcript. */
 Bytes job_outcome_encode(const RunResult *result, Arena *arena);
 bool job_outcome_decode(Reader in, RunResult *result);
-
-enum { NO_JOB = INT32_MAX };
-
-/* The payload of MSG_EVENT. A job's transcript and its observer's report travel beside it. */
-typedef struct {
-    Strings written; /* the names of files in the client's directory that a job has closed */
-    uint32_t ended;  /* the number of a job under RUN_IN_BACKGROUND, counted from 0; or NO_JOB */
-    RunResult result;
-} JobEvent;
-
-Bytes job_event_encode(const JobEvent *job_event, Arena *arena);
-/* The names point into the reader's bytes. */
-bool job_event_decode(Reader in, Arena *arena, JobEvent *job_event);
 
 /* The payload of MSG_SPECULATE: a link to send again, with other device code in the place of an
  * object's. */
@@ -132,18 +132,7 @@ Bytes speculation_order_encode(const SpeculationOrder *order, Arena *arena);
 /* The order points into the reader's bytes. */
 bool speculation_order_decode(Reader in, SpeculationOrder *order);
 
-/* The payload of MSG_PAUSED: a job under RUN_INTERCEPTING is about to run `call`. With no call, it
- * has ended. */
-typedef struct {
-    Strings call;
-    uint32_t exit_status;
-} JobPause;
-
-Bytes job_pause_encode(const JobPause *pause, Arena *arena);
-/* The words point into the reader's bytes. */
-bool job_pause_decode(Reader in, Arena *arena, JobPause *pause);
-
-/* The payload of MSG_RESUME: what became of that call. */
+/* What became of a job's call. */
 typedef struct {
     bool is_done;     /* its files are written; otherwise the job makes the call itself */
     Bytes transcript; /* for the job to print */

@@ -58,6 +58,7 @@ typedef enum {
     OBSERVE_ONCE_LOADED,
     /* Like OBSERVE_OR_SKIP, but blind to reading, which is most of what a compiler's calls do. */
     OBSERVE_EFFECTS,
+    OBSERVE_MODE_COUNT,
 } ObserveMode;
 
 /* The command line that runs `command` under syclink-observe, which ends as the command does. */

@@ -9,6 +9,7 @@
 typedef enum {
     WORK_BOOKKEEPING, /* takes a slot, but a link that needs only this is still a hit */
     WORK_DEVICE,
+    WORK_PASS,   /* of a compile; slot.c says when it may run */
     WORK_NESTED, /* performs other actions, and so takes no slot of its own */
 } WorkKind;
 
@@ -26,7 +27,7 @@ typedef struct {
     /* Whether results go to and from the remote cache. The steps between a link and its images do
      * not: they are large, and are the same on another machine only when the whole link is. */
     bool is_shared;
-    bool is_never_stored; /* a nested one that is quickly made again from its parts */
+    bool is_never_stored; /* a pass, or a nested one that is quickly made from its parts */
     bool may_run_on_node; /* such an action has a `tool_job` */
     bool shows_progress;
     Counter built, reused; /* COUNTER_NONE where they are not counted */
@@ -71,7 +72,8 @@ struct Action {
     Digest local_key, remote_key; /* of its variant in the store, and on the remote */
     Estimate estimate;            /* zero until it is first needed */
     bool was_sought_remotely;
-    bool runs_alone; /* for a second try, after it was killed */
+    const atomic_bool *is_dropped; /* for a pass: it need not wait for its turn any longer */
+    bool runs_alone;               /* for a second try, after it was killed */
 };
 
 typedef VEC(Action *) Actions;

@@ -1,11 +1,14 @@
 #include "daemon/action/slot.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/lock.h"
 #include "daemon/action/estimate.h"
 #include "daemon/request/activity.h"
 #include "daemon/request/printing.h"
 #include "daemon/schedule/scheduler.h"
+
+#include <unistd.h>
 
 /* Every client has one job without a token: its own place in the build. */
 void slot_set_tokens(Session *session, unsigned held)
@@ -20,7 +23,8 @@ static unsigned tokens_for(unsigned jobs, unsigned job_limit)
     return at_once ? at_once - 1 : 0;
 }
 
-void slot_change_demand(Session *session, int change)
+/* Adds to the jobs for which the client's jobserver is asked for tokens. */
+static void change_demand(Session *session, int change)
 {
     TokenDemand *demand = &session->tokens;
     if (!(session->request.flags & REQUEST_JOBSERVER))
@@ -58,13 +62,78 @@ void slot_publish(Session *session, const char *event, const Action *action)
             json_pack("{ss so}", "kind", action->kind->name, "label", json_text(action->label)));
 }
 
+/* The load averages are a minute behind, so this goes by the tasks that can run at this moment. */
+static bool is_machine_busy(const Session *session)
+{
+    enum { RUNNABLE_FIELD = 3 };
+    LOCAL_ARENA(arena);
+    Bytes text;
+    if (!file_read("/proc/loadavg", arena, 4096, &text))
+        return true;
+    Strings fields = text_split(arena, text.data, " /");
+    if (fields.count <= RUNNABLE_FIELD)
+        return true;
+    uint64_t limit = session->settings.of[SETTING_MAX_LOAD].number;
+    if (!limit)
+        limit = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+    /* This thread is one of them. */
+    return strtoull(fields.items[RUNNABLE_FIELD], NULL, 10) > limit;
+}
+
+bool slot_is_idle(const Session *session)
+{
+    SchedulerLoad load = scheduler_load(session->services->scheduler);
+    return scheduler_load_leaves_slot(&load) && !is_machine_busy(session);
+}
+
+/* A token that we could not use would be missed by the build, so one is asked for only while there
+ * is room. Nothing tells when the machine's load falls, so this looks again and again. */
+static bool acquire_beside_other_passes(Session *session, const Action *action, Ticket *ticket)
+{
+    enum { RETRY_MS = 20 };
+    Scheduler *scheduler = session->services->scheduler;
+    bool wants_token = false;
+    for (int wait_ms = 0;
+         !scheduler_await_quota(scheduler, &session->quota, wait_ms) && !*action->is_dropped;
+         wait_ms = RETRY_MS) {
+        SchedulerLoad load = scheduler_load(scheduler);
+        bool has_room =
+            load.memory_claimed + ticket->memory <= load.memory_limit && slot_is_idle(session);
+        change_demand(session, has_room - wants_token);
+        wants_token = has_room;
+        if (has_room && scheduler_acquire_idle(scheduler, ticket))
+            return true;
+    }
+    change_demand(session, -wants_token);
+    return false;
+}
+
+/* Each job that gets a ticket counts in the demand for tokens until it ends. */
+static bool acquire(Session *session, const Action *action, Ticket *ticket, Error *err)
+{
+    if (action->kind->work == WORK_PASS) {
+        ticket->is_extra_pass = true;
+        if (acquire_beside_other_passes(session, action, ticket))
+            return true;
+        if (*action->is_dropped)
+            return fail(err, ERR_CANCELLED, "the pass is no longer wanted");
+        ticket->is_extra_pass = false;
+        ticket->is_compile = true;
+    }
+    change_demand(session, 1);
+    if (scheduler_acquire(session->services->scheduler, ticket, err))
+        return true;
+    change_demand(session, -1);
+    return false;
+}
+
 static bool run_once(Session *session, Action *action, uint64_t memory, Error *err)
 {
     Scheduler *scheduler = session->services->scheduler;
     uint64_t limit = scheduler_load(scheduler).memory_limit;
     Ticket ticket = slot_ticket(session, action);
     ticket.memory = memory < limit ? memory : limit;
-    if (!scheduler_acquire(scheduler, &ticket, err))
+    if (!acquire(session, action, &ticket, err))
         return false;
     slot_publish(session, "job_started", action);
     action->outputs = (Blobs){ 0 };
@@ -73,20 +142,19 @@ static bool run_once(Session *session, Action *action, uint64_t memory, Error *e
     action->cost_us = (uint64_t)(monotonic_ns() - ticket.admitted_ns) / 1000;
     report_add_span(&session->report, action->kind->name, action->label, ticket.admitted_ns);
     scheduler_release(scheduler, &ticket);
+    change_demand(session, -1);
     slot_publish(session, ok ? "job_finished" : "job_failed", action);
     return ok;
 }
 
 bool slot_run(Session *session, Action *action, Error *err)
 {
-    slot_change_demand(session, 1);
     bool ok = run_once(session, action, estimate_for(session, action).memory, err);
     if (!ok && err->was_killed) {
         session_count(session, COUNTER_MEMORY_RETRIES, 1);
         action->runs_alone = true;
         ok = run_once(session, action, UINT64_MAX, err);
     }
-    slot_change_demand(session, -1);
     if (ok)
         estimate_learn(session, action);
     return ok;

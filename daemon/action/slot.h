@@ -7,9 +7,9 @@
  * the kernel does when memory runs out, is run once more, alone. */
 bool slot_run(Session *session, Action *action, Error *err);
 
-/* Adds to the jobs for which the client's jobserver is asked for tokens. slot_run does
- * so itself. */
-void slot_change_demand(Session *session, int change);
+/* Whether a slot is idle, and the machine has a CPU for it. */
+bool slot_is_idle(const Session *session);
+
 /* The client says how many jobserver tokens it holds. For the loop thread. */
 void slot_set_tokens(Session *session, unsigned held);
 

@@ -1,131 +1,61 @@
-/* The host pass needs the header and the footer that the last device pass writes. It is given
- * copies of its own: of the real ones if they are there, and otherwise of the last compile's, as a
- * guess. Whenever the real ones are written, and again when that device pass has ended, they are
- * compared with the copies. A host pass whose copies differ is stopped and waits for its turn
- * again, and so does one that fails on a guess. So the host pass that counts has run on what the
- * driver would have given it.
- *
- * Passes start in the driver's order. One always runs, and the others need an idle slot. */
+/* Each pass has a thread, which performs it as an action whenever pass_states.h says that it may
+ * start. A run has its own header, footer and dependency file, so that no other can disturb them.
+ */
 #include "daemon/compile/passes.h"
 
 #include "base/files.h"
-#include "daemon/compile/idle_slots.h"
+#include "base/lock.h"
+#include "daemon/action/execute.h"
+#include "daemon/action/slot.h"
 #include "daemon/compile/link_prefetch.h"
-#include "daemon/request/blob.h"
+#include "daemon/compile/pass_states.h"
 #include "daemon/request/client_jobs.h"
 #include "daemon/request/client_paths.h"
+#include "daemon/schedule/workers.h"
 
 #include <fnmatch.h>
 
-enum { USUAL_PEAK_MEMORY = 512 << 20, TEXT_LIMIT = 256 << 20, RETRY_MS = 20 };
+enum { USUAL_PEAK_MEMORY = 512 << 20, TEXT_LIMIT = 256 << 20 };
 
 #define DEPENDENCIES "headers.d"
 
-typedef enum { PASS_WAITING, PASS_RUNNING, PASS_ENDED } PassState;
+static const ActionKind pass_kind = { .name = "compile",
+                                      .work = WORK_PASS,
+                                      .is_never_stored = true };
+
+typedef struct Run Run;
 
 typedef struct {
+    Run *run;
+    size_t index;
     const Job *job;
-    PassState state;
-    uint32_t number; /* of its latest run in the client, which also marks that run's own files */
+    bool has_thread;
+    uint32_t number; /* of its latest run, which marks that run's own files */
+    ClientJob in_client;
     RunResult result;
 } Pass;
 
-typedef struct {
-    ClientSide *client;
+struct Run {
     Session *session;
     Arena *arena;
     const Compile *compile;
+    uint64_t memory;  /* that a pass is expected to take */
+    KnownLinks links; /* that use the object, until they have been offered it */
+    atomic_bool is_over;
+
+    pthread_mutex_t mutex; /* for the rest */
+    pthread_cond_t changed;
+    ClientSide *client;
     VEC(Pass) passes;
-    Pass *last_device, *host_pass;
-    IdleSlots slots;
+    PassStates states;
     uint32_t started;
-    KnownLinks links; /* that use the object */
+    bool has_error;
+    Error err;
+};
 
-    Integration guess; /* unknown once it has been dropped */
-    Integration real;
-    Integration given; /* to the host pass */
-    bool is_guessing;  /* the host pass runs on `guess`, and not on `real` */
-} Run;
-
-/* A run has its own header, footer and dependency file, so that no other can disturb them. */
 static const char *own_name(const Run *run, const Pass *pass, const char *name)
 {
     return text_format(run->arena, "pass%u-%s", pass->number, name);
-}
-
-static void give_host_pass_its_files(Run *run, Job *job)
-{
-    run->is_guessing = !run->real.header;
-    run->given = run->is_guessing ? run->guess : run->real;
-    const char *texts[] = { run->given.header, run->given.footer };
-    job->inputs = strings_of(run->arena, own_name(run, run->host_pass, run->compile->header),
-                             own_name(run, run->host_pass, run->compile->footer));
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        Blob *blob = blob_from_bytes(run->session, bytes_of(texts[i]));
-        graph_set_value(run->client->graph, job->inputs.items[i],
-                        value_of_blob(run->arena, blob, ".h"));
-    }
-}
-
-static bool start(Run *run, Pass *pass, Error *err)
-{
-    pass->number = run->started++;
-    pass->state = PASS_RUNNING;
-    Job job = *pass->job;
-    job_rename_temp(run->arena, &job, run->compile->header,
-                    own_name(run, pass, run->compile->header));
-    job_rename_temp(run->arena, &job, run->compile->footer,
-                    own_name(run, pass, run->compile->footer));
-    const char **dependency_file = job_value_after(&job, "-dependency-file");
-    if (dependency_file)
-        *dependency_file = temp_argument(run->arena, own_name(run, pass, DEPENDENCIES));
-    if (pass == run->host_pass)
-        give_host_pass_its_files(run, &job);
-    Strings argv;
-    return client_side_begin(run->client, &job, &argv, err)
-        && client_start_job(run->session, &argv, err);
-}
-
-static Pass *next_ready(const Run *run)
-{
-    bool host_has_files = run->real.header || run->guess.header;
-    vec_each (pass, &run->passes)
-        if (pass->state == PASS_WAITING && (pass != run->host_pass || host_has_files))
-            return pass;
-    return NULL;
-}
-
-static size_t count_running(const Run *run)
-{
-    size_t count = 0;
-    vec_each (pass, &run->passes)
-        count += pass->state == PASS_RUNNING;
-    return count;
-}
-
-static bool start_ready_passes(Run *run, Error *err)
-{
-    for (Pass *pass = next_ready(run); pass; pass = next_ready(run)) {
-        if (count_running(run) == run->slots.held && !idle_slots_grow(&run->slots))
-            break;
-        if (!start(run, pass, err))
-            return false;
-    }
-    idle_slots_shrink(&run->slots, count_running(run), next_ready(run) != NULL);
-    return true;
-}
-
-static bool take_back_host_pass(Run *run, Error *err)
-{
-    bool was_running = run->host_pass->state == PASS_RUNNING;
-    run->host_pass->state = PASS_WAITING;
-    if (run->is_guessing)
-        session_count(run->session, COUNTER_GUESSES_DROPPED, 1);
-    run->is_guessing = false;
-    run->guess = (Integration){ 0 };
-    if (!was_running)
-        return true;
-    return client_stop_job(run->session, run->host_pass->number, err);
 }
 
 typedef struct {
@@ -152,25 +82,6 @@ static bool read_own_file(Run *run, const Pass *pass, const char *name, Strings 
     Strings paths =
         strings_of(run->arena, path_join(run->arena, directory, own_name(run, pass, name)));
     return client_files_visit(run->session, &paths, add_text, &(Reading){ run->arena, texts }, err);
-}
-
-static bool check_against_real_files(Run *run, Error *err)
-{
-    Strings texts = { 0 };
-    if (!read_own_file(run, run->last_device, run->compile->header, &texts, err))
-        return false;
-    /* A pass creates both files as it starts. Later it writes the footer, and then the header. */
-    if (!*texts.items[0] && run->last_device->state == PASS_RUNNING)
-        return true;
-    if (!read_own_file(run, run->last_device, run->compile->footer, &texts, err))
-        return false;
-    run->real = (Integration){ texts.items[0], texts.items[1] };
-    if (run->host_pass->state == PASS_WAITING)
-        return true;
-    Integration wanted = run->real;
-    if (run->is_guessing)
-        wanted = integration_as_seen(run->arena, run->compile, wanted);
-    return integration_equal(run->given, wanted) || take_back_host_pass(run, err);
 }
 
 /* An error with no place in a file may come from how we have run the pass. So may one about a
@@ -205,68 +116,186 @@ static bool check_conduct(Arena *arena, const ClientRun *ended, Error *err)
     return true;
 }
 
-static bool end_pass(Run *run, Pass *pass, const ClientRun *ended, Error *err)
+/* The functions from here to run_pass() hold the mutex. */
+
+/* Stops the jobs that no longer count, and wakes the threads. `err` is NULL if all went well. */
+static void settle(Run *run, const Error *err)
 {
-    pass->state = PASS_ENDED;
-    pass->result = ended->result;
-    bool has_failed = pass->result.wait_status != 0;
-    if (has_failed && pass == run->host_pass && run->is_guessing)
-        return take_back_host_pass(run, err);
-    if (!check_conduct(run->arena, ended, err))
-        return false;
-    return has_failed || pass != run->last_device || check_against_real_files(run, err);
+    if (err && !run->is_over) {
+        run->has_error = true;
+        run->err = *err;
+    }
+    run->is_over = run->has_error || pass_states_are_decided(&run->states);
+    vec_each (pass, &run->passes)
+        if (run->is_over || run->states.of[pass->index] != PASS_RUNNING)
+            client_job_stop(&pass->in_client);
+    pthread_cond_broadcast(&run->changed);
 }
 
-static bool take_event(Run *run, Error *err)
+static bool is_last_device_pass(const Pass *pass)
 {
-    JobEvent job_event;
-    ClientRun ended;
-    if (!client_await_event(run->session, next_ready(run) ? RETRY_MS : 0, &job_event, &ended, err))
+    return pass->index + 1 == pass->run->states.host;
+}
+
+static void give_host_pass_its_files(Run *run, const Pass *pass, Job *job)
+{
+    const char *texts[] = { run->states.given.header, run->states.given.footer };
+    job->inputs = strings_of(run->arena, own_name(run, pass, run->compile->header),
+                             own_name(run, pass, run->compile->footer));
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        Blob *blob = blob_from_bytes(run->session, bytes_of(texts[i]));
+        graph_set_value(run->client->graph, job->inputs.items[i],
+                        value_of_blob(run->arena, blob, ".h"));
+    }
+}
+
+static bool start(Run *run, Pass *pass, Error *err)
+{
+    pass_start(&run->states, pass->index);
+    pass->number = run->started++;
+    Job job = *pass->job;
+    const char *header = own_name(run, pass, run->compile->header);
+    job_rename_temp(run->arena, &job, run->compile->header, header);
+    job_rename_temp(run->arena, &job, run->compile->footer,
+                    own_name(run, pass, run->compile->footer));
+    const char **dependency_file = job_value_after(&job, "-dependency-file");
+    if (dependency_file)
+        *dependency_file = temp_argument(run->arena, own_name(run, pass, DEPENDENCIES));
+    if (pass->index == run->states.host)
+        give_host_pass_its_files(run, pass, &job);
+    JobOrder order = { .kind = RUN_PASS,
+                       .awaited_file = is_last_device_pass(pass) ? header : NULL };
+    return client_side_begin(run->client, &job, &order.words, err)
+        && client_add_sandbox(run->session, OBSERVE_EFFECTS, &order, err)
+        && client_job_start(run->session, order, &pass->in_client, err);
+}
+
+static bool learn_real_files(Run *run, const Pass *writer, bool has_ended, Error *err)
+{
+    Strings texts = { 0 };
+    if (!read_own_file(run, writer, run->compile->header, &texts, err))
         return false;
-    vec_each (pass, &run->passes)
-        if (pass->state == PASS_RUNNING && pass->number == job_event.ended
-            && !end_pass(run, pass, &ended, err))
-            return false;
-    const Pass *writer = run->last_device;
-    if (writer->state != PASS_RUNNING
-        || !strings_contain(&job_event.written, own_name(run, writer, run->compile->header)))
+    /* A pass creates both files as it starts. Later it writes the footer, and then the header. */
+    if (!*texts.items[0] && !has_ended)
         return true;
-    return check_against_real_files(run, err);
+    if (!read_own_file(run, writer, run->compile->footer, &texts, err))
+        return false;
+    Integration real = { texts.items[0], texts.items[1] };
+    pass_states_learn_files(&run->states, real,
+                            integration_as_seen(run->arena, run->compile, real));
+    return true;
 }
 
-/* The first, in the driver's order, that has not succeeded; or NULL. */
-static const Pass *first_unfinished(const Run *run)
+static bool take_event(Run *run, Pass *pass, const JobEvent *job_event, Error *err)
 {
-    vec_each (pass, &run->passes)
-        if (pass->state != PASS_ENDED || pass->result.wait_status != 0)
-            return pass;
-    return NULL;
+    if (job_event->type == MSG_JOB_WROTE)
+        return !is_last_device_pass(pass) || learn_real_files(run, pass, false, err);
+    pass->result = job_event->run.result;
+    bool has_succeeded = pass->result.wait_status == 0;
+    if (has_succeeded && is_last_device_pass(pass)
+        && !(check_conduct(run->arena, &job_event->run, err)
+             && learn_real_files(run, pass, true, err)))
+        return false;
+    return !pass_end(&run->states, pass->index, has_succeeded)
+        || check_conduct(run->arena, &job_event->run, err);
 }
 
-static bool run_until_decided(Run *run, Error *err)
+static bool await_event(Run *run, Pass *pass, JobEvent *job_event, Error *err)
 {
-    bool has_offered_links = false;
-    for (;;) {
-        const Pass *unfinished = first_unfinished(run);
-        if (!unfinished || unfinished->state == PASS_ENDED)
-            return true;
-        if (!start_ready_passes(run, err))
+    pthread_mutex_unlock(&run->mutex);
+    bool ok = client_job_await(&pass->in_client, job_event, err);
+    pthread_mutex_lock(&run->mutex);
+    return ok;
+}
+
+static bool follow(Run *run, Pass *pass, Error *err)
+{
+    while (!run->is_over && !pass->in_client.has_ended) {
+        settle(run, NULL);
+        JobEvent job_event;
+        if (!await_event(run, pass, &job_event, err))
             return false;
-        if (unfinished == run->host_pass && !has_offered_links) {
-            has_offered_links = true;
-            if (idle_slots_are_plenty(&run->slots)
-                && !link_prefetch_start(run->client, run->compile, &run->links, err))
-                return false;
-        }
-        if (!take_event(run, err))
+        if (!run->is_over && !take_event(run, pass, &job_event, err))
             return false;
     }
+    return true;
+}
+
+/* Its end is settled while it still has its slot, so the pass that takes over knows of it. */
+static bool run_pass(Session *session, Action *action, Error *err)
+{
+    (void)session;
+    Pass *pass = action->context;
+    Run *run = pass->run;
+    LOCK(&run->mutex);
+    bool ok = run->is_over || (start(run, pass, err) && follow(run, pass, err));
+    settle(run, ok ? NULL : err);
+    client_job_finish(&pass->in_client);
+    return ok;
+}
+
+static Action *pass_action(Run *run, Pass *pass)
+{
+    Action *action = action_create(run->session, &pass_kind, run->compile->source, run_pass, pass);
+    /* Its output stays in this client, so no other request may join it. */
+    Key key = action_key_start(run->session, &pass_kind);
+    key_text(&key, "directory", run->client->invocation->temp_directory);
+    key_number(&key, "pass", pass->index);
+    action->key = key_finish(&key);
+    action->estimate.memory = run->memory;
+    action->is_dropped = &run->is_over;
+    return action;
+}
+
+/* False once the pass cannot be needed any more. Only the host pass may run twice. */
+static bool await_turn(Run *run, Pass *pass)
+{
+    LOCK(&run->mutex);
+    pass->has_thread = true;
+    while (!run->is_over && !pass_may_start(&run->states, pass->index)) {
+        if (pass->index != run->states.host && run->states.of[pass->index] != PASS_WAITING)
+            return false;
+        pthread_cond_wait(&run->changed, &run->mutex);
+    }
+    return !run->is_over;
+}
+
+/* With the device code finished, its links can run beside the host pass, on an idle machine. */
+static bool offer_to_links(Run *run, Error *err)
+{
+    LOCK(&run->mutex);
+    size_t host = run->states.host;
+    if (!run->links.count || pass_states_first_unfinished(&run->states) != host)
+        return true;
+    KnownLinks links = run->links;
+    run->links = (KnownLinks){ 0 };
+    while (!run->is_over && run->passes.items[host].has_thread
+           && run->states.of[host] == PASS_WAITING)
+        pthread_cond_wait(&run->changed, &run->mutex);
+    bool is_only_compile = scheduler_load(run->session->services->scheduler).compiles == 1;
+    if (run->is_over || !is_only_compile || !slot_is_idle(run->session))
+        return true;
+    return link_prefetch_start(run->client, run->compile, &links, err);
+}
+
+/* An error ends all passes, so the run keeps it. */
+static bool perform_pass(void *context, size_t index, Error *err)
+{
+    Run *run = context;
+    Pass *pass = &run->passes.items[index];
+    bool ok = true;
+    while (ok && await_turn(run, pass))
+        ok = action_perform(run->session, pass_action(run, pass), err);
+    ok = ok && (run->is_over || offer_to_links(run, err));
+    LOCK(&run->mutex);
+    settle(run, ok ? NULL : err);
+    return true;
 }
 
 static bool collect_results(Run *run, PassResults *results, Error *err)
 {
     *results = (PassResults){ .transcript.arena = run->arena,
-                              .learned = { .files = run->real, .refused_args = "" } };
+                              .learned = { .files = run->states.real, .refused_args = "" } };
     vec_each (pass, &run->passes) {
         const RunResult *result = &pass->result;
         buffer_add(&results->transcript, result->transcript.data, result->transcript.size);
@@ -284,29 +313,32 @@ static bool collect_results(Run *run, PassResults *results, Error *err)
             && !read_own_file(run, pass, DEPENDENCIES, &results->dependency_files, err))
             return false;
     }
-    session_count(run->session, COUNTER_GUESSES_KEPT, run->is_guessing);
+    session_count(run->session, COUNTER_GUESSES_KEPT, run->states.is_guessing);
     return true;
 }
 
 bool passes_run(ClientSide *client, const Compile *compile, const LastCompile *last,
                 PassResults *results, Error *err)
 {
-    Run run = {
-        .client = client, .session = client->session, .arena = client->arena, .compile = compile
-    };
-    each_job (job, compile->passes)
-        vec_push(run.arena, &run.passes, (Pass){ .job = job });
-    if (run.passes.count < 2)
-        return fail(err, ERR_SYSTEM, "a compile lacks its device or its host pass");
-    run.host_pass = &run.passes.items[run.passes.count - 1];
-    run.last_device = run.host_pass - 1;
-    if (last->files.header)
-        run.guess = integration_as_seen(run.arena, compile, last->files);
-    run.links = link_prefetch_find(run.session, compile);
-    uint64_t memory = last->peak_memory ? last->peak_memory : USUAL_PEAK_MEMORY;
-    bool ok =
-        idle_slots_begin(&run.slots, run.session, compile->source, memory, run.passes.count, err)
-        && run_until_decided(&run, err);
-    idle_slots_shrink(&run.slots, 0, false);
-    return ok && collect_results(&run, results, err);
+    Run run = { .session = client->session,
+                .arena = client->arena,
+                .compile = compile,
+                .memory = last->peak_memory ? last->peak_memory : USUAL_PEAK_MEMORY,
+                .links = link_prefetch_find(client->session, compile),
+                .mutex = PTHREAD_MUTEX_INITIALIZER,
+                .changed = PTHREAD_COND_INITIALIZER,
+                .client = client };
+    each_job (job, compile->passes) {
+        Pass pass = { &run, run.passes.count, job, .in_client = NO_CLIENT_JOB };
+        vec_push(run.arena, &run.passes, pass);
+    }
+    Integration guess =
+        last->files.header ? integration_as_seen(run.arena, compile, last->files) : last->files;
+    run.states = pass_states_create(run.arena, run.passes.count, guess);
+    workers_run(run.passes.count, run.passes.count, perform_pass, &run, err);
+    session_count(run.session, COUNTER_GUESSES_DROPPED, run.states.has_dropped_guess);
+    if (!run.has_error)
+        return collect_results(&run, results, err);
+    *err = run.err;
+    return false;
 }

@@ -277,23 +277,25 @@ static bool answer_call(Service *service, const Strings *call, CallAnswer *answe
 static bool serve(Service *service, const Strings *argv, int *status, Error *err)
 {
     Session *session = service->session;
-    JobPause pause;
-    if (!client_run_to_pause(session, argv, &pause, err))
+    JobOrder order = { .kind = RUN_INTERCEPTED, .words = *argv };
+    AUTO_CLIENT_JOB wrapper = NO_CLIENT_JOB;
+    JobEvent next;
+    if (!client_job_start(session, order, &wrapper, err) || !client_job_await(&wrapper, &next, err))
         return false;
-    if (!pause.call.count && pause.exit_status == 0)
+    if (next.type == MSG_JOB_ENDED && next.run.result.wait_status == 0)
         service->uncached = "the tools of clang-linker-wrapper could not be intercepted";
-    while (pause.call.count) {
-        const char *program = path_base(pause.call.items[0]);
+    while (next.type == MSG_JOB_CALLS) {
+        const char *program = path_base(next.call.items[0]);
         CallAnswer answer = { .transcript = bytes_of("") };
-        if (!answer_call(service, &pause.call, &answer, err))
+        if (!answer_call(service, &next.call, &answer, err))
             return false;
         int64_t started_ns = monotonic_ns();
-        if (!client_resume(session, &answer, &pause, err))
+        if (!client_job_answer(&wrapper, &answer, err) || !client_job_await(&wrapper, &next, err))
             return false;
         if (!answer.is_done)
             report_add_span(&session->report, "client", program, started_ns);
     }
-    *status = (int)pause.exit_status;
+    *status = process_exit_code(next.run.result.wait_status);
     return true;
 }
 

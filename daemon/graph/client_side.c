@@ -130,7 +130,7 @@ bool client_side_run(ClientSide *client, const Job *job, Error *err)
     Strings argv;
     int status;
     return client_side_begin(client, job, &argv, err)
-        && client_run(client->session, &argv, &status, err)
+        && client_run_on_terminal(client->session, &argv, &status, err)
         && client_side_end(client, job, status, err);
 }
 

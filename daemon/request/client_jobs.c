@@ -6,8 +6,8 @@
 #include "daemon/request/blob.h"
 #include "daemon/request/ignored.h"
 
+#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 enum { CAPTURE_LIMIT = 256 << 20 };
 
@@ -46,55 +46,28 @@ bool client_job_directory(Session *session, const char **path, Error *err)
                         WRITE_TEMPORARY | WRITE_CREATE_DIRECTORIES, err);
 }
 
-static bool ask_to_run(Session *session, const JobOrder *order, Frame *answer, RunResult *result,
-                       Error *err)
+bool client_job_start(Session *session, JobOrder order, ClientJob *job, Error *err)
 {
-    Message question = { .type = MSG_RUN, .payload = job_order_encode(order, session->arena) };
-    if (!peer_ask(session->peer, question, MSG_RAN, answer, err))
+    *job = NO_CLIENT_JOB;
+    if (!run_is_captured(order.kind) && !session_flush_prints(session, err))
         return false;
-    return job_outcome_decode(frame_reader(answer), result) || fail_malformed(err);
-}
-
-bool client_run(Session *session, const Strings *argv, int *status, Error *err)
-{
-    if (!session_flush_prints(session, err))
+    Strings changes = { 0 };
+    /* A probe runs the wrapper, if any, that makes those changes. */
+    if (order.kind != RUN_PROBE)
+        strings_append(session->arena, &changes, &session->env_changes);
+    strings_append(session->arena, &changes, &order.env_changes);
+    order.env_changes = changes;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot start a job in the client");
+    AUTO_CLOSE int theirs = ends[1];
+    Message message = { MSG_START_JOB, job_order_encode(&order, session->arena), &theirs, 1 };
+    if (!peer_send(session->peer, message, err)) {
+        fd_close(&ends[0]);
         return false;
-    int64_t started_ns = monotonic_ns();
-    JobOrder order = { .words = *argv, .env_changes = session->env_changes };
-    AUTO_FRAME Frame answer = { 0 };
-    RunResult result;
-    if (!ask_to_run(session, &order, &answer, &result, err))
-        return false;
-    report_add_span(&session->report, "client", path_base(argv->items[0]), started_ns);
-    *status = process_exit_code(result.wait_status);
+    }
+    *job = (ClientJob){ .session = session, .kind = order.kind, .channel = ends[0] };
     return true;
-}
-
-static bool ask_for_pause(Session *session, Message question, JobPause *pause, Error *err)
-{
-    AUTO_FRAME Frame answer = { 0 };
-    if (!session_flush_prints(session, err)
-        || !peer_ask(session->peer, question, MSG_PAUSED, &answer, err))
-        return false;
-    Reader in = { .rest = { arena_copy(session->arena, answer.payload, answer.size),
-                            answer.size } };
-    return job_pause_decode(in, session->arena, pause) || fail_malformed(err);
-}
-
-bool client_run_to_pause(Session *session, const Strings *argv, JobPause *pause, Error *err)
-{
-    JobOrder order = { .flags = RUN_INTERCEPTING,
-                       .words = *argv,
-                       .env_changes = session->env_changes };
-    Message question = { .type = MSG_RUN, .payload = job_order_encode(&order, session->arena) };
-    return ask_for_pause(session, question, pause, err);
-}
-
-bool client_resume(Session *session, const CallAnswer *answer, JobPause *pause, Error *err)
-{
-    Message question = { .type = MSG_RESUME,
-                         .payload = call_answer_encode(answer, session->arena) };
-    return ask_for_pause(session, question, pause, err);
 }
 
 static bool read_capture(Session *session, const Frame *answer, size_t index, Bytes *content)
@@ -115,30 +88,102 @@ static bool read_captures(Session *session, const Frame *answer, ClientRun *run,
     return true;
 }
 
-static bool run_captured(Session *session, const JobOrder *order, ClientRun *run, Error *err)
+static bool read_event(const ClientJob *job, const Frame *frame, JobEvent *job_event, Error *err)
 {
-    AUTO_FRAME Frame answer = { 0 };
-    return ask_to_run(session, order, &answer, &run->result, err)
-        && read_captures(session, &answer, run, err);
+    Session *session = job->session;
+    Reader in = { .rest = { arena_copy(session->arena, frame->payload, frame->size),
+                            frame->size } };
+    *job_event = (JobEvent){ .type = (MessageType)frame->type };
+    if (frame->type == MSG_JOB_WROTE && job->kind == RUN_PASS)
+        return true;
+    if (frame->type == MSG_JOB_CALLS && job->kind == RUN_INTERCEPTED) {
+        job_event->call = get_strings(&in, session->arena);
+        return (!in.failed && job_event->call.count) || fail_malformed(err);
+    }
+    if (frame->type != MSG_JOB_ENDED || !job_outcome_decode(in, &job_event->run.result))
+        return fail_malformed(err);
+    return !run_is_captured(job->kind) || read_captures(session, frame, &job_event->run, err);
 }
 
-static bool add_sandbox(Session *session, JobOrder *order, Error *err)
+static bool receive(ClientJob *job, Frame *frame, Error *err)
+{
+    bool ok = peer_await_job(job->session->peer, job->channel, frame, err);
+    job->has_ended = !ok || frame->type == MSG_JOB_ENDED;
+    return ok;
+}
+
+bool client_job_await(ClientJob *job, JobEvent *job_event, Error *err)
+{
+    AUTO_FRAME Frame frame = { 0 };
+    return receive(job, &frame, err) && read_event(job, &frame, job_event, err);
+}
+
+bool client_job_answer(const ClientJob *job, const CallAnswer *answer, Error *err)
+{
+    Message message = { .type = MSG_CALL_ANSWER,
+                        .payload = call_answer_encode(answer, job->session->arena) };
+    return session_flush_prints(job->session, err) && frame_send(job->channel, message, -1, err);
+}
+
+void client_job_stop(const ClientJob *job)
+{
+    if (job->channel >= 0)
+        shutdown(job->channel, SHUT_WR);
+}
+
+void client_job_finish(ClientJob *job)
+{
+    client_job_stop(job);
+    while (job->channel >= 0 && !job->has_ended) {
+        AUTO_FRAME Frame frame = { 0 };
+        Error ignored;
+        receive(job, &frame, &ignored);
+    }
+    fd_close(&job->channel);
+}
+
+bool client_add_sandbox(Session *session, ObserveMode mode, JobOrder *order, Error *err)
 {
     const char *directory;
     if (!client_temp_directory(session, &directory, err))
         return false;
+    order->is_observed = true;
+    order->mode = mode;
     order->writable = ignored_paths(&session->settings, session->arena);
     vec_push(session->arena, &order->writable, text_format(session->arena, "%s/", directory));
+    return true;
+}
+
+/* For the kinds whose only event is their end. */
+static bool run_to_end(Session *session, JobOrder order, ClientRun *run, Error *err)
+{
+    AUTO_CLIENT_JOB job = NO_CLIENT_JOB;
+    JobEvent end;
+    if (!client_job_start(session, order, &job, err) || !client_job_await(&job, &end, err))
+        return false;
+    *run = end.run;
+    return true;
+}
+
+bool client_run_on_terminal(Session *session, const Strings *argv, int *status, Error *err)
+{
+    int64_t started_ns = monotonic_ns();
+    ClientRun run;
+    if (!run_to_end(session, (JobOrder){ .kind = RUN_ON_TERMINAL, .words = *argv }, &run, err))
+        return false;
+    report_add_span(&session->report, "client", path_base(argv->items[0]), started_ns);
+    *status = process_exit_code(run.result.wait_status);
     return true;
 }
 
 bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error *err)
 {
     int64_t started_ns = monotonic_ns();
-    JobOrder order = { .flags = RUN_PROBE | RUN_OBSERVED, .words = *flags };
+    JobOrder order = { .kind = RUN_PROBE, .words = *flags };
     /* ccache, standing in for the compiler, would count the question in a file. */
     vec_push(session->arena, &order.env_changes, "CCACHE_NOSTATS=1");
-    if (!add_sandbox(session, &order, err) || !run_captured(session, &order, run, err))
+    if (!client_add_sandbox(session, OBSERVE_IF_POSSIBLE, &order, err)
+        || !run_to_end(session, order, run, err))
         return false;
     report_add_span(&session->report, "client", PLAN_LABEL, started_ns);
     return true;
@@ -152,51 +197,15 @@ bool client_can_run_tools(const Session *session)
 bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,
                      Error *err)
 {
-    JobOrder order = { .flags = observe ? RUN_CAPTURED | RUN_OBSERVED : RUN_CAPTURED,
+    JobOrder order = { .kind = RUN_TOOL,
                        .words = *argv,
+                       .is_observed = observe,
+                       .mode = OBSERVE_IF_POSSIBLE,
                        .timeout_seconds =
                            (uint32_t)session->settings.of[SETTING_TOOL_TIMEOUT].number };
-    strings_append(session->arena, &order.env_changes, &session->env_changes);
     /* This keeps a shim that a wrapper script runs from coming back to us. */
     vec_push(session->arena, &order.env_changes, "SYCLINK_DISABLE=1");
-    return run_captured(session, &order, run, err);
-}
-
-bool client_start_job(Session *session, const Strings *argv, Error *err)
-{
-    JobOrder order = { .flags = RUN_IN_BACKGROUND | RUN_OBSERVED,
-                       .words = *argv,
-                       .env_changes = session->env_changes };
-    if (!add_sandbox(session, &order, err))
-        return false;
-    Message message = { .type = MSG_RUN, .payload = job_order_encode(&order, session->arena) };
-    return peer_send(session->peer, message, err);
-}
-
-static Message number_message(Arena *arena, MessageType type, uint32_t number)
-{
-    Buffer payload = { .arena = arena };
-    put_u32(&payload, number);
-    return (Message){ .type = (uint16_t)type, .payload = buffer_bytes(&payload) };
-}
-
-bool client_stop_job(Session *session, uint32_t number, Error *err)
-{
-    return peer_send(session->peer, number_message(session->arena, MSG_STOP_JOB, number), err);
-}
-
-bool client_await_event(Session *session, uint32_t timeout_ms, JobEvent *job_event, ClientRun *run,
-                        Error *err)
-{
-    Arena *arena = session->arena;
-    LOCAL_ARENA(local);
-    AUTO_FRAME Frame answer = { 0 };
-    if (!peer_ask(session->peer, number_message(local, MSG_AWAIT_EVENT, timeout_ms), MSG_EVENT,
-                  &answer, err))
-        return false;
-    Reader in = { .rest = { arena_copy(arena, answer.payload, answer.size), answer.size } };
-    if (!job_event_decode(in, arena, job_event))
-        return fail_malformed(err);
-    run->result = job_event->result;
-    return job_event->ended == NO_JOB || read_captures(session, &answer, run, err);
+    /* Tools may write the same files in the user's directory. */
+    LOCK(&session->client_directory.tools_mutex);
+    return run_to_end(session, order, run, err);
 }

@@ -1,5 +1,5 @@
-/* Work that the client does for the daemon, one job at a time, in its own directory and with the
- * session's environment. A job that fails is a status, not an error. */
+/* Jobs that the client runs for the daemon, in its own directory and with the session's
+ * environment. A job that fails is a status, not an error. */
 #pragma once
 
 #include "base/process.h"
@@ -15,21 +15,45 @@ bool client_temp_directory(Session *session, const char **path, Error *err);
 /* A new directory inside that one. Any thread. */
 bool client_job_directory(Session *session, const char **path, Error *err);
 
-/* Runs a program on the client's terminal, after what the session has printed so far. For the
- * session's own thread. */
-bool client_run(Session *session, const Strings *argv, int *status, Error *err);
-
-/* Like client_run, but the job pauses at each program that it starts. It must be resumed until it
- * has ended, unless the request ends first. */
-bool client_run_to_pause(Session *session, const Strings *argv, JobPause *pause, Error *err);
-bool client_resume(Session *session, const CallAnswer *answer, JobPause *pause, Error *err);
-
 typedef struct {
     RunResult result;
     bool is_observed;
     Observation seen;
 } ClientRun;
 
+/* A job under way. Any number of them may be, each followed by one thread. */
+typedef struct {
+    Session *session;
+    RunKind kind;
+    int channel; /* -1 once the job is finished with */
+    bool has_ended;
+} ClientJob;
+
+typedef struct {
+    MessageType type; /* MSG_JOB_WROTE, MSG_JOB_CALLS or MSG_JOB_ENDED */
+    Strings call;     /* the program that an intercepted job is about to run */
+    ClientRun run;    /* of a job that has ended */
+} JobEvent;
+
+#define NO_CLIENT_JOB ((ClientJob){ .channel = -1 })
+
+/* The order's changes to the environment come after the session's. One on the terminal starts after
+ * what the session has printed so far, and is for the session's own thread. */
+bool client_job_start(Session *session, JobOrder order, ClientJob *job, Error *err);
+bool client_job_await(ClientJob *job, JobEvent *job_event, Error *err);
+bool client_job_answer(const ClientJob *job, const CallAnswer *answer, Error *err);
+/* Its end is still reported. Any thread, until the job is finished with. */
+void client_job_stop(const ClientJob *job);
+/* Stops it if it still runs, and waits until it cannot disturb another job. */
+void client_job_finish(ClientJob *job);
+#define AUTO_CLIENT_JOB __attribute__((cleanup(client_job_finish))) ClientJob
+
+/* Has the job observed, and killed before it writes outside the temporary directory. */
+bool client_add_sandbox(Session *session, ObserveMode mode, JobOrder *order, Error *err);
+
+/* These run one job to its end. */
+
+bool client_run_on_terminal(Session *session, const Strings *argv, int *status, Error *err);
 /* Runs the client's original command with `flags` added, observed where that is possible, and
  * stopped before it writes outside the temporary directory. All that it printed is the
  * "transcript", as plain text. */
@@ -40,14 +64,3 @@ bool client_can_run_tools(const Session *session);
 /* Captures what the tool prints, and stops it at the setting `tool_timeout`. Any thread. */
 bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,
                      Error *err);
-
-/* These are for a client with REQUEST_COMPILE, which can run several jobs in the background. They
- * are numbered from 0 as they start. Each has its effects observed, and is killed before it writes
- * outside the temporary directory. */
-bool client_start_job(Session *session, const Strings *argv, Error *err);
-/* It sends no event afterwards. */
-bool client_stop_job(Session *session, uint32_t number, Error *err);
-/* Waits until a job ends or writes a file, but for at most `timeout_ms` unless that is 0. `run` is
- * set if one has ended. */
-bool client_await_event(Session *session, uint32_t timeout_ms, JobEvent *job_event, ClientRun *run,
-                        Error *err);

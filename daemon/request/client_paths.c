@@ -9,7 +9,7 @@
 #include <poll.h>
 #include <sys/resource.h>
 
-/* Of the limit, for each. A client holds three descriptors, and a tool that is starting nine. */
+/* Of the limit, for each. A client holds four descriptors, and a tool that is starting nine. */
 enum { PER_CLIENT = 8, PER_JOB = 24, PER_BATCHED_FILE = 8 };
 
 /* The limit is the process's, and so is this. */

@@ -23,7 +23,8 @@ Session *session_create(Services *services, Peer *peer)
                           .request = { .build_id = "", .command = "", .cwd = "/" },
                           .algorithm = services->policy.algorithm,
                           .snapshot = snapshot_empty(arena),
-                          .client_directory.mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .client_directory = { .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                                .tools_mutex = PTHREAD_MUTEX_INITIALIZER },
                           .tokens.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .blobs_read.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .accounted = { PTHREAD_MUTEX_INITIALIZER, { .arena = arena } },
@@ -32,7 +33,7 @@ Session *session_create(Services *services, Peer *peer)
     cancellation_init(&session->cancellation);
     quota_init(&session->quota, &session->cancellation, services->scheduler, services->cluster);
     if (peer)
-        session->quota.held_up_since_ns = &peer->asked_at_ns;
+        session->quota.held_up_since_ns = &peer->held_up_since_ns;
     report_start(&session->report, arena);
     settings_set_defaults(&session->settings);
     scratch_init(&session->scratch, arena, services->locations.store, getenv("TMPDIR"));

@@ -40,6 +40,7 @@ typedef struct {
     pthread_mutex_t mutex;
     const char *path;
     atomic_uint job_count;
+    pthread_mutex_t tools_mutex; /* held while a tool runs there */
 } ClientDirectory;
 
 /* What slot.c asks of the client's jobserver. */
