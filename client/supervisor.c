@@ -96,14 +96,6 @@ static Strings command_for(const Client *client, const Job *job)
     return observed_command(job->arena, &command, &sandbox, order->mode);
 }
 
-static Strings environment_for(const Supervisor *supervisor, const Job *job)
-{
-    Strings own = environment_of_process(job->arena), changes = job->order.env_changes;
-    /* Whatever a killed job leaves in its TMPDIR then goes with our directory. */
-    vec_push(job->arena, &changes, text_format(job->arena, "TMPDIR=%s", supervisor->directory));
-    return environment_with(job->arena, &own, &changes);
-}
-
 static bool listen_for_calls(const Supervisor *supervisor, Job *job, Strings *env, Error *err)
 {
     const char *path = path_join(job->arena, supervisor->directory, "calls");
@@ -143,7 +135,8 @@ static int open_input(RunKind kind)
 static bool spawn_job(const Supervisor *supervisor, Job *job, Error *err)
 {
     RunKind kind = job->order.kind;
-    Strings env = environment_for(supervisor, job);
+    Strings own = environment_of_process(job->arena);
+    Strings env = environment_with(job->arena, &own, &job->order.env_changes);
     if (kind == RUN_INTERCEPTED && !listen_for_calls(supervisor, job, &env, err))
         return false;
     Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(supervisor->client, job), .env = &env,

@@ -11,7 +11,7 @@ typedef struct {
     Client *client;
     int daemon;            /* the conversation's socket */
     Progress *progress;    /* which shares the terminal with the jobs */
-    const char *directory; /* private, and every job's TMPDIR; NULL until it is made */
+    const char *directory; /* private, for the jobs' files; NULL until it is made */
     VEC(struct Job *) jobs;
     int exits, writes; /* a signalfd and an inotify instance; -1 until they are needed */
 } Supervisor;

@@ -147,6 +147,7 @@ static bool add_access(Recorder *recorder, Arena *arena, const Thread *thread, c
     if (look == LOOK_WRITE && recorder->sandbox.writable.count
         && !may_write(recorder, arena, thread, path)) {
         recorder->observation.denied_path = text_copy(recorder->arena, path);
+        recorder->observation.denied_write = true;
         return false;
     }
     const char *name = text_format(arena, "%d %d %s", look, thread->program, path);

@@ -40,6 +40,7 @@ Bytes observation_encode(const Observation *observation, Arena *arena)
     put_text(&out, observation->failed_write);
     put_text(&out, observation->started);
     put_text(&out, observation->denied_path);
+    put_u32(&out, observation->denied_write);
     return buffer_bytes(&out);
 }
 
@@ -62,6 +63,7 @@ bool observation_decode(Bytes encoded, Arena *arena, Observation *observation)
     observation->failed_write = get_text(&in);
     observation->started = get_text(&in);
     observation->denied_path = get_text(&in);
+    observation->denied_write = get_u32(&in);
     return !in.failed && observation->programs.count;
 }
 

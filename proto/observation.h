@@ -33,6 +33,7 @@ typedef struct {
     const char *failed_write; /* why a write failed or fell short, whatever the exit status */
     const char *started;      /* the program at whose start the write sandbox stopped it */
     const char *denied_path;  /* the path at which the write sandbox stopped it */
+    bool denied_write;        /* that was for a write, and not for a file of the user's */
 } Observation;
 
 Bytes observation_encode(const Observation *observation, Arena *arena);

@@ -229,7 +229,17 @@ static bool origins_are_unchanged(Session *session, const ToolJob *job, Error *e
     return true;
 }
 
-bool attempt_in_client(Session *session, const ToolJob *job, bool observe, Attempt *attempt,
+static bool run_in_client(Session *session, const Strings *argv, ClientMode mode, Attempt *attempt,
+                          ClientRun *run, Error *err)
+{
+    if (mode != CLIENT_SANDBOXED)
+        return client_run_tool(session, argv, mode == CLIENT_ALONE, run, err);
+    return client_job_directory(session, &attempt->setup.temporary, err)
+        && client_run_sandboxed_tool(session, argv, attempt->directory, attempt->setup.temporary,
+                                     run, err);
+}
+
+bool attempt_in_client(Session *session, const ToolJob *job, ClientMode mode, Attempt *attempt,
                        Error *err)
 {
     Arena *arena = session->arena;
@@ -252,7 +262,7 @@ bool attempt_in_client(Session *session, const ToolJob *job, bool observe, Attem
     }
     ClientRun run;
     if (!hand_over_inputs(session, job, &places, err)
-        || !client_run_tool(session, &argv, observe, &run, err))
+        || !run_in_client(session, &argv, mode, attempt, &run, err))
         return false;
     attempt->result = run.result;
     attempt->is_observed = run.is_observed;

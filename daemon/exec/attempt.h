@@ -21,9 +21,15 @@ bool attempt_apart(Session *session, const ToolJob *job, ObserveMode mode, Attem
 bool attempt_apart_outputs(Session *session, const ToolJob *job, const Attempt *attempt,
                            NamedBlobs *outputs, Error *err);
 
-/* In the client, one job at a time, as the driver would run it: with the user's directory, limits
- * and mounts, and with its files in the user's TMPDIR. */
-bool attempt_in_client(Session *session, const ToolJob *job, bool observe, Attempt *attempt,
+typedef enum {
+    CLIENT_SANDBOXED,  /* like attempt_apart(): in parallel, and with no effect elsewhere */
+    CLIENT_ALONE,      /* observed where that is possible */
+    CLIENT_UNOBSERVED, /* and alone */
+} ClientMode;
+
+/* In the client, as the driver would run it: with the user's directory, limits and mounts, and with
+ * its files in the user's TMPDIR. */
+bool attempt_in_client(Session *session, const ToolJob *job, ClientMode mode, Attempt *attempt,
                        Error *err);
 bool attempt_in_client_outputs(Session *session, const ToolJob *job, const Attempt *attempt,
                                NamedBlobs *outputs, Error *err);

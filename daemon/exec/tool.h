@@ -15,6 +15,7 @@
 /* What one request has learnt from a tool's jobs. */
 typedef struct {
     atomic_bool needs_client; /* so its other jobs are not tried in our directory first */
+    atomic_bool runs_alone;   /* there, since it has effects or cannot be followed */
     atomic_bool has_warned;
     /* Those of a job of the bare tool that was observed from its start; else NULL. */
     const Bytes *_Atomic first_reads;

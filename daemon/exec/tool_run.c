@@ -3,7 +3,8 @@
  * suspect, and the client runs the job as the driver would:
  *
  * - observed, if it needs the user's directory or mounts, or leaves files behind. Its result is
- *   stored unless it left files, which a hit could not bring back.
+ *   stored unless it left files, which a hit could not bring back. Such jobs run in parallel, until
+ *   one is seen to write outside its directories.
  * - unobserved, if it failed, so that the error is certainly the user's. Nothing is stored.
  *
  * Only this one job is repeated, so an error in one image costs that image and no more. */
@@ -176,6 +177,11 @@ static Bytes with_loading(const Run *run, const Bytes *first_reads, const ToolRe
     return reads_encode(&all, arena);
 }
 
+static bool may_have_effects(const Attempt *attempt)
+{
+    return attempt->seen.denied_write || *attempt->seen.untraceable;
+}
+
 static bool try_apart(Run *run, Error *err)
 {
     Session *session = run->session;
@@ -202,6 +208,8 @@ static bool try_apart(Run *run, Error *err)
     const char *reason = reason_to_need_user(run, &attempt, &reads);
     if (reason) {
         run->job->tool->experience->needs_client = true;
+        if (may_have_effects(&attempt))
+            run->job->tool->experience->runs_alone = true;
         go_on_to(run, STEP_IN_CLIENT, reason);
         return true;
     }
@@ -222,6 +230,19 @@ static bool check_client_can_run(const Run *run, Error *err)
     return true;
 }
 
+static bool observe_in_client(const Run *run, Attempt *attempt, Error *err)
+{
+    ToolExperience *experience = run->job->tool->experience;
+    if (!experience->runs_alone) {
+        if (!attempt_in_client(run->session, run->job, CLIENT_SANDBOXED, attempt, err))
+            return false;
+        if (attempt->result.timed_out || (attempt->is_observed && !may_have_effects(attempt)))
+            return true;
+        experience->runs_alone = true;
+    }
+    return attempt_in_client(run->session, run->job, CLIENT_ALONE, attempt, err);
+}
+
 static bool try_in_client(Run *run, Error *err)
 {
     Session *session = run->session;
@@ -230,8 +251,7 @@ static bool try_in_client(Run *run, Error *err)
         return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED, "%s %s", run->name, run->reason);
     Attempt attempt;
     NamedBlobs outputs = { 0 };
-    if (!check_client_can_run(run, err)
-        || !attempt_in_client(session, run->job, true, &attempt, err)
+    if (!check_client_can_run(run, err) || !observe_in_client(run, &attempt, err)
         || !take_result(run, &attempt, err)
         || !attempt_in_client_outputs(session, run->job, &attempt, &outputs, err))
         return false;
@@ -267,7 +287,7 @@ static bool confirm_failure(Run *run, Error *err)
     if (!check_client_can_run(run, err))
         return false;
     session_count(session, COUNTER_JOBS_REPEATED, 1);
-    if (!attempt_in_client(session, run->job, false, &attempt, err)
+    if (!attempt_in_client(session, run->job, CLIENT_UNOBSERVED, &attempt, err)
         || !take_result(run, &attempt, err))
         return false;
     if (attempt.result.wait_status != 0)

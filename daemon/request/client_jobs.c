@@ -51,10 +51,15 @@ bool client_job_start(Session *session, JobOrder order, ClientJob *job, Error *e
     *job = NO_CLIENT_JOB;
     if (!run_is_captured(order.kind) && !session_flush_prints(session, err))
         return false;
+    const char *directory;
+    if (!client_temp_directory(session, &directory, err))
+        return false;
     Strings changes = { 0 };
     /* A probe runs the wrapper, if any, that makes those changes. */
     if (order.kind != RUN_PROBE)
         strings_append(session->arena, &changes, &session->env_changes);
+    /* Whatever a killed job leaves in its TMPDIR then goes with the client's directory. */
+    vec_push(session->arena, &changes, text_format(session->arena, "TMPDIR=%s", directory));
     strings_append(session->arena, &changes, &order.env_changes);
     order.env_changes = changes;
     int ends[2];
@@ -194,18 +199,41 @@ bool client_can_run_tools(const Session *session)
     return session->peer && !session->is_guess && !session_is_speculative(session);
 }
 
+static JobOrder tool_order(const Session *session, const Strings *argv)
+{
+    /* The variable keeps a shim that a wrapper script runs from coming back to us. */
+    return (JobOrder){ .kind = RUN_TOOL,
+                       .words = *argv,
+                       .env_changes = strings_of(session->arena, "SYCLINK_DISABLE=1"),
+                       .timeout_seconds =
+                           (uint32_t)session->settings.of[SETTING_TOOL_TIMEOUT].number };
+}
+
 bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,
                      Error *err)
 {
-    JobOrder order = { .kind = RUN_TOOL,
-                       .words = *argv,
-                       .is_observed = observe,
-                       .mode = OBSERVE_IF_POSSIBLE,
-                       .timeout_seconds =
-                           (uint32_t)session->settings.of[SETTING_TOOL_TIMEOUT].number };
-    /* This keeps a shim that a wrapper script runs from coming back to us. */
-    vec_push(session->arena, &order.env_changes, "SYCLINK_DISABLE=1");
-    /* Tools may write the same files in the user's directory. */
-    LOCK(&session->client_directory.tools_mutex);
-    return run_to_end(session, order, run, err);
+    JobOrder order = tool_order(session, argv);
+    order.is_observed = observe;
+    order.mode = OBSERVE_IF_POSSIBLE;
+    pthread_rwlock_wrlock(&session->client_directory.tools_lock);
+    bool ok = run_to_end(session, order, run, err);
+    pthread_rwlock_unlock(&session->client_directory.tools_lock);
+    return ok;
+}
+
+bool client_run_sandboxed_tool(Session *session, const Strings *argv, const char *directory,
+                               const char *temporary, ClientRun *run, Error *err)
+{
+    Arena *arena = session->arena;
+    JobOrder order = tool_order(session, argv);
+    order.is_observed = true;
+    order.mode = OBSERVE_OR_SKIP;
+    order.writable = ignored_paths(&session->settings, arena);
+    vec_push(arena, &order.writable, text_format(arena, "%s/", directory));
+    vec_push(arena, &order.writable, text_format(arena, "%s/", temporary));
+    vec_push(arena, &order.env_changes, text_format(arena, "TMPDIR=%s", temporary));
+    pthread_rwlock_rdlock(&session->client_directory.tools_lock);
+    bool ok = run_to_end(session, order, run, err);
+    pthread_rwlock_unlock(&session->client_directory.tools_lock);
+    return ok;
 }

@@ -9,8 +9,8 @@
 /* In the link report, the label of the job that asks the driver for its plan. */
 #define PLAN_LABEL "the driver's job list"
 
-/* A private directory, which the client removes when it ends. It is every job's TMPDIR. Any
- * thread. */
+/* A private directory, which the client removes when it ends. It is a job's TMPDIR, unless its
+ * order has another. Any thread. */
 bool client_temp_directory(Session *session, const char **path, Error *err);
 /* A new directory inside that one. Any thread. */
 bool client_job_directory(Session *session, const char **path, Error *err);
@@ -61,6 +61,11 @@ bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error 
 
 /* False for work that the user has not asked for yet. */
 bool client_can_run_tools(const Session *session);
-/* Captures what the tool prints, and stops it at the setting `tool_timeout`. Any thread. */
+/* These two capture what the tool prints, and stop it at the setting `tool_timeout`. Any thread.
+ * The first runs it alone, since tools may write the same files in the user's directory. */
 bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,
                      Error *err);
+/* Runs it beside others, with a TMPDIR of its own. It is killed before it writes outside those two
+ * directories, and is not started if it cannot be observed. */
+bool client_run_sandboxed_tool(Session *session, const Strings *argv, const char *directory,
+                               const char *temporary, ClientRun *run, Error *err);

@@ -24,7 +24,7 @@ Session *session_create(Services *services, Peer *peer)
                           .algorithm = services->policy.algorithm,
                           .snapshot = snapshot_empty(arena),
                           .client_directory = { .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                                .tools_mutex = PTHREAD_MUTEX_INITIALIZER },
+                                                .tools_lock = PTHREAD_RWLOCK_INITIALIZER },
                           .tokens.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .blobs_read.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .accounted = { PTHREAD_MUTEX_INITIALIZER, { .arena = arena } },

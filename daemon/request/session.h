@@ -40,7 +40,7 @@ typedef struct {
     pthread_mutex_t mutex;
     const char *path;
     atomic_uint job_count;
-    pthread_mutex_t tools_mutex; /* held while a tool runs there */
+    pthread_rwlock_t tools_lock; /* shared by the tools that run in a sandbox */
 } ClientDirectory;
 
 /* What slot.c asks of the client's jobserver. */
