@@ -87,15 +87,15 @@ bool slot_is_idle(const Session *session)
 }
 
 /* A token that we could not use would be missed by the build, so one is asked for only while there
- * is room. Nothing tells when the machine's load falls, so this looks again and again. */
+ * is room. Nothing tells when the machine's load falls, so this looks again and again: soon at
+ * first, since the load may be only that of starting the pass before. */
 static bool acquire_beside_other_passes(Session *session, const Action *action, Ticket *ticket)
 {
-    enum { RETRY_MS = 20 };
+    enum { LONGEST_WAIT_MS = 15 };
     Scheduler *scheduler = session->services->scheduler;
     bool wants_token = false;
-    for (int wait_ms = 0;
-         !scheduler_await_quota(scheduler, &session->quota, wait_ms) && !*action->is_dropped;
-         wait_ms = RETRY_MS) {
+    int wait_ms = 0;
+    while (!scheduler_await_quota(scheduler, &session->quota, wait_ms) && !*action->is_dropped) {
         SchedulerLoad load = scheduler_load(scheduler);
         bool has_room =
             load.memory_claimed + ticket->memory <= load.memory_limit && slot_is_idle(session);
@@ -103,6 +103,8 @@ static bool acquire_beside_other_passes(Session *session, const Action *action, 
         wants_token = has_room;
         if (has_room && scheduler_acquire_idle(scheduler, ticket))
             return true;
+        if (wait_ms < LONGEST_WAIT_MS)
+            wait_ms = 2 * wait_ms + 1;
     }
     change_demand(session, -wants_token);
     return false;
