@@ -266,7 +266,8 @@ static bool add_if_descriptor(const LoadedElf *elf, uint64_t at, Arena *arena, F
     image.options = read_options(elf, at, arena);
     if (!read_kernels(elf, at, arena, &image) || !read_properties(elf, at, arena, &image))
         return fail(err, ERR_INPUT, "the description of an image is damaged, or of a newer DPC++");
-    if (loaded_elf_bytes(elf, at).data[FORMAT_AT] == FORMAT_COMPRESSED) {
+    Bytes descriptor = loaded_elf_bytes(elf, at);
+    if (descriptor.size > FORMAT_AT && descriptor.data[FORMAT_AT] == FORMAT_COMPRESSED) {
         image.compressed_size = image.code.size;
         if (!image_decompress(image.code, arena, &image.code, err))
             return false;
