@@ -26,10 +26,7 @@ VariantMatch variant_match(Session *session, const Record *record, Digest *key)
         return VARIANT_UNUSABLE;
     if (digest_equal(&state, &discovered.state))
         return VARIANT_HOLDS;
-    Key next = key_start(session->arena, session->algorithm, "variant");
-    key_digest(&next, "of", key);
-    key_digest(&next, "state", &state);
-    *key = key_finish(&next);
+    *key = variant_key_after(key, &state, session->arena);
     return VARIANT_IS_ANOTHERS;
 }
 
