@@ -33,6 +33,14 @@ static Strings with_scripts_split(Arena *arena, const Strings *words)
     return all;
 }
 
+static bool mentions_sycl(const Strings *words)
+{
+    vec_each (word, words)
+        if (text_equal(*word, "-fsycl") || text_equal(path_base(*word), "dpcpp"))
+            return true;
+    return false;
+}
+
 /* Only a driver knows its flags, so the one of these that changes is taken for the output. */
 static PossibleOutputs find_possible_outputs(Arena *arena, const Strings *words)
 {
@@ -109,7 +117,7 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
     Arena *arena = client->arena;
     PossibleOutputs outputs = { 0 };
     Strings words = with_scripts_split(arena, &compiler->words);
-    if (compiler->may_use_sycl || strings_contain(&words, "-fsycl"))
+    if (compiler->may_use_sycl || mentions_sycl(&words))
         outputs = find_possible_outputs(arena, &words);
     const char *mark = make_mark(arena);
     int64_t started_ns = wall_ns();

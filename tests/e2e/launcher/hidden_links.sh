@@ -29,6 +29,7 @@ for output in '-o app' --output=app '--output app'; do
     expect_refused syclink sh -c "env -u LD_PRELOAD $(command -v env) icpx -fsycl ${link[*]} $output"
     expect_absent app
 done
+expect_refused syclink env -u LD_PRELOAD "$(command -v env)" dpcpp "${link[@]}" -o app
 
 # icpx would be intercepted as it starts its clang++, so this starts that.
 clang=$DPCPP_ROOT/bin/compiler/clang++
