@@ -258,6 +258,7 @@ static void ask_own(Client *client, const Request *request, Answer *answer)
 
 void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer)
 {
+    *answer = (Answer){ .outcome = OUTCOME_LOST };
     if (policy == ONLY_IF_RUNNING)
         ask_any(client, request, answer);
     else
