@@ -1,5 +1,6 @@
 #include "client/cleanup.h"
 
+#include "base/files.h"
 #include "base/system_calls.h"
 #include "base/text.h"
 
@@ -122,6 +123,15 @@ void cleanup_add(const char *path)
     Temporary *temporary = must_calloc(1, sizeof *temporary);
     *temporary = (Temporary){ path, temporaries };
     temporaries = temporary;
+}
+
+char *cleanup_add_template(Arena *arena)
+{
+    const char *chosen = getenv("TMPDIR");
+    const char *directory = chosen && *chosen ? path_real(arena, chosen) : NULL;
+    char *path = (char *)path_join(arena, directory ? directory : "/tmp", "syclink-XXXXXX");
+    cleanup_add(path);
+    return path;
 }
 
 bool cleanup_run_job(const Spawn *spawn, int *wait_status, Error *err)

@@ -7,6 +7,9 @@
 
 /* A file, or a directory with all that is in it. The path must stay valid until exit. */
 void cleanup_add(const char *path);
+/* A template for mkstemp() or mkdtemp(), in the user's TMPDIR. It is added before it is used, so
+ * that no signal finds the file made but unknown. */
+char *cleanup_add_template(Arena *arena);
 /* A job gets the signal too, and is waited for. A negative number is that of a process group. */
 void cleanup_add_job(pid_t pid);
 void cleanup_remove_job(pid_t pid);

@@ -40,12 +40,7 @@ Supervisor supervisor_create(Client *client, int daemon, Progress *progress)
 
 bool supervisor_make_directory(Supervisor *supervisor, Error *err)
 {
-    Arena *arena = supervisor->client->arena;
-    const char *chosen = getenv("TMPDIR");
-    const char *parent = chosen && *chosen ? path_real(arena, chosen) : NULL;
-    char *path = (char *)path_join(arena, parent ? parent : "/tmp", "syclink-XXXXXX");
-    /* Registered first, so that no signal finds the directory made but unknown. */
-    cleanup_add(path);
+    char *path = cleanup_add_template(supervisor->client->arena);
     if (!mkdtemp(path))
         return fail_errno(err, ERR_SYSTEM, "cannot create %s", path);
     supervisor->directory = path;

@@ -84,10 +84,7 @@ static bool is_program_or_library(const char *path)
 /* NULL when it cannot be made. */
 static const char *make_mark(Arena *arena)
 {
-    const char *chosen = getenv("TMPDIR");
-    const char *directory = chosen && *chosen ? path_real(arena, chosen) : NULL;
-    char *path = (char *)path_join(arena, directory ? directory : "/tmp", "syclink-XXXXXX");
-    cleanup_add(path);
+    char *path = cleanup_add_template(arena);
     AUTO_CLOSE int fd = mkstemp(path);
     return fd >= 0 ? path : NULL;
 }
