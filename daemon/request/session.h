@@ -132,7 +132,8 @@ const char *session_getenv(const Session *session, const char *name);
 /* Absolute, and without "." and "..". Links are not followed. */
 const char *session_tidy_path(const Session *session, const char *path);
 /* For the store and the log: $NAME takes the place of a variable's value that a message quotes, as
- * another program's may. The path of a file stays, and so does the name of the mode. */
+ * another program's may. A value stays if it has under eight bytes, starts the path of the link's
+ * directory, or names the mode. */
 const char *session_without_values(const Session *session, const char *message);
 /* For the remote cache and the executor: the client's environment and directory, or the daemon's
  * where it has settings of its own. */
