@@ -5,7 +5,7 @@
 TOOLCHAIN=${SYCLINK_TOOLCHAIN:-${XDG_CACHE_HOME:-$HOME/.cache}/syclink-toolchain}
 
 LLVM_BIN=$(llvm-config-22 --bindir 2>/dev/null || true)
-PATH=${LLVM_BIN:+$LLVM_BIN:}$PATH:$TOOLCHAIN/dpcpp/bin:$TOOLCHAIN/cuda/bin:/usr/sbin
+PATH=${LLVM_BIN:+$LLVM_BIN:}$PATH:$TOOLCHAIN/dpcpp/bin:/usr/sbin
 export LLVM_BIN TOOLCHAIN
 
 # What DPC++ needs to link for NVIDIA and AMD.

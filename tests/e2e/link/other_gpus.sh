@@ -2,7 +2,9 @@
 # Cubins and AMD code objects, for several architectures that share their work.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
-command -v ptxas >/dev/null || skip "needs ptxas: install micromamba and rerun"
+# The machine's own ptxas may be a wrapper, whose results are not stored.
+[ -x "$TOOLCHAIN/cuda12/bin/ptxas" ] || skip "needs ptxas: install micromamba and rerun"
+PATH=$TOOLCHAIN/cuda12/bin:$PATH
 compile_for() {
     local name
     for name in saxpy scale; do
