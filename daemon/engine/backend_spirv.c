@@ -43,6 +43,16 @@ static bool prepare(Image *image, Error *err)
     return tested_forms_check(image, err);
 }
 
+/* Only an extension beyond the default ones can bring a capability that the validator lacks. */
+static bool report_unvalidated(Image *image, Error *err)
+{
+    static const char reason[] = "the built-in validator is too old to check an image";
+    if (image->recipe->has_fallback)
+        return image_refuse(image, reason, err);
+    buffer_printf(&image->ir->warnings, "syclink: warning: %s\n", reason);
+    return true;
+}
+
 static bool finish(Image *image, Bytes *code, Error *err)
 {
     SpirvModule module;
@@ -58,9 +68,7 @@ static bool finish(Image *image, Bytes *code, Error *err)
     *code = spirv_encode(image->arena, &module);
     if (!spirv_validate(*code, &image->report.unvalidated, err))
         return false;
-    if (image->report.unvalidated)
-        return image_doubt(image, "the built-in validator is too old to check an image", err);
-    return true;
+    return !image->report.unvalidated || report_unvalidated(image, err);
 }
 
 /* The driver optimises SPIR-V itself, and a higher level only doubles the back end's time. */

@@ -49,12 +49,3 @@ bool image_refuse(const Image *image, const char *reason, Error *err)
     return fail(err, ERR_INPUT, "%s%s", reason,
                 image->is_for_translator ? "\n  " USE_THE_LAUNCHER : "");
 }
-
-bool image_doubt(Image *image, const char *reason, Error *err)
-{
-    if (image->recipe->has_fallback)
-        return image_refuse(image, reason, err);
-    buffer_printf(&image->ir->warnings, "syclink: warning: %s; check the kernel's results\n",
-                  reason);
-    return true;
-}

@@ -31,6 +31,3 @@ Values image_kernels_reaching(const Image *image, const Values *functions);
 
 /* Fails with ERR_INPUT and `reason`. For DPC++'s code it adds the way out. */
 bool image_refuse(const Image *image, const char *reason, Error *err);
-/* For what the source asks for by name, and the engine cannot vouch for. It refuses the image if
- * the vendor's tools can take over, and otherwise only warns. */
-bool image_doubt(Image *image, const char *reason, Error *err);

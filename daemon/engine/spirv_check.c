@@ -53,15 +53,6 @@ static const uint32_t *with_debug_info_disguised(Arena *arena, Bytes module)
     return copy;
 }
 
-/* The validator has one code for these and for real faults, so only its words tell them apart. */
-static bool is_beyond_validator(Bytes module, const char *finding)
-{
-    static const char pointers[] = "SPV_INTEL_function_pointers";
-    return strstr(finding, "Invalid capability operand")
-        || (strstr(finding, "Invalid use of function")
-            && memmem(module.data, module.size, pointers, sizeof pointers));
-}
-
 bool spirv_validate(Bytes module, bool *unvalidated, Error *err)
 {
     LOCAL_ARENA(arena);
@@ -71,7 +62,8 @@ bool spirv_validate(Bytes module, bool *unvalidated, Error *err)
                                    module.size / sizeof(uint32_t), &finding)
               == SPV_SUCCESS;
     const char *message = finding ? finding->error : "no reason given";
-    *unvalidated = !valid && is_beyond_validator(module, message);
+    /* The validator has one code for this and for real faults, so only its words tell. */
+    *unvalidated = !valid && strstr(message, "Invalid capability operand");
     bool ok = valid || *unvalidated;
     if (!ok)
         error_set(err, ERR_INPUT, "LLVM's back end wrote invalid SPIR-V for it: %.*s",
@@ -84,8 +76,5 @@ bool spirv_validate(Bytes module, bool *unvalidated, Error *err)
 /* LLVM reports a missing extension only as text. Nothing but this advice depends on its words. */
 const char *spirv_advice(const char *complaint)
 {
-    if (!strstr(complaint, "extension") && !strstr(complaint, "indirect calls"))
-        return "";
-    return "\n  --spirv-ext=+NAME allows an extension; function pointers need "
-           "SPV_INTEL_function_pointers";
+    return strstr(complaint, "extension") ? "\n  --spirv-ext=+NAME allows an extension" : "";
 }

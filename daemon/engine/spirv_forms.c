@@ -14,20 +14,6 @@ Forms forms_start(Arena *arena)
     return (Forms){ .arena = arena, .texts.arena = arena, .visited.arena = arena };
 }
 
-static bool names_explicit_type(const char *text)
-{
-    return strstr(text, "bf16") || strstr(text, "spirv.") || strstr(text, "function");
-}
-
-static void add_form(Forms *forms, const char *text, bool is_explicit)
-{
-    if (map_get(&forms->texts, text))
-        return;
-    Form form = { text_copy(forms->arena, text), is_explicit };
-    map_put(&forms->texts, form.text, forms);
-    vec_push(forms->arena, &forms->found, form);
-}
-
 PRINTF_LIKE(2) static void add(Forms *forms, const char *format, ...)
 {
     char text[256];
@@ -35,7 +21,11 @@ PRINTF_LIKE(2) static void add(Forms *forms, const char *format, ...)
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    add_form(forms, text, names_explicit_type(text));
+    if (map_get(&forms->texts, text))
+        return;
+    const char *form = text_copy(forms->arena, text);
+    map_put(&forms->texts, form, forms);
+    vec_push(forms->arena, &forms->found, form);
 }
 
 /* Types. */
@@ -232,7 +222,7 @@ static void add_variable(Forms *forms, LLVMValueRef variable)
     const char *name = ir_name(variable), *memory = class_of_value(forms, variable);
     LLVMValueRef value = LLVMGetInitializer(variable);
     if (text_starts_with(name, "__spirv_")) {
-        add_form(forms, name, true);
+        add(forms, "%s", name);
         return;
     }
     if (LLVMIsThreadLocal(variable))
@@ -300,6 +290,18 @@ static bool is_vector(LLVMValueRef value)
     return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
 }
 
+/* OpenCL has the length of a vector in some names, such as convert_int4_sat and vload4. */
+static const char *without_length(Arena *arena, const char *name)
+{
+    static const char digits[] = "0123456789";
+    static const char *const with_length[] = { "convert_*", "vload*", "vstore*", NULL };
+    const char *length = strpbrk(name, digits);
+    if (!length || !text_matches_any(name, with_length))
+        return name;
+    return text_format(arena, "%.*sN%s", (int)(length - name), name,
+                       length + strspn(length, digits));
+}
+
 /* The name without its mangling, and without the result type that "_Rint4" adds to some. */
 static const char *builtin_name(Arena *arena, const char *symbol)
 {
@@ -309,7 +311,7 @@ static const char *builtin_name(Arena *arena, const char *symbol)
     const char *name = mangled ? arena_copy(arena, start, size) : symbol;
     const char *type = strstr(name, "_R");
     if (!type)
-        return name;
+        return without_length(arena, name);
     return text_format(arena, "%.*s%s", (int)(type - name), name, strchrnul(type + 1, '_'));
 }
 
@@ -321,11 +323,10 @@ static void add_builtin(Forms *forms, LLVMValueRef call)
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
         has_vectors |= is_vector(LLVMGetOperand(call, i));
     const char *name = builtin_name(arena, ir_name(LLVMGetCalledValue(call)));
-    /* The back end drops the saturation of a conversion that also rounds, so no link may
-     * have it. */
-    bool is_explicit = !(text_starts_with(name, "__spirv_") && strstr(name, "_sat_rt"));
-    add_form(forms, text_format(arena, "%s%s", name, has_vectors ? " on vectors" : ""),
-             is_explicit);
+    bool converts_integers = text_starts_with(name, "convert_") && LLVMGetNumArgOperands(call)
+                          && strchr(class_of_operand(forms, call, 0), 'i');
+    add(forms, "%s%s%s", name, converts_integers ? " of integers" : "",
+        has_vectors ? " on vectors" : "");
 }
 
 /* Its name holds its types, so only the lengths of vectors are taken out. */
@@ -351,7 +352,7 @@ static void add_call(Forms *forms, LLVMValueRef call)
     if (LLVMGetNumOperandBundles(call) && !text_equal(ir_name(callee), "llvm.assume"))
         add(forms, "call with an operand bundle");
     if (LLVMIsAInlineAsm(callee)) {
-        add_form(forms, "inline assembly", true);
+        add(forms, "inline assembly");
     } else if (!LLVMIsAFunction(callee)) {
         add(forms, "call through a function pointer");
     } else if (is_intrinsic(callee)) {

@@ -8,17 +8,10 @@
 #include "base/map.h"
 #include "daemon/engine/ir.h"
 
-typedef struct {
-    const char *text;
-    /* The source asks for it by name: a built-in, a type such as an image or bfloat, or a function
-     * pointer. The compiler chooses the other forms. */
-    bool is_explicit;
-} Form;
-
 /* Start one with forms_start. */
 typedef struct {
     Arena *arena;
-    VEC(Form) found; /* each once, in the order of the IR */
+    Strings found; /* each once, in the order of the IR */
     Map texts;
     Map visited; /* by address: each type with its class, and each global */
 } Forms;

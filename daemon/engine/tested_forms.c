@@ -3,8 +3,9 @@
  *
  * Some forms are missing because the back end gets them wrong: an address inside a variable as part
  * of another constant, `<` on vectors of i1, atomic loads and stores, a memmove between address
- * spaces, an alloca aligned to 256 bytes, a conversion that both saturates and rounds, and an
- * asynchronous copy from an array. */
+ * spaces, an alloca aligned to 256 bytes, a conversion that both saturates and rounds,
+ * OpenCL's convert_ between integers, an asynchronous copy from an array, and the address of a
+ * function. */
 #include "daemon/engine/tested_forms.h"
 
 #include "daemon/engine/spirv_forms.h"
@@ -18,6 +19,7 @@
 #define EITHER_NAME "{,__spirv_ocl_}"
 #define ON_ANY "{, on vectors}"
 #define ROUNDING "{,_rte,_rtz,_rtp,_rtn}"
+#define OPENCL_INTEGER "{char,uchar,short,ushort,int,uint,long,ulong}"
 #define PLACE "{, in an aggregate, in a variable of p1, in a variable of p2}"
 
 /* clang-format off */
@@ -154,7 +156,15 @@ const char *const tested_forms[] = {
     "{,__spirv_ocl_s_,__spirv_ocl_u_}{mul_hi,mad_hi,mad_sat,mul24,mad24,clamp,upsample}" ON_ANY,
     "__spirv_{IsNan,IsInf,IsFinite,IsNormal,SignBitSet,Ordered,Unordered,FUnordNotEqual}" ON_ANY,
     "__spirv_FOrd{Equal,NotEqual,LessThan,LessThanEqual,GreaterThan,GreaterThanEqual}" ON_ANY,
-    "{isnan,isinf,isfinite,signbit}" ON_ANY,
+    "{isnan,isinf,isfinite,isnormal,signbit,isordered,isunordered,isequal,isnotequal}" ON_ANY,
+    "is{less,greater}{,equal}" ON_ANY,
+    "{shuffle,shuffle2} on vectors",
+    "{nan,fract,modf,sincos,frexp,lgamma_r,remquo}" ON_ANY,
+    "convert_" OPENCL_INTEGER "{,_sat}", "convert_" OPENCL_INTEGER "N{,_sat} on vectors",
+    "convert_{int,uint}" ROUNDING, "convert_{int,uint}N" ROUNDING " on vectors",
+    "convert_float" ROUNDING " of integers", "convert_floatN" ROUNDING " of integers on vectors",
+    "convert_double{, of integers}", "convert_doubleN{, of integers} on vectors",
+    "{vloadN,vstoreN} on vectors",
     "__spirv_ConvertFTo{S,U}_sat" ON_ANY,
     "__spirv_{ConvertFToS,ConvertFToU,ConvertSToF,ConvertUToF,FConvert}" ROUNDING ON_ANY,
     "__spirv_{S,U}Convert" ON_ANY,
@@ -166,7 +176,12 @@ const char *const tested_forms[] = {
     "__spirv_GenericCastToPtrExplicit_To{Global,Local,Private}",
     "__spirv_Atomic{Load,Store,Exchange,CompareExchange,IAdd,ISub,And,Or,Xor}",
     "__spirv_Atomic{SMin,SMax,UMin,UMax,FAddEXT,FMinEXT,FMaxEXT}",
-    "atomic_{add,sub,and,or,xor,cmpxchg}",
+    "atomic_{add,sub,and,or,xor,xchg,cmpxchg,inc,dec,min,max}",
+    "{mem_fence,work_group_barrier,sub_group_barrier}",
+    "{work,sub}_group_{reduce,scan_inclusive,scan_exclusive}_{add,min,max}",
+    "{work,sub}_group_{any,broadcast}", "sub_group_all",
+    "get_{sub_group_id,sub_group_local_id,sub_group_size,max_sub_group_size,num_sub_groups}",
+    "get_{global,local}_linear_id",
     "{__spirv_ControlBarrier,__spirv_MemoryBarrier,barrier,__spirv_ocl_prefetch}",
     "__spirv_Group{,NonUniform}{IAdd,SMin,SMax,UMin,UMax,FAdd,FMin,FMax,All,Any,Broadcast}",
     "__spirv_Group{IMul,FMul,BitwiseAnd,BitwiseOr,BitwiseXor,LogicalAnd,LogicalOr}KHR",
@@ -214,15 +229,11 @@ bool tested_forms_check(Image *image, Error *err)
     Values globals = ir_globals(image->arena, image->module);
     vec_each (global, &globals)
         forms_add_global(&forms, *global);
-    vec_each (form, &forms.found) {
-        if (is_tested(form->text))
-            continue;
-        const char *what =
-            text_format(image->arena, "LLVM's back end is not tested on the form '%s'", form->text);
-        if (!form->is_explicit)
-            return image_refuse(image, what, err);
-        if (!image_doubt(image, what, err))
-            return false;
-    }
+    vec_each (form, &forms.found)
+        if (!is_tested(*form))
+            return image_refuse(
+                image,
+                text_format(image->arena, "LLVM's back end is not tested on the form '%s'", *form),
+                err);
     return true;
 }

@@ -74,7 +74,7 @@ int main(int argc, char **argv)
             if (!can_be_skipped(block))
                 add_block(&forms, block, &functions);
     vec_each (form, &forms.found)
-        puts(form->text);
+        puts(*form);
     ir_end(&ir);
     return 0;
 }

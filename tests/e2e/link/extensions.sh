@@ -26,25 +26,20 @@ define spir_kernel void @k(ptr addrspace(1) %p) {
   ret void
 }
 END
-expect_error --spirv-ext pointer.ll
-expect_status 0 syclink link pointer.ll --spirv-ext=+SPV_INTEL_function_pointers --output-format=spirv -o app.spv
-expect_in errors "warning: LLVM's back end is not tested on the form 'call through a function pointer'"
-spirv-dis app.spv >text
-expect_in text OpFunctionPointerCallINTEL
-validate app.spv
+expect_error "'call through a function pointer'" pointer.ll --spirv-ext=+SPV_INTEL_function_pointers
 
 # The built-in validator predates this capability, but the current one accepts the image.
 cat >new.ll <<'END'
 target triple = "spirv64-unknown-unknown"
 define spir_kernel void @k(ptr addrspace(1) %p) {
-  %x = load bfloat, ptr addrspace(1) %p
-  %y = fpext bfloat %x to float
+  %x = load float, ptr addrspace(1) %p
+  %y = fadd fast float %x, 1.0
   store float %y, ptr addrspace(1) %p
   ret void
 }
 END
-expect_counts unvalidated=1
-expect_status 0 syclink link new.ll --spirv-ext=+SPV_KHR_bfloat16 -o app.img
+expect_counts unvalidated=0
+expect_status 0 syclink link new.ll --spirv-ext=+SPV_KHR_float_controls2 -o app.img
 expect_in errors 'warning: the built-in validator is too old'
 expect_counts unvalidated=1
 validate app.img

@@ -101,12 +101,11 @@ define spir_kernel void @k() {
 END
 expect_error 'made a local variable too small' shrunk.ll
 
-# A built-in that no test has run still links, since no other linker could take over.
-opencl unusual <<<'kernel void k(global int *p) { p[0] = convert_short_sat(p[1] + 70000); }'
-expect_status 0 syclink link unusual.bc -o app.img
-expect_in errors "warning: LLVM's back end is not tested on the form 'convert_short_sat'"
-expect_run app.img k '32767 0 0 0'
-
+opencl copy <<<'kernel void k(global int *p) { local int l[4]; async_work_group_copy(l, p, 4, 0); *p = l[1]; }'
+expect_error "not tested on the form 'async_work_group_copy'" copy.bc
+# The back end would extend this with zeros.
+opencl signed <<<'kernel void k(global long *p, global int *q) { *p = convert_long(*q); }'
+expect_error "not tested on the form 'convert_long of integers'" signed.bc
 opencl wide <<<'kernel void k(global long *p) { *p = (_BitInt(128))p[1] * p[2] >> 64; }'
 expect_error "not tested on the form 'sext i64 to i128'" wide.bc
 opencl inner <<<'global int table[8]; global int *global third = &table[2]; kernel void k(global int *p) { *p = *third; }'

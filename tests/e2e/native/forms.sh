@@ -16,7 +16,7 @@ translate() { "$vendor/llvm-spirv" "$1" "-spirv-ext=-all,$extensions,+SPV_INTEL_
 
 # The back end needs far too long for all instructions in one module.
 mkdir plain engine
-grep -vE '^[^ .]+( on vectors)?$' listed | split -d -l 64 - part
+grep -vE '^[^ .]+( of integers)?( on vectors)?$' listed | split -d -l 64 - part
 kernels=(part??)
 for part in "${kernels[@]}"; do
     awk -v kernel="$part" -f "$root/tests/support/form_kernel.awk" "$part" >"$part.ll"
