@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "daemon/request/log.h"
 
+#include <ctype.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -117,10 +118,26 @@ const char *session_tidy_path(const Session *session, const char *path)
     return text_format(session->arena, "/%s", strings_join(session->arena, &kept, "/"));
 }
 
+/* Replaces `word` only where no letter or digit touches it. */
+static const char *replace_word(Arena *arena, const char *text, const char *word, const char *new)
+{
+    Buffer out = { .arena = arena };
+    const char *copied = text;
+    for (const char *at = text; (at = strstr(at, word)); at += strlen(word)) {
+        const char *end = at + strlen(word);
+        if ((at > text && isalnum((unsigned char)at[-1])) || isalnum((unsigned char)*end))
+            continue;
+        buffer_printf(&out, "%.*s%s", (int)(at - copied), copied, new);
+        copied = end;
+    }
+    buffer_add_text(&out, copied);
+    return buffer_text(&out);
+}
+
 const char *session_without_values(const Session *session, const char *message)
 {
-    /* A shorter one is too often a word of the message by chance. */
-    enum { SHORTEST_VALUE = 8 };
+    /* A short value may be part of a word by chance. One of three bytes can be guessed. */
+    enum { SHORTEST_VALUE = 4, SHORTEST_IN_A_WORD = 8 };
     Arena *arena = session->arena;
     vec_each (variable, &session->request.env) {
         const char *name = variable_name(arena, *variable);
@@ -128,8 +145,11 @@ const char *session_without_values(const Session *session, const char *message)
         if (!value || strlen(value) < SHORTEST_VALUE || !strstr(message, value))
             continue;
         /* These two are stored with the link in any case. */
-        if (!text_starts_with(session->request.cwd, value) && !text_equal(name, "SYCLINK_MODE"))
-            message = text_replace(arena, message, value, text_format(arena, "$%s", name));
+        if (text_starts_with(session->request.cwd, value) || text_equal(name, "SYCLINK_MODE"))
+            continue;
+        const char *mention = text_format(arena, "$%s", name);
+        message = strlen(value) < SHORTEST_IN_A_WORD ? replace_word(arena, message, value, mention)
+                                                     : text_replace(arena, message, value, mention);
     }
     return message;
 }

@@ -37,6 +37,10 @@ SYCLINK_EXECUTOR='sh -c "echo \$GREETING >&2" -' SYCLINK_EXECUTOR_MIN_MS=0 \
 expect_in errors quince-1
 syclink explain local.img >explanation
 expect_in explanation GREETING
+# shellcheck disable=SC2016 # The executor's own text.
+PIN=plum42 SYCLINK_EXECUTOR='sh -c "echo \$PIN >&2" -' SYCLINK_EXECUTOR_MIN_MS=0 \
+    syclink link k.bc -arch=pvc -o short.img >/dev/null 2>errors
+expect_in errors plum42
 mkdir quince-c
 IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir=$PWD/quince-c syclink link k.bc -arch=dg2 -o dumped.img >/dev/null 2>errors
 expect_in errors quince-c
@@ -58,7 +62,7 @@ syclink flush 2>errors
 syclink stop
 [ -n "$(ls "$work/www/ac")" ] || fail "nothing was uploaded"
 find "$SYCLINK_DIR" "$work/www" trace.json -type f -size +0 -exec zstd -dcf {} + >everything
-expect_no_match -ao 'quince.[0-9a-d]' everything
+expect_no_match -aoE 'quince.[0-9a-d]|plum42' everything
 # Nor does the digest of one that no tool reads, from which a password could be guessed.
 expect_not_in everything "$(printf GREETING=quince-1 | sha256sum | cut -c-64)"
 
