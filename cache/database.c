@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/locations.h"
 #include "cache/schema.h"
+#include "cache/scrub.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -69,7 +70,7 @@ static bool fail_to_open(const Database *database, const char *path, Error *err)
 static bool upgrade(Database *database, int64_t version)
 {
     database->damaged |= version < 0;
-    if (database->damaged || !check(database, schema_add_functions(database->handle))
+    if (database->damaged || !check(database, scrub_add_functions(database->handle))
         || !execute(database, "BEGIN"))
         return false;
     for (int64_t step = version; step < STORE_FORMAT_VERSION; step++)

@@ -1,7 +1,5 @@
 #include "cache/schema.h"
 
-#include "base/codec.h"
-
 /* Records sit apart from `entries`, so that marking one as used does not rewrite it. Triggers
  * keep the totals, and queue in `garbage` each blob that loses its last entry. */
 static const char entries_and_notes[] =
@@ -71,8 +69,12 @@ static const char sizes_on_disk[] =
 
 /* Formats 1 and 2 held the values of variables: in each link's request (topic 2), in its report
  * (topic 1), and in the driver's job lists. Those are the records that name clang and have neither
- * a cost nor an output, and no other build can use them. */
+ * a cost nor an output, and no other build can use them. Other records could quote a value in a
+ * message or a path. */
 static const char without_variables[] =
+    "UPDATE records SET data = record_without_values(data,"
+    "  (SELECT key FROM entries WHERE entries.id = records.id),"
+    "  (SELECT paths_in_variables(value) FROM notes WHERE topic = 2));"
     "INSERT OR REPLACE INTO notes"
     "  SELECT id, topic, name, report_without_values(value) FROM notes WHERE topic = 1;"
     "INSERT OR REPLACE INTO notes"
@@ -85,98 +87,3 @@ static const char without_variables[] =
 
 const char *const schema_steps[STORE_FORMAT_VERSION] = { entries_and_notes, sizes_on_disk,
                                                          without_variables };
-
-static Reader argument_reader(sqlite3_value *value)
-{
-    const char *data = sqlite3_value_blob(value);
-    return (Reader){ .rest = { data ? data : "", (size_t)sqlite3_value_bytes(value) } };
-}
-
-/* A malformed note becomes an empty one, which its readers skip. */
-static void return_note(sqlite3_context *context, const Buffer *note, bool is_malformed)
-{
-    sqlite3_result_blob64(context, buffer_text(note), is_malformed ? 0 : note->size,
-                          SQLITE_TRANSIENT);
-}
-
-static void put_key_inputs_without_values(Buffer *out, Reader *in)
-{
-    Buffer kept = { .arena = out->arena };
-    for (Reader key_inputs = { .rest = get_bytes(in) };
-         key_inputs.rest.size && !key_inputs.failed;) {
-        const char *kind = get_text(&key_inputs), *name = get_text(&key_inputs);
-        const char *value = get_text(&key_inputs);
-        bool is_ignored_list = text_equal(kind, "setting") && text_starts_with(name, "ignored_");
-        if (text_equal(kind, "variable") || is_ignored_list)
-            continue;
-        put_text(&kept, kind);
-        put_text(&kept, name);
-        put_text(&kept, value);
-    }
-    put_bytes(out, buffer_bytes(&kept));
-}
-
-/* Drops the remarks too, which could quote a variable. */
-static void report_without_values(sqlite3_context *context, int count, sqlite3_value **arguments)
-{
-    (void)count;
-    Reader in = argument_reader(arguments[0]);
-    /* The note that names a user's last output is a path, and no link report. */
-    if (bytes_start_with(in.rest, "/")) {
-        sqlite3_result_value(context, arguments[0]);
-        return;
-    }
-    LOCAL_ARENA(arena);
-    Buffer out = { .arena = arena };
-    put_u32(&out, get_u32(&in)); /* version */
-    put_key_inputs_without_values(&out, &in);
-    put_key_inputs_without_values(&out, &in); /* those of the link before */
-    put_text(&out, get_text(&in));            /* output */
-    put_text(&out, get_text(&in));            /* outcome */
-    put_u64(&out, get_u64(&in));              /* duration */
-    get_strings(&in, arena);
-    put_strings(&out, &(Strings){ 0 });
-    buffer_add(&out, in.rest.data, in.rest.size);
-    return_note(context, &out, in.failed);
-}
-
-static void request_without_values(sqlite3_context *context, int count, sqlite3_value **arguments)
-{
-    static const char *const shaping[] = { "SYCLINK_MODE=*", "SYCLINK_PIECE_SIZE=*", NULL };
-    (void)count;
-    LOCAL_ARENA(arena);
-    Reader in = argument_reader(arguments[0]), request = { .rest = get_bytes(&in) };
-    get_text(&request); /* build */
-    const char *command = get_text(&request);
-    Strings args = get_strings(&request, arena);
-    const char *directory = get_text(&request);
-    get_strings(&request, arena); /* environment */
-    Strings settings = get_strings(&request, arena), kept = { 0 };
-    vec_each (setting, &settings)
-        if (text_matches_any(*setting, shaping))
-            vec_push(arena, &kept, *setting);
-    Strings inputs = get_strings(&in, arena);
-    /* Format 1 ends here, and the reader then gives nothing. */
-    uint64_t recorded_ns = get_u64(&in);
-    Strings archived_code = get_strings(&in, arena);
-
-    Buffer out = { .arena = arena };
-    put_text(&out, command);
-    put_strings(&out, &args);
-    put_text(&out, directory);
-    put_strings(&out, &kept);
-    put_strings(&out, &inputs);
-    put_u64(&out, recorded_ns);
-    put_strings(&out, &archived_code);
-    return_note(context, &out, request.failed);
-}
-
-int schema_add_functions(sqlite3 *handle)
-{
-    int code = sqlite3_create_function(handle, "report_without_values", 1, SQLITE_UTF8, NULL,
-                                       report_without_values, NULL, NULL);
-    if (code != SQLITE_OK)
-        return code;
-    return sqlite3_create_function(handle, "request_without_values", 1, SQLITE_UTF8, NULL,
-                                   request_without_values, NULL, NULL);
-}

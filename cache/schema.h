@@ -2,8 +2,6 @@
  * so a released step never changes. */
 #pragma once
 
-#include <sqlite3.h>
-
 enum { STORE_FORMAT_VERSION = 3 };
 
 /* These numbers are in the index. */
@@ -15,7 +13,5 @@ enum { SMALLEST_PACKED_BLOB = 8192 };
 
 /* Step n takes an index from format n to the next; an empty file has format 0. */
 extern const char *const schema_steps[STORE_FORMAT_VERSION];
-/* Defines the SQL functions that the steps call. Returns SQLite's code. */
-int schema_add_functions(sqlite3 *handle);
 /* A step leaves this table when deleted rows must not survive in free pages or in the log. */
 #define PURGE_MARK "needs_purge"

@@ -2,6 +2,7 @@
 
 #include "cache/cipher.h"
 #include "cache/key.h"
+#include "cache/scrub.h"
 #include "daemon/request/snapshot.h"
 
 Digest variant_key_after(const Digest *key, const Digest *state, Arena *arena)
@@ -24,7 +25,8 @@ VariantMatch variant_match(Session *session, const Record *record, Digest *key)
     Error ignored;
     if (!snapshot_state(session, discovered.reads, &state, &ignored))
         return VARIANT_UNUSABLE;
-    if (digest_equal(&state, &discovered.state))
+    Digest concealed = scrub_conceal_state(&state);
+    if (digest_equal(&state, &discovered.state) || digest_equal(&concealed, &discovered.state))
         return VARIANT_HOLDS;
     *key = variant_key_after(key, &state, session->arena);
     return VARIANT_IS_ANOTHERS;
@@ -37,9 +39,17 @@ void variant_adopt(Session *session, Action *action, const Record *record)
     action->metadata = get_bytes(&in);
     action->transcript = record->transcript;
     action->cost_us = record->cost_us;
-    Digest secret;
-    if (in.rest.size && snapshot_variables_digest(session, action->discovered.reads, &secret))
-        cipher_decrypt(&secret, get_bytes(&in), session->arena, &action->transcript);
+    Digest state, secret;
+    Error ignored;
+    if (!in.rest.size || !snapshot_state(session, action->discovered.reads, &state, &ignored))
+        return;
+    /* Only a result of an older store holds another state than the one that matched. */
+    if (digest_equal(&state, &action->discovered.state))
+        snapshot_variables_digest(session, action->discovered.reads, &secret);
+    else
+        secret = scrub_secret(&state);
+    action->discovered.state = state;
+    cipher_decrypt(&secret, get_bytes(&in), session->arena, &action->transcript);
 }
 
 Record variant_record(Session *session, const Action *action)

@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "base/response_file.h"
 #include "cache/key.h"
+#include "cache/scrub.h"
 #include "daemon/request/client_paths.h"
 #include "daemon/request/hashing.h"
 #include "daemon/request/ignored.h"
@@ -295,11 +296,32 @@ static bool find_spots(Session *session, const Reads *reads, Spot **found, Error
     return hash_contents(session, &to_hash, err);
 }
 
+/* Puts back the paths that cache/scrub.c took out of an older store's reads, where the client's
+ * variables still list them. Returns the reads as that store had them. */
+static Bytes restore_paths(const Session *session, Reads *reads, Bytes encoded)
+{
+    Arena *arena = session->arena;
+    bool is_restored = false;
+    vec_each (read, reads) {
+        const char *mark = *read->root == '$' ? strchr(read->root, '#') : NULL;
+        if (!mark)
+            continue;
+        const char *name = arena_copy(arena, read->root + 1, (size_t)(mark - read->root - 1));
+        Strings paths = text_split(arena, session_getenv(session, name), "=:");
+        vec_each (path, &paths)
+            if (text_equal(read->root, scrub_root(arena, name, *path)))
+                *read = (Read){ read->kind, "", text_format(arena, "%s%s", *path, read->name) };
+        is_restored = true;
+    }
+    return is_restored ? reads_encode(reads, arena) : encoded;
+}
+
 static bool compute_state(Session *session, Bytes encoded, Digest *state, Error *err)
 {
     Reads reads = { 0 };
     if (!reads_decode(encoded, session->arena, &reads))
         return fail(err, ERR_SYSTEM, "a stored list of reads is malformed");
+    encoded = restore_paths(session, &reads, encoded);
     Spot **spots = arena_array(session->arena, Spot *, reads.count);
     if (!find_spots(session, &reads, spots, err))
         return false;

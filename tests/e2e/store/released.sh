@@ -6,21 +6,24 @@
 . "$root/tests/released.sh"
 need_dpcpp
 has_history || skip "needs the history: run git fetch --unshallow"
-dpcpp_compile k.o <<'END'
+link=(icpx -fsycl -fsycl-targets=spir64_x86_64 -shared k.o)
+dpcpp_compile k.o -fsycl-targets=spir64_x86_64 <<'END'
 template <class Name, class Body> [[clang::sycl_kernel]] void submit(const Body &body) { body(); }
 void run(int *p) { submit<class K>([=] { *p = 1; }); }
 END
-icpx -fsycl -shared k.o -o plain.so
 
 old() { "$released" "$@"; }
 rows() { sqlite3 "$store/index.db" "SELECT hex(key), hex(data) FROM entries JOIN records USING(id) ORDER BY key"; }
+# The job lists go, and they alone quote LIBRARY_PATH.
+keys() { rows | grep -v "$(printf quince-5 | basenc --base16)" | cut -d '|' -f 1; }
 contents() { find "$store/blobs" -type f -exec sh -c 'for blob; do zstd -dcf "$blob" | md5sum; done' - {} + | sort; }
 explained() { "$1" explain app.so --json | jq -S 'del(.kernels, .critical_path, .advice, (.changes[] | select(.kind == "variable")))'; }
 
 # link_with CLIENT: leaves its messages in ./errors.
 link_with() {
     rm -f app.so
-    "$1" icpx -fsycl -shared k.o -o app.so 2>errors
+    "$1" "${link[@]}" -o app.so >/dev/null 2>errors
+    "${link[@]}" -o plain.so &>/dev/null
     cmp plain.so app.so
 }
 
@@ -38,29 +41,31 @@ leave_values_behind() {
 }
 
 check_store_opens_whole() {
-    # The driver's job list quotes this one.
-    local -x LIBRARY_PATH=/quince-5
+    # The driver's job list quotes the first, the loader searches the next, and clang prints the last.
+    local -x LIBRARY_PATH=/quince-5 LD_LIBRARY_PATH=/quince-6:/quince-7 CCC_OVERRIDE_OPTIONS=xquince-8
     leave_values_behind
+    cp errors old-messages
     cp -r "$store" "$work/as-left"
     expect_equal "$(sqlite3 "$work/as-left/index.db" 'PRAGMA user_version')" "$format"
-    store=$work/as-left rows | grep -v "$(printf quince-5 | basenc --base16)" >old-rows
+    store=$work/as-left keys >old-keys
     contents >old-contents
-    [[ -s old-rows && -s old-contents ]]
+    [[ -s old-keys && -s old-contents ]]
     rm -r "$work/as-left"
 
     explained syclink | diff old-explanation -
     expect_no_match -rl quince "$store" --exclude='socket*'
     syclink verify >/dev/null
-    expect_counts link_misses=1 store_errors=0 store_entries="$(wc -l <old-rows)"
+    expect_counts link_misses=1 store_errors=0 store_entries="$(wc -l <old-keys)"
     timeout 30 syclink watch . >watching &
     eventually grep -q 'Watching 1 link' watching
     kill $!
     syclink stop
-    rows | diff old-rows -
+    keys | diff old-keys -
     contents | diff old-contents -
     # Format 1 does not say what its tools read, so only later results are hits.
     link_with syclink
-    expect_counts images_built=$((format == 1))
+    expect_counts images_built=$((format == 1)) aot_built=$((format == 1))
+    [ "$format" = 1 ] || diff old-messages errors
     syclink stop
 }
 
