@@ -3,11 +3,11 @@
 #include "base/program_search.h"
 #include "daemon/compile/overlap.h"
 #include "daemon/frontend/linker_wrapper.h"
-#include "daemon/graph/device_link.h"
+#include "daemon/frontend/old_driver.h"
 #include "daemon/graph/evaluate.h"
+#include "daemon/graph/graph_action.h"
 #include "daemon/graph/job_action.h"
 #include "daemon/graph/unbundle.h"
-#include "daemon/link/incremental.h"
 #include "daemon/plan/graph_builder.h"
 #include "daemon/plan/plan.h"
 #include "daemon/plan/probe.h"
@@ -24,7 +24,7 @@ typedef struct {
 
 static bool run_exactly(ClientSide *client, JobRange range, Error *err)
 {
-    return device_link_run_whole(client->graph, range, err);
+    return graph_run_whole(client->graph, range, err);
 }
 
 static const Mode modes[MODE_COUNT] = {

@@ -9,7 +9,7 @@
 #include "daemon/link/partitions.h"
 
 #include "daemon/exec/engine_pool.h"
-#include "daemon/graph/device_link.h"
+#include "daemon/graph/graph_action.h"
 #include "daemon/link/obstacles.h"
 #include "daemon/link/unreadable.h"
 #include "daemon/program/closure.h"
@@ -400,7 +400,7 @@ Action *partition_action(const Graph *graph, const TargetPipeline *pipeline,
 {
     Graph *copy = pipeline_instantiate(graph, pipeline, partition);
     JobRange all = graph_from(copy, copy->jobs.items);
-    Action *action = device_link_action(copy, all, &pipeline_last(pipeline)->outputs, kind);
+    Action *action = graph_action_create(copy, all, &pipeline_last(pipeline)->outputs, kind);
     action->estimate = partition_estimate(partition->closure->weight);
     return action;
 }

@@ -3,7 +3,7 @@
  * resolver. */
 #pragma once
 
-#include "daemon/link/target_pipeline.h"
+#include "daemon/link/vendor_jobs.h"
 
 /* How the remark starts that says why there are no pieces. */
 #define IMAGES_ARE_WHOLE "No image was cut into pieces: "
@@ -19,7 +19,7 @@ extern const ActionKind partition_kind;
 bool partitions_find(Graph *graph, const TargetPipeline *pipeline, bool for_engine,
                      const char *why_whole, Partitions *partitions, const char **obstacle,
                      Error *err);
-/* Runs a copy of the pipeline on the partition. device_link_results gives its object. */
+/* Runs a copy of the pipeline on the partition. graph_action_results gives its object. */
 Action *partition_action(const Graph *graph, const TargetPipeline *pipeline,
                          const Partition *partition, const ActionKind *kind);
 /* This only puts the heaviest first. The partition's own jobs are what takes memory. */

@@ -7,12 +7,12 @@
  * that incremental mode would give it, which is performed if the engine refuses the partition, or
  * if a later tool fails on the engine's image. A real error thus comes with the vendor's own
  * message. */
-#include "daemon/link/native.h"
+#include "daemon/link/batches.h"
 
 #include "base/files.h"
 #include "daemon/action/queue.h"
-#include "daemon/graph/device_link.h"
 #include "daemon/graph/evaluate.h"
+#include "daemon/graph/graph_action.h"
 #include "daemon/link/obstacles.h"
 #include "daemon/program/closure.h"
 #include "proto/engine/properties.h"
@@ -293,7 +293,7 @@ static bool run_fallbacks(Session *session, Action *action, Row *objects, Error 
     bool ok = actions_perform(session, &fallbacks, err);
     action_absorb(session, action, &fallbacks);
     vec_each (fallback, &fallbacks)
-        ok = ok && device_link_results(batch->graph, *fallback, objects, err);
+        ok = ok && graph_action_results(batch->graph, *fallback, objects, err);
     return ok;
 }
 

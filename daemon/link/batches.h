@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/link/partitions.h"
-#include "daemon/link/target_pipeline.h"
+#include "daemon/link/vendor_jobs.h"
 #include "daemon/program/image_job.h"
 
 /* For native mode: reads from a pipeline's jobs what the engine must do in their place. */

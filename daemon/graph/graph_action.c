@@ -1,4 +1,4 @@
-#include "daemon/graph/device_link.h"
+#include "daemon/graph/graph_action.h"
 
 #include "base/files.h"
 #include "daemon/action/execute.h"
@@ -179,8 +179,8 @@ static bool run(Session *session, Action *action, Error *err)
     return true;
 }
 
-Action *device_link_action(Graph *graph, JobRange range, const Strings *results,
-                           const ActionKind *kind)
+Action *graph_action_create(Graph *graph, JobRange range, const Strings *results,
+                            const ActionKind *kind)
 {
     Session *session = graph->session;
     Work work = { graph, range, *results };
@@ -190,7 +190,7 @@ Action *device_link_action(Graph *graph, JobRange range, const Strings *results,
     return action;
 }
 
-bool device_link_results(Graph *graph, const Action *action, Row *values, Error *err)
+bool graph_action_results(Graph *graph, const Action *action, Row *values, Error *err)
 {
     Reader in = { .rest = action->metadata };
     Blobs blobs = action->outputs;
@@ -207,11 +207,11 @@ static bool perform(Graph *graph, JobRange range, Error *err)
     if (!has_work)
         return true;
     Strings results = find_results(graph, range);
-    Action *action = device_link_action(graph, range, &results, &device_link_kind);
+    Action *action = graph_action_create(graph, range, &results, &device_link_kind);
     bool ok = action_perform(graph->session, action, err);
     session_print_transcript(graph->session, action->transcript);
     Row values = { 0 };
-    if (!ok || !device_link_results(graph, action, &values, err))
+    if (!ok || !graph_action_results(graph, action, &values, err))
         return false;
     for (size_t i = 0; i < values.count && i < results.count; i++)
         graph_set_value(graph, results.items[i], values.items[i]);
@@ -230,7 +230,7 @@ static bool deliver_destinations(Graph *graph, JobRange range, Error *err)
     return true;
 }
 
-bool device_link_run_whole(Graph *graph, JobRange range, Error *err)
+bool graph_run_whole(Graph *graph, JobRange range, Error *err)
 {
     return perform(graph, range, err) && deliver_destinations(graph, range, err);
 }

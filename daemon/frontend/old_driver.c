@@ -2,16 +2,16 @@
  * divided into partitions, and each partition runs a copy of the pipeline as one cached action. The
  * partitions' objects take the place of the pipeline's one object. Native mode differs only in what
  * makes those objects. */
-#include "daemon/link/incremental.h"
+#include "daemon/frontend/old_driver.h"
 
 #include "base/files.h"
 #include "base/program_search.h"
 #include "daemon/action/queue.h"
 #include "daemon/exec/engine_pool.h"
-#include "daemon/graph/device_link.h"
 #include "daemon/graph/dpcpp.h"
 #include "daemon/graph/evaluate.h"
-#include "daemon/link/native.h"
+#include "daemon/graph/graph_action.h"
+#include "daemon/link/batches.h"
 #include "daemon/link/obstacles.h"
 #include "daemon/link/partitions.h"
 
@@ -91,7 +91,7 @@ static bool add_objects(Graph *graph, const TargetWork *target, Row *objects, Er
 {
     vec_each (action, &target->actions) {
         bool ok = target->engine_options ? native_results(graph, *action, objects, err)
-                                         : device_link_results(graph, *action, objects, err);
+                                         : graph_action_results(graph, *action, objects, err);
         if (!ok)
             return false;
     }
@@ -146,7 +146,7 @@ static bool run_whole_instead(Graph *graph, JobRange range, const char *obstacle
 {
     report_add_remark(&graph->session->report,
                       text_format(graph->arena, "Linked in exact mode: %s", obstacle));
-    return device_link_run_whole(graph, range, err);
+    return graph_run_whole(graph, range, err);
 }
 
 static bool run_in_partitions(ClientSide *client, JobRange range, bool uses_engine, Error *err)
@@ -159,7 +159,7 @@ static bool run_in_partitions(ClientSide *client, JobRange range, bool uses_engi
     if (obstacle)
         return run_whole_instead(graph, range, obstacle, err);
     if (!pipelines.count)
-        return device_link_run_whole(graph, range, err);
+        return graph_run_whole(graph, range, err);
     report_add_key_input(&graph->session->report, "setting", "piece_size",
                          graph->session->settings.of[SETTING_PIECE_SIZE].text);
     /* The pipelines themselves never run; each partition runs a copy. */

@@ -1,7 +1,7 @@
 /* A pipeline is found from its sycl-post-link job. Going back, it takes the llvm-link jobs up to
  * the first that links everything. Going forward, it takes each job that reads what the pipeline
  * has written. It must end in the wrapper's object, which only the host link may read. */
-#include "daemon/link/target_pipeline.h"
+#include "daemon/link/vendor_jobs.h"
 
 #include "daemon/graph/dpcpp.h"
 

@@ -5,10 +5,10 @@
 #include "daemon/graph/graph.h"
 
 /* An action that evaluates the jobs, and keeps the temporary files named by `results`. */
-Action *device_link_action(Graph *graph, JobRange range, const Strings *results,
-                           const ActionKind *kind);
+Action *graph_action_create(Graph *graph, JobRange range, const Strings *results,
+                            const ActionKind *kind);
 /* Appends the values of those files. */
-bool device_link_results(Graph *graph, const Action *action, Row *values, Error *err);
+bool graph_action_results(Graph *graph, const Action *action, Row *values, Error *err);
 
 /* Exact mode: the jobs as the driver listed them. */
-bool device_link_run_whole(Graph *graph, JobRange range, Error *err);
+bool graph_run_whole(Graph *graph, JobRange range, Error *err);
