@@ -64,7 +64,7 @@ typedef enum {
     TYPE_COMPILES,
 } SettingType;
 
-enum { MODE_EXACT, MODE_INCREMENTAL, MODE_NATIVE, MODE_COUNT };
+typedef enum { MODE_EXACT, MODE_INCREMENTAL, MODE_NATIVE } LinkMode;
 enum { COMPILES_PASS, COMPILES_OVERLAP };
 
 /* What piece_size = auto stands for, where there are pieces at all. */

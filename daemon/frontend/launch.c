@@ -16,26 +16,9 @@
 
 #include <unistd.h>
 
-/* How a mode runs the prepared jobs of a device link. */
-typedef struct {
-    bool (*run)(ClientSide *client, JobRange range, Error *err);
-    bool links_whole_program;
-} Mode;
-
-static bool run_exactly(ClientSide *client, JobRange range, Error *err)
-{
-    return graph_run_whole(client->graph, range, err);
-}
-
-static const Mode modes[MODE_COUNT] = {
-    [MODE_EXACT] = { run_exactly, true },
-    [MODE_INCREMENTAL] = { incremental_run, false },
-    [MODE_NATIVE] = { incremental_run_with_engine, false },
-};
-
 typedef struct {
     Invocation invocation;
-    const Mode *mode;
+    LinkMode mode;
     Bundles bundles;
     Graph graph;
     ClientSide client;
@@ -77,9 +60,12 @@ static bool run_range(Launch *launch, JobRange range, Error *err)
     }
     if (job_runs_in_client(range.first))
         return client_side_run(&launch->client, range.first, err);
-    return client_side_fetch_inputs(&launch->client, range, err)
-        && take_shortcuts(launch, range, err) && graph_prepare(&launch->graph, range, err)
-        && launch->mode->run(&launch->client, range, err);
+    if (!client_side_fetch_inputs(&launch->client, range, err)
+        || !take_shortcuts(launch, range, err) || !graph_prepare(&launch->graph, range, err))
+        return false;
+    if (launch->mode == MODE_EXACT)
+        return graph_run_whole(&launch->graph, range, err);
+    return old_driver_link(&launch->client, range, launch->mode == MODE_NATIVE, err);
 }
 
 /* One job of the client's, or all the device jobs up to the next such. */
@@ -207,7 +193,7 @@ bool launch_command(Session *session, Error *err)
                               .args = strings_tail(&request->args, 1),
                               .is_compile = request->flags & REQUEST_COMPILE };
     Launch launch = { .invocation = invocation,
-                      .mode = &modes[session->settings.of[SETTING_MODE].number],
+                      .mode = (LinkMode)session->settings.of[SETTING_MODE].number,
                       .bundles = bundles_create(session),
                       .graph = graph_create(session, "the device code") };
     launch.client = client_side_create(&launch.invocation, &launch.graph, &launch.bundles);
@@ -215,7 +201,7 @@ bool launch_command(Session *session, Error *err)
         return compile(&launch, err);
     if ((request->flags & REQUEST_REPLACES_OBJECT) && !take_replacement(&launch, err))
         return false;
-    Prefetch prefetch = { .guesses_link = launch.mode->links_whole_program };
+    Prefetch prefetch = { .guesses_link = launch.mode == MODE_EXACT };
     bool ok = plan_and_run(&launch, &prefetch, err);
     prefetch_end(&prefetch);
     if (ok && launch.uncached) {

@@ -1,42 +1,137 @@
-/* The jobs that feed the pipelines run first, as in exact mode. Each pipeline's modules are then
- * divided into partitions, and each partition runs a copy of the pipeline as one cached action. The
- * partitions' objects take the place of the pipeline's one object. Native mode differs only in what
- * makes those objects. */
+/* Each target has a pipeline of jobs in the driver's list, which is found from its sycl-post-link.
+ * Going back, it takes the llvm-link jobs up to the first that links everything. Going forward, it
+ * takes each job that reads what the pipeline has written. It must end in the wrapper's object,
+ * which only the host link may read.
+ *
+ * The jobs that feed the pipelines run as in exact mode. The pipelines themselves only describe a
+ * DeviceLink, whose objects then take the place of each pipeline's one. */
 #include "daemon/frontend/old_driver.h"
 
-#include "base/files.h"
 #include "base/program_search.h"
-#include "daemon/action/queue.h"
-#include "daemon/exec/engine_pool.h"
+#include "daemon/frontend/host_code.h"
 #include "daemon/graph/dpcpp.h"
 #include "daemon/graph/evaluate.h"
 #include "daemon/graph/graph_action.h"
-#include "daemon/link/batches.h"
-#include "daemon/link/obstacles.h"
-#include "daemon/link/partitions.h"
+#include "daemon/link/device_link.h"
+#include "daemon/link/vendor_jobs.h"
 
-/* The work for one pipeline. */
 typedef struct {
-    const TargetPipeline *pipeline;
-    const ImageOptions *engine_options; /* NULL when the vendor's tools do it all */
-    Partitions partitions;
-    Actions actions;
-} TargetWork;
+    VEC(Job *) links; /* the llvm-link jobs, last first */
+    VEC(Job *) rest;  /* sycl-post-link, and all that follows from it */
+    LinkTarget target;
+} Pipeline;
 
-typedef VEC(TargetWork) TargetWorks;
+typedef VEC(Pipeline) Pipelines;
 
-static void set_pipeline_done(const TargetPipeline *pipeline, bool is_done)
+static bool has_role(const Job *job, JobRole role)
+{
+    return job && !job_expands(job) && job->row->role == role;
+}
+
+static bool reads_any(const Job *job, const Strings *names)
+{
+    vec_each (name, &job->inputs)
+        if (strings_contain(names, *name))
+            return true;
+    return false;
+}
+
+static Job *last_job(const Pipeline *pipeline)
+{
+    return pipeline->rest.items[pipeline->rest.count - 1];
+}
+
+static bool find_pipeline(const Graph *graph, JobRange range, Job *post_link, Pipeline *pipeline)
+{
+    Arena *arena = graph->arena;
+    Job *job = post_link;
+    do {
+        job = job->inputs.count ? range_producer(range, job->inputs.items[0]) : NULL;
+        if (!has_role(job, JOB_LINK))
+            return false;
+        vec_push(arena, &pipeline->links, job);
+    } while (job_links_only_needed(job));
+
+    Strings written = { 0 };
+    each_job (later, ((JobRange){ post_link, range.end })) {
+        if (later != post_link && !reads_any(later, &written))
+            continue;
+        /* A wrapper that also reads host code cannot be run for each partition. */
+        if (strings_contain(&later->args, "-kind=host"))
+            return false;
+        vec_push(arena, &pipeline->rest, later);
+        strings_append(arena, &written, &later->outputs);
+    }
+    each_job (later, graph_from(graph, range.end))
+        if (reads_any(later, &written) && later->row->role != JOB_HOST_LINK)
+            return false;
+    return has_role(last_job(pipeline), JOB_COMPILE_WRAPPER);
+}
+
+/* Under -fsycl-link one wrapper job takes every target's table, each after options that begin with
+ * -kind. A pipeline keeps only its own. */
+static void keep_own_tables(Arena *arena, Job *job, const Strings *written)
+{
+    Strings args = { 0 }, inputs = { 0 };
+    size_t run_start = 0;
+    vec_each (arg, &job->prepared.args) {
+        Strings names = { 0 };
+        arg_temps(arena, *arg, &names);
+        run_start = text_starts_with(*arg, "-kind=") ? args.count : run_start;
+        if (names.count && strings_contain(&job->inputs, names.items[0])
+            && !strings_contain(written, names.items[0]))
+            args.count = run_start;
+        else
+            vec_push(arena, &args, *arg);
+    }
+    vec_each (name, &job->inputs)
+        if (strings_contain(written, *name))
+            vec_push(arena, &inputs, *name);
+    job->args = job->prepared.args = args;
+    job->inputs = inputs;
+}
+
+static const VendorJobs *copy_jobs(Arena *arena, const Pipeline *pipeline)
+{
+    VendorJobs *jobs = arena_new(arena, VendorJobs);
+    jobs->link = *pipeline->links.items[0];
+    Strings written = { 0 };
+    vec_each (original, &pipeline->rest) {
+        Job job = **original;
+        if (has_role(&job, JOB_WRAP))
+            keep_own_tables(arena, &job, &written);
+        strings_append(arena, &written, &job.outputs);
+        vec_push(arena, &jobs->rest, job);
+    }
+    return jobs;
+}
+
+/* NULL, or why these jobs cannot be run partition by partition. */
+static const char *find_pipelines(const ClientSide *client, JobRange range, Pipelines *pipelines)
+{
+    Arena *arena = client->arena;
+    if (dpcpp_links_each_file_alone(&client->invocation->args))
+        return "each file is already linked alone";
+    each_job (job, range) {
+        if (!has_role(job, JOB_POST_LINK))
+            continue;
+        Pipeline pipeline = { .target.program.arena = arena };
+        if (!find_pipeline(client->graph, range, job, &pipeline))
+            return "the driver's jobs have an unknown shape";
+        const char *obstacle = vendor_jobs_adopt(copy_jobs(arena, &pipeline), &pipeline.target);
+        if (obstacle)
+            return obstacle;
+        vec_push(arena, pipelines, pipeline);
+    }
+    return NULL;
+}
+
+static void set_done(const Pipeline *pipeline, bool is_done)
 {
     vec_each (job, &pipeline->links)
         (*job)->is_done = is_done;
     vec_each (job, &pipeline->rest)
         (*job)->is_done = is_done;
-}
-
-static void set_done(const TargetPipelines *pipelines, bool is_done)
-{
-    vec_each (pipeline, pipelines)
-        set_pipeline_done(pipeline, is_done);
 }
 
 static void print_transcripts(Session *session, const Actions *actions)
@@ -60,42 +155,100 @@ static bool run_other_jobs(Graph *graph, JobRange range, Error *err)
     return ok;
 }
 
-static bool offer_to_engine(Session *session, TargetWork *target, Error *err)
+static void add_module(Program *program, Module module)
 {
-    ImageOptions *options = arena_new(session->arena, ImageOptions);
-    const char *obstacle = native_options_read(session->arena, target->pipeline, options);
-    if (obstacle) {
-        report_add_remark(&session->report,
-                          text_format(session->arena,
-                                      "The engine left a target to the vendor's tools: %s",
-                                      obstacle));
+    if (module.blob->id.size)
+        vec_push(program->arena, &program->modules,
+                 (Module *)arena_copy(program->arena, &module, sizeof module));
+}
+
+static void add_value(Program *program, const Value *value, ModuleUse use)
+{
+    /* Only the user's code has a label. What the driver adds must be read, for its lists. */
+    if (value->blob)
+        add_module(program, (Module){ .name = value->label ? value->label : "the device code",
+                                      .blob = value->blob,
+                                      .use = use,
+                                      .is_users_code = value->label != NULL });
+    vec_each (row, &value->rows)
+        add_value(program, row->items[0], use);
+}
+
+static bool add_input(const Graph *graph, const char *name, ModuleUse use, LinkTarget *target,
+                      Error *err)
+{
+    Program *program = &target->program;
+    const Job *producer = range_producer(graph_from(graph, graph->jobs.items), name);
+    if (!producer || !job_writes_archive(producer)) {
+        add_value(program, graph_value(graph, name), use);
         return true;
     }
-    target->engine_options = options;
-    return engine_identify(session, &options->engine, err);
+    if (!producer->members)
+        return fail(err, ERR_INPUT, "only the bundler can tell which code in %s is for this GPU",
+                    job_option(producer, "-input="));
+    size_t first = program->modules.count;
+    add_value(program, producer->members, use);
+    Modules members = { 0 };
+    for (size_t i = first; i < program->modules.count; i++)
+        vec_push(graph->arena, &members, program->modules.items[i]);
+    vec_push(graph->arena, &target->archives, members);
+    return true;
 }
 
-static void add_actions(Graph *graph, TargetWork *target)
+/* The first llvm-link takes its inputs whole; the others take only what is needed. */
+static bool add_modules(const Graph *graph, Pipeline *pipeline, Error *err)
 {
-    if (target->engine_options) {
-        native_add_actions(graph, target->pipeline, target->engine_options, &target->partitions,
-                           &target->actions);
-        return;
-    }
-    vec_each (partition, &target->partitions)
-        vec_push(graph->arena, &target->actions,
-                 partition_action(graph, target->pipeline, partition, &partition_kind));
-}
-
-static bool add_objects(Graph *graph, const TargetWork *target, Row *objects, Error *err)
-{
-    vec_each (action, &target->actions) {
-        bool ok = target->engine_options ? native_results(graph, *action, objects, err)
-                                         : graph_action_results(graph, *action, objects, err);
-        if (!ok)
-            return false;
+    for (size_t i = pipeline->links.count; i-- > 0;) {
+        const Job *job = pipeline->links.items[i];
+        bool is_first = i + 1 == pipeline->links.count;
+        ModuleUse use = is_first ? USE_WHOLE : USE_LIBRARY;
+        Strings inputs = strings_tail(&job->inputs, !is_first);
+        vec_each (name, &inputs)
+            if (!add_input(graph, *name, use, &pipeline->target, err))
+                return false;
+        vec_each (file, &job->prepared.inputs)
+            add_module(&pipeline->target.program,
+                       (Module){ .name = "a device library", .blob = file->blob, .use = use });
     }
     return true;
+}
+
+static bool describe(ClientSide *client, Pipelines *pipelines, bool uses_engine, DeviceLink *link,
+                     Error *err)
+{
+    Session *session = client->session;
+    const char *why_whole;
+    if (!host_code_may_see_images(client, &why_whole, err))
+        return false;
+    vec_each (pipeline, pipelines) {
+        LinkTarget *target = &pipeline->target;
+        target->why_whole = why_whole;
+        const char *obstacle = uses_engine ? vendor_jobs_offer_to_engine(session, target) : NULL;
+        if (obstacle)
+            report_add_remark(&session->report,
+                              text_format(client->arena,
+                                          "The engine left a target to the vendor's tools: %s",
+                                          obstacle));
+        if (!add_modules(client->graph, pipeline, err))
+            return false;
+        vec_push(client->arena, &link->targets, target);
+    }
+    return true;
+}
+
+/* The driver adds a target without kernels for an object that was compiled without the link's. Its
+ * own jobs then run, unless they end in the one job that all share under -fsycl-link. */
+static bool give_back_empty_targets(const Pipelines *pipelines, Error *err)
+{
+    bool has_kernels = false, is_shared = false;
+    vec_each (pipeline, pipelines) {
+        has_kernels |= pipeline->target.partitions.count > 0;
+        if (pipeline->target.partitions.count)
+            continue;
+        is_shared |= last_job(pipeline)->destination != NULL;
+        set_done(pipeline, false);
+    }
+    return (has_kernels && !is_shared) || fail(err, ERR_INPUT, "a target has no kernels");
 }
 
 /* -fsycl-link promises one object. */
@@ -110,18 +263,19 @@ static bool join_objects(ClientSide *client, const Job *last, Error *err)
     return client_side_run(client, &job, err);
 }
 
-static bool gather_objects(ClientSide *client, const TargetWorks *targets, Error *err)
+static bool hand_over_objects(ClientSide *client, const Pipelines *pipelines, Error *err)
 {
-    Graph *graph = client->graph;
     Row objects = { 0 };
-    for (size_t i = 0; i < targets->count; i++) {
-        if (!add_objects(graph, &targets->items[i], &objects, err))
-            return false;
+    for (size_t i = 0; i < pipelines->count; i++) {
+        vec_each (object, &pipelines->items[i].target.objects)
+            vec_push(client->arena, &objects, *object);
         /* Under -fsycl-link, the pipelines of all targets end in the same job. */
-        const Job *last = pipeline_last(targets->items[i].pipeline);
-        if (i + 1 < targets->count && pipeline_last(targets->items[i + 1].pipeline) == last)
+        const Job *last = last_job(&pipelines->items[i]);
+        if (!objects.count
+            || (i + 1 < pipelines->count && last_job(&pipelines->items[i + 1]) == last))
             continue;
-        graph_set_value(graph, last->outputs.items[0], value_of_list(graph->arena, &objects));
+        graph_set_value(client->graph, last->outputs.items[0],
+                        value_of_list(client->arena, &objects));
         objects = (Row){ 0 };
         if (last->destination && !join_objects(client, last, err))
             return false;
@@ -129,76 +283,41 @@ static bool gather_objects(ClientSide *client, const TargetWorks *targets, Error
     return true;
 }
 
-static bool run_partitions(ClientSide *client, TargetWorks *targets, Error *err)
-{
-    Actions actions = { 0 };
-    vec_each (target, targets) {
-        add_actions(client->graph, target);
-        vec_each (action, &target->actions)
-            vec_push(client->arena, &actions, *action);
-    }
-    bool ok = actions_perform(client->session, &actions, err);
-    print_transcripts(client->session, &actions);
-    return ok && gather_objects(client, targets, err);
-}
-
-static bool run_whole_instead(Graph *graph, JobRange range, const char *obstacle, Error *err)
+static bool link_exactly(Graph *graph, JobRange range, const Pipelines *pipelines,
+                         const char *obstacle, Error *err)
 {
     report_add_remark(&graph->session->report,
                       text_format(graph->arena, "Linked in exact mode: %s", obstacle));
+    vec_each (pipeline, pipelines)
+        set_done(pipeline, false);
     return graph_run_whole(graph, range, err);
 }
 
-static bool run_in_partitions(ClientSide *client, JobRange range, bool uses_engine, Error *err)
+bool old_driver_link(ClientSide *client, JobRange range, bool uses_engine, Error *err)
 {
+    Session *session = client->session;
     Graph *graph = client->graph;
-    if (dpcpp_links_each_file_alone(&client->invocation->args))
-        return run_whole_instead(graph, range, "each file is already linked alone", err);
-    TargetPipelines pipelines = { 0 };
-    const char *obstacle = pipelines_find(graph, range, &pipelines);
+    Pipelines pipelines = { 0 };
+    const char *obstacle = find_pipelines(client, range, &pipelines);
     if (obstacle)
-        return run_whole_instead(graph, range, obstacle, err);
+        return link_exactly(graph, range, &pipelines, obstacle, err);
     if (!pipelines.count)
         return graph_run_whole(graph, range, err);
-    report_add_key_input(&graph->session->report, "setting", "piece_size",
-                         graph->session->settings.of[SETTING_PIECE_SIZE].text);
-    /* The pipelines themselves never run; each partition runs a copy. */
-    set_done(&pipelines, true);
+    report_add_key_input(&session->report, "setting", "piece_size",
+                         session->settings.of[SETTING_PIECE_SIZE].text);
+    vec_each (pipeline, &pipelines)
+        set_done(pipeline, true);
     if (!run_other_jobs(graph, range, err))
         return false;
-    const char *why_whole;
-    if (!host_code_may_see_images(client, &why_whole, err))
-        return false;
-    TargetWorks targets = { 0 }, empty = { 0 };
-    for (size_t i = 0; !obstacle && i < pipelines.count; i++) {
-        TargetWork target = { .pipeline = &pipelines.items[i] };
-        if (uses_engine && !offer_to_engine(graph->session, &target, err))
-            return false;
-        if (!partitions_find(graph, target.pipeline, target.engine_options, why_whole,
-                             &target.partitions, &obstacle, err))
-            return false;
-        vec_push(graph->arena, target.partitions.count ? &targets : &empty, target);
-    }
-    /* Under -fsycl-link the pipelines end in one job, so an empty one cannot run apart. */
-    if (!obstacle && empty.count
-        && (!targets.count || pipeline_last(empty.items[0].pipeline)->destination))
-        obstacle = "a target has no kernels";
-    if (!obstacle) {
-        /* The driver adds such a target for an object that was compiled without the link's. */
-        vec_each (target, &empty)
-            set_pipeline_done(target->pipeline, false);
-        return run_other_jobs(graph, range, err) && run_partitions(client, &targets, err);
-    }
-    set_done(&pipelines, false);
-    return run_whole_instead(graph, range, obstacle, err);
-}
 
-bool incremental_run(ClientSide *client, JobRange range, Error *err)
-{
-    return run_in_partitions(client, range, false, err);
-}
-
-bool incremental_run_with_engine(ClientSide *client, JobRange range, Error *err)
-{
-    return run_in_partitions(client, range, true, err);
+    DeviceLink link = { .session = session, .form = FORM_OBJECTS };
+    bool is_partitioned = describe(client, &pipelines, uses_engine, &link, err)
+                       && device_link_partition(&link, err)
+                       && give_back_empty_targets(&pipelines, err);
+    /* A real error in the program ends here too, and the vendor's tools report it. */
+    if (!is_partitioned)
+        return err->kind == ERR_INPUT && link_exactly(graph, range, &pipelines, err->message, err);
+    bool ok = run_other_jobs(graph, range, err) && device_link_build(&link, err);
+    print_transcripts(session, &link.parts);
+    return ok && hand_over_objects(client, &pipelines, err);
 }

@@ -1,11 +1,8 @@
-/* Incremental mode runs the vendor's tools on each partition alone, from link to wrapped object,
- * and gives the host link all the objects. An edit then costs the partitions that it touches. */
+/* Incremental and native mode under the old offload driver, whose job list names every tool. */
 #pragma once
 
 #include "daemon/graph/client_side.h"
 
-/* The jobs must be prepared. Where exact mode is needed it uses that, and the link report says
- * why. */
-bool incremental_run(ClientSide *client, JobRange range, Error *err);
-/* Native mode. */
-bool incremental_run_with_engine(ClientSide *client, JobRange range, Error *err);
+/* Runs these prepared jobs as a DeviceLink. Where exact mode is needed it uses that, and the link
+ * report says why. */
+bool old_driver_link(ClientSide *client, JobRange range, bool uses_engine, Error *err);

@@ -114,8 +114,8 @@ static void add_job_to_key(Keying *keying, const Job *job)
 }
 
 /* `results` are the temporary files that outlive these jobs. */
-static Digest device_link_key(const Graph *graph, JobRange range, const Strings *results,
-                              const ActionKind *kind)
+static Digest key_of_jobs(const Graph *graph, JobRange range, const Strings *results,
+                          const ActionKind *kind)
 {
     LOCAL_ARENA(arena);
     Keying keying = { .graph = graph,
@@ -186,16 +186,16 @@ Action *graph_action_create(Graph *graph, JobRange range, const Strings *results
     Work work = { graph, range, *results };
     Action *action = action_create(session, kind, graph->label, run,
                                    arena_copy(graph->arena, &work, sizeof work));
-    action->key = device_link_key(graph, range, results, kind);
+    action->key = key_of_jobs(graph, range, results, kind);
     return action;
 }
 
-bool graph_action_results(Graph *graph, const Action *action, Row *values, Error *err)
+bool graph_action_results(Session *session, const Action *action, Row *values, Error *err)
 {
     Reader in = { .rest = action->metadata };
     Blobs blobs = action->outputs;
     for (size_t count = ((const Work *)action->context)->results.count; count; count--)
-        vec_push(graph->arena, values, get_value(&in, &blobs, graph->arena));
+        vec_push(session->arena, values, get_value(&in, &blobs, session->arena));
     return !in.failed || fail(err, ERR_SYSTEM, "a stored device link is malformed");
 }
 
@@ -211,7 +211,7 @@ static bool perform(Graph *graph, JobRange range, Error *err)
     bool ok = action_perform(graph->session, action, err);
     session_print_transcript(graph->session, action->transcript);
     Row values = { 0 };
-    if (!ok || !graph_action_results(graph, action, &values, err))
+    if (!ok || !graph_action_results(graph->session, action, &values, err))
         return false;
     for (size_t i = 0; i < values.count && i < results.count; i++)
         graph_set_value(graph, results.items[i], values.items[i]);

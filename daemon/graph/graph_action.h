@@ -8,7 +8,7 @@
 Action *graph_action_create(Graph *graph, JobRange range, const Strings *results,
                             const ActionKind *kind);
 /* Appends the values of those files. */
-bool graph_action_results(Graph *graph, const Action *action, Row *values, Error *err);
+bool graph_action_results(Session *session, const Action *action, Row *values, Error *err);
 
 /* Exact mode: the jobs as the driver listed them. */
 bool graph_run_whole(Graph *graph, JobRange range, Error *err);

@@ -1,213 +1,254 @@
-/* A pipeline is found from its sycl-post-link job. Going back, it takes the llvm-link jobs up to
- * the first that links everything. Going forward, it takes each job that reads what the pipeline
- * has written. It must end in the wrapper's object, which only the host link may read. */
 #include "daemon/link/vendor_jobs.h"
 
+#include "base/files.h"
 #include "daemon/graph/dpcpp.h"
 
 #include <assert.h>
 
-static bool has_role(const Job *job, JobRole role)
+/* The first that has the role, or NULL. */
+static const Job *job_with_role(const VendorJobs *jobs, JobRole role)
 {
-    return job && !job_expands(job) && job->row->role == role;
-}
-
-static bool reads_any(const Job *job, const Strings *names)
-{
-    vec_each (name, &job->inputs)
-        if (strings_contain(names, *name))
-            return true;
-    return false;
-}
-
-Job *pipeline_last(const TargetPipeline *pipeline)
-{
-    assert(pipeline->rest.items);
-    return pipeline->rest.items[pipeline->rest.count - 1];
-}
-
-Job *pipeline_job(const TargetPipeline *pipeline, JobRole role)
-{
-    vec_each (job, &pipeline->rest)
-        if ((*job)->row->role == role)
-            return *job;
+    vec_each (job, &jobs->rest)
+        if (job->row->role == role)
+            return job;
     return NULL;
 }
 
-bool pipeline_writes(const TargetPipeline *pipeline, const char *arg)
+const Job *vendor_jobs_last(const VendorJobs *jobs)
 {
-    LOCAL_ARENA(arena);
-    vec_each (job, &pipeline->rest)
-        vec_each (name, &(*job)->outputs)
-            if (text_equal(arg, temp_argument(arena, *name)))
-                return true;
-    return false;
+    assert(jobs->rest.count);
+    return &jobs->rest.items[jobs->rest.count - 1];
 }
 
-/* For NVIDIA and AMD the driver always keeps external functions, but each image is complete. */
-static bool exports_functions(const TargetPipeline *pipeline, const Job *post_link)
+bool vendor_jobs_have_only_known_flags(const VendorJobs *jobs)
 {
-    if (job_option(post_link, "-allow-device-image-dep"))
-        return true;
-    return !strings_contain(&post_link->args, "-emit-only-kernels-as-entry-points")
-        && !pipeline_job(pipeline, JOB_TO_GPU_CODE);
-}
-
-static const char *find_pipeline(const Graph *graph, JobRange range, Job *post_link,
-                                 TargetPipeline *pipeline)
-{
-    static const char unknown[] = "the driver's jobs have an unknown shape";
-    Arena *arena = graph->arena;
-    if (!dpcpp_surely_splits(&post_link->args))
-        return "device code splitting is off";
-    Job *job = post_link;
-    do {
-        job = job->inputs.count ? range_producer(range, job->inputs.items[0]) : NULL;
-        if (!has_role(job, JOB_LINK))
-            return unknown;
-        vec_push(arena, &pipeline->links, job);
-    } while (job_links_only_needed(job));
-
-    Strings written = { 0 };
-    each_job (later, ((JobRange){ post_link, range.end }))
-        if (later == post_link || reads_any(later, &written)) {
-            vec_push(arena, &pipeline->rest, later);
-            strings_append(arena, &written, &later->outputs);
-        }
-    if (exports_functions(pipeline, post_link))
-        return "functions are exported between images";
-    /* A wrapper that also reads host code cannot be run for each partition. */
-    vec_each (later, &pipeline->rest)
-        if (strings_contain(&(*later)->args, "-kind=host"))
-            return unknown;
-    const Job *last = pipeline_last(pipeline);
-    if (!has_role(last, JOB_COMPILE_WRAPPER))
-        return unknown;
-    each_job (later, graph_from(graph, range.end))
-        if (reads_any(later, &written) && later->row->role != JOB_HOST_LINK)
-            return unknown;
-    return NULL;
-}
-
-const char *pipelines_find(const Graph *graph, JobRange range, TargetPipelines *pipelines)
-{
-    each_job (job, range) {
-        if (!has_role(job, JOB_POST_LINK))
-            continue;
-        TargetPipeline pipeline = { 0 };
-        const char *obstacle = find_pipeline(graph, range, job, &pipeline);
-        if (obstacle)
-            return obstacle;
-        vec_push(graph->arena, pipelines, pipeline);
-    }
-    return NULL;
-}
-
-bool pipeline_is_aot(const TargetPipeline *pipeline)
-{
-    return pipeline_job(pipeline, JOB_AOT);
-}
-
-bool pipeline_splits_by_kernel(const TargetPipeline *pipeline)
-{
-    assert(pipeline->rest.items);
-    return strings_contain(&pipeline->rest.items[0]->args, "-split=kernel");
-}
-
-bool pipeline_has_only_known_flags(const TargetPipeline *pipeline)
-{
-    vec_each (job, &pipeline->rest) {
-        JobRole role = (*job)->row->role;
-        if ((role == JOB_POST_LINK || role == JOB_TO_SPIRV) && !job_has_only_known_flags(*job))
+    vec_each (job, &jobs->rest) {
+        JobRole role = job->row->role;
+        if ((role == JOB_POST_LINK || role == JOB_TO_SPIRV) && !job_has_only_known_flags(job))
             return false;
     }
     return true;
 }
 
-static Job link_job(Graph *copy, const TargetPipeline *pipeline, const Row *modules)
+const char *vendor_jobs_adopt(const VendorJobs *jobs, LinkTarget *target)
 {
-    Arena *arena = copy->arena;
-    const Job *original = pipeline->links.items[0];
-    Job job = { .row = original->row,
-                .path = original->path,
-                .outputs = original->outputs,
-                .prepared.tool = original->prepared.tool };
-    job.args = strings_of(arena, "-only-needed", "--suppress-warnings", "-o",
-                          temp_argument(arena, job.outputs.items[0]));
+    const Job *post_link = job_with_role(jobs, JOB_POST_LINK);
+    assert(post_link == jobs->rest.items);
+    target->vendor = jobs;
+    target->split =
+        strings_contain(&post_link->args, "-split=kernel") ? SPLIT_KERNEL : SPLIT_PIECES;
+    target->is_aot = job_with_role(jobs, JOB_AOT);
+    if (!dpcpp_surely_splits(&post_link->args))
+        return "device code splitting is off";
+    /* For NVIDIA and AMD the driver always keeps external functions, but each image is complete. */
+    bool keeps_functions = !strings_contain(&post_link->args, "-emit-only-kernels-as-entry-points")
+                        && !job_with_role(jobs, JOB_TO_GPU_CODE);
+    if (keeps_functions || job_option(post_link, "-allow-device-image-dep"))
+        return "functions are exported between images";
+    return NULL;
+}
+
+/* The engine replaces sycl-post-link and llvm-spirv only if we know what each of their arguments
+ * means. Any other argument leaves the whole target to the vendor's tools. */
+
+/* The engine always does what these ask for, or they concern only code that it refuses: -O and the
+ * library directory are for ESIMD and bfloat16. The splitting has been read before. */
+static const char *const post_link_flags[] = { "-o",
+                                               "-O*",
+                                               "--device-lib-dir=*",
+                                               "-split-esimd",
+                                               "-lower-esimd",
+                                               "-split=*",
+                                               "-device-globals",
+                                               "-properties",
+                                               "-symbols",
+                                               "-emit-param-info",
+                                               "-emit-exported-symbols",
+                                               "-emit-imported-symbols",
+                                               "-emit-only-kernels-as-entry-points",
+                                               "-spec-const=native",
+                                               "-spec-const=emulation",
+                                               NULL };
+
+/* The engine writes SPIR-V 1.4, with its own kind of debug info, and refuses unknown intrinsics. */
+static const char *const translator_flags[] = { "-o",
+                                                "-spirv-max-version=1.4",
+                                                "-spirv-max-version=1.5",
+                                                "-spirv-max-version=1.6",
+                                                "-spirv-debug-info-version=*",
+                                                "-spirv-allow-extra-diexpressions",
+                                                "-spirv-allow-unknown-intrinsics=*",
+                                                "-spirv-ext=*",
+                                                NULL };
+
+static const char *unknown_argument(Arena *arena, const Job *job, const char *const *known)
+{
+    vec_each (arg, &job->args) {
+        bool names_file = strchr(*arg, *TEMP_OPEN) && **arg != '-' && **arg != '@';
+        if (!names_file && !text_matches_any(*arg, known))
+            return text_format(arena, "it does not know '%s' of %s", *arg, path_base(job->path));
+    }
+    return NULL;
+}
+
+static bool translator_allows(Arena *arena, const Job *translator, const char *name)
+{
+    bool is_allowed = false;
+    vec_each (arg, &translator->args) {
+        const char *list = text_after(*arg, "-spirv-ext=");
+        Strings changes = text_split(arena, list ? list : "", ",");
+        vec_each (change, &changes)
+            if (text_equal(*change + 1, name) || text_equal(*change + 1, "all"))
+                is_allowed = **change == '+';
+    }
+    return is_allowed;
+}
+
+static const char *allowed_extensions(Arena *arena, const Job *translator)
+{
+    /* Only Intel's drivers get these images, so two more are safe than in `syclink link`. */
+    static const char wanted[] = DEFAULT_EXTENSIONS ",+SPV_INTEL_optnone,+SPV_KHR_bit_instructions";
+    Strings defaults = text_split(arena, wanted, ","), allowed = { 0 };
+    vec_each (extension, &defaults)
+        if (translator_allows(arena, translator, *extension + 1))
+            vec_push(arena, &allowed, *extension);
+    strings_sort(&allowed);
+    return strings_join(arena, &allowed, ",");
+}
+
+static const char *target_obstacle(Arena *arena, const VendorJobs *jobs)
+{
+    static const char *const targets[] = { "spir64", "spir64_x86_64", "spir64_gen", NULL };
+    const Job *wrapper = job_with_role(jobs, JOB_WRAP);
+    const char *target = wrapper ? job_option(wrapper, "-target=") : NULL;
+    if (target && !text_matches_any(target, targets))
+        return text_format(arena, "it does not link for %s", target);
+    return NULL;
+}
+
+/* After sycl-post-link, the code must only be listed, translated, compiled once and wrapped. */
+static bool has_known_shape(const VendorJobs *jobs)
+{
+    const Job *post_link = jobs->rest.items, *translator = job_with_role(jobs, JOB_TO_SPIRV),
+              *aot = job_with_role(jobs, JOB_AOT);
+    if (!translator || post_link->outputs.count != 1 || translator->each_of.count != 1)
+        return false;
+    if (aot
+        && (aot->inputs.count != 1
+            || !strings_contain(&aot->each_of, translator->outputs.items[0])))
+        return false;
+    vec_each (job, &jobs->rest) {
+        JobRole role = job->row->role;
+        bool wraps = job > translator && (role == JOB_WRAP || role == JOB_COMPILE_WRAPPER);
+        if (job != post_link && job != translator && job != aot && role != JOB_TRANSFORM && !wraps)
+            return false;
+    }
+    return true;
+}
+
+/* Where a target names one device, as intel_gpu_pvc does, sycl-post-link's output is given as
+ * DEVICE,FILE. */
+static const char *named_device_of(Arena *arena, const Job *post_link)
+{
+    vec_each (arg, &post_link->args) {
+        const char *end = strstr(*arg, "," TEMP_OPEN);
+        if (end && **arg != '-')
+            return arena_copy(arena, *arg, (size_t)(end - *arg));
+    }
+    return NULL;
+}
+
+/* Its files are named as in job_action.c. */
+static Arch arch_of(Session *session, const Job *aot)
+{
+    if (!aot)
+        return (Arch){ .name = "" };
+    Arena *arena = session->arena;
+    Arch arch = { path_base(aot->path), tool_job_copy(session, &aot->prepared), "in0.spv" };
+    const char *output = text_format(arena, "out0%s", aot->item_extension);
+    vec_each (arg, &arch.job.args) {
+        *arg =
+            text_replace(arena, *arg, temp_argument(arena, aot->inputs.items[0]), arch.code_name);
+        *arg = text_replace(arena, *arg, temp_argument(arena, aot->outputs.items[0]), output);
+    }
+    arch.job.outputs = strings_of(arena, output);
+    arch.job.required_output = output;
+    return arch;
+}
+
+const char *vendor_jobs_offer_to_engine(Session *session, LinkTarget *target)
+{
+    Arena *arena = session->arena;
+    const VendorJobs *jobs = target->vendor;
+    const char *obstacle = target_obstacle(arena, jobs);
+    if (obstacle)
+        return obstacle;
+    if (!has_known_shape(jobs))
+        return "the driver's jobs have an unknown shape";
+    const Job *post_link = jobs->rest.items, *translator = job_with_role(jobs, JOB_TO_SPIRV);
+    obstacle = unknown_argument(arena, post_link, post_link_flags);
+    if (!obstacle)
+        obstacle = unknown_argument(arena, translator, translator_flags);
+    if (obstacle)
+        return obstacle;
+    target->uses_engine = true;
+    target->image_options = (ImageOptions){
+        .triple = "spirv64-unknown-unknown",
+        .extensions = allowed_extensions(arena, translator),
+        .emulates_spec_constants = strings_contain(&post_link->args, "-spec-const=emulation"),
+    };
+    target->named_device = named_device_of(arena, post_link);
+    vec_push(arena, &target->archs, arch_of(session, job_with_role(jobs, JOB_AOT)));
+    return NULL;
+}
+
+static Graph *new_graph(Session *session, const char *label)
+{
+    Graph *graph = arena_new(session->arena, Graph);
+    *graph = graph_create(session, label);
+    return graph;
+}
+
+Graph *vendor_jobs_from_link(Session *session, const VendorJobs *jobs, const char *label,
+                             const Row *modules)
+{
+    Arena *arena = session->arena;
+    Graph *graph = new_graph(session, label);
+    Job link = { .row = jobs->link.row,
+                 .path = jobs->link.path,
+                 .outputs = jobs->link.outputs,
+                 .prepared.tool = jobs->link.prepared.tool };
+    link.args = strings_of(arena, "-only-needed", "--suppress-warnings", "-o",
+                           temp_argument(arena, link.outputs.items[0]));
     for (size_t i = 0; i < modules->count; i++) {
         const char *name = text_format(arena, "module%zu", i);
-        graph_set_value(copy, name, modules->items[i]);
-        vec_push(arena, &job.inputs, name);
-        vec_push(arena, &job.args, temp_argument(arena, name));
+        graph_set_value(graph, name, modules->items[i]);
+        vec_push(arena, &link.inputs, name);
+        vec_push(arena, &link.args, temp_argument(arena, name));
     }
-    job.prepared.args = job.args;
-    return job;
+    link.prepared.args = link.args;
+    vec_push(arena, &graph->jobs, link);
+    vec_each (job, &jobs->rest)
+        vec_push(arena, &graph->jobs, *job);
+    return graph;
 }
 
-/* Under -fsycl-link one wrapper job takes every target's table, each after options that begin with
- * -kind. A pipeline keeps only its own. */
-static void keep_own_tables(Arena *arena, Job *job, const Strings *written)
+Graph *vendor_jobs_from_images(Session *session, const VendorJobs *jobs, const char *label,
+                               Value *table)
 {
-    Strings args = { 0 }, inputs = { 0 };
-    size_t run_start = 0;
-    vec_each (arg, &job->prepared.args) {
-        Strings names = { 0 };
-        arg_temps(arena, *arg, &names);
-        run_start = text_starts_with(*arg, "-kind=") ? args.count : run_start;
-        if (names.count && strings_contain(&job->inputs, names.items[0])
-            && !strings_contain(written, names.items[0]))
-            args.count = run_start;
-        else
-            vec_push(arena, &args, *arg);
-    }
-    vec_each (name, &job->inputs)
-        if (strings_contain(written, *name))
-            vec_push(arena, &inputs, *name);
-    job->args = job->prepared.args = args;
-    job->inputs = inputs;
-}
-
-static void copy_rest(Graph *copy, const TargetPipeline *pipeline)
-{
-    Strings written = { 0 };
-    vec_each (original, &pipeline->rest) {
-        Job job = **original;
-        job.is_done = false;
-        if (has_role(&job, JOB_WRAP))
-            keep_own_tables(copy->arena, &job, &written);
-        strings_append(copy->arena, &written, &job.outputs);
-        vec_push(copy->arena, &copy->jobs, job);
-    }
-}
-
-Graph *pipeline_instantiate(const Graph *graph, const TargetPipeline *pipeline,
-                            const Partition *partition)
-{
-    Graph *copy = arena_new(graph->arena, Graph);
-    *copy = graph_create(graph->session, partition->label);
-    copy->renumbers_names = partition->closure->is_piece;
-    vec_push(copy->arena, &copy->jobs, link_job(copy, pipeline, &partition->modules));
-    copy_rest(copy, pipeline);
-    return copy;
-}
-
-Graph *pipeline_after_translation(const Graph *graph, const TargetPipeline *pipeline,
-                                  const char *label, Value *table)
-{
-    Graph *copy = arena_new(graph->arena, Graph);
-    *copy = graph_create(graph->session, label);
-    copy_rest(copy, pipeline);
+    Arena *arena = session->arena;
+    Graph *graph = new_graph(session, label);
     Row code = { 0 };
     vec_each (row, &table->rows)
-        vec_push(copy->arena, &code, row->items[0]);
-    vec_each (job, &copy->jobs) {
-        if (job->row->role == JOB_POST_LINK)
-            graph_set_value(copy, job->outputs.items[0], table);
-        else if (job->row->role == JOB_TO_SPIRV)
-            graph_set_value(copy, job->outputs.items[0], value_of_list(copy->arena, &code));
+        vec_push(arena, &code, row->items[0]);
+    vec_each (job, &jobs->rest) {
+        JobRole role = job->row->role;
+        if (role == JOB_POST_LINK)
+            graph_set_value(graph, job->outputs.items[0], table);
+        else if (role == JOB_TO_SPIRV || role == JOB_AOT)
+            graph_set_value(graph, job->outputs.items[0], value_of_list(arena, &code));
         else
-            continue;
-        job->is_done = true;
+            vec_push(arena, &graph->jobs, *job);
     }
-    return copy;
+    return graph;
 }

@@ -1,42 +1,24 @@
-/* For incremental and native mode: the jobs that take one target's device code from many files to
- * one wrapped object, found in the driver's graph. */
+/* What the vendor's jobs for a target say about it, and copies of them for one partition. */
 #pragma once
 
-#include "daemon/graph/graph.h"
-#include "daemon/program/closure.h"
+#include "daemon/link/link_target.h"
 
-typedef struct {
-    VEC(Job *) links; /* the llvm-link jobs, last first */
-    VEC(Job *) rest;  /* sycl-post-link, and all that follows from it */
-} TargetPipeline;
-
-typedef VEC(TargetPipeline) TargetPipelines;
-
-/* What one copy of a pipeline works on. */
-typedef struct {
-    const char *label;
-    Row modules; /* text IR that declares what the partition needs, and then those that supply it */
-    const Closure *closure;
-} Partition;
-
-/* NULL, or why these jobs cannot be run partition by partition. */
-const char *pipelines_find(const Graph *graph, JobRange range, TargetPipelines *pipelines);
-/* The job that writes the pipeline's object. */
-Job *pipeline_last(const TargetPipeline *pipeline);
-/* The first from sycl-post-link on that has the role, or NULL. */
-Job *pipeline_job(const TargetPipeline *pipeline, JobRole role);
-/* Whether the argument is a temporary file that one of those jobs writes. */
-bool pipeline_writes(const TargetPipeline *pipeline, const char *arg);
-bool pipeline_is_aot(const TargetPipeline *pipeline);
-bool pipeline_splits_by_kernel(const TargetPipeline *pipeline);
+/* The job that writes the object. */
+const Job *vendor_jobs_last(const VendorJobs *jobs);
 /* Whether the tools that read IR have only flags that we know. Another might make them keep what
- * symbol hashes leaves out. */
-bool pipeline_has_only_known_flags(const TargetPipeline *pipeline);
+ * symbol hashes leave out. */
+bool vendor_jobs_have_only_known_flags(const VendorJobs *jobs);
 
-/* A private copy of the pipeline, with one llvm-link, for one partition. */
-Graph *pipeline_instantiate(const Graph *graph, const TargetPipeline *pipeline,
-                            const Partition *partition);
-/* A private copy of the jobs that are left when sycl-post-link and llvm-spirv are done. `table` is
- * the first one's, and already has the SPIR-V in its first column. */
-Graph *pipeline_after_translation(const Graph *graph, const TargetPipeline *pipeline,
-                                  const char *label, Value *table);
+/* Makes them the target's, and sets its `split` and `is_aot`. Returns why they cannot be run
+ * partition by partition, or NULL. */
+const char *vendor_jobs_adopt(const VendorJobs *jobs, LinkTarget *target);
+/* After that: has the engine do the work of all up to the wrapper. Returns why it cannot, or NULL.
+ */
+const char *vendor_jobs_offer_to_engine(Session *session, LinkTarget *target);
+
+/* A graph of all the jobs, which starts by linking what is needed of `modules`. */
+Graph *vendor_jobs_from_link(Session *session, const VendorJobs *jobs, const char *label,
+                             const Row *modules);
+/* A graph of those that wrap images. `table` is as sycl-post-link's, but has the final code. */
+Graph *vendor_jobs_from_images(Session *session, const VendorJobs *jobs, const char *label,
+                               Value *table);

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "daemon/action/execute.h"
-#include "daemon/standalone/images.h"
+#include "daemon/link/images.h"
 
 #include <unistd.h>
 
@@ -18,15 +18,15 @@ static const char *fate_of(const Action *action)
     return action->reused ? " (reused)" : " (built)";
 }
 
-static void print_image_steps(Link *link, const LinkedImage *image, size_t number)
+static void print_image_steps(Link *link, const Partition *image, size_t number)
 {
     Strings names = { 0 };
     vec_each (module, &image->closure.modules)
         vec_push(link->arena, &names, (*module)->name);
     session_print(link->session, STDERR_FILENO, "syclink: image %zu%s: %s, from %s\n", number,
                   fate_of(image->lowered), image->label, strings_join(link->arena, &names, " "));
-    for (size_t i = 0; i < link->archs.count; i++) {
-        const ToolJob *job = &link->archs.items[i].job;
+    for (size_t i = 0; i < link->device.archs.count; i++) {
+        const ToolJob *job = &link->device.archs.items[i].job;
         if (job->tool)
             session_print(link->session, STDERR_FILENO, "syclink: image %zu%s: %s %s\n", number,
                           fate_of(i < image->aot.count ? image->aot.items[i] : NULL),
@@ -38,8 +38,8 @@ void link_print_steps(Link *link)
 {
     session_print(link->session, STDERR_FILENO, "syclink: inputs: %s\n",
                   strings_join(link->arena, &link->files_read, " "));
-    for (size_t i = 0; i < link->images.count; i++)
-        print_image_steps(link, &link->images.items[i], i);
+    for (size_t i = 0; i < link->device.partitions.count; i++)
+        print_image_steps(link, link->device.partitions.items[i], i);
     session_print(link->session, STDERR_FILENO, "syclink: output%s: %s\n", fate_of(link->whole),
                   link->options.output);
 }
@@ -50,8 +50,9 @@ bool link_print_module(Link *link, Error *err)
         return true;
     Strings undefined = { 0 };
     Closure everything =
-        program_closure(&link->program, link->arena, link->program.roots, &undefined);
-    Action *action = link_image_action(link, &everything, "the whole program", PRODUCT_LINKED_TEXT);
+        program_closure(&link->device.program, link->arena, link->device.program.roots, &undefined);
+    Action *action = images_action(link->session, &link->device, &everything, "the whole program",
+                                   PRODUCT_LINKED_TEXT);
     Bytes text;
     if (!action_perform(link->session, action, err)
         || !blob_read(link->session, action->outputs.items[0], link->arena, &text, err))
@@ -60,7 +61,7 @@ bool link_print_module(Link *link, Error *err)
     return true;
 }
 
-static bool write_image_files(Link *link, const LinkedImage *image, size_t number, Error *err)
+static bool write_image_files(Link *link, const Partition *image, size_t number, Error *err)
 {
     Arena *arena = link->arena;
     const LinkOptions *options = &link->options;
@@ -75,7 +76,8 @@ static bool write_image_files(Link *link, const LinkedImage *image, size_t numbe
     }
     if (!options->save_temps)
         return true;
-    Action *bitcode = link_image_action(link, &image->closure, image->label, PRODUCT_BITCODE);
+    Action *bitcode =
+        images_action(link->session, &link->device, &image->closure, image->label, PRODUCT_BITCODE);
     return action_perform(link->session, bitcode, err)
         && blob_deliver(link->session, bitcode->outputs.items[0], text_format(arena, "%s.bc", stem),
                         0, err)
@@ -84,8 +86,8 @@ static bool write_image_files(Link *link, const LinkedImage *image, size_t numbe
 
 bool link_write_details(Link *link, Error *err)
 {
-    for (size_t i = 0; i < link->images.count; i++)
-        if (!write_image_files(link, &link->images.items[i], i, err))
+    for (size_t i = 0; i < link->device.partitions.count; i++)
+        if (!write_image_files(link, link->device.partitions.items[i], i, err))
             return false;
     return link_print_module(link, err);
 }

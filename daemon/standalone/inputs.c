@@ -40,7 +40,9 @@ static bool take_device_codes(Link *link, const Action *action, Unpacked *unpack
                     member_label(link->arena, unpacked->input->name, unread->member),
                     unread->reason);
     }
-    link->program.keeps_images_whole |= contents.uses_kernel_bundles;
+    if (contents.uses_kernel_bundles)
+        link->device.why_whole =
+            text_format(link->arena, "%s may use kernel bundles", unpacked->input->name);
     vec_each (code, &contents.codes)
         if (is_device_code(code))
             vec_push(link->arena, &unpacked->codes, *code);
@@ -107,8 +109,8 @@ static bool choose_arch(Link *link, const char *name, const DeviceCodes *codes, 
         *arch = named.count ? named.items[0] : "";
         return true;
     }
-    *arch = link->archs.items[0].name;
-    if (link->archs.count == 1 && strings_contain(&named, *arch))
+    *arch = link->device.archs.items[0].name;
+    if (link->device.archs.count == 1 && strings_contain(&named, *arch))
         return true;
     return fail(err, ERR_INPUT,
                 "%s has code for several architectures (%s)\n  link for one of them, with -arch",
@@ -210,13 +212,13 @@ bool link_load_modules(Link *link, Error *err)
         return fail(err, ERR_INPUT, "%s: no input holds device code; was it compiled with -fsycl?",
                     link->files_read.items[0]);
     const char *origin;
-    if (!program_summarise(link->session, link->engine, &modules, err)
+    if (!program_summarise(link->session, link->device.image_options.engine, &modules, err)
         || !choose_target(link, &modules, &origin, err))
         return false;
     vec_each (module, &modules) {
         const char *triple = (*module)->summary.triple;
         if (!*triple || target_for_triple(triple) == link->target)
-            vec_push(link->arena, &link->program.modules, *module);
+            vec_push(link->arena, &link->device.program.modules, *module);
         else if (!(*module)->is_archived)
             return fail(err, ERR_INPUT, "mixed targets: %s is for %s, but %s is for %s",
                         (*module)->name, triple, origin, link->triple);
@@ -311,11 +313,13 @@ static bool add_input(Link *link, const InputSpec *spec, const ClientFile *file,
 
 static bool add_default_libraries(Link *link, Error *err)
 {
-    const Strings *paths = &link->archs.items[0].default_libraries;
+    if (!link->target || !link->target->default_libraries)
+        return true;
+    Strings paths = link->target->default_libraries(link->arena, link->device.archs.items);
     ClientFile *files;
-    if (!client_files_identify(link->session, paths, &files, err))
+    if (!client_files_identify(link->session, &paths, &files, err))
         return false;
-    for (size_t i = 0; i < paths->count; i++)
+    for (size_t i = 0; i < paths.count; i++)
         if (files[i].blob
             && !add_input(link, &(InputSpec){ .kind = INPUT_DEVICE_LIBRARY }, &files[i], err))
             return false;

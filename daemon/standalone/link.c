@@ -7,12 +7,9 @@
 
 #include "daemon/action/execute.h"
 #include "daemon/exec/engine_pool.h"
-#include "daemon/program/resolve.h"
-#include "daemon/program/split.h"
 #include "daemon/request/outcome.h"
 #include "daemon/standalone/dependencies.h"
 #include "daemon/standalone/details.h"
-#include "daemon/standalone/images.h"
 #include "daemon/standalone/inputs.h"
 #include "daemon/standalone/pack.h"
 #include "daemon/standalone/target.h"
@@ -50,8 +47,8 @@ static bool plan_archs(Link *link, Error *err)
         const Target *target = link->target ? link->target : &spirv64_target;
         if (!target->plan_arch(link->session, options, &arch, err))
             return false;
-        vec_push(link->arena, &link->archs, arch);
-        link->is_aot |= arch.job.tool != NULL;
+        vec_push(link->arena, &link->device.archs, arch);
+        link->device.is_aot |= arch.job.tool != NULL;
     }
     return true;
 }
@@ -60,61 +57,50 @@ static bool choose_spec_constants(Link *link, Error *err)
 {
     LinkOptions *options = &link->options;
     if (options->spec_constants == SPEC_BY_ARCH)
-        options->spec_constants = link->is_aot ? SPEC_EMULATION : SPEC_NATIVE;
+        options->spec_constants = link->device.is_aot ? SPEC_EMULATION : SPEC_NATIVE;
     bool is_spirv = !link->target || !link->target->emits_for_each_arch;
     if (options->spec_constants == SPEC_NATIVE && !is_spirv)
         return fail(err, ERR_INPUT, "--spec-const=native needs SPIR-V");
     return true;
 }
 
-static bool resolve_symbols(Link *link, Error *err)
-{
-    link->program.lowers_sycl = true;
-    link->program.splits_by_demands = true;
-    link->program.seeks_strong_members = true;
-    link->program.kept_symbols = link->options.kept_symbols;
-    link->program.is_provided = link->options.allow_undefined ? NULL : link->target->provides;
-    return program_resolve(&link->program, err);
-}
-
-static bool split_images(Link *link, Error *err)
-{
-    Closures closures = { 0 };
-    SplitMode mode = link->options.split;
-    if (link->options.format == FORMAT_SPIRV)
-        mode = SPLIT_NOT_EVEN_BY_DEMANDS;
-    if (!program_split(&link->program, mode, &closures, err))
-        return false;
-    vec_each (closure, &closures) {
-        LinkedImage image = { .closure = *closure,
-                              .label = closure_describe(link->arena, closure),
-                              .kernels = closure_kernels(link->arena, closure) };
-        vec_push(link->arena, &link->images, image);
-    }
-    return true;
-}
-
 static bool plan_images(Link *link, Error *err)
 {
-    return link_load_modules(link, err) && resolve_symbols(link, err) && split_images(link, err);
+    if (!link_load_modules(link, err))
+        return false;
+    const LinkOptions *options = &link->options;
+    LinkTarget *device = &link->device;
+    device->program.kept_symbols = options->kept_symbols;
+    device->program.is_provided = options->allow_undefined ? NULL : link->target->provides;
+    device->split = options->format == FORMAT_SPIRV ? SPLIT_NOT_EVEN_BY_DEMANDS : options->split;
+    device->emits_for_each_arch = link->target->emits_for_each_arch;
+    device->image_options.triple = target_emit_triple(link->target, link->triple);
+    device->image_options.extensions = strings_join(link->arena, &options->extensions, ",");
+    device->image_options.emulates_spec_constants = options->spec_constants == SPEC_EMULATION;
+    vec_push(link->arena, &link->device_link.targets, device);
+    return device_link_partition(&link->device_link, err);
 }
 
 static bool run_pipeline(Session *session, Action *action, Error *err)
 {
-    (void)session;
     Link *link = action->context;
-    return plan_images(link, err) && link_emit_images(link, err) && link_compile_images(link, err)
-        && link_pack(link, err);
+    bool ok = plan_images(link, err) && device_link_build(&link->device_link, err);
+    action_absorb(session, action, &link->device_link.parts);
+    return ok && link_pack(link, err);
 }
 
 static Digest link_key(const Link *link)
 {
     Key key = action_key_start(link->session, &link_kind);
     key_own_code(&key);
-    key_digest(&key, "engine", &link->engine->identity);
+    key_digest(&key, "engine", &link->device.image_options.engine->identity);
     key_strings(&key, "options", &link->options.keyed);
-    key_number(&key, "piece size", link->program.piece_size);
-    vec_each (arch, &link->archs)
+    if (link->options.split == SPLIT_PIECES) {
+        const Setting *size = &link->session->settings.of[SETTING_PIECE_SIZE];
+        key_number(&key, "piece size", size->number);
+        report_add_key_input(&link->session->report, "setting", "piece_size", size->text);
+    }
+    vec_each (arch, &link->device.archs)
         if (arch->job.tool)
             tool_job_add_to_key(&arch->job, &key);
     vec_each (input, &link->inputs) {
@@ -130,9 +116,9 @@ static Digest link_key(const Link *link)
 static void note_rebuilt_kernels(const Link *link)
 {
     Strings kernels = { 0 };
-    vec_each (image, &link->images)
-        if (image->lowered && !image->lowered->reused)
-            strings_append(link->arena, &kernels, &image->kernels);
+    vec_each (image, &link->device.partitions)
+        if (!(*image)->lowered->reused)
+            strings_append(link->arena, &kernels, &(*image)->kernels);
     outcome_add_rebuilt(link->session, &kernels);
 }
 
@@ -154,7 +140,7 @@ static bool write_details(Link *link, Error *err)
         return true;
     /* A hit skipped the steps that these need. Going through them now only finds more hits. */
     if (link->whole->reused) {
-        if (!plan_images(link, err) || !link_emit_images(link, err))
+        if (!plan_images(link, err) || !device_link_build(&link->device_link, err))
             return false;
     }
     return link_write_details(link, err);
@@ -167,24 +153,15 @@ static bool deliver_output(Link *link, Error *err)
     return parts_deliver(link->session, &link->whole->outputs, link->options.output, err);
 }
 
-static void choose_piece_size(Link *link)
-{
-    const Setting *size = &link->session->settings.of[SETTING_PIECE_SIZE];
-    if (link->options.split != SPLIT_PIECES)
-        return;
-    link->program.piece_size = size->number;
-    report_add_key_input(&link->session->report, "setting", "piece_size", size->text);
-}
-
 static bool perform(Link *link, Error *err)
 {
-    choose_piece_size(link);
     vec_each (option, &link->options.keyed)
         report_add_key_input(&link->session->report, "option", *option, "");
     if (!link->options.dry_run)
         outcome_begin(link->session, link->options.output);
     if (!plan_archs(link, err) || !choose_spec_constants(link, err)
-        || !engine_identify(link->session, &link->engine, err) || !link_find_inputs(link, err))
+        || !engine_identify(link->session, &link->device.image_options.engine, err)
+        || !link_find_inputs(link, err))
         return false;
     if (link->options.dry_run) {
         if (!plan_images(link, err))
@@ -201,7 +178,10 @@ static bool perform(Link *link, Error *err)
 
 bool link_command(Session *session, Error *err)
 {
-    Link link = { .session = session, .arena = session->arena, .program.arena = session->arena };
+    Link link = { .session = session,
+                  .arena = session->arena,
+                  .device = { .program.arena = session->arena, .uses_engine = true },
+                  .device_link = { .session = session, .form = FORM_IMAGES } };
     session->input_limit = UINT64_C(4) << 30;
     session->runs_wrappers = true;
     if (!link_options_parse(&session->request.args, link.arena, &link.options, err))

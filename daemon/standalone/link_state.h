@@ -1,7 +1,7 @@
 /* One standalone link, as its steps fill it in. link.c lists the steps. */
 #pragma once
 
-#include "daemon/program/closure.h"
+#include "daemon/link/device_link.h"
 #include "daemon/request/client_files.h"
 #include "daemon/standalone/target_row.h"
 
@@ -14,22 +14,11 @@ typedef struct {
 } Input;
 
 typedef struct {
-    Closure closure;
-    const char *label; /* for messages */
-    Strings kernels;   /* the names of its roots that are kernels */
-    Action *lowered;   /* linked and post-linked; for SPIR-V, emitted too */
-    Actions emits;     /* for each architecture; for SPIR-V, each is `lowered` */
-    Actions aot;       /* for each architecture; NULL for JIT */
-} LinkedImage;
-
-typedef struct {
     /* Known before the link is looked up. */
     Session *session;
     Arena *arena; /* the session's */
     LinkOptions options;
-    const Tool *engine;
-    VEC(Arch) archs; /* at least one */
-    bool is_aot;     /* some architecture has an AOT compiler */
+    LinkTarget device; /* its engine and architectures by now, and the rest on a miss */
     VEC(Input) inputs;
     Strings files_read; /* the inputs' paths, thin archives and their members included */
     Action *whole;      /* the link itself, whose outputs are the packed files */
@@ -37,6 +26,5 @@ typedef struct {
     /* Filled in by the steps, which a hit skips. */
     const Target *target; /* known earlier if -triple or -arch implies it */
     const char *triple;   /* as the user or the first input spells it */
-    Program program;
-    VEC(LinkedImage) images;
+    DeviceLink device_link;
 } Link;

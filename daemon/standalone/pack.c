@@ -4,10 +4,10 @@
 
 #include "base/files.h"
 #include "daemon/action/queue.h"
+#include "daemon/link/images.h"
 #include "daemon/program/container.h"
 #include "daemon/schedule/scheduler.h"
 #include "daemon/schedule/workers.h"
-#include "daemon/standalone/images.h"
 
 /* An output is made of fragments: heads, images and padding. A large fragment is a part by itself,
  * and runs of small ones are joined by an action that is keyed by their digests. Whether a run ends
@@ -116,7 +116,7 @@ static bool pin_parts(Session *session, const Blobs *parts, Error *err)
     return workers_run(parts->count, width, pin_part, &(Pinning){ session, parts }, err);
 }
 
-/* Adds to `parts` a few blobs that, end to end, hold the same bytes as the many `scraps`. */
+/* Adds to `parts` a few blobs that, end to end, hold the same bytes as the many `fragments`. */
 static bool parts_gather(Session *session, const Blobs *fragments, Blobs *parts, Error *err)
 {
     Runs runs = cut_into_runs(session->arena, fragments);
@@ -156,18 +156,13 @@ enum { COLUMNS = 3 };
 /* Gives link->whole three outputs for each image, and the code's extension as its metadata. */
 static void link_pack_table(Link *link)
 {
-    Session *session = link->session;
-    Blobs *outputs = &link->whole->outputs;
-    vec_each (image, &link->images) {
-        const char *names = strings_join(link->arena, &image->kernels, "\n");
-        if (*names)
-            names = text_format(link->arena, "%s\n", names);
-        vec_push(link->arena, outputs, link_binary(link, image, 0));
-        vec_push(link->arena, outputs, blob_from_bytes(session, bytes_of(link_properties(image))));
-        vec_push(link->arena, outputs, blob_from_bytes(session, bytes_of(names)));
+    vec_each (image, &link->device.partitions) {
+        Row row = image_table_row(link->session, &link->device, *image);
+        vec_each (cell, &row)
+            vec_push(link->arena, &link->whole->outputs, (*cell)->blob);
     }
     const Target *target = link->target;
-    bool is_compiled = link->archs.items[0].job.tool != NULL;
+    bool is_compiled = link->device.archs.items[0].job.tool != NULL;
     link->whole->metadata =
         bytes_of(is_compiled ? target->binary_extension : target->code_extension);
 }
@@ -197,7 +192,7 @@ bool link_deliver_table(Link *link, Error *err)
                         0, err);
 }
 
-static ContainerEntry entry_for(const Link *link, uint32_t version, const LinkedImage *image,
+static ContainerEntry entry_for(const Link *link, uint32_t version, const Partition *image,
                                 size_t arch)
 {
     /* LLVM 22 has no kind for SPIR-V, and the runtime of LLVM 23 takes no other. */
@@ -207,10 +202,10 @@ static ContainerEntry entry_for(const Link *link, uint32_t version, const Linked
     return (ContainerEntry){ .version = version,
                              .image_kind = kind,
                              .triple = link->triple,
-                             .arch = link->archs.items[arch].name,
+                             .arch = link->device.archs.items[arch].name,
                              .kernels = image->kernels,
-                             .properties = link_properties(image),
-                             .image.size = link_binary(link, image, arch)->id.size };
+                             .properties = image_property_text(link->arena, &link->device, image),
+                             .image.size = image_binary(link->session, image, arch)->id.size };
 }
 
 static Bytes head_before(Link *link, const ContainerEntries *entries, size_t index)
@@ -236,10 +231,10 @@ static Blobs lay_out(Link *link)
     uint32_t version = link->options.format == FORMAT_CONTAINER ? 1 : 2;
     ContainerEntries entries = { 0 };
     Blobs binaries = { 0 }, fragments = { 0 };
-    for (size_t arch = 0; arch < link->archs.count; arch++)
-        vec_each (image, &link->images) {
-            vec_push(link->arena, &entries, entry_for(link, version, image, arch));
-            vec_push(link->arena, &binaries, link_binary(link, image, arch));
+    for (size_t arch = 0; arch < link->device.archs.count; arch++)
+        vec_each (image, &link->device.partitions) {
+            vec_push(link->arena, &entries, entry_for(link, version, *image, arch));
+            vec_push(link->arena, &binaries, image_binary(link->session, *image, arch));
         }
     for (size_t i = 0; i < binaries.count; i++) {
         add_bytes(link, &fragments, head_before(link, &entries, i));
@@ -257,7 +252,8 @@ bool link_pack(Link *link, Error *err)
         return true;
     }
     if (link->options.format == FORMAT_SPIRV) {
-        vec_push(link->arena, outputs, link_binary(link, &link->images.items[0], 0));
+        vec_push(link->arena, outputs,
+                 image_binary(link->session, link->device.partitions.items[0], 0));
         return true;
     }
     Blobs fragments = lay_out(link);

@@ -23,8 +23,13 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
     arch->job.args = strings_of(arena, "-shared", "-o", arch->job.required_output, arch->code_name);
     if (!options->allow_undefined)
         vec_push(arena, &arch->job.args, "--no-undefined");
-    arch->default_libraries = strings_of(arena, "/usr/lib/clc/amdgcn-amd-amdhsa.bc");
     return tool_find(session, &lld_tool, &arch->job.tool, err);
+}
+
+static Strings default_libraries(Arena *arena, const Arch *arch)
+{
+    (void)arch;
+    return strings_of(arena, "/usr/lib/clc/amdgcn-amd-amdhsa.bc");
 }
 
 const Target amdgcn_target = {
@@ -38,4 +43,5 @@ const Target amdgcn_target = {
     .emits_for_each_arch = true,
     .provides = provides,
     .plan_arch = plan_arch,
+    .default_libraries = default_libraries,
 };

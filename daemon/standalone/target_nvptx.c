@@ -40,11 +40,13 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
     arch->job.required_output = "image.cubin";
     arch->job.args =
         strings_of(arena, "-arch", arch->name, "-o", arch->job.required_output, arch->code_name);
-    if (!tool_find(session, &ptxas_tool, &arch->job.tool, err))
-        return false;
-    arch->default_libraries = strings_of(arena, "/usr/lib/clc/nvptx64--nvidiacl.bc",
-                                         find_libdevice(arena, arch->job.tool));
-    return true;
+    return tool_find(session, &ptxas_tool, &arch->job.tool, err);
+}
+
+static Strings default_libraries(Arena *arena, const Arch *arch)
+{
+    return strings_of(arena, "/usr/lib/clc/nvptx64--nvidiacl.bc",
+                      find_libdevice(arena, arch->job.tool));
 }
 
 const Target nvptx64_target = {
@@ -58,4 +60,5 @@ const Target nvptx64_target = {
     .emits_for_each_arch = true,
     .provides = provides,
     .plan_arch = plan_arch,
+    .default_libraries = default_libraries,
 };

@@ -1,18 +1,10 @@
 /* What a target_NAME.c fills in: one kind of device that the standalone linker links for. */
 #pragma once
 
-#include "daemon/exec/tool_job.h"
+#include "daemon/link/link_target.h"
 #include "daemon/program/container.h"
 #include "daemon/standalone/options.h"
 #include "proto/engine/targets.h"
-
-/* How one architecture's binaries are made from emitted code. */
-typedef struct {
-    const char *name; /* "" for JIT, which has no job */
-    ToolJob job;      /* complete but for the code, which is staged as `code_name` */
-    const char *code_name;
-    Strings default_libraries; /* device libraries that are linked last, where they exist */
-} Arch;
 
 typedef struct {
     const char *family; /* its name in TARGETS */
@@ -25,6 +17,8 @@ typedef struct {
     bool (*provides)(const char *symbol); /* whether it may stay undefined */
     /* Fails with ERR_INPUT on an unknown architecture or a missing tool. */
     bool (*plan_arch)(Session *session, const LinkOptions *options, Arch *arch, Error *err);
+    /* Device libraries that are linked last, where they exist. May be NULL. */
+    Strings (*default_libraries)(Arena *arena, const Arch *arch);
 } Target;
 
 #define X(name, ...) extern const Target name##_target;
