@@ -4,8 +4,8 @@
  * Some forms are missing because the back end gets them wrong: an address inside a variable as part
  * of another constant, `<` on vectors of i1, atomic loads and stores, a memmove between address
  * spaces, an alloca aligned to 256 bytes, a conversion that both saturates and rounds,
- * OpenCL's convert_ between integers, an asynchronous copy from an array, and the address of a
- * function. */
+ * OpenCL's convert_ between integers and its votes in a group, an asynchronous copy from an array,
+ * and the address of a function. */
 #include "daemon/engine/tested_forms.h"
 
 #include "daemon/engine/spirv_forms.h"
@@ -179,7 +179,7 @@ const char *const tested_forms[] = {
     "atomic_{add,sub,and,or,xor,xchg,cmpxchg,inc,dec,min,max}",
     "{mem_fence,work_group_barrier,sub_group_barrier}",
     "{work,sub}_group_{reduce,scan_inclusive,scan_exclusive}_{add,min,max}",
-    "{work,sub}_group_{any,broadcast}", "sub_group_all",
+    "{work,sub}_group_broadcast",
     "get_{sub_group_id,sub_group_local_id,sub_group_size,max_sub_group_size,num_sub_groups}",
     "get_{global,local}_linear_id",
     "{__spirv_ControlBarrier,__spirv_MemoryBarrier,barrier,__spirv_ocl_prefetch}",

@@ -106,6 +106,9 @@ expect_error "not tested on the form 'async_work_group_copy'" copy.bc
 # The back end would extend this with zeros.
 opencl signed <<<'kernel void k(global long *p, global int *q) { *p = convert_long(*q); }'
 expect_error "not tested on the form 'convert_long of integers'" signed.bc
+# It would take the lowest bit for the truth.
+opencl vote <<<'kernel void k(global int *p) { *p = work_group_any(2); }'
+expect_error "not tested on the form 'work_group_any'" vote.bc
 opencl wide <<<'kernel void k(global long *p) { *p = (_BitInt(128))p[1] * p[2] >> 64; }'
 expect_error "not tested on the form 'sext i64 to i128'" wide.bc
 opencl inner <<<'global int table[8]; global int *global third = &table[2]; kernel void k(global int *p) { *p = *third; }'
