@@ -4,6 +4,7 @@
 #include "base/environment.h"
 #include "base/file_stamp.h"
 #include "base/files.h"
+#include "base/program_search.h"
 #include "base/response_file.h"
 #include "client/cleanup.h"
 #include "client/daemon.h"
@@ -81,6 +82,14 @@ static bool is_program_or_library(const char *path)
         && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type != ET_REL;
 }
 
+/* Every wrapped device image comes with a call of this function. */
+static bool has_device_code(const char *path)
+{
+    static const char name[] = "__sycl_register_lib";
+    AUTO_UNMAP Bytes content = { 0 };
+    return file_map(path, &content) && memmem(content.data, content.size, name, sizeof name);
+}
+
 /* NULL when it cannot be made. */
 static const char *make_mark(Arena *arena)
 {
@@ -114,7 +123,11 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
     Arena *arena = client->arena;
     PossibleOutputs outputs = { 0 };
     Strings words = with_scripts_split(arena, &compiler->words);
-    if (compiler->may_use_sycl || mentions_sycl(&words))
+    bool shows_sycl = compiler->may_use_sycl || mentions_sycl(&words);
+    /* A script may add the flag itself. Only its output tells, which takes time to search. */
+    bool searches_output = client->settings.of[SETTING_REQUIRE].number && compiler->path
+                        && !program_is_compiled(compiler->path);
+    if (shows_sycl || searches_output)
         outputs = find_possible_outputs(arena, &words);
     const char *mark = make_mark(arena);
     int64_t started_ns = wall_ns();
@@ -131,7 +144,8 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
         return status;
     const char *output = status == 0 ? written_output(&outputs) : NULL;
     bool links_by_its_words = compiler->may_link && !compiler->is_compile;
-    if (output && (links_by_its_words || is_program_or_library(output)))
+    if (output && (links_by_its_words || is_program_or_library(output))
+        && (shows_sycl || has_device_code(output)))
         return daemon_record_uncached(
             client, "passthrough_wrapper", output,
             text_format(arena, "%s linked without a DPC++ driver that syclink could intercept",

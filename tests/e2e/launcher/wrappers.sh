@@ -52,6 +52,11 @@ expect_explained './hermetic linked without a DPC++ driver'
 SYCLINK_REQUIRE=on expect_status 1 syclink ./hermetic -fsycl "${link[@]}" -o app
 expect_absent app
 SYCLINK_REQUIRE=on syclink ./hermetic -fsycl --version >/dev/null
+script secretive <<<'exec ./hermetic -fsycl "$@"'
+SYCLINK_REQUIRE=on expect_status 1 syclink ./secretive "${link[@]}" -o app
+expect_in errors './secretive linked without a DPC++ driver'
+script plain-c <<<'exec cc -x c - "$@"'
+SYCLINK_REQUIRE=on syclink ./plain-c -o app <<<'int main(void) { return 0; }'
 
 # Once it follows the advice, the link is cached, and counts once.
 script hermetic <<<"exec env -u LD_PRELOAD -u SYCLINK_INTERCEPTOR -u SYCLINK_INTERCEPT_MARK syclink icpx \"\$@\""
