@@ -153,7 +153,7 @@ static bool has_read_variable(const ReadRuns *runs, const char *variable)
     vec_each (run, runs)
         if (run->kind == READS_VARIABLE && strings_contain(&run->names, variable))
             return true;
-    return text_equal(variable, "LD_LIBRARY_PATH");
+    return text_starts_with(variable, "LD_");
 }
 
 static void put_read(Buffer *out, const ReadRun *run, const char *name, const Strings *pairs)

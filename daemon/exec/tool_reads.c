@@ -169,6 +169,9 @@ bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen
     }
     Reads reads = { 0 };
     accesses_add_variables(session, seen, tool->kind->finder_variables, &reads);
+    /* The key holds these too. As reads, they keep the loader's messages and paths private. */
+    vec_each (variable, &tool->loader_variables)
+        vec_push(arena, &reads, (Read){ READ_VARIABLE, "", variable_name(arena, *variable) });
     /* A static program may have asked for any variable. */
     if (seen->missed_variables)
         vec_push(arena, &reads, (Read){ READ_VARIABLE_FAMILY, "", "" });

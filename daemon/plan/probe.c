@@ -116,13 +116,24 @@ static bool check_observation(const Invocation *invocation, const Observation *s
     return true;
 }
 
-/* As a line to add to a message, or "". */
-static const char *first_error(Arena *arena, Bytes printed)
+/* A word that the command lacks may be a part of a variable's value, which must not be stored. */
+static bool quotes_only_the_command(const Invocation *invocation, const char *line)
 {
-    Strings lines = text_split(arena, printed.data, "\n");
+    const char *command = strings_join(invocation->arena, &invocation->args, " ");
+    Strings parts = text_split(invocation->arena, line, "'");
+    for (size_t quoted = 1; quoted < parts.count; quoted += 2)
+        if (!strstr(command, parts.items[quoted]))
+            return false;
+    return true;
+}
+
+/* As a line to add to a message, or "". */
+static const char *first_error(const Invocation *invocation, Bytes printed)
+{
+    Strings lines = text_split(invocation->arena, printed.data, "\n");
     vec_each (line, &lines)
-        if (strstr(*line, "error: "))
-            return text_format(arena, "\n  %s", *line);
+        if (strstr(*line, "error: ") && quotes_only_the_command(invocation, *line))
+            return text_format(invocation->arena, "\n  %s", *line);
     return "";
 }
 
@@ -140,7 +151,7 @@ bool probe_driver(const Invocation *invocation, Probe *probe, Error *err)
         || !job_list_parse(run.result.transcript, invocation->temp_directory, arena, &probe->list)
         || strstr(probe->list.warnings, "error: "))
         return pass_through(err, COUNTER_PASSTHROUGH_DRIVER_ERROR, "the driver gave no job list%s",
-                            first_error(arena, run.result.transcript));
+                            first_error(invocation, run.result.transcript));
     const char *real = path_real(arena, probe->list.installed_dir);
     const char *installed_dir = real ? real : probe->list.installed_dir;
     if (run.is_observed)

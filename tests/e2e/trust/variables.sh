@@ -25,6 +25,11 @@ readelf -d app >dynamic
 expect_in dynamic quince-5
 syclink explain app --trace trace.json >/dev/null
 
+LD_PRELOAD=/quince-0.so syclink "${link[@]}" -o preloaded >/dev/null 2>errors
+expect_in errors quince-0
+CCC_OVERRIDE_OPTIONS='#+--quince-0' expect_status 1 syclink "${link[@]}" -o refused
+expect_in errors quince-0
+
 # Messages may quote a value: our own, a remote's and an executor's.
 kernel A id | sycl k
 PATH=/quince-8:$build/bin expect_status 1 syclink link k.bc -arch=dg2 -o lost.img
