@@ -9,6 +9,7 @@
 #include "daemon/request/log.h"
 #include "daemon/request/snapshot.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -151,6 +152,7 @@ static bool look_up(Session *session, Action *action)
 /* The outputs must be pinned. */
 static Record keep_locally(Session *session, const Action *action)
 {
+    assert(!action->is_unstorable && !action->kind->is_never_stored);
     Record record = variant_record(session, action);
     Strings paths = { 0 };
     vec_each (output, &action->outputs) {
@@ -335,6 +337,7 @@ static bool find_or_build(Session *session, Action *action, Error *err)
 
 bool action_perform_miss(Session *session, Action *action, Error *err)
 {
+    assert(!action->reused);
     Flight flight;
     if (!flight_begin(session->services->flights, &session->quota, &action->local_key, &flight,
                       err))

@@ -14,6 +14,8 @@
 #include "daemon/request/activity.h"
 #include "daemon/schedule/workers.h"
 
+#include <assert.h>
+
 /* Tells the client's terminal and `status --follow` how far a queue has come. Where stages
  * overlap, the earliest unfinished one is shown. A request shows one queue at a time, so that
  * the queues inside a nested action keep quiet. One thread at a time. */
@@ -151,6 +153,7 @@ static void heap_push(Queue *queue, Miss miss)
 
 static Action *heap_pop(Queue *queue)
 {
+    assert(queue->heap.count);
     Miss *items = queue->heap.items;
     Action *top = items[0].action;
     size_t count = --queue->heap.count, at = 0;
@@ -273,6 +276,7 @@ static Action *begin_turn(Queue *queue, size_t *turn)
 static void end_turn(Queue *queue, size_t turn, const Error *failure)
 {
     LOCK(&queue->mutex);
+    assert(queue->busy);
     queue->busy--;
     if (failure && (!queue->has_failed || turn < queue->failed_turn)) {
         queue->has_failed = true;
@@ -333,6 +337,7 @@ bool actions_perform_growing(Session *session, const Actions *first, ActionDone 
     pthread_t thread;
     for (size_t i = 0; nth_thread(&queue, i, &thread); i++)
         pthread_join(thread, NULL);
+    assert(!queue.busy && (queue.has_failed || queue.started == queue.admitted));
     progress_end(&queue.progress);
     return !queue.has_failed;
 }
