@@ -1,8 +1,8 @@
-/* The state that the parts of the store share.
+/* The state that store.c and store_upkeep.c share.
  *
  * Its mutex is a leaf: while it is held, no other lock is taken but an arena's own. Every hit takes
  * it, so it is held only for a few statements on the index, and never while a blob's file is read,
- * written or deleted. Whoever changes such files holds a claim on them instead (store_claims.h). */
+ * written or deleted. Whoever changes such files holds a claim on them instead. */
 #pragma once
 
 #include "base/list.h"
@@ -17,7 +17,9 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-enum { TOUCH_SLOTS = 8192, HOLD_LIMIT = 64 };
+enum { TOUCH_SLOTS = 8192, HOLD_LIMIT = 64, LONGEST_LOG = 4 << 20 };
+
+typedef struct Store Store;
 
 /* A hit that the index does not know of yet. */
 typedef struct {
@@ -75,3 +77,52 @@ void store_take_turn(Store *store);
 #define LOCK_INDEX(store)                                                                          \
     LOCK(&(store)->mutex);                                                                         \
     store_take_turn(store)
+
+/* A claim is the sole right to change the files of some blobs, and their rows in the index. It lets
+ * that work go on without the store's mutex, so only those who want the same blob wait for it.
+ * This daemon's turn at the store lasts until its claims have ended. Readers need none. A thread
+ * has one claim at a time, and does not hold the mutex. */
+typedef struct Claim {
+    Store *store;
+    const BlobId *blobs;
+    size_t count;
+    TAILQ_ENTRY(Claim) place;
+} Claim;
+
+void claim_begin(Claim *claim);
+void claim_end(Claim *claim);
+
+/* Holds a claim until the end of the block. */
+#define CLAIM(of_store, of_blobs, of_count)                                                        \
+    __attribute__((cleanup(claim_end))) Claim held_claim = { .store = (of_store),                  \
+                                                             .blobs = (of_blobs),                  \
+                                                             .count = (of_count) };                \
+    claim_begin(&held_claim)
+
+/* A file in the store's tmp/, which is closed and deleted at the end of its block. */
+typedef struct {
+    const char *path;
+    int fd;
+} TempFile;
+
+#define TEMP_FILE(name) __attribute__((cleanup(temp_file_discard))) TempFile name = { NULL, -1 }
+bool store_temp_file(Store *store, Arena *arena, TempFile *file, Error *err);
+void temp_file_discard(TempFile *file);
+
+/* How long each of the two logs may grow: the daemon's, and the index's. */
+uint64_t store_log_limit(const Store *store);
+/* Replaces the index by an empty one, and deletes every blob. */
+void store_discard_index(Store *store);
+
+/* For the rest, the caller holds the mutex. */
+
+/* Returns when there is no claim. The mutex is released meanwhile. */
+void claims_await_all(Store *store);
+bool store_lists_blob(Store *store, const Digest *digest);
+/* Drops the hits that the index does not know of yet, because their entries are gone. */
+void store_forget_touches(Store *store);
+/* Removes the entry that was used longest ago, and leaves its blobs as garbage. False if there is
+ * none. */
+bool store_remove_oldest_entry(Store *store);
+/* Adds what clients counted while no daemon ran. */
+void store_take_pending_counts(Store *store);

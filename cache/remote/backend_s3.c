@@ -1,35 +1,8 @@
 /* Amazon S3 and its likes: s3://BUCKET/PREFIX, signed with SigV4 by libcurl. */
 #include "cache/digest.h"
-#include "cache/remote/aws_address.h"
-#include "cache/remote/aws_reply.h"
-#include "cache/remote/aws_source.h"
-#include "cache/remote/credential_process.h"
+#include "cache/remote/aws_credentials.h"
+#include "cache/remote/aws_settings.h"
 #include "cache/remote/http.h"
-#include "cache/remote/web_identity.h"
-
-static bool complete(Endpoint *endpoint, const Strings *env, const char *cwd, Arena *arena,
-                     Error *err)
-{
-    AwsProfile profile;
-    if (!aws_profile_load(env, cwd, arena, &profile, err))
-        return false;
-    const char *ca_bundle = aws_profile_option(&profile, "AWS_CA_BUNDLE", "ca_bundle");
-    if (!*endpoint->ca_file && *ca_bundle)
-        endpoint->ca_file = aws_profile_path(&profile, ca_bundle);
-    return aws_address_bucket(endpoint, &profile, err)
-        && aws_source_choose(endpoint, &profile, err);
-}
-
-static RemoteStatus fetch_credentials(const Endpoint *endpoint, int cancel_fd, Arena *arena,
-                                      Credentials *credentials, Error *err)
-{
-    if (*endpoint->process.command)
-        return credential_process_run(endpoint, cancel_fd, arena, credentials, err);
-    if (*endpoint->identity.token)
-        return web_identity_trade(endpoint, cancel_fd, arena, credentials, err);
-    *credentials = (Credentials){ endpoint->user, endpoint->password, endpoint->token, 0 };
-    return REMOTE_OK;
-}
 
 static void sign(HttpExchange *exchange, Arena *arena)
 {
@@ -91,5 +64,5 @@ static RemoteStatus send_request(Channel *channel, const RemoteRequest *request,
 }
 
 /* The limit is the most that one PUT may carry. */
-const RemoteBackend s3_backend = { complete, fetch_credentials, send_request,
+const RemoteBackend s3_backend = { aws_settings_apply, aws_credentials_fetch, send_request,
                                    UINT64_C(5000000000) };

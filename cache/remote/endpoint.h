@@ -36,3 +36,8 @@ bool endpoint_equal(const Endpoint *a, const Endpoint *b);
 
 /* The first of these variables that is set and not empty, or "". */
 const char *first_variable(const Strings *env, const char *name, const char *other_name);
+
+/* A password or a token is one line, without the blanks around it. `origin` names it in a message,
+ * and a relative file is sought in `cwd`. Both fail with ERR_INPUT. */
+bool secret_parse(Bytes text, const char *origin, Arena *arena, const char **secret, Error *err);
+bool secret_read(const char *path, const char *cwd, Arena *arena, const char **secret, Error *err);

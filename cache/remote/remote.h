@@ -2,9 +2,14 @@
  * connections, its round trip, and its circuit breakers. Any thread. */
 #pragma once
 
+#include "base/settings.h"
 #include "cache/digest.h"
 #include "cache/remote/backend.h"
-#include "cache/remote/endpoint_settings.h"
+
+/* Makes an endpoint from the settings and the environment, and chooses its back end. Relative files
+ * are sought in `cwd`. Fails with ERR_INPUT. */
+bool endpoint_find(const Settings *settings, const Strings *env, const char *cwd, Arena *arena,
+                   Endpoint *endpoint, Error *err);
 
 typedef struct Remotes Remotes;
 typedef struct Remote Remote;
@@ -43,8 +48,8 @@ typedef struct {
     int64_t within_ns;
 } RemoteProbe;
 
-/* A pause lasts longer after recent ones of its kind, as pause.h says. Returns false if it was
- * paused already. `probe` is for lookups; a pause of uploads just runs out. */
+/* A pause lasts longer after recent ones of its kind, as circuit_breaker.h says. Returns false if
+ * it was paused already. `probe` is for lookups; a pause of uploads just runs out. */
 bool remote_pause(Remote *remote, Traffic traffic, const char *cause, const RemoteProbe *probe);
 void remote_resume(Remote *remote, Traffic traffic);
 /* Why it is paused, or NULL. */

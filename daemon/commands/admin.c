@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "cache/store_upkeep.h"
 #include "daemon/program/kernel_names.h"
 #include "daemon/remote/uploads.h"
 #include "daemon/request/activity.h"

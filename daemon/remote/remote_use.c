@@ -54,3 +54,95 @@ Remote *remote_in_use(Session *session)
     }
     return remote;
 }
+
+SharedPart shared_part_of(const Action *action)
+{
+    return (SharedPart){ action->key, action->local_key, action->kind->work == WORK_NESTED };
+}
+
+void shared_parts_add(Session *session, const Action *action)
+{
+    LOCK(&session->remote_use->parts_mutex);
+    vec_push(session->arena, &session->remote_use->parts, shared_part_of(action));
+}
+
+size_t shared_parts_count(Session *session)
+{
+    LOCK(&session->remote_use->parts_mutex);
+    return session->remote_use->parts.count;
+}
+
+/* The list is an entry of its own, so that a hit need not read it. */
+static Digest key_of_list(const Digest *local_key, Arena *arena)
+{
+    Key key = key_start(arena, local_key->algorithm, "shared parts");
+    key_digest(&key, "of", local_key);
+    return key_finish(&key);
+}
+
+static Bytes encode_parts(RemoteUse *remote_use, size_t first, Arena *arena)
+{
+    LOCK(&remote_use->parts_mutex);
+    Buffer list = { .arena = arena };
+    for (size_t i = first; i < remote_use->parts.count; i++) {
+        const SharedPart *part = &remote_use->parts.items[i];
+        put_digest(&list, &part->key);
+        put_digest(&list, &part->local_key);
+        put_u16(&list, part->is_nested);
+    }
+    return buffer_bytes(&list);
+}
+
+void shared_parts_save(Session *session, const Action *whole, size_t first)
+{
+    LOCAL_ARENA(arena);
+    Record list = { .metadata = encode_parts(session->remote_use, first, arena) };
+    Digest key = key_of_list(&whole->local_key, arena);
+    if (list.metadata.size)
+        store_put(session->services->store, &key, &list, &(Strings){ 0 });
+}
+
+SharedParts shared_parts_load(Store *store, const SharedPart *whole, Arena *arena)
+{
+    SharedParts parts = { 0 };
+    Digest key = key_of_list(&whole->local_key, arena);
+    Record list;
+    if (!whole->is_nested || !store_get(store, &key, arena, &list))
+        return parts;
+    Reader in = { .rest = list.metadata };
+    while (in.rest.size) {
+        SharedPart part;
+        part.key = get_digest(&in);
+        part.local_key = get_digest(&in);
+        part.is_nested = get_u16(&in);
+        if (in.failed)
+            break;
+        vec_push(arena, &parts, part);
+    }
+    return parts;
+}
+
+/* The first few requests also pay for connecting. */
+enum { ROUND_TRIP_SAMPLES = 4 };
+
+bool sharing_takes(const Session *session, const ActionKind *kind)
+{
+    return kind->is_shared && *session->settings.of[SETTING_REMOTE].text;
+}
+
+bool outweighs_round_trip(Remote *remote, bool is_nested, uint64_t cost_us)
+{
+    return is_nested
+        || cost_us >= (uint64_t)remote_round_trip_ns(remote, ROUND_TRIP_SAMPLES) / 1000;
+}
+
+bool record_fits_remote(const Record *record, uint64_t max_size)
+{
+    uint64_t room = max_size ? max_size : INT64_MAX;
+    vec_each (output, &record->outputs) {
+        if (output->size > room)
+            return false;
+        room -= output->size;
+    }
+    return true;
+}

@@ -7,15 +7,284 @@
  * when a flush reports any loss: a job that is run again must not pass with the results unsent. */
 #include "daemon/remote/uploads.h"
 
+#include "base/clock.h"
+#include "base/file_stamp.h"
+#include "base/files.h"
+#include "base/list.h"
 #include "base/lock.h"
+#include "cache/compression.h"
 #include "cache/remote/entry.h"
-#include "daemon/remote/sharing.h"
-#include "daemon/remote/upload.h"
-#include "daemon/remote/upload_queue.h"
+#include "daemon/action/variants.h"
 #include "daemon/request/log.h"
+#include "daemon/schedule/workers.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
+
+typedef struct UploadQueue UploadQueue;
+typedef struct UploadTask UploadTask;
+
+/* Does a task's work, and frees its `details`. */
+typedef void UploadWork(UploadTask *task, void *details);
+
+/* This walks the remote's chain of variants as a link would, but after the client has gone. All
+ * that is left of its files and variables is the state of what our own result read. That is
+ * enough to pass a variant which read the same things. One that read others cannot be judged,
+ * and ends the walk, since no entry that may be sound is overwritten. */
+
+enum { ATTEMPTS = 5, SILENCE_SECONDS = 10, LONGEST_LOOKUP_SECONDS = 180 };
+
+static DiscoveredInputs conditions_of(const Record *record)
+{
+    return get_discovered_inputs(&(Reader){ .rest = record->metadata });
+}
+
+/* A damaged entry counts as absent, so that it is replaced. */
+static RemoteStatus fetch_entry(Remote *remote, const Digest *entry_key, Arena *arena,
+                                RemoteEntry *entry, Error *err)
+{
+    Buffer encoded = { .arena = arena };
+    Deadline deadline =
+        deadline_in(SILENCE_SECONDS * NS_PER_SECOND, LONGEST_LOOKUP_SECONDS * NS_PER_SECOND, -1);
+    Receiver receiver = receiver_into(&encoded, REMOTE_ENTRY_LIMIT);
+    RemoteRequest request = { .name = remote_entry_name(entry_key, arena),
+                              .receiver = &receiver,
+                              .deadline = &deadline };
+    RemoteStatus status = remote_send(remote, &request, ATTEMPTS, err);
+    if (status == REMOTE_UNFIT)
+        return REMOTE_ABSENT;
+    if (status == REMOTE_OK
+        && !remote_entry_decode(buffer_bytes(&encoded), entry_key, arena, entry))
+        return REMOTE_ABSENT;
+    return status;
+}
+
+/* `record` is a result of the action `key`. REMOTE_ABSENT means that it belongs at *entry_key, and
+ * REMOTE_OK that there is nothing to upload. */
+static RemoteStatus find_remote_miss(Remote *remote, const char *name_space, const Digest *key,
+                                     const Record *record, Digest *entry_key, Error *err)
+{
+    LOCAL_ARENA(arena);
+    DiscoveredInputs ours = conditions_of(record);
+    Digest variant = *key;
+    for (int step = 0; step < VARIANT_LIMIT; step++) {
+        *entry_key = remote_entry_key(&variant, name_space, arena);
+        RemoteEntry entry;
+        RemoteStatus status = fetch_entry(remote, entry_key, arena, &entry, err);
+        if (status != REMOTE_OK)
+            return status;
+        DiscoveredInputs theirs = conditions_of(&entry.record);
+        bool can_be_judged = theirs.reads.size && bytes_equal(theirs.reads, ours.reads);
+        if (!can_be_judged || digest_equal(&theirs.state, &ours.state))
+            return REMOTE_OK;
+        variant = variant_key_after(&variant, &ours.state, arena);
+    }
+    return REMOTE_OK;
+}
+
+enum { BLOBS_AT_ONCE = 4, LONGEST_SECONDS = 3600 };
+
+typedef struct {
+    Remote *remote;
+    const Strings *paths;
+    BlobId *objects;
+    RemoteStatus *statuses; /* of each blob that was tried */
+} Sending;
+
+RemoteStatus upload_object(Remote *remote, const char *name, Bytes content, Error *err)
+{
+    Deadline deadline =
+        deadline_in(SILENCE_SECONDS * NS_PER_SECOND, LONGEST_SECONDS * NS_PER_SECOND, -1);
+    RemoteRequest request = { .name = name, .content = content, .deadline = &deadline };
+    return remote_send(remote, &request, ATTEMPTS, err);
+}
+
+static bool map_compressed(const char *path, Bytes *compressed, Error *err)
+{
+    LOCAL_ARENA(arena);
+    const char *packed = text_format(arena, "%s.zst", path);
+    AUTO_CLOSE int plain = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(packed, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool ok =
+        ((plain >= 0 && fd >= 0) || fail_errno(err, ERR_SYSTEM, "cannot compress %s", path))
+        && compress_file(plain, (uint64_t)file_stamp_at(path).size, fd, err)
+        && (file_map(packed, compressed) || fail_errno(err, ERR_SYSTEM, "cannot read %s", packed));
+    unlink(packed);
+    return ok;
+}
+
+static bool send_blob(void *context, size_t index, Error *err)
+{
+    const Sending *sending = context;
+    LOCAL_ARENA(arena);
+    AUTO_UNMAP Bytes compressed = { 0 };
+    RemoteStatus status = REMOTE_UNFIT;
+    if (map_compressed(sending->paths->items[index], &compressed, err)) {
+        BlobId *object = &sending->objects[index];
+        *object = (BlobId){ digest_of(DIGEST_SHA256, compressed), compressed.size };
+        /* Without asking whether it is there: that would cost as much, and heal no damage. */
+        status = upload_object(sending->remote, remote_object_name(&object->digest, arena),
+                               compressed, err);
+    }
+    sending->statuses[index] = status;
+    return status == REMOTE_OK;
+}
+
+/* Blobs are started in order, so all before it were tried. */
+static RemoteStatus first_failure(const Sending *sending)
+{
+    size_t index = 0;
+    while (sending->statuses[index] == REMOTE_OK)
+        index++;
+    return sending->statuses[index];
+}
+
+/* `paths` are the files of the record's outputs. */
+static RemoteStatus upload_result(Remote *remote, const Digest *key, const Record *record,
+                                  const Strings *paths, Error *err)
+{
+    LOCAL_ARENA(arena);
+    Sending sending = { remote, paths, arena_array(arena, BlobId, paths->count),
+                        arena_array(arena, RemoteStatus, paths->count) };
+    if (!workers_run(paths->count, BLOBS_AT_ONCE, send_blob, &sending, err))
+        return first_failure(&sending);
+    RemoteEntry entry = { *record, { sending.objects, paths->count, 0 } };
+    Bytes encoded;
+    if (!remote_entry_encode(&entry, key, arena, &encoded))
+        return remote_failure(err, REMOTE_UNFIT, "its diagnostics are too long for an entry");
+    return upload_object(remote, remote_entry_name(key, arena), encoded, err);
+}
+
+/* A few threads work through the tasks oldest first. A task stays in the list until it has
+ * finished, so a flush only has to wait for the list's head to pass the tasks that were there
+ * before it. A task that follows from another takes that one's place in the order. */
+
+enum { THREAD_LIMIT = 8 };
+
+struct UploadTask {
+    TAILQ_ENTRY(UploadTask) place;
+    uint64_t number; /* in the order of arrival */
+    bool is_taken;   /* by a thread */
+    UploadWork *work;
+    void *details;
+};
+
+struct UploadQueue {
+    pthread_mutex_t mutex;
+    pthread_cond_t queued, finished;
+    TAILQ_HEAD(, UploadTask) tasks; /* oldest first, until each has finished */
+    size_t length, thread_count;
+    pthread_t threads[THREAD_LIMIT];
+    uint64_t next_number;
+    bool is_closing;
+};
+
+static UploadQueue *upload_queue_create(void)
+{
+    UploadQueue *queue = must_calloc(1, sizeof *queue);
+    *queue = (UploadQueue){ .mutex = PTHREAD_MUTEX_INITIALIZER,
+                            .queued = PTHREAD_COND_INITIALIZER,
+                            .finished = PTHREAD_COND_INITIALIZER };
+    TAILQ_INIT(&queue->tasks);
+    return queue;
+}
+
+static void end_task(UploadQueue *queue, UploadTask *task)
+{
+    LOCK(&queue->mutex);
+    TAILQ_REMOVE(&queue->tasks, task, place);
+    free(task);
+    queue->length--;
+    pthread_cond_broadcast(&queue->finished);
+}
+
+/* Waits for one. NULL when the daemon is closing and none is left. */
+static UploadTask *take_task(UploadQueue *queue)
+{
+    LOCK(&queue->mutex);
+    for (;;) {
+        list_each (task, &queue->tasks)
+            if (!task->is_taken) {
+                task->is_taken = true;
+                return task;
+            }
+        if (queue->is_closing)
+            return NULL;
+        pthread_cond_wait(&queue->queued, &queue->mutex);
+    }
+}
+
+static void *serve_tasks(void *queue)
+{
+    for (UploadTask *task = take_task(queue); task; task = take_task(queue)) {
+        task->work(task, task->details);
+        end_task(queue, task);
+    }
+    return NULL;
+}
+
+/* `parent` is the running task that this one follows from, or NULL. Whoever waits for the parent
+ * waits for this one too. */
+static void upload_queue_add(UploadQueue *queue, UploadTask *parent, UploadWork *work,
+                             void *details)
+{
+    UploadTask *task = must_calloc(1, sizeof *task);
+    *task = (UploadTask){ .work = work, .details = details };
+    LOCK(&queue->mutex);
+    if (parent) {
+        task->number = parent->number;
+        TAILQ_INSERT_AFTER(&queue->tasks, parent, task, place);
+    } else {
+        task->number = queue->next_number++;
+        TAILQ_INSERT_TAIL(&queue->tasks, task, place);
+    }
+    queue->length++;
+    /* Once it is closing, the threads are being joined, and the parent's own takes the task. */
+    bool wants_thread = queue->length > queue->thread_count && queue->thread_count < THREAD_LIMIT
+                     && !queue->is_closing;
+    if (wants_thread
+        && worker_thread_start(&queue->threads[queue->thread_count], serve_tasks, queue))
+        queue->thread_count++;
+    pthread_cond_signal(&queue->queued);
+}
+
+static size_t upload_queue_length(UploadQueue *queue)
+{
+    LOCK(&queue->mutex);
+    return queue->length;
+}
+
+/* Waits for the tasks that were queued before this call. Fails if the session is cancelled. */
+static bool upload_queue_wait(UploadQueue *queue, const Session *session, Error *err)
+{
+    LOCK(&queue->mutex);
+    uint64_t end = queue->next_number;
+    while (!TAILQ_EMPTY(&queue->tasks) && TAILQ_FIRST(&queue->tasks)->number < end) {
+        if (!session_is_wanted(session, err))
+            return false;
+        struct timespec recheck = timespec_of(wall_ns() + NS_PER_SECOND);
+        pthread_cond_timedwait(&queue->finished, &queue->mutex, &recheck);
+    }
+    return true;
+}
+
+static void begin_closing(UploadQueue *queue)
+{
+    LOCK(&queue->mutex);
+    queue->is_closing = true;
+    pthread_cond_broadcast(&queue->queued);
+}
+
+/* Waits for all that are queued. */
+static void upload_queue_destroy(UploadQueue *queue)
+{
+    begin_closing(queue);
+    serve_tasks(queue);
+    for (size_t i = 0; i < queue->thread_count; i++)
+        pthread_join(queue->threads[i], NULL);
+    free(queue);
+}
 
 enum { QUEUE_LIMIT = 100000 };
 

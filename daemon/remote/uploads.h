@@ -1,7 +1,7 @@
 /* Sends results to remote caches in the background. Any thread. */
 #pragma once
 
-#include "daemon/remote/sharing.h"
+#include "daemon/remote/remote_use.h"
 
 typedef struct Uploads Uploads;
 
@@ -24,3 +24,6 @@ size_t uploads_pending(Uploads *uploads);
 /* Waits for the uploads that were queued before this call. *losses describes those that were lost
  * since the last call, or is NULL. */
 bool uploads_flush(Session *session, const char **losses, Error *err);
+
+/* Sends one object at once, with the retries and the patience of an upload. */
+RemoteStatus upload_object(Remote *remote, const char *name, Bytes content, Error *err);

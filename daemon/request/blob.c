@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/lock.h"
+#include "cache/store_upkeep.h"
 #include "daemon/request/client_paths.h"
 
 #include <fcntl.h>

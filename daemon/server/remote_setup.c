@@ -3,7 +3,6 @@
 #include "daemon/action/remote_calls.h"
 #include "daemon/cluster/cluster.h"
 #include "daemon/remote/downloads.h"
-#include "daemon/remote/sharing.h"
 #include "daemon/remote/uploads.h"
 
 static const RemoteCalls calls = {

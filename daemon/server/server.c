@@ -1,6 +1,7 @@
 #include "daemon/server/server.h"
 
 #include "base/files.h"
+#include "cache/store_upkeep.h"
 #include "daemon/exec/engine_pool.h"
 #include "daemon/remote/uploads.h"
 #include "daemon/request/policy.h"

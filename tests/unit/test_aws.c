@@ -1,7 +1,7 @@
 /* Addresses and the sources of keys are only worked out here. Nothing is sent. */
 #include "base/clock.h"
-#include "cache/remote/credential_cache.h"
-#include "cache/remote/endpoint_settings.h"
+#include "cache/remote/credentials.h"
+#include "cache/remote/remote.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>

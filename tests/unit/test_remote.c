@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "cache/remote/channel.h"
-#include "cache/remote/endpoint_settings.h"
+#include "cache/remote/remote.h"
 #include "tests/unit/unit.h"
 
 static const char *address_of(Arena *arena, const char *url, const char *variable)

@@ -1,7 +1,6 @@
 /* What is made of the options in an executor's prefix, and of Slurm's list of an
  * allocation's CPUs. */
-#include "daemon/cluster/allocation.h"
-#include "daemon/cluster/srun_options.h"
+#include "daemon/cluster/slurm.h"
 #include "tests/unit/unit.h"
 
 #define NAMED "srun --job-name=syclink "
