@@ -56,6 +56,7 @@ struct Action {
     ActionDerive *derive;           /* tried before `run`; may be NULL */
     void *context;                  /* for `run` */
     const struct ToolJob *tool_job; /* when it is one run of a vendor's tool; else NULL */
+    bool is_prefetch;               /* it is performed on a guess; see execute.h */
     bool has_intermediates;         /* its bitcode is only for the next step; see execute.c */
 
     /* Its result. */

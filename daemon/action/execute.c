@@ -102,14 +102,56 @@ static bool account_for(Session *session, const Action *action)
  * for it. Our own bookkeeping is no part of a plain link. */
 static void count_saving(Session *session, const Action *action)
 {
-    bool is_awaited = !session->is_guess && !session_is_speculative(session) && !session->rechecks;
+    bool is_awaited = !session_is_speculative(session) && !session->rechecks;
     if (is_awaited && action->kind->work != WORK_BOOKKEEPING && account_for(session, action))
         session_count(session, COUNTER_TIME_SAVED_MS, (action->cost_us + 500) / 1000);
+}
+
+static bool same_outputs(const Blobs *a, const Blobs *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++)
+        if (!digest_equal(&a->items[i]->id.digest, &b->items[i]->id.digest))
+            return false;
+    return a->count == b->count;
+}
+
+static void count_work(Session *session, const Action *action)
+{
+    if (action->kind->work == WORK_DEVICE)
+        session->did_device_work = true;
+    account_for(session, action);
+    report_count(&session->report, action->kind->name, false);
+}
+
+static void note_prefetched(Session *session, Action *action)
+{
+    Accounted *accounted = &(session->owner ? session->owner : session)->accounted;
+    LOCK(&accounted->mutex);
+    map_set(&accounted->prefetched, digest_bytes(&action->key), action);
+}
+
+/* The store lacks the bytes of intermediates, so the prefetch's own files are taken. */
+static bool take_prefetched(Session *session, Action *action)
+{
+    Accounted *accounted = &session->accounted;
+    LOCK(&accounted->mutex);
+    const Action *prefetch = map_find(&accounted->prefetched, digest_bytes(&action->key));
+    if (!prefetch || !same_outputs(&prefetch->outputs, &action->outputs))
+        return false;
+    action->outputs = prefetch->outputs;
+    map_set(&accounted->prefetched, digest_bytes(&prefetch->key), NULL);
+    return true;
 }
 
 static void count_reuse(Session *session, Action *action)
 {
     action->reused = true;
+    if (action->is_prefetch)
+        return;
+    if (take_prefetched(session, action)) {
+        count_work(session, action);
+        return;
+    }
     report_count(&session->report, action->kind->name, true);
     session_count(session, action->kind->reused, 1);
     count_saving(session, action);
@@ -217,22 +259,14 @@ static bool run(Session *session, Action *action, Error *err)
 
 static bool build(Session *session, Action *action, Error *err)
 {
-    if (action->kind->work == WORK_DEVICE)
-        session->did_device_work = true;
-    account_for(session, action);
     if (!run(session, action, err))
         return false;
-    report_count(&session->report, action->kind->name, false);
+    if (action->is_prefetch)
+        note_prefetched(session, action);
+    else
+        count_work(session, action);
     session_count(session, action->kind->built, 1);
     return keep(session, action, err);
-}
-
-static bool same_outputs(const Blobs *a, const Blobs *b)
-{
-    for (size_t i = 0; i < a->count && i < b->count; i++)
-        if (!digest_equal(&a->items[i]->id.digest, &b->items[i]->id.digest))
-            return false;
-    return a->count == b->count;
 }
 
 static void report_difference(Session *session, const Action *action, bool is_false_hit)

@@ -4,7 +4,10 @@
  *         -> can it be derived from another result?
  *         -> run it on the cluster or in a slot -> store it, and upload it
  *
- * A failure is never stored. queue.h executes many actions at once. */
+ * A failure is never stored. queue.h executes many actions at once.
+ *
+ * A prefetch is the same action, performed on a guess. The real one finds its result in the store,
+ * or waits for it, like anyone else's. Only then does the request count that work as its own. */
 #pragma once
 
 #include "daemon/action/action.h"

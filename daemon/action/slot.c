@@ -142,7 +142,8 @@ static bool run_once(Session *session, Action *action, uint64_t memory, Error *e
     action->transcript = (Bytes){ 0 };
     bool ok = action->run(session, action, err);
     action->cost_us = (uint64_t)(monotonic_ns() - ticket.admitted_ns) / 1000;
-    report_add_span(&session->report, action->kind->name, action->label, ticket.admitted_ns);
+    Session *reporter = session->owner ? session->owner : session;
+    report_add_span(&reporter->report, action->kind->name, action->label, ticket.admitted_ns);
     scheduler_release(scheduler, &ticket);
     change_demand(session, -1);
     slot_publish(session, ok ? "job_finished" : "job_failed", action);

@@ -164,7 +164,6 @@ static bool plan_and_run(Launch *launch, Prefetch *prefetch, Error *err)
     if (!has_plan)
         return false;
     session_print(invocation->session, STDERR_FILENO, "%s", plan.warnings);
-    launch->graph.job_prefetch = prefetch->job_prefetch;
     return run_jobs(launch, err);
 }
 

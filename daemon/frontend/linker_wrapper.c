@@ -74,115 +74,58 @@ CallKind tool_call_read(Arena *arena, const Strings *call, const char *temp_dire
     return job->row && find_files(arena, temp_directory, job) ? CALL_DEVICE_JOB : CALL_UNKNOWN;
 }
 
-/* clang-linker-wrapper finishes one image before it starts the next. When it asks for a step on
- * one image, we guess that it will ask the same for the others, and do them all in parallel. A
- * guess counts only if its key equals that of a later call. */
-
 typedef struct {
+    Session *session;
+    Arena *arena;
+    const char *temp_directory;
     Graph *graph;
-    Row images;   /* as the last step that was guessed, or sycl-post-link, has left them */
-    Map finished; /* the guesses that have succeeded, by their keys */
-} ImagePrefetch;
+    Row images; /* as sycl-post-link, or the last step that was prefetched, has left them */
+    const char *uncached; /* the first reason, or NULL */
+} Service;
 
-static ImagePrefetch image_prefetch_create(Graph *graph)
-{
-    return (ImagePrefetch){ .graph = graph, .finished.arena = graph->arena };
-}
-
-/* Takes the images from a table of sycl-post-link's. */
-static void image_prefetch_set_images(ImagePrefetch *prefetch, const Value *table)
-{
-    prefetch->images = (Row){ 0 };
-    vec_each (row, &table->rows)
-        vec_push(prefetch->graph->arena, &prefetch->images, row->items[0]);
-}
-
-static Action *find_finished(const ImagePrefetch *prefetch, const Action *action)
-{
-    return map_get(&prefetch->finished, digest_hex(&action->key).text);
-}
-
-static bool note_finished(void *context, Action *action, Actions *ready, Error *err)
-{
-    (void)ready;
-    (void)err;
-    ImagePrefetch *prefetch = context;
-    const char *key = text_copy(prefetch->graph->arena, digest_hex(&action->key).text);
-    map_put(&prefetch->finished, key, action);
-    return true;
-}
-
-static bool works_on_an_image(const ImagePrefetch *prefetch, const Job *job)
+static bool works_on_an_image(const Service *service, const Job *job)
 {
     if (job->inputs.count != 1)
         return false;
-    const Value *input = graph_value(prefetch->graph, job->inputs.items[0]);
-    vec_each (image, &prefetch->images)
+    const Value *input = graph_value(service->graph, job->inputs.items[0]);
+    vec_each (image, &service->images)
         if ((*image)->blob && digest_equal(&(*image)->blob->id.digest, &input->blob->id.digest))
             return true;
     return false;
 }
 
-static Jobs guess_for_each_image(ImagePrefetch *prefetch, const Job *job)
+/* clang-linker-wrapper finishes one image before it starts the next. When it asks for a step on
+ * one image, we guess that it will ask the same for the others, and prefetch them all in parallel.
+ */
+static bool prefetch_for_each_image(Service *service, const Job *job, Error *err)
 {
-    Graph *graph = prefetch->graph;
+    Graph *graph = service->graph;
     const char *name = job->inputs.items[0];
     Value *asked = graph_value(graph, name);
     Jobs guesses = { 0 };
-    vec_each (image, &prefetch->images) {
+    Actions actions = { 0 };
+    vec_each (image, &service->images) {
         Job guess = *job;
         guess.item = name;
         guess.item_number = guesses.count;
         guess.prepared.is_trial = true;
         graph_set_value(graph, name, *image);
         guess.action = job_action_create(graph, &guess);
-        vec_push(graph->arena, &guesses, guess);
+        guess.action->is_prefetch = true;
+        vec_push(service->arena, &guesses, guess);
+        vec_push(service->arena, &actions, guess.action);
     }
     graph_set_value(graph, name, asked);
-    return guesses;
-}
-
-static bool perform_for_each_image(ImagePrefetch *prefetch, const Job *job, Error *err)
-{
-    Graph *graph = prefetch->graph;
-    Jobs guesses = guess_for_each_image(prefetch, job);
-    Actions actions = { 0 };
-    vec_each (guess, &guesses)
-        vec_push(graph->arena, &actions, guess->action);
     /* A guess that fails is no error until the wrapper asks for it. */
-    if (!actions_perform_growing(graph->session, &actions, note_finished, prefetch, err)
-        && err->kind != ERR_TOOL)
+    if (!actions_perform(service->session, &actions, err) && err->kind != ERR_TOOL)
         return false;
-    prefetch->images = (Row){ 0 };
+    service->images = (Row){ 0 };
     vec_each (guess, &guesses)
-        if (find_finished(prefetch, guess->action) == guess->action
-            && !job_action_results(graph, guess, &prefetch->images, err))
+        if (guess->action->outputs.count
+            && !job_action_results(graph, guess, &service->images, err))
             return false;
     return true;
 }
-
-/* Sets the action of a prepared job, and performs it unless a guess already has. */
-static bool image_prefetch_perform(ImagePrefetch *prefetch, Job *job, Error *err)
-{
-    job->action = job_action_create(prefetch->graph, job);
-    bool is_new_step = !find_finished(prefetch, job->action) && works_on_an_image(prefetch, job);
-    if (is_new_step && !perform_for_each_image(prefetch, job, err))
-        return false;
-    Action *guessed = find_finished(prefetch, job->action);
-    if (!guessed)
-        return action_perform(prefetch->graph->session, job->action, err);
-    job->action = guessed;
-    return true;
-}
-
-typedef struct {
-    Session *session;
-    Arena *arena;
-    const char *temp_directory;
-    Graph *graph;
-    ImagePrefetch prefetch;
-    const char *uncached; /* the first reason, or NULL */
-} Service;
 
 /* The wrapper may have rewritten a file that we gave it, so each is read anew. */
 static bool read_inputs(Service *service, const Job *job, bool *are_there, Error *err)
@@ -216,7 +159,10 @@ static bool compute(Service *service, Job *job, Row *results, Error *err)
     }
     if (!graph_prepare(service->graph, (JobRange){ job, job + 1 }, err))
         return false;
-    if (!image_prefetch_perform(&service->prefetch, job, err)) {
+    if (works_on_an_image(service, job) && !prefetch_for_each_image(service, job, err))
+        return false;
+    job->action = job_action_create(service->graph, job);
+    if (!action_perform(service->session, job->action, err)) {
         session_print_transcript(service->session, job->action->transcript);
         return false;
     }
@@ -266,8 +212,11 @@ static bool answer_call(Service *service, const Strings *call, CallAnswer *answe
     if (!compute(service, &job, &results, err)
         || !write_output(service, job.outputs.items[0], results.items[0], err))
         return false;
-    if (job.row->role == JOB_POST_LINK)
-        image_prefetch_set_images(&service->prefetch, results.items[0]);
+    if (job.row->role == JOB_POST_LINK) {
+        service->images = (Row){ 0 };
+        vec_each (row, &results.items[0]->rows)
+            vec_push(service->arena, &service->images, row->items[0]);
+    }
     answer->is_done = true;
     if (job.action)
         answer->transcript = job.action->transcript;
@@ -315,8 +264,7 @@ bool linker_wrapper_run(ClientSide *client, const Job *job, const char **uncache
     Service service = { .session = session,
                         .arena = client->arena,
                         .temp_directory = client->invocation->temp_directory,
-                        .graph = client->graph,
-                        .prefetch = image_prefetch_create(client->graph) };
+                        .graph = client->graph };
     if (session->settings.of[SETTING_MODE].number != MODE_EXACT)
         report_add_remark(&session->report,
                           "Linked in exact mode: the new offload driver does its own splitting");

@@ -11,7 +11,6 @@
 
 #include "daemon/action/queue.h"
 #include "daemon/graph/job_action.h"
-#include "daemon/graph/prefetch.h"
 #include "daemon/graph/table_transform.h"
 
 typedef VEC(Job *) JobQueue;
@@ -189,16 +188,12 @@ static Bytes address_of(Action *const *action)
     return (Bytes){ (const char *)action, sizeof(Action *) };
 }
 
-static bool start_tool(Evaluation *evaluation, Job *job, Actions *actions, Error *err)
+static void start_tool(Evaluation *evaluation, Job *job, Actions *actions)
 {
-    Graph *graph = evaluation->graph;
-    job->action = job_action_create(graph, job);
+    job->action = job_action_create(evaluation->graph, job);
     job->action->has_intermediates = job_has_intermediates(job);
-    if (job_prefetch_supplies(graph->job_prefetch, job->action))
-        return take_results(evaluation, job, err);
     map_set(&evaluation->owners, address_of(&job->action), job);
-    vec_push(graph->arena, actions, job->action);
-    return true;
+    vec_push(evaluation->graph->arena, actions, job->action);
 }
 
 static bool start(Evaluation *evaluation, Job *job, Actions *actions, Error *err)
@@ -217,7 +212,7 @@ static bool start(Evaluation *evaluation, Job *job, Actions *actions, Error *err
     else if (role == JOB_TO_IR && inputs.count == 1 && inputs.items[0]->is_ir)
         finish_with(evaluation, job, inputs.items[0]);
     else
-        return start_tool(evaluation, job, actions, err);
+        start_tool(evaluation, job, actions);
     return true;
 }
 

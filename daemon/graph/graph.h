@@ -8,12 +8,11 @@
 typedef struct {
     Session *session;
     Arena *arena;
-    const char *label;                /* of the code that its jobs work on */
-    Jobs jobs;                        /* in the driver's order */
-    Map values;                       /* what the temporary files hold so far, by name */
-    Map tools;                        /* those identified so far */
-    struct JobPrefetch *job_prefetch; /* may have done one of the jobs already; or NULL */
-    bool renumbers_names;             /* in its SPIR-V, as spirv_names.c describes */
+    const char *label;    /* of the code that its jobs work on */
+    Jobs jobs;            /* in the driver's order */
+    Map values;           /* what the temporary files hold so far, by name */
+    Map tools;            /* those identified so far */
+    bool renumbers_names; /* in its SPIR-V, as spirv_names.c describes */
 } Graph;
 
 /* A run of jobs. Exact mode takes the device jobs between two client jobs as one. */

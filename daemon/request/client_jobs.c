@@ -196,7 +196,7 @@ bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error 
 
 bool client_can_run_tools(const Session *session)
 {
-    return session->peer && !session->is_guess && !session_is_speculative(session);
+    return session->peer && !session->owner && !session_is_speculative(session);
 }
 
 static JobOrder tool_order(const Session *session, const Strings *argv)

@@ -16,21 +16,22 @@ Session *session_create(Services *services, Peer *peer)
 {
     Arena *arena = arena_create();
     Session *session = arena_new(arena, Session);
-    *session = (Session){ .arena = arena,
-                          .services = services,
-                          .policy = &services->policy,
-                          .peer = peer,
-                          .user = geteuid(),
-                          .request = { .build_id = "", .command = "", .cwd = "/" },
-                          .algorithm = services->policy.algorithm,
-                          .snapshot = snapshot_empty(arena),
-                          .client_directory = { .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                                .tools_lock = PTHREAD_RWLOCK_INITIALIZER },
-                          .tokens.mutex = PTHREAD_MUTEX_INITIALIZER,
-                          .blobs_read.mutex = PTHREAD_MUTEX_INITIALIZER,
-                          .accounted = { PTHREAD_MUTEX_INITIALIZER, { .arena = arena } },
-                          .reply = { .transcript.arena = arena,
-                                     .warnings_mutex = PTHREAD_MUTEX_INITIALIZER } };
+    *session = (Session){
+        .arena = arena,
+        .services = services,
+        .policy = &services->policy,
+        .peer = peer,
+        .user = geteuid(),
+        .request = { .build_id = "", .command = "", .cwd = "/" },
+        .algorithm = services->policy.algorithm,
+        .snapshot = snapshot_empty(arena),
+        .client_directory = { .mutex = PTHREAD_MUTEX_INITIALIZER,
+                              .tools_lock = PTHREAD_RWLOCK_INITIALIZER },
+        .tokens.mutex = PTHREAD_MUTEX_INITIALIZER,
+        .blobs_read.mutex = PTHREAD_MUTEX_INITIALIZER,
+        .accounted = { PTHREAD_MUTEX_INITIALIZER, { .arena = arena }, { .arena = arena } },
+        .reply = { .transcript.arena = arena, .warnings_mutex = PTHREAD_MUTEX_INITIALIZER }
+    };
     cancellation_init(&session->cancellation);
     quota_init(&session->quota, &session->cancellation, services->scheduler, services->cluster);
     if (peer)
@@ -38,6 +39,20 @@ Session *session_create(Services *services, Peer *peer)
     report_start(&session->report, arena);
     settings_set_defaults(&session->settings);
     scratch_init(&session->scratch, arena, services->locations.store, getenv("TMPDIR"));
+    return session;
+}
+
+Session *session_create_for_prefetch(Session *owner)
+{
+    Session *session = session_create(owner->services, owner->peer);
+    session->owner = owner;
+    session->request = owner->request;
+    session->env = owner->env;
+    session->user = owner->user;
+    session->settings = owner->settings;
+    session->algorithm = owner->algorithm;
+    session->report.output = owner->report.output;
+    session->quota.in_background = true;
     return session;
 }
 

@@ -60,6 +60,7 @@ typedef struct {
 typedef struct {
     pthread_mutex_t mutex;
     Map keys;
+    Map prefetched; /* by key: the Action that a prefetch has built, until it is first needed */
 } Accounted;
 
 /* How its jobs have fared on the cluster. */
@@ -86,10 +87,10 @@ typedef struct Session {
     /* Set for the second attempt, after an input or a blob changed under the first. Everything is
      * then copied as soon as it is found, so that it cannot happen again. */
     bool copies_inputs;
-    bool rechecks;        /* it builds its hits again, and compares */
-    bool is_guess;        /* it does work that another session may or may not want */
-    bool runs_wrappers;   /* there is no plain command to pass through, so they run uncached */
-    uint64_t input_limit; /* of one file's size; 0 for none */
+    bool rechecks;         /* it builds its hits again, and compares */
+    struct Session *owner; /* if it only prefetches for that one; else NULL */
+    bool runs_wrappers;    /* there is no plain command to pass through, so they run uncached */
+    uint64_t input_limit;  /* of one file's size; 0 for none */
 
     /* Its parts, each of which one module looks after. */
     Cancellation cancellation;
@@ -112,6 +113,8 @@ typedef struct Session {
 } Session;
 
 Session *session_create(Services *services, Peer *peer);
+/* One with the same request, in the background, which can be cancelled alone. */
+Session *session_create_for_prefetch(Session *owner);
 /* Copies the request out of the frame. Fails with ERR_INPUT. */
 bool session_accept(Session *session, const Frame *frame, Error *err);
 void session_destroy(Session *session);
@@ -132,7 +135,7 @@ const char *session_getenv(const Session *session, const char *name);
 /* Absolute, and without "." and "..". Links are not followed. */
 const char *session_tidy_path(const Session *session, const char *path);
 /* For the store and the log: $NAME takes the place of a variable's value that a message quotes, as
- * another program's may. A value stays if it has under eight bytes, starts the path of the link's
+ * another program's may. A value stays if it has under four bytes, starts the path of the link's
  * directory, or names the mode. */
 const char *session_without_values(const Session *session, const char *message);
 /* For the remote cache and the executor: the client's environment and directory, or the daemon's

@@ -134,7 +134,9 @@ static Actions device_actions(Session *session, const Action *list, const Assemb
     vec_each (device, &assembly->devices) {
         ToolJob job = ocloc_trial(session, list->tool_job, &device->command);
         const char *label = text_format(session->arena, "%s for %s", list->label, device->name);
-        vec_push(session->arena, &parts, ocloc_device_action(session, label, &job));
+        Action *part = ocloc_device_action(session, label, &job);
+        part->is_prefetch = list->is_prefetch;
+        vec_push(session->arena, &parts, part);
     }
     return parts;
 }

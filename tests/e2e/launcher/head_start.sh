@@ -7,10 +7,11 @@ write_program
 clang -x c -c - -o host.o <<<'static int unused;'
 tee host{1..6}.o <host.o >/dev/null
 objects=(main.o host{1..3}.o second.o host{4..6}.o callee.o)
-guesses_used() { syclink explain --json | jq '[.jobs[] | select(.label == "llvm-link, begun early")] | length'; }
+# The driver lists two, and a third for archives. A guess that is used takes the first one's place.
+links_run() { syclink explain --json | jq '[.jobs[] | select(.label | startswith("llvm-link of"))] | length'; }
 
 same_as_plain "${objects[@]}"
-expect_equal "$(guesses_used)" 1
+expect_equal "$(links_run)" 1
 expect_equal "$(syclink explain --json | jq .work.step.reused)" 0
 expect_counts link_misses=1
 same_as_plain "${objects[@]}" -s
@@ -20,7 +21,7 @@ expect_counts link_hits=1 plans_asked=1
 syclink clean >/dev/null
 ar rc libcallee.a callee.o
 same_as_plain "${objects[@]:0:8}" -L. -lcallee
-expect_equal "$(guesses_used)" 0
+expect_equal "$(links_run)" 3
 expect_prints ./app
 
 # A guess that fails leaves the message to the real job.
