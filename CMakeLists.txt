@@ -31,6 +31,7 @@ if(SYCLINK_SANITIZE)
         -fno-sanitize=thread,undefined)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}) # for the headers that protoc writes
 
 include(cmake/Dependencies.cmake)
 if(SYCLINK_ENGINE)
@@ -44,7 +45,8 @@ function(glob_sources variable)
 endfunction()
 
 file(GLOB_RECURSE product_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-    base/*.[ch] proto/*.[ch] cache/*.[ch] client/*.[ch] observe/*.[ch] daemon/*.[ch] cache/*.proto)
+    base/*.[ch] proto/*.[ch] cache/*.[ch] client/*.[ch] observe/*.[ch] daemon/*.[ch] cache/*.proto
+    proto/*.proto)
 add_custom_command(OUTPUT build_id.c
     COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} -DENGINE=$<BOOL:${SYCLINK_ENGINE}>
         "-DSOURCES=${product_sources}"
@@ -74,13 +76,16 @@ foreach(folder IN LISTS layers)
 endforeach()
 
 target_sources(syclink_base PRIVATE ${PROJECT_BINARY_DIR}/build_id.c)
-target_link_libraries(syclink_base PUBLIC Threads::Threads unistring)
+target_link_libraries(syclink_base PUBLIC Threads::Threads unistring protobuf-c)
+target_link_directories(syclink_base PUBLIC ${PROTOBUF_LIBRARY_DIRS})
 
-add_custom_command(OUTPUT action_result.pb-c.c action_result.pb-c.h
-    COMMAND ${PROTOC} --c_out=. -I${PROJECT_SOURCE_DIR}/cache/remote action_result.proto
-    DEPENDS cache/remote/action_result.proto VERBATIM)
-target_sources(syclink_cache PRIVATE action_result.pb-c.c)
-target_include_directories(syclink_cache SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+foreach(stem proto/messages cache/notes cache/remote/action_result)
+    add_custom_command(OUTPUT ${stem}.pb-c.c ${stem}.pb-c.h
+        COMMAND ${PROTOC} --c_out=. -I${PROJECT_SOURCE_DIR} -I${PROTOBUF_INCLUDEDIR} ${stem}.proto
+        DEPENDS ${stem}.proto VERBATIM)
+    string(REGEX MATCH "^[a-z]+" layer ${stem})
+    target_sources(syclink_${layer} PRIVATE ${stem}.pb-c.c)
+endforeach()
 target_link_libraries(syclink_cache PUBLIC PkgConfig::DAEMON_LIBRARIES)
 
 target_link_libraries(syclink_program PUBLIC stdc++) # for its demangler

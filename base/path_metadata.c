@@ -66,34 +66,3 @@ bool path_metadata_agree(const PathMetadata *a, const PathMetadata *b)
         return file_stamp_equal_but_for_mount(&a->stamp, &b->stamp);
     return file_stamp_equal(&a->stamp, &b->stamp);
 }
-
-void put_path_metadata(Buffer *out, const PathMetadata *metadata)
-{
-    put_u32(out, metadata->mode);
-    if (!metadata->mode)
-        return;
-    put_u64(out, metadata->stamp.device);
-    put_u64(out, metadata->stamp.inode);
-    put_u64(out, metadata->stamp.size);
-    put_u64(out, (uint64_t)metadata->stamp.modified_ns);
-    put_u64(out, (uint64_t)metadata->stamp.changed_ns);
-    put_u64(out, metadata->stamp.mount);
-    put_u64(out, metadata->mount_namespace);
-    put_text(out, metadata->text);
-}
-
-PathMetadata get_path_metadata(Reader *in)
-{
-    PathMetadata metadata = { .mode = get_u32(in), .text = "" };
-    if (!metadata.mode)
-        return metadata;
-    metadata.stamp.device = get_u64(in);
-    metadata.stamp.inode = get_u64(in);
-    metadata.stamp.size = get_u64(in);
-    metadata.stamp.modified_ns = (int64_t)get_u64(in);
-    metadata.stamp.changed_ns = (int64_t)get_u64(in);
-    metadata.stamp.mount = get_u64(in);
-    metadata.mount_namespace = get_u64(in);
-    metadata.text = get_text(in);
-    return metadata;
-}

@@ -1,8 +1,8 @@
 /* What a program learns when it looks at a path in one of the ways that the kernel offers. */
 #pragma once
 
-#include "base/codec.h"
 #include "base/file_stamp.h"
+#include "base/text.h"
 
 typedef enum {
     LOOK_EXISTS,  /* access, chdir */
@@ -26,6 +26,3 @@ PathMetadata path_examine(Arena *arena, const char *path, Look look);
 bool path_is_regular(const char *path);
 /* Whether both tell of the same thing, unchanged. */
 bool path_metadata_agree(const PathMetadata *a, const PathMetadata *b);
-
-void put_path_metadata(Buffer *out, const PathMetadata *metadata);
-PathMetadata get_path_metadata(Reader *in);

@@ -1,8 +1,10 @@
-/* The layouts here are those of the old formats, and do not follow the code that writes today's. */
+/* What is read here has the layouts of the old formats, whose notes used base/codec.h. */
 #include "cache/scrub.h"
 
 #include "base/environment.h"
+#include "base/protobuf.h"
 #include "cache/cipher.h"
+#include "cache/notes.pb-c.h"
 #include "cache/record.h"
 
 enum { READS_VARIABLE = 9 }; /* a kind of read */
@@ -31,27 +33,22 @@ static Reader argument_reader(sqlite3_value *value)
 }
 
 /* A malformed note becomes an empty one, which its readers skip. */
-static void return_note(sqlite3_context *context, const Buffer *note, bool is_malformed)
+static void return_note(sqlite3_context *context, Bytes note, bool is_malformed)
 {
-    sqlite3_result_blob64(context, buffer_text(note), is_malformed ? 0 : note->size,
-                          SQLITE_TRANSIENT);
+    sqlite3_result_blob64(context, note.data, is_malformed ? 0 : note.size, SQLITE_TRANSIENT);
 }
 
-static void put_key_inputs_without_values(Buffer *out, Reader *in)
+static ProtobufCBinaryData key_inputs_without_values(Arena *arena, Bytes old)
 {
-    Buffer kept = { .arena = out->arena };
-    for (Reader key_inputs = { .rest = get_bytes(in) };
-         key_inputs.rest.size && !key_inputs.failed;) {
-        const char *kind = get_text(&key_inputs), *name = get_text(&key_inputs);
-        const char *value = get_text(&key_inputs);
+    VEC(KeyInput) kept = { 0 };
+    for (Reader in = { .rest = old }; in.rest.size && !in.failed;) {
+        const char *kind = get_text(&in), *name = get_text(&in), *value = get_text(&in);
         bool is_ignored_list = text_equal(kind, "setting") && text_starts_with(name, "ignored_");
-        if (text_equal(kind, "variable") || is_ignored_list)
-            continue;
-        put_text(&kept, kind);
-        put_text(&kept, name);
-        put_text(&kept, value);
+        if (!text_equal(kind, "variable") && !is_ignored_list)
+            vec_push(arena, &kept, (KeyInput){ PROTOBUF_BASE(key_input), kind, name, value });
     }
-    put_bytes(out, buffer_bytes(&kept));
+    KeyInputList list = { PROTOBUF_BASE(key_input_list), PROTOBUF_MESSAGES(arena, items, kept) };
+    return protobuf_from_bytes(protobuf_pack(arena, &list.base));
 }
 
 /* Drops the remarks too, which could quote a variable. */
@@ -65,48 +62,68 @@ static void report_without_values(sqlite3_context *context, int count, sqlite3_v
         return;
     }
     LOCAL_ARENA(arena);
-    Buffer out = { .arena = arena };
-    put_u32(&out, get_u32(&in)); /* version */
-    put_key_inputs_without_values(&out, &in);
-    put_key_inputs_without_values(&out, &in); /* those of the link before */
-    put_text(&out, get_text(&in));            /* output */
-    put_text(&out, get_text(&in));            /* outcome */
-    put_u64(&out, get_u64(&in));              /* duration */
-    get_strings(&in, arena);
-    put_strings(&out, &(Strings){ 0 });
-    buffer_add(&out, in.rest.data, in.rest.size);
-    return_note(context, &out, in.failed);
+    get_u32(&in); /* version */
+    Bytes key_inputs = get_bytes(&in), earlier_key_inputs = get_bytes(&in);
+    const char *output = get_text(&in), *outcome = get_text(&in);
+    uint64_t duration_us = get_u64(&in);
+    get_strings(&in, arena); /* remarks */
+    VEC(Tally) tallies = { 0 };
+    for (size_t left = get_count(&in, ENCODED_TEXT_MIN); left; left--) {
+        const char *kind = get_text(&in);
+        uint32_t built = get_u32(&in), reused = get_u32(&in);
+        vec_push(arena, &tallies, (Tally){ PROTOBUF_BASE(tally), kind, built, reused });
+    }
+    VEC(Span) spans = { 0 };
+    while (in.rest.size && !in.failed) {
+        const char *kind = get_text(&in), *label = get_text(&in);
+        uint64_t start_us = get_u64(&in), length_us = get_u64(&in);
+        vec_push(arena, &spans, (Span){ PROTOBUF_BASE(span), kind, label, start_us, length_us });
+    }
+    ReportNote note = { PROTOBUF_BASE(report_note),
+                        .key_inputs = key_inputs_without_values(arena, key_inputs),
+                        .earlier_key_inputs = key_inputs_without_values(arena, earlier_key_inputs),
+                        .output = output,
+                        .outcome = outcome,
+                        .duration_us = duration_us,
+                        PROTOBUF_MESSAGES(arena, tallies, tallies),
+                        PROTOBUF_MESSAGES(arena, spans, spans) };
+    return_note(context, protobuf_pack(arena, &note.base), in.failed);
+}
+
+/* Reads the request that a note starts with, and gives its environment. */
+static Strings get_request(Reader *note, Arena *arena, RequestNote *request)
+{
+    static const char *const shaping[] = { "SYCLINK_MODE=*", "SYCLINK_PIECE_SIZE=*", NULL };
+    Reader in = { .rest = get_bytes(note) };
+    get_text(&in); /* build */
+    const char *command = get_text(&in);
+    Strings args = get_strings(&in, arena);
+    const char *cwd = get_text(&in);
+    Strings environment = get_strings(&in, arena), settings = get_strings(&in, arena);
+    *request = (RequestNote){ PROTOBUF_BASE(request_note), .command = command,
+                              PROTOBUF_LIST(args, args), .cwd = cwd };
+    vec_each (setting, &settings)
+        if (text_matches_any(*setting, shaping))
+            protobuf_add_string(arena, request, settings, *setting);
+    note->failed |= in.failed;
+    return environment;
 }
 
 static void request_without_values(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-    static const char *const shaping[] = { "SYCLINK_MODE=*", "SYCLINK_PIECE_SIZE=*", NULL };
     (void)count;
     LOCAL_ARENA(arena);
-    Reader in = argument_reader(arguments[0]), request = { .rest = get_bytes(&in) };
-    get_text(&request); /* build */
-    const char *command = get_text(&request);
-    Strings args = get_strings(&request, arena);
-    const char *directory = get_text(&request);
-    get_strings(&request, arena); /* environment */
-    Strings settings = get_strings(&request, arena), kept = { 0 };
-    vec_each (setting, &settings)
-        if (text_matches_any(*setting, shaping))
-            vec_push(arena, &kept, *setting);
+    Reader in = argument_reader(arguments[0]);
+    RequestNote note;
+    get_request(&in, arena, &note);
+    bool is_malformed = in.failed;
     Strings inputs = get_strings(&in, arena);
+    protobuf_set_strings(&note, inputs, inputs);
     /* Format 1 ends here, and the reader then gives nothing. */
-    uint64_t recorded_ns = get_u64(&in);
+    note.recorded_ns = (int64_t)get_u64(&in);
     Strings archived_code = get_strings(&in, arena);
-
-    Buffer out = { .arena = arena };
-    put_text(&out, command);
-    put_strings(&out, &args);
-    put_text(&out, directory);
-    put_strings(&out, &kept);
-    put_strings(&out, &inputs);
-    put_u64(&out, recorded_ns);
-    put_strings(&out, &archived_code);
-    return_note(context, &out, request.failed);
+    protobuf_set_strings(&note, archived_code, archived_code);
+    return_note(context, protobuf_pack(arena, &note.base), is_malformed);
 }
 
 /* An aggregate over the requests. It gives NAME=PATH for each path that a variable listed. */
@@ -117,12 +134,8 @@ static void add_paths_in_variables(sqlite3_context *context, int count, sqlite3_
     if (!all->arena)
         all->arena = arena_create();
     LOCAL_ARENA(arena);
-    Reader in = argument_reader(arguments[0]), request = { .rest = get_bytes(&in) };
-    get_text(&request);           /* build */
-    get_text(&request);           /* command */
-    get_strings(&request, arena); /* arguments */
-    get_text(&request);           /* directory */
-    Strings environment = get_strings(&request, arena);
+    Reader in = argument_reader(arguments[0]);
+    Strings environment = get_request(&in, arena, &(RequestNote){ 0 });
     vec_each (variable, &environment) {
         Strings parts = text_split(arena, strchrnul(*variable, '='), "=:");
         vec_each (part, &parts) {
@@ -136,7 +149,7 @@ static void add_paths_in_variables(sqlite3_context *context, int count, sqlite3_
 static void return_paths_in_variables(sqlite3_context *context)
 {
     Buffer *all = sqlite3_aggregate_context(context, sizeof *all);
-    return_note(context, all, false);
+    return_note(context, buffer_bytes(all), false);
     arena_destroy(all->arena);
 }
 

@@ -31,28 +31,22 @@ typedef struct {
     bool finished; /* the last message has come */
 } Conversation;
 
-static uint32_t request_flags(const char *command)
-{
-    static const char *const links[] = { "link", "launch", NULL };
-    uint32_t flags = 0;
-    if (text_matches_any(command, links) && progress_suits_terminal())
-        flags |= REQUEST_PROGRESS;
-    if (jobserver_is_present())
-        flags |= REQUEST_JOBSERVER;
-    return flags;
-}
-
 Request request_create(Client *client, const char *command, const Strings *args)
 {
+    static const char *const links[] = { "link", "launch", NULL };
     char cwd[PATH_MAX];
+    Strings env = environment_of_process(client->arena);
+    Strings settings = settings_export(&client->settings, SCOPE_REQUEST, client->arena);
     return (Request){
+        PROTOBUF_BASE(request),
         .build_id = syclink_build_id,
         .command = command,
-        .args = *args,
+        PROTOBUF_LIST(args, *args),
         .cwd = getcwd(cwd, sizeof cwd) ? text_copy(client->arena, cwd) : "/",
-        .env = environment_of_process(client->arena),
-        .settings = settings_export(&client->settings, SCOPE_REQUEST, client->arena),
-        .flags = request_flags(command),
+        PROTOBUF_LIST(env, env),
+        PROTOBUF_LIST(settings, settings),
+        .wants_progress = text_matches_any(command, links) && progress_suits_terminal(),
+        .has_jobserver = jobserver_is_present(),
     };
 }
 
@@ -71,76 +65,66 @@ static int open_for_daemon(const char *path)
 static bool open_files(Conversation *talk, const Frame *question, Error *err)
 {
     LOCAL_ARENA(arena);
-    Reader in = frame_reader(question);
-    Strings paths = get_strings(&in, arena);
-    if (in.failed || paths.count > FRAME_MAX_FDS)
+    const StringList *paths = message_unpack(question, arena, &string_list__descriptor, err);
+    if (!paths || paths->n_items > FRAME_MAX_FDS)
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed list of files");
     AUTO_FRAME Frame opened = { 0 };
-    Buffer results = { .arena = arena };
-    vec_each (path, &paths) {
-        int fd = open_for_daemon(*path);
-        put_u32(&results, fd < 0 ? (uint32_t)errno : 0);
+    int32_t errors[FRAME_MAX_FDS];
+    for (size_t i = 0; i < paths->n_items; i++) {
+        int fd = open_for_daemon(paths->items[i]);
+        errors[i] = fd < 0 ? errno : 0;
         if (fd >= 0)
             opened.fds[opened.fd_count++] = fd;
     }
-    return frame_send(talk->socket,
-                      (Message){ MSG_OPENED, buffer_bytes(&results), opened.fds, opened.fd_count },
-                      -1, err);
+    OpenResults results = { PROTOBUF_BASE(open_results), paths->n_items, errors };
+    Message answer = { MSG_OPENED, protobuf_pack(arena, &results.base), opened.fds,
+                       opened.fd_count };
+    return frame_send(talk->socket, answer, -1, err);
 }
 
 static bool examine_paths(const Conversation *talk, const Frame *question, Error *err)
 {
     LOCAL_ARENA(arena);
-    Reader in = frame_reader(question);
-    Buffer answer = { .arena = arena };
-    for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--) {
-        Look look = (Look)get_index(&in, LOOK_COUNT);
-        PathMetadata metadata = path_examine(arena, get_text(&in), look);
-        put_path_metadata(&answer, &metadata);
-    }
-    if (in.failed)
+    FileAccesses accesses;
+    if (!accesses_decode(frame_reader(question).rest, arena, &accesses))
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed list of paths");
-    return frame_send(talk->socket,
-                      (Message){ .type = MSG_EXAMINED, .payload = buffer_bytes(&answer) }, -1, err);
+    vec_each (access, &accesses)
+        *access = (FileAccess){ .metadata = path_examine(arena, access->path, access->look) };
+    Message answer = { .type = MSG_EXAMINED, .payload = accesses_encode(&accesses, arena) };
+    return frame_send(talk->socket, answer, -1, err);
 }
 
 static bool make_directory(Conversation *talk, Error *err)
 {
     if (!supervisor_make_directory(&talk->supervisor, err))
         return false;
-    Buffer answer = { .arena = talk->client->arena };
-    put_text(&answer, talk->supervisor.directory);
-    return frame_send(talk->socket,
-                      (Message){ .type = MSG_DIRECTORY_MADE, .payload = buffer_bytes(&answer) }, -1,
-                      err);
+    Message answer = { .type = MSG_DIRECTORY_MADE,
+                       .payload = bytes_of(talk->supervisor.directory) };
+    return frame_send(talk->socket, answer, -1, err);
 }
 
 static bool finish(Conversation *talk, const Frame *frame, Error *err)
 {
-    Reader in = frame_reader(frame);
-    uint32_t number = get_u32(&in);
-    const char *message = get_text(&in);
-    if (in.failed)
-        return fail(err, ERR_SYSTEM, "the daemon sent a malformed answer");
+    const Ending *ending = message_unpack(frame, talk->client->arena, &ending__descriptor, err);
+    if (!ending)
+        return false;
     talk->finished = true;
-    error_set(err, ERR_SYSTEM, "%s", message);
-    if (frame->type == MSG_PASSTHROUGH) {
-        talk->answer->outcome =
-            number & PASSTHROUGH_FOR_FAULT ? OUTCOME_FAULT : OUTCOME_PASSTHROUGH;
-        talk->answer->use_shims = number & PASSTHROUGH_USE_SHIMS;
-        talk->answer->met_wrapper = number & PASSTHROUGH_FOR_WRAPPER;
+    error_set(err, ERR_SYSTEM, "%s", ending->error);
+    if (ending->passes_through) {
+        talk->answer->outcome = ending->is_fault ? OUTCOME_FAULT : OUTCOME_PASSTHROUGH;
+        talk->answer->use_shims = ending->use_shims;
+        talk->answer->met_wrapper = ending->met_wrapper;
         return true;
     }
     talk->answer->outcome = OUTCOME_DONE;
-    talk->answer->status = (int)number;
-    if (*message)
+    talk->answer->status = ending->status;
+    if (*ending->error)
         client_fail(err);
-    Strings to_remove = get_strings(&in, talk->client->arena);
-    outputs_remove(&to_remove);
+    outputs_remove(&protobuf_strings(ending, outputs_to_remove));
     /* The answer to "stop" brings a descriptor that becomes readable when the daemon has exited. */
     if (frame->fd_count)
         TEMP_FAILURE_RETRY(poll(&(struct pollfd){ frame->fds[0], POLLIN, 0 }, 1, -1));
-    if (talk->answer->status != 0)
+    if (ending->status != 0)
         return true;
     return outputs_commit(&talk->outputs, err);
 }
@@ -149,11 +133,29 @@ static void offer_tokens(const Conversation *talk)
 {
     Error ignored;
     LOCAL_ARENA(arena);
-    Buffer payload = { .arena = arena };
-    put_u32(&payload, jobserver_take());
+    TokenCount held = { PROTOBUF_BASE(token_count), jobserver_take() };
     /* The daemon may have finished meanwhile, and its last message is still to be read. */
-    frame_send(talk->socket, (Message){ .type = MSG_TOKENS, .payload = buffer_bytes(&payload) }, -1,
-               &ignored);
+    frame_send(talk->socket, message_of(arena, MSG_TOKENS, &held.base), -1, &ignored);
+}
+
+static bool want_tokens(const Conversation *talk, const Frame *frame, Error *err)
+{
+    LOCAL_ARENA(arena);
+    const TokenCount *wanted = message_unpack(frame, arena, &token_count__descriptor, err);
+    if (!wanted)
+        return false;
+    jobserver_want(wanted->count);
+    offer_tokens(talk);
+    return true;
+}
+
+static bool add_known_link(const Conversation *talk, const Frame *frame, Error *err)
+{
+    Arena *arena = talk->client->arena;
+    const Speculation *link = message_unpack(frame, arena, &speculation__descriptor, err);
+    if (link && link->request)
+        vec_push(arena, &talk->answer->links, *link);
+    return link;
 }
 
 /* Meanwhile it follows the jobs, keeps the progress line current, and takes tokens as they come
@@ -193,16 +195,11 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
         progress_erase(&talk->progress);
     switch (frame->type) {
     case MSG_PROGRESS:
-        progress_update(&talk->progress, frame);
-        return true;
+        return progress_update(&talk->progress, frame, err);
     case MSG_WANT_TOKENS:
-        jobserver_want(get_u32(&(Reader){ .rest = frame_reader(frame).rest }));
-        offer_tokens(talk);
-        return true;
-    case MSG_RESULT:
-        talk->answer->result =
-            (Bytes){ arena_copy(talk->client->arena, frame->payload, frame->size), frame->size };
-        return true;
+        return want_tokens(talk, frame, err);
+    case MSG_KNOWN_LINK:
+        return add_known_link(talk, frame, err);
     case MSG_ALIVE:
         return true;
     case MSG_OPEN:
@@ -222,8 +219,10 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
         speculative_link_start(talk->client, frame);
         return true;
     case MSG_DONE:
-    case MSG_PASSTHROUGH:
         return finish(talk, frame, err);
+    case MSG_DECLINED:
+        talk->answer->outcome = OUTCOME_FAULT;
+        return fail(err, ERR_SYSTEM, "the daemon is of another build; run `syclink stop`");
     case MSG_OUTDATED:
         talk->answer->outcome = OUTCOME_TURNED_AWAY;
         return fail(err, ERR_SYSTEM, "the daemon is being replaced");
@@ -243,18 +242,14 @@ void converse(Client *client, int socket, const Request *request, Answer *answer
         .client = client, .socket = socket, .outputs.arena = client->arena, .answer = answer
     };
     talk.supervisor = supervisor_create(client, socket, &talk.progress);
+    *answer = (Answer){ .outcome = OUTCOME_LOST };
     Error *err = &answer->err;
-    Message first = { .type = MSG_REQUEST, .payload = request_encode(request, client->arena) };
-    bool ok = frame_send(socket, first, -1, err);
+    bool ok = frame_send(socket, message_of(client->arena, MSG_REQUEST, &request->base), -1, err);
     /* A daemon that has already hung up may have said why. */
     if (!ok)
         ok = is_ready(socket, POLLIN);
     talk.progress =
-        (Progress){ .is_wanted = request->flags & REQUEST_PROGRESS, .started_ns = monotonic_ns() };
-    answer->use_shims = false;
-    answer->met_wrapper = false;
-    answer->result = (Bytes){ 0 };
-    answer->outcome = OUTCOME_LOST;
+        (Progress){ .is_wanted = request->wants_progress, .started_ns = monotonic_ns() };
     for (bool is_first = true; ok && !talk.finished; is_first = false) {
         AUTO_FRAME Frame frame = { 0 };
         ok = await_message(&talk, &frame, err);

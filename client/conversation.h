@@ -16,7 +16,7 @@ typedef struct {
     int status;
     bool use_shims;   /* when passed through: the AOT compilers can still be cached */
     bool met_wrapper; /* it was passed through for one, beneath which an AOT compiler may run */
-    Bytes result;     /* of a command that returns data */
+    VEC(Speculation) links; /* from the command "links" */
     Error err;
 } Answer;
 

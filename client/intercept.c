@@ -66,17 +66,15 @@ int intercept_report_call(Arena *arena, const Strings *call)
     AUTO_CLOSE int client = socket_connect(getenv(CALL_SOCKET_VARIABLE));
     if (client < 0)
         return -1;
-    Buffer words = { .arena = arena };
-    put_strings(&words, call);
-    Message question = { .type = MSG_JOB_CALLS, .payload = buffer_bytes(&words) };
     AUTO_FRAME Frame frame = { 0 };
-    CallAnswer answer;
+    const CallAnswer *answer = NULL;
     Error ignored;
+    if (frame_send(client, message_of_strings(arena, MSG_JOB_CALLS, call), -1, &ignored)
+        && frame_receive(client, -1, -1, &frame, &ignored))
+        answer = message_unpack(&frame, arena, &call_answer__descriptor, &ignored);
     /* The job has been stopped, and the client says why. */
-    if (!frame_send(client, question, -1, &ignored)
-        || !frame_receive(client, -1, -1, &frame, &ignored)
-        || !call_answer_decode(frame_reader(&frame), &answer))
+    if (!answer)
         return 1;
-    transcript_replay(answer.transcript);
-    return answer.is_done ? 0 : -1;
+    transcript_replay(protobuf_bytes(answer->transcript));
+    return answer->is_done ? 0 : -1;
 }

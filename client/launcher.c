@@ -131,9 +131,9 @@ static void describe_terminal(Arena *arena, Request *request)
     struct winsize size;
     if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0)
         return;
-    request->flags |= REQUEST_TERMINAL;
+    request->has_terminal = true;
     if (!getenv("COLUMNS"))
-        vec_push(arena, &request->env, text_format(arena, "COLUMNS=%d", size.ws_col));
+        protobuf_add_string(arena, request, env, text_format(arena, "COLUMNS=%d", size.ws_col));
 }
 
 /* A compile that the daemon does not take loses no cache, so it passes through with no warning. */
@@ -143,8 +143,8 @@ static int compile_with_driver(Client *client, const Compiler *compiler)
     intercept_end(client->arena);
     client->original = compiler->command;
     Request request = request_create(client, "launch", &compiler->words);
-    request.flags &= ~(uint32_t)REQUEST_PROGRESS;
-    request.flags |= REQUEST_COMPILE;
+    request.wants_progress = false;
+    request.is_compile = true;
     describe_terminal(client->arena, &request);
     Answer answer;
     daemon_ask(client, &request, START_IF_NEEDED, &answer);

@@ -23,21 +23,17 @@ static bool fail_write(const char *path, Error *err)
     return fail_errno(err, ERR_INPUT, "cannot write %s", path);
 }
 
-static bool write_temporary(Arena *arena, int source, const char *path, uint32_t flags, Error *err)
+static bool write_temporary(Arena *arena, int source, const WriteOrder *order, Error *err)
 {
-    if (flags & WRITE_CREATE_DIRECTORIES)
+    const char *path = order->path;
+    if (order->flags & WRITE_CREATE_DIRECTORIES)
         directory_create_all(path_directory(arena, path), 0700);
-    /* A paused job has made an empty file to hold the name. */
+    /* An intercepted job has made an empty file to hold the name. */
     unlink(path);
     /* What only a linker will read need not be a copy. */
-    bool ok;
-    if (flags & WRITE_OWN_COPY)
-        ok = fd_copy_to_new_file(source, path);
-    else
-        ok = fd_link_or_copy(source, path);
-    if (!ok)
-        return fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
-    return true;
+    bool ok = order->flags & WRITE_OWN_COPY ? fd_copy_to_new_file(source, path)
+                                            : fd_link_or_copy(source, path);
+    return ok || fail_errno(err, ERR_SYSTEM, "cannot write %s", path);
 }
 
 static Output *unfinished_output(Outputs *outputs)
@@ -60,10 +56,10 @@ static int open_temporary(Arena *arena, Output *output, uint32_t flags)
     return open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
-static bool append(Output *output, int part, off_t size, uint32_t flags, Error *err)
+static bool append(Output *output, int part, const WriteOrder *order, Error *err)
 {
-    output->awaits_parts = flags & WRITE_MORE_FOLLOWS;
-    off_t start = lseek(output->content, 0, SEEK_CUR);
+    output->awaits_parts = order->flags & WRITE_MORE_FOLLOWS;
+    off_t start = lseek(output->content, 0, SEEK_CUR), size = (off_t)order->size;
     /* With its blocks already allocated, ext4 does not write the file out during the rename. */
     fallocate(output->content, FALLOC_FL_KEEP_SIZE, start, size);
     if (!fd_copy(part, output->content))
@@ -82,17 +78,17 @@ static void discard(Output *output)
     fd_close(&output->content);
 }
 
-static bool begin_output(Outputs *outputs, const char *path, int *part, off_t size, uint32_t flags,
-                         Error *err)
+static bool begin_output(Outputs *outputs, int *part, const WriteOrder *order, Error *err)
 {
+    const char *path = order->path;
     /* The daemon has met a damaged part, and started the request again. */
     if (unfinished_output(outputs))
         discard(&outputs->staged.items[--outputs->staged.count]);
     vec_push(outputs->arena, &outputs->staged, (Output){ .path = path, .content = -1 });
     Output *output = &outputs->staged.items[outputs->staged.count - 1];
     if (!is_written_in_place(path)) {
-        output->content = open_temporary(outputs->arena, output, flags);
-    } else if (flags & WRITE_MORE_FOLLOWS) {
+        output->content = open_temporary(outputs->arena, output, order->flags);
+    } else if (order->flags & WRITE_MORE_FOLLOWS) {
         output->content = fd_from_bytes(bytes_of(""));
     } else {
         output->content = fd_take(part);
@@ -100,7 +96,7 @@ static bool begin_output(Outputs *outputs, const char *path, int *part, off_t si
     }
     if (output->content < 0)
         return fail_write(path, err);
-    return append(output, *part, size, flags, err);
+    return append(output, *part, order, err);
 }
 
 static bool commit(const Output *output)
@@ -125,22 +121,19 @@ static bool commit_last(Outputs *outputs, Error *err)
 
 bool outputs_stage(Outputs *outputs, Frame *write_message, Error *err)
 {
-    Reader in = frame_reader(write_message);
-    const char *path = text_copy(outputs->arena, get_text(&in));
-    off_t size = (off_t)get_u64(&in);
-    uint32_t flags = get_u32(&in);
+    const WriteOrder *order =
+        message_unpack(write_message, outputs->arena, &write_order__descriptor, err);
     Output *unfinished = unfinished_output(outputs);
-    bool continues = flags & WRITE_CONTINUES;
-    if (in.failed || write_message->fd_count != 1 || (continues && !unfinished))
+    if (!order || write_message->fd_count != 1 || ((order->flags & WRITE_CONTINUES) && !unfinished))
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed output");
     int *part = &write_message->fds[0];
-    if (flags & WRITE_TEMPORARY)
-        return write_temporary(outputs->arena, *part, path, flags, err);
-    if (continues)
-        return append(unfinished, *part, size, flags, err);
-    if (!begin_output(outputs, path, part, size, flags, err))
+    if (order->flags & WRITE_TEMPORARY)
+        return write_temporary(outputs->arena, *part, order, err);
+    if (order->flags & WRITE_CONTINUES)
+        return append(unfinished, *part, order, err);
+    if (!begin_output(outputs, part, order, err))
         return false;
-    return !(flags & WRITE_EVEN_ON_FAILURE) || commit_last(outputs, err);
+    return !(order->flags & WRITE_EVEN_ON_FAILURE) || commit_last(outputs, err);
 }
 
 bool outputs_commit(Outputs *outputs, Error *err)

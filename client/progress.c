@@ -12,14 +12,18 @@ bool progress_suits_terminal(void)
         && !(terminal && text_equal(terminal, "dumb")) && tcgetpgrp(STDERR_FILENO) == getpgrp();
 }
 
-void progress_update(Progress *progress, const Frame *message)
+bool progress_update(Progress *progress, const Frame *message, Error *err)
 {
-    Reader in = frame_reader(message);
-    snprintf(progress->phase, sizeof progress->phase, "%s", get_text(&in));
-    progress->done = get_u32(&in);
-    progress->total = get_u32(&in);
+    LOCAL_ARENA(arena);
+    const StageProgress *stage = message_unpack(message, arena, &stage_progress__descriptor, err);
+    if (!stage)
+        return false;
+    snprintf(progress->phase, sizeof progress->phase, "%s", stage->kind);
+    progress->done = stage->done;
+    progress->total = stage->total;
     if (!progress->done)
         progress->phase_started_ns = monotonic_ns();
+    return true;
 }
 
 void progress_draw(Progress *progress)

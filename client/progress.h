@@ -12,7 +12,7 @@ typedef struct {
 
 /* False under make, ninja or a pipe. */
 bool progress_suits_terminal(void);
-void progress_update(Progress *progress, const Frame *message);
+bool progress_update(Progress *progress, const Frame *message, Error *err);
 enum { PROGRESS_REDRAW_MS = 250 };
 void progress_draw(Progress *progress);
 void progress_erase(Progress *progress);

@@ -1,5 +1,6 @@
 #include "client/speculative_link.h"
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "client/daemon.h"
 #include "client/speculative_start.h"
@@ -11,14 +12,14 @@
 /* The daemon knows a link's environment only if it has served that link itself. */
 static void use_own_environment(Client *client, Request *request)
 {
-    Request own = request_create(client, request->command, &request->args);
-    strings_append(client->arena, &own.settings, &request->settings);
-    request->env = own.env;
-    request->settings = own.settings;
+    Strings env = environment_of_process(client->arena);
+    Strings settings = settings_export(&client->settings, SCOPE_REQUEST, client->arena);
+    strings_append(client->arena, &settings, &protobuf_strings(request, settings));
+    protobuf_set_strings(request, env, env);
+    protobuf_set_strings(request, settings, settings);
 }
 
-/* `replacement` is empty, or an object and its replacement. */
-static _Noreturn void send_speculatively(Client *client, Request request, Strings replacement)
+_Noreturn void speculative_link_run(Client *client, Request request)
 {
     Locations locations;
     Answer answer;
@@ -30,24 +31,15 @@ static _Noreturn void send_speculatively(Client *client, Request request, String
     client->settings.of[SETTING_SOCKET].text = locations.socket;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
-    if (!request.env.count)
+    if (!request.n_env)
         use_own_environment(client, &request);
-    vec_push(client->arena, &request.env, "SYCLINK_DISABLE=1");
-    environ = (char **)request.env.items;
+    protobuf_add_string(client->arena, &request, env, "SYCLINK_DISABLE=1");
+    environ = (char **)request.env;
     request.build_id = syclink_build_id;
-    request.flags = REQUEST_SPECULATIVE;
-    client->is_speculative = true;
-    client->original = strings_from(client->arena, request.args.items);
-    if (replacement.count)
-        request.flags |= REQUEST_REPLACES_OBJECT;
-    strings_append(client->arena, &request.args, &replacement);
+    request.is_speculative = client->is_speculative = true;
+    client->original = protobuf_strings(&request, args);
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     _exit(0);
-}
-
-_Noreturn void speculative_link_run(Client *client, Request request)
-{
-    send_speculatively(client, request, (Strings){ 0 });
 }
 
 /* The kernel sends SIGIO for the first event, and that signal ends a process. */
@@ -62,18 +54,18 @@ static void end_when_changed(const char *path)
 int command_speculate(Client *client, const Strings *args)
 {
     (void)args;
-    Reader in = { 0 };
-    SpeculationOrder order;
-    Request request;
-    if (isatty(STDIN_FILENO)
-        || !fd_read_all(STDIN_FILENO, client->arena, FRAME_MAX_PAYLOAD, &in.rest)
-        || !speculation_order_decode(in, &order)
-        || !request_decode((Reader){ .rest = order.request }, client->arena, &request)) {
+    Bytes packed;
+    const Speculation *link = NULL;
+    if (!isatty(STDIN_FILENO)
+        && fd_read_all(STDIN_FILENO, client->arena, FRAME_MAX_PAYLOAD, &packed))
+        link = protobuf_unpack(client->arena, &speculation__descriptor, packed);
+    if (!link || !link->request) {
         Error err;
         error_set(&err, ERR_INPUT, "only syclink itself gives " SPECULATE_FLAG);
         return client_fail(&err);
     }
-    end_when_changed(order.source);
-    const char *replacement = text_format(client->arena, "/proc/self/fd/%d", REPLACEMENT_FD);
-    send_speculatively(client, request, strings_of(client->arena, order.object, replacement));
+    for (size_t i = 0; i < link->n_watched; i++)
+        end_when_changed(link->watched[i]);
+    link->request->replacement = text_format(client->arena, "/proc/self/fd/%d", REPLACEMENT_FD);
+    speculative_link_run(client, *link->request);
 }

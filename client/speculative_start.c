@@ -6,13 +6,14 @@
 
 void speculative_link_start(Client *client, const Frame *frame)
 {
-    Reader in = frame_reader(frame);
-    SpeculationOrder order;
-    if (!speculation_order_decode(in, &order))
+    Error ignored;
+    const Speculation *link =
+        message_unpack(frame, client->arena, &speculation__descriptor, &ignored);
+    if (!link || !link->request)
         return;
-    AUTO_CLOSE int payload = fd_from_bytes(in.rest);
+    AUTO_CLOSE int payload = fd_from_bytes(frame_reader(frame).rest);
     AUTO_CLOSE int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    AUTO_CLOSE int replacement = open(order.replacement, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int replacement = open(link->request->replacement, O_RDONLY | O_CLOEXEC);
     if (payload < 0 || nothing < 0 || replacement < 0)
         return;
     Spawn spawn = { .argv = strings_of(client->arena, installed_path(client->arena, "bin/syclink"),
@@ -20,6 +21,5 @@ void speculative_link_start(Client *client, const Frame *frame)
                     .fds = { payload, nothing, nothing, [REPLACEMENT_FD] = replacement },
                     .isolated = true };
     pid_t pid;
-    Error ignored;
     process_spawn(&spawn, &pid, &ignored);
 }

@@ -70,7 +70,9 @@ static sigset_t child_signal(void)
 static void confine_speculative(const Supervisor *supervisor, Job *job)
 {
     JobOrder *order = &job->order;
-    order->writable = strings_of(job->arena, text_format(job->arena, "%s/", supervisor->directory));
+    Strings writable =
+        strings_of(job->arena, text_format(job->arena, "%s/", supervisor->directory));
+    protobuf_set_strings(order, writable, writable);
     order->mode = order->is_observed ? OBSERVE_OR_SKIP : OBSERVE_EFFECTS;
     order->is_observed = true;
 }
@@ -78,16 +80,16 @@ static void confine_speculative(const Supervisor *supervisor, Job *job)
 static Strings command_for(const Client *client, const Job *job)
 {
     const JobOrder *order = &job->order;
-    Strings command = order->words;
+    Strings command = protobuf_strings(order, words);
     if (order->kind == RUN_PROBE) {
         Strings rest = strings_tail(&client->original, 1);
         command = strings_of(job->arena, client->original.items[0]);
-        strings_append(job->arena, &command, &order->words);
+        strings_append(job->arena, &command, &protobuf_strings(order, words));
         strings_append(job->arena, &command, &rest);
     }
     if (!order->is_observed)
         return command;
-    WriteSandbox sandbox = { .writable = order->writable };
+    WriteSandbox sandbox = { .writable = protobuf_strings(order, writable) };
     return observed_command(job->arena, &command, &sandbox, order->mode);
 }
 
@@ -107,7 +109,7 @@ static bool open_descriptors(Supervisor *supervisor, Job *job, Error *err)
     if (supervisor->exits < 0)
         supervisor->exits = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     /* Without a watch, the daemon learns of the file only when the job ends. */
-    if (job->order.awaited_file && supervisor->writes < 0) {
+    if (*job->order.awaited_file && supervisor->writes < 0) {
         supervisor->writes = inotify_init1(IN_CLOEXEC);
         inotify_add_watch(supervisor->writes, supervisor->directory, IN_CLOSE_WRITE | IN_MOVED_TO);
     }
@@ -131,7 +133,7 @@ static bool spawn_job(const Supervisor *supervisor, Job *job, Error *err)
 {
     RunKind kind = job->order.kind;
     Strings own = environment_of_process(job->arena);
-    Strings env = environment_with(job->arena, &own, &job->order.env_changes);
+    Strings env = environment_with(job->arena, &own, &protobuf_strings(&job->order, env_changes));
     if (kind == RUN_INTERCEPTED && !listen_for_calls(supervisor, job, &env, err))
         return false;
     Spawn spawn = { SPAWN_DEFAULTS, .argv = command_for(supervisor->client, job), .env = &env,
@@ -152,11 +154,12 @@ static bool spawn_job(const Supervisor *supervisor, Job *job, Error *err)
 
 static bool read_order(const Supervisor *supervisor, const Frame *frame, Job *job, Error *err)
 {
-    Reader in = { .rest = { arena_copy(job->arena, frame->payload, frame->size), frame->size } };
-    if (!job_order_decode(in, job->arena, &job->order) || frame->fd_count != 1
-        || !supervisor->directory
-        || (job->order.kind == RUN_PROBE && !supervisor->client->original.count))
+    const JobOrder *order = message_unpack(frame, job->arena, &job_order__descriptor, err);
+    if (!order || order->kind >= RUN_KIND_COUNT || order->mode >= OBSERVE_MODE_COUNT
+        || !order->n_words || frame->fd_count != 1 || !supervisor->directory
+        || (order->kind == RUN_PROBE && !supervisor->client->original.count))
         return fail(err, ERR_SYSTEM, "the daemon sent a malformed job");
+    job->order = *order;
     if (supervisor->client->is_speculative)
         confine_speculative(supervisor, job);
     return true;
@@ -209,14 +212,15 @@ static bool end(Job *job, Error *err)
 {
     cleanup_remove_job(job->child.everyone);
     RunResult result = child_reap(&job->child);
-    result.timed_out = job->timed_out;
+    JobOutcome outcome = { PROTOBUF_BASE(job_outcome), .wait_status = result.wait_status,
+                           .timed_out = job->timed_out, .peak_memory = result.peak_memory };
     int fds[] = { job->printed, job->report };
     bool ok = fd_write_all(job->printed, result.transcript)
            || fail_errno(err, ERR_SYSTEM, "cannot capture a job's output");
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         lseek(fds[i], 0, SEEK_SET);
     if (ok)
-        tell_daemon(job, (Message){ MSG_JOB_ENDED, job_outcome_encode(&result, job->arena), fds,
+        tell_daemon(job, (Message){ MSG_JOB_ENDED, protobuf_pack(job->arena, &outcome.base), fds,
                                     run_is_captured(job->order.kind) ? COUNT_OF(fds) : 0 });
     job_destroy(job);
     return ok;
@@ -259,11 +263,9 @@ static void report_writes(const Supervisor *supervisor)
     ssize_t size = read(supervisor->writes, events, sizeof events);
     for (ssize_t at = 0; at < size;) {
         const struct inotify_event *event = (const void *)(events + at);
-        vec_each (job, &supervisor->jobs) {
-            const char *awaited = (*job)->order.awaited_file;
-            if (event->len && awaited && text_equal(awaited, event->name))
+        vec_each (job, &supervisor->jobs)
+            if (event->len && text_equal((*job)->order.awaited_file, event->name))
                 tell_daemon(*job, (Message){ .type = MSG_JOB_WROTE });
-        }
         at += (ssize_t)(sizeof *event + event->len);
     }
 }

@@ -70,8 +70,7 @@ static bool refresh(Watcher *watcher, Error *err)
     Strings args = strings_of(asker.arena, watcher->directory);
     Request request = request_create(&asker, "links", &args);
     /* A running watcher must not replace the daemon of a newer client. */
-    if (!is_first)
-        request.flags |= REQUEST_SPECULATIVE;
+    request.is_speculative = !is_first;
     Answer answer;
     daemon_ask(&asker, &request, is_first ? START_IF_NEEDED : ONLY_IF_RUNNING, &answer);
     if (answer.outcome != OUTCOME_DONE || answer.status) {
@@ -82,13 +81,9 @@ static bool refresh(Watcher *watcher, Error *err)
     arena_destroy(watcher->arena);
     watcher->arena = asker.arena;
     memset(&watcher->links, 0, sizeof watcher->links);
-    for (Reader in = { .rest = answer.result }; in.rest.size && !in.failed;) {
-        KnownLink link = { .inputs.arena = watcher->arena };
-        Reader encoded = { .rest = get_bytes(&in) };
-        if (!request_decode(encoded, watcher->arena, &link.request))
-            in.failed = true;
-        Strings inputs = get_strings(&in, watcher->arena);
-        watch_inputs(watcher, &link, &inputs);
+    vec_each (known, &answer.links) {
+        KnownLink link = { .request = *known->request, .inputs.arena = watcher->arena };
+        watch_inputs(watcher, &link, &protobuf_strings(known, watched));
         vec_push(watcher->arena, &watcher->links, link);
     }
     return true;
@@ -116,8 +111,8 @@ static void read_events(Watcher *watcher)
 
 static void start_speculation(Watcher *watcher, KnownLink *link)
 {
-    const char *name = text_format(watcher->arena, "%s\n%s", link->request.cwd,
-                                   strings_join(watcher->arena, &link->request.args, "\n"));
+    const char *args = strings_join(watcher->arena, &protobuf_strings(&link->request, args), "\n");
+    const char *name = text_format(watcher->arena, "%s\n%s", link->request.cwd, args);
     SpeculativeLink *unused = NULL;
     for (SpeculativeLink *other = watcher->speculations;
          other < watcher->speculations + SPECULATION_LIMIT; other++)

@@ -49,7 +49,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Makes the link step of a SYCL program cost
 as a launcher for Intel's DPC++ or in place of clang-sycl-linker.
 
 Its programs contain the GNU C library (LGPL-2.1+), libunistring (LGPL-3+ or GPL-2+),
-xxHash (BSD-2-clause), LLVM (Apache-2.0 with LLVM exceptions), SPIRV-Tools (Apache-2.0),
+protobuf-c and xxHash (BSD-2-clause), LLVM (Apache-2.0 with LLVM exceptions), SPIRV-Tools (Apache-2.0),
 and libstdc++ and libgcc (GPL-3+ with the GCC runtime library exception).")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)

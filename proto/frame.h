@@ -5,7 +5,7 @@
 #include "base/codec.h"
 
 enum {
-    PROTOCOL_VERSION = 2,
+    PROTOCOL_VERSION = 3,
     FRAME_HEADER_SIZE = 16,
     FRAME_MAX_PAYLOAD = 64 << 20,
     FRAME_MAX_FDS = 250,

@@ -3,47 +3,57 @@
  *
  * The protocol is private: both ends are of one build, so any message may change. A daemon makes
  * way for a client of another build, or declines. It serves only `status`, `flush` and `stop` for
- * any build, so raise PROTOCOL_VERSION when you change a message that is marked "any build".
+ * any build of this PROTOCOL_VERSION, so raise that for a change to Request or Ending which
+ * protobuf would not bridge.
  *
- * Each comment gives the payload, in the types of base/codec.h, and after a semicolon the
+ * Each comment gives the payload, which messages.proto declares, and after a semicolon the
  * descriptors. */
 #pragma once
 
 #include "base/process.h"
+#include "base/protobuf.h"
 #include "proto/frame.h"
+#include "proto/messages.pb-c.h"
 #include "proto/observation.h"
 
 typedef enum {
     /* From the client. */
-    MSG_REQUEST = 1,        /* Request (any build) */
-    MSG_OPENED = 2,         /* a u32 errno for each path; one for each that is 0 */
-    MSG_DIRECTORY_MADE = 3, /* text path */
-    MSG_TOKENS = 5,         /* u32 jobserver tokens held, at any time */
-    MSG_EXAMINED = 6,       /* PathMetadata for each question */
+    MSG_REQUEST = 1,    /* Request */
+    MSG_OPENED,         /* OpenResults; one for each errno that is 0 */
+    MSG_DIRECTORY_MADE, /* its path, as it is */
+    MSG_TOKENS,         /* TokenCount: the jobserver's tokens that it holds, at any time */
+    MSG_EXAMINED,       /* PackedAccesses: the metadata for each question */
 
-    /* From the daemon. The first three end the conversation. */
-    MSG_DONE = 64,           /* u32 exit status, text error, strings paths to remove (any build) */
-    MSG_PASSTHROUGH = 65,    /* u32 PASSTHROUGH_*, text reason (any build) */
-    MSG_OUTDATED = 66,       /* nothing: connect again, and start a daemon if need be (any build) */
-    MSG_ALIVE = 67,          /* nothing (any build) */
-    MSG_OPEN = 68,           /* strings paths; answered by MSG_OPENED */
-    MSG_PRINT = 69,          /* a transcript (any build) */
-    MSG_WRITE = 70,          /* text path, u64 size, u32 WRITE_*; the content */
-    MSG_MAKE_DIRECTORY = 71, /* nothing; answered by MSG_DIRECTORY_MADE */
-    MSG_START_JOB = 72,      /* JobOrder; the job's channel */
-    MSG_PROGRESS = 73,       /* text kind, u32 done, u32 total */
-    MSG_RESULT = 74,         /* the data that a command returns */
-    MSG_WANT_TOKENS = 75,    /* u32 count; answered by MSG_TOKENS */
-    MSG_EXAMINE = 76,        /* u32 count of (u32 Look, text path); answered by MSG_EXAMINED */
-    MSG_SPECULATE = 77,      /* SpeculationOrder */
+    /* From the daemon. The first three end the conversation. The second and third are the same in
+     * every version of the protocol. */
+    MSG_DONE = 64,      /* Ending */
+    MSG_DECLINED,       /* u32 1 and a text, as in base/codec.h: it is of another build */
+    MSG_OUTDATED,       /* nothing: connect again, and start a daemon if need be */
+    MSG_ALIVE,          /* nothing */
+    MSG_PRINT,          /* a transcript */
+    MSG_OPEN,           /* StringList of paths; answered by MSG_OPENED */
+    MSG_WRITE,          /* WriteOrder; the content */
+    MSG_MAKE_DIRECTORY, /* nothing; answered by MSG_DIRECTORY_MADE */
+    MSG_START_JOB,      /* JobOrder; the job's channel */
+    MSG_PROGRESS,       /* StageProgress */
+    MSG_WANT_TOKENS,    /* TokenCount; answered by MSG_TOKENS */
+    MSG_EXAMINE,        /* PackedAccesses: looks and paths; answered by MSG_EXAMINED */
+    MSG_KNOWN_LINK,     /* Speculation, for `syclink watch` to start when an input changes */
+    MSG_SPECULATE,      /* Speculation, to start now */
 
     /* On a job's channel, which is a socket pair. The client tells what the job does. The daemon
      * answers its calls, and stops it by shutting the channel down for writing. */
-    MSG_JOB_WROTE = 128,   /* nothing: it has closed its awaited file */
-    MSG_JOB_CALLS = 129,   /* strings command; answered by MSG_CALL_ANSWER */
-    MSG_CALL_ANSWER = 130, /* CallAnswer */
-    MSG_JOB_ENDED = 131,   /* its outcome; what it printed and its observer's report, if captured */
+    MSG_JOB_WROTE = 128, /* nothing: it has closed its awaited file */
+    MSG_JOB_CALLS,       /* StringList, a command; answered by MSG_CALL_ANSWER */
+    MSG_CALL_ANSWER,     /* CallAnswer */
+    MSG_JOB_ENDED,       /* JobOutcome; what it printed and its observer's report, if captured */
 } MessageType;
+
+Message message_of(Arena *arena, MessageType type, const ProtobufCMessage *payload);
+Message message_of_strings(Arena *arena, MessageType type, const Strings *strings);
+/* The payload, in the arena. A malformed one gives NULL and ERR_SYSTEM. */
+void *message_unpack(const Frame *frame, Arena *arena, const ProtobufCMessageDescriptor *type,
+                     Error *err);
 
 /* The client writes a file under a temporary name, and renames it when the request succeeds. */
 enum {
@@ -54,36 +64,9 @@ enum {
     WRITE_CONTINUES = 16,   /* it is appended to the last one */
     WRITE_EVEN_ON_FAILURE = 32,
 };
-enum {
-    REQUEST_PROGRESS = 1,    /* send MSG_PROGRESS */
-    REQUEST_SPECULATIVE = 2, /* no build waits for it: it writes nothing, and replaces no daemon */
-    REQUEST_JOBSERVER = 4,   /* the client can take make's tokens */
-    REQUEST_COMPILE = 8,     /* this `launch` is a compile to overlap */
-    REQUEST_TERMINAL = 16,   /* the client's standard error is one */
-    REQUEST_REPLACES_OBJECT = 32, /* the last two arguments are an object and its replacement */
-};
-enum {
-    PASSTHROUGH_FOR_FAULT = 1,
-    PASSTHROUGH_USE_SHIMS = 2,   /* put the AOT shims on PATH */
-    PASSTHROUGH_FOR_WRAPPER = 4, /* intercept the AOT compilers beneath it */
-};
 
 /* The daemon says MSG_ALIVE this often; a client gives up after a few missed ones. */
 enum { HEARTBEAT_MS = 2000, SILENCE_LIMIT_MS = 10000 };
-
-typedef struct {
-    const char *build_id;
-    const char *command;
-    Strings args; /* with response files expanded */
-    const char *cwd;
-    Strings env;
-    Strings settings; /* the request's own, as NAME=VALUE */
-    uint32_t flags;   /* REQUEST_* */
-} Request;
-
-Bytes request_encode(const Request *request, Arena *arena);
-/* The request points into the reader's bytes. */
-bool request_decode(Reader in, Arena *arena, Request *request);
 
 typedef enum {
     RUN_ON_TERMINAL, /* it has the client's own streams; what the other kinds print is captured */
@@ -98,45 +81,3 @@ static inline bool run_is_captured(RunKind kind)
 {
     return kind != RUN_ON_TERMINAL && kind != RUN_INTERCEPTED;
 }
-
-/* A job for the client to run in its own directory. Any number may be under way. */
-typedef struct {
-    RunKind kind;
-    Strings words; /* the command; for a probe, what to insert after the client's own program */
-    Strings env_changes;
-    bool is_observed;
-    ObserveMode mode;
-    Strings writable;         /* the write sandbox of an observed job */
-    uint32_t timeout_seconds; /* 0 for none */
-    const char *awaited_file; /* a name in the client's temporary directory, or NULL */
-} JobOrder;
-
-Bytes job_order_encode(const JobOrder *order, Arena *arena);
-/* The order points into the reader's bytes. */
-bool job_order_decode(Reader in, Arena *arena, JobOrder *order);
-
-/* The payload of MSG_JOB_ENDED, which lacks the transcript. */
-Bytes job_outcome_encode(const RunResult *result, Arena *arena);
-bool job_outcome_decode(Reader in, RunResult *result);
-
-/* The payload of MSG_SPECULATE: a link to send again, with other device code in the place of an
- * object's. */
-typedef struct {
-    Bytes request;
-    const char *object;      /* absolute; it still has the old code */
-    const char *replacement; /* in the client's directory */
-    const char *source;      /* once this changes, the work is stale */
-} SpeculationOrder;
-
-Bytes speculation_order_encode(const SpeculationOrder *order, Arena *arena);
-/* The order points into the reader's bytes. */
-bool speculation_order_decode(Reader in, SpeculationOrder *order);
-
-/* What became of a job's call. */
-typedef struct {
-    bool is_done;     /* its files are written; otherwise the job makes the call itself */
-    Bytes transcript; /* for the job to print */
-} CallAnswer;
-
-Bytes call_answer_encode(const CallAnswer *answer, Arena *arena);
-bool call_answer_decode(Reader in, CallAnswer *answer);

@@ -1,70 +1,102 @@
 #include "proto/observation.h"
 
 #include "base/locations.h"
+#include "base/protobuf.h"
+#include "proto/messages.pb-c.h"
 
-static void put_program(Buffer *out, const ObservedProgram *program)
+Bytes accesses_encode(const FileAccesses *accesses, Arena *arena)
 {
-    put_text(out, program->path);
-    put_text(out, program->executable);
-    put_u32(out, program->is_script);
-    put_strings(out, &program->args);
-    put_strings(out, &program->env);
-}
-
-static ObservedProgram get_program(Reader *in, Arena *arena)
-{
-    ObservedProgram program = { .path = get_text(in) };
-    program.executable = get_text(in);
-    program.is_script = get_u32(in);
-    program.args = get_strings(in, arena);
-    program.env = get_strings(in, arena);
-    return program;
-}
-
-Bytes observation_encode(const Observation *observation, Arena *arena)
-{
-    Buffer out = { .arena = arena };
-    put_u32(&out, (uint32_t)observation->programs.count);
-    vec_each (program, &observation->programs)
-        put_program(&out, program);
-    put_u32(&out, (uint32_t)observation->accesses.count);
-    vec_each (access, &observation->accesses) {
-        put_u32(&out, access->look);
-        put_text(&out, access->path);
-        put_u32(&out, access->program);
-        put_path_metadata(&out, &access->metadata);
+    PackedAccess *items = arena_array(arena, PackedAccess, accesses->count);
+    vec_each (access, accesses) {
+        PathMetadata *found = &access->metadata;
+        items[access - accesses->items] = (PackedAccess){
+            PROTOBUF_BASE(packed_access),
+            .look = access->look,
+            .path = access->path,
+            .program = access->program,
+            .mode = found->mode,
+            .stamp = { found->mode ? sizeof found->stamp : 0, (uint8_t *)&found->stamp },
+            .text = found->text,
+            .mount_namespace = found->mount_namespace,
+        };
     }
-    put_strings(&out, &observation->variables);
-    put_u32(&out, observation->missed_variables);
-    put_text(&out, observation->untraceable);
-    put_text(&out, observation->failed_write);
-    put_text(&out, observation->started);
-    put_text(&out, observation->denied_path);
-    put_u32(&out, observation->denied_write);
-    return buffer_bytes(&out);
+    PackedAccesses list = { PROTOBUF_BASE(packed_accesses), .n_items = accesses->count,
+                            .items =
+                                protobuf_pointers(arena, items, accesses->count, sizeof *items) };
+    return protobuf_pack(arena, &list.base);
 }
 
-bool observation_decode(Bytes encoded, Arena *arena, Observation *observation)
+bool accesses_decode(Bytes encoded, Arena *arena, FileAccesses *accesses)
 {
-    Reader in = { .rest = encoded };
-    *observation = (Observation){ 0 };
-    for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--)
-        vec_push(arena, &observation->programs, get_program(&in, arena));
-    for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--) {
-        FileAccess access = { .look = (Look)get_index(&in, LOOK_COUNT) };
-        access.path = get_text(&in);
-        access.program = get_index(&in, observation->programs.count);
-        access.metadata = get_path_metadata(&in);
-        vec_push(arena, &observation->accesses, access);
+    const PackedAccesses *list = protobuf_unpack(arena, &packed_accesses__descriptor, encoded);
+    if (!list)
+        return false;
+    *accesses = (FileAccesses){ .items = arena_array(arena, FileAccess, list->n_items + 1) };
+    for (size_t i = 0; i < list->n_items; i++) {
+        const PackedAccess *item = list->items[i];
+        PathMetadata found = { item->mode, { 0 }, item->text, item->mount_namespace };
+        if (item->look >= LOOK_COUNT || (item->mode && item->stamp.len != sizeof found.stamp))
+            return false;
+        if (item->mode)
+            memcpy(&found.stamp, item->stamp.data, sizeof found.stamp);
+        accesses->items[accesses->count++] =
+            (FileAccess){ (Look)item->look, item->path, item->program, found };
     }
-    observation->variables = get_strings(&in, arena);
-    observation->missed_variables = get_u32(&in);
-    observation->untraceable = get_text(&in);
-    observation->failed_write = get_text(&in);
-    observation->started = get_text(&in);
-    observation->denied_path = get_text(&in);
-    observation->denied_write = get_u32(&in);
-    return !in.failed && observation->programs.count;
+    return true;
+}
+
+Bytes observation_encode(const Observation *seen, Arena *arena)
+{
+    VEC(PackedProgram) programs = { 0 };
+    vec_each (program, &seen->programs)
+        vec_push(arena, &programs,
+                 (PackedProgram){
+                     PROTOBUF_BASE(packed_program), .path = program->path,
+                     .executable = program->executable, .is_script = program->is_script,
+                     PROTOBUF_LIST(args, program->args), PROTOBUF_LIST(env, program->env) });
+    PackedObservation packed = {
+        PROTOBUF_BASE(packed_observation),
+        PROTOBUF_MESSAGES(arena, programs, programs),
+        .accesses = protobuf_from_bytes(accesses_encode(&seen->accesses, arena)),
+        PROTOBUF_LIST(variables, seen->variables),
+        .missed_variables = seen->missed_variables,
+        .untraceable = seen->untraceable,
+        .failed_write = seen->failed_write,
+        .started = seen->started,
+        .denied_path = seen->denied_path,
+        .denied_write = seen->denied_write,
+        .is_whole = true,
+    };
+    return protobuf_pack(arena, &packed.base);
+}
+
+bool observation_decode(Bytes encoded, Arena *arena, Observation *seen)
+{
+    *seen =
+        (Observation){ .untraceable = "", .failed_write = "", .started = "", .denied_path = "" };
+    const PackedObservation *packed =
+        protobuf_unpack(arena, &packed_observation__descriptor, encoded);
+    if (!packed || !packed->is_whole
+        || !accesses_decode(protobuf_bytes(packed->accesses), arena, &seen->accesses))
+        return false;
+    for (size_t i = 0; i < packed->n_programs; i++) {
+        const PackedProgram *program = packed->programs[i];
+        vec_push(arena, &seen->programs,
+                 (ObservedProgram){ program->path, program->executable, program->is_script,
+                                    protobuf_strings(program, args),
+                                    protobuf_strings(program, env) });
+    }
+    seen->variables = protobuf_strings(packed, variables);
+    seen->missed_variables = packed->missed_variables;
+    seen->untraceable = packed->untraceable;
+    seen->failed_write = packed->failed_write;
+    seen->started = packed->started;
+    seen->denied_path = packed->denied_path;
+    seen->denied_write = packed->denied_write;
+    vec_each (access, &seen->accesses)
+        if (access->program >= seen->programs.count)
+            return false;
+    return seen->programs.count;
 }
 
 Strings observed_command(Arena *arena, const Strings *command, const WriteSandbox *sandbox,

@@ -23,6 +23,9 @@ typedef struct {
 
 typedef VEC(FileAccess) FileAccesses;
 
+Bytes accesses_encode(const FileAccesses *accesses, Arena *arena);
+bool accesses_decode(Bytes encoded, Arena *arena, FileAccesses *accesses);
+
 /* Each text is "" when there is nothing to say. */
 typedef struct {
     VEC(ObservedProgram) programs; /* the command itself is first */
@@ -36,9 +39,9 @@ typedef struct {
     bool denied_write;        /* that was for a write, and not for a file of the user's */
 } Observation;
 
-Bytes observation_encode(const Observation *observation, Arena *arena);
-/* False when the command was not observed. The result points into `encoded`. */
-bool observation_decode(Bytes encoded, Arena *arena, Observation *observation);
+Bytes observation_encode(const Observation *seen, Arena *arena);
+/* False when the command was not observed. */
+bool observation_decode(Bytes encoded, Arena *arena, Observation *seen);
 
 /* Keeps a command from having effects that a second run of it would repeat. */
 typedef struct {

@@ -4,8 +4,8 @@
  * record must name the key that was asked for. */
 #include "cache/remote/entry.h"
 
-#include "action_result.pb-c.h"
 #include "cache/key.h"
+#include "cache/remote/action_result.pb-c.h"
 
 #include <zstd.h>
 

@@ -55,14 +55,11 @@ static void report(Session *session, Stage *stage)
         activity_publish(session, "progress",
                          json_pack("{ss si si}", "kind", stage->kind->name, "done", stage->done,
                                    "total", stage->total));
-    if (!(session->request.flags & REQUEST_PROGRESS))
+    if (!session->request.wants_progress)
         return;
-    Buffer payload = { .arena = session->arena };
-    put_text(&payload, stage->kind->name);
-    put_u32(&payload, stage->done);
-    put_u32(&payload, stage->total);
-    peer_send_if_ready(session->peer,
-                       (Message){ .type = MSG_PROGRESS, .payload = buffer_bytes(&payload) });
+    StageProgress progress = { PROTOBUF_BASE(stage_progress), .kind = stage->kind->name,
+                               .done = stage->done, .total = stage->total };
+    peer_send_if_ready(session->peer, message_of(session->arena, MSG_PROGRESS, &progress.base));
 }
 
 static void progress_add(Progress *progress, const ActionKind *kind)

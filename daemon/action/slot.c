@@ -27,7 +27,7 @@ static unsigned tokens_for(unsigned jobs, unsigned job_limit)
 static void change_demand(Session *session, int change)
 {
     TokenDemand *demand = &session->tokens;
-    if (!(session->request.flags & REQUEST_JOBSERVER))
+    if (!session->request.has_jobserver)
         return;
     LOCK(&demand->mutex);
     demand->jobs += (unsigned)change;
@@ -38,11 +38,9 @@ static void change_demand(Session *session, int change)
     demand->wanted = wanted;
     if (session->quota.allowance > 1 + wanted)
         quota_set_allowance(&session->quota, 1 + wanted);
-    Buffer payload = { .arena = session->arena };
-    put_u32(&payload, wanted);
+    TokenCount count = { PROTOBUF_BASE(token_count), wanted };
     Error ignored;
-    peer_send(session->peer,
-              (Message){ .type = MSG_WANT_TOKENS, .payload = buffer_bytes(&payload) }, &ignored);
+    peer_send(session->peer, message_of(session->arena, MSG_WANT_TOKENS, &count.base), &ignored);
 }
 
 Ticket slot_ticket(Session *session, const Action *action)

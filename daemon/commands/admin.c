@@ -94,27 +94,27 @@ bool flush_command(Session *session, Error *err)
 
 bool links_command(Session *session, Error *err)
 {
-    const Strings *args = &session->request.args;
+    const Strings *args = &session->args;
     if (args->count != 1)
         return fail(err, ERR_INPUT, "usage: syclink watch BUILD_DIR");
     Arena *arena = session->arena;
     const char *directory = path_join(arena, session_tidy_path(session, args->items[0]), "");
     KnownLinks links = known_links_load(session);
-    Buffer found = { .arena = arena };
     vec_each (link, &links) {
         const char *cwd = text_format(arena, "%s/", link->request.cwd);
         if (!text_starts_with(cwd, directory) && !text_starts_with(link->output, directory))
             continue;
-        put_bytes(&found, request_encode(&link->request, arena));
-        put_strings(&found, &link->inputs);
+        Speculation known = { PROTOBUF_BASE(speculation), .request = &link->request,
+                              PROTOBUF_LIST(watched, link->inputs) };
+        if (!peer_send(session->peer, message_of(arena, MSG_KNOWN_LINK, &known.base), err))
+            return false;
     }
-    return peer_send(session->peer,
-                     (Message){ .type = MSG_RESULT, .payload = buffer_bytes(&found) }, err);
+    return true;
 }
 
 bool uncached_command(Session *session, Error *err)
 {
-    const Strings *args = &session->request.args;
+    const Strings *args = &session->args;
     Counter reason = args->count == 4 ? counter_find(args->items[0]) : COUNTER_NONE;
     if (!counter_is_passthrough_reason(reason))
         return fail(err, ERR_INPUT,

@@ -56,35 +56,21 @@ static bool run_with_retry(Session *session, Error *err)
     return run_named(session, err);
 }
 
-static Message done_message(Arena *arena, int status, const char *error, const Strings *to_remove)
-{
-    Buffer payload = { .arena = arena };
-    put_u32(&payload, (uint32_t)status);
-    put_text(&payload, error);
-    put_strings(&payload, to_remove);
-    return (Message){ .type = MSG_DONE, .payload = buffer_bytes(&payload) };
-}
-
 /* The client then does the job without us. Only a fault of ours is worth a warning. */
-static Message passthrough_message(Session *session, const Error *err)
+static Ending passing_through(Session *session, const Error *err)
 {
     bool is_fault = err->kind != ERR_PASSTHROUGH;
     Counter reason = is_fault ? COUNTER_PASSTHROUGH_FAULT : (Counter)err->passthrough_reason;
     if (!session_is_speculative(session))
         session_count(session, reason, 1);
-    uint32_t flags = 0;
-    if (is_fault) {
+    if (is_fault)
         log_line("%s: %s", session->request.command, session_without_values(session, err->message));
-        flags = PASSTHROUGH_FOR_FAULT;
-    } else if (reason == COUNTER_PASSTHROUGH_NEW_DRIVER) {
-        flags = PASSTHROUGH_USE_SHIMS;
-    } else if (reason == COUNTER_PASSTHROUGH_WRAPPER) {
-        flags = PASSTHROUGH_FOR_WRAPPER;
-    }
-    Buffer payload = { .arena = session->arena };
-    put_u32(&payload, flags);
-    put_text(&payload, err->message);
-    return (Message){ .type = MSG_PASSTHROUGH, .payload = buffer_bytes(&payload) };
+    return (Ending){ PROTOBUF_BASE(ending),
+                     .error = err->message,
+                     .passes_through = true,
+                     .is_fault = is_fault,
+                     .use_shims = reason == COUNTER_PASSTHROUGH_NEW_DRIVER,
+                     .met_wrapper = reason == COUNTER_PASSTHROUGH_WRAPPER };
 }
 
 void command_serve(Session *session)
@@ -103,28 +89,12 @@ void command_serve(Session *session)
     if (session->did_device_work)
         store_flush(session->services->store);
     session_print_warnings(session);
-    if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL) {
-        peer_send(session->peer, passthrough_message(session, &err), &ignored);
+    Ending ending = { PROTOBUF_BASE(ending), .status = ok ? session->reply.status : err.status,
+                      .error = ok ? "" : err.message,
+                      PROTOBUF_LIST(outputs_to_remove, session->reply.outputs_to_remove) };
+    if (!ok && err.kind != ERR_INPUT && err.kind != ERR_TOOL)
+        ending = passing_through(session, &err);
+    else if (!session_flush_prints(session, &ignored))
         return;
-    }
-    if (!session_flush_prints(session, &ignored))
-        return;
-    int status = ok ? session->reply.status : err.status;
-    Message done = done_message(session->arena, status, ok ? "" : err.message,
-                                &session->reply.outputs_to_remove);
-    peer_send(session->peer, done, &ignored);
-}
-
-void command_refuse(Peer *peer, const char *message)
-{
-    LOCAL_ARENA(arena);
-    peer_send_if_ready(peer, done_message(arena, 1, message, &(Strings){ 0 }));
-}
-
-void command_pass_through(Peer *peer, const char *reason)
-{
-    LOCAL_ARENA(arena);
-    Message message = done_message(arena, PASSTHROUGH_FOR_FAULT, reason, &(Strings){ 0 });
-    message.type = MSG_PASSTHROUGH;
-    peer_send_if_ready(peer, message);
+    peer_send(session->peer, message_of(session->arena, MSG_DONE, &ending.base), &ignored);
 }

@@ -421,7 +421,7 @@ bool compare_command(Session *session, Error *err)
     Side first = { 0 }, second = { 0 };
     AUTO_UNMAP Bytes first_content = { 0 };
     AUTO_UNMAP Bytes second_content = { 0 };
-    if (!parse_paths(&session->request.args, &first, &second, err)
+    if (!parse_paths(&session->args, &first, &second, err)
         || !read_side(session, &first, &first_content, err)
         || !read_side(session, &second, &second_content, err)) {
         err->status = STATUS_TROUBLE;

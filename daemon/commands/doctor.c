@@ -113,9 +113,9 @@ static void check_remote_and_cluster(Session *session)
     remote_release(remote);
     if (*session->settings.of[SETTING_EXECUTOR].text)
         check_executor(session);
+    Strings asked = protobuf_strings(&session->request, settings);
     if (session->policy->has_own_settings
-        && (strings_lookup(&session->request.settings, "SYCLINK_REMOTE")
-            || strings_lookup(&session->request.settings, "SYCLINK_EXECUTOR")))
+        && (strings_lookup(&asked, "SYCLINK_REMOTE") || strings_lookup(&asked, "SYCLINK_EXECUTOR")))
         print_finding(session, "note",
                       "a shared daemon uses its own remote and executor, not yours",
                       "its administrator sets them in its config file");
@@ -204,7 +204,7 @@ static void check_settings(Session *session)
     Settings asked;
     Error err;
     settings_set_defaults(&asked);
-    settings_import(&asked, &session->request.args, session->arena, &err);
+    settings_import(&asked, &session->args, session->arena, &err);
     for (SettingId id = 0; id < SETTING_COUNT; id++) {
         const char *ours = session->services->settings.of[id].text;
         if (setting_rows[id].scope == SCOPE_DAEMON && !text_equal(ours, asked.of[id].text))

@@ -177,8 +177,10 @@ static json_t *trace_event(const Span *span, size_t lane)
 /* Chrome's trace format, which Perfetto opens. Jobs that overlap get lanes of their own. */
 static bool write_trace(Session *session, LinkReport *report, const char *path, Error *err)
 {
-    json_t *events =
-        json_pack("[o]", trace_event(&(Span){ "link", report->output, 0, report->duration_us }, 0));
+    json_t *events = json_pack("[o]", trace_event(&(Span){ .kind = "link",
+                                                           .label = report->output,
+                                                           .duration_us = report->duration_us },
+                                                  0));
     uint64_t *busy_until = arena_array(session->arena, uint64_t, report->spans.count);
     vec_sort(&report->spans, earliest_first);
     vec_each (span, &report->spans) {
@@ -194,7 +196,7 @@ static bool write_trace(Session *session, LinkReport *report, const char *path, 
 
 bool explain_command(Session *session, Error *err)
 {
-    const Strings *args = &session->request.args;
+    const Strings *args = &session->args;
     const char *output = "", *trace = NULL;
     for (size_t i = 0; i < args->count; i++) {
         const char *arg = args->items[i];

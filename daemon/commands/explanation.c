@@ -80,7 +80,9 @@ static void find_changes(Arena *arena, const KeyInputs *now, const KeyInputs *be
     vec_each (key_input, before)
         if (!map_get(&later, key_input_name(arena, key_input)))
             vec_push(arena, &explanation->changes, (Change){ key_input, "removed" });
-    static const KeyInput order = { "order", "of the inputs and options", "" };
+    static const KeyInput order = { .kind = "order",
+                                    .name = "of the inputs and options",
+                                    .value = "" };
     Strings new_order = order_of(arena, now, &earlier), old_order = order_of(arena, before, &later);
     /* A word such as -Xlinker comes and goes with its value, which is already listed. */
     if (new_order.count != old_order.count && explanation->changes.count)

@@ -123,7 +123,7 @@ bool inspect_command(Session *session, Error *err)
     InspectOptions options = { 0 };
     AUTO_UNMAP Bytes content = { 0 };
     FoundImages images = { 0 };
-    if (!parse_options(&session->request.args, &options, err)
+    if (!parse_options(&session->args, &options, err)
         || !device_code_read(session, options.path, &content, &images, err))
         return false;
     if (options.json)

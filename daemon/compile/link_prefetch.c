@@ -80,14 +80,13 @@ bool link_prefetch_start(ClientSide *client, const Compile *compile, const Known
         path_join(session->arena, client->invocation->temp_directory, "replacement.o");
     if (links->count && !make_replacement(client, compile, replacement, err))
         return false;
+    Strings source = strings_of(session->arena, compile->source);
     vec_each (link, links) {
-        SpeculationOrder order = { .request = request_encode(&link->request, session->arena),
-                                   .object = object,
-                                   .replacement = replacement,
-                                   .source = compile->source };
-        Message message = { .type = MSG_SPECULATE,
-                            .payload = speculation_order_encode(&order, session->arena) };
-        if (!peer_send(session->peer, message, err))
+        link->request.replaced_object = object;
+        link->request.replacement = replacement;
+        Speculation order = { PROTOBUF_BASE(speculation), .request = &link->request,
+                              PROTOBUF_LIST(watched, source) };
+        if (!peer_send(session->peer, message_of(session->arena, MSG_SPECULATE, &order.base), err))
             return false;
     }
     return true;

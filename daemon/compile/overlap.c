@@ -78,7 +78,7 @@ static void suit_terminal(const Invocation *invocation, const Compile *compile,
 {
     const Session *session = invocation->session;
     Arena *arena = invocation->arena;
-    if (!(session->request.flags & REQUEST_TERMINAL))
+    if (!session->request.has_terminal)
         return;
     const char *columns = session_getenv(session, "COLUMNS");
     long width = columns ? strtol(columns, NULL, 10) : 0;

@@ -163,10 +163,12 @@ static bool start(Run *run, Pass *pass, Error *err)
         *dependency_file = temp_argument(run->arena, own_name(run, pass, DEPENDENCIES));
     if (pass->index == run->states.host)
         give_host_pass_its_files(run, pass, &job);
-    JobOrder order = { .kind = RUN_PASS,
-                       .awaited_file = is_last_device_pass(pass) ? header : NULL };
-    return client_side_begin(run->client, &job, &order.words, err)
-        && client_add_sandbox(run->session, OBSERVE_EFFECTS, &order, err)
+    Strings words = { 0 };
+    if (!client_side_begin(run->client, &job, &words, err))
+        return false;
+    JobOrder order = client_job_order(RUN_PASS, &words);
+    order.awaited_file = is_last_device_pass(pass) ? header : NULL;
+    return client_add_sandbox(run->session, OBSERVE_EFFECTS, &order, err)
         && client_job_start(run->session, order, &pass->in_client, err);
 }
 

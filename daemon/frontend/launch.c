@@ -167,30 +167,27 @@ static bool plan_and_run(Launch *launch, Prefetch *prefetch, Error *err)
     return run_jobs(launch, err);
 }
 
-static bool take_replacement(Launch *launch, Error *err)
+static bool take_replacement(Launch *launch, const Request *request, Error *err)
 {
-    Invocation *invocation = &launch->invocation;
-    if (!session_is_speculative(invocation->session) || invocation->args.count < 2)
+    if (!request->is_speculative)
         return fail(err, ERR_INPUT, "only a speculative link can replace an object");
-    invocation->args.count -= 2;
-    const char **paths = invocation->args.items + invocation->args.count;
-    return bundles_replace(&launch->bundles, paths[0], paths[1], err);
+    return bundles_replace(&launch->bundles, request->replaced_object, request->replacement, err);
 }
 
 bool launch_command(Session *session, Error *err)
 {
     const Request *request = &session->request;
     const char *compiler = NULL;
-    if (request->args.count)
-        compiler = program_find(session->arena, request->args.items[0],
+    if (session->args.count)
+        compiler = program_find(session->arena, session->args.items[0],
                                 session_getenv(session, "PATH"), request->cwd);
     if (!compiler)
         return pass_through(err, COUNTER_PASSTHROUGH_DRIVER_ERROR, "the compiler was not found");
     Invocation invocation = { .session = session,
                               .arena = session->arena,
                               .compiler = compiler,
-                              .args = strings_tail(&request->args, 1),
-                              .is_compile = request->flags & REQUEST_COMPILE };
+                              .args = strings_tail(&session->args, 1),
+                              .is_compile = request->is_compile };
     Launch launch = { .invocation = invocation,
                       .mode = (LinkMode)session->settings.of[SETTING_MODE].number,
                       .bundles = bundles_create(session),
@@ -198,7 +195,7 @@ bool launch_command(Session *session, Error *err)
     launch.client = client_side_create(&launch.invocation, &launch.graph, &launch.bundles);
     if (invocation.is_compile)
         return compile(&launch, err);
-    if ((request->flags & REQUEST_REPLACES_OBJECT) && !take_replacement(&launch, err))
+    if (*request->replaced_object && !take_replacement(&launch, request, err))
         return false;
     Prefetch prefetch = { .guesses_link = launch.mode == MODE_EXACT };
     bool ok = plan_and_run(&launch, &prefetch, err);

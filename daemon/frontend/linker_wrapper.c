@@ -219,14 +219,14 @@ static bool answer_call(Service *service, const Strings *call, CallAnswer *answe
     }
     answer->is_done = true;
     if (job.action)
-        answer->transcript = job.action->transcript;
+        answer->transcript = protobuf_from_bytes(job.action->transcript);
     return true;
 }
 
 static bool serve(Service *service, const Strings *argv, int *status, Error *err)
 {
     Session *session = service->session;
-    JobOrder order = { .kind = RUN_INTERCEPTED, .words = *argv };
+    JobOrder order = client_job_order(RUN_INTERCEPTED, argv);
     AUTO_CLIENT_JOB wrapper = NO_CLIENT_JOB;
     JobEvent next;
     if (!client_job_start(session, order, &wrapper, err) || !client_job_await(&wrapper, &next, err))
@@ -235,7 +235,7 @@ static bool serve(Service *service, const Strings *argv, int *status, Error *err
         service->uncached = "the tools of clang-linker-wrapper could not be intercepted";
     while (next.type == MSG_JOB_CALLS) {
         const char *program = path_base(next.call.items[0]);
-        CallAnswer answer = { .transcript = bytes_of("") };
+        CallAnswer answer = CALL_ANSWER__INIT;
         if (!answer_call(service, &next.call, &answer, err))
             return false;
         int64_t started_ns = monotonic_ns();

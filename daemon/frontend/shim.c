@@ -123,7 +123,7 @@ static void print_with_real_names(Session *session, const Call *call, Bytes tran
 
 bool shim_command(Session *session, Error *err)
 {
-    const Strings *request = &session->request.args;
+    const Strings *request = &session->args;
     Call call = { 0 };
     Strings args = strings_tail(request, 1);
     strings_append(session->arena, &call.args, &args);

@@ -38,7 +38,7 @@ static bool is_worth_trying(const Session *session)
 {
     if (*session->settings.of[SETTING_REMOTE].text || session->rechecks || session->copies_inputs)
         return false;
-    if (session->request.flags & (REQUEST_JOBSERVER | REQUEST_SPECULATIVE))
+    if (session->request.has_jobserver || session->request.is_speculative)
         return false;
     return scheduler_load(session->services->scheduler).job_limit > 1;
 }

@@ -130,10 +130,8 @@ bool blob_deliver(Session *session, Blob *blob, const char *path, uint32_t flags
         return true;
     }
     AUTO_CLOSE int fd = -1;
-    Buffer payload = { .arena = session->arena };
-    put_text(&payload, path);
-    put_u64(&payload, blob->id.size);
-    put_u32(&payload, flags);
-    return blob_open(session, blob, &fd, err)
-        && peer_send(session->peer, (Message){ MSG_WRITE, buffer_bytes(&payload), &fd, 1 }, err);
+    WriteOrder order = { PROTOBUF_BASE(write_order), .path = path, .size = blob->id.size,
+                         .flags = flags };
+    Message message = { MSG_WRITE, protobuf_pack(session->arena, &order.base), &fd, 1 };
+    return blob_open(session, blob, &fd, err) && peer_send(session->peer, message, err);
 }

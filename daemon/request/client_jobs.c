@@ -24,11 +24,10 @@ bool client_temp_directory(Session *session, const char **path, Error *err)
         if (!peer_ask(session->peer, (Message){ .type = MSG_MAKE_DIRECTORY }, MSG_DIRECTORY_MADE,
                       &answer, err))
             return false;
-        Reader in = frame_reader(&answer);
-        const char *made = get_text(&in);
+        const char *made = arena_copy(session->arena, answer.payload, answer.size);
         if (*made != '/')
             return fail_malformed(err);
-        session->client_directory.path = text_copy(session->arena, made);
+        session->client_directory.path = made;
     }
     *path = session->client_directory.path;
     return true;
@@ -46,6 +45,11 @@ bool client_job_directory(Session *session, const char **path, Error *err)
                         WRITE_TEMPORARY | WRITE_CREATE_DIRECTORIES, err);
 }
 
+JobOrder client_job_order(RunKind kind, const Strings *words)
+{
+    return (JobOrder){ PROTOBUF_BASE(job_order), .kind = kind, PROTOBUF_LIST(words, *words) };
+}
+
 bool client_job_start(Session *session, JobOrder order, ClientJob *job, Error *err)
 {
     *job = NO_CLIENT_JOB;
@@ -60,13 +64,13 @@ bool client_job_start(Session *session, JobOrder order, ClientJob *job, Error *e
         strings_append(session->arena, &changes, &session->env_changes);
     /* Whatever a killed job leaves in its TMPDIR then goes with the client's directory. */
     vec_push(session->arena, &changes, text_format(session->arena, "TMPDIR=%s", directory));
-    strings_append(session->arena, &changes, &order.env_changes);
-    order.env_changes = changes;
+    strings_append(session->arena, &changes, &protobuf_strings(&order, env_changes));
+    protobuf_set_strings(&order, env_changes, changes);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail_errno(err, ERR_SYSTEM, "cannot start a job in the client");
     AUTO_CLOSE int theirs = ends[1];
-    Message message = { MSG_START_JOB, job_order_encode(&order, session->arena), &theirs, 1 };
+    Message message = { MSG_START_JOB, protobuf_pack(session->arena, &order.base), &theirs, 1 };
     if (!peer_send(session->peer, message, err)) {
         fd_close(&ends[0]);
         return false;
@@ -96,17 +100,23 @@ static bool read_captures(Session *session, const Frame *answer, ClientRun *run,
 static bool read_event(const ClientJob *job, const Frame *frame, JobEvent *job_event, Error *err)
 {
     Session *session = job->session;
-    Reader in = { .rest = { arena_copy(session->arena, frame->payload, frame->size),
-                            frame->size } };
     *job_event = (JobEvent){ .type = (MessageType)frame->type };
     if (frame->type == MSG_JOB_WROTE && job->kind == RUN_PASS)
         return true;
     if (frame->type == MSG_JOB_CALLS && job->kind == RUN_INTERCEPTED) {
-        job_event->call = get_strings(&in, session->arena);
-        return (!in.failed && job_event->call.count) || fail_malformed(err);
+        const StringList *call =
+            message_unpack(frame, session->arena, &string_list__descriptor, err);
+        if (!call || !call->n_items)
+            return fail_malformed(err);
+        job_event->call = protobuf_strings(call, items);
+        return true;
     }
-    if (frame->type != MSG_JOB_ENDED || !job_outcome_decode(in, &job_event->run.result))
+    const JobOutcome *end = message_unpack(frame, session->arena, &job_outcome__descriptor, err);
+    if (frame->type != MSG_JOB_ENDED || !end)
         return fail_malformed(err);
+    job_event->run.result = (RunResult){ .wait_status = end->wait_status,
+                                         .timed_out = end->timed_out,
+                                         .peak_memory = end->peak_memory };
     return !run_is_captured(job->kind) || read_captures(session, frame, &job_event->run, err);
 }
 
@@ -125,8 +135,7 @@ bool client_job_await(ClientJob *job, JobEvent *job_event, Error *err)
 
 bool client_job_answer(const ClientJob *job, const CallAnswer *answer, Error *err)
 {
-    Message message = { .type = MSG_CALL_ANSWER,
-                        .payload = call_answer_encode(answer, job->session->arena) };
+    Message message = message_of(job->session->arena, MSG_CALL_ANSWER, &answer->base);
     return session_flush_prints(job->session, err) && frame_send(job->channel, message, -1, err);
 }
 
@@ -147,15 +156,25 @@ void client_job_finish(ClientJob *job)
     fd_close(&job->channel);
 }
 
+/* The job may also write to the paths that the user ignores. */
+static void confine(const Session *session, ObserveMode mode, const Strings *directories,
+                    JobOrder *order)
+{
+    Strings writable = ignored_paths(&session->settings, session->arena);
+    vec_each (directory, directories)
+        vec_push(session->arena, &writable, text_format(session->arena, "%s/", *directory));
+    protobuf_set_strings(order, writable, writable);
+    order->is_observed = true;
+    order->mode = mode;
+}
+
 bool client_add_sandbox(Session *session, ObserveMode mode, JobOrder *order, Error *err)
 {
     const char *directory;
     if (!client_temp_directory(session, &directory, err))
         return false;
-    order->is_observed = true;
-    order->mode = mode;
-    order->writable = ignored_paths(&session->settings, session->arena);
-    vec_push(session->arena, &order->writable, text_format(session->arena, "%s/", directory));
+    Strings directories = strings_of(session->arena, directory);
+    confine(session, mode, &directories, order);
     return true;
 }
 
@@ -174,7 +193,7 @@ bool client_run_on_terminal(Session *session, const Strings *argv, int *status, 
 {
     int64_t started_ns = monotonic_ns();
     ClientRun run;
-    if (!run_to_end(session, (JobOrder){ .kind = RUN_ON_TERMINAL, .words = *argv }, &run, err))
+    if (!run_to_end(session, client_job_order(RUN_ON_TERMINAL, argv), &run, err))
         return false;
     report_add_span(&session->report, "client", path_base(argv->items[0]), started_ns);
     *status = process_exit_code(run.result.wait_status);
@@ -184,9 +203,9 @@ bool client_run_on_terminal(Session *session, const Strings *argv, int *status, 
 bool client_probe(Session *session, const Strings *flags, ClientRun *run, Error *err)
 {
     int64_t started_ns = monotonic_ns();
-    JobOrder order = { .kind = RUN_PROBE, .words = *flags };
+    JobOrder order = client_job_order(RUN_PROBE, flags);
     /* ccache, standing in for the compiler, would count the question in a file. */
-    vec_push(session->arena, &order.env_changes, "CCACHE_NOSTATS=1");
+    protobuf_add_string(session->arena, &order, env_changes, "CCACHE_NOSTATS=1");
     if (!client_add_sandbox(session, OBSERVE_IF_POSSIBLE, &order, err)
         || !run_to_end(session, order, run, err))
         return false;
@@ -201,12 +220,11 @@ bool client_can_run_tools(const Session *session)
 
 static JobOrder tool_order(const Session *session, const Strings *argv)
 {
+    JobOrder order = client_job_order(RUN_TOOL, argv);
+    order.timeout_seconds = (uint32_t)session->settings.of[SETTING_TOOL_TIMEOUT].number;
     /* The variable keeps a shim that a wrapper script runs from coming back to us. */
-    return (JobOrder){ .kind = RUN_TOOL,
-                       .words = *argv,
-                       .env_changes = strings_of(session->arena, "SYCLINK_DISABLE=1"),
-                       .timeout_seconds =
-                           (uint32_t)session->settings.of[SETTING_TOOL_TIMEOUT].number };
+    protobuf_add_string(session->arena, &order, env_changes, "SYCLINK_DISABLE=1");
+    return order;
 }
 
 bool client_run_tool(Session *session, const Strings *argv, bool observe, ClientRun *run,
@@ -226,12 +244,9 @@ bool client_run_sandboxed_tool(Session *session, const Strings *argv, const char
 {
     Arena *arena = session->arena;
     JobOrder order = tool_order(session, argv);
-    order.is_observed = true;
-    order.mode = OBSERVE_OR_SKIP;
-    order.writable = ignored_paths(&session->settings, arena);
-    vec_push(arena, &order.writable, text_format(arena, "%s/", directory));
-    vec_push(arena, &order.writable, text_format(arena, "%s/", temporary));
-    vec_push(arena, &order.env_changes, text_format(arena, "TMPDIR=%s", temporary));
+    Strings directories = strings_of(arena, directory, temporary);
+    confine(session, OBSERVE_OR_SKIP, &directories, &order);
+    protobuf_add_string(arena, &order, env_changes, text_format(arena, "TMPDIR=%s", temporary));
     pthread_rwlock_rdlock(&session->client_directory.tools_lock);
     bool ok = run_to_end(session, order, run, err);
     pthread_rwlock_unlock(&session->client_directory.tools_lock);

@@ -37,6 +37,7 @@ typedef struct {
 
 #define NO_CLIENT_JOB ((ClientJob){ .channel = -1 })
 
+JobOrder client_job_order(RunKind kind, const Strings *words);
 /* The order's changes to the environment come after the session's. One on the terminal starts after
  * what the session has printed so far, and is for the session's own thread. */
 bool client_job_start(Session *session, JobOrder order, ClientJob *job, Error *err);

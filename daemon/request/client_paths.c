@@ -81,22 +81,20 @@ static bool visit_batch(Tour *tour, size_t count, Error *err)
     LOCAL_ARENA(arena);
     Strings batch = strings_tail(tour->paths, tour->next);
     batch.count = count;
-    Buffer question = { .arena = arena };
-    put_strings(&question, &batch);
     AUTO_FRAME Frame answer = { 0 };
-    if (!peer_ask(tour->session->peer,
-                  (Message){ .type = MSG_OPEN, .payload = buffer_bytes(&question) }, MSG_OPENED,
-                  &answer, err))
+    Message question = message_of_strings(arena, MSG_OPEN, &batch);
+    if (!peer_ask(tour->session->peer, question, MSG_OPENED, &answer, err))
         return false;
     /* Even those that did arrive are of no use: they leave a visitor no room to work in. */
     tour->shortage = answer.lost_fds ? EMFILE : 0;
     if (tour->shortage)
         return true;
-    Reader in = frame_reader(&answer);
+    const OpenResults *results = message_unpack(&answer, arena, &open_results__descriptor, err);
     for (size_t i = 0, next_fd = 0; i < count; i++) {
-        int error = (int)get_u32(&in);
-        if (in.failed || (!error && next_fd == answer.fd_count))
+        if (!results || i == results->n_errors
+            || (!results->errors[i] && next_fd == answer.fd_count))
             return fail(err, ERR_SYSTEM, "the client answered a request for files wrongly");
+        int error = results->errors[i];
         if (error_is_shortage(error)) {
             tour->shortage = error;
             return true;
@@ -203,22 +201,20 @@ static const char *own_path(const Session *session, const char *path)
 
 static bool ask(Session *session, PathQuestion *const *questions, size_t count, Error *err)
 {
-    Buffer payload = { .arena = session->arena };
-    put_u32(&payload, (uint32_t)count);
-    for (size_t i = 0; i < count; i++) {
-        put_u32(&payload, questions[i]->look);
-        put_text(&payload, questions[i]->path);
-    }
+    LOCAL_ARENA(arena);
+    FileAccesses accesses = { .items = arena_array(arena, FileAccess, count), .count = count };
+    for (size_t i = 0; i < count; i++)
+        accesses.items[i] = (FileAccess){ .look = questions[i]->look, .path = questions[i]->path };
     AUTO_FRAME Frame answer = { 0 };
-    Message message = { .type = MSG_EXAMINE, .payload = buffer_bytes(&payload) };
+    Message message = { .type = MSG_EXAMINE, .payload = accesses_encode(&accesses, arena) };
     if (!peer_ask(session->peer, message, MSG_EXAMINED, &answer, err))
         return false;
-    Reader in = { .rest = { arena_copy(session->arena, answer.payload, answer.size),
-                            answer.size } };
+    if (!accesses_decode(frame_reader(&answer).rest, session->arena, &accesses)
+        || accesses.count != count)
+        return fail(err, ERR_SYSTEM, "the client answered a question about paths wrongly");
     for (size_t i = 0; i < count; i++)
-        questions[i]->metadata = get_path_metadata(&in);
-    return !in.failed
-        || fail(err, ERR_SYSTEM, "the client answered a question about paths wrongly");
+        questions[i]->metadata = accesses.items[i].metadata;
+    return true;
 }
 
 static bool examine(Session *session, const PathQuestions *questions, Error *err)

@@ -8,7 +8,7 @@ typedef struct {
     Arena *arena; /* NULL while the place is free */
     const char *name;
     int64_t recorded_ns; /* that of its note, which another daemon may have replaced */
-    Bytes encoded;
+    Bytes packed;        /* a Request that has only those two */
 } Environment;
 
 /* As many as the store keeps links. */
@@ -33,25 +33,23 @@ static Environment *place_for(const char *name)
 static void keep_environment(const char *name, int64_t recorded_ns, const Request *request)
 {
     Arena *arena = arena_create();
-    Buffer out = { .arena = arena };
-    put_strings(&out, &request->env);
-    put_strings(&out, &request->settings);
+    Request kept = { PROTOBUF_BASE(request), PROTOBUF_LIST(env, protobuf_strings(request, env)),
+                     PROTOBUF_LIST(settings, protobuf_strings(request, settings)) };
+    Bytes packed = protobuf_pack(arena, &kept.base);
     LOCK(&environments_mutex);
     Environment *place = place_for(name);
     arena_destroy(place->arena);
-    *place = (Environment){ arena, text_copy(arena, name), recorded_ns, buffer_bytes(&out) };
+    *place = (Environment){ arena, text_copy(arena, name), recorded_ns, packed };
 }
 
-static void recall_environment(Arena *arena, const char *name, KnownLink *link)
+/* NULL unless this daemon has served that link. */
+static const Request *recall_environment(Arena *arena, const char *name, int64_t recorded_ns)
 {
     LOCK(&environments_mutex);
     const Environment *place = place_for(name);
-    if (!place->arena || place->recorded_ns != link->recorded_ns || !text_equal(place->name, name))
-        return;
-    Reader in = { .rest = { arena_copy(arena, place->encoded.data, place->encoded.size),
-                            place->encoded.size } };
-    link->request.env = get_strings(&in, arena);
-    link->request.settings = get_strings(&in, arena);
+    if (!place->arena || place->recorded_ns != recorded_ns || !text_equal(place->name, name))
+        return NULL;
+    return protobuf_unpack(arena, &request__descriptor, place->packed);
 }
 
 Bytes known_link_name(const Session *session, const char *output)
@@ -63,8 +61,8 @@ Bytes known_link_name(const Session *session, const char *output)
 static Strings settings_that_shape_output(const Session *session)
 {
     static const char *const shaping[] = { "SYCLINK_MODE=*", "SYCLINK_PIECE_SIZE=*", NULL };
-    Strings kept = { 0 };
-    vec_each (setting, &session->request.settings)
+    Strings all = protobuf_strings(&session->request, settings), kept = { 0 };
+    vec_each (setting, &all)
         if (text_matches_any(*setting, shaping))
             vec_push(session->arena, &kept, *setting);
     return kept;
@@ -78,33 +76,17 @@ void known_link_save(Session *session)
     vec_each (key_input, &session->report.key_inputs)
         if (text_equal(key_input->kind, "input"))
             vec_push(arena, &inputs, key_input->name);
-    int64_t now_ns = wall_ns();
-    Buffer note = { .arena = arena };
-    put_text(&note, request->command);
-    put_strings(&note, &request->args);
-    put_text(&note, request->cwd);
-    put_strings(&note, &settings);
-    put_strings(&note, &inputs);
-    put_u64(&note, (uint64_t)now_ns);
-    put_strings(&note, &session->report.archived_code);
+    RequestNote note = { PROTOBUF_BASE(request_note),
+                         .command = request->command,
+                         PROTOBUF_LIST(args, session->args),
+                         .cwd = request->cwd,
+                         PROTOBUF_LIST(settings, settings),
+                         PROTOBUF_LIST(inputs, inputs),
+                         .recorded_ns = wall_ns(),
+                         PROTOBUF_LIST(archived_code, session->report.archived_code) };
     Bytes name = known_link_name(session, session->report.output);
-    keep_environment(name.data, now_ns, request);
-    store_put_note(session->services->store, NOTE_REQUEST, name, buffer_bytes(&note));
-}
-
-/* The link points into the note. */
-static bool decode(Bytes note, Arena *arena, KnownLink *link)
-{
-    Reader in = { .rest = note };
-    *link = (KnownLink){ .request.build_id = "" };
-    link->request.command = get_text(&in);
-    link->request.args = get_strings(&in, arena);
-    link->request.cwd = get_text(&in);
-    link->request.settings = get_strings(&in, arena);
-    link->inputs = get_strings(&in, arena);
-    link->recorded_ns = (int64_t)get_u64(&in);
-    link->archived_code = get_strings(&in, arena);
-    return !in.failed;
+    keep_environment(name.data, note.recorded_ns, request);
+    store_put_note(session->services->store, NOTE_REQUEST, name, protobuf_pack(arena, &note.base));
 }
 
 typedef struct {
@@ -113,18 +95,27 @@ typedef struct {
     KnownLinks links;
 } LinkSearch;
 
-static void add_if_own(void *context, Bytes name, Bytes note)
+static void add_if_own(void *context, Bytes name, Bytes packed)
 {
     LinkSearch *search = context;
     Arena *arena = search->arena;
-    KnownLink link;
-    if (!bytes_start_with(name, search->own_prefix)
-        || !decode((Bytes){ arena_copy(arena, note.data, note.size), note.size }, arena, &link))
+    if (!bytes_start_with(name, search->own_prefix))
+        return;
+    const RequestNote *note = protobuf_unpack(arena, &request_note__descriptor, packed);
+    if (!note || !*note->command)
         return;
     const char *whole_name = arena_copy(arena, name.data, name.size);
-    link.output = whole_name + strlen(search->own_prefix);
-    recall_environment(arena, whole_name, &link);
-    vec_push(arena, &search->links, link);
+    const Request *kept = recall_environment(arena, whole_name, note->recorded_ns);
+    Request request = { PROTOBUF_BASE(request),
+                        PROTOBUF_LIST(settings, protobuf_strings(note, settings)) };
+    if (kept)
+        request = *kept;
+    request.command = note->command;
+    request.cwd = note->cwd;
+    protobuf_set_strings(&request, args, protobuf_strings(note, args));
+    vec_push(arena, &search->links,
+             (KnownLink){ whole_name + strlen(search->own_prefix), request,
+                          protobuf_strings(note, inputs), protobuf_strings(note, archived_code) });
 }
 
 KnownLinks known_links_load(Session *session)
@@ -137,11 +128,10 @@ KnownLinks known_links_load(Session *session)
 
 bool known_link_is_since(Session *session, const char *output, int64_t since_ns)
 {
-    Bytes note;
-    KnownLink link;
+    Bytes packed;
     if (!store_get_note(session->services->store, NOTE_REQUEST, known_link_name(session, output),
-                        session->arena, &note)
-        || !decode(note, session->arena, &link))
+                        session->arena, &packed))
         return false;
-    return link.recorded_ns >= since_ns && link.recorded_ns <= wall_ns();
+    const RequestNote *note = protobuf_unpack(session->arena, &request_note__descriptor, packed);
+    return note && note->recorded_ns >= since_ns && note->recorded_ns <= wall_ns();
 }

@@ -11,7 +11,6 @@ typedef struct {
     const char *output; /* absolute */
     Request request;    /* without an environment, it has only the settings that shape the output */
     Strings inputs;
-    int64_t recorded_ns;   /* on the wall clock */
     Strings archived_code; /* as in its report */
 } KnownLink;
 

@@ -4,8 +4,6 @@
 #include "base/lock.h"
 #include "cache/digest.h"
 
-enum { REPORT_VERSION = 1 };
-
 const KeyInput *key_inputs_find(const KeyInputs *key_inputs, const char *kind, const char *name)
 {
     vec_each (key_input, key_inputs)
@@ -26,7 +24,8 @@ void report_start(LinkReport *report, Arena *arena)
 void report_add_key_input(LinkReport *report, const char *kind, const char *name, const char *value)
 {
     LOCK(&report->mutex);
-    vec_push(report->arena, &report->key_inputs, (KeyInput){ kind, name, value });
+    vec_push(report->arena, &report->key_inputs,
+             (KeyInput){ PROTOBUF_BASE(key_input), kind, name, value });
 }
 
 void report_add_digest(LinkReport *report, const char *kind, const char *name, const char *value)
@@ -45,7 +44,8 @@ void report_add_span(LinkReport *report, const char *kind, const char *label, in
 {
     LOCK(&report->mutex);
     vec_push(report->arena, &report->spans,
-             (Span){ kind, label, (uint64_t)(started_ns - report->started_ns) / 1000,
+             (Span){ PROTOBUF_BASE(span), kind, label,
+                     (uint64_t)(started_ns - report->started_ns) / 1000,
                      (uint64_t)(monotonic_ns() - started_ns) / 1000 });
 }
 
@@ -57,7 +57,8 @@ void report_count(LinkReport *report, const char *kind, bool reused)
             ++*(reused ? &tally->reused : &tally->built);
             return;
         }
-    vec_push(report->arena, &report->tallies, (Tally){ kind, !reused, reused });
+    vec_push(report->arena, &report->tallies,
+             (Tally){ PROTOBUF_BASE(tally), kind, !reused, reused });
 }
 
 bool report_lacks_key_inputs(const LinkReport *report)
@@ -66,81 +67,53 @@ bool report_lacks_key_inputs(const LinkReport *report)
     return has_failed_at_once || text_equal(report->outcome, "uncached");
 }
 
-static Bytes encode_key_inputs(const LinkReport *report)
-{
-    Buffer out = { .arena = report->arena };
-    vec_each (key_input, &report->key_inputs) {
-        put_text(&out, key_input->kind);
-        put_text(&out, key_input->name);
-        put_text(&out, key_input->value);
-    }
-    return buffer_bytes(&out);
-}
-
-static KeyInputs decode_key_inputs(Bytes encoded, Arena *arena)
-{
-    KeyInputs key_inputs = { 0 };
-    for (Reader in = { .rest = encoded }; in.rest.size && !in.failed;) {
-        KeyInput key_input = { .kind = get_text(&in) };
-        key_input.name = get_text(&in);
-        key_input.value = get_text(&in);
-        vec_push(arena, &key_inputs, key_input);
-    }
-    return key_inputs;
-}
-
 Bytes report_encode(const LinkReport *report, Bytes previous)
 {
-    Reader earlier = { .rest = previous };
-    Buffer out = { .arena = report->arena };
-    put_u32(&out, REPORT_VERSION);
-    Bytes before = get_u32(&earlier) == REPORT_VERSION ? get_bytes(&earlier) : bytes_of("");
+    Arena *arena = report->arena;
+    ReportNote note = { PROTOBUF_BASE(report_note),
+                        .output = report->output,
+                        .outcome = report->outcome,
+                        .duration_us = (uint64_t)(monotonic_ns() - report->started_ns) / 1000,
+                        PROTOBUF_LIST(remarks, report->remarks),
+                        PROTOBUF_MESSAGES(arena, tallies, report->tallies),
+                        PROTOBUF_MESSAGES(arena, spans, report->spans) };
+    const ReportNote *before = protobuf_unpack(arena, &report_note__descriptor, previous);
+    if (before)
+        note.earlier_key_inputs = before->key_inputs;
+    KeyInputList now = { PROTOBUF_BASE(key_input_list),
+                         PROTOBUF_MESSAGES(arena, items, report->key_inputs) };
     /* The next link is compared with the last one whose key inputs are known. */
-    put_bytes(&out, report_lacks_key_inputs(report) ? before : encode_key_inputs(report));
-    put_bytes(&out, before);
-    put_text(&out, report->output);
-    put_text(&out, report->outcome);
-    put_u64(&out, (uint64_t)(monotonic_ns() - report->started_ns) / 1000);
-    put_strings(&out, &report->remarks);
-    put_u32(&out, (uint32_t)report->tallies.count);
-    vec_each (tally, &report->tallies) {
-        put_text(&out, tally->kind);
-        put_u32(&out, tally->built);
-        put_u32(&out, tally->reused);
-    }
-    vec_each (span, &report->spans) {
-        put_text(&out, span->kind);
-        put_text(&out, span->label);
-        put_u64(&out, span->start_us);
-        put_u64(&out, span->duration_us);
-    }
-    return buffer_bytes(&out);
+    note.key_inputs = report_lacks_key_inputs(report)
+                        ? note.earlier_key_inputs
+                        : protobuf_from_bytes(protobuf_pack(arena, &now.base));
+    return protobuf_pack(arena, &note.base);
+}
+
+static KeyInputs unpack_key_inputs(Arena *arena, ProtobufCBinaryData packed)
+{
+    KeyInputs key_inputs = { 0 };
+    const KeyInputList *list =
+        protobuf_unpack(arena, &key_input_list__descriptor, protobuf_bytes(packed));
+    for (size_t i = 0; list && i < list->n_items; i++)
+        vec_push(arena, &key_inputs, *list->items[i]);
+    return key_inputs;
 }
 
 bool report_decode(Bytes encoded, Arena *arena, LinkReport *report, KeyInputs *earlier)
 {
-    Reader in = { .rest = encoded };
     report_start(report, arena);
-    if (get_u32(&in) != REPORT_VERSION)
+    const ReportNote *note = protobuf_unpack(arena, &report_note__descriptor, encoded);
+    if (!note || !*note->output)
         return false;
-    report->key_inputs = decode_key_inputs(get_bytes(&in), arena);
-    *earlier = decode_key_inputs(get_bytes(&in), arena);
-    report->output = get_text(&in);
-    report->outcome = get_text(&in);
-    report->duration_us = get_u64(&in);
-    report->remarks = get_strings(&in, arena);
-    for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--) {
-        Tally tally = { .kind = get_text(&in) };
-        tally.built = get_u32(&in);
-        tally.reused = get_u32(&in);
-        vec_push(arena, &report->tallies, tally);
-    }
-    while (in.rest.size && !in.failed) {
-        Span span = { .kind = get_text(&in) };
-        span.label = get_text(&in);
-        span.start_us = get_u64(&in);
-        span.duration_us = get_u64(&in);
-        vec_push(arena, &report->spans, span);
-    }
-    return !in.failed;
+    report->key_inputs = unpack_key_inputs(arena, note->key_inputs);
+    *earlier = unpack_key_inputs(arena, note->earlier_key_inputs);
+    report->output = note->output;
+    report->outcome = note->outcome;
+    report->duration_us = note->duration_us;
+    report->remarks = protobuf_strings(note, remarks);
+    for (size_t i = 0; i < note->n_tallies; i++)
+        vec_push(arena, &report->tallies, *note->tallies[i]);
+    for (size_t i = 0; i < note->n_spans; i++)
+        vec_push(arena, &report->spans, *note->spans[i]);
+    return true;
 }

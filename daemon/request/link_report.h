@@ -1,24 +1,10 @@
 /* What one link was given and what it did, kept so that `syclink explain` can tell. Any thread. */
 #pragma once
 
-#include "base/codec.h"
+#include "base/protobuf.h"
+#include "cache/notes.pb-c.h"
 
 #include <pthread.h>
-
-/* Something that decides the link: an input, an option or a tool. */
-typedef struct {
-    const char *kind, *name, *value;
-} KeyInput;
-
-typedef struct {
-    const char *kind, *label;
-    uint64_t start_us, duration_us; /* from the start of the request */
-} Span;
-
-typedef struct {
-    const char *kind;
-    uint32_t built, reused;
-} Tally;
 
 typedef VEC(KeyInput) KeyInputs;
 

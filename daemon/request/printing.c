@@ -4,7 +4,7 @@
 
 bool command_check_flags(const Session *session, const char *const *allowed, Error *err)
 {
-    vec_each (arg, &session->request.args)
+    vec_each (arg, &session->args)
         if (!text_matches_any(*arg, allowed))
             return fail(err, ERR_INPUT, "'%s' takes no '%s'; see syclink --help",
                         session->request.command, *arg);
@@ -13,7 +13,7 @@ bool command_check_flags(const Session *session, const char *const *allowed, Err
 
 bool command_has_flag(const Session *session, const char *flag)
 {
-    return strings_contain(&session->request.args, flag);
+    return strings_contain(&session->args, flag);
 }
 
 json_t *json_text(const char *text)

@@ -22,7 +22,7 @@ Session *session_create(Services *services, Peer *peer)
         .policy = &services->policy,
         .peer = peer,
         .user = geteuid(),
-        .request = { .build_id = "", .command = "", .cwd = "/" },
+        .request = REQUEST__INIT,
         .algorithm = services->policy.algorithm,
         .snapshot = snapshot_empty(arena),
         .client_directory = { .mutex = PTHREAD_MUTEX_INITIALIZER,
@@ -32,6 +32,7 @@ Session *session_create(Services *services, Peer *peer)
         .accounted = { PTHREAD_MUTEX_INITIALIZER, { .arena = arena }, { .arena = arena } },
         .reply = { .transcript.arena = arena, .warnings_mutex = PTHREAD_MUTEX_INITIALIZER }
     };
+    session->request.cwd = "/";
     cancellation_init(&session->cancellation);
     quota_init(&session->quota, &session->cancellation, services->scheduler, services->cluster);
     if (peer)
@@ -47,6 +48,7 @@ Session *session_create_for_prefetch(Session *owner)
     Session *session = session_create(owner->services, owner->peer);
     session->owner = owner;
     session->request = owner->request;
+    session->args = owner->args;
     session->env = owner->env;
     session->user = owner->user;
     session->settings = owner->settings;
@@ -66,15 +68,17 @@ static bool is_drawn(uint64_t percent)
 
 bool session_accept(Session *session, const Frame *frame, Error *err)
 {
-    Reader in = { .rest = { arena_copy(session->arena, frame->payload, frame->size),
-                            frame->size } };
-    if (frame->type != MSG_REQUEST || !request_decode(in, session->arena, &session->request))
+    const Request *request = message_unpack(frame, session->arena, &request__descriptor, err);
+    if (frame->type != MSG_REQUEST || !request || !*request->build_id || !*request->cwd)
         return fail(err, ERR_INPUT, "the first message must be a well-formed request");
-    session->env = session->request.env;
-    session->quota.in_background = session_is_speculative(session);
-    if (session->request.flags & REQUEST_JOBSERVER)
+    session->request = *request;
+    session->args = protobuf_strings(request, args);
+    session->env = protobuf_strings(request, env);
+    session->quota.in_background = request->is_speculative;
+    if (request->has_jobserver)
         session->quota.allowance = 1;
-    if (!settings_import(&session->settings, &session->request.settings, session->arena, err))
+    Strings settings = protobuf_strings(request, settings);
+    if (!settings_import(&session->settings, &settings, session->arena, err))
         return false;
     policy_overrule_settings(session->policy, &session->services->settings, &session->settings);
     session->rechecks = is_drawn(session->settings.of[SETTING_RECHECK].number);
@@ -96,7 +100,7 @@ void session_start_over(Session *session)
     session->report.key_inputs.count = 0;
     session->reply.transcript = (Buffer){ .arena = session->arena };
     session->snapshot = snapshot_empty(session->arena);
-    session->env = session->request.env;
+    session->env = protobuf_strings(&session->request, env);
     session->env_changes = (Strings){ 0 };
 }
 
@@ -112,7 +116,7 @@ bool session_is_wanted(const Session *session, Error *err)
 
 bool session_is_speculative(const Session *session)
 {
-    return session->request.flags & REQUEST_SPECULATIVE;
+    return session->request.is_speculative;
 }
 
 const char *session_getenv(const Session *session, const char *name)
@@ -154,7 +158,8 @@ const char *session_without_values(const Session *session, const char *message)
     /* A short value may be part of a word by chance. One of three bytes can be guessed. */
     enum { SHORTEST_VALUE = 4, SHORTEST_IN_A_WORD = 8 };
     Arena *arena = session->arena;
-    vec_each (variable, &session->request.env) {
+    Strings env = protobuf_strings(&session->request, env);
+    vec_each (variable, &env) {
         const char *name = variable_name(arena, *variable);
         const char *value = text_after(*variable + strlen(name), "=");
         if (!value || strlen(value) < SHORTEST_VALUE || !strstr(message, value))
@@ -173,7 +178,7 @@ Strings session_service_environment(const Session *session)
 {
     if (session->policy->has_own_settings)
         return environment_of_process(session->arena);
-    return session->request.env;
+    return protobuf_strings(&session->request, env);
 }
 
 const char *session_service_directory(const Session *session)

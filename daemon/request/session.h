@@ -78,6 +78,7 @@ typedef struct Session {
     Peer *peer; /* NULL for the daemon's own work */
     uid_t user;
     Request request;
+    Strings args; /* the request's */
     Settings settings;
     Strings env;         /* the request's, as a wrapper around the driver has changed it */
     Strings env_changes; /* those changes */

@@ -41,7 +41,8 @@ void snapshot_change_environment(Session *session, const Strings *changes)
 {
     LOCK(&session->snapshot.mutex);
     session->env_changes = *changes;
-    session->env = environment_with(session->arena, &session->request.env, changes);
+    session->env =
+        environment_with(session->arena, &protobuf_strings(&session->request, env), changes);
     session->snapshot.states = (Map){ .arena = session->arena };
 }
 

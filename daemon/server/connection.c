@@ -51,10 +51,19 @@ static void hang_up(Connection *connection)
     flights_abandon(connection->all->services->flights, &connection->session->quota);
 }
 
+static void send_ending(Connection *connection, Ending ending, int fd)
+{
+    LOCAL_ARENA(arena);
+    Message message = { MSG_DONE, protobuf_pack(arena, &ending.base), &fd, fd >= 0 };
+    peer_send_if_ready(&connection->peer, message);
+}
+
 /* For a trouble that says nothing about the client's link, which it then does without us. */
 static void pass_through_for_fault(Connection *connection, const char *reason)
 {
-    command_pass_through(&connection->peer, reason);
+    Ending ending = { PROTOBUF_BASE(ending), .error = reason, .passes_through = true,
+                      .is_fault = true };
+    send_ending(connection, ending, -1);
     store_count(connection->all->services->store, COUNTER_PASSTHROUGH_FAULT, 1);
     hang_up(connection);
 }
@@ -66,7 +75,7 @@ static void refuse(Connection *connection, const char *message)
         pass_through_for_fault(connection, message);
         return;
     }
-    command_refuse(&connection->peer, message);
+    send_ending(connection, (Ending){ PROTOBUF_BASE(ending), .status = 1, .error = message }, -1);
     hang_up(connection);
 }
 
@@ -101,64 +110,64 @@ static int exit_watch(void)
     return pidfd >= 0 ? pidfd : pipe2(ends, O_CLOEXEC) == 0 ? ends[0] : -1;
 }
 
-static void stop(Connection *connection, Session *session)
+static void stop(Connection *connection)
 {
     AUTO_CLOSE int watch = exit_watch();
-    Buffer payload = { .arena = session->arena };
-    put_u32(&payload, 0);
-    put_text(&payload, "");
-    peer_send_if_ready(&connection->peer,
-                       (Message){ MSG_DONE, buffer_bytes(&payload), &watch, watch >= 0 });
+    send_ending(connection, (Ending)ENDING__INIT, watch);
     connection_close(connection);
     connection->all->drain(connection->all->server, false);
 }
 
-static bool is_of_our_build(const Frame *frame, const Request *request)
+static void decline(Connection *connection)
 {
-    return frame->version == PROTOCOL_VERSION && text_equal(request->build_id, syclink_build_id);
+    LOCAL_ARENA(arena);
+    Buffer payload = { .arena = arena };
+    put_u32(&payload, 1);
+    put_text(&payload, "the daemon is of another build; run that build's `syclink stop`");
+    peer_send_if_ready(&connection->peer,
+                       (Message){ .type = MSG_DECLINED, .payload = buffer_bytes(&payload) });
+    connection_close(connection);
 }
 
-static bool should_make_way(const Frame *frame, const Session *session)
+static bool is_of_our_build(const Session *session)
 {
-    const Request *request = &session->request;
-    /* A client of an earlier protocol could not open our store. */
-    if (frame->version < PROTOCOL_VERSION || !session->services->store
-        || command_is_about_daemon(request->command) || session_is_speculative(session))
-        return false;
-    return !is_of_our_build(frame, request);
+    return text_equal(session->request.build_id, syclink_build_id);
 }
 
-/* Fails for a request that is the caller's error. Another build may know settings that we
- * do not. */
+/* Fails for a request that is the caller's error. That of another protocol is left empty. */
 static bool read_request(Session *session, const Frame *frame, Error *err)
 {
-    const Request *request = &session->request;
-    if (frame->version > PROTOCOL_VERSION)
+    if (frame->version != PROTOCOL_VERSION || session_accept(session, frame, err))
         return true;
-    if (session_accept(session, frame, err))
-        return true;
-    return *request->build_id && !is_of_our_build(frame, request);
+    /* Another build may know settings that we do not. */
+    return *session->request.build_id && !is_of_our_build(session);
+}
+
+static void meet_other_build(Connection *connection, const Frame *frame, const Session *session)
+{
+    Connections *all = connection->all;
+    /* A client of an earlier protocol could not open our store. */
+    bool is_successor = frame->version >= PROTOCOL_VERSION && !session_is_speculative(session);
+    if (is_successor && all->services->store && all->can_be_replaced(all->server))
+        all->drain(all->server, true);
+    else
+        decline(connection);
 }
 
 static void begin(Connection *connection, const Frame *frame)
 {
-    Connections *all = connection->all;
-    Session *session = session_create(all->services, &connection->peer);
+    Session *session = session_create(connection->all->services, &connection->peer);
     session->user = connection->user;
     Error err;
-    if (!read_request(session, frame, &err)
-        || (text_equal(session->request.command, "stop")
-            && !policy_require_administrator(session->user, &err))) {
+    if (!read_request(session, frame, &err)) {
         refuse(connection, err.message);
     } else if (text_equal(session->request.command, "stop")) {
-        stop(connection, session);
-    } else if (should_make_way(frame, session) && all->can_be_replaced(all->server)) {
-        all->drain(all->server, true);
-    } else if (!is_of_our_build(frame, &session->request)
-               && !command_is_about_daemon(session->request.command)) {
-        command_pass_through(&connection->peer,
-                             "the daemon is of another build; run `syclink stop`");
-        connection_close(connection);
+        if (policy_require_administrator(session->user, &err))
+            stop(connection);
+        else
+            refuse(connection, err.message);
+    } else if (!is_of_our_build(session) && !command_is_about_daemon(session->request.command)) {
+        meet_other_build(connection, frame, session);
     } else if (session->cancellation.fd < 0) {
         pass_through_for_fault(connection, "the daemon has too many files open");
     } else {
@@ -170,6 +179,14 @@ static void begin(Connection *connection, const Frame *frame)
         pass_through_for_fault(connection, "the daemon cannot start a thread");
     }
     session_destroy(session);
+}
+
+static void take_tokens(Connection *connection, const Frame *frame)
+{
+    LOCAL_ARENA(arena);
+    Error err;
+    const TokenCount *held = message_unpack(frame, arena, &token_count__descriptor, &err);
+    slot_set_tokens(connection->session, held ? held->count : 0);
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events)
@@ -188,8 +205,7 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     else if (progress == FRAME_COMPLETE && !connection->session)
         begin(connection, &frame);
     else if (progress == FRAME_COMPLETE && frame.type == MSG_TOKENS)
-        slot_set_tokens(connection->session,
-                        get_u32(&(Reader){ .rest = frame_reader(&frame).rest }));
+        take_tokens(connection, &frame);
     else if (progress == FRAME_COMPLETE && !peer_deliver(&connection->peer, &frame))
         refuse(connection, "a message arrived that was not asked for");
 }

@@ -184,7 +184,7 @@ bool link_command(Session *session, Error *err)
                   .device_link = { .session = session, .form = FORM_IMAGES } };
     session->input_limit = UINT64_C(4) << 30;
     session->runs_wrappers = true;
-    if (!link_options_parse(&session->request.args, link.arena, &link.options, err))
+    if (!link_options_parse(&session->args, link.arena, &link.options, err))
         return outcome_record(session, false, err);
     if (link.options.help) {
         session_print(session, STDOUT_FILENO, "%s", link_options_help(link.arena));

@@ -33,9 +33,10 @@ static void protocol(Arena *arena, Bytes input)
         abort();
     fd_write_all(ends[0], input);
     close(ends[0]);
-    Request request;
+    Observation seen;
+    observation_decode(input, arena, &seen);
     for (Frame frame; frame_receive(ends[1], -1, -1, &frame, &err); frame_release(&frame))
-        request_decode(frame_reader(&frame), arena, &request);
+        message_unpack(&frame, arena, &request__descriptor, &err);
     close(ends[1]);
 }
 

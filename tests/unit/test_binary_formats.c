@@ -1,3 +1,4 @@
+#include "base/response_file.h"
 #include "cache/key.h"
 #include "cache/record.h"
 #include "daemon/program/container.h"
@@ -130,26 +131,55 @@ static void frames_carry_requests_and_descriptors(void **state)
     LOCAL_ARENA(arena);
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-    Request sent = { .build_id = "",
-                     .command = "link",
-                     .args = strings_of(arena, "a", ""),
-                     .cwd = "/" },
-            got;
+    Strings args = strings_of(arena, "not UTF-8: \xFF", "");
+    Request sent = { PROTOBUF_BASE(request), .command = "link", PROTOBUF_LIST(args, args) };
     AUTO_CLOSE int file = fd_from_bytes(bytes_of("content"));
     AUTO_FRAME Frame frame = { 0 };
     Error err;
     Bytes content;
     assert_true(frame_send(
-        ends[0], (Message){ MSG_REQUEST, request_encode(&sent, arena), &file, 1 }, -1, &err));
+        ends[0], (Message){ MSG_REQUEST, protobuf_pack(arena, &sent.base), &file, 1 }, -1, &err));
     assert_true(frame_receive(ends[1], -1, 1000, &frame, &err));
-    assert_true(request_decode(frame_reader(&frame), arena, &got));
-    assert_joined(arena, &got.args, "a|");
+    const Request *got = message_unpack(&frame, arena, &request__descriptor, &err);
+    assert_joined(arena, &protobuf_strings(got, args), "not UTF-8: \xFF|");
+    assert_null(got->args[got->n_args]);
     assert_true(frame.fd_count == 1 && fd_read_all(frame.fds[0], arena, 100, &content)
                 && bytes_equal(content, bytes_of("content")));
-    for (size_t size = 0; size < frame.size; size++)
-        assert_false(request_decode((Reader){ .rest = { frame.payload, size } }, arena, &got));
+    frame.size--;
+    assert_null(message_unpack(&frame, arena, &request__descriptor, &err));
     close(ends[0]);
     close(ends[1]);
+}
+
+static void observations_refuse_truncation(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Observation sent = { .variables = strings_of(arena, "HOME"), .untraceable = "forks" }, got;
+    FileAccess access = { LOOK_PROGRAM, "/bin/sh", 0,
+                          path_examine(arena, "/bin/sh", LOOK_PROGRAM) };
+    vec_push(arena, &sent.programs, (ObservedProgram){ .path = "/bin/sh" });
+    vec_push(arena, &sent.accesses, access);
+    Bytes encoded = observation_encode(&sent, arena);
+    for (size_t size = 0; size < encoded.size; size++)
+        assert_false(observation_decode((Bytes){ encoded.data, size }, arena, &got));
+    assert_true(observation_decode(encoded, arena, &got));
+    assert_true(path_metadata_agree(&got.accesses.items[0].metadata, &access.metadata));
+    assert_joined(arena, &got.variables, "HOME");
+    assert_string_equal(got.untraceable, "forks");
+}
+
+static void a_flood_of_empty_items_is_refused(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    enum { SIZE = 8 << 20, TAG_OF_ITEMS = 0x0A };
+    char *flood = arena_alloc(arena, 1, SIZE);
+    for (size_t at = 0; at < SIZE; at += 2)
+        flood[at] = TAG_OF_ITEMS;
+    Bytes longest_command = { flood, 2 * COMMAND_MAX_ARGUMENTS };
+    assert_non_null(protobuf_unpack(arena, &string_list__descriptor, longest_command));
+    assert_null(protobuf_unpack(arena, &string_list__descriptor, (Bytes){ flood, SIZE }));
 }
 
 int main(void)
@@ -161,6 +191,8 @@ int main(void)
         cmocka_unit_test(containers_round_trip_and_refuse_truncation),
         cmocka_unit_test(one_container_of_version_2_holds_several_images),
         cmocka_unit_test(frames_carry_requests_and_descriptors),
+        cmocka_unit_test(observations_refuse_truncation),
+        cmocka_unit_test(a_flood_of_empty_items_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,9 +12,9 @@ socket=$SYCLINK_DIR/store/socket
 printf SYL | raw-client "$socket" >turned-away &
 silent=$!
 u32() { printf '%b' "$(printf '\\x%02x\\x00\\x00\\x00' "$1")"; }
-text() { u32 ${#1} && printf '%s\0' "$1"; }
-{ text "$(syclink status --json | jq -r .build)" && text link && u32 1 && text a.bc && text / && u32 0 && u32 0 && u32 0; } >payload
-{ printf 'SYLK\2\0\1\0' && u32 "$(stat -c %s payload)" && u32 0 && cat payload; } | raw-client "$socket" >/dev/null &
+echo "build_id: $(syclink status --json | jq .build) command: 'link' args: 'a.bc' cwd: '/'" |
+    protoc -I"$root" --encode=Request proto/messages.proto >payload
+{ printf 'SYLK\3\0\1\0' && u32 "$(stat -c %s payload)" && u32 0 && cat payload; } | raw-client "$socket" >/dev/null &
 stalled=$!
 head -c 1000000 /dev/urandom >garbage
 raw-client "$socket" <garbage >/dev/null

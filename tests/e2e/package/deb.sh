@@ -28,7 +28,7 @@ for program in /usr/bin/syclink{,d} /usr/libexec/syclink/syclink-engine; do
     done
 done
 dpkg-deb --field "$package" Description >description
-for library in 'GNU C library' libunistring xxHash LLVM SPIRV-Tools libstdc++; do
+for library in 'GNU C library' libunistring protobuf-c xxHash LLVM SPIRV-Tools libstdc++; do
     expect_in description "$library"
     expect_in "$root/docs/install.md" "$library"
 done
