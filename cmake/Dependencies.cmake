@@ -11,9 +11,11 @@ pkg_check_modules(SYSTEMD IMPORTED_TARGET libsystemd)
 # The first comes with protobuf-c up to 1.4; later ones are a plug-in of the second.
 find_program(PROTOC NAMES protoc-c protoc NAMES_PER_DIR REQUIRED)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
+find_path(SPIRV_INCLUDE spirv/unified1/spirv.h REQUIRED)
 # libunistring has no pkg-config file. It is linked by name, so static programs get its archive.
 find_path(UNISTRING_INCLUDE unistr.h REQUIRED)
-include_directories(SYSTEM ${XXHASH_INCLUDE} ${UNISTRING_INCLUDE} ${PROTOBUF_INCLUDE_DIRS})
+include_directories(SYSTEM ${XXHASH_INCLUDE} ${SPIRV_INCLUDE} ${UNISTRING_INCLUDE}
+    ${PROTOBUF_INCLUDE_DIRS})
 
 # It is run, because such a program crashes if the flags give it a library path, as conda's do.
 set(CMAKE_REQUIRED_LINK_OPTIONS -static-pie)

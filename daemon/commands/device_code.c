@@ -2,13 +2,13 @@
  * be a wrapped object in turn. Each is judged by its first bytes. */
 #include "daemon/commands/device_code.h"
 
+#include "base/spirv.h"
 #include "daemon/exec/engine_pool.h"
 #include "daemon/program/container.h"
 #include "daemon/program/objects.h"
 #include "daemon/program/summarise.h"
 #include "daemon/program/unpack.h"
 #include "daemon/program/wrapped_images.h"
-#include "daemon/targets/spirv_module.h"
 
 #include <elf.h>
 
@@ -32,9 +32,8 @@ static void add_image(const Search *search, FoundImage image)
         image.triple = search->triple;
     if (!image.compressed_size)
         image.compressed_size = search->compressed_size;
-    SpirvHead head;
-    if (!image.kernels.count && spirv_read_head(image.code, search->arena, &head))
-        image.kernels = head.kernels;
+    if (!image.kernels.count)
+        image.kernels = spirv_kernels(search->arena, image.code);
     vec_push(search->arena, search->images, image);
 }
 

@@ -56,7 +56,7 @@ static bool report_unvalidated(Image *image, Error *err)
 static bool finish(Image *image, Bytes *code, Error *err)
 {
     SpirvModule module;
-    if (!spirv_parse(image->arena, *code, &module))
+    if (!spirv_parse(image->arena, *code, SPIRV_WHOLE, &module))
         return fail(err, ERR_INPUT, "LLVM's back end wrote malformed SPIR-V for it");
     spirv_spell_out_zeros(image->arena, &module);
     spirv_floats_repair(image, &module);

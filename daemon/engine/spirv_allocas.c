@@ -7,18 +7,6 @@
 #define NAME_START "syclink.size."
 
 enum { POINTER_SIZE = 8 };
-enum {
-    OP_NAME = 5,
-    OP_TYPE_BOOL = 20,
-    OP_TYPE_INT = 21,
-    OP_TYPE_FLOAT = 22,
-    OP_TYPE_VECTOR = 23,
-    OP_TYPE_ARRAY = 28,
-    OP_TYPE_STRUCT = 30,
-    OP_TYPE_POINTER = 32,
-    OP_CONSTANT = 43,
-    OP_VARIABLE = 59
-};
 
 static uint64_t size_of(LLVMTypeRef type)
 {
@@ -102,27 +90,27 @@ static void note_size(Metadata *ids, const SpirvInstruction *instruction)
 {
     const uint32_t *words = instruction->words;
     switch (instruction->opcode) {
-    case OP_TYPE_BOOL:
+    case SpvOpTypeBool:
         ids[words[1]].size = 1;
         break;
-    case OP_TYPE_INT:
-    case OP_TYPE_FLOAT:
+    case SpvOpTypeInt:
+    case SpvOpTypeFloat:
         ids[words[1]].size = words[2] / 8;
         break;
-    case OP_TYPE_VECTOR:
+    case SpvOpTypeVector:
         ids[words[1]].size = ids[words[2]].size * words[3];
         break;
-    case OP_TYPE_ARRAY:
+    case SpvOpTypeArray:
         ids[words[1]].size = ids[words[2]].size * ids[words[3]].number;
         break;
-    case OP_TYPE_STRUCT:
+    case SpvOpTypeStruct:
         for (size_t i = 2; i < instruction->size; i++)
             ids[words[1]].size += ids[words[i]].size;
         break;
-    case OP_TYPE_POINTER:
+    case SpvOpTypePointer:
         ids[words[1]] = (Metadata){ .size = POINTER_SIZE, .pointee = ids[words[3]].size };
         break;
-    case OP_CONSTANT:
+    case SpvOpConstant:
         ids[words[2]].number = words[3];
         break;
     default:
@@ -133,9 +121,8 @@ static void note_size(Metadata *ids, const SpirvInstruction *instruction)
 /* The back end keeps an alloca's alignment in a signed byte. Larger ones are lost altogether. */
 static void mend_alignment(const SpirvInstruction *instruction)
 {
-    enum { OP_DECORATE = 71, DECORATION_ALIGNMENT = 44 };
     uint32_t *words = instruction->words;
-    if (instruction->opcode == OP_DECORATE && words[2] == DECORATION_ALIGNMENT
+    if (instruction->opcode == SpvOpDecorate && words[2] == SpvDecorationAlignment
         && words[3] == (uint32_t)INT8_MIN)
         words[3] = 128;
 }
@@ -146,15 +133,16 @@ bool spirv_allocas_finish(const Image *image, SpirvModule *module, Error *err)
     size_t kept = 0;
     vec_each (instruction, &module->instructions) {
         const uint32_t *words = instruction->words;
-        const char *size =
-            instruction->opcode == OP_NAME ? text_after((const char *)&words[2], NAME_START) : NULL;
+        const char *size = instruction->opcode == SpvOpName
+                             ? text_after((const char *)&words[2], NAME_START)
+                             : NULL;
         if (size) {
             ids[words[1]].needed = strtoull(size, NULL, 10);
             continue;
         }
         mend_alignment(instruction);
         note_size(ids, instruction);
-        if (instruction->opcode == OP_VARIABLE && ids[words[1]].pointee < ids[words[2]].needed)
+        if (instruction->opcode == SpvOpVariable && ids[words[1]].pointee < ids[words[2]].needed)
             return image_refuse(image, "LLVM's back end made a local variable too small", err);
         module->instructions.items[kept++] = *instruction;
     }

@@ -3,8 +3,8 @@
  * depends on several instructions together, so no list of forms can rule it out. */
 #pragma once
 
+#include "base/spirv.h"
 #include "daemon/engine/image.h"
-#include "daemon/engine/spirv_words.h"
 
 /* Before the back end runs: rewrites the accesses that are known to mislead it, and notes each
  * alloca's size in its name. */

@@ -4,8 +4,6 @@
 
 #include <spirv-tools/libspirv.h>
 
-enum { OP_TYPE_INT = 21, OP_CONSTANT = 43, OP_CONSTANT_NULL = 46 };
-
 void spirv_spell_out_zeros(Arena *arena, SpirvModule *module)
 {
     uint32_t bound = module->header[SPIRV_BOUND_WORD];
@@ -14,12 +12,12 @@ void spirv_spell_out_zeros(Arena *arena, SpirvModule *module)
         const uint32_t *words = instruction->words;
         if (instruction->size < 3 || words[1] >= bound)
             continue;
-        if (instruction->opcode == OP_TYPE_INT)
+        if (instruction->opcode == SpvOpTypeInt)
             integer_width[words[1]] = words[2];
-        if (instruction->opcode != OP_CONSTANT_NULL || !integer_width[words[1]])
+        if (instruction->opcode != SpvOpConstantNull || !integer_width[words[1]])
             continue;
         uint32_t literal_words = (integer_width[words[1]] + 31) / 32;
-        *instruction = spirv_instruction(arena, OP_CONSTANT, 2 + literal_words);
+        *instruction = spirv_instruction(arena, SpvOpConstant, 2 + literal_words);
         instruction->words[1] = words[1];
         instruction->words[2] = words[2];
     }
@@ -27,11 +25,10 @@ void spirv_spell_out_zeros(Arena *arena, SpirvModule *module)
 
 bool spirv_refuse_unlowered_builtins(const SpirvModule *module, Error *err)
 {
-    enum { OP_DECORATE = 71, DECORATION_LINKAGE = 41, LINKAGE_IMPORT = 1 };
     vec_each (instruction, &module->instructions) {
         const uint32_t *words = instruction->words;
-        if (instruction->opcode != OP_DECORATE || words[2] != DECORATION_LINKAGE
-            || words[instruction->size - 1] != LINKAGE_IMPORT)
+        if (instruction->opcode != SpvOpDecorate || words[2] != SpvDecorationLinkageAttributes
+            || words[instruction->size - 1] != SpvLinkageTypeImport)
             continue;
         /* Built-in variables are imports by design. */
         const char *name = (const char *)&words[3];

@@ -1,7 +1,7 @@
 /* The back end sometimes writes invalid SPIR-V without a word, so every image is checked. */
 #pragma once
 
-#include "daemon/engine/spirv_words.h"
+#include "base/spirv.h"
 
 /* Rewrites each integer OpConstantNull as OpConstant 0. Older validators and drivers refuse the
  * former as a struct index, and all refuse it in debug info. */

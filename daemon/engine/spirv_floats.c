@@ -2,15 +2,11 @@
 
 #include "proto/engine/builtins.h"
 
-enum { OP_CAPABILITY = 17, OP_DECORATE = 71 };
-enum { CAPABILITY_FAST_MATH_MODE = 5837, CAPABILITY_FLOAT_CONTROLS_2 = 6029 };
-enum { MODE_CONTRACTION_OFF = 31, DECORATION_FAST_MATH = 40 };
 enum {
-    /* NotNaN, NotInf, NSZ and AllowRecip, which the back end writes correctly. */
-    MASK_BASIC = 0xF,
-    MASK_FAST = 0x10,
-    MASK_CONTRACT = 0x10000,
-    MASK_REASSOCIATE = 0x20000
+    CAPABILITY_FLOAT_CONTROLS_2 = 6029, /* newer than Debian 12's spirv.h */
+    /* The flags that the back end writes correctly. */
+    MASK_BASIC = SpvFPFastMathModeNotNaNMask | SpvFPFastMathModeNotInfMask
+               | SpvFPFastMathModeNSZMask | SpvFPFastMathModeAllowRecipMask,
 };
 
 static bool allows_contraction(LLVMValueRef instruction)
@@ -53,7 +49,8 @@ void spirv_floats_prepare(Image *image)
     ir_each_function (function, image->module)
         if (forbids_contraction(function))
             vec_push(image->arena, &strict, function);
-    LLVMValueRef off = LLVMConstInt(LLVMInt32TypeInContext(context), MODE_CONTRACTION_OFF, false);
+    LLVMValueRef off =
+        LLVMConstInt(LLVMInt32TypeInContext(context), SpvExecutionModeContractionOff, false);
     Values kernels = image_kernels_reaching(image, &strict);
     vec_each (kernel, &kernels) {
         LLVMMetadataRef mode[] = { LLVMValueAsMetadata(*kernel), LLVMValueAsMetadata(off) };
@@ -75,31 +72,24 @@ static bool all_reassociation_may_contract(LLVMModuleRef module)
     return true;
 }
 
-static bool has_capability(const SpirvModule *module, uint32_t capability)
-{
-    vec_each (instruction, &module->instructions)
-        if (instruction->opcode == OP_CAPABILITY && instruction->words[1] == capability)
-            return true;
-    return false;
-}
-
 void spirv_floats_repair(const Image *image, SpirvModule *module)
 {
     /* With that extension the back end has a bit for each flag. */
-    if (has_capability(module, CAPABILITY_FLOAT_CONTROLS_2))
+    if (spirv_has_capability(module, CAPABILITY_FLOAT_CONTROLS_2))
         return;
     bool may_contract = all_reassociation_may_contract(image->module);
     bool may_extend = strstr(image->recipe->extensions, FAST_MATH_EXTENSION), is_extended = false;
     vec_each (instruction, &module->instructions) {
         uint32_t *words = instruction->words;
-        if (instruction->opcode != OP_DECORATE || words[2] != DECORATION_FAST_MATH
-            || !(words[3] & MASK_FAST))
+        if (instruction->opcode != SpvOpDecorate || words[2] != SpvDecorationFPFastMathMode
+            || !(words[3] & SpvFPFastMathModeFastMask))
             continue;
         uint32_t basic = words[3] & MASK_BASIC;
         if (basic == MASK_BASIC && may_contract) {
-            words[3] = MASK_FAST;
+            words[3] = SpvFPFastMathModeFastMask;
         } else if (may_extend) {
-            words[3] = basic | MASK_REASSOCIATE | (may_contract ? MASK_CONTRACT : 0);
+            words[3] = basic | SpvFPFastMathModeAllowReassocINTELMask
+                     | (may_contract ? SpvFPFastMathModeAllowContractFastINTELMask : 0);
             is_extended = true;
         } else {
             words[3] = basic;
@@ -107,5 +97,5 @@ void spirv_floats_repair(const Image *image, SpirvModule *module)
     }
     if (is_extended)
         spirv_declare(image->arena, module, text_after(FAST_MATH_EXTENSION, "+"),
-                      CAPABILITY_FAST_MATH_MODE);
+                      SpvCapabilityFPFastMathModeINTEL);
 }

@@ -3,8 +3,8 @@
  * reassociation alone. These two steps give what Khronos's translator, and so DPC++, writes. */
 #pragma once
 
+#include "base/spirv.h"
 #include "daemon/engine/image.h"
-#include "daemon/engine/spirv_words.h"
 
 /* Before the back end: forbids contraction only in the kernels that need that. */
 void spirv_floats_prepare(Image *image);

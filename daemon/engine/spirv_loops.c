@@ -10,13 +10,9 @@
 
 #define NAME_START "syclink.loop."
 
-enum { OP_NAME = 5, OP_LABEL = 248, OP_BRANCH = 249, OP_BRANCH_CONDITIONAL = 250 };
-enum { OP_LOOP_CONTROL = 5887, CAPABILITY_LOOP_CONTROLS = 5886 };
-enum { CONTROL_UNROLL = 0x1, CONTROL_DO_NOT_UNROLL = 0x2, CONTROL_PARTIAL_COUNT = 0x100 };
-
 typedef struct {
     uint32_t mask;
-    uint32_t count; /* for CONTROL_PARTIAL_COUNT */
+    uint32_t count; /* for SpvLoopControlPartialCountMask */
 } Control;
 
 static Control control_of(LLVMValueRef loop)
@@ -31,11 +27,11 @@ static Control control_of(LLVMValueRef loop)
             continue;
         LLVMValueRef number = ir_node_operands(arena, *hint).items[1];
         if (text_equal(how, "disable"))
-            return (Control){ .mask = CONTROL_DO_NOT_UNROLL };
+            return (Control){ .mask = SpvLoopControlDontUnrollMask };
         if (text_equal(how, "enable") || text_equal(how, "full"))
-            control.mask |= CONTROL_UNROLL;
+            control.mask |= SpvLoopControlUnrollMask;
         if (text_equal(how, "count") && number && LLVMIsAConstantInt(number)) {
-            control.mask |= CONTROL_PARTIAL_COUNT;
+            control.mask |= SpvLoopControlPartialCountMask;
             control.count = (uint32_t)LLVMConstIntGetZExtValue(number);
         }
     }
@@ -105,7 +101,7 @@ void spirv_loops_prepare(const Image *image)
 
 static Control control_named(const SpirvInstruction *instruction)
 {
-    const char *numbers = instruction->opcode == OP_NAME
+    const char *numbers = instruction->opcode == SpvOpName
                             ? text_after((const char *)&instruction->words[2], NAME_START)
                             : NULL;
     if (!numbers)
@@ -118,8 +114,9 @@ static Control control_named(const SpirvInstruction *instruction)
 
 static SpirvInstruction control_instruction(Arena *arena, Control control)
 {
-    bool has_count = control.mask & CONTROL_PARTIAL_COUNT;
-    SpirvInstruction instruction = spirv_instruction(arena, OP_LOOP_CONTROL, has_count ? 2 : 1);
+    bool has_count = control.mask & SpvLoopControlPartialCountMask;
+    SpirvInstruction instruction =
+        spirv_instruction(arena, SpvOpLoopControlINTEL, has_count ? 2 : 1);
     instruction.words[1] = control.mask;
     if (has_count)
         instruction.words[2] = control.count;
@@ -138,10 +135,10 @@ void spirv_loops_mark(Arena *arena, SpirvModule *module)
             by_label[instruction->words[1]] = named;
             continue;
         }
-        if (instruction->opcode == OP_LABEL)
+        if (instruction->opcode == SpvOpLabel)
             of_block = by_label[instruction->words[1]];
         bool is_branch =
-            instruction->opcode == OP_BRANCH || instruction->opcode == OP_BRANCH_CONDITIONAL;
+            instruction->opcode == SpvOpBranch || instruction->opcode == SpvOpBranchConditional;
         if (is_branch && of_block.mask) {
             vec_push(arena, &marked.instructions, control_instruction(arena, of_block));
             has_control = true;
@@ -151,5 +148,5 @@ void spirv_loops_mark(Arena *arena, SpirvModule *module)
     *module = marked;
     if (has_control)
         spirv_declare(arena, module, text_after(LOOP_CONTROLS_EXTENSION, "+"),
-                      CAPABILITY_LOOP_CONTROLS);
+                      SpvCapabilityUnstructuredLoopControlsINTEL);
 }

@@ -2,8 +2,8 @@
  * drops them from kernels, or writes invalid code for them. */
 #pragma once
 
+#include "base/spirv.h"
 #include "daemon/engine/image.h"
-#include "daemon/engine/spirv_words.h"
 
 /* Before the back end runs. Removes every loop's hints, and notes them for spirv_loops_mark() if
  * the image is DPC++'s and may use the extension. */

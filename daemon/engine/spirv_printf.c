@@ -1,6 +1,6 @@
 #include "daemon/engine/spirv_printf.h"
 
-enum { CONSTANT_MEMORY = 2, OP_EXTENSION = 10 };
+enum { CONSTANT_MEMORY = 2 };
 
 static bool is_printf(LLVMValueRef function)
 {
@@ -91,7 +91,7 @@ bool spirv_printf_finish(const Image *image, SpirvModule *module, Error *err)
                     name);
     size_t kept = 0;
     vec_each (instruction, &module->instructions)
-        if (instruction->opcode != OP_EXTENSION
+        if (instruction->opcode != SpvOpExtension
             || !text_equal((const char *)&instruction->words[1], name))
             module->instructions.items[kept++] = *instruction;
     module->instructions.count = kept;

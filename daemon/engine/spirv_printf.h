@@ -1,8 +1,8 @@
 /* Makes each form of printf reach the driver as OpenCL's own instruction. */
 #pragma once
 
+#include "base/spirv.h"
 #include "daemon/engine/image.h"
-#include "daemon/engine/spirv_words.h"
 
 /* Before the back end runs. */
 void spirv_printf_prepare(const Image *image);

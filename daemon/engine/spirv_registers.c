@@ -2,9 +2,6 @@
 
 #include "daemon/engine/sycl.h"
 
-enum { OP_ENTRY_POINT = 15, OP_FIRST_TYPE = 19, OP_LAST_TYPE = 39, OP_DECORATE = 71 };
-enum { DECORATION_USER_SEMANTIC = 5635 };
-
 /* Intel's compiler counts in threads: the fewer share a core, the more registers each has. NULL for
  * a kernel that leaves the default. */
 static const char *request_of(Arena *arena, LLVMValueRef kernel)
@@ -19,7 +16,7 @@ static const char *request_of(Arena *arena, LLVMValueRef kernel)
 
 static bool declares_type(const SpirvInstruction *instruction)
 {
-    return instruction->opcode >= OP_FIRST_TYPE && instruction->opcode <= OP_LAST_TYPE;
+    return instruction->opcode >= SpvOpTypeVoid && instruction->opcode <= SpvOpTypeForwardPointer;
 }
 
 void spirv_mark_register_sizes(const Image *image, SpirvModule *module)
@@ -32,7 +29,7 @@ void spirv_mark_register_sizes(const Image *image, SpirvModule *module)
         const SpirvInstruction *instruction = &module->instructions.items[position];
         if (declares_type(instruction))
             break;
-        if (instruction->opcode != OP_ENTRY_POINT)
+        if (instruction->opcode != SpvOpEntryPoint)
             continue;
         uint32_t id = instruction->words[2];
         const char *name = (const char *)&instruction->words[3];
@@ -40,9 +37,9 @@ void spirv_mark_register_sizes(const Image *image, SpirvModule *module)
         const char *request = kernel ? request_of(arena, kernel) : NULL;
         if (!request)
             continue;
-        SpirvInstruction mark = spirv_text_instruction(arena, OP_DECORATE, 2, request);
+        SpirvInstruction mark = spirv_text_instruction(arena, SpvOpDecorate, 2, request);
         mark.words[1] = id;
-        mark.words[2] = DECORATION_USER_SEMANTIC;
+        mark.words[2] = SpvDecorationUserSemantic;
         vec_push(arena, &marks, mark);
     }
     vec_each (mark, &marks)

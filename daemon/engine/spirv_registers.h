@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/spirv.h"
 #include "daemon/engine/image.h"
-#include "daemon/engine/spirv_words.h"
 
 /* Marks each kernel that asks for a size of register file. The image's properties say it too, but
  * only to the runtime, so an AOT compiler would not know. */

@@ -2,12 +2,12 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "base/spirv.h"
 #include "daemon/action/execute.h"
 #include "daemon/graph/value.h"
 #include "daemon/request/client_files.h"
 #include "daemon/targets/aot_job.h"
 #include "daemon/targets/aot_tools.h"
-#include "daemon/targets/spirv_module.h"
 
 #include <unistd.h>
 
@@ -87,12 +87,12 @@ static bool find_input(Session *session, const Call *call, Blob **input, Error *
 static bool find_label(Session *session, Blob *input, const char **label, Error *err)
 {
     AUTO_UNMAP Bytes module = { 0 };
-    SpirvHead head;
     *label = "an image without kernels";
     if (input->id.size && !blob_map(session, input, &module, err))
         return false;
-    if (spirv_read_head(module, session->arena, &head) && head.kernels.count)
-        *label = value_label_for(session->arena, &head.kernels);
+    Strings kernels = spirv_kernels(session->arena, module);
+    if (kernels.count)
+        *label = value_label_for(session->arena, &kernels);
     return true;
 }
 

@@ -7,33 +7,32 @@
  * Functions and whatever has linkage keep their names, because a driver looks those up. */
 #include "daemon/graph/spirv_names.h"
 
-#include "base/codec.h"
 #include "base/map.h"
-#include "daemon/targets/spirv_module.h"
+#include "base/spirv.h"
 
 #include <ctype.h>
 
-enum {
-    OP_NAME = 5,
-    OP_TYPE_STRUCT = 30,
-    OP_VARIABLE = 59,
-    OP_DECORATE = 71,
-    DECORATION_LINKAGE = 41,
-};
+/* As a key; empty if the instruction is too short. */
+static Bytes id_at(const SpirvInstruction *instruction, size_t position)
+{
+    if (position >= instruction->size)
+        return bytes_of("");
+    return (Bytes){ (const char *)&instruction->words[position], sizeof(uint32_t) };
+}
 
 static Map ids_to_rename(Arena *arena, const SpirvModule *module)
 {
     Map ids = { .arena = arena };
-    vec_each (instruction, &module->declarations) {
-        if (instruction->opcode == OP_TYPE_STRUCT)
-            map_set(&ids, spirv_operand(instruction, 0), instruction);
-        else if (instruction->opcode == OP_VARIABLE)
-            map_set(&ids, spirv_operand(instruction, 1), instruction);
+    vec_each (instruction, &module->instructions) {
+        if (instruction->opcode == SpvOpTypeStruct)
+            map_set(&ids, id_at(instruction, 1), instruction);
+        else if (instruction->opcode == SpvOpVariable)
+            map_set(&ids, id_at(instruction, 2), instruction);
     }
-    vec_each (instruction, &module->declarations)
-        if (instruction->opcode == OP_DECORATE
-            && spirv_number(instruction, 1) == DECORATION_LINKAGE)
-            map_set(&ids, spirv_operand(instruction, 0), NULL);
+    vec_each (instruction, &module->instructions)
+        if (instruction->opcode == SpvOpDecorate
+            && spirv_word(instruction, 2) == SpvDecorationLinkageAttributes)
+            map_set(&ids, id_at(instruction, 1), NULL);
     return ids;
 }
 
@@ -56,7 +55,7 @@ static const char *without_numbers(Arena *arena, const char *name)
 static const char *new_name(Map *uses, const SpirvInstruction *naming)
 {
     Arena *arena = uses->arena;
-    const char *stem = without_numbers(arena, spirv_text(arena, naming, 1));
+    const char *stem = without_numbers(arena, spirv_text(arena, naming, 2));
     size_t *count = map_get(uses, stem);
     if (count)
         return text_format(arena, "%s.%zu", stem, ++*count);
@@ -64,34 +63,22 @@ static const char *new_name(Map *uses, const SpirvInstruction *naming)
     return stem;
 }
 
-static bool put_name(Buffer *out, Bytes id, const char *name)
+static Bytes renumber(Arena *arena, Bytes binary)
 {
-    size_t words = 2 + strlen(name) / SPIRV_WORD + 1;
-    put_u16(out, OP_NAME);
-    put_u16(out, (uint16_t)words);
-    buffer_add(out, id.data, id.size);
-    buffer_add(out, name, strlen(name) + 1);
-    buffer_align(out, SPIRV_WORD);
-    return words <= UINT16_MAX;
-}
-
-static Bytes renumber(Arena *arena, Bytes module)
-{
-    SpirvModule parsed;
-    if (!spirv_parse(module, arena, &parsed))
-        return module;
-    Map ids = ids_to_rename(arena, &parsed), uses = { .arena = arena };
-    Buffer out = { .arena = arena };
-    buffer_add(&out, parsed.header.data, parsed.header.size);
-    vec_each (instruction, &parsed.declarations) {
-        Bytes id = spirv_operand(instruction, 0);
-        if (instruction->opcode != OP_NAME || !id.size || !map_find(&ids, id))
-            buffer_add(&out, instruction->whole.data, instruction->whole.size);
-        else if (!put_name(&out, id, new_name(&uses, instruction)))
-            return module;
+    SpirvModule module;
+    if (!spirv_parse(arena, binary, SPIRV_DECLARATIONS, &module))
+        return binary;
+    Map ids = ids_to_rename(arena, &module), uses = { .arena = arena };
+    vec_each (naming, &module.instructions) {
+        if (naming->opcode != SpvOpName || naming->size < 2 || !map_find(&ids, id_at(naming, 1)))
+            continue;
+        uint32_t id = naming->words[1];
+        *naming = spirv_text_instruction(arena, SpvOpName, 1, new_name(&uses, naming));
+        naming->words[1] = id;
+        if (naming->size > UINT16_MAX)
+            return binary;
     }
-    buffer_add(&out, parsed.functions.data, parsed.functions.size);
-    return buffer_bytes(&out);
+    return spirv_encode(arena, &module);
 }
 
 Bytes spirv_renumber_names(Arena *arena, Bytes module)

@@ -1,6 +1,7 @@
 #include "daemon/targets/aot_job.h"
 
 #include "base/files.h"
+#include "base/spirv.h"
 #include "daemon/action/execute.h"
 #include "daemon/action/queue.h"
 #include "daemon/exec/tool_run.h"
@@ -8,7 +9,6 @@
 #include "daemon/targets/ocloc_command.h"
 #include "daemon/targets/ocloc_elf.h"
 #include "daemon/targets/ocloc_self_test.h"
-#include "daemon/targets/spirv_module.h"
 
 /* ocloc compiles an empty kernel with the job's options, to a name with the same extension. That
  * is an ordinary action, so it runs once for an installation, a set of options and an extension. */
@@ -70,9 +70,10 @@ static Action *twin_of(Session *session, const Action *action, const OclocComman
 static bool convert(Arena *arena, const OclocCommand *command, Bytes model, Bytes spirv,
                     Bytes *binary)
 {
-    /* The self-test's kernel says nothing about the back end for vector code. */
-    SpirvHead head;
-    if (!spirv_read_head(spirv, arena, &head) || head.has_vector_code)
+    /* The self-test's kernel says nothing about the back end that compiles ESIMD. */
+    SpirvModule module;
+    if (!spirv_parse(arena, spirv, SPIRV_DECLARATIONS, &module)
+        || spirv_has_capability(&module, SpvCapabilityVectorComputeINTEL))
         return false;
     if (excludes_ir(command))
         return ocloc_elf_remove_ir(arena, model, *binary, spirv, binary);
@@ -150,10 +151,10 @@ static bool put_together(Session *session, Action *list, const OclocCommand *com
         if (!ocloc_result(session, parts->items[i], command, arena, &results[i], err))
             return false;
     Bytes spirv;
-    SpirvHead head;
+    SpirvModule module;
     if (!blob_read(session, list->inputs.items[0], arena, &spirv, err))
         return false;
-    if (!spirv_read_head(spirv, arena, &head))
+    if (!spirv_parse(arena, spirv, SPIRV_DECLARATIONS, &module))
         return fail(err, ERR_TOOL, "%s is not SPIR-V", list->label);
     if (!assembly_apply(arena, assembly, spirv, results, &whole))
         return fail(err, ERR_TOOL, "ocloc printed something unknown for %s", list->label);

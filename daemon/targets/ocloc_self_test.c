@@ -7,10 +7,10 @@
 
 #include "base/lock.h"
 #include "base/process.h"
+#include "base/spirv.h"
 #include "daemon/action/queue.h"
 #include "daemon/exec/tool_run.h"
 #include "daemon/targets/ocloc_elf.h"
-#include "daemon/targets/spirv_module.h"
 
 #include <unistd.h>
 

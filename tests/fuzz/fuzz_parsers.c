@@ -3,6 +3,7 @@
 #include "base/config_file.h"
 #include "base/files.h"
 #include "base/response_file.h"
+#include "base/spirv.h"
 #include "cache/remote/entry.h"
 #include "daemon/cluster/job_archive.h"
 #include "daemon/commands/property_report.h"
@@ -16,7 +17,6 @@
 #include "daemon/standalone/options.h"
 #include "daemon/targets/ocloc_assembly.h"
 #include "daemon/targets/ocloc_elf.h"
-#include "daemon/targets/spirv_module.h"
 #include "proto/engine/summary.h"
 
 #include <errno.h>
@@ -125,8 +125,7 @@ static void job_archive(Arena *arena, Bytes input)
 
 static void device_code(Arena *arena, Bytes input)
 {
-    SpirvHead head;
-    spirv_read_head(spirv_renumber_names(arena, input), arena, &head);
+    spirv_kernels(arena, spirv_renumber_names(arena, input));
     OclocMembers members;
     ocloc_archive_read(input, arena, &members);
     Bytes replaced, bare;

@@ -1,9 +1,8 @@
 #include "base/codec.h"
+#include "base/spirv.h"
 #include "daemon/graph/spirv_names.h"
-#include "daemon/targets/spirv_module.h"
 #include "tests/unit/unit.h"
 
-enum { OP_NAME = 5, OP_TYPE_STRUCT = 30, OP_VARIABLE = 59, OP_DECORATE = 71, LINKAGE = 41 };
 enum { STRUCT = 10, OTHER_STRUCT, PRIVATE, EXPORTED, FUNCTION, NAMED = FUNCTION - STRUCT + 1 };
 
 static void put_words(Buffer *out, uint16_t opcode, uint32_t first, uint32_t second)
@@ -18,25 +17,25 @@ static void put_words(Buffer *out, uint16_t opcode, uint32_t first, uint32_t sec
 static Bytes module_with(Arena *arena, const char *names)
 {
     SpirvModule tiny;
-    assert_true(spirv_parse(spirv_tiny_module(), arena, &tiny));
+    assert_true(spirv_parse(arena, spirv_tiny_module(), SPIRV_DECLARATIONS, &tiny));
     Strings list = text_split(arena, names, " ");
     assert_int_equal(list.count, NAMED);
     Buffer out = { .arena = arena };
-    buffer_add(&out, tiny.header.data, tiny.header.size);
+    buffer_add(&out, tiny.header, SPIRV_HEADER_WORDS * sizeof(uint32_t));
     for (uint32_t i = 0; i < list.count; i++) {
         size_t size = strlen(list.items[i]);
-        put_u16(&out, OP_NAME);
-        put_u16(&out, (uint16_t)(3 + size / SPIRV_WORD));
+        put_u16(&out, SpvOpName);
+        put_u16(&out, (uint16_t)(3 + size / sizeof(uint32_t)));
         put_u32(&out, STRUCT + i);
         buffer_add(&out, list.items[i], size + 1);
-        buffer_align(&out, SPIRV_WORD);
+        buffer_align(&out, sizeof(uint32_t));
     }
-    put_words(&out, OP_DECORATE, EXPORTED, LINKAGE);
-    put_words(&out, OP_TYPE_STRUCT, STRUCT, 1);
-    put_words(&out, OP_TYPE_STRUCT, OTHER_STRUCT, 1);
-    put_words(&out, OP_VARIABLE, 1, PRIVATE);
-    put_words(&out, OP_VARIABLE, 1, EXPORTED);
-    buffer_add(&out, tiny.functions.data, tiny.functions.size);
+    put_words(&out, SpvOpDecorate, EXPORTED, SpvDecorationLinkageAttributes);
+    put_words(&out, SpvOpTypeStruct, STRUCT, 1);
+    put_words(&out, SpvOpTypeStruct, OTHER_STRUCT, 1);
+    put_words(&out, SpvOpVariable, 1, PRIVATE);
+    put_words(&out, SpvOpVariable, 1, EXPORTED);
+    buffer_add(&out, tiny.unread.data, tiny.unread.size);
     return buffer_bytes(&out);
 }
 
