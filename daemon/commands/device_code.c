@@ -4,7 +4,6 @@
 
 #include "base/spirv.h"
 #include "daemon/exec/engine_pool.h"
-#include "daemon/program/container.h"
 #include "daemon/program/objects.h"
 #include "daemon/program/summarise.h"
 #include "daemon/program/unpack.h"
@@ -37,40 +36,30 @@ static void add_image(const Search *search, FoundImage image)
     vec_push(search->arena, search->images, image);
 }
 
-static bool add_containers(const Search *search, Bytes content, Error *err)
+static bool add_entries(Search search, Bytes content, Error *err)
 {
+    const char *outer_triple = search.triple;
     ContainerEntries entries = { 0 };
-    if (!container_parse(content, search->arena, &entries, err))
+    if (!offload_entries(content, search.arena, &entries, err))
         return false;
     vec_each (entry, &entries) {
-        FoundImage image = found_image_of(entry->image);
-        image.triple = entry->triple;
-        image.arch = entry->arch;
-        image.properties = entry->properties;
-        image.kernels = entry->kernels;
-        add_image(search, image);
-    }
-    return true;
-}
-
-/* `name` is the kind of offloading, a dash and the triple. */
-static bool add_bundled(Search search, const char *name, Bytes content, Error *err)
-{
-    if (text_starts_with(name, "host-") || !content.size)
-        return true;
-    const char *dash = strchr(name, '-');
-    search.triple = dash ? dash + 1 : name;
-    return add_any(search, content, err);
-}
-
-static bool add_bundle(const Search *search, Bytes content, Error *err)
-{
-    Parts entries = { 0 };
-    if (!bundle_entries(content, search->arena, &entries, err))
-        return false;
-    vec_each (entry, &entries)
-        if (!add_bundled(*search, entry->name, entry->content, err))
+        search.triple = *entry->triple ? entry->triple : outer_triple;
+        if (!*entry->bundle) {
+            FoundImage image = found_image_of(entry->image);
+            image.arch = entry->arch;
+            image.properties = entry->properties;
+            image.kernels = entry->kernels;
+            add_image(&search, image);
+            continue;
+        }
+        /* The wrapper names its section like a bundle, but with less than a triple: "sycl-spir64".
+         */
+        bool is_wrapped = bytes_start_with(content, ELF_MAGIC) && !strchr(entry->triple, '-');
+        if (is_wrapped || text_starts_with(entry->bundle, "host-") || !entry->image.size)
+            continue;
+        if (!add_any(search, entry->image, err))
             return false;
+    }
     return true;
 }
 
@@ -122,12 +111,6 @@ static bool add_wrapped(const Search *search, Bytes elf, Error *err)
     return true;
 }
 
-/* The wrapper names its section like a bundle, but with less than a triple: "sycl-spir64". */
-static bool holds_wrapped_images(const char *bundle)
-{
-    return strchr(bundle, '-') == strrchr(bundle, '-');
-}
-
 static bool add_elf(const Search *search, Bytes elf, Error *err)
 {
     bool is_device;
@@ -137,29 +120,14 @@ static bool add_elf(const Search *search, Bytes elf, Error *err)
         add_image(search, found_image_of(elf));
         return true;
     }
-    Parts containers = { 0 }, bundles = { 0 };
-    if (!elf_sections(elf, CONTAINER_SECTION, search->arena, &containers, err)
-        || !elf_sections(elf, BUNDLE_SECTION_PREFIX, search->arena, &bundles, err))
-        return false;
-    vec_each (section, &containers)
-        if (section->content.size && !add_containers(search, section->content, err))
-            return false;
-    vec_each (section, &bundles) {
-        const char *name = section->name + strlen(BUNDLE_SECTION_PREFIX);
-        if (!holds_wrapped_images(name) && !add_bundled(*search, name, section->content, err))
-            return false;
-    }
-    return add_wrapped(search, elf, err);
+    return add_entries(*search, elf, err) && add_wrapped(search, elf, err);
 }
 
 static bool is_known_kind(Bytes content)
 {
-    static const char *const magics[] = { ELF_MAGIC,       ARCHIVE_MAGIC, SPIRV_MAGIC,
-                                          CONTAINER_MAGIC, BUNDLE_MAGIC,  COMPRESSED_BUNDLE_MAGIC };
-    for (size_t i = 0; i < COUNT_OF(magics); i++)
-        if (bytes_start_with(content, magics[i]))
-            return true;
-    return is_bitcode(content);
+    return holds_offload_entries(content) || bytes_start_with(content, ARCHIVE_MAGIC)
+        || bytes_start_with(content, COMPRESSED_BUNDLE_MAGIC)
+        || bytes_start_with(content, SPIRV_MAGIC) || is_bitcode(content);
 }
 
 /* Like a linker, this passes over members that are no code. */
@@ -190,10 +158,8 @@ static bool add_any(Search search, Bytes content, Error *err)
         return add_elf(&search, content, err);
     if (bytes_start_with(content, ARCHIVE_MAGIC))
         return add_archive(&search, content, err);
-    if (bytes_start_with(content, CONTAINER_MAGIC))
-        return add_containers(&search, content, err);
-    if (bytes_start_with(content, BUNDLE_MAGIC))
-        return add_bundle(&search, content, err);
+    if (holds_offload_entries(content))
+        return add_entries(search, content, err);
     if (bytes_start_with(content, COMPRESSED_BUNDLE_MAGIC))
         return add_compressed_bundle(search, content, err);
     add_image(&search, found_image_of(content));

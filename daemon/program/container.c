@@ -209,7 +209,9 @@ static bool parse_one(Bytes *rest, Arena *arena, ContainerEntries *entries, Erro
     if (version == 1)
         count = 1;
     for (; count; count--) {
-        ContainerEntry entry = { .version = version, .triple = "", .arch = "", .properties = "" };
+        ContainerEntry entry = {
+            .version = version, .bundle = "", .triple = "", .arch = "", .properties = ""
+        };
         uint32_t flags;
         if (!parse_entry(container, &in, arena, &entry, &flags))
             return fail(err, ERR_INPUT, "its offload container is damaged");

@@ -16,6 +16,7 @@ enum {
 typedef struct {
     uint32_t version;
     uint16_t image_kind;
+    const char *bundle; /* its name, such as sycl-TRIPLE, if a bundle holds it; else "" */
     const char *triple, *arch, *properties;
     Strings kernels;
     Bytes image;

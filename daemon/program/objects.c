@@ -15,117 +15,6 @@ static bool fail_damaged(const char *what, Error *err)
     return fail(err, ERR_INPUT, "the %s is damaged or cut short", what);
 }
 
-bool archive_member_size(const struct ar_hdr *header, size_t *size)
-{
-    char digits[sizeof header->ar_size + 1] = "";
-    memcpy(digits, header->ar_size, sizeof header->ar_size);
-    *size = strtoull(digits, NULL, 10);
-    return memcmp(header->ar_fmag, ARFMAG, sizeof header->ar_fmag) == 0;
-}
-
-static bool header_at(Bytes archive, size_t offset, const struct ar_hdr **header, size_t *size)
-{
-    Bytes raw;
-    if (!bytes_slice(archive, offset, sizeof **header, &raw))
-        return false;
-    *header = (const struct ar_hdr *)raw.data;
-    return archive_member_size(*header, size);
-}
-
-/* BSD archives, which libelf does not know, put a long name in front of the content. */
-static Part with_bsd_name(Arena *arena, const struct ar_hdr *header, Part member)
-{
-    if (memcmp(header->ar_name, "#1/", 3) != 0)
-        return member;
-    size_t size =
-        strtoull(arena_copy(arena, header->ar_name + 3, sizeof header->ar_name - 3), NULL, 10);
-    if (size > member.content.size)
-        return member;
-    return (Part){ arena_copy(arena, member.content.data, size),
-                   { member.content.data + size, member.content.size - size } };
-}
-
-/* "/", "//" or "/SYM64/". A slash and a number stand for a long name, which may be a full path. */
-static bool is_gnu_table(const struct ar_hdr *header)
-{
-    const char *name = header->ar_name;
-    return name[0] == '/' && (name[1] < '0' || name[1] > '9');
-}
-
-bool archive_members(Bytes archive, Arena *arena, Parts *members, Error *err)
-{
-    AUTO_ELF *elf = elf_memory((char *)archive.data, archive.size);
-    size_t end = SARMAG;
-    for (Elf_Cmd command = ELF_C_READ_MMAP; command != ELF_C_NULL && end < archive.size;) {
-        AUTO_ELF *member = elf_begin(-1, command, elf);
-        const Elf_Arhdr *described = member ? elf_getarhdr(member) : NULL;
-        const struct ar_hdr *header;
-        size_t size;
-        Part part;
-        /* libelf shortens a member that runs past the end, so its header is read again. */
-        if (!described || !header_at(archive, end, &header, &size)
-            || !bytes_slice(archive, end + sizeof *header, size, &part.content))
-            break;
-        part.name = text_copy(arena, described->ar_name);
-        part = with_bsd_name(arena, header, part);
-        if (!is_gnu_table(header) && !text_starts_with(part.name, "__.SYMDEF"))
-            vec_push(arena, members, part);
-        end += sizeof *header + size + size % 2;
-        command = elf_next(member);
-    }
-    if (end < archive.size)
-        return fail_damaged("archive", err);
-    return true;
-}
-
-/* A header's name is a path that ends in '/', or '/' and an offset into the table of long names. */
-static bool thin_member_path(const char *name, Bytes long_names, Bytes *path)
-{
-    const char *start = name, *end;
-    if (*name == '/') {
-        size_t offset = strtoull(name + 1, NULL, 10);
-        if (offset >= long_names.size)
-            return false;
-        start = long_names.data + offset;
-        end = memmem(start, long_names.size - offset, "/\n", 2);
-    } else {
-        end = strchr(name, '/');
-    }
-    if (!end)
-        return false;
-    *path = (Bytes){ start, (size_t)(end - start) };
-    return true;
-}
-
-/* By hand, because libelf does not read thin archives. */
-bool thin_archive_members(Bytes archive, Arena *arena, Strings *paths, Error *err)
-{
-    Bytes names = bytes_of("");
-    for (size_t at = SARMAG, size; at < archive.size;) {
-        const struct ar_hdr *header;
-        if (!header_at(archive, at, &header, &size))
-            return fail_damaged("thin archive", err);
-        at += sizeof *header;
-        const char *name = arena_copy(arena, header->ar_name, sizeof header->ar_name);
-        if (is_gnu_table(header)) {
-            Bytes table;
-            if (!bytes_slice(archive, at, size, &table))
-                return fail_damaged("thin archive", err);
-            if (name[1] == '/')
-                names = table;
-            at += size + size % 2;
-            continue;
-        }
-        Bytes path;
-        if (!thin_member_path(name, names, &path))
-            return fail_damaged("thin archive", err);
-        if (*name == '/' && strchr(name, ':'))
-            return fail(err, ERR_INPUT, "the thin archive holds another archive; flatten it");
-        vec_push(arena, paths, arena_copy(arena, path.data, path.size));
-    }
-    return true;
-}
-
 /* An archive aligns its members to two bytes, and libelf needs more. */
 static Elf *open_object(Arena *scratch, Bytes object)
 {
@@ -198,10 +87,22 @@ Strings shared_library_imports(int fd, Arena *arena)
     return names;
 }
 
-bool bundle_entries(Bytes bundle, Arena *arena, Parts *entries, Error *err)
+/* `name` is the kind of offloading, a dash and the triple. */
+static void add_bundled(Arena *arena, const char *name, Bytes code, ContainerEntries *entries)
+{
+    const char *dash = strchr(name, '-');
+    vec_push(arena, entries,
+             (ContainerEntry){ .bundle = name,
+                               .triple = dash ? dash + 1 : "",
+                               .arch = "",
+                               .properties = "",
+                               .image = code });
+}
+
+static bool bundle_entries(Bytes bundle, Arena *arena, ContainerEntries *entries, Error *err)
 {
     Reader in = { .rest = bundle };
-    if (!bytes_equal(get_raw(&in, strlen(BUNDLE_MAGIC)), bytes_of(BUNDLE_MAGIC)))
+    if (!bytes_equal(get_raw(&in, strlen(BUNDLE_SECTION_PREFIX)), bytes_of(BUNDLE_SECTION_PREFIX)))
         return fail_damaged("bundle", err);
     for (uint64_t left = get_u64(&in); left; left--) {
         uint64_t offset = get_u64(&in);
@@ -211,9 +112,34 @@ bool bundle_entries(Bytes bundle, Arena *arena, Parts *entries, Error *err)
         Bytes content;
         if (in.failed || !bytes_slice(bundle, offset, size, &content))
             return fail_damaged("bundle", err);
-        vec_push(arena, entries, (Part){ arena_copy(arena, name.data, name.size), content });
+        add_bundled(arena, arena_copy(arena, name.data, name.size), content, entries);
     }
     if (in.failed)
         return fail_damaged("bundle", err);
+    return true;
+}
+
+bool holds_offload_entries(Bytes content)
+{
+    return bytes_start_with(content, ELF_MAGIC) || bytes_start_with(content, CONTAINER_MAGIC)
+        || bytes_start_with(content, BUNDLE_MAGIC);
+}
+
+bool offload_entries(Bytes content, Arena *arena, ContainerEntries *entries, Error *err)
+{
+    if (bytes_start_with(content, CONTAINER_MAGIC))
+        return container_parse(content, arena, entries, err);
+    if (bytes_start_with(content, BUNDLE_MAGIC))
+        return bundle_entries(content, arena, entries, err);
+    Parts containers = { 0 }, bundles = { 0 };
+    if (!elf_sections(content, CONTAINER_SECTION, arena, &containers, err)
+        || !elf_sections(content, BUNDLE_SECTION_PREFIX, arena, &bundles, err))
+        return false;
+    vec_each (section, &containers)
+        if (section->content.size && !container_parse(section->content, arena, entries, err))
+            return false;
+    vec_each (section, &bundles)
+        add_bundled(arena, section->name + strlen(BUNDLE_SECTION_PREFIX), section->content,
+                    entries);
     return true;
 }

@@ -5,7 +5,6 @@
 #include "daemon/program/unpack.h"
 
 #include "base/files.h"
-#include "daemon/program/container.h"
 #include "daemon/program/kernel_bundles.h"
 #include "daemon/program/objects.h"
 #include "daemon/request/blob.h"
@@ -175,9 +174,6 @@ static bool filter_host_objects(Session *session, Blob *file, const char **copy,
     return client_files_visit(session, &paths, filter_and_check, &filter, err);
 }
 
-/* As much of BUNDLE_MAGIC as a ClientFile's head holds. */
-#define BUNDLE_MAGIC_START "__CLANG_"
-
 /* A larger file is not copied whole. */
 enum { LARGEST_COPIED_FILE = 16 << 20 };
 
@@ -193,9 +189,9 @@ typedef struct {
     VEC(UnreadCode) unread;
 } Unpacking;
 
-static bool add_code(Unpacking *unpacking, const char *bundle, const char *triple, const char *arch,
-                     Bytes code, Error *err)
+static bool add_code(Unpacking *unpacking, const ContainerEntry *entry, Error *err)
 {
+    Bytes code = entry->image;
     Session *session = unpacking->session;
     const char *path;
     if (!scratch_name(&session->scratch, session->arena, &path, err))
@@ -207,54 +203,20 @@ static bool add_code(Unpacking *unpacking, const char *bundle, const char *tripl
     vec_push(session->arena, &unpacking->action->outputs, blob);
     put_text(&unpacking->metadata, unpacking->member);
     put_u32(&unpacking->metadata, unpacking->member_number);
-    put_text(&unpacking->metadata, bundle);
-    put_text(&unpacking->metadata, triple);
-    put_text(&unpacking->metadata, arch);
+    put_text(&unpacking->metadata, entry->bundle);
+    put_text(&unpacking->metadata, entry->triple);
+    put_text(&unpacking->metadata, entry->arch);
     put_u32(&unpacking->metadata, is_bitcode(code));
     return true;
 }
 
-static bool add_containers(Unpacking *unpacking, Bytes content, Error *err)
+static bool add_entries(Unpacking *unpacking, Bytes content, Error *err)
 {
     ContainerEntries entries = { 0 };
-    if (!container_parse(content, unpacking->arena, &entries, err))
+    if (!offload_entries(content, unpacking->arena, &entries, err))
         return false;
     vec_each (entry, &entries)
-        if (!add_code(unpacking, "", entry->triple, entry->arch, entry->image, err))
-            return false;
-    return true;
-}
-
-static bool add_bundled(Unpacking *unpacking, const char *bundle, Bytes code, Error *err)
-{
-    const char *dash = strchr(bundle, '-');
-    return add_code(unpacking, bundle, dash ? dash + 1 : "", "", code, err);
-}
-
-static bool add_object(Unpacking *unpacking, Bytes content, Error *err)
-{
-    Parts containers = { 0 }, bundles = { 0 };
-    if (!elf_sections(content, CONTAINER_SECTION, unpacking->arena, &containers, err)
-        || !elf_sections(content, BUNDLE_SECTION_PREFIX, unpacking->arena, &bundles, err))
-        return false;
-    vec_each (section, &containers)
-        if (section->content.size && !add_containers(unpacking, section->content, err))
-            return false;
-    vec_each (section, &bundles) {
-        const char *bundle = section->name + strlen(BUNDLE_SECTION_PREFIX);
-        if (!add_bundled(unpacking, bundle, section->content, err))
-            return false;
-    }
-    return true;
-}
-
-static bool add_bundle(Unpacking *unpacking, Bytes content, Error *err)
-{
-    Parts entries = { 0 };
-    if (!bundle_entries(content, unpacking->arena, &entries, err))
-        return false;
-    vec_each (entry, &entries)
-        if (!add_bundled(unpacking, entry->name, entry->content, err))
+        if (!add_code(unpacking, entry, err))
             return false;
     return true;
 }
@@ -295,20 +257,17 @@ static const char *reason_not_to_read(Bytes content)
 
 static bool add_file(Unpacking *unpacking, Bytes content, Error *err)
 {
-    if (bytes_start_with(content, ELF_MAGIC))
-        return add_object(unpacking, content, err);
-    if (bytes_start_with(content, CONTAINER_MAGIC))
-        return add_containers(unpacking, content, err);
-    if (bytes_start_with(content, BUNDLE_MAGIC_START))
-        return add_bundle(unpacking, content, err);
+    if (holds_offload_entries(content))
+        return add_entries(unpacking, content, err);
     /* That is no error yet: the launcher leaves such a file to the vendor's bundler. */
     const char *reason = reason_not_to_read(content);
     if (reason) {
         vec_push(unpacking->arena, &unpacking->unread, (UnreadCode){ unpacking->member, reason });
         return true;
     }
+    ContainerEntry whole = { .bundle = "", .triple = "", .arch = "", .image = content };
     if (is_bitcode(content) || is_text_ir(unpacking->member, content))
-        return add_code(unpacking, "", "", "", content, err);
+        return add_code(unpacking, &whole, err);
     /* Like any linker, pass over members that are no code. */
     return true;
 }
@@ -367,7 +326,7 @@ bool unpack_applies(const ClientFile *file)
 {
     return client_file_starts_with(file, ELF_MAGIC) || client_file_starts_with(file, ARCHIVE_MAGIC)
         || client_file_starts_with(file, CONTAINER_MAGIC)
-        || client_file_starts_with(file, BUNDLE_MAGIC_START)
+        || client_file_starts_with(file, BUNDLE_MAGIC)
         || client_file_starts_with(file, COMPRESSED_BUNDLE_MAGIC);
 }
 
@@ -411,14 +370,15 @@ bool unpack_thin_archive(Session *session, const ClientFile *archive, ClientFile
 {
     Arena *arena = session->arena;
     Bytes content;
-    Strings names = { 0 }, paths = { 0 };
+    Parts named = { 0 };
+    Strings paths = { 0 };
     if (!blob_read(session, archive->blob, arena, &content, err))
         return false;
-    if (!thin_archive_members(content, arena, &names, err))
+    if (!archive_members(content, arena, &named, err))
         return fail_reworded(err, "%s: %s", archive->path, err->message);
     const char *directory = strchr(archive->path, '/') ? path_directory(arena, archive->path) : "";
-    vec_each (name, &names)
-        vec_push(arena, &paths, path_join(arena, directory, *name));
+    vec_each (member, &named)
+        vec_push(arena, &paths, path_join(arena, directory, member->name));
     *count = paths.count;
     if (!client_files_identify(session, &paths, members, err))
         return false;

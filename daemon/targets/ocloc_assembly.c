@@ -3,42 +3,27 @@
  * called, differs between releases, so both are read from a real compile of the list. */
 #include "daemon/targets/ocloc_assembly.h"
 
+#include "base/archive.h"
 #include "base/magic.h"
 #include "base/process.h"
 #include "daemon/targets/ocloc_elf.h"
 
-#include <ar.h>
 #include <unistd.h>
 
 enum { ALIGNMENT = 8, HEADER_SIZE = sizeof(struct ar_hdr) };
 
-static bool read_member(Bytes archive, size_t offset, Arena *arena, OclocMember *member)
+/* In ocloc's archive, members named pad_N bring the content of each real one to a multiple of 8
+ * bytes. This leaves them out. */
+static bool ocloc_archive_read(Bytes archive, Arena *arena, Parts *members)
 {
-    Bytes raw;
-    if (!bytes_slice(archive, offset, HEADER_SIZE, &raw))
+    Parts all = { 0 };
+    Error ignored;
+    if (!bytes_start_with(archive, ARCHIVE_MAGIC)
+        || !archive_members(archive, arena, &all, &ignored))
         return false;
-    const struct ar_hdr *header = (const struct ar_hdr *)raw.data;
-    const char *name_end = memchr(header->ar_name, '/', sizeof header->ar_name);
-    if (!name_end)
-        return false;
-    member->name = arena_copy(arena, header->ar_name, (size_t)(name_end - header->ar_name));
-    size_t size = strtoull(arena_copy(arena, header->ar_size, sizeof header->ar_size), NULL, 10);
-    return bytes_slice(archive, offset + HEADER_SIZE, size, &member->content);
-}
-
-bool ocloc_archive_read(Bytes archive, Arena *arena, OclocMembers *members)
-{
-    *members = (OclocMembers){ 0 };
-    if (!bytes_start_with(archive, ARCHIVE_MAGIC))
-        return false;
-    for (size_t offset = SARMAG; offset < archive.size;) {
-        OclocMember member;
-        if (!read_member(archive, offset, arena, &member))
-            return false;
-        if (!text_starts_with(member.name, "pad_"))
-            vec_push(arena, members, member);
-        offset += HEADER_SIZE + member.content.size + member.content.size % 2;
-    }
+    vec_each (member, &all)
+        if (!text_starts_with(member->name, "pad_"))
+            vec_push(arena, members, *member);
     return true;
 }
 
@@ -50,7 +35,7 @@ static void add_member(Buffer *archive, const char *name, Bytes content)
     buffer_align(archive, 2);
 }
 
-static Bytes ocloc_archive_write(Arena *arena, const OclocMembers *members)
+static Bytes ocloc_archive_write(Arena *arena, const Parts *members)
 {
     Buffer archive = { .arena = arena };
     buffer_add_text(&archive, ARCHIVE_MAGIC);
@@ -96,7 +81,7 @@ static const char *leading_warnings(Arena *arena, OclocResult whole)
     return buffer_text(&warnings);
 }
 
-static bool records(const OclocMember *member, const char *options)
+static bool records(const Part *member, const char *options)
 {
     return memmem(member->content.data, member->content.size, options, strlen(options)) != NULL;
 }
@@ -104,7 +89,7 @@ static bool records(const OclocMember *member, const char *options)
 /* Another device's options must not reach this one's key, or adding that device would rebuild all.
  * A device has many names, but a binary records its options, and so shows whose they are. */
 static bool is_for_others(Arena *arena, const OclocOption *option, const char *device,
-                          const OclocMember *own, const OclocMembers *all)
+                          const Part *own, const Parts *all)
 {
     if (!text_equal(option->name, "-device_options"))
         return false;
@@ -118,7 +103,7 @@ static bool is_for_others(Arena *arena, const OclocOption *option, const char *d
 }
 
 static OclocCommand command_for(Arena *arena, const OclocCommand *list, const char *device,
-                                const OclocMember *own, const OclocMembers *all)
+                                const Part *own, const Parts *all)
 {
     OclocCommand alone = { 0 };
     vec_each (option, list) {
@@ -135,10 +120,10 @@ bool assembly_learn(Arena *arena, const OclocCommand *command, OclocResult whole
 {
     *assembly = (Assembly){ .warnings = leading_warnings(arena, whole),
                             .is_quiet = ocloc_find(command, "-q") != NULL };
-    OclocMembers members;
+    Parts members = { 0 };
     if (!ocloc_archive_read(whole.binary, arena, &members) || !members.count)
         return false;
-    const OclocMember *last = &members.items[members.count - 1];
+    const Part *last = &members.items[members.count - 1];
     if (text_equal(last->name, GENERIC_IR)) {
         assembly->generic_ir = last->content;
         members.count--;
@@ -147,7 +132,7 @@ bool assembly_learn(Arena *arena, const OclocCommand *command, OclocResult whole
     if (!names.count || names.count != members.count)
         return false;
     for (size_t i = 0; i < names.count; i++) {
-        const OclocMember *member = &members.items[i];
+        const Part *member = &members.items[i];
         OclocCommand alone = command_for(arena, command, names.items[i], member, &members);
         vec_push(arena, &assembly->devices, (ListedDevice){ names.items[i], member->name, alone });
     }
@@ -157,12 +142,11 @@ bool assembly_learn(Arena *arena, const OclocCommand *command, OclocResult whole
 static bool join_binaries(Arena *arena, const Assembly *assembly, Bytes spirv,
                           const OclocResult *parts, Bytes *archive)
 {
-    OclocMembers members = { 0 };
+    Parts members = { 0 };
     for (size_t i = 0; i < assembly->devices.count; i++)
-        vec_push(arena, &members,
-                 (OclocMember){ assembly->devices.items[i].member, parts[i].binary });
+        vec_push(arena, &members, (Part){ assembly->devices.items[i].member, parts[i].binary });
     if (assembly->generic_ir.size) {
-        OclocMember ir = { .name = GENERIC_IR };
+        Part ir = { .name = GENERIC_IR };
         if (!ocloc_elf_replace_ir(arena, assembly->generic_ir, spirv, &ir.content))
             return false;
         vec_push(arena, &members, ir);

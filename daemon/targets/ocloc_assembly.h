@@ -4,19 +4,6 @@
 #include "base/text.h"
 #include "daemon/targets/ocloc_command.h"
 
-/* The `ar` archive that ocloc writes for several devices. Members named pad_N bring the content
- * of each real one to a multiple of 8 bytes. */
-
-typedef struct {
-    const char *name; /* of at most 15 characters */
-    Bytes content;
-} OclocMember;
-
-typedef VEC(OclocMember) OclocMembers;
-
-/* Leaves out the padding. The contents point into `archive`. */
-bool ocloc_archive_read(Bytes archive, Arena *arena, OclocMembers *members);
-
 typedef struct {
     const char *name;     /* as ocloc prints it */
     const char *member;   /* of the archive */

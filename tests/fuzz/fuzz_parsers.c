@@ -15,7 +15,6 @@
 #include "daemon/program/objects.h"
 #include "daemon/program/wrapped_images.h"
 #include "daemon/standalone/options.h"
-#include "daemon/targets/ocloc_assembly.h"
 #include "daemon/targets/ocloc_elf.h"
 #include "proto/engine/summary.h"
 
@@ -77,13 +76,11 @@ static void container(Arena *arena, Bytes input)
 
 static void archive(Arena *arena, Bytes input)
 {
-    Strings paths = { 0 };
     Parts members = { 0 };
-    if (bytes_start_with(input, THIN_ARCHIVE_MAGIC))
-        thin_archive_members(input, arena, &paths, &err);
-    else if (bytes_start_with(input, BUNDLE_MAGIC))
-        bundle_entries(input, arena, &members, &err);
-    else if (bytes_start_with(input, ARCHIVE_MAGIC))
+    ContainerEntries entries = { 0 };
+    if (bytes_start_with(input, BUNDLE_MAGIC))
+        offload_entries(input, arena, &entries, &err);
+    else
         archive_members(input, arena, &members, &err);
 }
 
@@ -126,8 +123,6 @@ static void job_archive(Arena *arena, Bytes input)
 static void device_code(Arena *arena, Bytes input)
 {
     spirv_kernels(arena, spirv_renumber_names(arena, input));
-    OclocMembers members;
-    ocloc_archive_read(input, arena, &members);
     Bytes replaced, bare;
     if (ocloc_elf_replace_ir(arena, input, spirv_tiny_module(), &replaced))
         ocloc_elf_remove_ir(arena, input, replaced, spirv_tiny_module(), &bare);
