@@ -63,3 +63,14 @@ void map_put(Map *map, const char *key, void *value)
 {
     map_set(map, bytes_of(key), value);
 }
+
+void *map_find_address(const Map *map, const void *address)
+{
+    return map_find(map, (Bytes){ (const char *)&address, sizeof address });
+}
+
+void map_set_address(Map *map, const void *address, void *value)
+{
+    Bytes key = { arena_copy(map->arena, (const void *)&address, sizeof address), sizeof address };
+    map_set(map, key, value);
+}

@@ -16,3 +16,7 @@ void map_set(Map *map, Bytes key, void *value);
 
 void *map_get(const Map *map, const char *key);
 void map_put(Map *map, const char *key, void *value);
+
+/* The key is the address itself, not what lies there. */
+void *map_find_address(const Map *map, const void *address);
+void map_set_address(Map *map, const void *address, void *value);

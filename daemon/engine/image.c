@@ -9,17 +9,12 @@ Values image_kernels(const Image *image)
     return kernels;
 }
 
-static const char *key_of(Arena *arena, LLVMValueRef function)
-{
-    return text_format(arena, "%p", (void *)function);
-}
-
 static void add_once(Arena *arena, Map *seen, Values *found, LLVMValueRef function)
 {
-    const char *key = key_of(arena, function);
-    if (!map_get(seen, key))
-        vec_push(arena, found, function);
-    map_put(seen, key, function);
+    if (map_find_address(seen, function))
+        return;
+    map_set_address(seen, function, function);
+    vec_push(arena, found, function);
 }
 
 Values image_kernels_reaching(const Image *image, const Values *functions)
@@ -39,7 +34,7 @@ Values image_kernels_reaching(const Image *image, const Values *functions)
         }
     }
     vec_each (kernel, &kernels)
-        if (map_get(&seen, key_of(arena, *kernel)))
+        if (map_find_address(&seen, *kernel))
             vec_push(arena, &reaching, *kernel);
     return reaching;
 }

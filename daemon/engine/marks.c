@@ -1,9 +1,5 @@
 #include "daemon/engine/marks.h"
 
-#include "base/text.h"
-
-#include <stdbool.h>
-
 /* The marks that DPC++'s IR may bear and still be linked by the engine. A mark is anything that
  * tells sycl-post-link or the SPIR-V translator what to do, beside the instructions themselves.
  *
@@ -129,27 +125,20 @@ static bool mark_is_known(MarkKind kind, const char *text)
     return text_matches_any(text, kinds[kind].known);
 }
 
-/* As a message has it: "the attribute". */
-static const char *mark_kind_name(MarkKind kind)
-{
-    return kinds[kind].name;
-}
-
 /* Like every function here, it returns a description of an unknown mark, or NULL. */
 static const char *judge(const MarkSearch *search, MarkKind kind, const char *text)
 {
     if (mark_is_known(kind, text))
         return NULL;
     int size = (int)strlen(text) - text_ends_with(text, "=");
-    return text_format(search->ir->arena, "%s '%.*s'", mark_kind_name(kind), size, text);
+    return text_format(search->ir->arena, "%s '%.*s'", kinds[kind].name, size, text);
 }
 
 static const char *in_attribute(MarkSearch *search, LLVMAttributeRef attribute)
 {
     Arena *arena = search->ir->arena;
-    Bytes key = { (const char *)&attribute, sizeof(LLVMAttributeRef) };
     /* LLVM's own attributes mean the same to its back end as to the translator. */
-    if (!LLVMIsStringAttribute(attribute) || map_find(&search->known_attributes, key))
+    if (!LLVMIsStringAttribute(attribute) || map_find_address(&search->known_attributes, attribute))
         return NULL;
     unsigned name_size, value_size;
     const char *name = LLVMGetStringAttributeKind(attribute, &name_size);
@@ -158,8 +147,7 @@ static const char *in_attribute(MarkSearch *search, LLVMAttributeRef attribute)
         text_format(arena, "%.*s=%.*s", (int)name_size, name, (int)value_size, value ? value : "");
     const char *unknown = judge(search, MARK_ATTRIBUTE, text);
     if (!unknown)
-        map_set(&search->known_attributes,
-                (Bytes){ arena_copy(arena, key.data, key.size), key.size }, search);
+        map_set_address(&search->known_attributes, attribute, search);
     return unknown;
 }
 

@@ -47,12 +47,11 @@ static bool dominates(LLVMBasicBlockRef gate, LLVMBasicBlockRef block)
     vec_push(arena, &reached, LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(block)));
     for (size_t next = 0; next < reached.count; next++) {
         LLVMBasicBlockRef current = reached.items[next];
-        Bytes key = { (const char *)&current, sizeof(LLVMBasicBlockRef) };
-        if (current == gate || map_find(&seen, key))
+        if (current == gate || map_find_address(&seen, current))
             continue;
         if (current == block)
             return false;
-        map_set(&seen, (Bytes){ arena_copy(arena, key.data, key.size), key.size }, current);
+        map_set_address(&seen, current, current);
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(current);
         for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++)
             vec_push(arena, &reached, LLVMGetSuccessor(branch, i));

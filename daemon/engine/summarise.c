@@ -34,21 +34,15 @@ typedef struct Block {
     int depth;                       /* so many loops are around it */
 } Block;
 
-static Bytes address_of(const LLVMBasicBlockRef *block)
-{
-    return (Bytes){ (const char *)block, sizeof(LLVMBasicBlockRef) };
-}
-
 static void find_predecessors(Arena *arena, Block *blocks, size_t count)
 {
     Map by_address = { .arena = arena };
     for (size_t i = 0; i < count; i++)
-        map_set(&by_address, address_of(&blocks[i].block), &blocks[i]);
+        map_set_address(&by_address, blocks[i].block, &blocks[i]);
     for (size_t i = 0; i < count; i++) {
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(blocks[i].block);
         for (unsigned arm = 0; arm < LLVMGetNumSuccessors(branch); arm++) {
-            LLVMBasicBlockRef target = LLVMGetSuccessor(branch, arm);
-            Block *successor = map_find(&by_address, address_of(&target));
+            Block *successor = map_find_address(&by_address, LLVMGetSuccessor(branch, arm));
             vec_push(arena, &successor->predecessors, &blocks[i]);
         }
     }
@@ -117,12 +111,10 @@ typedef struct {
 
 static Visit *visit_of(Walk *walk, LLVMValueRef value)
 {
-    size_t size = sizeof(LLVMValueRef);
-    Visit *visit = map_find(&walk->visits, (Bytes){ (const char *)&value, size });
+    Visit *visit = map_find_address(&walk->visits, value);
     if (!visit) {
         visit = arena_new(walk->arena, Visit);
-        map_set(&walk->visits, (Bytes){ arena_copy(walk->arena, (const void *)&value, size), size },
-                visit);
+        map_set_address(&walk->visits, value, visit);
     }
     return visit;
 }

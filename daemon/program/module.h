@@ -27,6 +27,7 @@ typedef struct {
     VEC(Digest) symbol_hashes;
 
     /* Set by program_resolve. */
+    size_t number;        /* its position in the program */
     bool included;        /* it takes part whole, so its kernels are roots */
     bool is_listed;       /* one of its definitions is; see Global */
     Global **globals;     /* for each symbol; NULL for a local one */

@@ -30,14 +30,9 @@ static Unit *leader_of(Unit *unit)
     return unit;
 }
 
-/* Joins the unit to the first that had the same `bond`. Units lie in one array. */
-static void tie(Map *bonds, const char *bond, Unit *unit)
+/* Units lie in one array, so their addresses give their order. */
+static void join(Unit *unit, Unit *other)
 {
-    Unit *other = map_get(bonds, bond);
-    if (!other) {
-        map_put(bonds, bond, unit);
-        return;
-    }
     Unit *a = leader_of(other), *b = leader_of(unit);
     if (a == b)
         return;
@@ -55,7 +50,7 @@ static void find_tree(Map *trees, Site root, Strings *aspects, Unit *unit)
 {
     Arena *arena = trees->arena;
     strings_sort(aspects);
-    const char *name = text_format(arena, "%p %s %s", (void *)root.module,
+    const char *name = text_format(arena, "%zu %s %s", root.module->number,
                                    site_symbol(root)->demands, strings_join(arena, aspects, ","));
     const Unit *first = map_get(trees, name);
     unit->tree = first ? first->tree : trees->count;
@@ -63,9 +58,14 @@ static void find_tree(Map *trees, Site root, Strings *aspects, Unit *unit)
         map_put(trees, name, unit);
 }
 
+/* Joins the unit to the first that used the variable. */
 static void tie_by_variable(Map *bonds, Site variable, Unit *unit)
 {
-    tie(bonds, text_format(bonds->arena, "\n%p", (const void *)site_symbol(variable)), unit);
+    Unit *first = map_find_address(bonds, site_symbol(variable));
+    if (first)
+        join(unit, first);
+    else
+        map_set_address(bonds, site_symbol(variable), unit);
 }
 
 /* Each image has its own copy of a constant, at its own address. A specialization_id is such a
@@ -86,7 +86,7 @@ static void tie_by_constants(Map *bonds, const Closure *closure, Unit *unit)
     }
 }
 
-static void start_unit(Program *program, Site root, Map *trees, Map *bonds, Unit *unit)
+static void start_unit(Program *program, Site root, Map *trees, Map *twins, Map *bonds, Unit *unit)
 {
     LOCAL_ARENA(arena);
     Sites alone = { 0 };
@@ -97,7 +97,12 @@ static void start_unit(Program *program, Site root, Map *trees, Map *bonds, Unit
     unit->name = site_symbol(root)->name;
     unit->weight = closure.weight;
     find_tree(trees, root, &closure.aspects, unit);
-    tie(bonds, kernel_name_of_twins(bonds->arena, demangle(bonds->arena, unit->name)), unit);
+    const char *name = kernel_name_of_twins(twins->arena, demangle(twins->arena, unit->name));
+    Unit *twin = map_get(twins, name);
+    if (twin)
+        join(unit, twin);
+    else
+        map_put(twins, name, unit);
     vec_each (variable, &closure.state)
         tie_by_variable(bonds, *variable, unit);
     tie_by_constants(bonds, &closure, unit);
@@ -107,9 +112,9 @@ static void start_unit(Program *program, Site root, Map *trees, Map *bonds, Unit
 static Unit *find_units(Program *program, Arena *arena, const Sites *roots)
 {
     Unit *units = arena_array(arena, Unit, roots->count);
-    Map trees = { .arena = arena }, bonds = { .arena = arena };
+    Map trees = { .arena = arena }, twins = { .arena = arena }, bonds = { .arena = arena };
     for (size_t i = 0; i < roots->count; i++)
-        start_unit(program, roots->items[i], &trees, &bonds, &units[i]);
+        start_unit(program, roots->items[i], &trees, &twins, &bonds, &units[i]);
     return units;
 }
 

@@ -207,8 +207,10 @@ static bool choose_roots(Program *program, Error *err)
 bool program_resolve(Program *program, Error *err)
 {
     program->globals = (Map){ .arena = program->arena };
-    vec_each (module, &program->modules)
+    vec_each (module, &program->modules) {
+        (*module)->number = (size_t)(module - program->modules.items);
         name_symbols(program, *module);
+    }
     if (!include_modules(program, err))
         return false;
     fill_from(program, USE_LIBRARY);

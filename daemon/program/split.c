@@ -184,7 +184,7 @@ static const char *group_name(Arena *arena, SplitMode mode, Site root)
     if (*symbol->source_id)
         return symbol->source_id;
     /* Code that names no source goes by its module. */
-    return text_format(arena, "\n%p", (void *)root.module);
+    return text_format(arena, "\n%zu", root.module->number);
 }
 
 /* The compiler passes aspects up to a kernel within its file; those of other files need a walk.
@@ -284,14 +284,13 @@ static void merge_by_state(Arena *arena, const Partitions *groups, Strings *prob
     Map first_user = { .arena = arena };
     vec_each (group, groups)
         vec_each (variable, &(*group)->closure.state) {
-            const char *name = text_format(arena, "%p", (const void *)site_symbol(*variable));
-            RootSet *earlier = map_get(&first_user, name);
+            RootSet *earlier = map_find_address(&first_user, site_symbol(*variable));
             if (earlier && !may_share_image(earlier, *group))
                 vec_push(arena, problems, describe_conflict(arena, *variable, earlier, *group));
             else if (earlier)
                 merge(earlier, *group);
             else
-                map_put(&first_user, name, *group);
+                map_set_address(&first_user, site_symbol(*variable), *group);
         }
     vec_each (group, groups) {
         RootSet *leader = leader_of(*group);
