@@ -11,96 +11,57 @@ typedef enum { FLAG, VALUE, SHORT } Shape;
 /* What an input is found through counts by the content that it finds. */
 typedef enum { IN_KEY, NOT_IN_KEY, FINDS_INPUTS } Keying;
 
-typedef struct {
-    Arena *arena;
-    LinkOptions *options;
-    const char *name; /* of the option being applied */
-    void *field;      /* where its row says that its value goes */
-} Parse;
-
-typedef bool Apply(const Parse *parse, const char *value, Error *err);
+/* What an option does with its value, and to the field that its row names. */
+typedef enum {
+    SET_FLAG,
+    CLEAR_FLAG,
+    SET_TEXT,
+    ADD_TEXT,
+    ADD_WORDS,
+    SET_LIST,
+    ADD_LIBRARY,
+    ADD_DEVICE_LIBRARIES,
+    CHANGE_EXTENSIONS,
+    CHOOSE,
+} Effect;
 
 typedef struct {
     const char *name;
     Shape shape;
     Keying keying;
-    Apply *apply;
+    Effect effect;
     size_t field;                  /* an offset in LinkOptions */
     const char *value_name, *help; /* no help: another spelling */
 } OptionRow;
 
-static bool set_flag(const Parse *parse, const char *value, Error *err)
+#define FIELD(name) offsetof(LinkOptions, name)
+
+/* The values of the options that CHOOSE. */
+static const struct {
+    size_t field;
+    const char *spellings; /* with '|' between them */
+    unsigned value;
+} alternatives[] = {
+    { FIELD(split), "translation_unit|source", SPLIT_SOURCE },
+    { FIELD(split), "pieces", SPLIT_PIECES },
+    { FIELD(split), "kernel", SPLIT_KERNEL },
+    { FIELD(split), "link_unit|none", SPLIT_NONE },
+    { FIELD(format), "container", FORMAT_CONTAINER },
+    { FIELD(format), "container-v2", FORMAT_CONTAINER_V2 },
+    { FIELD(format), "spirv", FORMAT_SPIRV },
+    { FIELD(format), "table", FORMAT_TABLE },
+    { FIELD(spec_constants), "native", SPEC_NATIVE },
+    { FIELD(spec_constants), "emulation", SPEC_EMULATION },
+};
+
+static void add_input(Arena *arena, LinkOptions *options, InputKind kind, const char *name)
 {
-    (void)value, (void)err;
-    *(bool *)parse->field = true;
-    return true;
+    vec_push(arena, &options->inputs, (InputSpec){ kind, name, options->whole_archive });
 }
 
-static bool clear_flag(const Parse *parse, const char *value, Error *err)
+static bool change_extensions(Arena *arena, const Strings *changes, Strings *list, Error *err)
 {
-    (void)value, (void)err;
-    *(bool *)parse->field = false;
-    return true;
-}
-
-static bool set_text(const Parse *parse, const char *value, Error *err)
-{
-    (void)err;
-    *(const char **)parse->field = value;
-    return true;
-}
-
-static bool add_text(const Parse *parse, const char *value, Error *err)
-{
-    (void)err;
-    vec_push(parse->arena, (Strings *)parse->field, value);
-    return true;
-}
-
-static bool add_words(const Parse *parse, const char *value, Error *err)
-{
-    (void)err;
-    Strings words = words_split(parse->arena, bytes_of(value));
-    strings_append(parse->arena, parse->field, &words);
-    return true;
-}
-
-static bool set_list(const Parse *parse, const char *value, Error *err)
-{
-    (void)err;
-    Strings items = text_split(parse->arena, value, ","), *list = parse->field;
-    *list = (Strings){ 0 };
-    vec_each (item, &items)
-        strings_add_once(parse->arena, list, *item);
-    return true;
-}
-
-static void add_input(const Parse *parse, InputKind kind, const char *name)
-{
-    vec_push(parse->arena, &parse->options->inputs,
-             (InputSpec){ kind, name, parse->options->whole_archive });
-}
-
-static bool add_library(const Parse *parse, const char *value, Error *err)
-{
-    (void)err;
-    add_input(parse, INPUT_LIBRARY, value);
-    return true;
-}
-
-static bool add_device_libraries(const Parse *parse, const char *value, Error *err)
-{
-    (void)err;
-    Strings names = text_split(parse->arena, value, ",");
-    vec_each (name, &names)
-        add_input(parse, INPUT_DEVICE_LIBRARY, *name);
-    return true;
-}
-
-static bool change_extensions(const Parse *parse, const char *value, Error *err)
-{
-    Strings changes = text_split(parse->arena, value, ","), *list = parse->field;
-    vec_each (change, &changes) {
+    vec_each (change, changes) {
         const char *name = *change + (**change == '+' || **change == '-');
         bool removes = **change == '-', is_all = text_equal(name, "all");
         if (!text_starts_with(name, "SPV_") && !(is_all && removes))
@@ -110,121 +71,127 @@ static bool change_extensions(const Parse *parse, const char *value, Error *err)
         Strings kept = { 0 };
         vec_each (present, list)
             if (!is_all && !text_equal(*present + 1, name))
-                vec_push(parse->arena, &kept, *present);
+                vec_push(arena, &kept, *present);
         if (!removes)
-            vec_push(parse->arena, &kept, text_format(parse->arena, "+%s", name));
+            vec_push(arena, &kept, text_format(arena, "+%s", name));
         *list = kept;
     }
     strings_sort(list);
     return true;
 }
 
-/* One value of an option that sets an enum. A list of them ends in one without spellings. */
-typedef struct {
-    const char *spellings; /* with '|' between them */
-    unsigned value;
-} Alternative;
-
-static bool choose(const Parse *parse, const Alternative *alternatives, const char *value,
+static bool choose(Arena *arena, const OptionRow *row, const char *value, unsigned *field,
                    Error *err)
 {
     Strings all = { 0 };
-    for (const Alternative *one = alternatives; one->spellings; one++) {
-        Strings spellings = text_split(parse->arena, one->spellings, "|");
+    for (size_t i = 0; i < COUNT_OF(alternatives); i++) {
+        if (alternatives[i].field != row->field)
+            continue;
+        Strings spellings = text_split(arena, alternatives[i].spellings, "|");
         if (strings_contain(&spellings, value)) {
-            *(unsigned *)parse->field = one->value;
+            *field = alternatives[i].value;
             return true;
         }
-        vec_push(parse->arena, &all, one->spellings);
+        vec_push(arena, &all, alternatives[i].spellings);
     }
-    return fail(err, ERR_INPUT, "--%s cannot be '%s'; it takes %s", parse->name, value,
-                strings_join(parse->arena, &all, ", "));
+    return fail(err, ERR_INPUT, "--%s cannot be '%s'; it takes %s", row->name, value,
+                strings_join(arena, &all, ", "));
 }
 
-static bool set_split(const Parse *parse, const char *value, Error *err)
+static bool apply(Arena *arena, const OptionRow *row, const char *value, LinkOptions *options,
+                  Error *err)
 {
-    static const Alternative modes[] = { { "translation_unit|source", SPLIT_SOURCE },
-                                         { "pieces", SPLIT_PIECES },
-                                         { "kernel", SPLIT_KERNEL },
-                                         { "link_unit|none", SPLIT_NONE },
-                                         { 0 } };
-    return choose(parse, modes, value, err);
+    void *field = (char *)options + row->field;
+    Strings items = row->effect == ADD_WORDS ? words_split(arena, bytes_of(value))
+                                             : text_split(arena, value, ",");
+    switch (row->effect) {
+    case SET_FLAG:
+    case CLEAR_FLAG:
+        *(bool *)field = row->effect == SET_FLAG;
+        break;
+    case SET_TEXT:
+        *(const char **)field = value;
+        break;
+    case ADD_TEXT:
+        vec_push(arena, (Strings *)field, value);
+        break;
+    case ADD_WORDS:
+        strings_append(arena, field, &items);
+        break;
+    case SET_LIST:
+        *(Strings *)field = (Strings){ 0 };
+        vec_each (item, &items)
+            strings_add_once(arena, field, *item);
+        break;
+    case ADD_LIBRARY:
+        add_input(arena, options, INPUT_LIBRARY, value);
+        break;
+    case ADD_DEVICE_LIBRARIES:
+        vec_each (name, &items)
+            add_input(arena, options, INPUT_DEVICE_LIBRARY, *name);
+        break;
+    case CHANGE_EXTENSIONS:
+        return change_extensions(arena, &items, field, err);
+    case CHOOSE:
+        return choose(arena, row, value, field, err);
+    }
+    return true;
 }
-
-static bool set_format(const Parse *parse, const char *value, Error *err)
-{
-    static const Alternative formats[] = { { "container", FORMAT_CONTAINER },
-                                           { "container-v2", FORMAT_CONTAINER_V2 },
-                                           { "spirv", FORMAT_SPIRV },
-                                           { "table", FORMAT_TABLE },
-                                           { 0 } };
-    return choose(parse, formats, value, err);
-}
-
-static bool set_spec_constants(const Parse *parse, const char *value, Error *err)
-{
-    static const Alternative modes[] = { { "native", SPEC_NATIVE },
-                                         { "emulation", SPEC_EMULATION },
-                                         { 0 } };
-    return choose(parse, modes, value, err);
-}
-
-#define FIELD(name) offsetof(LinkOptions, name)
 
 /* clang-format off */
 static const OptionRow rows[] = {
-    { "o", SHORT, NOT_IN_KEY, set_text, FIELD(output), "FILE",
+    { "o", SHORT, NOT_IN_KEY, SET_TEXT, FIELD(output), "FILE",
       "Write the result to FILE (default a.spv)" },
-    { "output-file", VALUE, NOT_IN_KEY, set_text, FIELD(output), "FILE", NULL },
-    { "output-format", VALUE, IN_KEY, set_format, FIELD(format), "FORMAT",
+    { "output-file", VALUE, NOT_IN_KEY, SET_TEXT, FIELD(output), "FILE", NULL },
+    { "output-format", VALUE, IN_KEY, CHOOSE, FIELD(format), "FORMAT",
       "container (default), container-v2, spirv (one bare image) or table" },
-    { "triple", VALUE, IN_KEY, set_text, FIELD(triple), "TRIPLE",
+    { "triple", VALUE, IN_KEY, SET_TEXT, FIELD(triple), "TRIPLE",
       "The device target (default: that of the inputs)" },
-    { "arch", VALUE, IN_KEY, set_list, FIELD(archs), "ARCH,...",
+    { "arch", VALUE, IN_KEY, SET_LIST, FIELD(archs), "ARCH,...",
       "Compile ahead of time for these devices" },
-    { "module-split-mode", VALUE, IN_KEY, set_split, FIELD(split), "MODE",
+    { "module-split-mode", VALUE, IN_KEY, CHOOSE, FIELD(split), "MODE",
       "One image per translation_unit (default), kernel or link_unit; or pieces" },
-    { "L", SHORT, FINDS_INPUTS, add_text, FIELD(library_paths), "DIR",
+    { "L", SHORT, FINDS_INPUTS, ADD_TEXT, FIELD(library_paths), "DIR",
       "Search DIR for libraries; also --library-path=DIR" },
-    { "library-path", VALUE, FINDS_INPUTS, add_text, FIELD(library_paths), "DIR", NULL },
-    { "l", SHORT, FINDS_INPUTS, add_library, 0, "NAME",
+    { "library-path", VALUE, FINDS_INPUTS, ADD_TEXT, FIELD(library_paths), "DIR", NULL },
+    { "l", SHORT, FINDS_INPUTS, ADD_LIBRARY, 0, "NAME",
       "Link libNAME.a or libNAME.bc; -l :FILE names the file" },
-    { "library", VALUE, FINDS_INPUTS, add_library, 0, "NAME", NULL },
-    { "device-libs", VALUE, FINDS_INPUTS, add_device_libraries, 0, "FILE,...",
+    { "library", VALUE, FINDS_INPUTS, ADD_LIBRARY, 0, "NAME", NULL },
+    { "device-libs", VALUE, FINDS_INPUTS, ADD_DEVICE_LIBRARIES, 0, "FILE,...",
       "Take only the needed functions from these libraries" },
-    { "whole-archive", FLAG, FINDS_INPUTS, set_flag, FIELD(whole_archive), NULL,
+    { "whole-archive", FLAG, FINDS_INPUTS, SET_FLAG, FIELD(whole_archive), NULL,
       "Link every member of the archives that follow" },
-    { "no-whole-archive", FLAG, FINDS_INPUTS, clear_flag, FIELD(whole_archive), NULL,
+    { "no-whole-archive", FLAG, FINDS_INPUTS, CLEAR_FLAG, FIELD(whole_archive), NULL,
       "Link only the needed members again" },
-    { "u", SHORT, IN_KEY, add_text, FIELD(kept_symbols), "SYMBOL",
+    { "u", SHORT, IN_KEY, ADD_TEXT, FIELD(kept_symbols), "SYMBOL",
       "Keep and export SYMBOL, taking it from an archive if need be" },
-    { "undefined", VALUE, IN_KEY, add_text, FIELD(kept_symbols), "SYMBOL", NULL },
-    { "allow-undefined", FLAG, IN_KEY, set_flag, FIELD(allow_undefined), NULL,
+    { "undefined", VALUE, IN_KEY, ADD_TEXT, FIELD(kept_symbols), "SYMBOL", NULL },
+    { "allow-undefined", FLAG, IN_KEY, SET_FLAG, FIELD(allow_undefined), NULL,
       "Make undefined symbols imports instead of errors" },
-    { "spirv-ext", VALUE, IN_KEY, change_extensions, FIELD(extensions), "+EXT,-EXT",
+    { "spirv-ext", VALUE, IN_KEY, CHANGE_EXTENSIONS, FIELD(extensions), "+EXT,-EXT",
       "Allow or forbid SPIR-V extensions; -all forbids the defaults" },
-    { "spec-const", VALUE, IN_KEY, set_spec_constants, FIELD(spec_constants), "MODE",
+    { "spec-const", VALUE, IN_KEY, CHOOSE, FIELD(spec_constants), "MODE",
       "Specialization constants: native (default for JIT) or emulation" },
-    { "ocloc-options", VALUE, IN_KEY, add_words, FIELD(ocloc_options), "OPTIONS",
+    { "ocloc-options", VALUE, IN_KEY, ADD_WORDS, FIELD(ocloc_options), "OPTIONS",
       "Pass OPTIONS to ocloc" },
-    { "opencl-aot-options", VALUE, IN_KEY, add_words, FIELD(opencl_aot_options), "OPTIONS",
+    { "opencl-aot-options", VALUE, IN_KEY, ADD_WORDS, FIELD(opencl_aot_options), "OPTIONS",
       "Pass OPTIONS to opencl-aot" },
-    { "dependency-file", VALUE, NOT_IN_KEY, set_text, FIELD(dependency_file), "FILE",
+    { "dependency-file", VALUE, NOT_IN_KEY, SET_TEXT, FIELD(dependency_file), "FILE",
       "List the files that were read, for make and ninja" },
-    { "spirv-dump-device-code", VALUE, NOT_IN_KEY, set_text, FIELD(dump_directory), "DIR",
+    { "spirv-dump-device-code", VALUE, NOT_IN_KEY, SET_TEXT, FIELD(dump_directory), "DIR",
       "Also write each image's SPIR-V into DIR" },
-    { "save-temps", FLAG, NOT_IN_KEY, set_flag, FIELD(save_temps), NULL,
+    { "save-temps", FLAG, NOT_IN_KEY, SET_FLAG, FIELD(save_temps), NULL,
       "Also write each image's bitcode and code beside the output" },
-    { "print-linked-module", FLAG, NOT_IN_KEY, set_flag, FIELD(print_linked_module), NULL,
+    { "print-linked-module", FLAG, NOT_IN_KEY, SET_FLAG, FIELD(print_linked_module), NULL,
       "Print the linked IR" },
-    { "dry-run", FLAG, NOT_IN_KEY, set_flag, FIELD(dry_run), NULL,
+    { "dry-run", FLAG, NOT_IN_KEY, SET_FLAG, FIELD(dry_run), NULL,
       "Resolve and print the steps, but build and write nothing" },
-    { "v", FLAG, NOT_IN_KEY, set_flag, FIELD(verbose), NULL, "Print the steps" },
-    { "verbose", FLAG, NOT_IN_KEY, set_flag, FIELD(verbose), NULL, NULL },
-    { "version", FLAG, NOT_IN_KEY, set_flag, FIELD(version), NULL, "Print the version" },
-    { "help", FLAG, NOT_IN_KEY, set_flag, FIELD(help), NULL, "Print this text" },
-    { "help-hidden", FLAG, NOT_IN_KEY, set_flag, FIELD(help), NULL, NULL },
-    { "h", FLAG, NOT_IN_KEY, set_flag, FIELD(help), NULL, NULL },
+    { "v", FLAG, NOT_IN_KEY, SET_FLAG, FIELD(verbose), NULL, "Print the steps" },
+    { "verbose", FLAG, NOT_IN_KEY, SET_FLAG, FIELD(verbose), NULL, NULL },
+    { "version", FLAG, NOT_IN_KEY, SET_FLAG, FIELD(version), NULL, "Print the version" },
+    { "help", FLAG, NOT_IN_KEY, SET_FLAG, FIELD(help), NULL, "Print this text" },
+    { "help-hidden", FLAG, NOT_IN_KEY, SET_FLAG, FIELD(help), NULL, NULL },
+    { "h", FLAG, NOT_IN_KEY, SET_FLAG, FIELD(help), NULL, NULL },
 };
 /* clang-format on */
 
@@ -258,12 +225,11 @@ bool link_options_parse(const Strings *args, Arena *arena, LinkOptions *options,
     *options = (LinkOptions){ .output = "a.spv", .triple = "", .spec_constants = SPEC_BY_ARCH };
     options->extensions = text_split(arena, DEFAULT_EXTENSIONS, ",");
     strings_sort(&options->extensions);
-    Parse parse = { .arena = arena, .options = options };
     bool only_inputs_follow = false;
     for (size_t i = 0; i < args->count; i++) {
         const char *arg = args->items[i], *value;
         if (only_inputs_follow || arg[0] != '-') {
-            add_input(&parse, INPUT_FILE, arg);
+            add_input(arena, options, INPUT_FILE, arg);
             continue;
         }
         if (text_equal(arg, "--")) {
@@ -279,9 +245,7 @@ bool link_options_parse(const Strings *args, Arena *arena, LinkOptions *options,
                 return fail(err, ERR_INPUT, "'%s' needs a value: %s", arg, row->value_name);
             value = args->items[i];
         }
-        parse.name = row->name;
-        parse.field = (char *)options + row->field;
-        if (!row->apply(&parse, value, err))
+        if (!apply(arena, row, value, options, err))
             return false;
         if (row->keying == IN_KEY)
             vec_push(
