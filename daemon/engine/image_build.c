@@ -3,7 +3,18 @@
 #include "base/files.h"
 #include "daemon/engine/backend.h"
 #include "daemon/engine/image_link.h"
-#include "daemon/engine/post_link/post_link.h"
+#include "daemon/engine/post_link/steps.h"
+
+static bool post_link(Image *image, Error *err)
+{
+    step_entry_points(image);
+    step_internalise(image);
+    if (!step_dead_code(image, err) || !step_properties(image, err))
+        return false;
+    step_accuracy_builtins(image);
+    step_builtin_variables(image);
+    return step_stable_names(image, err);
+}
 
 static bool produce(Image *image, const Strings *modules, Bytes *product, Error *err)
 {
@@ -17,7 +28,7 @@ static bool produce(Image *image, const Strings *modules, Bytes *product, Error 
         *product = bytes_of(ir_text(image->arena, image->module));
         return true;
     }
-    if (!image_post_link(image, err))
+    if (!post_link(image, err))
         return false;
     if (wanted == PRODUCT_BITCODE) {
         *product = ir_bitcode(image->arena, image->module);

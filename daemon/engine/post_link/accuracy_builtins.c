@@ -11,9 +11,8 @@ static LLVMValueRef build_square_root(Image *image, LLVMBuilderRef builder, LLVM
     return LLVMBuildCall2(builder, LLVMGlobalGetValueType(root), root, &value, 1, "");
 }
 
-bool step_accuracy_builtins(Image *image, Error *err)
+void step_accuracy_builtins(Image *image)
 {
-    (void)err;
     AUTO_BUILDER builder = LLVMCreateBuilderInContext(image->ir->context);
     ir_each_function (function, image->module) {
         const char *operation = text_after(ir_name(function), "llvm.fpbuiltin.");
@@ -33,5 +32,4 @@ bool step_accuracy_builtins(Image *image, Error *err)
             ir_replace(*call, result);
         }
     }
-    return true;
 }

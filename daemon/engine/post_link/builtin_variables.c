@@ -92,9 +92,8 @@ static void replace_loads(const Builtin *builtin, LLVMValueRef pointer, uint64_t
     }
 }
 
-bool step_builtin_variables(Image *image, Error *err)
+void step_builtin_variables(Image *image)
 {
-    (void)err;
     AUTO_BUILDER builder = LLVMCreateBuilderInContext(image->ir->context);
     for (LLVMValueRef variable = LLVMGetFirstGlobal(image->module); variable;
          variable = LLVMGetNextGlobal(variable)) {
@@ -108,5 +107,4 @@ bool step_builtin_variables(Image *image, Error *err)
             && LLVMGetIntTypeWidth(builtin.element) >= 8)
             replace_loads(&builtin, variable, 0);
     }
-    return true;
 }

@@ -1,4 +1,4 @@
-/* The steps that describe an image to the SYCL runtime. Each fills in one of its property sets. */
+/* Describes an image to the SYCL runtime, one property set at a time. */
 #include "daemon/engine/post_link/steps.h"
 #include "daemon/engine/sycl.h"
 #include "proto/engine/builtins.h"
@@ -45,9 +45,8 @@ static int library_of(LLVMValueRef function, const char *name)
     return strstr(name, "bfloat16") || strstr(name, "bf16") ? INTEL_BFLOAT16 : INTEL_MATHS;
 }
 
-bool step_library_mask(Image *image, Error *err)
+static void add_library_mask(Image *image)
 {
-    (void)err;
     uint32_t mask = 0;
     ir_each_function (function, image->module) {
         const char *name = text_after(ir_name(function), "__devicelib_");
@@ -55,7 +54,6 @@ bool step_library_mask(Image *image, Error *err)
             mask |= 1U << library_of(function, name);
     }
     properties_add_number(&image->properties, SET_LIBRARY_MASK, "DeviceLibReqMask", mask);
-    return true;
 }
 
 /* What a device must have to load the image. Splitting has made the kernels agree on it. */
@@ -105,9 +103,8 @@ static void add_single(Image *image, const char *name, const char *metadata)
                               (uint32_t)numbers.items[0]);
 }
 
-bool step_requirements(Image *image, Error *err)
+static void add_requirements(Image *image)
 {
-    (void)err;
     add_aspects(image);
     add_single(image, "reqd_sub_group_size", "intel_reqd_sub_group_size");
     Numbers sizes = common_numbers(image, "reqd_work_group_size");
@@ -118,14 +115,11 @@ bool step_requirements(Image *image, Error *err)
         properties_add_bytes(&image->properties, SET_REQUIREMENTS, "reqd_work_group_size_uint64_t",
                              buffer_bytes(&encoded));
     add_single(image, "work_group_num_dim", "work_group_num_dim");
-    return true;
 }
 
 /* The compiler removes unused kernel arguments, and the runtime must know which not to pass. */
-
-bool step_omitted_arguments(Image *image, Error *err)
+static void add_omitted_arguments(Image *image)
 {
-    (void)err;
     Values kernels = image_kernels(image);
     vec_each (kernel, &kernels) {
         Numbers omitted = sycl_numbers(image->arena, *kernel, "sycl_kernel_omit_args");
@@ -137,14 +131,11 @@ bool step_omitted_arguments(Image *image, Error *err)
             properties_add_bits(&image->properties, SET_OMITTED_ARGUMENTS, ir_name(*kernel),
                                 (Bytes){ (const char *)mask, size }, omitted.count);
     }
-    return true;
 }
 
 /* The functions that the runtime may link between images. */
-
-bool step_linked_symbols(Image *image, Error *err)
+static void add_linked_symbols(Image *image)
 {
-    (void)err;
     ir_each_function (function, image->module) {
         const char *name = ir_name(function);
         if (!ir_is_kernel(function) && map_get(&image->is_root, name))
@@ -153,7 +144,6 @@ bool step_linked_symbols(Image *image, Error *err)
                  && !text_starts_with(name, "__") && !spirv_provides(name))
             properties_add_number(&image->properties, SET_IMPORTS, name, 1);
     }
-    return true;
 }
 
 /* What the runtime turns into options for the device's compiler. */
@@ -166,9 +156,8 @@ static const struct {
     { "sycl-optlevel", "optLevel" },
 };
 
-bool step_compile_options(Image *image, Error *err)
+static void add_compile_options(Image *image)
 {
-    (void)err;
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         const char *value = NULL;
         ir_each_function (function, image->module)
@@ -178,30 +167,24 @@ bool step_compile_options(Image *image, Error *err)
             properties_add_number(&image->properties, SET_MISC, options[i].property,
                                   (uint32_t)strtoul(value, NULL, 10));
     }
-    return true;
 }
 
 /* The kernels that can reach an assert, after which the runtime may have to look for a failure. */
-
-bool step_assert_use(Image *image, Error *err)
+static void add_assert_use(Image *image)
 {
-    (void)err;
     LLVMValueRef failure = LLVMGetNamedFunction(image->module, "__devicelib_assert_fail");
     if (!failure)
-        return true;
+        return;
     Values functions = { 0 };
     vec_push(image->arena, &functions, failure);
     Values kernels = image_kernels_reaching(image, &functions);
     vec_each (kernel, &kernels)
         properties_add_number(&image->properties, SET_ASSERT_USED, ir_name(*kernel), 1);
-    return true;
 }
 
 /* Where a kernel takes the dynamic local memory that the runtime adds as an argument. */
-
-bool step_implicit_local(Image *image, Error *err)
+static void add_implicit_local(Image *image)
 {
-    (void)err;
     static const char marker[] = "sycl-implicit-local-arg";
     Values kernels = image_kernels(image);
     vec_each (kernel, &kernels) {
@@ -213,14 +196,11 @@ bool step_implicit_local(Image *image, Error *err)
                 position = i;
         properties_add_number(&image->properties, SET_IMPLICIT_LOCAL, ir_name(*kernel), position);
     }
-    return true;
 }
 
 /* The host reaches a device global by its unique id, so that becomes its visible name. */
-
-bool step_device_globals(Image *image, Error *err)
+static void add_device_globals(Image *image)
 {
-    (void)err;
     AllVariableAttributes variables = variable_attributes(image->arena, image->module);
     DeviceGlobals globals = sycl_device_globals(image->arena, &variables);
     vec_each (global, &globals) {
@@ -237,5 +217,20 @@ bool step_device_globals(Image *image, Error *err)
             global->variable,
             LLVMGetMDKindIDInContext(image->ir->context, decorations, sizeof decorations - 1));
     }
+}
+
+/* The sets are in sycl-post-link's order. */
+bool step_properties(Image *image, Error *err)
+{
+    add_library_mask(image);
+    add_requirements(image);
+    if (!step_spec_constants(image, err))
+        return false;
+    add_omitted_arguments(image);
+    add_linked_symbols(image);
+    add_compile_options(image);
+    add_assert_use(image);
+    add_implicit_local(image);
+    add_device_globals(image);
     return true;
 }

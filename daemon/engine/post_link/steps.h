@@ -1,32 +1,15 @@
-/* The post-link steps, in the order in which they run. To add one, define step_NAME in
- * this directory and give it a row. */
+/* What DPC++ leaves to sycl-post-link: lowering SYCL's constructs, and describing the image.
+ * post_link() in image_build.c runs these steps. */
 #pragma once
 
 #include "daemon/engine/image.h"
 
-/* clang-format off */
-#define POST_LINK_STEPS(X) \
-    X(entry_points) \
-    X(internalise) \
-    X(dead_code) \
-    /* These describe the image to the SYCL runtime, in sycl-post-link's order. */ \
-    X(library_mask) \
-    X(requirements) \
-    X(spec_constants) \
-    X(omitted_arguments) \
-    X(linked_symbols) \
-    X(compile_options) \
-    X(assert_use) \
-    X(implicit_local) \
-    X(device_globals) \
-    /* These only rewrite. */ \
-    X(accuracy_builtins) \
-    X(builtin_variables) \
-    X(stable_names)
-/* clang-format on */
-
-typedef bool PostLinkStep(Image *image, Error *err);
-
-#define X(name) PostLinkStep step_##name;
-POST_LINK_STEPS(X)
-#undef X
+void step_entry_points(Image *image);
+void step_internalise(Image *image);
+bool step_dead_code(Image *image, Error *err);
+/* Fills in the image's properties, and runs step_spec_constants in its turn. */
+bool step_properties(Image *image, Error *err);
+bool step_spec_constants(Image *image, Error *err);
+void step_accuracy_builtins(Image *image);
+void step_builtin_variables(Image *image);
+bool step_stable_names(Image *image, Error *err);

@@ -4,24 +4,19 @@
 #include "proto/engine/builtins.h"
 
 /* A kernel that is only referred to here belongs to another image, and becomes a plain function. */
-
-bool step_entry_points(Image *image, Error *err)
+void step_entry_points(Image *image)
 {
-    (void)err;
     ir_each_function (function, image->module) {
         if (!ir_is_kernel(function) || map_get(&image->is_root, ir_name(function)))
             continue;
         bool is_spirv = LLVMGetFunctionCallConv(function) == LLVMSPIRKERNELCallConv;
         LLVMSetFunctionCallConv(function, is_spirv ? LLVMSPIRFUNCCallConv : LLVMCCallConv);
     }
-    return true;
 }
 
 /* Only the roots stay visible. Aliases and unmet weak references, which devices lack, go away. */
-
-bool step_internalise(Image *image, Error *err)
+void step_internalise(Image *image)
 {
-    (void)err;
     Values globals = ir_globals(image->arena, image->module);
     vec_each (item, &globals) {
         LLVMValueRef global = *item;
@@ -36,7 +31,6 @@ bool step_internalise(Image *image, Error *err)
         if (!LLVMIsDeclaration(global) && !map_get(&image->is_root, ir_name(global)))
             LLVMSetLinkage(global, LLVMInternalLinkage);
     }
-    return true;
 }
 
 /* Removes what the roots do not reach, and the metadata that described it. */
