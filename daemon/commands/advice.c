@@ -6,8 +6,8 @@
 #include "daemon/link/obstacles.h"
 #include "daemon/link/partitions.h"
 #include "daemon/program/kernel_names.h"
-#include "daemon/program/resolve.h"
 #include "daemon/program/split.h"
+#include "daemon/program/summarise.h"
 #include "daemon/request/client_jobs.h"
 
 typedef enum {
@@ -82,22 +82,15 @@ static size_t count_pieces(const Review *review, const char *label)
     Arena *arena = review->arena;
     Modules modules = past_modules_named(review->session, &review->report->key_inputs);
     Error ignored;
-    if (!past_modules_summarise(review->session, &modules, &ignored))
+    if (!program_summarise(review->session, NULL, &modules, &ignored))
         return 0;
     const Module *owner = module_of_image(arena, &modules, label);
     if (!owner)
         return 0;
-    Program program = { .arena = arena, .piece_size = USUAL_PIECE_SIZE };
-    Map files = { .arena = arena };
-    vec_each (module, &modules)
-        if (!(*module)->why_unreadable && !map_get(&files, (*module)->name)
-            && text_equal((*module)->summary.triple, owner->summary.triple)) {
-            map_put(&files, (*module)->name, *module);
-            vec_push(arena, &program.modules, *module);
-        }
+    Program program = past_program(arena, &modules, owner->summary.triple);
+    program.piece_size = USUAL_PIECE_SIZE;
     Closures pieces = { 0 };
-    if (!program_resolve(&program, &ignored)
-        || !program_split(&program, SPLIT_PIECES, &pieces, &ignored))
+    if (!program_split(&program, SPLIT_PIECES, &pieces, &ignored))
         return 0;
     size_t count = 0;
     vec_each (piece, &pieces) {

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "daemon/commands/past_modules.h"
+#include "daemon/program/closure.h"
 #include "daemon/program/summarise.h"
 #include "daemon/program/symbol_hashes.h"
 #include "daemon/request/outcome.h"
@@ -16,10 +17,8 @@ typedef struct {
     Arena *arena;
     Modules modules;
     Modules own;      /* those that the other link did not have */
-    Map definitions;  /* a Site for each name that is not local, by target and name */
     Strings kernels;  /* in the order of their definitions */
     Map fingerprints; /* a uint64_t for each of those */
-    uint32_t walks;
 } Side;
 
 static Side side_of(Session *session, const KeyInputs *key_inputs)
@@ -27,7 +26,6 @@ static Side side_of(Session *session, const KeyInputs *key_inputs)
     Arena *arena = session->arena;
     return (Side){ .arena = arena,
                    .modules = past_modules_named(session, key_inputs),
-                   .definitions.arena = arena,
                    .fingerprints.arena = arena };
 }
 
@@ -67,87 +65,52 @@ static bool symbol_hashes(Session *session, Module *module, Error *err)
     return true;
 }
 
-static const char *name_in_target(Arena *arena, Site site)
-{
-    return text_format(arena, "%s %s", site.module->summary.triple, site_symbol(site)->name);
-}
-
-static void add_definitions(Side *side, Module *module)
-{
-    module->visits = arena_array(side->arena, uint32_t, module->summary.symbols.count);
-    for (Site site = { module, 0 }; site.index < module->summary.symbols.count; site.index++) {
-        Linkage linkage = site_symbol(site)->linkage;
-        if (linkage == LINKAGE_UNDEFINED || linkage == LINKAGE_LOCAL)
-            continue;
-        const char *name = name_in_target(side->arena, site);
-        if (linkage == LINKAGE_STRONG || !map_get(&side->definitions, name))
-            map_put(&side->definitions, name, arena_copy(side->arena, &site, sizeof site));
-    }
-}
-
-static void reach(Side *side, Arena *arena, Sites *reached, Site site)
-{
-    if (site_symbol(site)->linkage == LINKAGE_UNDEFINED) {
-        const Site *definition = map_get(&side->definitions, name_in_target(arena, site));
-        if (!definition)
-            return;
-        site = *definition;
-    }
-    if (site.module->visits[site.index] != side->walks)
-        vec_push(arena, reached, site);
-    site.module->visits[site.index] = side->walks;
-}
-
-static uint64_t fingerprint_of(Side *side, Site kernel)
+static uint64_t fingerprint_of(Program *program, Site kernel)
 {
     LOCAL_ARENA(arena);
+    Strings problems = { 0 };
+    Closure closure =
+        program_closure(program, arena, (Sites){ .items = &kernel, .count = 1 }, &problems);
     uint64_t sum = 0;
-    Sites reached = { 0 };
-    side->walks++;
-    reach(side, arena, &reached, kernel);
-    for (size_t i = 0; i < reached.count; i++) {
-        Site site = reached.items[i];
-        uint64_t part = 0;
-        if (site.module->symbol_hashes.count)
-            memcpy(&part, site.module->symbol_hashes.items[site.index].value, sizeof part);
-        sum += part;
-        vec_each (reference, &site_symbol(site)->references)
-            reach(side, arena, &reached, (Site){ site.module, *reference });
+    for (size_t i = 0; i < closure.modules.count; i++) {
+        const Module *module = closure.modules.items[i];
+        vec_each (choice, &closure.choices.items[i].choices) {
+            uint64_t part = 0;
+            if (module->symbol_hashes.count && choice->role != ROLE_ELSEWHERE)
+                memcpy(&part, module->symbol_hashes.items[choice->symbol].value, sizeof part);
+            sum += part;
+        }
     }
     return sum;
 }
 
 /* A kernel has a fingerprint for each target, and those are added up too. */
-static void add_kernels(Side *side, Module *module)
+static void add_kernels(Side *side, const char *triple)
 {
-    for (Site site = { module, 0 }; site.index < module->summary.symbols.count; site.index++) {
-        const Symbol *symbol = site_symbol(site);
-        if (!(symbol->flags & SYMBOL_KERNEL))
-            continue;
-        const Site *prevailing = map_get(&side->definitions, name_in_target(side->arena, site));
-        if (prevailing && prevailing->module != module)
-            continue;
-        uint64_t *fingerprint = map_get(&side->fingerprints, symbol->name);
+    Program program = past_program(side->arena, &side->modules, triple);
+    vec_each (kernel, &program.roots) {
+        const char *name = site_symbol(*kernel)->name;
+        uint64_t *fingerprint = map_get(&side->fingerprints, name);
         if (!fingerprint) {
             fingerprint = arena_new(side->arena, uint64_t);
-            map_put(&side->fingerprints, symbol->name, fingerprint);
-            vec_push(side->arena, &side->kernels, symbol->name);
+            map_put(&side->fingerprints, name, fingerprint);
+            vec_push(side->arena, &side->kernels, name);
         }
-        *fingerprint += fingerprint_of(side, site);
+        *fingerprint += fingerprint_of(&program, *kernel);
     }
 }
 
 static bool take_fingerprints(Session *session, Side *side, Error *err)
 {
-    if (!past_modules_summarise(session, &side->modules, err))
+    if (!program_summarise(session, NULL, &side->modules, err))
         return false;
     for (size_t i = 0; i < side->own.count && i < MOST_HASHED; i++)
         if (!symbol_hashes(session, side->own.items[i], err))
             return false;
+    /* Resolving a target includes all its modules, so each target comes once. */
     vec_each (module, &side->modules)
-        add_definitions(side, *module);
-    vec_each (module, &side->modules)
-        add_kernels(side, *module);
+        if (!(*module)->why_unreadable && !(*module)->included)
+            add_kernels(side, (*module)->summary.triple);
     return true;
 }
 

@@ -3,7 +3,6 @@
 #include "daemon/commands/device_code.h"
 
 #include "base/spirv.h"
-#include "daemon/exec/engine_pool.h"
 #include "daemon/program/objects.h"
 #include "daemon/program/summarise.h"
 #include "daemon/program/unpack.h"
@@ -256,11 +255,8 @@ static void name_kernels_of_bitcode(Session *session, FoundImages *images)
             vec_push(arena, &modules, module);
             vec_push(arena, &owners, image);
         }
-    const Tool *engine;
     Error err;
-    bool ok = !modules.count
-           || (engine_identify(session, &engine, &err)
-               && program_summarise(session, engine, &modules, &err));
+    bool ok = !modules.count || program_summarise(session, NULL, &modules, &err);
     for (size_t i = 0; i < modules.count; i++)
         if (ok)
             take_summary(arena, modules.items[i], owners.items[i]);

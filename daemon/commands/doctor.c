@@ -6,7 +6,6 @@
 #include "cache/remote/entry.h"
 #include "cache/store_upkeep.h"
 #include "daemon/cluster/cluster.h"
-#include "daemon/exec/engine_pool.h"
 #include "daemon/program/summarise.h"
 #include "daemon/remote/remote_use.h"
 #include "daemon/remote/uploads.h"
@@ -159,10 +158,8 @@ static void check_engine(Session *session)
                                                                    session->report.started_ns))) };
     Modules modules = { 0 };
     vec_push(session->arena, &modules, &module);
-    const Tool *engine;
     Error err;
-    if (engine_identify(session, &engine, &err)
-        && program_summarise(session, engine, &modules, &err))
+    if (program_summarise(session, NULL, &modules, &err))
         print_finding(session, "ok", "the engine runs", NULL);
     else if (!SYCLINK_HAS_ENGINE)
         print_finding(session, "note", err.message, NULL);

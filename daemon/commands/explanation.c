@@ -45,7 +45,7 @@ static const char *key_input_with_value(Arena *arena, const KeyInput *key_input)
     return text_format(arena, "%s\n%s", key_input_name(arena, key_input), key_input->value);
 }
 
-/* The names under which `factors` have a value that `others` lack. */
+/* The names under which `key_inputs` have a value that `others` lack. */
 static Map names_with_own_value(Arena *arena, const KeyInputs *key_inputs, const KeyInputs *others)
 {
     Map values = { .arena = arena }, names = { .arena = arena };

@@ -18,16 +18,16 @@ enum { MOST_COMPARED = 16 };
 
 typedef struct {
     const char *here, *there;
-} Directorys;
+} Directories;
 
-static Directorys directories_of(Arena *arena, const char *here, const char *there)
+static Directories directories_of(Arena *arena, const char *here, const char *there)
 {
     while (*path_base(here) && text_equal(path_base(here), path_base(there)) && strchr(here, '/')
            && strchr(there, '/')) {
         here = path_directory(arena, here);
         there = path_directory(arena, there);
     }
-    return (Directorys){ here, there };
+    return (Directories){ here, there };
 }
 
 /* As IR spells it inside a string. */
@@ -96,7 +96,7 @@ static Bytes take_line(Bytes *text)
     return line;
 }
 
-static bool are_same_but_for(Bytes here, Bytes there, Directorys sources, Directorys build)
+static bool are_same_but_for(Bytes here, Bytes there, Directories sources, Directories build)
 {
     /* The first line names our own copy of the module. */
     take_line(&here);
@@ -113,8 +113,8 @@ static bool are_same_but_for(Bytes here, Bytes there, Directorys sources, Direct
     return true;
 }
 
-static bool differ_only_in(Session *session, Blob *here, Blob *there, Directorys sources,
-                           Directorys build)
+static bool differ_only_in(Session *session, Blob *here, Blob *there, Directories sources,
+                           Directories build)
 {
     AUTO_UNMAP Bytes ours = { 0 };
     AUTO_UNMAP Bytes theirs = { 0 };
@@ -131,7 +131,7 @@ static const char *compare(Session *session, const LinkReport *ours, const LinkR
     Modules there = past_modules_named(session, &theirs->key_inputs);
     if (here.count != there.count)
         return NULL;
-    Directorys build = directories_of(arena, ours->output, theirs->output), named = build;
+    Directories build = directories_of(arena, ours->output, theirs->output), named = build;
     size_t differing = 0;
     for (size_t i = 0; i < here.count; i++) {
         const ModuleIds *our_ids = module_ids_of(session, here.items[i]->blob);
@@ -140,7 +140,7 @@ static const char *compare(Session *session, const LinkReport *ours, const LinkR
             continue;
         if (++differing > MOST_COMPARED)
             continue;
-        Directorys sources = build;
+        Directories sources = build;
         if (our_ids->ids.count && their_ids->ids.count
             && !text_equal(our_ids->ids.items[0], their_ids->ids.items[0]))
             named = sources = directories_of(arena, our_ids->ids.items[0], their_ids->ids.items[0]);

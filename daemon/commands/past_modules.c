@@ -1,8 +1,10 @@
 #include "daemon/commands/past_modules.h"
 
-#include "daemon/exec/engine_pool.h"
-#include "daemon/program/summarise.h"
+#include "daemon/program/resolve.h"
+#include "daemon/request/blob.h"
 #include "daemon/request/outcome.h"
+
+#include <assert.h>
 
 Modules past_modules_named(Session *session, const KeyInputs *key_inputs)
 {
@@ -20,9 +22,15 @@ Modules past_modules_named(Session *session, const KeyInputs *key_inputs)
     return modules;
 }
 
-bool past_modules_summarise(Session *session, const Modules *modules, Error *err)
+Program past_program(Arena *arena, const Modules *modules, const char *triple)
 {
-    const Tool *engine;
-    return engine_identify(session, &engine, err)
-        && program_summarise(session, engine, modules, err);
+    /* A report also names the archive members that the link did not take. */
+    Program program = { .arena = arena, .allows_duplicates = true };
+    vec_each (module, modules)
+        if (!(*module)->why_unreadable && text_equal((*module)->summary.triple, triple))
+            vec_push(arena, &program.modules, *module);
+    Error err;
+    bool is_resolved = program_resolve(&program, &err);
+    assert(is_resolved); /* only duplicates and kept symbols make it fail */
+    return program;
 }

@@ -18,6 +18,7 @@ typedef struct {
     Modules modules;                         /* summarised, in the command line's order */
     Strings kept_symbols;                    /* roots that -u asks for */
     bool (*is_provided)(const char *symbol); /* by the target; NULL allows any undefined symbol */
+    bool allows_duplicates;                  /* the first of two strong definitions then prevails */
     bool lowers_sycl;                        /* false when the vendor's tools can */
     bool splits_by_demands;                  /* false when they will */
     bool seeks_strong_members; /* a weak definition makes an archive's strong one take part */

@@ -118,7 +118,7 @@ static bool include_modules(Program *program, Error *err)
         each_site (site, included.items[next])
             if (!(site_symbol(site)->flags & SYMBOL_OPTIONAL))
                 include_offer(program, site.module->globals[site.index], &included, &duplicates);
-    return problems_report(program->arena, &duplicates, err);
+    return program->allows_duplicates || problems_report(program->arena, &duplicates, err);
 }
 
 /* Device libraries supply only what nothing else defines; the first that has it wins. What they

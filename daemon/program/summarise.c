@@ -109,6 +109,8 @@ static bool read_metadata(Arena *arena, Bytes metadata, Module *module, Error *e
 
 bool program_summarise(Session *session, const Tool *engine, const Modules *modules, Error *err)
 {
+    if (!engine && !engine_identify(session, &engine, err))
+        return false;
     Actions actions = { 0 };
     vec_each (module, modules)
         vec_push(session->arena, &actions, summary_action(session, engine, *module));
