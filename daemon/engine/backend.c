@@ -1,9 +1,30 @@
 #include "daemon/engine/backend.h"
 
-#include "daemon/engine/stderr_capture.h"
 #include "proto/engine/targets.h"
 
+#include "base/files.h"
 #include <llvm-c/Target.h>
+#include <unistd.h>
+
+enum { CAPTURE_LIMIT = 2048 };
+
+void stderr_capture_start(void)
+{
+    AUTO_CLOSE int file = fd_from_bytes(bytes_of(""));
+    if (file >= 0)
+        dup2(file, STDERR_FILENO);
+}
+
+const char *stderr_capture_take(Arena *arena)
+{
+    char *text = arena_alloc(arena, 1, CAPTURE_LIMIT + 1);
+    ssize_t size = pread(STDERR_FILENO, text, CAPTURE_LIMIT, 0);
+    if (size > 0 && text[size - 1] == '\n')
+        text[size - 1] = '\0';
+    if (size > 0)
+        stderr_capture_start();
+    return text;
+}
 
 #define WITH_PARSER(llvm) LLVMInitialize##llvm##AsmParser();
 #define WITHOUT_PARSER(llvm)
@@ -19,6 +40,24 @@ void backends_initialise(void)
     TARGETS(X)
 #undef X
 }
+
+/* Nothing optimises NVIDIA's PTX or AMD's machine code later, so it happens here. The link's -arch
+ * decides, not what each input or library was compiled for. */
+static bool prepare_for_gpu(Image *image, Error *err)
+{
+    static const char *const attributes[] = { "target-cpu", "target-features" };
+    ir_each_function (function, image->module)
+        for (size_t i = 0; i < COUNT_OF(attributes); i++)
+            LLVMRemoveStringAttributeAtIndex(function,
+                                             (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                             attributes[i], (unsigned)strlen(attributes[i]));
+    return ir_run_passes(image->module, "default<O3>", image->machine, err);
+}
+
+static const Backend assembly_backend = { LLVMAssemblyFile, LLVMCodeGenLevelDefault, NULL,
+                                          prepare_for_gpu, NULL };
+static const Backend object_backend = { LLVMObjectFile, LLVMCodeGenLevelDefault, NULL,
+                                        prepare_for_gpu, NULL };
 
 const Backend *backend_for(const char *triple)
 {

@@ -9,8 +9,6 @@
 #include "base/process.h"
 #include "daemon/engine/backend.h"
 #include "daemon/engine/image_build.h"
-#include "daemon/engine/spirv_check.h"
-#include "daemon/engine/stderr_capture.h"
 #include "daemon/engine/summarise.h"
 #include "proto/frame.h"
 
@@ -84,7 +82,11 @@ static void serve_text(Ir *ir, Reader *in)
 /* A complaint may quote any amount of IR, and the daemon has more to say after it. */
 static _Noreturn void refuse_image(const char *complaint)
 {
-    refuse(ERR_INPUT, text_format(arena_create(), "%.2000s%s", complaint, spirv_advice(complaint)));
+    /* LLVM reports a missing extension only as text. Nothing but this advice depends on its words.
+     */
+    const char *advice =
+        strstr(complaint, "extension") ? "\n  --spirv-ext=+NAME allows an extension" : "";
+    refuse(ERR_INPUT, text_format(arena_create(), "%.2000s%s", complaint, advice));
 }
 
 static _Noreturn void build_image(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,

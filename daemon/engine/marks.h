@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "daemon/engine/variable_attributes.h"
+#include "daemon/engine/sycl.h"
 
 typedef struct {
     Ir *ir;

@@ -1,8 +1,8 @@
 /* How DPC++ marks SYCL constructs in IR. Summaries and post-link steps read them alike. */
 #pragma once
 
-#include "daemon/engine/variable_attributes.h"
-#include "proto/engine/construct.h"
+#include "daemon/engine/ir.h"
+#include "proto/engine/summary.h"
 
 typedef VEC(uint64_t) Numbers;
 
@@ -22,6 +22,18 @@ const char *sycl_demands(Arena *arena, LLVMValueRef function);
 Construct sycl_unsupported(Arena *arena, LLVMValueRef global);
 /* Whether the engine replaces calls of this undefined function. */
 bool sycl_is_spec_constant_getter(const char *name);
+
+/* The string attributes of a global variable, which LLVM's C API cannot read. */
+typedef struct {
+    LLVMValueRef variable;
+    Strings attributes; /* each "name=value", where the value may be empty */
+} VariableAttributes;
+
+typedef VEC(VariableAttributes) AllVariableAttributes;
+
+/* Those variables that have any. DPC++ acts on them only where a variable is mutable or decorated,
+ * so a module without such a variable gives none. */
+AllVariableAttributes variable_attributes(Arena *arena, LLVMModuleRef module);
 
 typedef struct {
     LLVMValueRef variable;

@@ -22,16 +22,12 @@ typedef struct {
 } Relocation;
 
 typedef struct {
+    Arena *arena;
+    Elf *elf; /* only while it is being read */
+    bool is_object;
     VEC(LoadedSection) sections; /* those with data, which point into the file */
     VEC(Relocation) relocations; /* sorted */
 } LoadedElf;
-
-typedef struct {
-    Elf *elf;
-    bool is_object;
-    Arena *arena;
-    LoadedElf *loaded;
-} Loading;
 
 static bool holds_data(const GElf_Shdr *header)
 {
@@ -39,56 +35,55 @@ static bool holds_data(const GElf_Shdr *header)
         && !(header->sh_flags & SHF_EXECINSTR);
 }
 
-static bool header_of(const Loading *loading, size_t index, GElf_Shdr *header)
+static bool header_of(const LoadedElf *loaded, size_t index, GElf_Shdr *header)
 {
-    return gelf_getshdr(elf_getscn(loading->elf, index), header) != NULL;
+    return gelf_getshdr(elf_getscn(loaded->elf, index), header) != NULL;
 }
 
-static uint64_t address_of_symbol(const Loading *loading, Elf_Data *symbols, size_t index)
+static uint64_t address_of_symbol(const LoadedElf *loaded, Elf_Data *symbols, size_t index)
 {
     GElf_Sym symbol;
     GElf_Shdr section;
     if (!index || !gelf_getsym(symbols, (int)index, &symbol))
         return 0;
-    if (loading->is_object && header_of(loading, symbol.st_shndx, &section))
+    if (loaded->is_object && header_of(loaded, symbol.st_shndx, &section))
         return section.sh_offset + symbol.st_value;
     return symbol.st_value;
 }
 
 /* Each kind of relocation that can fill a pointer adds a symbol's address, if any, to an addend. */
-static void add_relocations(const Loading *loading, Elf_Scn *section, const GElf_Shdr *header)
+static void add_relocations(LoadedElf *loaded, Elf_Scn *section, const GElf_Shdr *header)
 {
     GElf_Shdr target = { 0 };
-    if (loading->is_object
-        && !(header_of(loading, header->sh_info, &target) && holds_data(&target)))
+    if (loaded->is_object && !(header_of(loaded, header->sh_info, &target) && holds_data(&target)))
         return;
-    if (!loading->is_object && !(header->sh_flags & SHF_ALLOC))
+    if (!loaded->is_object && !(header->sh_flags & SHF_ALLOC))
         return;
     Elf_Data *rows = elf_getdata(section, NULL);
-    Elf_Data *symbols = elf_getdata(elf_getscn(loading->elf, header->sh_link), NULL);
+    Elf_Data *symbols = elf_getdata(elf_getscn(loaded->elf, header->sh_link), NULL);
     GElf_Rela row;
     for (int i = 0; gelf_getrela(rows, i, &row); i++) {
-        uint64_t symbol = address_of_symbol(loading, symbols, GELF_R_SYM(row.r_info));
-        vec_push(loading->arena, &loading->loaded->relocations,
+        uint64_t symbol = address_of_symbol(loaded, symbols, GELF_R_SYM(row.r_info));
+        vec_push(loaded->arena, &loaded->relocations,
                  (Relocation){ target.sh_offset + row.r_offset, symbol + (uint64_t)row.r_addend });
     }
 }
 
-static bool add_sections(const Loading *loading, Bytes content)
+static bool add_sections(LoadedElf *loaded, Bytes content)
 {
-    for (Elf_Scn *section = elf_nextscn(loading->elf, NULL); section;
-         section = elf_nextscn(loading->elf, section)) {
+    for (Elf_Scn *section = elf_nextscn(loaded->elf, NULL); section;
+         section = elf_nextscn(loaded->elf, section)) {
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header))
             return false;
         if (header.sh_type == SHT_RELA)
-            add_relocations(loading, section, &header);
+            add_relocations(loaded, section, &header);
         if (!holds_data(&header))
             continue;
-        LoadedSection data = { .address = loading->is_object ? header.sh_offset : header.sh_addr };
+        LoadedSection data = { .address = loaded->is_object ? header.sh_offset : header.sh_addr };
         if (!bytes_slice(content, header.sh_offset, header.sh_size, &data.content))
             return false;
-        vec_push(loading->arena, &loading->loaded->sections, data);
+        vec_push(loaded->arena, &loaded->sections, data);
     }
     return true;
 }
@@ -102,13 +97,12 @@ static int by_address(const void *left, const void *right)
 /* `content` must be aligned. Fails with ERR_INPUT. */
 static bool loaded_elf_read(Bytes content, Arena *arena, LoadedElf *loaded, Error *err)
 {
-    *loaded = (LoadedElf){ 0 };
-    Loading loading = { elf_memory((char *)content.data, content.size), false, arena, loaded };
+    *loaded = (LoadedElf){ .arena = arena, .elf = elf_memory((char *)content.data, content.size) };
     GElf_Ehdr header;
-    bool ok = gelf_getehdr(loading.elf, &header) != NULL;
-    loading.is_object = ok && header.e_type == ET_REL;
-    ok = ok && add_sections(&loading, content);
-    elf_end(loading.elf);
+    bool ok = gelf_getehdr(loaded->elf, &header) != NULL;
+    loaded->is_object = ok && header.e_type == ET_REL;
+    ok = ok && add_sections(loaded, content);
+    elf_end(loaded->elf);
     if (!ok)
         return fail(err, ERR_INPUT, "it is damaged or cut short");
     if (!header.e_shoff)

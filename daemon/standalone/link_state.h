@@ -3,7 +3,7 @@
 
 #include "daemon/link/device_link.h"
 #include "daemon/request/client_files.h"
-#include "daemon/standalone/target_row.h"
+#include "daemon/standalone/target.h"
 
 typedef struct {
     const ClientFile *file;

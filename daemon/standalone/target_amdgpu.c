@@ -1,5 +1,5 @@
 /* AMD GPUs: an object from LLVM, and a code object from ld.lld. */
-#include "daemon/standalone/target_row.h"
+#include "daemon/standalone/target.h"
 #include "daemon/targets/aot_tools.h"
 
 static bool provides(const char *symbol)

@@ -1,6 +1,6 @@
 /* NVIDIA GPUs: PTX from LLVM, and a cubin from ptxas. */
 #include "base/files.h"
-#include "daemon/standalone/target_row.h"
+#include "daemon/standalone/target.h"
 #include "daemon/targets/aot_tools.h"
 
 static bool provides(const char *symbol)

@@ -1,7 +1,7 @@
 /* SPIR-V, and its AOT compilers for Intel's GPUs and CPUs. */
 #include "daemon/action/execute.h"
 #include "daemon/exec/tool_run.h"
-#include "daemon/standalone/target_row.h"
+#include "daemon/standalone/target.h"
 #include "daemon/targets/aot_tools.h"
 #include "proto/engine/builtins.h"
 

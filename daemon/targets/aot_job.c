@@ -1,45 +1,184 @@
 #include "daemon/targets/aot_job.h"
 
 #include "base/files.h"
+#include "base/lock.h"
+#include "base/process.h"
 #include "base/spirv.h"
 #include "daemon/action/execute.h"
 #include "daemon/action/queue.h"
 #include "daemon/exec/tool_run.h"
 #include "daemon/targets/aot_tools.h"
+#include "daemon/targets/ocloc_assembly.h"
 #include "daemon/targets/ocloc_command.h"
 #include "daemon/targets/ocloc_elf.h"
-#include "daemon/targets/ocloc_self_test.h"
+#include <unistd.h>
+
+/* A compile of an empty kernel in place of the trial's input, to see what this ocloc does. */
+static Action *probe_action(Session *session, const char *label, ToolJob *trial)
+{
+    static const ActionKind kind = { .name = "probe",
+                                     .work = WORK_BOOKKEEPING,
+                                     .estimate = ESTIMATE_AS_AOT };
+    trial->inputs.items[0].blob = blob_from_bytes(session, spirv_tiny_module());
+    return tool_job_action(session, &kind, label, trial);
+}
 
 /* ocloc compiles an empty kernel with the job's options, to a name with the same extension. That
  * is an ordinary action, so it runs once for an installation, a set of options and an extension. */
-
-static Action *probe_action(Session *session, const ToolJob *job, const char *output)
-{
-    ToolJob trial = tool_job_copy(session, job);
-    trial.is_trial = true;
-    trial.inputs.items[0].blob = blob_from_bytes(session, spirv_tiny_module());
-    trial.required_output = NULL;
-    trial.outputs = strings_of(session->arena, output);
-    vec_each (arg, &trial.args)
-        if (text_equal(*arg, job->required_output))
-            *arg = output;
-    return tool_job_action(session, &ocloc_probe_kind, "an empty kernel", &trial);
-}
-
 bool ocloc_output_suffix(Session *session, const ToolJob *job, const char *name,
                          const char **suffix, Error *err)
 {
     const char *extension = strrchr(path_base(name), '.');
     const char *asked = text_format(session->arena, "named%s", extension ? extension : "");
-    Action *probe = probe_action(session, job, asked);
-    if (!action_perform(session, probe, err))
+    ToolJob trial = tool_job_copy(session, job);
+    trial.is_trial = true;
+    trial.required_output = NULL;
+    trial.outputs = strings_of(session->arena, asked);
+    vec_each (arg, &trial.args)
+        if (text_equal(*arg, job->required_output))
+            *arg = asked;
+    Action *action = probe_action(session, "an empty kernel", &trial);
+    if (!action_perform(session, action, err))
         return false;
-    NamedBlobs written = tool_job_outputs(session, probe);
+    NamedBlobs written = tool_job_outputs(session, action);
     if (written.count != 1)
         return fail(err, ERR_TOOL, "it wrote %zu files for an empty kernel", written.count);
     *suffix = text_after(written.items[0].name, asked);
     if (!*suffix)
         return fail(err, ERR_TOOL, "it wrote %s for %s", written.items[0].name, asked);
+    return true;
+}
+
+/* A self-test tells whether the installed ocloc does what we would do in its place. It compiles a
+ * tiny module both ways, with the user's own options, and compares the bytes and the messages.
+ * Those compiles are the probes. Each is an ordinary action, so it is stored by the tool's identity
+ * and what it read, and runs once for an installation; a device that joins a list costs one probe
+ * of the list and one of itself. A request works each self-test out only once. */
+
+typedef struct {
+    const char *objection; /* NULL when it holds; else as in "ocloc wrote no output" */
+    Actions probes;        /* whatever rests on the self-test depends on what these have read */
+    Assembly assembly;     /* of a list */
+    Bytes model;           /* of one device: a binary with its IR, for ocloc_elf.h */
+} SelfTest;
+
+typedef VEC(OclocCommand) Commands;
+
+/* Fails with ERR_TOOL where the self-test does not hold. */
+typedef bool SelfTester(Session *session, const ToolJob *job, const OclocCommand *command,
+                        SelfTest *self_test, Error *err);
+
+/* `results` has room for one of each command. */
+static bool probe(Session *session, const ToolJob *job, const Commands *commands,
+                  SelfTest *self_test, OclocResult *results, Error *err)
+{
+    Actions probes = { 0 };
+    vec_each (command, commands) {
+        ToolJob trial = ocloc_trial(session, job, command);
+        const char *label = text_format(session->arena, "an empty kernel for %s",
+                                        ocloc_find(command, "-device")->values[0]);
+        vec_push(session->arena, &probes, probe_action(session, label, &trial));
+    }
+    if (!actions_perform(session, &probes, err))
+        return false;
+    vec_each (done, &probes)
+        vec_push(session->arena, &self_test->probes, *done);
+    for (size_t i = 0; i < probes.count; i++)
+        if (!ocloc_result(session, probes.items[i], &commands->items[i], session->arena,
+                          &results[i], err))
+            return false;
+    return true;
+}
+
+static bool print_the_same(Arena *arena, OclocResult a, OclocResult b)
+{
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        if (!text_equal(transcript_text(arena, a.transcript, stream),
+                        transcript_text(arena, b.transcript, stream)))
+            return false;
+    return true;
+}
+
+/* Only a compile without -q names the devices. */
+static bool probe_whole(Session *session, const ToolJob *job, const OclocCommand *command,
+                        SelfTest *self_test, OclocResult *whole, Error *err)
+{
+    Commands commands = { 0 };
+    vec_push(session->arena, &commands, *command);
+    if (ocloc_find(command, "-q"))
+        vec_push(session->arena, &commands, ocloc_without(session->arena, command, "-q"));
+    OclocResult results[2] = { 0 };
+    if (!probe(session, job, &commands, self_test, results, err))
+        return false;
+    *whole = results[0];
+    OclocResult loud = results[commands.count - 1];
+    if (!assembly_learn(session->arena, command, *whole, loud, &self_test->assembly))
+        return fail(err, ERR_TOOL, "this ocloc does not write an archive that we know");
+    return true;
+}
+
+/* That the list of `command` can be put together from its devices. */
+static bool test_list(Session *session, const ToolJob *job, const OclocCommand *command,
+                      SelfTest *self_test, Error *err)
+{
+    Arena *arena = session->arena;
+    OclocResult theirs, ours;
+    if (!probe_whole(session, job, command, self_test, &theirs, err))
+        return false;
+    Commands commands = { 0 };
+    vec_each (device, &self_test->assembly.devices)
+        vec_push(arena, &commands, device->command);
+    OclocResult *parts = arena_array(arena, OclocResult, commands.count);
+    if (!probe(session, job, &commands, self_test, parts, err))
+        return false;
+    if (!assembly_apply(arena, &self_test->assembly, spirv_tiny_module(), parts, &ours)
+        || !bytes_equal(ours.binary, theirs.binary) || !print_the_same(arena, ours, theirs))
+        return fail(err, ERR_TOOL, "this ocloc gives another result for each device alone");
+    return true;
+}
+
+/* That -exclude_ir does no more to the one device of `command` than leave out a section. */
+static bool test_twins(Session *session, const ToolJob *job, const OclocCommand *command,
+                       SelfTest *self_test, Error *err)
+{
+    enum { FULL, BARE };
+    Arena *arena = session->arena;
+    Commands commands = { 0 };
+    vec_push(arena, &commands, ocloc_without(arena, command, "-exclude_ir"));
+    vec_push(arena, &commands, ocloc_without_ir(arena, command));
+    OclocResult results[2] = { 0 };
+    if (!probe(session, job, &commands, self_test, results, err))
+        return false;
+    self_test->model = results[FULL].binary;
+    /* Removing the section also checks that adding it gives the original. */
+    Bytes bare;
+    if (!ocloc_elf_remove_ir(arena, self_test->model, self_test->model, spirv_tiny_module(), &bare)
+        || !bytes_equal(bare, results[BARE].binary)
+        || !print_the_same(arena, results[FULL], results[BARE]))
+        return fail(err, ERR_TOOL, "this ocloc gives another result with -exclude_ir");
+    return true;
+}
+
+/* A command lists devices or has one, so it needs only one of the testers. The lock makes the
+ * request's other images wait for the answer. */
+static bool test_once(Session *session, const ToolJob *job, const OclocCommand *command,
+                      SelfTester *tester, const SelfTest **known, Error *err)
+{
+    ToolExperience *experience = job->tool->experience;
+    Buffer name = { .arena = session->arena };
+    put_strings(&name, &job->args);
+    LOCK(&experience->self_tests_mutex);
+    *known = map_find(&experience->self_tests, buffer_bytes(&name));
+    if (*known)
+        return true;
+    SelfTest *self_test = arena_new(session->arena, SelfTest);
+    if (!tester(session, job, command, self_test, err)) {
+        if (err->kind != ERR_TOOL)
+            return false;
+        self_test->objection = text_copy(session->arena, err->message);
+    }
+    map_set(&experience->self_tests, buffer_bytes(&name), self_test);
+    *known = self_test;
     return true;
 }
 
@@ -90,7 +229,7 @@ static bool derive_from_twin(Session *session, Action *action)
     const SelfTest *self_test;
     Error ignored;
     if (!action_find(session, twin)
-        || !ocloc_self_test_twins(session, job, &command, &self_test, &ignored)
+        || !test_once(session, job, &command, test_twins, &self_test, &ignored)
         || self_test->objection)
         return false;
     LOCAL_ARENA(arena);
@@ -169,7 +308,7 @@ static bool compile_by_device(Session *session, Action *list, Error *err)
     if (objection)
         return fail(err, ERR_TOOL, "%s", objection);
     const SelfTest *self_test;
-    if (!ocloc_self_test_list(session, list->tool_job, &command, &self_test, err))
+    if (!test_once(session, list->tool_job, &command, test_list, &self_test, err))
         return false;
     if (self_test->objection)
         return fail(err, ERR_TOOL, "%s", self_test->objection);

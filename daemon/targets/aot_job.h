@@ -4,10 +4,9 @@
 #include "daemon/exec/tool_job.h"
 
 /* What the installed ocloc adds to the name after -output. Some add ".bin", depending on that
- * name's extension and on whether there is one device or a list. */
-
-/* The suffix that `job` would give to `name`, often "". The job's first input is its SPIR-V, and
- * its -output is its required output. Fails with ERR_TOOL where ocloc does not show it. */
+ * name's extension and on whether there is one device or a list. This finds the suffix that `job`
+ * would give to `name`, often "". The job's first input is its SPIR-V, and its -output is its
+ * required output. Fails with ERR_TOOL where ocloc does not show it. */
 bool ocloc_output_suffix(Session *session, const ToolJob *job, const char *name,
                          const char **suffix, Error *err);
 

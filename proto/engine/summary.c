@@ -1,5 +1,40 @@
 #include "proto/engine/summary.h"
 
+static const struct {
+    const char *name;
+    bool needs_whole_program, is_sanitizer;
+} constructs[CONSTRUCT_COUNT] = {
+    [CONSTRUCT_NONE] = { .name = "" },
+    [CONSTRUCT_ESIMD] = { .name = "ESIMD" },
+    [CONSTRUCT_INVOKE_SIMD] = { .name = "invoke_simd", .needs_whole_program = true },
+    [CONSTRUCT_ADDRESS_SANITIZER] = { .name = "the address sanitizer", .is_sanitizer = true },
+    [CONSTRUCT_MEMORY_SANITIZER] = { .name = "the memory sanitizer", .is_sanitizer = true },
+    [CONSTRUCT_THREAD_SANITIZER] = { .name = "the thread sanitizer", .is_sanitizer = true },
+    [CONSTRUCT_VIRTUAL_FUNCTIONS] = { .name = "virtual functions", .needs_whole_program = true },
+    [CONSTRUCT_JOINT_MATRIX] = { .name = "joint_matrix" },
+    [CONSTRUCT_PRIVATE_ALLOCA] = { .name = "private_alloca" },
+    [CONSTRUCT_PIPES] = { .name = "pipes" },
+    [CONSTRUCT_BINDLESS_IMAGES] = { .name = "bindless images" },
+    [CONSTRUCT_FP_ACCURACY] = { .name = "-ffp-accuracy" },
+    [CONSTRUCT_UNKNOWN] = { .name = "an unknown SYCL construct" },
+    [CONSTRUCT_UNKNOWN_MARK] = { .name = "an unknown mark" },
+};
+
+const char *construct_name(Construct construct)
+{
+    return constructs[construct].name;
+}
+
+bool construct_needs_whole_program(Construct construct)
+{
+    return constructs[construct].needs_whole_program;
+}
+
+bool construct_is_sanitizer(Construct construct)
+{
+    return constructs[construct].is_sanitizer;
+}
+
 const char *symbol_unsupported_name(const Symbol *symbol)
 {
     if (symbol->unsupported == CONSTRUCT_UNKNOWN_MARK)

@@ -1,5 +1,5 @@
 /* The steps that decide which symbols an image keeps, and what they are called. */
-#include "daemon/engine/image_link.h"
+#include "daemon/engine/image_build.h"
 #include "daemon/engine/post_link/steps.h"
 #include "proto/engine/builtins.h"
 
