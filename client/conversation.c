@@ -11,7 +11,6 @@
 #include "client/jobserver.h"
 #include "client/outputs.h"
 #include "client/progress.h"
-#include "client/speculative_start.h"
 #include "client/supervisor.h"
 
 #include <errno.h>
@@ -156,6 +155,27 @@ static bool add_known_link(const Conversation *talk, const Frame *frame, Error *
     if (link && link->request)
         vec_push(arena, &talk->answer->links, *link);
     return link;
+}
+
+/* Handles MSG_SPECULATE. A failure only loses the prefetch. */
+static void speculative_link_start(Client *client, const Frame *frame)
+{
+    Error ignored;
+    const Speculation *link =
+        message_unpack(frame, client->arena, &speculation__descriptor, &ignored);
+    if (!link || !link->request)
+        return;
+    AUTO_CLOSE int payload = fd_from_bytes(frame_reader(frame).rest);
+    AUTO_CLOSE int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    AUTO_CLOSE int replacement = open(link->request->replacement, O_RDONLY | O_CLOEXEC);
+    if (payload < 0 || nothing < 0 || replacement < 0)
+        return;
+    Spawn spawn = { .argv = strings_of(client->arena, installed_path(client->arena, "bin/syclink"),
+                                       SPECULATE_FLAG),
+                    .fds = { payload, nothing, nothing, [REPLACEMENT_FD] = replacement },
+                    .isolated = true };
+    pid_t pid;
+    process_spawn(&spawn, &pid, &ignored);
 }
 
 /* Meanwhile it follows the jobs, keeps the progress line current, and takes tokens as they come

@@ -20,6 +20,12 @@ typedef struct {
     Error err;
 } Answer;
 
+/* A compile starts each speculative link as a process that outlives it: `syclink SPECULATE_FLAG`,
+ * with the Speculation on standard input. The compile's directory is soon removed, so the
+ * replacement is passed as a descriptor. */
+#define SPECULATE_FLAG "--speculate"
+enum { REPLACEMENT_FD = 3 };
+
 Request request_create(Client *client, const char *command, const Strings *args);
 /* Staged outputs take their names only if the daemon reports success. Jobs that it has the client
  * run, such as the host link, write their own. */

@@ -1,18 +1,353 @@
-/* syclink: the thin client, and under other names its shims. */
+/* syclink: the thin client, and under other names its shims. Each command takes the arguments after
+ * its name, prints its own errors, and returns the exit status. */
 #include "base/config_file.h"
 #include "base/files.h"
-#include "client/commands.h"
+#include "base/map.h"
+#include "base/process.h"
+#include "base/program_search.h"
+#include "base/response_file.h"
+#include "client/calling_clang.h"
+#include "client/daemon.h"
 #include "client/hook/exec_hook.h"
 #include "client/jobserver.h"
 #include "client/launcher.h"
-#include "client/speculative_link.h"
-#include "client/speculative_start.h"
-#include "client/watch.h"
+#include "client/outer_ccache.h"
+#include "client/speculation.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+/* What `syclink doctor` finds out in the client: how compiles reach a compiler cache. */
+
+static void check_depend_mode(Arena *arena, const char *ccache)
+{
+    Spawn spawn = { SPAWN_DEFAULTS, .argv = strings_of(arena, ccache, "-k", "depend_mode") };
+    RunResult result;
+    Error ignored;
+    if (process_run(spawn, (RunLimits){ .cancel_fd = -1 }, arena, &result, &ignored)
+        && text_starts_with(transcript_text(arena, result.transcript, 1), "true"))
+        printf(
+            "note     ccache's depend mode gives stale SYCL objects, since it misses the headers "
+            "that only device code includes\n"
+            "         turn it off: ccache -o depend_mode=false, and unset CCACHE_DEPEND\n");
+}
+
+/* Prints its findings. Returns false if one of them is a problem. */
+static bool launcher_check(Client *client)
+{
+    Arena *arena = client->arena;
+    const Setting *setting = &client->settings.of[SETTING_COMPILER_LAUNCHER];
+    Strings launcher = words_split(arena, bytes_of(setting->text));
+    const char *program =
+        program_find(arena, launcher.count ? launcher.items[0] : "ccache", getenv("PATH"), ".");
+    if (launcher.count && !program) {
+        printf("PROBLEM  every compile will fail, because there is no program '%s'\n"
+               "         install it, or change compiler_launcher in %s\n",
+               launcher.items[0], setting->origin);
+        return false;
+    }
+    if (launcher.count)
+        printf("ok       compiles go to %s\n", program);
+    if (program && program_is_ccache(arena, program))
+        check_depend_mode(arena, program);
+    return true;
+}
+
+static const char *shown_value(const Client *client, SettingId id)
+{
+    Locations locations;
+    Error ignored;
+    if ((id == SETTING_DIR || id == SETTING_SOCKET)
+        && locations_find(&client->settings, client->arena, &locations, &ignored))
+        return id == SETTING_DIR ? locations.root : locations.socket;
+    return setting_shown(&client->settings, id, client->arena);
+}
+
+static void print_all(const Client *client)
+{
+    const char *path = config_path(client->arena);
+    printf("# Config file: %s\n", path ? path : "none");
+    for (SettingId id = 0; id < SETTING_COUNT; id++)
+        printf("\n# %s\n# %s; from %s\n%s = %s\n", setting_rows[id].help,
+               setting_variable(client->arena, id), client->settings.of[id].origin,
+               setting_rows[id].key, shown_value(client, id));
+}
+
+static bool update(Client *client, SettingId id, const char *value, Error *err)
+{
+    const char *path = config_path(client->arena);
+    if (!path)
+        return fail(err, ERR_INPUT, "no place for a config file; set SYCLINK_CONFIG or HOME");
+    if (*value && !settings_set(&client->settings, id, value, "syclink config", err))
+        return false;
+    if (!config_update(path, id, value, client->arena, err))
+        return false;
+    if (setting_rows[id].scope == SCOPE_DAEMON)
+        puts("The daemon reads this when it next starts; `syclink stop` ends the current one.");
+    return true;
+}
+
+static bool configure(Client *client, const Strings *args, Error *err)
+{
+    /* Setting a key must work even when the file holds a bad value for it. */
+    bool is_update = args->count == 2;
+    bool is_loaded = config_load(&client->settings, client->arena, err);
+    if (!is_loaded && !is_update)
+        return false;
+    if (!args->count) {
+        print_all(client);
+        return true;
+    }
+    SettingId id = setting_find(args->items[0]);
+    if (id == SETTING_COUNT)
+        return fail(err, ERR_INPUT, "unknown setting '%s'; `syclink config` lists them",
+                    args->items[0]);
+    if (args->count > 2)
+        return fail(err, ERR_INPUT, "usage: syclink config [KEY [VALUE]]");
+    if (is_update)
+        return update(client, id, args->items[1], err);
+    return puts(shown_value(client, id)) >= 0;
+}
+
+/* Loads the settings itself, so that a bad value can be replaced. Returns the exit status. */
+static int command_config(Client *client, const Strings *args)
+{
+    Error err = { .status = 1 };
+    if (!configure(client, args, &err))
+        return client_fail(&err);
+    return 0;
+}
+
+static bool only_asks_for_text(const Strings *args)
+{
+    static const char *const flags[] = { "--help*", "-help*", "-h", "--version", "-version", NULL };
+    return args->count == 0 || (args->count == 1 && text_matches_any(args->items[0], flags));
+}
+
+static int ask_to_link(Client *client, const Strings *args)
+{
+    Request request = request_create(client, "link", args);
+    if (!client->settings.of[SETTING_DISABLE].number && !only_asks_for_text(args)) {
+        Answer answer;
+        daemon_ask(client, &request, START_IF_NEEDED, &answer);
+        if (answer.outcome == OUTCOME_DONE)
+            return answer.status;
+        if (!daemon_report_passthrough(client, &answer))
+            return 1;
+    }
+    return daemon_ask_once(client, &request);
+}
+
+/* Without a usable daemon, a private one does the link, uncached. */
+static int command_link(Client *client, const Strings *args)
+{
+    Error err;
+    Strings expanded;
+    if (!response_files_expand(client->arena, args, &expanded, &err))
+        return client_fail(&err);
+    return ask_to_link(client, &expanded);
+}
+
+/* The same, but by default it writes the container that the calling clang reads. */
+static int command_link_for_clang(Client *client, const Strings *args)
+{
+    enum { FIRST_CLANG_WITH_CONTAINER_V2 = 23 };
+    Error err;
+    Strings expanded;
+    if (!response_files_expand(client->arena, args, &expanded, &err))
+        return client_fail(&err);
+    if (only_asks_for_text(&expanded)
+        || calling_clang_major(client->arena, &expanded) < FIRST_CLANG_WITH_CONTAINER_V2)
+        return ask_to_link(client, &expanded);
+    /* It comes first, so that a format among the arguments wins. */
+    Strings all = strings_of(client->arena, "--output-format=container-v2");
+    strings_append(client->arena, &all, &expanded);
+    return ask_to_link(client, &all);
+}
+
+/* These always use a private daemon. */
+static int command_inspect(Client *client, const Strings *args)
+{
+    Request request = request_create(client, "inspect", args);
+    return daemon_ask_once(client, &request);
+}
+
+static int command_compare(Client *client, const Strings *args)
+{
+    Request request = request_create(client, "compare", args);
+    return daemon_ask_once(client, &request);
+}
+
+enum { NOT_RUNNING = -1 };
+
+/* The exit status, or NOT_RUNNING when no daemon runs and none was to be started. */
+static int ask(Client *client, const char *command, const Strings *args, StartPolicy policy)
+{
+    Request request = request_create(client, command, args);
+    Answer answer;
+    daemon_ask(client, &request, policy, &answer);
+    if (answer.outcome == OUTCOME_DONE)
+        return answer.status;
+    if (policy == ONLY_IF_RUNNING && answer.err.kind == ERR_NONE)
+        return NOT_RUNNING;
+    return client_fail(&answer.err);
+}
+
+/* Asks every daemon of the store. Returns the highest exit status, or NOT_RUNNING. */
+static int ask_each(Client *client, const char *command, const Strings *args)
+{
+    Request request = request_create(client, command, args);
+    Strings sockets = daemon_sockets(client);
+    int highest = NOT_RUNNING;
+    vec_each (socket, &sockets) {
+        Answer answer;
+        if (!daemon_ask_at(client, *socket, &request, &answer))
+            continue;
+        int status = answer.outcome == OUTCOME_DONE ? answer.status : client_fail(&answer.err);
+        if (status > highest)
+            highest = status;
+    }
+    return highest;
+}
+
+/* These start the daemon if none runs. */
+static int command_stats(Client *client, const Strings *args)
+{
+    return ask(client, "stats", args, START_IF_NEEDED);
+}
+
+static int command_explain(Client *client, const Strings *args)
+{
+    return ask(client, "explain", args, START_IF_NEEDED);
+}
+
+static int command_clean(Client *client, const Strings *args)
+{
+    return ask(client, "clean", args, START_IF_NEEDED);
+}
+
+static int command_verify(Client *client, const Strings *args)
+{
+    return ask(client, "verify", args, START_IF_NEEDED);
+}
+
+static int command_doctor(Client *client, const Strings *args)
+{
+    Answer answer;
+    if (args->count) {
+        error_set(&answer.err, ERR_INPUT, "'doctor' takes no arguments");
+        return client_fail(&answer.err);
+    }
+    /* The daemon compares its own settings with these. */
+    Strings ours = settings_export(&client->settings, SCOPE_DAEMON, client->arena);
+    Request request = request_create(client, "doctor", &ours);
+    if (client->settings.of[SETTING_DISABLE].number)
+        printf("note     nothing is cached, because %s sets `disable`\n",
+               client->settings.of[SETTING_DISABLE].origin);
+    bool is_sound = launcher_check(client);
+    fflush(stdout);
+    daemon_ask(client, &request, START_IF_NEEDED, &answer);
+    if (answer.outcome == OUTCOME_DONE)
+        return is_sound ? answer.status : 1;
+    printf("PROBLEM  there is no daemon, so links run uncached: %s\n"
+           "         set SYCLINK_DIR to a directory that you can write, and check SYCLINK_SOCKET\n",
+           answer.err.message);
+    return 1;
+}
+
+static int command_start(Client *client, const Strings *args)
+{
+    return ask(client, "start", args, START_IF_NEEDED);
+}
+
+/* These succeed at once if none runs. */
+static int command_flush(Client *client, const Strings *args)
+{
+    /* Where no daemon runs to refuse it, a misspelt flag would pass for success. */
+    vec_each (arg, args)
+        if (!text_equal(*arg, "--strict")) {
+            Error err;
+            error_set(&err, ERR_INPUT, "'flush' takes no '%s'; see syclink --help", *arg);
+            return client_fail(&err);
+        }
+    int status = ask_each(client, "flush", args);
+    return status == NOT_RUNNING ? 0 : status;
+}
+
+static int command_stop(Client *client, const Strings *args)
+{
+    /* First, so that lost uploads are reported, and other links are served meanwhile. */
+    Request flush = request_create(client, "flush", &(Strings){ 0 });
+    Answer ignored;
+    Strings sockets = daemon_sockets(client);
+    vec_each (socket, &sockets)
+        daemon_ask_at(client, *socket, &flush, &ignored);
+    int status = ask_each(client, "stop", args);
+    return status == NOT_RUNNING ? 0 : status;
+}
+
+/* Like fork, but the child is killed when its parent ends. */
+static pid_t fork_bound(void)
+{
+    pid_t parent = getpid(), child = fork();
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+        _exit(0);
+    return child;
+}
+
+/* Has one child follow each daemon but our own, also those that start later. */
+static _Noreturn void follow_others(Client *client, const Request *request)
+{
+    enum { LOOK_AGAIN_MS = 100 };
+    Map followers = { .arena = client->arena };
+    for (;; poll(NULL, 0, LOOK_AGAIN_MS)) {
+        LOCAL_ARENA(arena);
+        Client looker = *client;
+        looker.arena = arena;
+        Strings sockets = daemon_other_sockets(&looker);
+        vec_each (socket, &sockets) {
+            pid_t *follower = map_get(&followers, *socket);
+            if (!follower) {
+                follower = arena_new(client->arena, pid_t);
+                map_put(&followers, text_copy(client->arena, *socket), follower);
+            }
+            if (*follower > 0 && waitpid(*follower, NULL, WNOHANG) == 0)
+                continue;
+            *follower = fork_bound();
+            if (*follower == 0) {
+                daemon_ask_at(client, *socket, request, &(Answer){ 0 });
+                _exit(0);
+            }
+        }
+    }
+}
+
+static int follow(Client *client, const Strings *args)
+{
+    Request request = request_create(client, "status", args);
+    if (fork_bound() == 0)
+        follow_others(client, &request);
+    return ask(client, "status", args, START_IF_NEEDED);
+}
+
+/* Fails if none runs, unless --follow is given, which starts one. */
+static int command_status(Client *client, const Strings *args)
+{
+    if (strings_contain(args, "--follow"))
+        return follow(client, args);
+    /* A script expects one object. */
+    int status = strings_contain(args, "--json") ? ask(client, "status", args, ONLY_IF_RUNNING)
+                                                 : ask_each(client, "status", args);
+    if (status != NOT_RUNNING)
+        return status;
+    puts(strings_contain(args, "--json") ? "{\"running\": false}" : "syclinkd is not running");
+    return 1;
+}
 
 typedef struct {
     const char *name;

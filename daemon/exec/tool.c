@@ -8,7 +8,6 @@
 #include "cache/key.h"
 #include "daemon/exec/tool_scan.h"
 #include "daemon/request/client_files.h"
-#include "daemon/request/hashing.h"
 #include "daemon/request/ignored.h"
 #include "daemon/request/policy.h"
 #include "daemon/schedule/flights.h"

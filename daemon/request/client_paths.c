@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/lock.h"
+#include "daemon/schedule/flights.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -142,6 +143,23 @@ bool client_file_copy(Session *session, int fd, const char *path, FileMetadata *
     return scratch_file(&session->scratch, session->arena, copy, &to, err)
         && (file_memo_copy(session->services->memo, session->algorithm, fd, to, metadata)
             || fail_errno(err, ERR_SYSTEM, "cannot copy %s", path));
+}
+
+bool hashing_identify(Session *session, const char *path, int fd, FileMetadata *metadata,
+                      Error *err)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    const uint64_t file[] = { status.st_dev, status.st_ino };
+    Digest key = digest_of(session->algorithm, (Bytes){ (const char *)file, sizeof file });
+    Flight flight;
+    if (!flight_begin(session->services->flights, &session->quota, &key, &flight, err))
+        return false;
+    bool ok = file_memo_identify(session->services->memo, session->algorithm, fd, metadata)
+           || fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
+    flight_end(&flight);
+    return ok;
 }
 
 int client_file_status(int fd, struct stat *status)

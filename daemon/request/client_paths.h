@@ -21,6 +21,10 @@ bool client_files_visit(Session *session, const Strings *paths, FileVisitor *vis
 /* Whether an errno tells of such a shortage, and nothing of the file. */
 bool error_is_shortage(int error);
 
+/* As file_memo_identify, but waits for a thread that is already reading the file: a compiler is
+ * hundreds of megabytes. `path` is for the message. */
+bool hashing_identify(Session *session, const char *path, int fd, FileMetadata *metadata,
+                      Error *err);
 /* 0 for a regular file that the client has opened for reading; else an errno. */
 int client_file_status(int fd, struct stat *status);
 /* Copies the open file into the scratch directory, and tells what was copied. */

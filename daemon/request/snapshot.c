@@ -12,7 +12,6 @@
 #include "cache/key.h"
 #include "cache/scrub.h"
 #include "daemon/request/client_paths.h"
-#include "daemon/request/hashing.h"
 #include "daemon/request/ignored.h"
 
 #include <inttypes.h>

@@ -1,34 +1,63 @@
 #include "daemon/server/server.h"
 
 #include "base/files.h"
+#include "base/list.h"
+#include "base/system_calls.h"
 #include "cache/store_upkeep.h"
+#include "daemon/action/slot.h"
+#include "daemon/commands/commands.h"
 #include "daemon/exec/engine_pool.h"
+#include "daemon/remote/remote_use.h"
 #include "daemon/remote/uploads.h"
+#include "daemon/request/client_paths.h"
 #include "daemon/request/policy.h"
-#include "daemon/server/connection.h"
+#include "daemon/request/session.h"
+#include "daemon/schedule/flights.h"
+#include "daemon/schedule/workers.h"
 #include "daemon/server/systemd.h"
 #include "proto/socket.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
+#include <sys/socket.h>
 #include <unistd.h>
+#include <uv.h>
 
-enum { IDLE_SECONDS_BESIDE_OTHERS = 10 };
+enum { CONNECTION_LIMIT = 2048, IDLE_SECONDS_BESIDE_OTHERS = 10 };
+
+/* One client. It lives from accept until the close callback of its poll handle. That close starts
+ * when the session's thread has been joined, or at once if there never was a session. */
+typedef struct Connection {
+    struct Server *server;
+    uv_poll_t poll;
+    Peer peer;
+    uid_t user;
+    FrameAssembler assembler;
+    uint64_t accepted_at_ms;
+    Session *session; /* NULL until the request has arrived */
+    pthread_t thread;
+    atomic_bool finished; /* its thread has, and can be joined */
+    TAILQ_ENTRY(Connection) place;
+} Connection;
 
 /* Its handles live until the last connection has closed after a drain. */
-typedef struct {
+typedef struct Server {
     Services *services;
     ServerOptions options;
-    Connections connections;
+    TAILQ_HEAD(, Connection) connections;
+    size_t connection_count;
+    uint64_t last_request_ms; /* when it ended, by the loop's clock */
     uv_loop_t loop;
     uv_poll_t listener;
-    uv_async_t session_finished;
+    uv_async_t session_finished; /* sent when a connection's `finished` is set */
     uv_timer_t tick;
     uv_signal_t terminate, interrupt;
     uv_work_t upkeep; /* what may wait for the disk, on a thread of libuv's */
     bool upkeep_running;
     uv_work_t tidying; /* of the store, likewise */
     bool is_tidying, must_tidy_again;
+    bool draining;    /* no more clients are accepted */
     bool closed;      /* every handle is closing */
     bool replaced;    /* the store has been given up */
     bool socket_lost; /* found by the upkeep: someone deleted or replaced it */
@@ -38,7 +67,7 @@ typedef struct {
 
 static bool is_listening(const Server *server)
 {
-    return server->options.listener >= 0 && !server->connections.draining;
+    return server->options.listener >= 0 && !server->draining;
 }
 
 static void close_handle(uv_handle_t *handle, void *unused)
@@ -50,18 +79,265 @@ static void close_handle(uv_handle_t *handle, void *unused)
 
 static void end_if_done(Server *server)
 {
-    if (is_listening(server) || server->connections.count || server->closed)
+    if (is_listening(server) || server->connection_count || server->closed)
         return;
     server->closed = true;
     uv_walk(&server->loop, close_handle, NULL);
 }
 
-static void on_connection_closed(void *context)
+static FileStamp program_stamp(void)
 {
-    Server *server = context;
+    LOCAL_ARENA(arena);
+    return file_stamp_at(installed_path(arena, "bin/syclinkd"));
+}
+
+/* One that systemd or an administrator started would only come back the same, unless its program
+ * has been upgraded. */
+static bool can_be_replaced(const Server *server)
+{
+    if (!server->options.is_activated)
+        return server->services->policy.makes_way;
+    FileStamp now = program_stamp();
+    return !file_stamp_equal(&now, &server->program_stamp);
+}
+
+static void server_drain(Server *server, bool replaced);
+
+/* Connections. */
+
+static void on_closed(uv_handle_t *handle)
+{
+    Connection *connection = handle->data;
+    Server *server = connection->server;
+    TAILQ_REMOVE(&server->connections, connection, place);
+    server->connection_count--;
+    frame_assembler_release(&connection->assembler);
+    if (connection->session) {
+        remote_use_end(connection->session);
+        server->last_request_ms = uv_now(&server->loop);
+    }
+    session_destroy(connection->session);
+    close(connection->peer.socket);
+    free(connection);
     server->needs_trim = true;
     end_if_done(server);
 }
+
+static void connection_close(Connection *connection)
+{
+    if (!uv_is_closing((uv_handle_t *)&connection->poll))
+        uv_close((uv_handle_t *)&connection->poll, on_closed);
+}
+
+static void hang_up(Connection *connection)
+{
+    if (!connection->session) {
+        connection_close(connection);
+        return;
+    }
+    uv_poll_stop(&connection->poll);
+    peer_mark_gone(&connection->peer);
+    shutdown(connection->peer.socket, SHUT_RDWR);
+    flights_abandon(connection->server->services->flights, &connection->session->quota);
+}
+
+static void send_ending(Connection *connection, Ending ending, int fd)
+{
+    LOCAL_ARENA(arena);
+    Message message = { MSG_DONE, protobuf_pack(arena, &ending.base), &fd, fd >= 0 };
+    peer_send_if_ready(&connection->peer, message);
+}
+
+/* For a trouble that says nothing about the client's link, which it then does without us. */
+static void pass_through_for_fault(Connection *connection, const char *reason)
+{
+    Ending ending = { PROTOBUF_BASE(ending), .error = reason, .passes_through = true,
+                      .is_fault = true };
+    send_ending(connection, ending, -1);
+    store_count(connection->server->services->store, COUNTER_PASSTHROUGH_FAULT, 1);
+    hang_up(connection);
+}
+
+/* Only a bad request is the caller's error. After a good one, the fault lies within syclink. */
+static void refuse(Connection *connection, const char *message)
+{
+    if (connection->session) {
+        pass_through_for_fault(connection, message);
+        return;
+    }
+    send_ending(connection, (Ending){ PROTOBUF_BASE(ending), .status = 1, .error = message }, -1);
+    hang_up(connection);
+}
+
+/* Tells a client that has not been served yet to find another daemon. */
+static void connection_turn_away(Connection *connection)
+{
+    /* A follower would never finish by itself. */
+    if (connection->session && text_equal(connection->session->request.command, "status"))
+        session_cancel(connection->session);
+    if (connection->session || uv_is_closing((uv_handle_t *)&connection->poll))
+        return;
+    peer_send_if_ready(&connection->peer, (Message){ .type = MSG_OUTDATED });
+    connection_close(connection);
+}
+
+static void *serve(void *argument)
+{
+    Connection *connection = argument;
+    command_serve(connection->session);
+    /* The client has its answer by now, and does not wait for these. */
+    store_flush(connection->server->services->store);
+    scratch_remove(&connection->session->scratch);
+    uv_async_t *finished = &connection->server->session_finished;
+    connection->finished = true;
+    uv_async_send(finished);
+    return NULL;
+}
+
+/* A descriptor that becomes readable when this process has exited. */
+static int exit_watch(void)
+{
+    int ends[2], pidfd = system_pidfd_open(getpid());
+    return pidfd >= 0 ? pidfd : pipe2(ends, O_CLOEXEC) == 0 ? ends[0] : -1;
+}
+
+static void stop(Connection *connection)
+{
+    AUTO_CLOSE int watch = exit_watch();
+    send_ending(connection, (Ending)ENDING__INIT, watch);
+    connection_close(connection);
+    server_drain(connection->server, false);
+}
+
+static void decline(Connection *connection)
+{
+    LOCAL_ARENA(arena);
+    Buffer payload = { .arena = arena };
+    put_u32(&payload, 1);
+    put_text(&payload, "the daemon is of another build; run that build's `syclink stop`");
+    peer_send_if_ready(&connection->peer,
+                       (Message){ .type = MSG_DECLINED, .payload = buffer_bytes(&payload) });
+    connection_close(connection);
+}
+
+static bool is_of_our_build(const Session *session)
+{
+    return text_equal(session->request.build_id, syclink_build_id);
+}
+
+/* Fails for a request that is the caller's error. That of another protocol is left empty. */
+static bool read_request(Session *session, const Frame *frame, Error *err)
+{
+    if (frame->version != PROTOCOL_VERSION || session_accept(session, frame, err))
+        return true;
+    /* Another build may know settings that we do not. */
+    return *session->request.build_id && !is_of_our_build(session);
+}
+
+static void meet_other_build(Connection *connection, const Frame *frame, const Session *session)
+{
+    Server *server = connection->server;
+    /* A client of an earlier protocol could not open our store. */
+    bool is_successor = frame->version >= PROTOCOL_VERSION && !session_is_speculative(session);
+    if (is_successor && server->services->store && can_be_replaced(server))
+        server_drain(server, true);
+    else
+        decline(connection);
+}
+
+static void begin(Connection *connection, const Frame *frame)
+{
+    Session *session = session_create(connection->server->services, &connection->peer);
+    session->user = connection->user;
+    Error err;
+    if (!read_request(session, frame, &err)) {
+        refuse(connection, err.message);
+    } else if (text_equal(session->request.command, "stop")) {
+        if (policy_require_administrator(session->user, &err))
+            stop(connection);
+        else
+            refuse(connection, err.message);
+    } else if (!is_of_our_build(session) && !command_is_about_daemon(session->request.command)) {
+        meet_other_build(connection, frame, session);
+    } else if (session->cancellation.fd < 0) {
+        pass_through_for_fault(connection, "the daemon has too many files open");
+    } else {
+        remote_use_begin(session);
+        connection->session = session;
+        if (worker_thread_start(&connection->thread, serve, connection))
+            return;
+        connection->session = NULL;
+        pass_through_for_fault(connection, "the daemon cannot start a thread");
+    }
+    session_destroy(session);
+}
+
+static void take_tokens(Connection *connection, const Frame *frame)
+{
+    LOCAL_ARENA(arena);
+    Error err;
+    const TokenCount *held = message_unpack(frame, arena, &token_count__descriptor, &err);
+    slot_set_tokens(connection->session, held ? held->count : 0);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events)
+{
+    (void)events;
+    Connection *connection = poll->data;
+    AUTO_FRAME Frame frame = { 0 };
+    Error err;
+    FrameProgress progress =
+        status < 0 ? FRAME_CLOSED
+                   : frame_assemble(&connection->assembler, connection->peer.socket, &frame, &err);
+    if (progress == FRAME_CLOSED)
+        hang_up(connection);
+    else if (progress == FRAME_REFUSED)
+        refuse(connection, err.message);
+    else if (progress == FRAME_COMPLETE && !connection->session)
+        begin(connection, &frame);
+    else if (progress == FRAME_COMPLETE && frame.type == MSG_TOKENS)
+        take_tokens(connection, &frame);
+    else if (progress == FRAME_COMPLETE && !peer_deliver(&connection->peer, &frame))
+        refuse(connection, "a message arrived that was not asked for");
+}
+
+/* Takes over the socket. */
+static void connection_open(Server *server, int socket, uid_t user)
+{
+    Connection *connection = must_calloc(1, sizeof *connection);
+    if (uv_poll_init(&server->loop, &connection->poll, socket) != 0) {
+        free(connection);
+        close(socket);
+        return;
+    }
+    connection->server = server;
+    connection->user = user;
+    connection->poll.data = connection;
+    connection->accepted_at_ms = uv_now(&server->loop);
+    peer_init(&connection->peer, socket);
+    TAILQ_INSERT_TAIL(&server->connections, connection, place);
+    server->connection_count++;
+    if (server->connection_count > CONNECTION_LIMIT
+        || server->connection_count > descriptors_client_limit()) {
+        pass_through_for_fault(connection, "the daemon has too many clients");
+        return;
+    }
+    uv_poll_start(&connection->poll, UV_READABLE, on_readable);
+    on_readable(&connection->poll, 0, UV_READABLE);
+}
+
+/* Sends a heartbeat, or drops a client that has not said what it wants in time. */
+static void connection_tick(Connection *connection)
+{
+    if (connection->server->draining && peer_is_stalled(&connection->peer))
+        hang_up(connection);
+    else if (connection->session)
+        peer_send_if_ready(&connection->peer, (Message){ .type = MSG_ALIVE });
+    else if (uv_now(&connection->server->loop) - connection->accepted_at_ms > SILENCE_LIMIT_MS)
+        connection_turn_away(connection);
+}
+
+/* The listener. */
 
 static bool owns_socket(const Server *server, const char *path)
 {
@@ -106,42 +382,26 @@ static void close_listener(uv_handle_t *handle)
     fd_close(&((Server *)handle->loop->data)->options.listener);
 }
 
-static void server_drain(void *context, bool replaced)
+/* Stops accepting clients, and ends the loop once the current ones are served. When `replaced`, the
+ * store is given up at once, for the next daemon. */
+static void server_drain(Server *server, bool replaced)
 {
-    Server *server = context;
     if (is_listening(server)) {
         systemd_notify("STOPPING=1");
         if (!server->options.is_activated)
             remove_sockets(server);
         uv_close((uv_handle_t *)&server->listener, close_listener);
     }
-    server->connections.draining = true;
+    server->draining = true;
     if (replaced && !server->replaced) {
         server->replaced = true;
         uv_work_t *work = must_calloc(1, sizeof *work);
         work->data = server->services->store;
         uv_queue_work(&server->loop, work, detach_store, free_work);
     }
-    list_each (connection, &server->connections.list)
+    list_each (connection, &server->connections)
         connection_turn_away(connection);
     end_if_done(server);
-}
-
-static FileStamp program_stamp(void)
-{
-    LOCAL_ARENA(arena);
-    return file_stamp_at(installed_path(arena, "bin/syclinkd"));
-}
-
-/* One that systemd or an administrator started would only come back the same, unless its program
- * has been upgraded. */
-static bool can_be_replaced(const void *context)
-{
-    const Server *server = context;
-    if (!server->options.is_activated)
-        return server->services->policy.makes_way;
-    FileStamp now = program_stamp();
-    return !file_stamp_equal(&now, &server->program_stamp);
 }
 
 static void on_client(uv_poll_t *listener, int status, int events)
@@ -154,7 +414,7 @@ static void on_client(uv_poll_t *listener, int status, int events)
         uv_poll_stop(listener);
     uid_t user;
     if (socket >= 0 && policy_admits(&server->services->policy, socket, &user))
-        connection_open(&server->connections, fd_take(&socket), user);
+        connection_open(server, fd_take(&socket), user);
 }
 
 static void tidy(uv_work_t *work)
@@ -189,7 +449,7 @@ static void on_session_finished(uv_async_t *async)
 {
     Server *server = async->loop->data;
     start_tidying(server);
-    list_each (connection, &server->connections.list)
+    list_each (connection, &server->connections)
         if (atomic_exchange(&connection->finished, false)) {
             pthread_join(connection->thread, NULL);
             connection_close(connection);
@@ -229,7 +489,7 @@ static void start_upkeep(Server *server, uv_work_cb task)
     if (server->upkeep_running || !server->services->store)
         return;
     server->upkeep_running = true;
-    bool trim = server->needs_trim && !server->connections.count;
+    bool trim = server->needs_trim && !server->connection_count;
     server->needs_trim &= !trim;
     server->upkeep.data = trim ? server : NULL;
     uv_queue_work(&server->loop, &server->upkeep, task, after_upkeep);
@@ -238,9 +498,9 @@ static void start_upkeep(Server *server, uv_work_cb task)
 static bool has_idled_enough(const Server *server)
 {
     const Services *services = server->services;
-    if (server->connections.count || uploads_pending(services->remote_service->uploads))
+    if (server->connection_count || uploads_pending(services->remote_service->uploads))
         return false;
-    uint64_t idle_seconds = (uv_now(&server->loop) - server->connections.last_request_ms) / 1000;
+    uint64_t idle_seconds = (uv_now(&server->loop) - server->last_request_ms) / 1000;
     if (server->options.idle_seconds && idle_seconds >= server->options.idle_seconds)
         return true;
     /* Confinements come and go, and their daemons must not pile up. One that has lost an upload
@@ -256,7 +516,7 @@ static bool has_idled_enough(const Server *server)
 static void on_tick(uv_timer_t *timer)
 {
     Server *server = timer->loop->data;
-    list_each (connection, &server->connections.list)
+    list_each (connection, &server->connections)
         connection_tick(connection);
     if (is_listening(server)) {
         uv_poll_start(&server->listener, UV_READABLE, on_client);
@@ -265,7 +525,7 @@ static void on_tick(uv_timer_t *timer)
     systemd_notify("WATCHDOG=1");
     start_upkeep(server, upkeep);
     /* An idle daemon leaves the store to others. */
-    if (server->connections.count || store_needs_packing(server->services->store))
+    if (server->connection_count || store_needs_packing(server->services->store))
         start_tidying(server);
     if (has_idled_enough(server))
         server_drain(server, false);
@@ -277,7 +537,7 @@ static void on_signal(uv_signal_t *signal, int number)
     (void)number;
     Server *server = signal->loop->data;
     if (!is_listening(server))
-        list_each (client, &server->connections.list)
+        list_each (client, &server->connections)
             shutdown(client->peer.socket, SHUT_RDWR);
     server_drain(server, false);
 }
@@ -285,18 +545,11 @@ static void on_signal(uv_signal_t *signal, int number)
 void server_run(Services *services, ServerOptions options)
 {
     Server server = { .services = services, .options = options };
-    server.connections = (Connections){ .services = services,
-                                        .loop = &server.loop,
-                                        .session_finished = &server.session_finished,
-                                        .server = &server,
-                                        .drain = server_drain,
-                                        .can_be_replaced = can_be_replaced,
-                                        .on_closed = on_connection_closed };
-    TAILQ_INIT(&server.connections.list);
+    TAILQ_INIT(&server.connections);
     uv_loop_t *loop = &server.loop;
     uv_loop_init(loop);
     loop->data = &server;
-    server.connections.last_request_ms = uv_now(loop);
+    server.last_request_ms = uv_now(loop);
     uv_async_init(loop, &server.session_finished, on_session_finished);
     uv_timer_init(loop, &server.tick);
     uv_timer_start(&server.tick, on_tick, HEARTBEAT_MS, HEARTBEAT_MS);
@@ -314,7 +567,7 @@ void server_run(Services *services, ServerOptions options)
         systemd_notify("READY=1");
     }
     if (options.client >= 0)
-        connection_open(&server.connections, options.client, geteuid());
+        connection_open(&server, options.client, geteuid());
     end_if_done(&server);
     uv_run(loop, UV_RUN_DEFAULT);
     uv_loop_close(loop);

@@ -1,17 +1,53 @@
 #include "daemon/server/startup.h"
 
 #include "base/clock.h"
+#include "daemon/action/remote_calls.h"
+#include "daemon/cluster/cluster.h"
 #include "daemon/exec/engine_pool.h"
 #include "daemon/exec/tool.h"
+#include "daemon/remote/downloads.h"
+#include "daemon/remote/uploads.h"
 #include "daemon/request/activity.h"
 #include "daemon/request/client_paths.h"
 #include "daemon/request/scratch.h"
+#include "daemon/request/services.h"
 #include "daemon/schedule/flights.h"
 #include "daemon/schedule/machine.h"
 #include "daemon/schedule/scheduler.h"
-#include "daemon/server/remote_setup.h"
 
 #include <libelf.h>
+
+static const RemoteCalls calls = {
+    .shares = sharing_takes,
+    .download = download_result,
+    .upload = uploads_add,
+    .upload_if_lacking = uploads_add_found,
+    .count_parts = shared_parts_count,
+    .save_parts = shared_parts_save,
+    .run_on_node = cluster_run,
+    .extra_slots = cluster_width,
+};
+
+/* Sets `remote_service` and `remote_calls`. The store, if there is one, must be open. */
+static void remote_setup_start(Services *services)
+{
+    RemoteService *remote_service = must_calloc(1, sizeof *remote_service);
+    remote_service->remotes = remotes_create();
+    remote_service->uploads = uploads_create(services->store, services->locations.store);
+    services->remote_service = remote_service;
+    services->remote_calls = &calls;
+}
+
+/* Waits for the uploads. Also takes a service that never started. */
+static void remote_setup_stop(Services *services)
+{
+    RemoteService *remote_service = services->remote_service;
+    if (!remote_service)
+        return;
+    uploads_destroy(remote_service->uploads);
+    remotes_destroy(remote_service->remotes);
+    free(remote_service);
+}
 
 static unsigned job_limit(const Settings *settings)
 {
