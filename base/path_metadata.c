@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-static const char *link_target(Arena *arena, const char *path)
+const char *path_link_target(Arena *arena, const char *path)
 {
     char target[PATH_MAX];
     ssize_t size = readlink(path, target, sizeof target);
@@ -38,7 +38,7 @@ PathMetadata path_examine(Arena *arena, const char *path, Look look)
         return metadata;
     metadata.mount_namespace = own_mount_namespace();
     if (S_ISLNK(metadata.mode)) {
-        metadata.text = link_target(arena, path);
+        metadata.text = path_link_target(arena, path);
     } else if (look == LOOK_NAMES) {
         Strings names = directory_list(arena, path);
         metadata.text = strings_join(arena, &names, "/");

@@ -23,6 +23,8 @@ typedef struct {
 } PathMetadata;
 
 PathMetadata path_examine(Arena *arena, const char *path, Look look);
+/* "" if it is no symbolic link, or cannot be read. */
+const char *path_link_target(Arena *arena, const char *path);
 bool path_is_regular(const char *path);
 /* Whether both tell of the same thing, unchanged. */
 bool path_metadata_agree(const PathMetadata *a, const PathMetadata *b);

@@ -160,3 +160,11 @@ const char *strings_lookup(const Strings *list, const char *name)
     }
     return NULL;
 }
+
+const char *strings_last_value(const Strings *words, const char *flag, const char *otherwise)
+{
+    for (size_t i = words->count; i > 1; i--)
+        if (text_equal(words->items[i - 2], flag))
+            return words->items[i - 1];
+    return otherwise;
+}

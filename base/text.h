@@ -37,3 +37,5 @@ const char *strings_join(Arena *arena, const Strings *list, const char *separato
 void strings_sort(Strings *list);
 /* The value of `name` in a list of NAME=VALUE, or NULL. */
 const char *strings_lookup(const Strings *list, const char *name);
+/* The word after the last `flag` that has one. */
+const char *strings_last_value(const Strings *words, const char *flag, const char *otherwise);

@@ -133,14 +133,3 @@ char *cleanup_add_template(Arena *arena)
     cleanup_add(path);
     return path;
 }
-
-bool cleanup_run_job(const Spawn *spawn, int *wait_status, Error *err)
-{
-    pid_t pid;
-    if (!process_spawn(spawn, &pid, err))
-        return false;
-    cleanup_add_job(pid);
-    *wait_status = process_wait(pid);
-    cleanup_remove_job(pid);
-    return true;
-}

@@ -1,7 +1,7 @@
 /* What must not outlive the client, even when a signal ends it: temporary files and jobs. */
 #pragma once
 
-#include "base/process.h"
+#include "base/arena.h"
 
 #include <sys/types.h>
 
@@ -17,5 +17,3 @@ void cleanup_remove_job(pid_t pid);
 void cleanup_set_signal_hook(void (*hook)(void));
 /* Removes whatever is still there. */
 void cleanup_run(void);
-/* Runs a job to its end, unless a signal ends it with us. */
-bool cleanup_run_job(const Spawn *spawn, int *wait_status, Error *err);

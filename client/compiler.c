@@ -116,16 +116,7 @@ static bool driver_config_may_have(Arena *arena, const char *driver, const Strin
         || directory_may_have(&search, path_join(arena, directory, "compiler"));
 }
 
-/* With the empty entries, which stand for the current directory. */
-static Strings path_entries(Arena *arena)
-{
-    Strings entries = { 0 };
-    const char *path = getenv("PATH");
-    for (char *rest = path ? (char *)text_copy(arena, path) : NULL; rest;)
-        vec_push(arena, &entries, strsep(&rest, ":"));
-    return entries;
-}
-
+/* An empty entry of PATH stands for the current directory. */
 static const char *in_entry(Arena *arena, const char *entry, const char *name)
 {
     return path_join(arena, *entry ? entry : ".", name);
@@ -136,7 +127,7 @@ static const char *first_on_path(Arena *arena, const char *program)
 {
     if (strchr(program, '/'))
         return file_is_executable(program) ? program : NULL;
-    Strings entries = path_entries(arena);
+    Strings entries = path_list(arena, getenv("PATH"), "");
     vec_each (entry, &entries)
         if (file_is_executable(in_entry(arena, *entry, program)))
             return in_entry(arena, *entry, program);
@@ -148,7 +139,7 @@ static const char *first_on_path(Arena *arena, const char *program)
  * without it. Returns NULL when there is no other program of that name. */
 static const char *step_past_our_links(Arena *arena, const char *name)
 {
-    Strings entries = path_entries(arena), kept = { 0 };
+    Strings entries = path_list(arena, getenv("PATH"), ""), kept = { 0 };
     size_t first_after_ours = 0;
     bool is_on_path = false;
     vec_each (entry, &entries) {

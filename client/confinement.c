@@ -4,6 +4,7 @@
 
 #include "base/codec.h"
 #include "base/files.h"
+#include "base/path_metadata.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -76,8 +77,7 @@ static const char *filter_counts(Arena *arena, const char *status)
 /* The kernel refuses this for a process outside our Landlock domain. */
 static bool can_inspect(Arena *arena, const char *process)
 {
-    char target[64];
-    return readlink(text_format(arena, "/proc/%s/ns/mnt", process), target, sizeof target) > 0;
+    return *path_link_target(arena, text_format(arena, "/proc/%s/ns/mnt", process));
 }
 
 /* The kernel only counts a process's seccomp filters, and shows nothing of a Landlock ruleset but
@@ -110,11 +110,8 @@ static void put_filter_origin(Buffer *out, const char *status)
 static void put_namespaces(Buffer *out)
 {
     Strings kinds = directory_list(out->arena, "/proc/self/ns");
-    vec_each (kind, &kinds) {
-        char target[64] = "";
-        if (readlink(path_join(out->arena, "/proc/self/ns", *kind), target, sizeof target - 1) > 0)
-            put_text(out, target);
-    }
+    vec_each (kind, &kinds)
+        put_text(out, path_link_target(out->arena, path_join(out->arena, "/proc/self/ns", *kind)));
     struct stat root = { 0 };
     stat("/", &root);
     put_u64(out, root.st_dev);

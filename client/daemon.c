@@ -167,27 +167,31 @@ static int wait_for_turn(Arena *arena, const Locations *locations)
     return lock;
 }
 
-static bool reach(Client *client, const Locations *locations, int *socket, Error *err)
+/* Connects to the daemon that serves this client, which it starts if there is none. */
+static bool reach(Client *client, int *socket, Error *err)
 {
-    if (try_daemon_for_all(client, locations->socket, socket, err))
+    Locations locations;
+    if (!locations_find(&client->settings, client->arena, &locations, err))
+        return false;
+    if (try_daemon_for_all(client, locations.socket, socket, err))
         return true;
     if (err->kind != ERR_NONE)
         return false;
     Confinement confinement = confinement_of_process();
-    const char *own = socket_of_confinement(client->arena, locations->socket, confinement.id);
+    const char *own = socket_of_confinement(client->arena, locations.socket, confinement.id);
     if (try_connect(client, own, socket, err))
         return true;
-    if (err->kind != ERR_NONE || !locations_prepare(locations, err))
+    if (err->kind != ERR_NONE || !locations_prepare(&locations, err))
         return false;
-    AUTO_CLOSE int turn __attribute__((unused)) = wait_for_turn(client->arena, locations);
+    AUTO_CLOSE int turn __attribute__((unused)) = wait_for_turn(client->arena, &locations);
     if (try_connect(client, own, socket, err))
         return true;
-    if (!spawn_daemon(client, locations, own, confinement.is_traced, err))
+    if (!spawn_daemon(client, &locations, own, confinement.is_traced, err))
         return false;
     return try_connect(client, own, socket, err);
 }
 
-static Strings list_sockets(Client *client, bool with_own)
+Strings daemon_sockets(Client *client, DaemonChoice choice)
 {
     Arena *arena = client->arena;
     Locations locations;
@@ -196,9 +200,9 @@ static Strings list_sockets(Client *client, bool with_own)
     if (!locations_find(&client->settings, arena, &locations, &ignored))
         return paths;
     const char *own = socket_of_confinement(arena, locations.socket, confinement_of_process().id);
-    if (with_own && !is_of_a_confinement(arena, locations.socket))
+    if (choice == ALL_DAEMONS && !is_of_a_confinement(arena, locations.socket))
         vec_push(arena, &paths, locations.socket);
-    if (with_own)
+    if (choice == ALL_DAEMONS)
         vec_push(arena, &paths, own);
     Strings all = sockets_of_confinements(arena, locations.socket);
     vec_each (path, &all)
@@ -207,21 +211,14 @@ static Strings list_sockets(Client *client, bool with_own)
     return paths;
 }
 
-Strings daemon_sockets(Client *client)
-{
-    return list_sockets(client, true);
-}
-
-Strings daemon_other_sockets(Client *client)
-{
-    return list_sockets(client, false);
-}
-
 bool daemon_ask_at(Client *client, const char *path, const Request *request, Answer *answer)
 {
+    *answer = (Answer){ .outcome = OUTCOME_LOST };
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         AUTO_CLOSE int socket = -1;
-        if (!try_connect(client, path, &socket, &answer->err))
+        bool is_connected = path ? try_connect(client, path, &socket, &answer->err)
+                                 : reach(client, &socket, &answer->err);
+        if (!is_connected)
             break;
         converse(client, socket, request, answer);
         if (answer->outcome != OUTCOME_TURNED_AWAY)
@@ -231,48 +228,26 @@ bool daemon_ask_at(Client *client, const char *path, const Request *request, Ans
     return answer->err.kind != ERR_NONE;
 }
 
-static void ask_any(Client *client, const Request *request, Answer *answer)
+void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer)
 {
-    Strings paths = daemon_sockets(client);
+    if (policy == START_IF_NEEDED) {
+        daemon_ask_at(client, NULL, request, answer);
+        return;
+    }
+    Strings paths = daemon_sockets(client, ALL_DAEMONS);
     vec_each (path, &paths)
         if (daemon_ask_at(client, *path, request, answer))
             return;
-    answer->outcome = OUTCOME_LOST;
-    error_set(&answer->err, ERR_NONE, "no daemon is running");
-}
-
-static void ask_own(Client *client, const Request *request, Answer *answer)
-{
-    Locations locations;
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        AUTO_CLOSE int socket = -1;
-        if (!locations_find(&client->settings, client->arena, &locations, &answer->err)
-            || !reach(client, &locations, &socket, &answer->err))
-            break;
-        converse(client, socket, request, answer);
-        if (answer->outcome != OUTCOME_TURNED_AWAY)
-            return;
-    }
-    answer->outcome = OUTCOME_LOST;
-}
-
-void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer)
-{
     *answer = (Answer){ .outcome = OUTCOME_LOST };
-    if (policy == ONLY_IF_RUNNING)
-        ask_any(client, request, answer);
-    else
-        ask_own(client, request, answer);
+    error_set(&answer->err, ERR_NONE, "no daemon is running");
 }
 
 int daemon_ask_once(Client *client, const Request *request)
 {
     Answer answer;
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        error_set_errno(&answer.err, ERR_SYSTEM, "cannot create a socket");
-        return client_fail(&answer.err);
-    }
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return client_error("cannot create a socket: %s", strerror(errno));
     Strings env = daemon_environment(client, NULL);
     Spawn spawn = { .argv = strings_of(client->arena, installed_path(client->arena, "bin/syclinkd"),
                                        "--once"),
@@ -294,32 +269,38 @@ int daemon_ask_once(Client *client, const Request *request)
     return answer.status;
 }
 
-void daemon_count_later(Client *client, const char *counter)
+const char *daemon_store_file(Client *client, const char *name)
 {
     Locations locations;
     Error ignored;
     if (!locations_find(&client->settings, client->arena, &locations, &ignored)
         || !locations_prepare(&locations, &ignored))
-        return;
-    AUTO_CLOSE int fd = open(path_join(client->arena, locations.store, PENDING_COUNTS_FILE),
-                             O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+        return NULL;
+    return path_join(client->arena, locations.store, name);
+}
+
+void daemon_count_later(Client *client, const char *counter)
+{
+    const char *path = daemon_store_file(client, PENDING_COUNTS_FILE);
+    AUTO_CLOSE int fd = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
     if (fd >= 0)
         fd_write_all(fd, bytes_of(text_format(client->arena, "%s\n", counter)));
 }
 
-bool daemon_report_passthrough(Client *client, const Answer *answer)
+bool daemon_link(Client *client, const Request *request, Answer *answer)
 {
-    if (answer->outcome == OUTCOME_PASSTHROUGH)
-        return true;
+    daemon_ask(client, request, START_IF_NEEDED, answer);
+    if (answer->outcome == OUTCOME_DONE || answer->outcome == OUTCOME_PASSTHROUGH)
+        return answer->outcome == OUTCOME_DONE;
     if (client->settings.of[SETTING_REQUIRE].number) {
-        fprintf(stderr, "syclink: error: " REQUIRE_REFUSAL "%s\n  run syclink doctor\n",
-                answer->err.message);
-        return false;
+        answer->status =
+            client_error(REQUIRE_REFUSAL "%s\n  run syclink doctor", answer->err.message);
+        return true;
     }
     fprintf(stderr, "syclink: warning: linking without the cache: %s\n", answer->err.message);
     if (answer->outcome == OUTCOME_LOST)
         daemon_count_later(client, "passthrough_no_daemon");
-    return true;
+    return false;
 }
 
 int daemon_record_uncached(Client *client, const char *counter, const char *output,
@@ -329,8 +310,5 @@ int daemon_record_uncached(Client *client, const char *counter, const char *outp
                               text_format(client->arena, "%lld", (long long)started_ns));
     Request request = request_create(client, "uncached", &args);
     Answer answer;
-    daemon_ask(client, &request, START_IF_NEEDED, &answer);
-    if (answer.outcome == OUTCOME_DONE)
-        return answer.status;
-    return daemon_report_passthrough(client, &answer) ? 0 : 1;
+    return daemon_link(client, &request, &answer) ? answer.status : 0;
 }

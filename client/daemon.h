@@ -11,21 +11,21 @@ typedef enum {
     START_IF_NEEDED,
 } StartPolicy;
 
+typedef enum { ALL_DAEMONS, OTHER_CONFINEMENTS } DaemonChoice;
+
 /* Never OUTCOME_TURNED_AWAY. When no daemon runs and none was to be started, the outcome is
  * OUTCOME_LOST with an err of kind ERR_NONE. */
 void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer);
 /* Where the store's daemons may be listening, this client's own first. */
-Strings daemon_sockets(Client *client);
-/* Only those of other confinements. */
-Strings daemon_other_sockets(Client *client);
-/* Asks the daemon at one of those. False when none runs there. */
+Strings daemon_sockets(Client *client, DaemonChoice choice);
+/* Asks the daemon at one of those, and is false when none runs there. NULL is START_IF_NEEDED. */
 bool daemon_ask_at(Client *client, const char *path, const Request *request, Answer *answer);
 /* Has a private `syclinkd --once` serve the request. Returns the exit status. */
 int daemon_ask_once(Client *client, const Request *request);
 
-/* Warns that a link goes uncached, if something is wrong, and sees that it is counted. Returns
- * false, having printed an error, where the setting `require` forbids that. */
-bool daemon_report_passthrough(Client *client, const Answer *answer);
+/* True if the link is over, with the answer's status. Otherwise the caller makes it uncached, which
+ * has been counted, with a warning if something is wrong. The setting `require` forbids that. */
+bool daemon_link(Client *client, const Request *request, Answer *answer);
 /* Leaves a record for `explain` of a SYCL link that the daemon was never asked to make. Returns 0,
  * or the status of the error that the setting `require` makes of it. `started_ns` is on the
  * wall clock. */
@@ -33,3 +33,5 @@ int daemon_record_uncached(Client *client, const char *counter, const char *outp
                            const char *reason, int64_t started_ns);
 /* Adds one to a counter, without waiting for a daemon or starting one. */
 void daemon_count_later(Client *client, const char *counter);
+/* The path of a file in the store's directory, which it creates, or NULL. */
+const char *daemon_store_file(Client *client, const char *name);

@@ -75,14 +75,14 @@ bool jobserver_is_present(void)
 }
 
 /* With signals held back, so that the count is right whenever a handler looks at it. */
-static void exchange(unsigned wanted, bool may_take)
+static void exchange(unsigned wanted)
 {
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
     while (held > wanted && write(sink, &tokens[held - 1], 1) == 1)
         held--;
-    while (may_take && held < wanted && read(source, &tokens[held], 1) == 1)
+    while (held < wanted && read(source, &tokens[held], 1) == 1)
         held++;
     sigprocmask(SIG_SETMASK, &before, NULL);
 }
@@ -93,7 +93,6 @@ void jobserver_want(unsigned wanted)
     if (wanted > TOKEN_LIMIT)
         wanted = TOKEN_LIMIT;
     wanted_count = jobserver_is_present() ? wanted : 0;
-    exchange(wanted_count, false);
 }
 
 int jobserver_descriptor(void)
@@ -103,7 +102,7 @@ int jobserver_descriptor(void)
 
 unsigned jobserver_take(void)
 {
-    exchange(wanted_count, true);
+    exchange(wanted_count);
     return held;
 }
 
@@ -111,5 +110,5 @@ void jobserver_return_all(void)
 {
     wanted_count = 0;
     if (held)
-        exchange(0, false);
+        exchange(0);
 }

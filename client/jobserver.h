@@ -8,11 +8,11 @@
 void jobserver_find(void);
 bool jobserver_is_present(void);
 
-/* Gives back any tokens beyond `wanted`. */
 void jobserver_want(unsigned wanted);
 /* Readable when a wanted token may be had; -1 when none is wanted. */
 int jobserver_descriptor(void);
-/* Takes what it can without waiting, and returns how many tokens are held. */
+/* Gives back what is not wanted, takes what it can without waiting, and returns how many it holds.
+ */
 unsigned jobserver_take(void);
 /* Safe in a signal handler. */
 void jobserver_return_all(void);

@@ -21,13 +21,10 @@
 static int become(const Strings *command)
 {
     execvp(command->items[0], (char *const *)command->items);
-    Error err;
-    bool is_missing = errno == ENOENT;
-    error_set_errno(&err, ERR_INPUT, "cannot run %s", command->items[0]);
-    if (is_missing && !strchr(command->items[0], '/'))
-        error_reword(&err, "'%s' is neither a command nor a program on PATH; see syclink --help",
-                     command->items[0]);
-    return client_fail(&err);
+    if (errno == ENOENT && !strchr(command->items[0], '/'))
+        return client_error("'%s' is neither a command nor a program on PATH; see syclink --help",
+                            command->items[0]);
+    return client_error("cannot run %s: %s", command->items[0], strerror(errno));
 }
 
 /* What the launcher cannot follow may still run an AOT compiler by its name. */
@@ -42,11 +39,8 @@ static int ask_or_become(Client *client, const char *name, const Strings *args)
 {
     Request request = request_create(client, name, args);
     Answer answer;
-    daemon_ask(client, &request, START_IF_NEEDED, &answer);
-    if (answer.outcome == OUTCOME_DONE)
+    if (daemon_link(client, &request, &answer))
         return answer.status;
-    if (!daemon_report_passthrough(client, &answer))
-        return 1;
     if (answer.met_wrapper)
         return wrapper_run_intercepting_aot(client->arena, &client->original);
     if (answer.outcome == OUTCOME_PASSTHROUGH && answer.use_shims)
@@ -106,10 +100,7 @@ static int hand_to_compiler_launcher(Client *client, Compiler compiler, Strings 
 
 static int pass_unread_through(Client *client, const Strings *command)
 {
-    const char *output = "a.out";
-    for (size_t i = 1; i + 1 < command->count; i++)
-        if (text_equal(command->items[i], "-o"))
-            output = command->items[i + 1];
+    const char *output = strings_last_value(command, "-o", "a.out");
     int status = daemon_record_uncached(client, "passthrough_driver_error", output,
                                         "a response file is missing, malformed, or no plain file",
                                         wall_ns());
@@ -229,13 +220,9 @@ int command_shim(Client *client, const Strings *command)
     Arena *arena = client->arena;
     const char *name = path_base(command->items[0]), *path = getenv("PATH");
     const char *real = program_find(arena, name, path, ".");
-    if (!real) {
-        fprintf(
-            stderr,
-            "syclink: error: cannot find the real %s\n  sought on PATH: %s\n  add its directory "
-            "after the shims\n",
-            name, path ? path : "(not set)");
-        return 1;
-    }
+    if (!real)
+        return client_error("cannot find the real %s\n  sought on PATH: %s\n"
+                            "  add its directory after the shims",
+                            name, path ? path : "(not set)");
     return run_aot_compiler(client, real, command);
 }

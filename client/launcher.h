@@ -6,7 +6,7 @@
 #include "client/client.h"
 
 int command_launch(Client *client, const Strings *command);
-/* For a program that a paused job has started. It needs no settings. */
+/* For a program that an intercepted job has started. It needs no settings. */
 int command_tool_call(Client *client, const Strings *command);
 /* The real tool is the next one of that name on PATH. */
 int command_shim(Client *client, const Strings *command);

@@ -22,8 +22,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* What `syclink doctor` finds out in the client: how compiles reach a compiler cache. */
-
 static void check_depend_mode(Arena *arena, const char *ccache)
 {
     Spawn spawn = { SPAWN_DEFAULTS, .argv = strings_of(arena, ccache, "-k", "depend_mode") };
@@ -37,7 +35,7 @@ static void check_depend_mode(Arena *arena, const char *ccache)
             "         turn it off: ccache -o depend_mode=false, and unset CCACHE_DEPEND\n");
 }
 
-/* Prints its findings. Returns false if one of them is a problem. */
+/* Tells `syclink doctor` how compiles reach a compiler cache. False if that is a problem. */
 static bool launcher_check(Client *client)
 {
     Arena *arena = client->arena;
@@ -129,66 +127,41 @@ static bool only_asks_for_text(const Strings *args)
     return args->count == 0 || (args->count == 1 && text_matches_any(args->items[0], flags));
 }
 
-static int ask_to_link(Client *client, const Strings *args)
-{
-    Request request = request_create(client, "link", args);
-    if (!client->settings.of[SETTING_DISABLE].number && !only_asks_for_text(args)) {
-        Answer answer;
-        daemon_ask(client, &request, START_IF_NEEDED, &answer);
-        if (answer.outcome == OUTCOME_DONE)
-            return answer.status;
-        if (!daemon_report_passthrough(client, &answer))
-            return 1;
-    }
-    return daemon_ask_once(client, &request);
-}
-
 /* Without a usable daemon, a private one does the link, uncached. */
 static int command_link(Client *client, const Strings *args)
 {
-    Error err;
-    Strings expanded;
-    if (!response_files_expand(client->arena, args, &expanded, &err))
-        return client_fail(&err);
-    return ask_to_link(client, &expanded);
-}
-
-/* The same, but by default it writes the container that the calling clang reads. */
-static int command_link_for_clang(Client *client, const Strings *args)
-{
     enum { FIRST_CLANG_WITH_CONTAINER_V2 = 23 };
-    Error err;
+    Answer answer;
     Strings expanded;
-    if (!response_files_expand(client->arena, args, &expanded, &err))
-        return client_fail(&err);
-    if (only_asks_for_text(&expanded)
-        || calling_clang_major(client->arena, &expanded) < FIRST_CLANG_WITH_CONTAINER_V2)
-        return ask_to_link(client, &expanded);
-    /* It comes first, so that a format among the arguments wins. */
-    Strings all = strings_of(client->arena, "--output-format=container-v2");
-    strings_append(client->arena, &all, &expanded);
-    return ask_to_link(client, &all);
-}
-
-/* These always use a private daemon. */
-static int command_inspect(Client *client, const Strings *args)
-{
-    Request request = request_create(client, "inspect", args);
+    if (!response_files_expand(client->arena, args, &expanded, &answer.err))
+        return client_fail(&answer.err);
+    bool links = !only_asks_for_text(&expanded);
+    /* The shim writes the container that the calling clang reads, unless told otherwise. */
+    if (links && text_equal(client->command, "clang-sycl-linker")
+        && calling_clang_major(client->arena, &expanded) >= FIRST_CLANG_WITH_CONTAINER_V2) {
+        Strings given = expanded;
+        expanded = strings_of(client->arena, "--output-format=container-v2");
+        strings_append(client->arena, &expanded, &given);
+    }
+    Request request = request_create(client, "link", &expanded);
+    if (links && !client->settings.of[SETTING_DISABLE].number
+        && daemon_link(client, &request, &answer))
+        return answer.status;
     return daemon_ask_once(client, &request);
 }
 
-static int command_compare(Client *client, const Strings *args)
+static int ask_private_daemon(Client *client, const Strings *args)
 {
-    Request request = request_create(client, "compare", args);
+    Request request = request_create(client, client->command, args);
     return daemon_ask_once(client, &request);
 }
 
 enum { NOT_RUNNING = -1 };
 
 /* The exit status, or NOT_RUNNING when no daemon runs and none was to be started. */
-static int ask(Client *client, const char *command, const Strings *args, StartPolicy policy)
+static int ask(Client *client, const Strings *args, StartPolicy policy)
 {
-    Request request = request_create(client, command, args);
+    Request request = request_create(client, client->command, args);
     Answer answer;
     daemon_ask(client, &request, policy, &answer);
     if (answer.outcome == OUTCOME_DONE)
@@ -198,11 +171,16 @@ static int ask(Client *client, const char *command, const Strings *args, StartPo
     return client_fail(&answer.err);
 }
 
-/* Asks every daemon of the store. Returns the highest exit status, or NOT_RUNNING. */
-static int ask_each(Client *client, const char *command, const Strings *args)
+static int ask_daemon(Client *client, const Strings *args)
 {
-    Request request = request_create(client, command, args);
-    Strings sockets = daemon_sockets(client);
+    return ask(client, args, START_IF_NEEDED);
+}
+
+/* Asks every daemon of the store. Returns the highest exit status, or NOT_RUNNING. */
+static int ask_each(Client *client, const Strings *args)
+{
+    Request request = request_create(client, client->command, args);
+    Strings sockets = daemon_sockets(client, ALL_DAEMONS);
     int highest = NOT_RUNNING;
     vec_each (socket, &sockets) {
         Answer answer;
@@ -215,34 +193,10 @@ static int ask_each(Client *client, const char *command, const Strings *args)
     return highest;
 }
 
-/* These start the daemon if none runs. */
-static int command_stats(Client *client, const Strings *args)
-{
-    return ask(client, "stats", args, START_IF_NEEDED);
-}
-
-static int command_explain(Client *client, const Strings *args)
-{
-    return ask(client, "explain", args, START_IF_NEEDED);
-}
-
-static int command_clean(Client *client, const Strings *args)
-{
-    return ask(client, "clean", args, START_IF_NEEDED);
-}
-
-static int command_verify(Client *client, const Strings *args)
-{
-    return ask(client, "verify", args, START_IF_NEEDED);
-}
-
 static int command_doctor(Client *client, const Strings *args)
 {
-    Answer answer;
-    if (args->count) {
-        error_set(&answer.err, ERR_INPUT, "'doctor' takes no arguments");
-        return client_fail(&answer.err);
-    }
+    if (args->count)
+        return client_error("'%s' takes no arguments", client->command);
     /* The daemon compares its own settings with these. */
     Strings ours = settings_export(&client->settings, SCOPE_DAEMON, client->arena);
     Request request = request_create(client, "doctor", &ours);
@@ -251,6 +205,7 @@ static int command_doctor(Client *client, const Strings *args)
                client->settings.of[SETTING_DISABLE].origin);
     bool is_sound = launcher_check(client);
     fflush(stdout);
+    Answer answer;
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     if (answer.outcome == OUTCOME_DONE)
         return is_sound ? answer.status : 1;
@@ -260,22 +215,14 @@ static int command_doctor(Client *client, const Strings *args)
     return 1;
 }
 
-static int command_start(Client *client, const Strings *args)
-{
-    return ask(client, "start", args, START_IF_NEEDED);
-}
-
-/* These succeed at once if none runs. */
+/* This and `stop` succeed at once if no daemon runs. */
 static int command_flush(Client *client, const Strings *args)
 {
     /* Where no daemon runs to refuse it, a misspelt flag would pass for success. */
     vec_each (arg, args)
-        if (!text_equal(*arg, "--strict")) {
-            Error err;
-            error_set(&err, ERR_INPUT, "'flush' takes no '%s'; see syclink --help", *arg);
-            return client_fail(&err);
-        }
-    int status = ask_each(client, "flush", args);
+        if (!text_equal(*arg, "--strict"))
+            return client_error("'flush' takes no '%s'; see syclink --help", *arg);
+    int status = ask_each(client, args);
     return status == NOT_RUNNING ? 0 : status;
 }
 
@@ -284,10 +231,10 @@ static int command_stop(Client *client, const Strings *args)
     /* First, so that lost uploads are reported, and other links are served meanwhile. */
     Request flush = request_create(client, "flush", &(Strings){ 0 });
     Answer ignored;
-    Strings sockets = daemon_sockets(client);
+    Strings sockets = daemon_sockets(client, ALL_DAEMONS);
     vec_each (socket, &sockets)
         daemon_ask_at(client, *socket, &flush, &ignored);
-    int status = ask_each(client, "stop", args);
+    int status = ask_each(client, args);
     return status == NOT_RUNNING ? 0 : status;
 }
 
@@ -301,7 +248,7 @@ static pid_t fork_bound(void)
 }
 
 /* Has one child follow each daemon but our own, also those that start later. */
-static _Noreturn void follow_others(Client *client, const Request *request)
+static _Noreturn void follow_others(Client *client, Request request)
 {
     enum { LOOK_AGAIN_MS = 100 };
     Map followers = { .arena = client->arena };
@@ -309,7 +256,7 @@ static _Noreturn void follow_others(Client *client, const Request *request)
         LOCAL_ARENA(arena);
         Client looker = *client;
         looker.arena = arena;
-        Strings sockets = daemon_other_sockets(&looker);
+        Strings sockets = daemon_sockets(&looker, OTHER_CONFINEMENTS);
         vec_each (socket, &sockets) {
             pid_t *follower = map_get(&followers, *socket);
             if (!follower) {
@@ -320,32 +267,27 @@ static _Noreturn void follow_others(Client *client, const Request *request)
                 continue;
             *follower = fork_bound();
             if (*follower == 0) {
-                daemon_ask_at(client, *socket, request, &(Answer){ 0 });
+                daemon_ask_at(client, *socket, &request, &(Answer){ 0 });
                 _exit(0);
             }
         }
     }
 }
 
-static int follow(Client *client, const Strings *args)
-{
-    Request request = request_create(client, "status", args);
-    if (fork_bound() == 0)
-        follow_others(client, &request);
-    return ask(client, "status", args, START_IF_NEEDED);
-}
-
-/* Fails if none runs, unless --follow is given, which starts one. */
+/* Fails if no daemon runs, unless --follow is given, which starts one. */
 static int command_status(Client *client, const Strings *args)
 {
-    if (strings_contain(args, "--follow"))
-        return follow(client, args);
+    if (strings_contain(args, "--follow")) {
+        if (fork_bound() == 0)
+            follow_others(client, request_create(client, "status", args));
+        return ask_daemon(client, args);
+    }
     /* A script expects one object. */
-    int status = strings_contain(args, "--json") ? ask(client, "status", args, ONLY_IF_RUNNING)
-                                                 : ask_each(client, "status", args);
+    bool as_json = strings_contain(args, "--json");
+    int status = as_json ? ask(client, args, ONLY_IF_RUNNING) : ask_each(client, args);
     if (status != NOT_RUNNING)
         return status;
-    puts(strings_contain(args, "--json") ? "{\"running\": false}" : "syclinkd is not running");
+    puts(as_json ? "{\"running\": false}" : "syclinkd is not running");
     return 1;
 }
 
@@ -357,22 +299,22 @@ typedef struct {
 
 /* clang-format off */
 static const Command commands[] = {
-    { "explain", command_explain, "[OUTPUT] [--json] [--trace FILE]",
+    { "explain", ask_daemon, "[OUTPUT] [--json] [--trace FILE]",
       "Show why a link hit or missed, and what would help" },
-    { "stats", command_stats, "[--json|--prometheus] [--zero]", "Show the hit rate, the time saved and the counters" },
+    { "stats", ask_daemon, "[--json|--prometheus] [--zero]", "Show the hit rate, the time saved and the counters" },
     { "doctor", command_doctor, "", "Check the socket, store, tools and settings" },
 
     { "link", command_link, "ARGS", "Link device code; `syclink link --help` lists the options" },
-    { "inspect", command_inspect, "FILE [--extract DIR] [--json]", "Show the images and kernels in a file" },
-    { "compare", command_compare, "FILE FILE [--json]", "Say whether both hold the same kernels and properties" },
+    { "inspect", ask_private_daemon, "FILE [--extract DIR] [--json]", "Show the images and kernels in a file" },
+    { "compare", ask_private_daemon, "FILE FILE [--json]", "Say whether both hold the same kernels and properties" },
     { "watch", command_watch, "BUILD_DIR", "Do device work as objects change, ahead of the link" },
     { "config", command_config, "[KEY [VALUE]]", "Show the settings, or save one" },
     { "status", command_status, "[--json] [--follow]", "Show what the daemon is doing; fails if none runs" },
-    { "start", command_start, "", "Start the daemon, as any link does" },
+    { "start", ask_daemon, "", "Start the daemon, as any link does" },
     { "stop", command_stop, "", "Let the daemon finish its work, and wait for its exit" },
     { "flush", command_flush, "[--strict]", "Wait for the uploads; --strict fails if any were lost" },
-    { "clean", command_clean, "", "Empty the store" },
-    { "verify", command_verify, "", "Check the whole store, and remove what is damaged" },
+    { "clean", ask_daemon, "", "Empty the store" },
+    { "verify", ask_daemon, "", "Check the whole store, and remove what is damaged" },
 };
 
 /* So many of the first commands are all that most people need. */
@@ -382,7 +324,7 @@ static const Command launcher = { "COMPILER", command_launch, "ARGS",
     "Run DPC++ or a wrapper around it, with its device link cached" };
 
 static const Command shims[] = {
-    { "clang-sycl-linker", command_link_for_clang, NULL, NULL },
+    { "clang-sycl-linker", command_link, NULL, NULL },
     { "ocloc", command_shim, NULL, NULL },
     { "opencl-aot", command_shim, NULL, NULL },
 };
@@ -440,6 +382,7 @@ static int run(Client *client, const Command *command, const Strings *args)
     Error err;
     if (command->run != command_config && !config_load(&client->settings, client->arena, &err))
         return client_fail(&err);
+    client->command = command->name;
     return command->run(client, args);
 }
 
@@ -499,6 +442,5 @@ int main(int argc, char **argv)
     }
     if (*first != '-')
         return run(&client, &launcher, &args);
-    fprintf(stderr, "syclink: error: unknown option '%s'; see syclink --help\n", first);
-    return 1;
+    return client_error("unknown option '%s'; see syclink --help", first);
 }

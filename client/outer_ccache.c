@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/path_metadata.h"
+#include "client/daemon.h"
 
 #include <unistd.h>
 
@@ -14,16 +15,11 @@ bool program_is_ccache(Arena *arena, const char *path)
     return real && text_starts_with(path_base(real), "ccache");
 }
 
-/* A link to ccache's program. The process keeps its id when ccache executes the
- * original command. */
+/* The mark is a symbolic link to ccache's program. It is named by the process, which keeps its id
+ * when ccache executes the original command. */
 static const char *mark_path(Client *client, pid_t process)
 {
-    Locations locations;
-    Error ignored;
-    if (!locations_find(&client->settings, client->arena, &locations, &ignored)
-        || !locations_prepare(&locations, &ignored))
-        return NULL;
-    return text_format(client->arena, "%s/ccache-%d", locations.store, process);
+    return daemon_store_file(client, text_format(client->arena, "ccache-%d", process));
 }
 
 static void leave_mark(Client *client, const char *ccache)
@@ -37,12 +33,8 @@ static void leave_mark(Client *client, const char *ccache)
 /* ccache gives the object's name last, and as a word of its own. */
 static bool remove_object(const Strings *words)
 {
-    for (size_t i = words->count - 1; i > 1; i--)
-        if (text_equal(words->items[i - 1], "-o")) {
-            const char *object = words->items[i];
-            return path_is_regular(object) ? unlink(object) == 0 : !file_exists(object);
-        }
-    return false;
+    const char *object = strings_last_value(words, "-o", NULL);
+    return object && (path_is_regular(object) ? unlink(object) == 0 : !file_exists(object));
 }
 
 bool outer_ccache_turn_away(Client *client, const Compiler *compiler, int *status)

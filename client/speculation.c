@@ -67,11 +67,8 @@ int command_speculate(Client *client, const Strings *args)
     if (!isatty(STDIN_FILENO)
         && fd_read_all(STDIN_FILENO, client->arena, FRAME_MAX_PAYLOAD, &packed))
         link = protobuf_unpack(client->arena, &speculation__descriptor, packed);
-    if (!link || !link->request) {
-        Error err;
-        error_set(&err, ERR_INPUT, "only syclink itself gives " SPECULATE_FLAG);
-        return client_fail(&err);
-    }
+    if (!link || !link->request)
+        return client_error("only syclink itself gives %s", SPECULATE_FLAG);
     for (size_t i = 0; i < link->n_watched; i++)
         end_when_changed(link->watched[i]);
     link->request->replacement = text_format(client->arena, "/proc/self/fd/%d", REPLACEMENT_FD);
@@ -196,8 +193,8 @@ static void start_speculation(Watcher *watcher, KnownLink *link)
         speculative_link_run(watcher->client, link->request);
     }
     size_t size = strlen(name) + 1;
-    *unused = (SpeculativeLink){ .pid = pid, .link = must_calloc(size, 1) };
-    memcpy(unused->link, name, size);
+    free(unused->link);
+    *unused = (SpeculativeLink){ .pid = pid, .link = memcpy(must_calloc(size, 1), name, size) };
     link->is_stale = false;
 }
 
@@ -207,10 +204,8 @@ static bool tend_speculations(Watcher *watcher)
     bool any = false;
     for (SpeculativeLink *speculation = watcher->speculations;
          speculation < watcher->speculations + SPECULATION_LIMIT; speculation++) {
-        if (speculation->pid && waitpid(speculation->pid, NULL, WNOHANG) != 0) {
-            free(speculation->link);
-            *speculation = (SpeculativeLink){ 0 };
-        }
+        if (speculation->pid && waitpid(speculation->pid, NULL, WNOHANG) != 0)
+            speculation->pid = 0;
         if (speculation->pid && ms_until(speculation->end_at_ns) == 0)
             kill(speculation->pid, SIGTERM);
         any |= speculation->pid != 0;

@@ -100,22 +100,28 @@ static const char *make_mark(Arena *arena)
 
 /* `variable` tells the library which programs to intercept. With no `value`, none are. */
 static bool run_intercepting(Arena *arena, const Strings *command, const char *variable,
-                             const char *value, int *wait_status, Error *err)
+                             const char *value, int *status, Error *err)
 {
     Strings env = environment_of_process(arena);
     if (value)
         env = intercept_environment(arena, &env, variable, value);
     Spawn spawn = { SPAWN_DEFAULTS, .argv = *command, .env = &env, .dies_with_thread = true };
-    return cleanup_run_job(&spawn, wait_status, err);
+    pid_t pid;
+    if (!process_spawn(&spawn, &pid, err))
+        return false;
+    cleanup_add_job(pid);
+    *status = process_exit_code(process_wait(pid));
+    cleanup_remove_job(pid);
+    return true;
 }
 
 int wrapper_run_intercepting_aot(Arena *arena, const Strings *command)
 {
-    int wait_status;
+    int status;
     Error err;
-    if (!run_intercepting(arena, command, AOT_VARIABLE, "1", &wait_status, &err))
+    if (!run_intercepting(arena, command, AOT_VARIABLE, "1", &status, &err))
         return client_fail(&err);
-    return process_exit_code(wait_status);
+    return status;
 }
 
 int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
@@ -131,15 +137,13 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
         outputs = find_possible_outputs(arena, &words);
     const char *mark = make_mark(arena);
     int64_t started_ns = wall_ns();
-    int wait_status;
+    int status;
     Error err;
-    bool has_run =
-        run_intercepting(arena, &compiler->command, MARK_VARIABLE, mark, &wait_status, &err);
+    bool has_run = run_intercepting(arena, &compiler->command, MARK_VARIABLE, mark, &status, &err);
     bool has_intercepted_link = mark && !file_exists(mark);
     cleanup_run();
     if (!has_run)
         return client_fail(&err);
-    int status = process_exit_code(wait_status);
     if (has_intercepted_link)
         return status;
     const char *output = status == 0 ? written_output(&outputs) : NULL;

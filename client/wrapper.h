@@ -8,7 +8,7 @@
 /* Runs the command, and returns its exit status. If no device link came of it, it is counted under
  * `counter`. */
 int wrapper_run(Client *client, const Compiler *compiler, const char *counter);
-/* For a intercepted driver: tells the syclink that runs the wrapper that the link is seen to. */
+/* For an intercepted driver: keeps the wrapper's syclink from recording the link as uncached. */
 void wrapper_report_link(void);
 
 /* Runs a command in which a tool has a wrapper. Each ocloc and opencl-aot beneath it is cached as

@@ -237,12 +237,8 @@ static bool parse_options(Arena *arena, const Strings *args, Options *options)
             options->sandbox.users_directory = value;
         } else if (text_equal(*arg, "--single-program")) {
             options->sandbox.is_single_program = true;
-        } else if (text_equal(*arg, "--or-skip")) {
-            options->mode = OBSERVE_OR_SKIP;
-        } else if (text_equal(*arg, "--once-loaded")) {
-            options->mode = OBSERVE_ONCE_LOADED;
-        } else if (text_equal(*arg, "--effects")) {
-            options->mode = OBSERVE_EFFECTS;
+        } else if ((value = text_after(*arg, "--mode="))) {
+            options->mode = (ObserveMode)strtol(value, NULL, 10);
         } else {
             options->command = strings_tail(args, (size_t)(arg - args->items) + 1);
             return text_equal(*arg, "--") && options->command.count;

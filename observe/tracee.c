@@ -1,6 +1,7 @@
 #include "observe/tracee.h"
 
 #include "base/files.h"
+#include "base/path_metadata.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -88,23 +89,15 @@ static const char *proc_path(Arena *arena, pid_t thread, const char *name)
 
 const char *tracee_link(Arena *arena, pid_t thread, const char *name)
 {
-    char target[PATH_MAX];
-    ssize_t size = readlink(proc_path(arena, thread, name), target, sizeof target);
-    return size > 0 ? arena_copy(arena, target, (size_t)size) : "";
-}
-
-Bytes tracee_file(Arena *arena, pid_t thread, const char *name)
-{
-    Bytes content;
-    if (!file_read(proc_path(arena, thread, name), arena, PROC_FILE_LIMIT, &content))
-        return bytes_of("");
-    return content;
+    return path_link_target(arena, proc_path(arena, thread, name));
 }
 
 Strings tracee_list(Arena *arena, pid_t thread, const char *name)
 {
-    Bytes content = tracee_file(arena, thread, name);
+    Bytes content;
     Strings list = { 0 };
+    if (!file_read(proc_path(arena, thread, name), arena, PROC_FILE_LIMIT, &content))
+        return list;
     for (size_t at = 0; at < content.size; at += strlen(content.data + at) + 1)
         vec_push(arena, &list, content.data + at);
     return list;

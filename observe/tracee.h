@@ -23,6 +23,5 @@ bool tracee_exit_instead(pid_t thread);
 
 /* These take a name in the thread's directory of /proc, and give "" or nothing on a failure. */
 const char *tracee_link(Arena *arena, pid_t thread, const char *name);
-Bytes tracee_file(Arena *arena, pid_t thread, const char *name);
 /* A file of texts that each end in a NUL. */
 Strings tracee_list(Arena *arena, pid_t thread, const char *name);

@@ -127,8 +127,8 @@ static bool keep_fds(FrameAssembler *assembler, struct msghdr *packet)
         for (size_t at = 0; CMSG_LEN(at) < part->cmsg_len; at += sizeof(int)) {
             int fd;
             memcpy(&fd, CMSG_DATA(part) + at, sizeof fd);
-            if (assembler->fds_received < FRAME_MAX_FDS) {
-                assembler->frame.fds[assembler->fds_received++] = fd;
+            if (assembler->frame.fd_count < FRAME_MAX_FDS) {
+                assembler->frame.fds[assembler->frame.fd_count++] = fd;
             } else {
                 close(fd);
                 all_kept = false;
@@ -150,7 +150,7 @@ static bool parse_header(FrameAssembler *assembler, Error *err)
     if (frame->size > FRAME_MAX_PAYLOAD)
         return fail(err, ERR_SYSTEM, "a message may hold %d MiB", FRAME_MAX_PAYLOAD >> 20);
     uint32_t announced_fds = get_u32(&in);
-    if (!frame->lost_fds && announced_fds != assembler->fds_received)
+    if (!frame->lost_fds && announced_fds != assembler->frame.fd_count)
         return fail(err, ERR_SYSTEM, "a message announced other descriptors than it carried");
     return true;
 }
@@ -195,16 +195,8 @@ FrameProgress frame_assemble(FrameAssembler *assembler, int socket, Frame *frame
             return FRAME_REFUSED;
     }
     *frame = assembler->frame;
-    frame->fd_count = (uint32_t)assembler->fds_received;
     *assembler = (FrameAssembler){ 0 };
     return FRAME_COMPLETE;
-}
-
-void frame_assembler_release(FrameAssembler *assembler)
-{
-    assembler->frame.fd_count = (uint32_t)assembler->fds_received;
-    frame_release(&assembler->frame);
-    *assembler = (FrameAssembler){ 0 };
 }
 
 bool frame_receive(int socket, int cancel_fd, int timeout_ms, Frame *frame, Error *err)
@@ -214,7 +206,7 @@ bool frame_receive(int socket, int cancel_fd, int timeout_ms, Frame *frame, Erro
     do
         progress = frame_assemble(&assembler, socket, frame, err);
     while (progress == FRAME_PENDING && wait_for(socket, POLLIN, cancel_fd, timeout_ms, err));
-    frame_assembler_release(&assembler);
+    frame_release(&assembler.frame);
     if (progress == FRAME_CLOSED)
         return fail(err, ERR_SYSTEM, "the connection was closed");
     if (progress != FRAME_COMPLETE)

@@ -35,12 +35,12 @@ typedef struct {
  * for none) becomes readable. */
 bool frame_send(int socket, Message message, int cancel_fd, Error *err);
 
-/* Collects one frame at a time from a socket. Zero is its first state. */
+/* Collects one frame at a time from a socket. Zero is its first state, and releasing its frame
+ * ends it. */
 typedef struct {
     char header[FRAME_HEADER_SIZE];
     size_t received; /* bytes of the header and the payload */
     size_t capacity; /* of the payload so far allocated */
-    size_t fds_received;
     Frame frame;
 } FrameAssembler;
 
@@ -50,7 +50,6 @@ typedef enum { FRAME_COMPLETE, FRAME_PENDING, FRAME_CLOSED, FRAME_REFUSED } Fram
  * FRAME_REFUSED, which is the sender's fault, `err` says why. Memory grows with what arrives, not
  * with what is announced. */
 FrameProgress frame_assemble(FrameAssembler *assembler, int socket, Frame *frame, Error *err);
-void frame_assembler_release(FrameAssembler *assembler);
 
 /* Waits for one frame. Fails with ERR_CANCELLED once `cancel_fd` is readable, and with ERR_SYSTEM
  * on anything else, including lost descriptors and `timeout_ms` of silence. -1 turns either off. */

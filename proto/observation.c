@@ -110,11 +110,7 @@ Strings observed_command(Arena *arena, const Strings *command, const WriteSandbo
                  text_format(arena, "--users-directory=%s", sandbox->users_directory));
     if (sandbox->is_single_program)
         vec_push(arena, &words, "--single-program");
-    static const char *const flags[OBSERVE_MODE_COUNT] = { [OBSERVE_OR_SKIP] = "--or-skip",
-                                                           [OBSERVE_ONCE_LOADED] = "--once-loaded",
-                                                           [OBSERVE_EFFECTS] = "--effects" };
-    if (flags[mode])
-        vec_push(arena, &words, flags[mode]);
+    vec_push(arena, &words, text_format(arena, "--mode=%d", mode));
     vec_push(arena, &words, "--");
     strings_append(arena, &words, command);
     return words;

@@ -1,5 +1,5 @@
 /* What the client and the library that it preloads agree on. A program is *intercepted* when the
- * library starts `syclink --caught PROGRAM ARGS` in its place. */
+ * library starts `syclink --intercepted PROGRAM ARGS` in its place. */
 #pragma once
 
 #include <stdbool.h>

@@ -51,7 +51,7 @@ static Stage *first_unfinished(const Progress *progress)
 static void report(Session *session, Stage *stage)
 {
     stage->is_announced = true;
-    if (activity_is_followed(session))
+    if (activity_is_followed())
         activity_publish(session, "progress",
                          json_pack("{ss si si}", "kind", stage->kind->name, "done", stage->done,
                                    "total", stage->total));

@@ -54,7 +54,7 @@ Ticket slot_ticket(Session *session, const Action *action)
 
 void slot_publish(Session *session, const char *event, const Action *action)
 {
-    if (activity_is_followed(session))
+    if (activity_is_followed())
         activity_publish(
             session, event,
             json_pack("{ss so}", "kind", action->kind->name, "label", json_text(action->label)));

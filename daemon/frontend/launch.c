@@ -107,10 +107,7 @@ static bool run_jobs(Launch *launch, Error *err)
  * word after a lone -o, or else under the driver's default. */
 static const char *output_name(const Invocation *invocation, const Jobs *jobs)
 {
-    const char *output = "a.out";
-    for (size_t i = 0; i + 1 < invocation->args.count; i++)
-        if (text_equal(invocation->args.items[i], "-o"))
-            output = invocation->args.items[i + 1];
+    const char *output = strings_last_value(&invocation->args, "-o", "a.out");
     vec_each (job, jobs)
         if (job_users_output(job))
             output = job_users_output(job);

@@ -20,29 +20,13 @@ typedef struct Follower {
     TAILQ_ENTRY(Follower) place;
 } Follower;
 
-struct Activity {
-    pthread_mutex_t mutex;
-    TAILQ_HEAD(, Follower) followers;
-};
+static pthread_mutex_t followers_mutex = PTHREAD_MUTEX_INITIALIZER;
+static TAILQ_HEAD(, Follower) followers = TAILQ_HEAD_INITIALIZER(followers);
 
-Activity *activity_create(void)
+bool activity_is_followed(void)
 {
-    Activity *activity = must_calloc(1, sizeof *activity);
-    pthread_mutex_init(&activity->mutex, NULL);
-    TAILQ_INIT(&activity->followers);
-    return activity;
-}
-
-void activity_destroy(Activity *activity)
-{
-    free(activity);
-}
-
-bool activity_is_followed(const Session *session)
-{
-    Activity *activity = session->services->activity;
-    LOCK(&activity->mutex);
-    return !TAILQ_EMPTY(&activity->followers);
+    LOCK(&followers_mutex);
+    return !TAILQ_EMPTY(&followers);
 }
 
 static const char *as_line(Arena *arena, json_t *event, bool as_json)
@@ -60,15 +44,14 @@ static const char *as_line(Arena *arena, json_t *event, bool as_json)
 
 void activity_publish(Session *session, const char *event, json_t *details)
 {
-    Activity *activity = session->services->activity;
-    LOCK(&activity->mutex);
-    if (!TAILQ_EMPTY(&activity->followers)) {
+    LOCK(&followers_mutex);
+    if (!TAILQ_EMPTY(&followers)) {
         LOCAL_ARENA(arena);
         json_t *whole = json_pack(
             "{ss so sI sb}", "event", event, "output", json_text(session->report.output), "time_ms",
             (json_int_t)(wall_ns() / NS_PER_MS), "ahead_of_build", session_is_speculative(session));
         json_object_update(whole, details);
-        list_each (follower, &activity->followers) {
+        list_each (follower, &followers) {
             Bytes line = bytes_of(as_line(arena, whole, follower->as_json));
             /* Up to this size, a write to a pipe is all or nothing. */
             if (follower->session->user == session->user && line.size <= PIPE_BUF)
@@ -79,13 +62,13 @@ void activity_publish(Session *session, const char *event, json_t *details)
     json_decref(details);
 }
 
-static void set_following(Activity *activity, Follower *follower, bool follows)
+static void set_following(Follower *follower, bool follows)
 {
-    LOCK(&activity->mutex);
+    LOCK(&followers_mutex);
     if (follows)
-        TAILQ_INSERT_TAIL(&activity->followers, follower, place);
+        TAILQ_INSERT_TAIL(&followers, follower, place);
     else
-        TAILQ_REMOVE(&activity->followers, follower, place);
+        TAILQ_REMOVE(&followers, follower, place);
 }
 
 bool activity_follow(Session *session, bool as_json, Error *err)
@@ -97,7 +80,7 @@ bool activity_follow(Session *session, bool as_json, Error *err)
     AUTO_CLOSE int events = ends[0];
     Follower follower = { .session = session, .as_json = as_json, .pipe = ends[1] };
     fcntl(events, F_SETPIPE_SZ, BACKLOG);
-    set_following(session->services->activity, &follower, true);
+    set_following(&follower, true);
     bool ok = session_flush_prints(session, err);
     while (ok && !session->cancellation.is_set) {
         struct pollfd watch[] = { { events, POLLIN, 0 }, { session->cancellation.fd, POLLIN, 0 } };
@@ -109,7 +92,7 @@ bool activity_follow(Session *session, bool as_json, Error *err)
         ok = peer_send(session->peer,
                        (Message){ .type = MSG_PRINT, .payload = buffer_bytes(&printed) }, err);
     }
-    set_following(session->services->activity, &follower, false);
+    set_following(&follower, false);
     close(follower.pipe);
     return ok;
 }

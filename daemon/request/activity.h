@@ -5,13 +5,8 @@
 
 #include <jansson.h>
 
-typedef struct Activity Activity;
-
-Activity *activity_create(void);
-void activity_destroy(Activity *activity);
-
 /* Whether anyone listens, so that callers need not build details for nobody. */
-bool activity_is_followed(const Session *session);
+bool activity_is_followed(void);
 /* Never waits: a follower that falls far behind loses events. Releases `details`, which may be
  * NULL. */
 void activity_publish(Session *session, const char *event, json_t *details);

@@ -68,8 +68,9 @@ typedef struct {
     const Strings *paths;
     FileVisitor *visit;
     void *context;
-    size_t next;  /* the first path not visited yet */
-    int shortage; /* the errno that cut the last batch short, or 0 */
+    const size_t *indexes; /* what `visit` calls each path; NULL for its position */
+    size_t next;           /* the first path not visited yet */
+    int shortage;          /* the errno that cut the last batch short, or 0 */
 } Tour;
 
 bool error_is_shortage(int error)
@@ -101,17 +102,17 @@ static bool visit_batch(Tour *tour, size_t count, Error *err)
             return true;
         }
         int fd = error ? -1 : answer.fds[next_fd++];
-        if (!tour->visit(tour->context, tour->next, fd, error, err))
+        size_t index = tour->indexes ? tour->indexes[tour->next] : tour->next;
+        if (!tour->visit(tour->context, index, fd, error, err))
             return false;
         tour->next++;
     }
     return true;
 }
 
-bool client_files_visit(Session *session, const Strings *paths, FileVisitor *visit, void *context,
-                        Error *err)
+static bool visit_in_batches(Tour tour, Error *err)
 {
-    Tour tour = { .session = session, .paths = paths, .visit = visit, .context = context };
+    const Strings *paths = tour.paths;
     size_t most = FRAME_MAX_FDS;
     unsigned pauses = 0;
     while (tour.next < paths->count) {
@@ -134,6 +135,12 @@ bool client_files_visit(Session *session, const Strings *paths, FileVisitor *vis
         }
     }
     return true;
+}
+
+bool client_files_visit(Session *session, const Strings *paths, FileVisitor *visit, void *context,
+                        Error *err)
+{
+    return visit_in_batches((Tour){ session, paths, visit, .context = context }, err);
 }
 
 bool client_file_copy(Session *session, int fd, const char *path, FileMetadata *metadata,
@@ -255,29 +262,15 @@ static bool examine(Session *session, const PathQuestions *questions, Error *err
     return true;
 }
 
-/* The client is asked for some of the paths, and the visitor counts all of them. */
-typedef struct {
-    FileVisitor *visit;
-    void *context;
-    VEC(size_t) indexes;
-} Renumbering;
-
-static bool visit_renumbered(void *context, size_t index, int fd, int error, Error *err)
-{
-    const Renumbering *renumbering = context;
-    return renumbering->visit(renumbering->context, renumbering->indexes.items[index], fd, error,
-                              err);
-}
-
 static bool visit_all(Session *session, const Strings *paths, FileVisitor *visit, void *context,
                       Error *err)
 {
-    Renumbering renumbering = { .visit = visit, .context = context };
+    VEC(size_t) indexes = { 0 };
     Strings theirs = { 0 };
     for (size_t i = 0; i < paths->count; i++) {
         if (is_for_client(session, paths->items[i])) {
             vec_push(session->arena, &theirs, paths->items[i]);
-            vec_push(session->arena, &renumbering.indexes, i);
+            vec_push(session->arena, &indexes, i);
             continue;
         }
         AUTO_CLOSE int fd =
@@ -285,7 +278,8 @@ static bool visit_all(Session *session, const Strings *paths, FileVisitor *visit
         if (!visit(context, i, fd, fd < 0 ? errno : 0, err))
             return false;
     }
-    return client_files_visit(session, &theirs, visit_renumbered, &renumbering, err);
+    return visit_in_batches((Tour){ session, &theirs, visit, context, .indexes = indexes.items },
+                            err);
 }
 
 /* Another client may be waiting for the result of a job whose own has left in mid-question. */

@@ -14,7 +14,6 @@ typedef struct Services {
     FileMemo *memo;
     Scheduler *scheduler, *cluster;
     Flights *flights;
-    struct Activity *activity;
     struct ToolCache *tools;
     struct EnginePool *engines;
     const char *engine_path;

@@ -111,7 +111,7 @@ static void on_closed(uv_handle_t *handle)
     Server *server = connection->server;
     TAILQ_REMOVE(&server->connections, connection, place);
     server->connection_count--;
-    frame_assembler_release(&connection->assembler);
+    frame_release(&connection->assembler.frame);
     if (connection->session) {
         remote_use_end(connection->session);
         server->last_request_ms = uv_now(&server->loop);

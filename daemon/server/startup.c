@@ -7,7 +7,6 @@
 #include "daemon/exec/tool.h"
 #include "daemon/remote/downloads.h"
 #include "daemon/remote/uploads.h"
-#include "daemon/request/activity.h"
 #include "daemon/request/client_paths.h"
 #include "daemon/request/scratch.h"
 #include "daemon/request/services.h"
@@ -27,27 +26,6 @@ static const RemoteCalls calls = {
     .run_on_node = cluster_run,
     .extra_slots = cluster_width,
 };
-
-/* Sets `remote_service` and `remote_calls`. The store, if there is one, must be open. */
-static void remote_setup_start(Services *services)
-{
-    RemoteService *remote_service = must_calloc(1, sizeof *remote_service);
-    remote_service->remotes = remotes_create();
-    remote_service->uploads = uploads_create(services->store, services->locations.store);
-    services->remote_service = remote_service;
-    services->remote_calls = &calls;
-}
-
-/* Waits for the uploads. Also takes a service that never started. */
-static void remote_setup_stop(Services *services)
-{
-    RemoteService *remote_service = services->remote_service;
-    if (!remote_service)
-        return;
-    uploads_destroy(remote_service->uploads);
-    remotes_destroy(remote_service->remotes);
-    free(remote_service);
-}
 
 static unsigned job_limit(const Settings *settings)
 {
@@ -74,8 +52,10 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
         scheduler_create(HERE, job_limit(settings), memory ? memory : machine_memory());
     services->cluster =
         scheduler_create(ON_CLUSTER, (unsigned)settings->of[SETTING_EXECUTOR_JOBS].number, 0);
-    remote_setup_start(services);
-    services->activity = activity_create();
+    services->remote_service = arena_new(arena, RemoteService);
+    services->remote_service->remotes = remotes_create();
+    services->remote_service->uploads = uploads_create(services->store, services->locations.store);
+    services->remote_calls = &calls;
     services->flights = flights_create();
     services->engines = engine_pool_create();
     services->tools = tool_cache_create();
@@ -86,10 +66,12 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
 
 void services_stop(Services *services)
 {
-    remote_setup_stop(services);
+    if (services->remote_service) {
+        uploads_destroy(services->remote_service->uploads);
+        remotes_destroy(services->remote_service->remotes);
+    }
     tool_cache_destroy(services->tools);
     engine_pool_destroy(services->engines);
-    activity_destroy(services->activity);
     flights_destroy(services->flights);
     scheduler_destroy(services->cluster);
     scheduler_destroy(services->scheduler);
