@@ -2,6 +2,7 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/ini.h"
 #include "base/response_file.h"
 
 #include <ctype.h>
@@ -22,89 +23,24 @@ const char *config_path(Arena *arena)
     return home && *home ? path_join(arena, home, ".config/syclink/config") : NULL;
 }
 
-static bool next_line(Arena *arena, const char **rest, const char **line)
-{
-    if (!**rest)
-        return false;
-    size_t size = strcspn(*rest, "\r\n");
-    *line = arena_copy(arena, *rest, size);
-    *rest += size;
-    if (text_starts_with(*rest, "\r\n"))
-        *rest += 2;
-    else if (**rest)
-        *rest += 1;
-    return true;
-}
-
-typedef struct {
-    Arena *arena;
-    const char *line;
-    const char *key, *value; /* NULL for a blank line, a comment or a [section] */
-} Line;
-
-/* Inside a value, # and ; start a comment only after a blank. */
-static bool starts_comment(const char *value, size_t at)
-{
-    return at > 0 && strchr("#;", value[at]) && strchr(" \t", value[at - 1]);
-}
-
-static const char *value_without_quotes_or_comment(Arena *arena, const char *value)
-{
-    const char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-    if (closing)
-        return arena_copy(arena, value + 1, (size_t)(closing - value - 1));
-    size_t size = 0;
-    while (value[size] && !starts_comment(value, size))
-        size++;
-    while (size && strchr(" \t", value[size - 1]))
-        size--;
-    return arena_copy(arena, value, size);
-}
-
-static const char *trimmed(Arena *arena, const char *text, size_t size)
-{
-    for (; size && strchr(" \t", *text); size--)
-        text++;
-    while (size && strchr(" \t", text[size - 1]))
-        size--;
-    return arena_copy(arena, text, size);
-}
-
-static bool parse_line(Line *line)
-{
-    const char *text = line->line + strspn(line->line, " \t");
-    if (!*text || *text == '#' || *text == ';')
-        return true;
-    size_t size = strcspn(text, *text == '[' ? "]" : "=:");
-    if (!text[size])
-        return false;
-    if (*text == '[')
-        return true;
-    const char *value = text + size + 1;
-    line->key = trimmed(line->arena, text, size);
-    line->value = value_without_quotes_or_comment(line->arena, value + strspn(value, " \t"));
-    return true;
-}
-
 bool config_parse(Settings *settings, Bytes content, const char *path, Arena *arena,
                   Strings *warnings, Error *err)
 {
-    Bytes text = text_decode(arena, content);
-    if (memchr(text.data, '\0', text.size))
-        return fail(err, ERR_INPUT, "%s: a config file must be text, but this has NUL bytes", path);
-    const char *rest = arena_copy(arena, text.data, text.size), *source;
-    for (int number = 1; next_line(arena, &rest, &source); number++) {
-        Line line = { .arena = arena, .line = source };
-        if (!parse_line(&line))
-            return fail(err, ERR_INPUT, "%s:%d: expected 'key = value'", path, number);
-        if (!line.key)
+    IniLines lines;
+    if (!ini_parse(content, path, arena, &lines, err))
+        return false;
+    vec_each (line, &lines) {
+        if (line->kind == INI_MALFORMED)
+            return fail(err, ERR_INPUT, "%s:%d: expected 'key = value'", path, line->number);
+        if (line->kind != INI_SETTING)
             continue;
-        const char *origin = text_format(arena, "%s:%d", path, number);
-        SettingId id = setting_find(line.key);
+        const char *origin = text_format(arena, "%s:%d", path, line->number);
+        const char *value = ini_plain_value(arena, line->value);
+        SettingId id = setting_find(line->name);
         if (id == SETTING_COUNT)
             vec_push(arena, warnings,
-                     text_format(arena, "%s: unknown setting '%s'", origin, line.key));
-        else if (*line.value && !settings_set(settings, id, line.value, origin, err))
+                     text_format(arena, "%s: unknown setting '%s'", origin, line->name));
+        else if (*value && !settings_set(settings, id, value, origin, err))
             return false;
     }
     return true;
@@ -279,20 +215,18 @@ bool config_update(const char *path, SettingId id, const char *value, Arena *are
     if (!prepare_value(id, &value, arena, err))
         return false;
     const char *quote = strchr(value, '"') ? "'" : "\"";
-    if (text_equal(value_without_quotes_or_comment(arena, value), value) && *value != ' ')
+    if (text_equal(ini_plain_value(arena, value), value))
         quote = "";
     if (strpbrk(value, "\r\n") || (*quote && strchr(value, *quote)))
         return fail(err, ERR_INPUT, "%s cannot hold this value; use its variable", path);
     Bytes content;
-    if (!read_config(path, arena, &content, err))
+    IniLines lines;
+    if (!read_config(path, arena, &content, err) || !ini_parse(content, path, arena, &lines, err))
         return false;
     Buffer updated = { .arena = arena };
-    for (const char *rest = text_decode(arena, content).data, *source;
-         next_line(arena, &rest, &source);) {
-        Line line = { .arena = arena, .line = source };
-        if (!parse_line(&line) || !line.key || setting_find(line.key) != id)
-            buffer_printf(&updated, "%s\n", source);
-    }
+    vec_each (line, &lines)
+        if (line->kind != INI_SETTING || setting_find(line->name) != id)
+            buffer_printf(&updated, "%s\n", line->text);
     buffer_printf(&updated, "%s = %s%s%s\n", setting_rows[id].key, quote, value, quote);
 
     const char *real = path_real(arena, path), *target = real ? real : path;

@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 pkg_check_modules(DAEMON_LIBRARIES REQUIRED IMPORTED_TARGET
-    libuv>=1.44 sqlite3 libelf jansson libcrypto libcurl>=7.87 hiredis libzstd inih)
+    libuv>=1.44 sqlite3 libelf jansson libcrypto libcurl>=7.87 hiredis libzstd)
 # It is linked by name, like libunistring below.
 pkg_check_modules(PROTOBUF REQUIRED libprotobuf-c>=1.4)
 # Only for socket activation, readiness and the watchdog.

@@ -69,16 +69,16 @@ const char *aws_reply_code(const char *xml, Arena *arena)
 
 bool aws_code_is_retryable(const char *code)
 {
-    static const char *const passing[] = { "RequestTimeout*",
-                                           "SlowDown*",
-                                           "Throttl*",
-                                           "RequestThrottled*",
-                                           "RequestLimitExceeded",
-                                           "BandwidthLimitExceeded",
-                                           "PriorRequestNotComplete",
-                                           "IDPCommunicationError",
-                                           NULL };
-    return text_matches_any(code, passing);
+    static const char *const retryable[] = { "RequestTimeout*",
+                                             "SlowDown*",
+                                             "Throttl*",
+                                             "RequestThrottled*",
+                                             "RequestLimitExceeded",
+                                             "BandwidthLimitExceeded",
+                                             "PriorRequestNotComplete",
+                                             "IDPCommunicationError",
+                                             NULL };
+    return text_matches_any(code, retryable);
 }
 
 static const char *text_field(const json_t *object, const char *name, Arena *arena)
@@ -118,7 +118,7 @@ static bool read_result(const RunResult *result, const char *source, Arena *aren
                     lines.count ? ": " : "", lines.count ? lines.items[lines.count - 1] : "");
     }
     Bytes output =
-        text_decode(arena, bytes_of(transcript_text(arena, result->transcript, STDOUT_FILENO)));
+        bytes_without_bom(bytes_of(transcript_text(arena, result->transcript, STDOUT_FILENO)));
     json_t *answer = json_loadb(output.data, output.size, 0, NULL);
     bool ok = read_answer(answer, source, arena, credentials, err);
     json_decref(answer);

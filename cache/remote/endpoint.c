@@ -1,7 +1,6 @@
 #include "cache/remote/endpoint.h"
 
 #include "base/files.h"
-#include "base/response_file.h"
 
 #include <ctype.h>
 #include <curl/curl.h>
@@ -110,7 +109,7 @@ bool secret_parse(Bytes text, const char *origin, Arena *arena, const char **sec
         text.data++;
     *secret = arena_copy(arena, text.data, text.size);
     if (strcspn(*secret, "\r\n") != text.size)
-        return fail(err, ERR_INPUT, "%s must be one line", origin);
+        return fail(err, ERR_INPUT, "%s must be one line of UTF-8", origin);
     return true;
 }
 
@@ -120,5 +119,5 @@ bool secret_read(const char *path, const char *cwd, Arena *arena, const char **s
     Bytes text;
     if (fd < 0 || !fd_read_all(fd, arena, SECRET_LIMIT, &text))
         return fail_errno(err, ERR_INPUT, "cannot read %s", path);
-    return secret_parse(text_decode(arena, text), path, arena, secret, err);
+    return secret_parse(bytes_without_bom(text), path, arena, secret, err);
 }

@@ -32,9 +32,10 @@ static const char *describe(const Case *given, Arena *arena)
     tree_remove(home);
     if (!ok)
         return text_replace(arena, text_copy(arena, err.message), home, "~");
-    return text_format(arena, "%s%s keys=%s,%s,%s; token=%s to %s",
+    return text_format(arena, "%s%s keys=%s,%s,%s; token=%s to %s; process=%s",
                        endpoint_origin(&found, found.scheme, arena), found.path, found.user,
-                       found.password, found.token, found.identity.token, found.identity.url);
+                       found.password, found.token, found.identity.token, found.identity.url,
+                       found.process.command);
 }
 
 static void check_cases(const Case *cases, size_t count)
@@ -87,16 +88,18 @@ static void a_private_server_is_never_passed_over(void **state)
 }
 
 #define KEYS(name) "[default]\naws_access_key_id=" name "\naws_secret_access_key=secret\n"
+#define PROCESS "[default]\ncredential_process = /bin/echo \"a # b\"\n"
 #define IDENTITY "AWS_WEB_IDENTITY_TOKEN_FILE=token AWS_ROLE_ARN=role"
 
 static void keys_come_from_one_source_or_are_refused_by_name(void **state)
 {
     (void)state;
     static const Case cases[] = {
-        { KEYS("config"), "", "", "keys=config,secret,;" },
-        { KEYS("config") "aws_session_token=old\n", KEYS("saved"), "", "keys=saved,secret,;" },
+        { KEYS("config"), "", "", "aws_access_key_id in the AWS profile 'default' is not" },
+        { "", KEYS("saved"), "", "'credential_process = aws configure export-credentials --pro" },
+        { PROCESS, KEYS("saved"), "", "aws_access_key_id in the AWS profile 'default' is not" },
+        { PROCESS KEYS("config"), "", "", "process=\"/bin/echo\"\n\"a # b\"" },
         { "", KEYS("saved"), "AWS_ACCESS_KEY_ID=env AWS_SECRET_ACCESS_KEY=s", "keys=env,s,;" },
-        { "[default]\nsso_session = x\n", KEYS("saved"), "", "keys=saved," },
         { "", KEYS("saved"), IDENTITY,
           "keys=,,; token=jwt to https://sts.us-east-1.amazonaws.com/" },
         { SERVICES, "", IDENTITY, "token=jwt to http://sts/" },
@@ -105,7 +108,6 @@ static void keys_come_from_one_source_or_are_refused_by_name(void **state)
         { "", "", "AWS_WEB_IDENTITY_TOKEN_FILE=token", "needs AWS_ROLE_ARN" },
         { "", "", "AWS_WEB_IDENTITY_TOKEN_FILE=absent", "cannot read ~/absent" },
         { "", "", "AWS_ROLE_ARN=role", "but not AWS_WEB_IDENTITY_TOKEN_FILE" },
-        { "", "[default]\naws_access_key_id = saved\n", "", "but no aws_secret_access_key" },
         { "[default]\nsso_session = x\n", "", "",
           "sso_session in the AWS profile 'default' is not" },
         { "[default]\nrole_arn = r\nsource_profile = default\n", KEYS("saved"), "",
@@ -120,17 +122,11 @@ static void lines_and_names_may_have_any_length(void **state)
 {
     (void)state;
     LOCAL_ARENA(arena);
-    for (int length = 170; length < 5000; length += length < 190 ? 1 : 1000) {
-        const char *token = text_format(arena, "%0*d=", length, 7);
-        const char *file =
-            text_format(arena,
-                        "[%060d]\naws_session_token = %s\naws_access_key_id=k\n"
-                        "aws_secret_access_key=s\n[%060d]\naws_access_key_id=other\n",
-                        1, token, 2);
-        check_cases(&(Case){ "", file, text_format(arena, "AWS_PROFILE=%060d", 1),
-                             text_format(arena, "keys=k,s,%s;", token) },
-                    1);
-    }
+    const char *argument = text_format(arena, "%05000d=", 7);
+    const char *file = text_format(
+        arena, "[%060d]\ncredential_process = /bin/echo %s\n[%060d]\ncredential_process = other\n",
+        1, argument, 2);
+    check_cases(&(Case){ "", file, text_format(arena, "AWS_PROFILE=%060d", 1), argument }, 1);
 }
 
 static RemoteStatus fetch_for_an_hour(const Endpoint *endpoint, int cancel_fd, Arena *arena,

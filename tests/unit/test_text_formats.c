@@ -82,6 +82,9 @@ static void config_errors_name_their_line(void **state)
                               &warnings, &err));
     assert_string_equal(settings.of[SETTING_DIR].text, "/a#b");
     assert_string_equal(err.message, "file:3: expected 'key = value'");
+    Bytes wide = { "\xFF\xFEj\0", 4 };
+    assert_false(config_parse(&settings, wide, "file", arena, &warnings, &err));
+    assert_non_null(strstr(err.message, "save it as UTF-8"));
 }
 
 int main(void)

@@ -27,9 +27,15 @@ AWS_ACCESS_KEY_ID=$(field AccessKeyId) AWS_SECRET_ACCESS_KEY=$(field SecretAcces
 AWS_SESSION_TOKEN=$(field SessionToken) link_and_compare -arch=dg2
 expect_counts remote_hits=1
 
+# Keys in a profile are refused by name, and a profile with a program takes its place.
 printf '[default]\r\naws_access_key_id = other\r\n[ci]\r\naws_access_key_id = builder\r\naws_secret_access_key=sesame/+key\r\n' >credentials
 printf '[profile ci]\nregion = eu-north-1\n' >aws-config
 unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_REGION
-next_machine
-AWS_PROFILE=ci link_and_compare -arch=dg2
+AWS_PROFILE=ci expect_remote_trouble "aws_access_key_id in the AWS profile 'ci' is not supported"
+expect_in findings 'credential_process = aws configure export-credentials --profile ci'
+expect_not_in findings sesame
+echo '{"Version": 1, "AccessKeyId": "builder", "SecretAccessKey": "sesame/+key"}' >keys
+printf '[profile syclink]\ncredential_process = cat "%s"\nregion = eu-north-1\n' "$PWD/keys" >>aws-config
+next_machine 2>/dev/null
+AWS_PROFILE=syclink link_and_compare -arch=dg2
 expect_counts remote_hits=1

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# MinIO with odd prefixes, and with keys from a profile, a program and a web identity token.
+# MinIO with odd prefixes, and with keys from a program and from a web identity token.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/farm.sh
@@ -43,13 +43,13 @@ syclink flush
 expect_counts remote_uploads=2 remote_errors=0
 [ -d "$work/minio/builds/c++/arch=gpü/a b(1)/ac" ]
 
-# A session token is longer than a line of inih.
+# A program may print temporary keys.
 curl -sf --aws-sigv4 aws:amz:eu-north-1:sts --user builder:sesame/+key \
     --data 'Action=AssumeRole&Version=2011-06-15' "$AWS_ENDPOINT_URL/" >role
 field() { sed -n "s|.*<$1>\(.*\)</$1>.*|\1|p" role; }
-printf '[default]\naws_access_key_id = %s\naws_secret_access_key = %s\naws_session_token = %s\n' \
-    "$(field AccessKeyId)" "$(field SecretAccessKey)" "$(field SessionToken)" >aws-config
-[ "$(field SessionToken | wc -c)" -gt 200 ]
+printf '{"Version": 1, "AccessKeyId": "%s", "SecretAccessKey": "%s", "SessionToken": "%s"}' \
+    "$(field AccessKeyId)" "$(field SecretAccessKey)" "$(field SessionToken)" >temporary-keys
+printf '[default]\ncredential_process = cat "%s"\n' "$PWD/temporary-keys" >aws-config
 expect_remote_hit
 
 # A program runs once for many links, without a shell, and again for a job with other variables.
