@@ -11,6 +11,7 @@
 #include "base/response_file.h"
 #include "daemon/schedule/scheduler.h"
 
+#include <getopt.h>
 #include <inttypes.h>
 #include <strings.h>
 #include <unistd.h>
@@ -164,171 +165,90 @@ void allocation_slot_release(AllocationSlot *slot)
     pthread_cond_broadcast(&slots_changed);
 }
 
-/* srun reads its options with getopt_long, so letters may be bundled, a name may be cut short, and
- * a value may be the next word. Options that are not listed here are passed on. */
+/* srun reads its options with getopt_long, and so do we. The code of a long option is its letter,
+ * where we care about it and it has one. */
+enum { OPTION_OTHER = 256, OPTION_PTY, OPTION_EXPORT, OPTION_MEMORY, OPTION_JOB };
 
-typedef enum {
-    PASSED_ON,
-    CHANGES_STREAMS,
-    SETS_EXPORTS,
-    SETS_MEMORY,
-    NAMES_JOB,
-    PICKS_NODES
-} Effect;
-
-typedef struct {
-    char letter;
-    const char *name;
-    const char *shortest; /* of its abbreviations that no other option shares */
-    Effect effect;
-} SrunOption;
-
-static const SrunOption known_options[] = {
-    { 'l', "--label", "--la", CHANGES_STREAMS },
-    { 'u', "--unbuffered", "--un", CHANGES_STREAMS },
-    { 0, "--pty", "--pt", CHANGES_STREAMS },
-    { 'i', "--input", "--inp", CHANGES_STREAMS },
-    { 'o', "--output", "--ou", CHANGES_STREAMS },
-    { 'e', "--error", "--er", CHANGES_STREAMS },
-    { 0, "--export", "--exp", SETS_EXPORTS },
-    { 0, "--mem", "--mem", SETS_MEMORY },
-    { 0, "--mem-per-cpu", "--mem-per-c", SETS_MEMORY },
-    { 0, "--mem-per-gpu", "--mem-per-g", SETS_MEMORY },
-    { 0, "--jobid", "--jobi", NAMES_JOB },
-    { 'w', "--nodelist", "--nodel", PICKS_NODES },
-    { 'F', "--nodefile", "--nodef", PICKS_NODES },
-    { 'x', "--exclude", "--exclud", PICKS_NODES },
-    { 'r', "--relative", "--rel", PICKS_NODES },
-};
-
-#define LETTERS_WITHOUT_VALUE "EhHlOQsuvVXZ"
-#define LETTERS_WITH_OPTIONAL_VALUE "IkK"
-
+#define OPTION(name, code) { name, required_argument, NULL, code }
 /* The word after one of these is never its value. */
-static const char *const flags[] = {
-    "--bcast",
-    "--compress",
-    "--contiguous",
-    "--disable-status",
-    "--exact",
-    "--exclusive",
-    "--hold",
-    "--immediate",
-    "--kill-on-bad-exit",
-    "--label",
-    "--multi-prog",
-    "--nice",
-    "--no-allocate",
-    "--no-kill",
-    "--overcommit",
-    "--overlap",
-    "--oversubscribe",
-    "--preserve-env",
-    "--propagate",
-    "--pty",
-    "--quiet",
-    "--quit-on-interrupt",
-    "--reboot",
-    "--resv-ports",
-    "--send-libs",
-    "--spread-job",
-    "--test-only",
-    "--unbuffered",
-    "--use-min-nodes",
-    "--verbose",
-    "--x11",
+#define FLAG(name, code) { name, optional_argument, NULL, code }
+#define OTHER_FLAG(name) FLAG(name, OPTION_OTHER)
+
+/* clang-format off */
+static const struct option long_options[] = {
+    FLAG("label", 'l'), FLAG("unbuffered", 'u'), FLAG("pty", OPTION_PTY),
+    OPTION("input", 'i'), OPTION("output", 'o'), OPTION("error", 'e'),
+    OPTION("export", OPTION_EXPORT), OPTION("jobid", OPTION_JOB), OPTION("mem", OPTION_MEMORY),
+    OPTION("mem-per-cpu", OPTION_MEMORY), OPTION("mem-per-gpu", OPTION_MEMORY),
+    OPTION("nodelist", 'w'), OPTION("nodefile", 'F'), OPTION("exclude", 'x'), OPTION("relative", 'r'),
+    OTHER_FLAG("bcast"), OTHER_FLAG("compress"), OTHER_FLAG("contiguous"), OTHER_FLAG("disable-status"),
+    OTHER_FLAG("exact"), OTHER_FLAG("exclusive"), OTHER_FLAG("hold"), OTHER_FLAG("immediate"),
+    OTHER_FLAG("kill-on-bad-exit"), OTHER_FLAG("multi-prog"), OTHER_FLAG("nice"), OTHER_FLAG("no-allocate"),
+    OTHER_FLAG("no-kill"), OTHER_FLAG("overcommit"), OTHER_FLAG("overlap"), OTHER_FLAG("oversubscribe"),
+    OTHER_FLAG("preserve-env"), OTHER_FLAG("propagate"), OTHER_FLAG("quiet"), OTHER_FLAG("quit-on-interrupt"),
+    OTHER_FLAG("reboot"), OTHER_FLAG("resv-ports"), OTHER_FLAG("send-libs"), OTHER_FLAG("spread-job"),
+    OTHER_FLAG("test-only"), OTHER_FLAG("use-min-nodes"), OTHER_FLAG("verbose"), OTHER_FLAG("x11"),
+    { 0 },
 };
+/* clang-format on */
 
-static Effect effect_of_name(const char *name)
+/* A letter that srun does not have yet is taken to need a value. */
+static const char letters[] =
+    "+:EhHlOQsuvVXZI::k::K::"
+    "a:A:b:B:c:C:d:D:e:f:F:g:G:i:j:J:L:m:M:n:N:o:p:P:q:r:R:S:t:T:U:w:W:x:y:Y:z:";
+
+/* For the option that getopt_long has just found. Returns whether it is passed on. */
+static bool note_option(SrunPrefix *prefix, int code)
 {
-    for (size_t i = 0; i < COUNT_OF(known_options); i++)
-        if (text_starts_with(known_options[i].name, name)
-            && text_starts_with(name, known_options[i].shortest))
-            return known_options[i].effect;
-    return PASSED_ON;
+    prefix->sets_memory |= code == OPTION_MEMORY;
+    prefix->names_job |= code == OPTION_JOB;
+    prefix->picks_nodes |= code == 'w' || code == 'F' || code == 'x' || code == 'r';
+    if (code == OPTION_EXPORT)
+        prefix->exports = optarg;
+    bool changes_streams = code == OPTION_PTY || (code < OPTION_OTHER && strchr("luioe", code));
+    return !changes_streams && code != OPTION_EXPORT;
 }
 
-static Effect effect_of_letter(char letter)
+/* `argv` starts with srun. Returns the position of the first word after its options. */
+static size_t read_options(Arena *arena, const Strings *argv, SrunPrefix *prefix)
 {
-    for (size_t i = 0; i < COUNT_OF(known_options); i++)
-        if (known_options[i].letter == letter)
-            return known_options[i].effect;
-    return PASSED_ON;
-}
-
-static bool is_flag(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (text_starts_with(flags[i], name))
-            return true;
-    return false;
-}
-
-/* `value` is NULL unless it is a word of its own. */
-static void add_option(Arena *arena, SrunPrefix *prefix, Effect effect, const char *option,
-                       const char *value)
-{
-    if (effect == CHANGES_STREAMS)
-        return;
-    if (effect == SETS_EXPORTS) {
-        const char *equals = strchr(option, '=');
-        prefix->exports = equals ? equals + 1 : value;
-        return;
+    static pthread_mutex_t getopt_mutex = PTHREAD_MUTEX_INITIALIZER; /* its state is global */
+    LOCK(&getopt_mutex);
+    optind = 0;
+    for (int at = 1;; at = optind) {
+        int code =
+            getopt_long((int)argv->count, (char *const *)argv->items, letters, long_options, NULL);
+        if (code == -1)
+            return (size_t)at;
+        const char *word = argv->items[at], *next = argv->items[optind];
+        bool is_long = word[1] == '-';
+        /* A newer srun has flags that we do not know, so an option is never taken for a value. */
+        if (code == '?' && is_long && !strchr(word, '=') && next && *next != '-')
+            optind++;
+        bool has_value_word = optind == at + 2;
+        /* Bundled letters are written one by one, since some may be left out. */
+        if (!is_long)
+            word = text_format(arena, "-%c%s", code == '?' || code == ':' ? optopt : code,
+                               optarg && !has_value_word ? optarg : "");
+        if (!note_option(prefix, code))
+            continue;
+        vec_push(arena, &prefix->options, word);
+        if (has_value_word)
+            vec_push(arena, &prefix->options, argv->items[at + 1]);
     }
-    prefix->sets_memory |= effect == SETS_MEMORY;
-    prefix->names_job |= effect == NAMES_JOB;
-    prefix->picks_nodes |= effect == PICKS_NODES;
-    vec_push(arena, &prefix->options, option);
-    if (value)
-        vec_push(arena, &prefix->options, value);
-}
-
-/* Both of these return whether they took `next`, which may be NULL, as a value. */
-static bool read_named(Arena *arena, SrunPrefix *prefix, const char *word, const char *next)
-{
-    const char *name = arena_copy(arena, word, strcspn(word, "="));
-    /* A newer srun has flags that we do not know, so an option is never taken for a value. */
-    bool takes_next = next && *next != '-' && !strchr(word, '=') && !is_flag(name);
-    add_option(arena, prefix, effect_of_name(name), word, takes_next ? next : NULL);
-    return takes_next;
-}
-
-static bool read_letters(Arena *arena, SrunPrefix *prefix, const char *word, const char *next)
-{
-    const char *letter = word + 1;
-    for (; *letter && strchr(LETTERS_WITHOUT_VALUE, *letter); letter++)
-        add_option(arena, prefix, effect_of_letter(*letter), text_format(arena, "-%c", *letter),
-                   NULL);
-    if (!*letter)
-        return false;
-    bool takes_next = next && !letter[1] && !strchr(LETTERS_WITH_OPTIONAL_VALUE, *letter);
-    add_option(arena, prefix, effect_of_letter(*letter), text_format(arena, "-%s", letter),
-               takes_next ? next : NULL);
-    return takes_next;
-}
-
-static bool is_option(const char *word)
-{
-    return word[0] == '-' && word[1] && !text_equal(word, "--");
 }
 
 SrunPrefix srun_prefix_read(Arena *arena, const Strings *words)
 {
     SrunPrefix prefix = { 0 };
-    size_t at = 0;
-    for (; at < words->count && !prefix.is_present; at++) {
+    for (size_t at = 0; at < words->count && !prefix.is_present; at++) {
         vec_push(arena, &prefix.before, words->items[at]);
         prefix.is_present = text_equal(path_base(words->items[at]), "srun");
     }
-    while (at < words->count && is_option(words->items[at])) {
-        const char *word = words->items[at++];
-        const char *next = at < words->count ? words->items[at] : NULL;
-        if (word[1] == '-')
-            at += read_named(arena, &prefix, word, next);
-        else
-            at += read_letters(arena, &prefix, word, next);
+    if (prefix.is_present) {
+        Strings argv = strings_tail(words, prefix.before.count - 1);
+        prefix.after = strings_tail(&argv, read_options(arena, &argv, &prefix));
     }
-    prefix.after = strings_tail(words, at);
     return prefix;
 }
 

@@ -21,6 +21,8 @@ static void only_options_that_change_the_streams_are_left_out(void **state)
         { "srun --mem-bind=local", NAMED "--mem-bind=local " ONE_TASK " --mem=7M" },
         { "srun --exclusive env -i", NAMED "--exclusive " ONE_TASK " --mem=7M env -i" },
         { "srun --exp A,B=1 -Q", NAMED "-Q " ONE_TASK " --export=A,B=1 --mem=7M" },
+        { "srun -Qp a --time 5 -- env", NAMED "-Q -p a --time 5 " ONE_TASK " --mem=7M -- env" },
+        { "srun -K1 --lab -c", NAMED "-K1 -c " ONE_TASK " --mem=7M" },
         { "srun -K bash -l", NAMED "-K " ONE_TASK " --mem=7M bash -l" },
     };
     LOCAL_ARENA(arena);
