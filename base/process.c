@@ -1,5 +1,4 @@
-/* Children start by vfork, and report a failed exec through a pipe that a good one closes. To run
- * one, a single poll follows its two streams, its exit, the cancellation and the deadline. A child
+/* Children start by vfork, and report a failed exec through a pipe that a good one closes. A child
  * is always signalled before it is reaped, so its number cannot have gone to another process. */
 #include "base/process.h"
 
@@ -8,10 +7,12 @@
 #include "base/files.h"
 #include "base/system_calls.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -24,11 +25,26 @@ static bool has_own_group(const Spawn *spawn)
     return spawn->isolated && !spawn->stays_in_group;
 }
 
-static void close_on_exec_from(int first_unwanted_fd)
+/* Libraries such as libcurl open descriptors without O_CLOEXEC, and others may be inherited. The
+ * kernels of many clusters lack close_range, and /proc is too slow to be the only way. */
+static bool close_on_exec_from(int first_unwanted_fd)
 {
-    if (system_close_on_exec_from(first_unwanted_fd) != 0)
-        for (int fd = first_unwanted_fd; fd < 4096; fd++)
-            fcntl(fd, F_SETFD, FD_CLOEXEC);
+    if (system_close_on_exec_from(first_unwanted_fd) == 0)
+        return true;
+    int directory = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    alignas(struct dirent64) char entries[4096];
+    for (;;) {
+        ssize_t size = system_getdents64(directory, entries, sizeof entries);
+        if (size <= 0)
+            return size == 0;
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+            int fd = (int)strtol(entry->d_name, NULL, 10);
+            if (fd >= first_unwanted_fd)
+                fcntl(fd, F_SETFD, FD_CLOEXEC);
+            at += entry->d_reclen;
+        }
+    }
 }
 
 /* None of our handlers may run in the child, which shares our memory. */
@@ -65,8 +81,8 @@ static void become_child(const Spawn *spawn, pid_t parent, const sigset_t *paren
             return;
     if (has_own_group(spawn))
         setpgid(0, 0);
-    if (spawn->isolated)
-        close_on_exec_from(spawn->fds[3] < 0 ? 3 : 4);
+    if (spawn->isolated && !close_on_exec_from(spawn->fds[3] < 0 ? 3 : 4))
+        return;
     if (spawn->dies_with_thread && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
         return;
     if (spawn->directory && chdir(spawn->directory) != 0)
@@ -137,37 +153,6 @@ int process_wait(pid_t pid)
     return status;
 }
 
-static bool has_ended(pid_t pid)
-{
-    siginfo_t info = { 0 };
-    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT | WNOHANG) != 0 || info.si_pid;
-}
-
-/* By looking now and then, since the kernels of many clusters have no pidfd. */
-static bool ends_within(pid_t pid, int patience_ms)
-{
-    int64_t deadline_ns = monotonic_ns() + patience_ms * NS_PER_MS;
-    for (; !has_ended(pid); poll(NULL, 0, 2))
-        if (ms_until(deadline_ns) == 0)
-            return false;
-    return true;
-}
-
-/* A moment to clean up: srun, for one, withdraws its job. */
-static void ask_to_end(pid_t pid, pid_t everyone)
-{
-    kill(everyone, SIGTERM);
-    ends_within(pid, STOP_GRACE_MS);
-}
-
-void process_stop(pid_t pid, int patience_ms)
-{
-    if (!ends_within(pid, patience_ms))
-        ask_to_end(pid, -pid);
-    kill(-pid, SIGKILL);
-    process_wait(pid);
-}
-
 int process_exit_code(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
@@ -234,7 +219,9 @@ static void close_pipes(Child *child)
 
 bool child_start(Spawn spawn, bool captures, Arena *arena, Child *child, Error *err)
 {
-    *child = (Child){ .pipes = { -1, -1 }, .transcript.arena = arena };
+    *child = (Child){ .pipes = { -1, -1 },
+                      .transcript.arena = arena,
+                      .transcript_limit = TRANSCRIPT_LIMIT };
     AUTO_CLOSE int out = -1;
     AUTO_CLOSE int errors = -1;
     bool has_pipes = !captures
@@ -265,14 +252,15 @@ void child_read(Child *child, const struct pollfd watch[CHILD_STREAMS])
         ssize_t got = TEMP_FAILURE_RETRY(read(child->pipes[i], block, sizeof block));
         if (got <= 0)
             fd_close(&child->pipes[i]);
-        else if (child->transcript.size < TRANSCRIPT_LIMIT)
+        else if (child->transcript.size < child->transcript_limit)
             transcript_add(&child->transcript, STDOUT_FILENO + i, (Bytes){ block, (size_t)got });
     }
 }
 
 bool child_has_ended(const Child *child)
 {
-    return has_ended(child->pid);
+    siginfo_t info = { 0 };
+    return waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT | WNOHANG) != 0 || info.si_pid;
 }
 
 RunResult child_reap(Child *child)
@@ -284,7 +272,7 @@ RunResult child_reap(Child *child)
     TEMP_FAILURE_RETRY(wait4(child->pid, &result.wait_status, 0, &usage));
     result.peak_memory = (uint64_t)usage.ru_maxrss * 1024;
     /* A program that it has left behind may keep the pipes open, so their end is not awaited. */
-    while (child->transcript.size < TRANSCRIPT_LIMIT) {
+    while (child->transcript.size < child->transcript_limit) {
         struct pollfd watch[CHILD_STREAMS];
         child_watch(child, watch);
         if (TEMP_FAILURE_RETRY(poll(watch, CHILD_STREAMS, 0)) <= 0)
@@ -298,28 +286,47 @@ RunResult child_reap(Child *child)
 
 typedef enum { RUN_ENDED, RUN_CANCELLED, RUN_TIMED_OUT } RunEnd;
 
+/* The kernels of many clusters have no pidfd. But an exit closes the streams, which ends a poll at
+ * once, and waitid sees it a moment later. So the timeouts start short once the streams are closed.
+ * Before that, a timeout only notices a child that has left its streams to another process. */
 static RunEnd follow(Child *child, RunLimits limits)
 {
-    enum { WATCH_EXIT = CHILD_STREAMS, WATCH_CANCEL, WATCH_COUNT };
-    AUTO_CLOSE int pidfd = system_pidfd_open(child->pid);
-    /* Without pidfd support, the end of both streams stands for the exit. */
-    while (pidfd >= 0 || child->pipes[0] >= 0 || child->pipes[1] >= 0) {
-        struct pollfd watch[WATCH_COUNT] = { [WATCH_EXIT] = { pidfd, POLLIN, 0 },
-                                             [WATCH_CANCEL] = { limits.cancel_fd, POLLIN, 0 } };
-        child_watch(child, watch);
-        if (poll(watch, WATCH_COUNT, ms_until(limits.deadline_ns)) < 0)
-            continue;
-        if (watch[WATCH_CANCEL].revents)
-            return RUN_CANCELLED;
-        if (watch[WATCH_EXIT].revents)
-            return RUN_ENDED;
-        child_read(child, watch);
+    enum { SHORTEST_NS = 20000, LONGEST_NS = 2000000, WITH_STREAMS_NS = 20000000 };
+    for (int64_t timeout_ns = SHORTEST_NS; !child_has_ended(child);) {
         if (ms_until(limits.deadline_ns) == 0)
             return RUN_TIMED_OUT;
+        struct pollfd watch[] = { [CHILD_STREAMS] = { limits.cancel_fd, POLLIN, 0 } };
+        child_watch(child, watch);
+        bool has_streams = child->pipes[0] >= 0 || child->pipes[1] >= 0;
+        struct timespec timeout = timespec_of(has_streams ? WITH_STREAMS_NS : timeout_ns);
+        ppoll(watch, COUNT_OF(watch), &timeout, NULL);
+        if (watch[CHILD_STREAMS].revents)
+            return RUN_CANCELLED;
+        child_read(child, watch);
+        if (!has_streams && timeout_ns < LONGEST_NS)
+            timeout_ns *= 2;
     }
-    siginfo_t info;
-    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT));
     return RUN_ENDED;
+}
+
+static bool ends_within(Child *child, int patience_ms)
+{
+    return follow(child, (RunLimits){ -1, monotonic_ns() + patience_ms * NS_PER_MS }) == RUN_ENDED;
+}
+
+RunResult child_stop(Child *child, int patience_ms)
+{
+    if (!ends_within(child, patience_ms)) {
+        /* A moment to clean up: srun, for one, withdraws its job. */
+        kill(child->everyone, SIGTERM);
+        ends_within(child, STOP_GRACE_MS);
+    }
+    return child_reap(child);
+}
+
+void process_stop(pid_t pid, int patience_ms)
+{
+    child_stop(&(Child){ .pid = pid, .everyone = -pid, .pipes = { -1, -1 } }, patience_ms);
 }
 
 bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result, Error *err)
@@ -328,9 +335,7 @@ bool process_run(Spawn spawn, RunLimits limits, Arena *arena, RunResult *result,
     if (!child_start(spawn, true, arena, &child, err))
         return false;
     RunEnd end = follow(&child, limits);
-    if (end != RUN_ENDED)
-        ask_to_end(child.pid, child.everyone);
-    *result = child_reap(&child);
+    *result = child_stop(&child, 0);
     result->timed_out = end == RUN_TIMED_OUT;
     return end != RUN_CANCELLED || fail(err, ERR_CANCELLED, "cancelled");
 }

@@ -24,8 +24,7 @@ typedef struct {
 bool process_spawn(const Spawn *spawn, pid_t *pid, Error *err);
 /* The status from waitpid. */
 int process_wait(pid_t pid);
-/* Gives an isolated program `patience_ms` to end by itself, then asks it to, then kills what is
- * left of its group, and reaps it. */
+/* child_stop, for an isolated program that process_spawn has started. */
 void process_stop(pid_t pid, int patience_ms);
 /* A wait status as a shell reports it: 128 + the signal for a killed process. */
 int process_exit_code(int wait_status);
@@ -65,6 +64,7 @@ typedef struct {
     pid_t everyone;           /* for kill(): its group if it has its own, and else its number */
     int pipes[CHILD_STREAMS]; /* from its stdout and stderr; -1 if not captured, or closed */
     Buffer transcript;
+    size_t transcript_limit; /* what it prints beyond this is dropped */
 } Child;
 
 /* If it `captures`, then each of stdout and stderr that `spawn` leaves at -1. */
@@ -75,3 +75,5 @@ void child_read(Child *child, const struct pollfd watch[CHILD_STREAMS]);
 bool child_has_ended(const Child *child);
 /* Kills whatever is left of it, and takes the rest of what it has printed. */
 RunResult child_reap(Child *child);
+/* Gives it `patience_ms` to end by itself, then sends SIGTERM, and then reaps it likewise. */
+RunResult child_stop(Child *child, int patience_ms);

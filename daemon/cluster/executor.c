@@ -15,11 +15,14 @@
 #include <unistd.h>
 
 enum { NODE_SILENCE_SECONDS = 15, QUEUE_POLL_MS = 100, EXIT_GRACE_MS = 1000, LINE_LIMIT = 256 };
-enum { TO_NODE, FROM_NODE, COMPLAINTS, CANCEL, WATCH_COUNT };
+enum { COMPLAINTS_LIMIT = 64 * 1024 };
+/* The first two are the child's streams. */
+enum { FROM_NODE, COMPLAINTS, TO_NODE, CANCEL, WATCH_COUNT };
 
 typedef struct {
     Session *session;
     Trip *trip;
+    Child child; /* its transcript takes the complaints on its stderr */
     struct pollfd watch[WATCH_COUNT];
     Bytes unsent;
     int answer_file;
@@ -27,25 +30,9 @@ typedef struct {
     int64_t heard_ns;
     char line[LINE_LIMIT];
     size_t line_size;
-    Buffer complaints;
 } Exchange;
 
-static bool make_pipes(Exchange *exchange, Spawn *spawn, Error *err)
-{
-    for (int stream = TO_NODE; stream <= COMPLAINTS; stream++) {
-        int ends[2];
-        if (pipe2(ends, O_CLOEXEC) != 0)
-            return fail_errno(err, ERR_SYSTEM, "cannot make a pipe");
-        bool we_write = stream == TO_NODE;
-        int ours = we_write ? ends[1] : ends[0];
-        fcntl(ours, F_SETFL, O_NONBLOCK);
-        exchange->watch[stream] = (struct pollfd){ ours, we_write ? POLLOUT : POLLIN, 0 };
-        spawn->fds[stream] = we_write ? ends[0] : ends[1];
-    }
-    return true;
-}
-
-static bool start(Exchange *exchange, const ExecutorCommand *command, pid_t *pid, Error *err)
+static bool start(Exchange *exchange, const ExecutorCommand *command, Error *err)
 {
     Session *session = exchange->session;
     const char *program = command->argv.items[0];
@@ -55,10 +42,19 @@ static bool start(Exchange *exchange, const ExecutorCommand *command, pid_t *pid
                               spawn.directory);
     if (!spawn.path)
         return fail(err, ERR_SYSTEM, "cannot find %s on PATH", program);
-    bool ok = make_pipes(exchange, &spawn, err) && process_spawn(&spawn, pid, err);
-    for (int stream = TO_NODE; stream <= COMPLAINTS; stream++)
-        fd_close(&spawn.fds[stream]);
-    return ok;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot make a pipe");
+    AUTO_CLOSE int theirs = ends[0];
+    AUTO_CLOSE int ours = ends[1];
+    fcntl(ours, F_SETFL, O_NONBLOCK);
+    spawn.fds[STDIN_FILENO] = theirs;
+    if (!child_start(spawn, true, session->arena, &exchange->child, err))
+        return false;
+    exchange->child.transcript_limit = COMPLAINTS_LIMIT;
+    exchange->watch[TO_NODE] = (struct pollfd){ fd_take(&ours), POLLOUT, 0 };
+    exchange->watch[CANCEL] = (struct pollfd){ session->cancellation.fd, POLLIN, 0 };
+    return true;
 }
 
 /* The pipe then stays open: its closing tells the node to stop. */
@@ -84,8 +80,15 @@ static void take_line(Exchange *exchange)
     exchange->line_size = 0;
 }
 
-static bool take_output(Exchange *exchange, Bytes output, Error *err)
+static bool take_output(Exchange *exchange, Error *err)
 {
+    char block[64 * 1024];
+    ssize_t got = TEMP_FAILURE_RETRY(read(exchange->child.pipes[FROM_NODE], block, sizeof block));
+    if (got <= 0) {
+        fd_close(&exchange->child.pipes[FROM_NODE]);
+        return true;
+    }
+    Bytes output = { block, (size_t)got };
     exchange->heard_ns = monotonic_ns();
     for (; output.size && !exchange->is_answering; output.data++, output.size--)
         if (*output.data == '\n')
@@ -96,31 +99,21 @@ static bool take_output(Exchange *exchange, Bytes output, Error *err)
         || fail_errno(err, ERR_SYSTEM, "cannot save the node's answer");
 }
 
-static bool drain(Exchange *exchange, int stream, Error *err)
-{
-    char block[64 * 1024];
-    ssize_t got = read(exchange->watch[stream].fd, block, sizeof block);
-    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-        fd_close(&exchange->watch[stream].fd);
-    if (got > 0 && stream == COMPLAINTS && exchange->complaints.size < sizeof block)
-        buffer_add(&exchange->complaints, block, (size_t)got);
-    return got <= 0 || stream == COMPLAINTS
-        || take_output(exchange, (Bytes){ block, (size_t)got }, err);
-}
-
 static bool pump(Exchange *exchange, Error *err)
 {
     Trip *trip = exchange->trip;
     struct pollfd *watch = exchange->watch;
     int64_t queued_until_ns = monotonic_ns() + trip->queue_patience_ns;
-    while (watch[FROM_NODE].fd >= 0) {
+    while (exchange->child.pipes[FROM_NODE] >= 0) {
+        child_watch(&exchange->child, watch);
         int64_t silent_at_ns = exchange->heard_ns + NODE_SILENCE_SECONDS * NS_PER_SECOND;
         int wait_ms = ms_until(trip->node ? silent_at_ns : queued_until_ns);
         poll(watch, WATCH_COUNT, trip->node || wait_ms > QUEUE_POLL_MS ? wait_ms : QUEUE_POLL_MS);
-        if (!session_is_wanted(exchange->session, err)
-            || (watch[COMPLAINTS].revents && !drain(exchange, COMPLAINTS, err))
-            || (watch[FROM_NODE].revents && !drain(exchange, FROM_NODE, err)))
+        if (!session_is_wanted(exchange->session, err))
             return false;
+        if (watch[FROM_NODE].revents && !take_output(exchange, err))
+            return false;
+        child_read(&exchange->child, (struct pollfd[]){ [COMPLAINTS] = watch[COMPLAINTS] });
         if (watch[TO_NODE].revents)
             feed(exchange);
         if (trip->node && !watch[FROM_NODE].revents && ms_until(silent_at_ns) == 0)
@@ -136,28 +129,23 @@ static bool pump(Exchange *exchange, Error *err)
 }
 
 /* A node that is running gets a moment to remove its files; srun itself would kill it outright. */
-static void finish(Exchange *exchange, pid_t pid)
+static void finish(Exchange *exchange)
 {
-    Error ignored;
     fd_close(&exchange->watch[TO_NODE].fd);
-    bool is_ending = exchange->trip->node || exchange->watch[FROM_NODE].fd < 0;
-    if (pid > 0)
-        process_stop(pid, is_ending ? EXIT_GRACE_MS : 0);
-    if (exchange->watch[COMPLAINTS].fd >= 0)
-        drain(exchange, COMPLAINTS, &ignored);
-    fd_close(&exchange->watch[FROM_NODE].fd);
-    fd_close(&exchange->watch[COMPLAINTS].fd);
+    bool is_ending = exchange->trip->node || exchange->child.pipes[FROM_NODE] < 0;
+    child_stop(&exchange->child, is_ending ? EXIT_GRACE_MS : 0);
 }
 
 static bool fail_unanswered(const Exchange *exchange, Error *err)
 {
-    Strings lines =
-        text_split(exchange->session->arena, buffer_text(&exchange->complaints), "\r\n");
+    Arena *arena = exchange->session->arena;
+    Bytes printed = buffer_bytes(&exchange->child.transcript);
+    Strings lines = text_split(arena, transcript_text(arena, printed, STDERR_FILENO), "\r\n");
     lines = strings_tail(&lines, lines.count > 2 ? lines.count - 2 : 0);
     return fail(err, ERR_SYSTEM, "%s%s%.400s",
                 exchange->trip->node ? "it was lost"
                                      : "the executor ended before any node answered",
-                lines.count ? ": " : "", strings_join(exchange->session->arena, &lines, "; "));
+                lines.count ? ": " : "", strings_join(arena, &lines, "; "));
 }
 
 bool executor_send(Session *session, Trip *trip, const JobArchive *job, JobArchive *answer,
@@ -176,22 +164,15 @@ bool executor_send(Session *session, Trip *trip, const JobArchive *job, JobArchi
     unlink(job_path);
     unlink(answer_path);
     Exchange exchange = {
-        .session = session,
-        .trip = trip,
-        .watch = { { .fd = -1 },
-                   { .fd = -1 },
-                   { .fd = -1 },
-                   { session->cancellation.fd, POLLIN, 0 } },
-        .unsent = packed,
-        .answer_file = answer_file,
-        .complaints.arena = session->arena,
+        .session = session, .trip = trip, .unsent = packed, .answer_file = answer_file
     };
-    pid_t pid = -1;
     ExecutorCommand command;
-    bool started = executor_command_prepare(session, trip->memory, &command, err)
-                && start(&exchange, &command, &pid, err);
-    bool ok = started && pump(&exchange, err);
-    finish(&exchange, started ? pid : -1);
+    bool ok = executor_command_prepare(session, trip->memory, &command, err)
+           && start(&exchange, &command, err);
+    if (ok) {
+        ok = pump(&exchange, err);
+        finish(&exchange);
+    }
     allocation_slot_release(&command.slot);
     if (!ok)
         return false;

@@ -21,7 +21,7 @@ enum { NODE_LIMIT = 1 << 16, CANCEL_POLL_MS = 100 };
 /* The allocation slots of all requests, oldest first. No other lock is taken under this one. */
 static pthread_mutex_t slots_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t slots_changed = PTHREAD_COND_INITIALIZER;
-static AllocationSlot *slots;
+static TAILQ_HEAD(, AllocationSlot) slots = TAILQ_HEAD_INITIALIZER(slots);
 
 static uint64_t number_in(const Strings *env, const char *name)
 {
@@ -86,7 +86,7 @@ static uint64_t cpus_free_for(const AllocationSlot *slot, size_t position)
 {
     const AllocatedNode *node = &slot->allocation->nodes.items[position];
     uint64_t jobs = 0, megabytes = slot->megabytes;
-    for (const AllocationSlot *other = slots; other; other = other->next)
+    list_each (other, &slots)
         if (other->is_taken && other->node == position && share_allocation(other, slot)) {
             jobs++;
             megabytes += other->megabytes;
@@ -97,9 +97,10 @@ static uint64_t cpus_free_for(const AllocationSlot *slot, size_t position)
 }
 
 /* Of equally free nodes it takes the last, since the build itself runs on the first. */
-static void try_to_sit(AllocationSlot *slot)
+static void try_to_take(AllocationSlot *slot)
 {
-    for (const AllocationSlot *earlier = slots; earlier != slot; earlier = earlier->next)
+    for (const AllocationSlot *earlier = TAILQ_FIRST(&slots); earlier != slot;
+         earlier = TAILQ_NEXT(earlier, place))
         if (!earlier->is_taken && share_allocation(earlier, slot))
             return;
     uint64_t most_free = 0;
@@ -113,45 +114,21 @@ static void try_to_sit(AllocationSlot *slot)
     slot->is_taken = most_free > 0;
 }
 
-/* The link that points to `seat`; for NULL, the end of the list. */
-static AllocationSlot **link_to(const AllocationSlot *slot)
-{
-    AllocationSlot **link = &slots;
-    while (*link != slot)
-        link = &(*link)->next;
-    return link;
-}
-
-static void join_line(AllocationSlot *slot)
-{
-    LOCK(&slots_mutex);
-    *link_to(NULL) = slot;
-}
-
-static bool sit_or_wait_a_moment(AllocationSlot *slot)
-{
-    LOCK(&slots_mutex);
-    try_to_sit(slot);
-    if (slot->is_taken) {
-        pthread_cond_broadcast(&slots_changed);
-        return true;
-    }
-    struct timespec until = timespec_of(wall_ns() + CANCEL_POLL_MS * NS_PER_MS);
-    pthread_cond_timedwait(&slots_changed, &slots_mutex, &until);
-    return false;
-}
-
 /* Waits for a CPU and that much memory on some node, behind those who came earlier. Fails only with
- * ERR_CANCELLED. Either way, *seat and *allocation must stay where they are until
- * allocation_slot_release. */
+ * ERR_CANCELLED. Either way, *slot and *allocation must stay where they are until its release. */
 static bool allocation_slot_take(Session *session, const Allocation *allocation, uint64_t megabytes,
                                  AllocationSlot *slot, Error *err)
 {
     *slot = (AllocationSlot){ .allocation = allocation, .megabytes = megabytes };
-    join_line(slot);
-    while (!sit_or_wait_a_moment(slot))
+    LOCK(&slots_mutex);
+    TAILQ_INSERT_TAIL(&slots, slot, place);
+    for (try_to_take(slot); !slot->is_taken; try_to_take(slot)) {
         if (!session_is_wanted(session, err))
             return false;
+        struct timespec until = timespec_of(wall_ns() + CANCEL_POLL_MS * NS_PER_MS);
+        pthread_cond_timedwait(&slots_changed, &slots_mutex, &until);
+    }
+    pthread_cond_broadcast(&slots_changed);
     return true;
 }
 
@@ -160,7 +137,7 @@ void allocation_slot_release(AllocationSlot *slot)
     if (!slot->allocation)
         return;
     LOCK(&slots_mutex);
-    *link_to(slot) = slot->next;
+    TAILQ_REMOVE(&slots, slot, place);
     *slot = (AllocationSlot){ 0 };
     pthread_cond_broadcast(&slots_changed);
 }

@@ -3,6 +3,7 @@
  * tool. */
 #pragma once
 
+#include "base/list.h"
 #include "daemon/request/session.h"
 
 /* The `srun` in an executor's prefix. */
@@ -41,7 +42,7 @@ typedef struct AllocationSlot {
     uint64_t megabytes;
     bool is_taken;
     size_t node; /* its position in the allocation */
-    struct AllocationSlot *next;
+    TAILQ_ENTRY(AllocationSlot) place;
 } AllocationSlot;
 
 typedef struct {
