@@ -100,7 +100,7 @@ void bits_record(Bits *in, const Fields *abbreviation, Arena *arena, Fields *rec
     in->failed |= !record->count;
 }
 
-enum { IDENTIFICATION_BLOCK = 13, PRODUCER_RECORD = 1, NAME_LIMIT = 100 };
+enum { IDENTIFICATION_BLOCK = 13, PRODUCER_RECORD = 1 };
 
 /* What follows the magic number, inside the wrapper if there is one. */
 static Reader blocks_of(Bytes content)
@@ -122,52 +122,41 @@ static void expect(Bits *in, uint64_t found, uint64_t expected)
     in->failed |= found != expected;
 }
 
-/* Three operands: the record's code as a literal, an array, and the array's element. */
-static void skip_abbreviation(Bits *in)
-{
-    expect(in, bits_variable(in, 5), 3);
-    expect(in, bits_fixed(in, 1), true);
-    expect(in, bits_variable(in, 8), PRODUCER_RECORD);
-    expect(in, bits_fixed(in, 1), false);
-    expect(in, bits_fixed(in, 3), ENCODING_ARRAY);
-    expect(in, bits_fixed(in, 1), false);
-    expect(in, bits_fixed(in, 3), ENCODING_SIX_BITS);
-}
-
-static const char *get_name(Arena *arena, Bits *in, bool is_abbreviated)
+static const char *name_in(Arena *arena, const Fields *record, bool is_abbreviated)
 {
     static const char six_bits[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
     Buffer name = { .arena = arena };
-    uint64_t length = bits_variable(in, 6);
-    in->failed |= length > NAME_LIMIT;
-    while (name.size < length && !in->failed) {
+    for (size_t i = 1; i < record->count; i++) {
         uint64_t character =
-            is_abbreviated ? (uint64_t)six_bits[bits_fixed(in, 6)] : bits_variable(in, 6);
-        in->failed |= character < ' ' || character > '~';
+            is_abbreviated ? (uint64_t)six_bits[record->items[i] % 64] : record->items[i];
+        if (character < ' ' || character > '~')
+            return "";
         buffer_add_char(&name, (char)character);
     }
-    return in->failed ? "" : buffer_text(&name);
+    return buffer_text(&name);
 }
 
 const char *bitcode_producer(Arena *arena, Bytes content)
 {
     Reader blocks = blocks_of(content);
     Bits in = { .content = blocks.rest, .failed = blocks.failed };
+    if (in.content.size > BITCODE_HEAD_SIZE)
+        in.content.size = BITCODE_HEAD_SIZE;
     expect(&in, bits_fixed(&in, OUTER_CODE_WIDTH), ENTER_BLOCK);
     expect(&in, bits_variable(&in, 8), IDENTIFICATION_BLOCK);
     uint64_t code_width = bits_variable(&in, 4);
-    if (in.failed || code_width > 32)
-        return "";
     in.position = 2 * WORD_SIZE * 8;
     expect(&in, bits_fixed(&in, code_width), DEFINE_ABBREVIATION);
-    skip_abbreviation(&in);
+    Fields abbreviation = bits_abbreviation(&in, arena), record = { 0 };
     uint64_t code = bits_fixed(&in, code_width);
-    if (code != FIRST_ABBREVIATION) {
-        expect(&in, code, PLAIN_RECORD);
-        expect(&in, bits_variable(&in, 6), PRODUCER_RECORD);
-    }
-    return get_name(arena, &in, code == FIRST_ABBREVIATION);
+    bool is_abbreviated = code == FIRST_ABBREVIATION;
+    if (in.failed || (!is_abbreviated && code != PLAIN_RECORD))
+        return "";
+    bits_record(&in, is_abbreviated ? &abbreviation : NULL, arena, &record);
+    if (in.failed || !record.count || record.items[0] != PRODUCER_RECORD)
+        return "";
+    return name_in(arena, &record, is_abbreviated);
 }
 
 unsigned bitcode_llvm_major(const char *producer)

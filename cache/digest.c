@@ -28,17 +28,21 @@ static size_t value_size(int algorithm)
     }
 }
 
-static void hasher_start(Hasher *hasher, DigestAlgorithm algorithm)
+Hasher *hasher_create(DigestAlgorithm algorithm)
 {
+    Hasher *hasher = aligned_alloc(_Alignof(Hasher), sizeof *hasher);
+    if (!hasher)
+        abort();
     hasher->sha256 = NULL;
     if (algorithm == DIGEST_XXH3) {
         XXH3_INITSTATE(&hasher->xxh3);
         XXH3_128bits_reset(&hasher->xxh3);
-        return;
+        return hasher;
     }
     hasher->sha256 = EVP_MD_CTX_new();
     if (!hasher->sha256 || !EVP_DigestInit_ex(hasher->sha256, EVP_sha256(), NULL))
         abort();
+    return hasher;
 }
 
 void hasher_add(Hasher *hasher, Bytes bytes)
@@ -49,7 +53,7 @@ void hasher_add(Hasher *hasher, Bytes bytes)
         XXH3_128bits_update(&hasher->xxh3, bytes.data, bytes.size);
 }
 
-static Digest hasher_finish(Hasher *hasher)
+Digest hasher_end(Hasher *hasher)
 {
     Digest digest = { .algorithm = hasher->sha256 ? DIGEST_SHA256 : DIGEST_XXH3 };
     if (hasher->sha256) {
@@ -60,37 +64,20 @@ static Digest hasher_finish(Hasher *hasher)
         XXH128_canonicalFromHash(&canonical, XXH3_128bits_digest(&hasher->xxh3));
         memcpy(digest.value, canonical.digest, sizeof canonical.digest);
     }
-    return digest;
-}
-
-Hasher *hasher_create(DigestAlgorithm algorithm)
-{
-    Hasher *hasher = aligned_alloc(_Alignof(Hasher), sizeof *hasher);
-    if (!hasher)
-        abort();
-    hasher_start(hasher, algorithm);
-    return hasher;
-}
-
-Digest hasher_end(Hasher *hasher)
-{
-    Digest digest = hasher_finish(hasher);
     free(hasher);
     return digest;
 }
 
 Digest digest_of(DigestAlgorithm algorithm, Bytes content)
 {
-    Hasher hasher;
-    hasher_start(&hasher, algorithm);
-    hasher_add(&hasher, content);
-    return hasher_finish(&hasher);
+    Hasher *hasher = hasher_create(algorithm);
+    hasher_add(hasher, content);
+    return hasher_end(hasher);
 }
 
 bool digest_of_file(DigestAlgorithm algorithm, int fd, int copy_to, BlobId *id)
 {
-    Hasher hasher;
-    hasher_start(&hasher, algorithm);
+    Hasher *hasher = hasher_create(algorithm);
     char block[READ_BLOCK];
     ssize_t got;
     off_t size = 0;
@@ -101,10 +88,10 @@ bool digest_of_file(DigestAlgorithm algorithm, int fd, int copy_to, BlobId *id)
         Bytes bytes = { block, (size_t)got };
         if (copy_to >= 0 && !fd_write_all(copy_to, bytes))
             break;
-        hasher_add(&hasher, bytes);
+        hasher_add(hasher, bytes);
         size += got;
     }
-    *id = (BlobId){ hasher_finish(&hasher), (uint64_t)size };
+    *id = (BlobId){ hasher_end(hasher), (uint64_t)size };
     return got == 0;
 }
 

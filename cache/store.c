@@ -200,6 +200,12 @@ static bool remove_entry(Store *store, const Digest *key)
                           SQL_VALUES(SQL_BYTES(digest_bytes(key))));
 }
 
+static Bytes copy_column(Arena *arena, const Query *query, int column)
+{
+    Bytes found = query_bytes(query, column);
+    return (Bytes){ arena_copy(arena, found.data, found.size), found.size };
+}
+
 static bool read_entry(Store *store, const Digest *key, Arena *arena, Bytes *encoded)
 {
     LOCK_INDEX(store);
@@ -210,8 +216,7 @@ static bool read_entry(Store *store, const Digest *key, Arena *arena, Bytes *enc
     if (!query_next(&query))
         return false;
     int64_t id = query_number(&query, 0);
-    Bytes data = query_bytes(&query, 1);
-    *encoded = (Bytes){ arena_copy(arena, data.data, data.size), data.size };
+    *encoded = copy_column(arena, &query, 1);
     query_end(&query);
     touch(store, id);
     return true;
@@ -327,12 +332,6 @@ void store_put(Store *store, const Digest *key, const Record *record, const Stri
 static const size_t note_limits[NOTE_TOPIC_COUNT] = {
     [NOTE_FILE_DIGEST] = 100000, [NOTE_REPORT] = 500, [NOTE_REQUEST] = 500, [NOTE_COST] = 20000
 };
-
-static Bytes copy_column(Arena *arena, const Query *query, int column)
-{
-    Bytes found = query_bytes(query, column);
-    return (Bytes){ arena_copy(arena, found.data, found.size), found.size };
-}
 
 bool store_get_note(Store *store, NoteTopic topic, Bytes name, Arena *arena, Bytes *value)
 {
@@ -708,7 +707,7 @@ bool store_heal(Store *store, Error *err)
  * evicted first, so they may wait, and a kill may lose them. */
 static bool are_touches_due(const Store *store)
 {
-    const int64_t delay_ns = INT64_C(60) * 1000 * 1000 * 1000;
+    const int64_t delay_ns = 60 * NS_PER_SECOND;
     return monotonic_ns() - store->first_touch_ns >= delay_ns;
 }
 

@@ -146,15 +146,15 @@ static BlobIds held_blobs(Store *store, Arena *arena)
     return held;
 }
 
-static bool next_plain_blob(Store *store, BlobId *blob)
+/* Steps to the next blob in the order of digests, and releases the mutex in between. `sql` selects
+ * a digest and a size, and ends in AFTER_DIGEST. */
+#define AFTER_DIGEST "digest > ? ORDER BY digest LIMIT 1"
+static bool next_blob(Store *store, const char *sql, BlobId *blob)
 {
     LOCK_INDEX(store);
     Digest after = blob->digest;
     AUTO_QUERY query =
-        query_start(store->database,
-                    "SELECT digest, size FROM blobs INDEXED BY blobs_to_pack"
-                    " WHERE " IS_TO_BE_PACKED " AND digest > ? ORDER BY digest LIMIT 1",
-                    SQL_VALUES(SQL_BYTES(digest_bytes(&after))));
+        query_start(store->database, sql, SQL_VALUES(SQL_BYTES(digest_bytes(&after))));
     if (!query_next(&query))
         return false;
     blob->size = (uint64_t)query_number(&query, 1);
@@ -178,7 +178,9 @@ static void store_pack(Store *store)
     vec_each (blob, &held)
         if (has_form(store, blob, BLOB_PACKED))
             unpack(store, blob);
-    for (BlobId blob = { 0 }; next_plain_blob(store, &blob);) {
+    const char *plain = "SELECT digest, size FROM blobs INDEXED BY blobs_to_pack"
+                        " WHERE " IS_TO_BE_PACKED " AND " AFTER_DIGEST;
+    for (BlobId blob = { 0 }; next_blob(store, plain, &blob);) {
         if (monotonic_ns() > deadline_ns) {
             store->needs_packing = true;
             return;
@@ -186,16 +188,6 @@ static void store_pack(Store *store)
         if (!is_held(store, &blob))
             pack(store, &blob);
     }
-}
-
-static bool next_garbage(Store *store, Digest *digest)
-{
-    LOCK_INDEX(store);
-    Digest after = *digest;
-    AUTO_QUERY query = query_start(
-        store->database, "SELECT digest FROM garbage WHERE digest > ? ORDER BY digest LIMIT 1",
-        SQL_VALUES(SQL_BYTES(digest_bytes(&after))));
-    return query_next(&query) && digest_from_bytes(query_bytes(&query, 0), digest);
 }
 
 /* False when a new entry has taken the blob up again. */
@@ -211,7 +203,7 @@ static bool strike_off(Store *store, const Digest *digest)
 static void store_collect_garbage(Store *store)
 {
     BlobId blob = { 0 };
-    while (next_garbage(store, &blob.digest)) {
+    while (next_blob(store, "SELECT digest, 0 FROM garbage WHERE " AFTER_DIGEST, &blob)) {
         CLAIM(store, &blob, 1);
         if (strike_off(store, &blob.digest))
             blob_directory_remove(store->directory, &blob.digest);
@@ -451,19 +443,6 @@ static bool check_next_entry(Store *store, int64_t *id, StoreFindings *found)
     return true;
 }
 
-static bool next_blob(Store *store, BlobId *blob)
-{
-    LOCK_INDEX(store);
-    Digest after = blob->digest;
-    AUTO_QUERY query = query_start(
-        store->database, "SELECT digest, size FROM blobs WHERE digest > ? ORDER BY digest LIMIT 1",
-        SQL_VALUES(SQL_BYTES(digest_bytes(&after))));
-    if (!query_next(&query))
-        return false;
-    blob->size = (uint64_t)query_number(&query, 1);
-    return digest_from_bytes(query_bytes(&query, 0), &blob->digest);
-}
-
 static bool is_orphan(Store *store, const Digest *digest)
 {
     LOCK_INDEX(store);
@@ -517,7 +496,8 @@ void store_verify(Store *store, StoreFindings *found)
     }
     for (int64_t id = 0; check_next_entry(store, &id, found);)
         continue;
-    for (BlobId blob = { 0 }; next_blob(store, &blob); found->blobs++) {
+    const char *all = "SELECT digest, size FROM blobs WHERE " AFTER_DIGEST;
+    for (BlobId blob = { 0 }; next_blob(store, all, &blob); found->blobs++) {
         AUTO_CLOSE int fd = -1;
         Error err;
         bool is_sound = store_open_blob(store, &blob, &fd, &err);

@@ -10,12 +10,19 @@ typedef struct {
     bool (*take)(void *context, Bytes piece, Error *err);
     void *context;
     uint64_t limit; /* a larger object is REMOTE_UNFIT */
+    bool has_begun; /* so another try would give it some bytes twice */
 } Receiver;
+
+static inline bool receiver_take(Receiver *receiver, Bytes piece, Error *err)
+{
+    receiver->has_begun = true;
+    return receiver->take(receiver->context, piece, err);
+}
 
 typedef struct {
     const char *name;
-    const Receiver *receiver; /* for a GET; NULL for a PUT */
-    Bytes content;            /* of a PUT */
+    Receiver *receiver; /* for a GET; NULL for a PUT */
+    Bytes content;      /* of a PUT */
     Deadline *deadline;
     Credentials credentials; /* set by remote_send, if the back end fetches any */
 } RemoteRequest;

@@ -113,8 +113,8 @@ static RemoteStatus status_of(const redisReply *reply, const char *command, Erro
     return remote_failure(err, REMOTE_BROKEN, "%s got %.*s", command, word_size, reply->str);
 }
 
-static RemoteStatus ask(Channel *channel, const Bytes *words, size_t count,
-                        const Receiver *receiver, Deadline *deadline, Error *err)
+static RemoteStatus ask(Channel *channel, const Bytes *words, size_t count, Receiver *receiver,
+                        Deadline *deadline, Error *err)
 {
     redisReply *reply = NULL;
     RemoteStatus status = send_command(channel, words, count, deadline, err);
@@ -122,10 +122,9 @@ static RemoteStatus ask(Channel *channel, const Bytes *words, size_t count,
         status = read_reply(channel, receiver ? receiver->limit : 0, deadline, &reply, err);
     if (reply)
         status = status_of(reply, words[0].data, err);
-    if (reply && status == REMOTE_OK && receiver) {
-        if (!receiver->take(receiver->context, (Bytes){ reply->str, reply->len }, err))
-            status = REMOTE_UNFIT;
-    }
+    if (reply && status == REMOTE_OK && receiver
+        && !receiver_take(receiver, (Bytes){ reply->str, reply->len }, err))
+        status = REMOTE_UNFIT;
     freeReplyObject(reply);
     return status;
 }

@@ -39,13 +39,12 @@ Deadline deadline_in(int64_t silence_ns, int64_t extra_for_data_ns, int cancel_f
 void deadline_postpone(Deadline *deadline, int64_t delay_ns);
 void deadline_note_data(Deadline *deadline, size_t size);
 
-typedef struct Channel {
+typedef struct {
     const Endpoint *endpoint;
     CURLM *multi; /* holds the connection, and lets a wait be cancelled */
     CURL *curl;
     bool is_stream;               /* channel_open_stream has succeeded */
     char reason[CURL_ERROR_SIZE]; /* libcurl's words for its last failure */
-    struct Channel *next;         /* among a remote's idle channels */
 } Channel;
 
 /* Connects on first use. The endpoint must outlive it. */

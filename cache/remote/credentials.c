@@ -28,8 +28,7 @@ static bool has_valid_ones(const CredentialCache *cache)
 
 void credential_cache_clear(CredentialCache *cache)
 {
-    if (cache->arena)
-        arena_destroy(cache->arena);
+    arena_destroy(cache->arena);
     cache->arena = NULL;
 }
 

@@ -4,10 +4,10 @@
  * record must name the key that was asked for. */
 #include "cache/remote/entry.h"
 
+#include "cache/compression.h"
+#include "cache/key.h"
 #include "cache/key.h"
 #include "cache/remote/action_result.pb-c.h"
-
-#include <zstd.h>
 
 #define ENTRY_MAGIC "SYLR"
 enum { ENTRY_VERSION = 1 };
@@ -51,11 +51,7 @@ static bool unpack_record(Bytes packed, Arena *arena, Bytes *record)
         || get_u32(&in) != ENTRY_VERSION)
         return false;
     unsigned long long size = ZSTD_getFrameContentSize(in.rest.data, in.rest.size);
-    if (size > REMOTE_ENTRY_LIMIT)
-        return false;
-    char *data = arena_alloc(arena, 1, size + 1);
-    *record = (Bytes){ data, size };
-    return ZSTD_decompress(data, size, in.rest.data, in.rest.size) == size;
+    return size <= REMOTE_ENTRY_LIMIT && decompress_bytes(in.rest, size, arena, record);
 }
 
 static Bazel__OutputFile *output_file(size_t number, const BlobId *object, Arena *arena)
@@ -111,4 +107,16 @@ bool remote_entry_decode(Bytes encoded, const Digest *key, Arena *arena, RemoteE
            && read_objects(result, arena, entry);
     bazel__action_result__free_unpacked(result, NULL);
     return ok;
+}
+
+RemoteStatus remote_entry_fetch(Remote *remote, const Digest *key, Deadline deadline, int attempts,
+                                Arena *arena, RemoteEntry *entry, Error *err)
+{
+    LOCAL_ARENA(temporary);
+    Buffer encoded = { .arena = temporary };
+    RemoteStatus status = remote_get(remote, remote_entry_name(key, temporary), REMOTE_ENTRY_LIMIT,
+                                     deadline, attempts, &encoded, err);
+    if (status == REMOTE_OK && !remote_entry_decode(buffer_bytes(&encoded), key, arena, entry))
+        return remote_failure(err, REMOTE_UNFIT, "the entry is damaged, or not ours");
+    return status;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/record.h"
+#include "cache/remote/remote.h"
 
 enum { REMOTE_ENTRY_LIMIT = 16 << 20 };
 
@@ -19,3 +20,6 @@ const char *remote_object_name(const Digest *digest, Arena *arena);
 bool remote_entry_encode(const RemoteEntry *entry, const Digest *key, Arena *arena, Bytes *encoded);
 /* False for anything that is damaged, of another version, or not the entry of this key. */
 bool remote_entry_decode(Bytes encoded, const Digest *key, Arena *arena, RemoteEntry *entry);
+/* Gets and decodes it. What cannot be decoded is REMOTE_UNFIT. */
+RemoteStatus remote_entry_fetch(Remote *remote, const Digest *key, Deadline deadline, int attempts,
+                                Arena *arena, RemoteEntry *entry, Error *err);

@@ -62,7 +62,7 @@ static bool take_object(Transfer *transfer, Bytes piece)
     uint64_t limit = request->receiver->limit;
     if (transfer->moved > limit || (announced > 0 && (uint64_t)announced > limit))
         return fail(transfer->err, ERR_SYSTEM, "an object is oversized");
-    return request->receiver->take(request->receiver->context, piece, transfer->err);
+    return receiver_take(request->receiver, piece, transfer->err);
 }
 
 static size_t on_body(char *data, size_t unit, size_t size, void *context)

@@ -83,13 +83,13 @@ struct Remote {
 
     /* The mutex of `all` guards the rest. */
     unsigned users;
-    Channel *idle; /* open connections that no request is using */
+    Channel *idle[IDLE_CHANNELS_KEPT]; /* open connections that no request is using */
     unsigned idle_count;
     int64_t round_trip_ns; /* of the quickest GET */
     unsigned samples;      /* how many GETs were timed */
     CircuitBreaker pauses[TRAFFIC_KINDS];
     RemoteProbe probe; /* what ends the pause of lookups */
-    Map results; /* a set of those seen to, in an arena of its own; zero while there are none */
+    Map results;       /* a set, for remote_note_result, in an arena of its own; zero while empty */
     int64_t results_since_ns;
     struct Remote *next;
 };
@@ -106,20 +106,9 @@ Remotes *remotes_create(void)
     return remotes;
 }
 
-static void close_idle_channels(Remote *remote)
-{
-    while (remote->idle) {
-        Channel *channel = remote->idle;
-        remote->idle = channel->next;
-        channel_destroy(channel);
-    }
-    remote->idle_count = 0;
-}
-
 static void forget_results(Remote *remote)
 {
-    if (remote->results.arena)
-        arena_destroy(remote->results.arena);
+    arena_destroy(remote->results.arena);
     remote->results = (Map){ 0 };
 }
 
@@ -136,7 +125,8 @@ static void forget_unused(Remotes *remotes, unsigned kept)
             link = &remote->next;
         } else {
             *link = remote->next;
-            close_idle_channels(remote);
+            while (remote->idle_count)
+                channel_destroy(remote->idle[--remote->idle_count]);
             forget_results(remote);
             credential_cache_clear(&remote->credentials);
             arena_destroy(remote->arena);
@@ -196,20 +186,7 @@ const Endpoint *remote_endpoint(const Remote *remote)
 static Channel *take_idle_channel(Remote *remote)
 {
     LOCK(&remote->all->mutex);
-    Channel *channel = remote->idle;
-    if (channel) {
-        remote->idle = channel->next;
-        remote->idle_count--;
-    }
-    return channel;
-}
-
-static void note_round_trip(Remote *remote, int64_t elapsed_ns)
-{
-    LOCK(&remote->all->mutex);
-    if (!remote->samples || elapsed_ns < remote->round_trip_ns)
-        remote->round_trip_ns = elapsed_ns;
-    remote->samples++;
+    return remote->idle_count ? remote->idle[--remote->idle_count] : NULL;
 }
 
 /* False when enough are idle. */
@@ -218,10 +195,16 @@ static bool keep_channel(Remote *remote, Channel *channel)
     LOCK(&remote->all->mutex);
     if (remote->idle_count == IDLE_CHANNELS_KEPT)
         return false;
-    channel->next = remote->idle;
-    remote->idle = channel;
-    remote->idle_count++;
+    remote->idle[remote->idle_count++] = channel;
     return true;
+}
+
+static void note_round_trip(Remote *remote, int64_t elapsed_ns)
+{
+    LOCK(&remote->all->mutex);
+    if (!remote->samples || elapsed_ns < remote->round_trip_ns)
+        remote->round_trip_ns = elapsed_ns;
+    remote->samples++;
 }
 
 static RemoteStatus send_once(Remote *remote, const RemoteRequest *request, bool may_reuse,
@@ -234,40 +217,12 @@ static RemoteStatus send_once(Remote *remote, const RemoteRequest *request, bool
         channel = channel_create(&remote->endpoint);
     int64_t started_ns = monotonic_ns();
     RemoteStatus status = remote->endpoint.backend->send(channel, request, err);
-    if (!remote_status_is_answer(status)) {
-        channel_destroy(channel);
-        return status;
-    }
-    if (request->receiver)
+    bool is_answer = remote_status_is_answer(status);
+    if (is_answer && request->receiver)
         note_round_trip(remote, monotonic_ns() - started_ns);
-    if (!keep_channel(remote, channel))
+    if (!is_answer || !keep_channel(remote, channel))
         channel_destroy(channel);
     return status;
-}
-
-static bool add_to_buffer(void *buffer, Bytes piece, Error *err)
-{
-    (void)err;
-    buffer_add(buffer, piece.data, piece.size);
-    return true;
-}
-
-Receiver receiver_into(Buffer *buffer, uint64_t limit)
-{
-    return (Receiver){ add_to_buffer, buffer, limit };
-}
-
-/* Notices the first piece, after which another try would give the receiver some bytes twice. */
-typedef struct {
-    const Receiver *receiver;
-    bool has_begun;
-} Relay;
-
-static bool relay_piece(void *context, Bytes piece, Error *err)
-{
-    Relay *relay = context;
-    relay->has_begun = true;
-    return relay->receiver->take(relay->receiver->context, piece, err);
 }
 
 static RemoteStatus get_credentials(Remote *remote, int cancel_fd, Arena *arena,
@@ -290,31 +245,45 @@ RemoteStatus remote_send(Remote *remote, const RemoteRequest *request, int attem
 {
     if (request->content.size > remote->endpoint.backend->object_limit)
         return remote_failure(err, REMOTE_UNFIT, "an object is larger than such a server takes");
-    Relay relay = { request->receiver, false };
-    Receiver watched = { relay_piece, &relay, request->receiver ? request->receiver->limit : 0 };
-    RemoteRequest relayed = *request;
-    relayed.receiver = request->receiver ? &watched : NULL;
+    RemoteRequest with_keys = *request;
     LOCAL_ARENA(arena);
     int64_t started_ns = monotonic_ns();
     RemoteStatus status =
-        get_credentials(remote, request->deadline->cancel_fd, arena, &relayed.credentials, err);
+        get_credentials(remote, request->deadline->cancel_fd, arena, &with_keys.credentials, err);
     if (status != REMOTE_OK)
         return status;
     deadline_postpone(request->deadline, monotonic_ns() - started_ns);
-    status = send_once(remote, &relayed, true, err);
+    status = send_once(remote, &with_keys, true, err);
     int wait_ms = FIRST_BACKOFF_MS;
-    for (int tried = 1; tried < attempts && status == REMOTE_BUSY && !relay.has_begun; tried++) {
+    for (int tried = 1; tried < attempts && status == REMOTE_BUSY; tried++) {
+        if (request->receiver && request->receiver->has_begun)
+            break;
         /* The clock spreads out the many clients that a busy server has turned away together. */
         int jittered_ms = wait_ms / 2 + (int)(monotonic_ns() / 1000 % wait_ms);
         if (ms_until(request->deadline->at_ns) < 2 * jittered_ms)
             break;
         poll(&(struct pollfd){ request->deadline->cancel_fd, POLLIN, 0 }, 1, jittered_ms);
-        status = send_once(remote, &relayed, false, err);
+        status = send_once(remote, &with_keys, false, err);
         wait_ms *= 4;
     }
     if (status == REMOTE_BROKEN)
         credential_cache_doubt(&remote->credentials);
     return status;
+}
+
+static bool add_to_buffer(void *buffer, Bytes piece, Error *err)
+{
+    (void)err;
+    buffer_add(buffer, piece.data, piece.size);
+    return true;
+}
+
+RemoteStatus remote_get(Remote *remote, const char *name, uint64_t limit, Deadline deadline,
+                        int attempts, Buffer *content, Error *err)
+{
+    Receiver receiver = { .take = add_to_buffer, .context = content, .limit = limit };
+    RemoteRequest request = { .name = name, .receiver = &receiver, .deadline = &deadline };
+    return remote_send(remote, &request, attempts, err);
 }
 
 int64_t remote_round_trip_ns(Remote *remote, unsigned least_samples)
@@ -397,10 +366,9 @@ void remote_probe(Remote *remote)
     RemoteProbe probe = pending_probe(remote);
     Deadline deadline = deadline_in(probe.within_ns, 10 * NS_PER_SECOND, -1);
     LOCAL_ARENA(arena);
-    Receiver receiver = receiver_into(&(Buffer){ .arena = arena }, ENOUGH);
-    RemoteRequest request = { .name = probe.name, .receiver = &receiver, .deadline = &deadline };
+    Buffer content = { .arena = arena };
     Error ignored;
-    RemoteStatus status = remote_send(remote, &request, 2, &ignored);
+    RemoteStatus status = remote_get(remote, probe.name, ENOUGH, deadline, 2, &content, &ignored);
     /* An object that is too large for the probe still shows that the server works. */
     if (remote_status_is_answer(status) || status == REMOTE_UNFIT)
         remote_resume(remote, LOOKUPS);

@@ -24,12 +24,14 @@ Remote *remote_share(Remote *remote);
 void remote_release(Remote *remote);
 const Endpoint *remote_endpoint(const Remote *remote);
 
-Receiver receiver_into(Buffer *buffer, uint64_t limit);
-/* Has them ready, as remote_send would. That may take CREDENTIALS_PATIENCE_SECONDS, which is not
- * counted against a request's deadline. */
+/* Has the credentials ready, as remote_send would. That may take CREDENTIALS_PATIENCE_SECONDS,
+ * which is not counted against a request's deadline. */
 RemoteStatus remote_fetch_credentials(Remote *remote, int cancel_fd, Error *err);
 /* Tries up to `attempts` times while the server is busy, unless part of an object has arrived. */
 RemoteStatus remote_send(Remote *remote, const RemoteRequest *request, int attempts, Error *err);
+/* The same, for a GET of up to `limit` bytes into memory. */
+RemoteStatus remote_get(Remote *remote, const char *name, uint64_t limit, Deadline deadline,
+                        int attempts, Buffer *content, Error *err);
 /* The quickest GET so far; 0 until there have been `least_samples`. */
 int64_t remote_round_trip_ns(Remote *remote, unsigned least_samples);
 

@@ -24,9 +24,7 @@ enum { PATIENCE_MS = 1500, SAMPLE_LIMIT = 4096 };
 static RemoteStatus get(Remote *remote, const char *name, Buffer *content, Error *err)
 {
     Deadline deadline = deadline_in(PATIENCE_MS * NS_PER_MS, 0, -1);
-    Receiver receiver = receiver_into(content, SAMPLE_LIMIT);
-    RemoteRequest request = { .name = name, .receiver = &receiver, .deadline = &deadline };
-    return remote_send(remote, &request, 2, err);
+    return remote_get(remote, name, SAMPLE_LIMIT, deadline, 2, content, err);
 }
 
 static bool misses_what_is_absent(Session *session, Remote *remote, Error *err)

@@ -82,16 +82,10 @@ static void report(const Download *download, RemoteStatus status, const char *na
 static bool fetch_entry(Download *download, const Digest *key, const char *name)
 {
     Session *session = download->session;
-    LOCAL_ARENA(arena);
-    Buffer encoded = { .arena = arena };
     Deadline deadline = deadline_in(download->patience_ns, 0, session->cancellation.fd);
-    Receiver receiver = receiver_into(&encoded, REMOTE_ENTRY_LIMIT);
-    RemoteRequest request = { .name = name, .receiver = &receiver, .deadline = &deadline };
     Error err;
-    RemoteStatus status = remote_send(download->remote, &request, ATTEMPTS, &err);
-    if (status == REMOTE_OK
-        && !remote_entry_decode(buffer_bytes(&encoded), key, session->arena, &download->entry))
-        status = remote_failure(&err, REMOTE_UNFIT, "the entry is damaged, or not ours");
+    RemoteStatus status = remote_entry_fetch(download->remote, key, deadline, ATTEMPTS,
+                                             session->arena, &download->entry, &err);
     uint64_t max_size = session->settings.of[SETTING_REMOTE_MAX_SIZE].number;
     if (status == REMOTE_OK && !record_fits_remote(&download->entry.record, max_size))
         status = remote_failure(&err, REMOTE_UNFIT, "the result is over remote_max_size");
@@ -142,9 +136,11 @@ static bool fetch_blob(void *context, size_t index, Error *err)
         left_ns < download->patience_ns ? left_ns : download->patience_ns,
         download->saving_ns * lookups_running(session->remote_use), session->cancellation.fd);
     deadline.size = object->size;
+    Receiver receiver = { .take = decompressor_take,
+                          .context = &decompressor,
+                          .limit = object->size };
     RemoteRequest request = { .name = remote_object_name(&object->digest, session->arena),
-                              .receiver =
-                                  &(Receiver){ decompressor_take, &decompressor, object->size },
+                              .receiver = &receiver,
                               .deadline = &deadline };
     RemoteStatus status = remote_send(download->remote, &request, ATTEMPTS, err);
     decompressor_end(&decompressor);

@@ -3,8 +3,12 @@
  *
  * A hit only queues its keys. The task asks the remote, and takes the result from the store if the
  * remote lacks it. So that this happens once and not on every hit, each remote remembers which
- * results have been seen to. It forgets them all when one is lost to trouble that may pass, and
- * when a flush reports any loss: a job that is run again must not pass with the results unsent. */
+ * results it has or will have. It forgets them all when one is lost to trouble that may pass, and
+ * when a flush reports any loss: a job that is run again must not pass with the results unsent.
+ *
+ * A few threads work through the tasks oldest first. A task stays in the list until it has
+ * finished, so a flush only has to wait for the list's head to pass the tasks that were there
+ * before it. */
 #include "daemon/remote/uploads.h"
 
 #include "base/clock.h"
@@ -18,72 +22,161 @@
 #include "daemon/request/log.h"
 #include "daemon/schedule/workers.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-typedef struct UploadQueue UploadQueue;
-typedef struct UploadTask UploadTask;
+enum { THREAD_LIMIT = 8, QUEUE_LIMIT = 100000, BLOBS_AT_ONCE = 4 };
+enum { ATTEMPTS = 5, SILENCE_SECONDS = 10, LONGEST_LOOKUP_SECONDS = 180, LONGEST_SECONDS = 3600 };
 
-/* Does a task's work, and frees its `details`. */
-typedef void UploadWork(UploadTask *task, void *details);
+/* One allocation, since thousands may wait. */
+typedef struct Task {
+    void (*work)(Uploads *uploads, struct Task *task);
+    Remote *remote;
+    Digest entry_key;  /* of a result that was built */
+    SharedPart result; /* one that was found in the store, and that the remote may lack */
+    uint64_t max_size;
+    /* For the first, its record and the paths of its outputs. For the second, the namespace. */
+    Bytes data;
 
-/* This walks the remote's chain of variants as a link would, but after the client has gone. All
- * that is left of its files and variables is the state of what our own result read. That is
- * enough to pass a variant which read the same things. One that read others cannot be judged,
- * and ends the walk, since no entry that may be sound is overwritten. */
+    TAILQ_ENTRY(Task) place;
+    uint64_t number; /* in the order of arrival */
+    bool is_taken;   /* by a thread */
+} Task;
 
-enum { ATTEMPTS = 5, SILENCE_SECONDS = 10, LONGEST_LOOKUP_SECONDS = 180 };
+struct Uploads {
+    Arena *arena;
+    Store *store;
+    Scratch scratch; /* hard links, which outlive the request and eviction */
 
-static DiscoveredInputs conditions_of(const Record *record)
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t queued, finished;
+    TAILQ_HEAD(, Task) tasks; /* oldest first, until each has finished */
+    size_t length, thread_count;
+    pthread_t threads[THREAD_LIMIT];
+    uint64_t next_number;
+    bool is_closing;
+    uint64_t lost_since_flush;
+    char last_loss[512];
+};
+
+Uploads *uploads_create(Store *store, const char *store_directory)
 {
-    return get_discovered_inputs(&(Reader){ .rest = record->metadata });
+    Arena *arena = arena_create();
+    Uploads *uploads = arena_new(arena, Uploads);
+    *uploads = (Uploads){ .arena = arena,
+                          .store = store,
+                          .mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .queued = PTHREAD_COND_INITIALIZER,
+                          .finished = PTHREAD_COND_INITIALIZER };
+    TAILQ_INIT(&uploads->tasks);
+    scratch_init(&uploads->scratch, arena, store_directory, NULL);
+    return uploads;
 }
 
-/* A damaged entry counts as absent, so that it is replaced. */
-static RemoteStatus fetch_entry(Remote *remote, const Digest *entry_key, Arena *arena,
-                                RemoteEntry *entry, Error *err)
+static void end_task(Uploads *uploads, Task *task)
 {
-    Buffer encoded = { .arena = arena };
-    Deadline deadline =
-        deadline_in(SILENCE_SECONDS * NS_PER_SECOND, LONGEST_LOOKUP_SECONDS * NS_PER_SECOND, -1);
-    Receiver receiver = receiver_into(&encoded, REMOTE_ENTRY_LIMIT);
-    RemoteRequest request = { .name = remote_entry_name(entry_key, arena),
-                              .receiver = &receiver,
-                              .deadline = &deadline };
-    RemoteStatus status = remote_send(remote, &request, ATTEMPTS, err);
-    if (status == REMOTE_UNFIT)
-        return REMOTE_ABSENT;
-    if (status == REMOTE_OK
-        && !remote_entry_decode(buffer_bytes(&encoded), entry_key, arena, entry))
-        return REMOTE_ABSENT;
-    return status;
+    remote_release(task->remote);
+    LOCK(&uploads->mutex);
+    assert(task->is_taken && uploads->length);
+    TAILQ_REMOVE(&uploads->tasks, task, place);
+    free(task);
+    uploads->length--;
+    pthread_cond_broadcast(&uploads->finished);
 }
 
-/* `record` is a result of the action `key`. REMOTE_ABSENT means that it belongs at *entry_key, and
- * REMOTE_OK that there is nothing to upload. */
-static RemoteStatus find_remote_miss(Remote *remote, const char *name_space, const Digest *key,
-                                     const Record *record, Digest *entry_key, Error *err)
+/* Waits for one. NULL when the daemon is closing and none is left. */
+static Task *take_task(Uploads *uploads)
+{
+    LOCK(&uploads->mutex);
+    for (;;) {
+        list_each (task, &uploads->tasks)
+            if (!task->is_taken) {
+                task->is_taken = true;
+                return task;
+            }
+        if (uploads->is_closing)
+            return NULL;
+        pthread_cond_wait(&uploads->queued, &uploads->mutex);
+    }
+}
+
+static void *serve_tasks(void *uploads)
+{
+    for (Task *task = take_task(uploads); task; task = take_task(uploads)) {
+        task->work(uploads, task);
+        end_task(uploads, task);
+    }
+    return NULL;
+}
+
+/* Queues a copy of `model` and its data. `parent` is the running task that this one follows from,
+ * or NULL. Whoever waits for the parent waits for this one too. */
+static void queue_task(Uploads *uploads, Task *parent, const Task *model)
+{
+    Task *task = must_calloc(1, sizeof *task + model->data.size + 1);
+    *task = *model;
+    task->remote = remote_share(model->remote);
+    if (model->data.size)
+        memcpy(task + 1, model->data.data, model->data.size);
+    task->data.data = (const char *)(task + 1);
+    LOCK(&uploads->mutex);
+    if (parent) {
+        task->number = parent->number;
+        TAILQ_INSERT_AFTER(&uploads->tasks, parent, task, place);
+    } else {
+        task->number = uploads->next_number++;
+        TAILQ_INSERT_TAIL(&uploads->tasks, task, place);
+    }
+    uploads->length++;
+    /* Once it is closing, the threads are being joined, and the parent's own takes the task. */
+    bool wants_thread = uploads->length > uploads->thread_count
+                     && uploads->thread_count < THREAD_LIMIT && !uploads->is_closing;
+    if (wants_thread
+        && worker_thread_start(&uploads->threads[uploads->thread_count], serve_tasks, uploads))
+        uploads->thread_count++;
+    pthread_cond_signal(&uploads->queued);
+}
+
+static void note_loss(Uploads *uploads, const char *shown_remote, const char *cause)
+{
+    store_count(uploads->store, COUNTER_UPLOADS_LOST, 1);
+    LOCK(&uploads->mutex);
+    uploads->lost_since_flush++;
+    snprintf(uploads->last_loss, sizeof uploads->last_loss, "%.200s: %.300s", shown_remote, cause);
+}
+
+/* The next hit on the result tries again. */
+static void note_transient_loss(Uploads *uploads, Remote *remote, const char *cause)
+{
+    remote_forget_results(remote);
+    note_loss(uploads, remote_endpoint(remote)->shown, cause);
+}
+
+static bool is_paused(Uploads *uploads, Remote *remote)
 {
     LOCAL_ARENA(arena);
-    DiscoveredInputs ours = conditions_of(record);
-    Digest variant = *key;
-    for (int step = 0; step < VARIANT_LIMIT; step++) {
-        *entry_key = remote_entry_key(&variant, name_space, arena);
-        RemoteEntry entry;
-        RemoteStatus status = fetch_entry(remote, entry_key, arena, &entry, err);
-        if (status != REMOTE_OK)
-            return status;
-        DiscoveredInputs theirs = conditions_of(&entry.record);
-        bool can_be_judged = theirs.reads.size && bytes_equal(theirs.reads, ours.reads);
-        if (!can_be_judged || digest_equal(&theirs.state, &ours.state))
-            return REMOTE_OK;
-        variant = variant_key_after(&variant, &ours.state, arena);
-    }
-    return REMOTE_OK;
+    const char *cause = remote_pause_cause(remote, UPLOADS, arena);
+    if (cause)
+        note_transient_loss(uploads, remote, cause);
+    return cause;
 }
 
-enum { BLOBS_AT_ONCE = 4, LONGEST_SECONDS = 3600 };
+static void note_failure(Uploads *uploads, Remote *remote, RemoteStatus status, const Error *err)
+{
+    store_count(uploads->store, COUNTER_REMOTE_ERRORS, 1);
+    /* One result that does not fit says nothing of the server. A pause is logged only once. */
+    bool is_new = true;
+    if (status == REMOTE_UNFIT) {
+        note_loss(uploads, remote_endpoint(remote)->shown, err->message);
+    } else {
+        is_new = remote_pause(remote, UPLOADS, err->message, NULL);
+        note_transient_loss(uploads, remote, err->message);
+    }
+    if (is_new)
+        log_line("cannot upload to the remote cache: %s", err->message);
+}
 
 typedef struct {
     Remote *remote;
@@ -140,7 +233,7 @@ static RemoteStatus first_failure(const Sending *sending)
     return sending->statuses[index];
 }
 
-/* `paths` are the files of the record's outputs. */
+/* The blobs go first, and only then the entry that names them. `paths` are their files. */
 static RemoteStatus upload_result(Remote *remote, const Digest *key, const Record *record,
                                   const Strings *paths, Error *err)
 {
@@ -154,218 +247,6 @@ static RemoteStatus upload_result(Remote *remote, const Digest *key, const Recor
     if (!remote_entry_encode(&entry, key, arena, &encoded))
         return remote_failure(err, REMOTE_UNFIT, "its diagnostics are too long for an entry");
     return upload_object(remote, remote_entry_name(key, arena), encoded, err);
-}
-
-/* A few threads work through the tasks oldest first. A task stays in the list until it has
- * finished, so a flush only has to wait for the list's head to pass the tasks that were there
- * before it. A task that follows from another takes that one's place in the order. */
-
-enum { THREAD_LIMIT = 8 };
-
-struct UploadTask {
-    TAILQ_ENTRY(UploadTask) place;
-    uint64_t number; /* in the order of arrival */
-    bool is_taken;   /* by a thread */
-    UploadWork *work;
-    void *details;
-};
-
-struct UploadQueue {
-    pthread_mutex_t mutex;
-    pthread_cond_t queued, finished;
-    TAILQ_HEAD(, UploadTask) tasks; /* oldest first, until each has finished */
-    size_t length, thread_count;
-    pthread_t threads[THREAD_LIMIT];
-    uint64_t next_number;
-    bool is_closing;
-};
-
-static UploadQueue *upload_queue_create(void)
-{
-    UploadQueue *queue = must_calloc(1, sizeof *queue);
-    *queue = (UploadQueue){ .mutex = PTHREAD_MUTEX_INITIALIZER,
-                            .queued = PTHREAD_COND_INITIALIZER,
-                            .finished = PTHREAD_COND_INITIALIZER };
-    TAILQ_INIT(&queue->tasks);
-    return queue;
-}
-
-static void end_task(UploadQueue *queue, UploadTask *task)
-{
-    LOCK(&queue->mutex);
-    TAILQ_REMOVE(&queue->tasks, task, place);
-    free(task);
-    queue->length--;
-    pthread_cond_broadcast(&queue->finished);
-}
-
-/* Waits for one. NULL when the daemon is closing and none is left. */
-static UploadTask *take_task(UploadQueue *queue)
-{
-    LOCK(&queue->mutex);
-    for (;;) {
-        list_each (task, &queue->tasks)
-            if (!task->is_taken) {
-                task->is_taken = true;
-                return task;
-            }
-        if (queue->is_closing)
-            return NULL;
-        pthread_cond_wait(&queue->queued, &queue->mutex);
-    }
-}
-
-static void *serve_tasks(void *queue)
-{
-    for (UploadTask *task = take_task(queue); task; task = take_task(queue)) {
-        task->work(task, task->details);
-        end_task(queue, task);
-    }
-    return NULL;
-}
-
-/* `parent` is the running task that this one follows from, or NULL. Whoever waits for the parent
- * waits for this one too. */
-static void upload_queue_add(UploadQueue *queue, UploadTask *parent, UploadWork *work,
-                             void *details)
-{
-    UploadTask *task = must_calloc(1, sizeof *task);
-    *task = (UploadTask){ .work = work, .details = details };
-    LOCK(&queue->mutex);
-    if (parent) {
-        task->number = parent->number;
-        TAILQ_INSERT_AFTER(&queue->tasks, parent, task, place);
-    } else {
-        task->number = queue->next_number++;
-        TAILQ_INSERT_TAIL(&queue->tasks, task, place);
-    }
-    queue->length++;
-    /* Once it is closing, the threads are being joined, and the parent's own takes the task. */
-    bool wants_thread = queue->length > queue->thread_count && queue->thread_count < THREAD_LIMIT
-                     && !queue->is_closing;
-    if (wants_thread
-        && worker_thread_start(&queue->threads[queue->thread_count], serve_tasks, queue))
-        queue->thread_count++;
-    pthread_cond_signal(&queue->queued);
-}
-
-static size_t upload_queue_length(UploadQueue *queue)
-{
-    LOCK(&queue->mutex);
-    return queue->length;
-}
-
-/* Waits for the tasks that were queued before this call. Fails if the session is cancelled. */
-static bool upload_queue_wait(UploadQueue *queue, const Session *session, Error *err)
-{
-    LOCK(&queue->mutex);
-    uint64_t end = queue->next_number;
-    while (!TAILQ_EMPTY(&queue->tasks) && TAILQ_FIRST(&queue->tasks)->number < end) {
-        if (!session_is_wanted(session, err))
-            return false;
-        struct timespec recheck = timespec_of(wall_ns() + NS_PER_SECOND);
-        pthread_cond_timedwait(&queue->finished, &queue->mutex, &recheck);
-    }
-    return true;
-}
-
-static void begin_closing(UploadQueue *queue)
-{
-    LOCK(&queue->mutex);
-    queue->is_closing = true;
-    pthread_cond_broadcast(&queue->queued);
-}
-
-/* Waits for all that are queued. */
-static void upload_queue_destroy(UploadQueue *queue)
-{
-    begin_closing(queue);
-    serve_tasks(queue);
-    for (size_t i = 0; i < queue->thread_count; i++)
-        pthread_join(queue->threads[i], NULL);
-    free(queue);
-}
-
-enum { QUEUE_LIMIT = 100000 };
-
-/* A result that was built. One allocation, since thousands may wait. */
-typedef struct {
-    Uploads *uploads;
-    Remote *remote;
-    Digest entry_key;
-    size_t size;
-    char encoded[]; /* the record, then the paths of its outputs */
-} Built;
-
-/* A result that was found in the store, and that the remote may lack. */
-typedef struct {
-    Uploads *uploads;
-    Remote *remote;
-    SharedPart result;
-    uint64_t max_size;
-    char name_space[];
-} Found;
-
-struct Uploads {
-    Arena *arena;
-    Store *store;
-    Scratch scratch; /* hard links, which outlive the request and eviction */
-    UploadQueue *queue;
-
-    pthread_mutex_t mutex;
-    uint64_t lost_since_flush;
-    char last_loss[512];
-};
-
-Uploads *uploads_create(Store *store, const char *store_directory)
-{
-    Arena *arena = arena_create();
-    Uploads *uploads = arena_new(arena, Uploads);
-    *uploads = (Uploads){ .arena = arena,
-                          .store = store,
-                          .queue = upload_queue_create(),
-                          .mutex = PTHREAD_MUTEX_INITIALIZER };
-    scratch_init(&uploads->scratch, arena, store_directory, NULL);
-    return uploads;
-}
-
-static void note_loss(Uploads *uploads, const char *shown_remote, const char *cause)
-{
-    store_count(uploads->store, COUNTER_UPLOADS_LOST, 1);
-    LOCK(&uploads->mutex);
-    uploads->lost_since_flush++;
-    snprintf(uploads->last_loss, sizeof uploads->last_loss, "%.200s: %.300s", shown_remote, cause);
-}
-
-/* The next hit on the result tries again. */
-static void note_transient_loss(Uploads *uploads, Remote *remote, const char *cause)
-{
-    remote_forget_results(remote);
-    note_loss(uploads, remote_endpoint(remote)->shown, cause);
-}
-
-static bool is_paused(Uploads *uploads, Remote *remote)
-{
-    LOCAL_ARENA(arena);
-    const char *cause = remote_pause_cause(remote, UPLOADS, arena);
-    if (cause)
-        note_transient_loss(uploads, remote, cause);
-    return cause;
-}
-
-static void note_failure(Uploads *uploads, Remote *remote, RemoteStatus status, const Error *err)
-{
-    store_count(uploads->store, COUNTER_REMOTE_ERRORS, 1);
-    /* One result that does not fit says nothing of the server. A pause is logged only once. */
-    bool is_new = true;
-    if (status == REMOTE_UNFIT) {
-        note_loss(uploads, remote_endpoint(remote)->shown, err->message);
-    } else {
-        is_new = remote_pause(remote, UPLOADS, err->message, NULL);
-        note_transient_loss(uploads, remote, err->message);
-    }
-    if (is_new)
-        log_line("cannot upload to the remote cache: %s", err->message);
 }
 
 static void send_result(Uploads *uploads, Remote *remote, const Digest *entry_key,
@@ -385,41 +266,28 @@ static void remove_files(const Strings *paths)
         unlink(*path);
 }
 
-static void send_built(UploadTask *task, void *details)
+static void send_built(Uploads *uploads, Task *task)
 {
-    (void)task;
-    Built *built = details;
     LOCAL_ARENA(arena);
-    Reader in = { .rest = { built->encoded, built->size } };
+    Reader in = { .rest = task->data };
     Bytes encoded = get_bytes(&in);
     Strings paths = get_strings(&in, arena);
     Record record;
-    if (record_decode(encoded, &built->entry_key, arena, &record)
-        && !is_paused(built->uploads, built->remote))
-        send_result(built->uploads, built->remote, &built->entry_key, &record, &paths);
+    if (record_decode(encoded, &task->entry_key, arena, &record)
+        && !is_paused(uploads, task->remote))
+        send_result(uploads, task->remote, &task->entry_key, &record, &paths);
     remove_files(&paths);
-    remote_release(built->remote);
-    free(built);
 }
 
-static void queue_built(Uploads *uploads, Remote *remote, const Digest *entry_key, Bytes encoded)
+static void probe(Uploads *uploads, Task *task)
 {
-    Built *built = must_calloc(1, sizeof *built + encoded.size);
-    *built = (Built){ uploads, remote_share(remote), *entry_key, encoded.size };
-    memcpy(built->encoded, encoded.data, encoded.size);
-    upload_queue_add(uploads->queue, NULL, send_built, built);
-}
-
-static void probe(UploadTask *task, void *remote)
-{
-    (void)task;
-    remote_probe(remote);
-    remote_release(remote);
+    (void)uploads;
+    remote_probe(task->remote);
 }
 
 void uploads_add_probe(Uploads *uploads, Remote *remote)
 {
-    upload_queue_add(uploads->queue, NULL, probe, remote_share(remote));
+    queue_task(uploads, NULL, &(Task){ .work = probe, .remote = remote });
 }
 
 static bool hold_outputs(Session *session, const Action *action, Strings *paths, Error *err)
@@ -451,7 +319,7 @@ static Remote *remote_for_uploads(Session *session)
     return remote;
 }
 
-/* Whether the result has yet to be seen to. From now on it has been. */
+/* False if the result is already known to be on the remote, or on its way there. */
 static bool claim(Remote *remote, const char *name_space, const Digest *local_key)
 {
     LOCAL_ARENA(arena);
@@ -477,10 +345,11 @@ void uploads_add(Session *session, const Action *action, const Record *record)
         || !record_fits_remote(record, settings[SETTING_REMOTE_MAX_SIZE].number))
         return;
     LOCAL_ARENA(arena);
+    Uploads *uploads = session->services->remote_service->uploads;
     Strings paths = { 0 };
     Error err;
     if (!hold_outputs(session, action, &paths, &err)) {
-        note_transient_loss(session->services->remote_service->uploads, remote, err.message);
+        note_transient_loss(uploads, remote, err.message);
         remove_files(&paths);
         return;
     }
@@ -488,7 +357,42 @@ void uploads_add(Session *session, const Action *action, const Record *record)
     Buffer encoded = { .arena = arena };
     put_bytes(&encoded, record_encode(record, &key, arena));
     put_strings(&encoded, &paths);
-    queue_built(session->services->remote_service->uploads, remote, &key, buffer_bytes(&encoded));
+    Task task = {
+        .work = send_built, .remote = remote, .entry_key = key, .data = buffer_bytes(&encoded)
+    };
+    queue_task(uploads, NULL, &task);
+}
+
+/* Walks the remote's chain of variants as a link would, but after the client has gone. All that is
+ * left of its files and variables is the state of what our own result read. That is enough to pass
+ * a variant which read the same things. One that read others cannot be judged, and ends the walk,
+ * since no entry that may be sound is overwritten.
+ *
+ * REMOTE_ABSENT means that the result belongs at *entry_key, and REMOTE_OK that there is nothing to
+ * upload. */
+static RemoteStatus find_remote_miss(const Task *found, const Record *record, Digest *entry_key,
+                                     Error *err)
+{
+    LOCAL_ARENA(arena);
+    DiscoveredInputs ours = get_discovered_inputs(&(Reader){ .rest = record->metadata });
+    Digest variant = found->result.key;
+    for (int step = 0; step < VARIANT_LIMIT; step++) {
+        *entry_key = remote_entry_key(&variant, found->data.data, arena);
+        Deadline deadline = deadline_in(SILENCE_SECONDS * NS_PER_SECOND,
+                                        LONGEST_LOOKUP_SECONDS * NS_PER_SECOND, -1);
+        RemoteEntry entry;
+        RemoteStatus status =
+            remote_entry_fetch(found->remote, entry_key, deadline, ATTEMPTS, arena, &entry, err);
+        /* A damaged entry counts as absent, so that it is replaced. */
+        if (status != REMOTE_OK)
+            return status == REMOTE_UNFIT ? REMOTE_ABSENT : status;
+        DiscoveredInputs theirs = get_discovered_inputs(&(Reader){ .rest = entry.record.metadata });
+        bool can_be_judged = theirs.reads.size && bytes_equal(theirs.reads, ours.reads);
+        if (!can_be_judged || digest_equal(&theirs.state, &ours.state))
+            return REMOTE_OK;
+        variant = variant_key_after(&variant, &ours.state, arena);
+    }
+    return REMOTE_OK;
 }
 
 static bool export_outputs(Uploads *uploads, const Record *record, Arena *arena, Strings *paths,
@@ -505,10 +409,9 @@ static bool export_outputs(Uploads *uploads, const Record *record, Arena *arena,
     return true;
 }
 
-static void send_if_lacking(const Found *found)
+static void send_if_lacking(Uploads *uploads, const Task *found)
 {
     LOCAL_ARENA(arena);
-    Uploads *uploads = found->uploads;
     Record record;
     if (!store_get(uploads->store, &found->result.local_key, arena, &record))
         return;
@@ -517,8 +420,7 @@ static void send_if_lacking(const Found *found)
         return;
     Digest entry_key;
     Error err;
-    RemoteStatus status = find_remote_miss(found->remote, found->name_space, &found->result.key,
-                                           &record, &entry_key, &err);
+    RemoteStatus status = find_remote_miss(found, &record, &entry_key, &err);
     if (status == REMOTE_OK)
         return;
     if (status != REMOTE_ABSENT) {
@@ -533,39 +435,23 @@ static void send_if_lacking(const Found *found)
     remove_files(&paths);
 }
 
-static UploadWork send_found;
-
-static void queue_found(UploadTask *parent, const Found *found, const char *name_space)
-{
-    if (!claim(found->remote, name_space, &found->result.local_key))
-        return;
-    size_t size = strlen(name_space) + 1;
-    Found *queued = must_calloc(1, sizeof *queued + size);
-    *queued =
-        (Found){ found->uploads, remote_share(found->remote), found->result, found->max_size };
-    memcpy(queued->name_space, name_space, size);
-    upload_queue_add(found->uploads->queue, parent, send_found, queued);
-}
-
 /* The remote may have a whole and lack its parts, so they are asked for in any case. */
-static void queue_parts(UploadTask *task, const Found *whole)
+static void send_found(Uploads *uploads, Task *whole)
 {
+    if (is_paused(uploads, whole->remote))
+        return;
     LOCAL_ARENA(arena);
-    SharedParts parts = shared_parts_load(whole->uploads->store, &whole->result, arena);
-    vec_each (part, &parts)
-        queue_found(task, &(Found){ whole->uploads, whole->remote, *part, whole->max_size },
-                    whole->name_space);
-}
-
-static void send_found(UploadTask *task, void *details)
-{
-    Found *found = details;
-    if (!is_paused(found->uploads, found->remote)) {
-        queue_parts(task, found);
-        send_if_lacking(found);
+    SharedParts parts = shared_parts_load(uploads->store, &whole->result, arena);
+    Task task = { .work = send_found,
+                  .remote = whole->remote,
+                  .max_size = whole->max_size,
+                  .data = whole->data };
+    vec_each (part, &parts) {
+        task.result = *part;
+        if (claim(whole->remote, whole->data.data, &part->local_key))
+            queue_task(uploads, whole, &task);
     }
-    remote_release(found->remote);
-    free(found);
+    send_if_lacking(uploads, whole);
 }
 
 void uploads_add_found(Session *session, const Action *action)
@@ -573,13 +459,17 @@ void uploads_add_found(Session *session, const Action *action)
     if (!sharing_takes(session, action->kind))
         return;
     shared_parts_add(session, action);
-    Remote *remote = remote_for_uploads(session);
-    if (!remote)
-        return;
     const Setting *settings = session->settings.of;
-    Found found = { session->services->remote_service->uploads, remote, shared_part_of(action),
-                    settings[SETTING_REMOTE_MAX_SIZE].number };
-    queue_found(NULL, &found, settings[SETTING_REMOTE_NAMESPACE].text);
+    const char *name_space = settings[SETTING_REMOTE_NAMESPACE].text;
+    Remote *remote = remote_for_uploads(session);
+    if (!remote || !claim(remote, name_space, &action->local_key))
+        return;
+    Task task = { .work = send_found,
+                  .remote = remote,
+                  .result = shared_part_of(action),
+                  .max_size = settings[SETTING_REMOTE_MAX_SIZE].number,
+                  .data = bytes_of(name_space) };
+    queue_task(session->services->remote_service->uploads, NULL, &task);
 }
 
 void uploads_note_download(Session *session, const Action *action)
@@ -591,15 +481,21 @@ void uploads_note_download(Session *session, const Action *action)
 
 size_t uploads_pending(Uploads *uploads)
 {
-    return upload_queue_length(uploads->queue);
+    LOCK(&uploads->mutex);
+    return uploads->length;
 }
 
 bool uploads_flush(Session *session, const char **losses, Error *err)
 {
     Uploads *uploads = session->services->remote_service->uploads;
-    if (!upload_queue_wait(uploads->queue, session, err))
-        return false;
     LOCK(&uploads->mutex);
+    uint64_t end = uploads->next_number;
+    while (!TAILQ_EMPTY(&uploads->tasks) && TAILQ_FIRST(&uploads->tasks)->number < end) {
+        if (!session_is_wanted(session, err))
+            return false;
+        struct timespec recheck = timespec_of(wall_ns() + NS_PER_SECOND);
+        pthread_cond_timedwait(&uploads->finished, &uploads->mutex, &recheck);
+    }
     unsigned long long count = uploads->lost_since_flush;
     *losses = NULL;
     if (!count)
@@ -611,11 +507,21 @@ bool uploads_flush(Session *session, const char **losses, Error *err)
     return true;
 }
 
+static void begin_closing(Uploads *uploads)
+{
+    LOCK(&uploads->mutex);
+    uploads->is_closing = true;
+    pthread_cond_broadcast(&uploads->queued);
+}
+
 void uploads_destroy(Uploads *uploads)
 {
     if (!uploads)
         return;
-    upload_queue_destroy(uploads->queue);
+    begin_closing(uploads);
+    serve_tasks(uploads);
+    for (size_t i = 0; i < uploads->thread_count; i++)
+        pthread_join(uploads->threads[i], NULL);
     scratch_remove(&uploads->scratch);
     arena_destroy(uploads->arena);
 }
