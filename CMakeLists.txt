@@ -46,7 +46,7 @@ endfunction()
 
 file(GLOB_RECURSE product_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
     base/*.[ch] proto/*.[ch] cache/*.[ch] client/*.[ch] observe/*.[ch] daemon/*.[ch] cache/*.proto
-    proto/*.proto)
+    proto/*.proto daemon/*.proto)
 add_custom_command(OUTPUT build_id.c
     COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} -DENGINE=$<BOOL:${SYCLINK_ENGINE}>
         "-DSOURCES=${product_sources}"
@@ -79,12 +79,12 @@ target_sources(syclink_base PRIVATE ${PROJECT_BINARY_DIR}/build_id.c)
 target_link_libraries(syclink_base PUBLIC Threads::Threads unistring protobuf-c)
 target_link_directories(syclink_base PUBLIC ${PROTOBUF_LIBRARY_DIRS})
 
-foreach(stem proto/messages cache/notes cache/remote/action_result)
+foreach(stem proto/messages cache/notes cache/remote/action_result daemon/cluster/job_archive)
     add_custom_command(OUTPUT ${stem}.pb-c.c ${stem}.pb-c.h
         COMMAND ${PROTOC} --c_out=. -I${PROJECT_SOURCE_DIR} -I${PROTOBUF_INCLUDEDIR} ${stem}.proto
         DEPENDS ${stem}.proto VERBATIM)
-    string(REGEX MATCH "^[a-z]+" layer ${stem})
-    target_sources(syclink_${layer} PRIVATE ${stem}.pb-c.c)
+    string(REGEX MATCH "^(daemon/)?([a-z]+)" layer ${stem})
+    target_sources(syclink_${CMAKE_MATCH_2} PRIVATE ${stem}.pb-c.c)
 endforeach()
 target_link_libraries(syclink_cache PUBLIC PkgConfig::DAEMON_LIBRARIES)
 

@@ -4,8 +4,8 @@
  * record must name the key that was asked for. */
 #include "cache/remote/entry.h"
 
+#include "base/protobuf.h"
 #include "cache/compression.h"
-#include "cache/key.h"
 #include "cache/key.h"
 #include "cache/remote/action_result.pb-c.h"
 
@@ -54,30 +54,27 @@ static bool unpack_record(Bytes packed, Arena *arena, Bytes *record)
     return size <= REMOTE_ENTRY_LIMIT && decompress_bytes(in.rest, size, arena, record);
 }
 
-static Bazel__OutputFile *output_file(size_t number, const BlobId *object, Arena *arena)
+static Bazel__OutputFile output_file(size_t number, const BlobId *object, Arena *arena)
 {
-    Bazel__OutputFile *file = arena_new(arena, Bazel__OutputFile);
-    bazel__output_file__init(file);
-    file->path = (char *)text_format(arena, "%zu.zst", number);
-    file->digest = arena_new(arena, Bazel__Digest);
-    bazel__digest__init(file->digest);
-    file->digest->hash = (char *)text_copy(arena, digest_hex(&object->digest).text);
-    file->digest->size_bytes = (int64_t)object->size;
-    return file;
+    Bazel__Digest *digest = arena_new(arena, Bazel__Digest);
+    *digest = (Bazel__Digest){ PROTOBUF_BASE(bazel__digest),
+                               .hash = (char *)text_copy(arena, digest_hex(&object->digest).text),
+                               .size_bytes = (int64_t)object->size };
+    return (Bazel__OutputFile){ PROTOBUF_BASE(bazel__output_file),
+                                .path = (char *)text_format(arena, "%zu.zst", number),
+                                .digest = digest };
 }
 
 bool remote_entry_encode(const RemoteEntry *entry, const Digest *key, Arena *arena, Bytes *encoded)
 {
-    Bytes record = record_encode(&entry->record, key, arena), packed = pack_record(record, arena);
-    Bazel__ActionResult result = BAZEL__ACTION_RESULT__INIT;
-    result.stdout_raw = (ProtobufCBinaryData){ packed.size, (uint8_t *)packed.data };
-    result.n_output_files = entry->objects.count;
-    result.output_files = arena_array(arena, Bazel__OutputFile *, entry->objects.count);
-    for (size_t i = 0; i < entry->objects.count; i++)
-        result.output_files[i] = output_file(i, &entry->objects.items[i], arena);
-    uint8_t *data = arena_alloc(arena, 1, bazel__action_result__get_packed_size(&result));
-    size_t size = bazel__action_result__pack(&result, data);
-    *encoded = (Bytes){ (const char *)data, size };
+    Bytes record = record_encode(&entry->record, key, arena);
+    VEC(Bazel__OutputFile) files = { 0 };
+    vec_each (object, &entry->objects)
+        vec_push(arena, &files, output_file(files.count, object, arena));
+    Bazel__ActionResult result = { PROTOBUF_BASE(bazel__action_result),
+                                   PROTOBUF_MESSAGES(arena, output_files, files),
+                                   .stdout_raw = protobuf_from_bytes(pack_record(record, arena)) };
+    *encoded = protobuf_pack(arena, &result.base);
     return record.size <= REMOTE_ENTRY_LIMIT && encoded->size <= REMOTE_ENTRY_LIMIT;
 }
 
@@ -97,16 +94,12 @@ static bool read_objects(const Bazel__ActionResult *result, Arena *arena, Remote
 bool remote_entry_decode(Bytes encoded, const Digest *key, Arena *arena, RemoteEntry *entry)
 {
     *entry = (RemoteEntry){ 0 };
-    Bazel__ActionResult *result =
-        bazel__action_result__unpack(NULL, encoded.size, (const uint8_t *)encoded.data);
-    if (!result)
-        return false;
-    Bytes packed = { (const char *)result->stdout_raw.data, result->stdout_raw.len }, record;
-    bool ok = packed.size && unpack_record(packed, arena, &record)
-           && record_decode(record, key, arena, &entry->record)
-           && read_objects(result, arena, entry);
-    bazel__action_result__free_unpacked(result, NULL);
-    return ok;
+    LOCAL_ARENA(temporary);
+    const Bazel__ActionResult *result =
+        protobuf_unpack(temporary, &bazel__action_result__descriptor, encoded);
+    Bytes record;
+    return result && unpack_record(protobuf_bytes(result->stdout_raw), arena, &record)
+        && record_decode(record, key, arena, &entry->record) && read_objects(result, arena, entry);
 }
 
 RemoteStatus remote_entry_fetch(Remote *remote, const Digest *key, Deadline deadline, int attempts,

@@ -38,16 +38,14 @@ static bool local_slot_is_free(Session *session)
         && atomic_compare_exchange_strong(&left_queue_ns, &last, now);
 }
 
-static bool send_job(Session *session, Trip *trip, const ClusterJob *job, NamedBlobs inputs,
-                     ClusterResult *result, NamedBlobs *outputs, Error *err)
+static bool send_job(Session *session, Trip *trip, const JobArchive *sent, JobArchive *answer,
+                     Error *err)
 {
-    JobArchive archive = { cluster_job_encode(job, session->arena), inputs }, answer;
-    if (!executor_send(session, trip, &archive, &answer, err))
+    if (!executor_send(session, trip, sent, answer, err))
         return false;
-    *outputs = answer.files;
-    if (!cluster_result_decode(answer.metadata, result))
+    if (!answer->result)
         return fail(err, ERR_SYSTEM, "its answer is malformed");
-    return !*result->failure || fail(err, ERR_SYSTEM, "%s", result->failure);
+    return !*answer->result->failure || fail(err, ERR_SYSTEM, "%s", answer->result->failure);
 }
 
 /* The family with no name stands for a static program, of which nothing is known. */
@@ -83,62 +81,63 @@ static Strings environment_for_node(Session *session, const Tool *tool, const By
 }
 
 /* A tool that turns out to ask for a variable that it was not given runs once more, with it. */
-static bool send_with_variables(Session *session, Trip *trip, const ToolJob *job,
-                                ClusterJob *described, ClusterResult *result, NamedBlobs *outputs,
-                                Error *err)
+static bool send_with_variables(Session *session, Trip *trip, const Tool *tool,
+                                const JobArchive *sent, JobArchive *answer, Error *err)
 {
     Arena *arena = session->arena;
-    const Tool *tool = job->tool;
-    described->env = environment_for_node(session, tool, tool->experience->node_reads);
-    if (!send_job(session, trip, described, job->inputs, result, outputs, err))
+    Strings given = environment_for_node(session, tool, tool->experience->node_reads);
+    protobuf_set_strings(sent->job, env, given);
+    if (!send_job(session, trip, sent, answer, err))
         return false;
-    const Bytes *seen = arena_copy(arena, &result->discovered.reads, sizeof *seen);
+    Bytes *seen = arena_new(arena, Bytes);
+    *seen = protobuf_bytes(answer->result->reads);
     Strings wanted = environment_for_node(session, tool, seen);
-    wanted = environment_with(arena, &described->env, &wanted);
-    if (wanted.count == described->env.count)
+    wanted = environment_with(arena, &given, &wanted);
+    if (wanted.count == given.count)
         return true;
     tool->experience->node_reads = seen;
-    described->env = wanted;
+    protobuf_set_strings(sent->job, env, wanted);
     trip->node = NULL;
-    return send_job(session, trip, described, job->inputs, result, outputs, err);
+    return send_job(session, trip, sent, answer, err);
 }
 
 static bool run_on_node(Session *session, Action *action, Trip *trip, Error *err)
 {
     const ToolJob *job = action->tool_job;
     ClusterJob described = {
+        PROTOBUF_BASE(cluster_job),
         .tool_name = job->tool->kind->name,
         .tool_path = job->tool->path,
+        .tool_identity = protobuf_from_bytes(digest_bytes(&job->tool->identity)),
         .label = action->label,
         .kind_name = action->kind->name,
-        .identity = job->tool->identity,
-        .key = action->key,
-        .args = job->args,
-        .required_output = job->required_output ? job->required_output : "",
+        .key = protobuf_from_bytes(digest_bytes(&action->key)),
+        PROTOBUF_LIST(args, job->args),
+        PROTOBUF_LIST(outputs, job->outputs),
+        .required_output = job->required_output,
         .depends_on_host_cpu = tool_job_uses_host_cpu(job),
-        .timeout_seconds = (uint32_t)session->settings.of[SETTING_TOOL_TIMEOUT].number,
-        .outputs = job->outputs,
+        .timeout_seconds = session->settings.of[SETTING_TOOL_TIMEOUT].number,
         .ignored_variables = session->settings.of[SETTING_IGNORED_VARIABLES].text,
         .ignored_paths = session->settings.of[SETTING_IGNORED_PATHS].text,
     };
-    ClusterResult result;
-    NamedBlobs outputs;
-    if (!send_with_variables(session, trip, job, &described, &result, &outputs, err))
+    JobArchive sent = { .job = &described, .files = job->inputs }, answer;
+    if (!send_with_variables(session, trip, job->tool, &sent, &answer, err))
         return false;
-    if (!outputs.count
-        || (job->required_output && !named_blob_find(&outputs, job->required_output)))
+    if (!answer.files.count
+        || (job->required_output && !named_blob_find(&answer.files, job->required_output)))
         return fail(err, ERR_SYSTEM, "its answer has no output");
-    Digest state;
-    if (!snapshot_state(session, result.discovered.reads, &state, err))
+    const ClusterResult *result = answer.result;
+    DiscoveredInputs here = { .reads = protobuf_bytes(result->reads) };
+    if (!snapshot_state(session, here.reads, &here.state, err))
         return false;
-    if (!digest_equal(&state, &result.discovered.state))
+    if (!bytes_equal(digest_bytes(&here.state), protobuf_bytes(result->state)))
         return fail(err, ERR_SYSTEM, "%s reads files or variables that are different there",
                     job->tool->kind->name);
-    action->discovered = result.discovered;
-    tool_job_set_outputs(session, action, &outputs);
-    action->transcript = result.transcript;
-    action->cost_us = result.cost_us;
-    action->peak_memory = result.peak_memory;
+    action->discovered = here;
+    tool_job_set_outputs(session, action, &answer.files);
+    action->transcript = protobuf_bytes(result->transcript);
+    action->cost_us = result->cost_us;
+    action->peak_memory = result->peak_memory;
     return true;
 }
 
@@ -209,21 +208,10 @@ bool cluster_run(Session *session, Action *action)
 
 bool cluster_ping(Session *session, const char **node, Error *err)
 {
-    Digest none = { .algorithm = DIGEST_XXH3 };
-    ClusterJob job = { .tool_name = "",
-                       .tool_path = "",
-                       .label = "",
-                       .identity = none,
-                       .key = none,
-                       .required_output = "",
-                       .ignored_variables = "",
-                       .ignored_paths = "",
-                       .kind_name = "" };
+    JobArchive sent = { .job = &(ClusterJob){ PROTOBUF_BASE(cluster_job) } }, answer;
     Trip trip = { .memory = MEMORY_HEADROOM,
                   .queue_patience_ns = PING_PATIENCE_SECONDS * NS_PER_SECOND };
-    ClusterResult result;
-    NamedBlobs outputs;
-    bool ok = send_job(session, &trip, &job, (NamedBlobs){ 0 }, &result, &outputs, err);
+    bool ok = send_job(session, &trip, &sent, &answer, err);
     *node = trip.node;
     return ok || trip.left_queue;
 }

@@ -5,88 +5,37 @@
 #include <errno.h>
 #include <unistd.h>
 
-Bytes cluster_job_encode(const ClusterJob *job, Arena *arena)
-{
-    Buffer out = { .arena = arena };
-    put_text(&out, job->tool_name);
-    put_text(&out, job->tool_path);
-    put_text(&out, job->label);
-    put_digest(&out, &job->identity);
-    put_digest(&out, &job->key);
-    put_strings(&out, &job->env);
-    put_strings(&out, &job->args);
-    put_text(&out, job->required_output);
-    put_u32(&out, job->depends_on_host_cpu);
-    put_u32(&out, job->timeout_seconds);
-    put_strings(&out, &job->outputs);
-    put_text(&out, job->ignored_variables);
-    put_text(&out, job->ignored_paths);
-    put_text(&out, job->kind_name);
-    return buffer_bytes(&out);
-}
-
-bool cluster_job_decode(Bytes encoded, Arena *arena, ClusterJob *job)
-{
-    Reader in = { .rest = encoded };
-    job->tool_name = get_text(&in);
-    job->tool_path = get_text(&in);
-    job->label = get_text(&in);
-    job->identity = get_digest(&in);
-    job->key = get_digest(&in);
-    job->env = get_strings(&in, arena);
-    job->args = get_strings(&in, arena);
-    job->required_output = get_text(&in);
-    job->depends_on_host_cpu = get_u32(&in);
-    job->timeout_seconds = get_u32(&in);
-    job->outputs = get_strings(&in, arena);
-    job->ignored_variables = get_text(&in);
-    job->ignored_paths = get_text(&in);
-    job->kind_name = get_text(&in);
-    return !in.failed;
-}
-
-Bytes cluster_result_encode(const ClusterResult *result, Arena *arena)
-{
-    Buffer out = { .arena = arena };
-    put_text(&out, result->failure);
-    put_bytes(&out, result->transcript);
-    put_u64(&out, result->cost_us);
-    put_u64(&out, result->peak_memory);
-    put_discovered_inputs(&out, &result->discovered);
-    return buffer_bytes(&out);
-}
-
-bool cluster_result_decode(Bytes encoded, ClusterResult *result)
-{
-    Reader in = { .rest = encoded };
-    result->failure = get_text(&in);
-    result->transcript = get_bytes(&in);
-    result->cost_us = get_u64(&in);
-    result->peak_memory = get_u64(&in);
-    result->discovered = get_discovered_inputs(&in);
-    return !in.failed;
-}
-
+/* The prefix has the signature, the version, and the header's size and checksum. */
 #define ARCHIVE_SIGNATURE "SYLP"
-enum { ARCHIVE_VERSION = 1, PREFIX_SIZE = 12, HEADER_LIMIT = 128 << 20 };
+enum { ARCHIVE_VERSION = 2, CHECKSUM_SIZE = 16, PREFIX_SIZE = 12 + CHECKSUM_SIZE };
+enum { HEADER_LIMIT = 128 << 20 };
+
+static Bytes pack_header(const JobArchive *archive, Arena *arena)
+{
+    VEC(JobFile) files = { 0 };
+    vec_each (file, &archive->files) {
+        const BlobId *id = &file->blob->id;
+        vec_push(arena, &files,
+                 (JobFile){ PROTOBUF_BASE(job_file), .name = file->name,
+                            .digest = protobuf_from_bytes(digest_bytes(&id->digest)),
+                            .size = id->size });
+    }
+    JobHeader header = { PROTOBUF_BASE(job_header), .job = archive->job, .result = archive->result,
+                         PROTOBUF_MESSAGES(arena, files, files) };
+    return protobuf_pack(arena, &header.base);
+}
 
 bool job_archive_write(Session *session, const JobArchive *archive, int fd, Error *err)
 {
     LOCAL_ARENA(arena);
-    Buffer header = { .arena = arena }, prefix = { .arena = arena };
-    put_bytes(&header, archive->metadata);
-    put_u32(&header, (uint32_t)archive->files.count);
-    vec_each (file, &archive->files) {
-        put_text(&header, file->name);
-        put_digest(&header, &file->blob->id.digest);
-        put_u64(&header, file->blob->id.size);
-    }
-    Digest checksum = digest_of(DIGEST_XXH3, buffer_bytes(&header));
-    put_digest(&header, &checksum);
+    Bytes header = pack_header(archive, arena);
+    Digest checksum = digest_of(DIGEST_XXH3, header);
+    Buffer prefix = { .arena = arena };
     buffer_add_text(&prefix, ARCHIVE_SIGNATURE);
     put_u32(&prefix, ARCHIVE_VERSION);
     put_u32(&prefix, (uint32_t)header.size);
-    bool ok = fd_write_all(fd, buffer_bytes(&prefix)) && fd_write_all(fd, buffer_bytes(&header));
+    buffer_add(&prefix, checksum.value, CHECKSUM_SIZE);
+    bool ok = fd_write_all(fd, buffer_bytes(&prefix)) && fd_write_all(fd, header);
     vec_each (file, &archive->files) {
         AUTO_CLOSE int from = -1;
         if (ok && !blob_open(session, file->blob, &from, err))
@@ -132,7 +81,7 @@ static bool read_file(Session *session, int fd, const BlobId *id, Blob **blob, E
     return true;
 }
 
-static bool read_header(Arena *arena, int fd, Reader *header, Error *err)
+static bool read_header(Arena *arena, int fd, JobHeader **header, Error *err)
 {
     char prefix[PREFIX_SIZE];
     Reader in = { .rest = { prefix, sizeof prefix } };
@@ -144,33 +93,31 @@ static bool read_header(Arena *arena, int fd, Reader *header, Error *err)
     if (!is_ours || size > HEADER_LIMIT)
         return fail(err, ERR_SYSTEM, "the stream is damaged, or from another version of syclink");
     char *data = arena_alloc(arena, 1, size);
-    *header = (Reader){ .rest = { data, size } };
-    return read_exactly(fd, data, size, err);
+    if (!read_exactly(fd, data, size, err))
+        return false;
+    Digest checksum = digest_of(DIGEST_XXH3, (Bytes){ data, size });
+    *header = protobuf_unpack(arena, &job_header__descriptor, (Bytes){ data, size });
+    if (!*header || memcmp(in.rest.data, checksum.value, CHECKSUM_SIZE) != 0)
+        return fail(err, ERR_SYSTEM, "the stream is damaged");
+    return true;
 }
 
 bool job_archive_read(Session *session, int fd, JobArchive *archive, Error *err)
 {
-    Arena *arena = session->arena;
-    Reader in;
-    if (!read_header(arena, fd, &in, err))
+    JobHeader *header;
+    if (!read_header(session->arena, fd, &header, err))
         return false;
-    Bytes header = in.rest;
-    *archive = (JobArchive){ .metadata = get_bytes(&in) };
-    VEC(BlobId) ids = { 0 };
-    for (size_t count = get_count(&in, ENCODED_TEXT_MIN); count; count--) {
-        const char *name = get_text(&in);
-        BlobId id = { .digest = get_digest(&in) };
-        id.size = get_u64(&in);
-        in.failed |= strchr(name, '/') != NULL;
-        vec_push(arena, &archive->files, (NamedBlob){ .name = name });
-        vec_push(arena, &ids, id);
-    }
-    Digest actual = digest_of(DIGEST_XXH3, (Bytes){ header.data, header.size - in.rest.size });
-    Digest checksum = get_digest(&in);
-    if (in.failed || !digest_equal(&checksum, &actual))
-        return fail(err, ERR_SYSTEM, "the stream is damaged");
-    for (size_t i = 0; i < ids.count; i++)
-        if (!read_file(session, fd, &ids.items[i], &archive->files.items[i].blob, err))
+    *archive = (JobArchive){ .job = header->job, .result = header->result };
+    for (size_t i = 0; i < header->n_files; i++) {
+        const JobFile *listed = header->files[i];
+        BlobId id = { .size = listed->size };
+        NamedBlob file = { .name = listed->name };
+        if (strchr(file.name, '/')
+            || !digest_from_bytes(protobuf_bytes(listed->digest), &id.digest))
+            return fail(err, ERR_SYSTEM, "the stream is damaged");
+        if (!read_file(session, fd, &id, &file.blob, err))
             return false;
+        vec_push(session->arena, &archive->files, file);
+    }
     return true;
 }

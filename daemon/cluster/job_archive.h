@@ -1,39 +1,13 @@
-/* What travels between the daemon and a node: some metadata, and files.
+/* What travels between the daemon and a node: a header, and files.
  *
  * `syclinkd --node` prints NODE_GREETING and its name, and reads a job archive from standard input.
  * It prints an empty line every 2 s while it works, and then NODE_RESULT and another job archive.
  * It gives up when its input closes. */
 #pragma once
 
+#include "base/protobuf.h"
+#include "daemon/cluster/job_archive.pb-c.h"
 #include "daemon/exec/tool_job.h"
-#include "daemon/request/reads.h"
-
-/* The metadata of the two job archives of one AOT job. */
-
-/* A job with no tool only asks whether the node answers. */
-typedef struct {
-    const char *tool_name, *tool_path, *label;
-    Digest identity, key;
-    Strings env, args;
-    const char *required_output; /* may be "" */
-    bool depends_on_host_cpu;
-    uint32_t timeout_seconds;
-    Strings outputs;
-    const char *ignored_variables, *ignored_paths;
-    const char *kind_name; /* of its action, which is part of its key */
-} ClusterJob;
-
-typedef struct {
-    const char *failure; /* "" on success */
-    Bytes transcript;
-    uint64_t cost_us, peak_memory;
-    DiscoveredInputs discovered; /* as they were on the node */
-} ClusterResult;
-
-Bytes cluster_job_encode(const ClusterJob *job, Arena *arena);
-bool cluster_job_decode(Bytes encoded, Arena *arena, ClusterJob *job);
-Bytes cluster_result_encode(const ClusterResult *result, Arena *arena);
-bool cluster_result_decode(Bytes encoded, ClusterResult *result);
 
 /* Lines that the node prints. Whatever a login or a prolog prints before the first is
  * passed over. */
@@ -41,7 +15,8 @@ bool cluster_result_decode(Bytes encoded, ClusterResult *result);
 #define NODE_RESULT "syclink-result"
 
 typedef struct {
-    Bytes metadata;
+    ClusterJob *job; /* one of these two is NULL */
+    ClusterResult *result;
     NamedBlobs files;
 } JobArchive;
 

@@ -39,7 +39,7 @@ static bool is_same_tool(Session *session, const ClusterJob *job, const ToolKind
     Error ignored;
     session->env = env;
     return path && file_is_executable(path) && tool_identify(session, kind, path, tool, &ignored)
-        && digest_equal(&(*tool)->identity, &job->identity);
+        && bytes_equal(digest_bytes(&(*tool)->identity), protobuf_bytes(job->tool_identity));
 }
 
 /* Where the daemon has it, or else where this node's own environment finds it. */
@@ -51,15 +51,15 @@ static bool find_tool(Session *session, const ClusterJob *job, const Tool **tool
         kind = gpu_tool_named(job->tool_name);
     if (!kind)
         return fail(err, ERR_INPUT, "its syclink does not know %s", job->tool_name);
-    Strings own = { 0 };
+    Strings sent = protobuf_strings(job, env), own = { 0 };
     for (char **variable = environ; *variable; variable++)
         if (tool_finds_by(kind, *variable))
             vec_push(arena, &own, *variable);
-    vec_each (variable, &job->env)
+    vec_each (variable, &sent)
         if (!tool_finds_by(kind, *variable))
             vec_push(arena, &own, *variable);
     const char *on_path = program_find(arena, path_base(job->tool_path), getenv("PATH"), "/");
-    if (is_same_tool(session, job, kind, job->tool_path, job->env, tool)
+    if (is_same_tool(session, job, kind, job->tool_path, sent, tool)
         || is_same_tool(session, job, kind, on_path, own, tool))
         return true;
     return fail(err, ERR_INPUT,
@@ -70,44 +70,47 @@ static bool find_tool(Session *session, const ClusterJob *job, const Tool **tool
 static bool run_job(Session *session, ClusterResult *result, NamedBlobs *outputs, Error *err)
 {
     JobArchive archive;
-    ClusterJob job;
     if (!job_archive_read(session, STDIN_FILENO, &archive, err))
         return false;
-    if (!cluster_job_decode(archive.metadata, session->arena, &job))
-        return fail(err, ERR_INPUT, "the job is malformed");
-    if (!*job.tool_name)
+    const ClusterJob *job = archive.job;
+    if (job && !*job->tool_name)
         return true;
+    Digest key;
+    if (!job || !digest_from_bytes(protobuf_bytes(job->key), &key))
+        return fail(err, ERR_INPUT, "the job is malformed");
     /* A node answers with the daemon's kind of digest. */
-    session->algorithm = job.key.algorithm;
-    session->settings.of[SETTING_TOOL_TIMEOUT].number = job.timeout_seconds;
-    session->settings.of[SETTING_IGNORED_VARIABLES].text = job.ignored_variables;
-    session->settings.of[SETTING_IGNORED_PATHS].text = job.ignored_paths;
+    session->algorithm = key.algorithm;
+    session->settings.of[SETTING_TOOL_TIMEOUT].number = job->timeout_seconds;
+    session->settings.of[SETTING_IGNORED_VARIABLES].text = job->ignored_variables;
+    session->settings.of[SETTING_IGNORED_PATHS].text = job->ignored_paths;
     /* The user's directory is not here. The daemon checks that it has nothing that the tool
      * seeks. */
     if (!scratch_directory(&session->scratch, session->arena, &session->request.cwd, err))
         return false;
-    ToolJob tool_job = { .args = job.args,
-                         .outputs = job.outputs,
+    ToolJob tool_job = { .args = protobuf_strings(job, args),
+                         .outputs = protobuf_strings(job, outputs),
                          .inputs = archive.files,
-                         .required_output = *job.required_output ? job.required_output : NULL };
-    if (!find_tool(session, &job, &tool_job.tool, err))
+                         .required_output = *job->required_output ? job->required_output : NULL };
+    if (!find_tool(session, job, &tool_job.tool, err))
         return false;
-    ActionKind kind = { .name = job.kind_name, .work = WORK_DEVICE };
-    Action *action = tool_job_action(session, &kind, job.label, &tool_job);
-    if (!digest_equal(&action->key, &job.key))
+    ActionKind kind = { .name = job->kind_name, .work = WORK_DEVICE };
+    Action *action = tool_job_action(session, &kind, job->label, &tool_job);
+    if (!digest_equal(&action->key, &key))
         return fail(err, ERR_INPUT, "%s",
-                    job.depends_on_host_cpu ? "it has another CPU, and the job has no -march"
-                                            : "it has another version of syclink");
+                    job->depends_on_host_cpu ? "it has another CPU, and the job has no -march"
+                                             : "it has another version of syclink");
     int64_t started_ns = monotonic_ns();
     DiscoveredInputs *discovered = &action->discovered;
     if (!action->run(session, action, err)
         || !snapshot_state(session, discovered->reads, &discovered->state, err))
         return false;
     if (action->is_unstorable)
-        return fail(err, ERR_INPUT, "what %s reads there cannot be checked", job.tool_name);
-    *result =
-        (ClusterResult){ "", action->transcript, (uint64_t)(monotonic_ns() - started_ns) / 1000,
-                         action->peak_memory, *discovered };
+        return fail(err, ERR_INPUT, "what %s reads there cannot be checked", job->tool_name);
+    result->transcript = protobuf_from_bytes(action->transcript);
+    result->cost_us = (uint64_t)(monotonic_ns() - started_ns) / 1000;
+    result->peak_memory = action->peak_memory;
+    result->reads = protobuf_from_bytes(discovered->reads);
+    result->state = protobuf_from_bytes(digest_bytes(&discovered->state));
     *outputs = tool_job_outputs(session, action);
     return true;
 }
@@ -122,13 +125,12 @@ static bool serve(Session *session, Error *err)
                                                           name ? name : host)))
         || !worker_thread_start(&companion, keep_in_touch, session))
         return fail_errno(err, ERR_SYSTEM, "cannot greet the daemon");
-    ClusterResult result = { .failure = "" };
-    JobArchive answer = { 0 };
+    ClusterResult result = { PROTOBUF_BASE(cluster_result) };
+    JobArchive answer = { .result = &result };
     if (!run_job(session, &result, &answer.files, err))
         result.failure = text_copy(session->arena, err->message);
     session_cancel(session);
     pthread_join(companion, NULL);
-    answer.metadata = cluster_result_encode(&result, session->arena);
     return (fd_write_all(STDOUT_FILENO, bytes_of(NODE_RESULT "\n"))
             || fail_errno(err, ERR_SYSTEM, "cannot answer the daemon"))
         && job_archive_write(session, &answer, STDOUT_FILENO, err);

@@ -114,10 +114,7 @@ static void job_archive(Arena *arena, Bytes input)
     JobArchive read;
     job_archive_read(session, fd, &read, &err);
     session_destroy(session);
-    ClusterJob job;
-    ClusterResult result;
-    cluster_job_decode(input, arena, &job);
-    cluster_result_decode(input, &result);
+    protobuf_unpack(arena, &job_header__descriptor, input);
 }
 
 static void device_code(Arena *arena, Bytes input)
