@@ -247,15 +247,20 @@ static bool parse_options(Arena *arena, const Strings *args, Options *options)
     return false;
 }
 
-static void report(Recorder *recorder, const VariableLog *log)
+static void report(const Recorder *recorder, const VariableLog *log)
 {
-    Observation *observation = &recorder->observation;
-    observation->missed_variables =
-        !log || log->is_full || log->hooked_programs != recorder->exec_count;
-    if (log)
-        observation->variables = variable_log_names(log, recorder->arena);
+    Arena *arena = recorder->arena;
+    Observation seen = recorder->observation;
+    seen.n_programs = recorder->programs.count;
+    seen.programs = protobuf_pointers(arena, recorder->programs.items, seen.n_programs,
+                                      sizeof(ObservedProgram));
+    seen.accesses = protobuf_from_bytes(accesses_encode(&recorder->accesses, arena));
+    Strings variables = log ? variable_log_names(log, arena) : (Strings){ 0 };
+    protobuf_set_strings(&seen, variables, variables);
+    seen.missed_variables = !log || log->is_full || log->hooked_programs != recorder->exec_count;
+    seen.is_whole = true;
     (void)signal(SIGXFSZ, SIG_IGN);
-    fd_write_all(OBSERVATION_FD, observation_encode(observation, recorder->arena));
+    fd_write_all(OBSERVATION_FD, protobuf_pack(arena, &seen.base));
 }
 
 static _Noreturn void end_like(int wait_status)

@@ -34,14 +34,12 @@ static Strings with_real_prefixes(Arena *arena, const Strings *prefixes)
 Recorder recorder_create(Arena *arena, WriteSandbox sandbox)
 {
     sandbox.writable = with_real_prefixes(arena, &sandbox.writable);
-    return (Recorder){
-        .arena = arena,
-        .sandbox = sandbox,
-        .first_directory = tracee_link(arena, getpid(), "cwd"),
-        .observation = { .untraceable = "", .failed_write = "", .started = "", .denied_path = "" },
-        .seen.arena = arena,
-        .bundle_lists.arena = arena
-    };
+    return (Recorder){ .arena = arena,
+                       .sandbox = sandbox,
+                       .first_directory = tracee_link(arena, getpid(), "cwd"),
+                       .observation = OBSERVATION__INIT,
+                       .seen.arena = arena,
+                       .bundle_lists.arena = arena };
 }
 
 /* Only the first is kept. */
@@ -161,7 +159,7 @@ static bool add_access(Recorder *recorder, Arena *arena, const Thread *thread, c
         access.metadata = examine_settled(recorder->arena, path, look);
     else
         access.metadata = path_examine(recorder->arena, path, look);
-    vec_push(recorder->arena, &recorder->observation.accesses, access);
+    vec_push(recorder->arena, &recorder->accesses, access);
     if (!misses_users_file(recorder, arena, &access))
         return true;
     recorder->observation.denied_path = access.path;
@@ -326,12 +324,12 @@ void recorder_call_ended(Recorder *recorder, const Thread *thread)
 
 static int place_of_program(Recorder *recorder, const char *path)
 {
-    Observation *observation = &recorder->observation;
-    vec_each (program, &observation->programs)
+    vec_each (program, &recorder->programs)
         if (text_equal(program->path, path))
-            return (int)(program - observation->programs.items);
-    vec_push(recorder->arena, &observation->programs, (ObservedProgram){ .path = path });
-    return (int)observation->programs.count - 1;
+            return (int)(program - recorder->programs.items);
+    vec_push(recorder->arena, &recorder->programs,
+             (ObservedProgram){ PROTOBUF_BASE(observed_program), .path = path });
+    return (int)recorder->programs.count - 1;
 }
 
 void recorder_program_began(Recorder *recorder, Thread *thread)
@@ -341,12 +339,14 @@ void recorder_program_began(Recorder *recorder, Thread *thread)
     const char *path = thread->exec_path ? thread->exec_path : executable;
     recorder->exec_count++;
     thread->program = place_of_program(recorder, path);
-    ObservedProgram *program = &recorder->observation.programs.items[thread->program];
+    ObservedProgram *program = &recorder->programs.items[thread->program];
     program->executable = executable;
     program->is_script = file_stamp_at(path).inode != file_stamp_at(executable).inode;
-    program->args = tracee_list(arena, thread->id, "cmdline");
+    Strings args = tracee_list(arena, thread->id, "cmdline");
     Strings env = tracee_list(arena, thread->id, "environ");
-    program->env = variable_log_hide(arena, &env);
+    env = variable_log_hide(arena, &env);
+    protobuf_set_strings(program, args, args);
+    protobuf_set_strings(program, env, env);
     if (!*executable)
         note_untraceable(recorder, "keeps its memory from being read");
     add_access(recorder, arena, thread, path, LOOK_PROGRAM);

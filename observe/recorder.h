@@ -12,7 +12,9 @@ typedef struct {
     Arena *arena;
     WriteSandbox sandbox;
     const char *first_directory; /* where the command started */
-    Observation observation;
+    Observation observation;     /* the next two are added to it at the end */
+    VEC(ObservedProgram) programs;
+    FileAccesses accesses;
     Map seen;         /* of each file access: its look, program and path */
     Map bundle_lists; /* the answers that are known */
     unsigned exec_count;

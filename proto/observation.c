@@ -1,8 +1,6 @@
 #include "proto/observation.h"
 
 #include "base/locations.h"
-#include "base/protobuf.h"
-#include "proto/messages.pb-c.h"
 
 Bytes accesses_encode(const FileAccesses *accesses, Arena *arena)
 {
@@ -45,58 +43,20 @@ bool accesses_decode(Bytes encoded, Arena *arena, FileAccesses *accesses)
     return true;
 }
 
-Bytes observation_encode(const Observation *seen, Arena *arena)
-{
-    VEC(PackedProgram) programs = { 0 };
-    vec_each (program, &seen->programs)
-        vec_push(arena, &programs,
-                 (PackedProgram){
-                     PROTOBUF_BASE(packed_program), .path = program->path,
-                     .executable = program->executable, .is_script = program->is_script,
-                     PROTOBUF_LIST(args, program->args), PROTOBUF_LIST(env, program->env) });
-    PackedObservation packed = {
-        PROTOBUF_BASE(packed_observation),
-        PROTOBUF_MESSAGES(arena, programs, programs),
-        .accesses = protobuf_from_bytes(accesses_encode(&seen->accesses, arena)),
-        PROTOBUF_LIST(variables, seen->variables),
-        .missed_variables = seen->missed_variables,
-        .untraceable = seen->untraceable,
-        .failed_write = seen->failed_write,
-        .started = seen->started,
-        .denied_path = seen->denied_path,
-        .denied_write = seen->denied_write,
-        .is_whole = true,
-    };
-    return protobuf_pack(arena, &packed.base);
-}
-
 bool observation_decode(Bytes encoded, Arena *arena, Observation *seen)
 {
-    *seen =
-        (Observation){ .untraceable = "", .failed_write = "", .started = "", .denied_path = "" };
-    const PackedObservation *packed =
-        protobuf_unpack(arena, &packed_observation__descriptor, encoded);
-    if (!packed || !packed->is_whole
-        || !accesses_decode(protobuf_bytes(packed->accesses), arena, &seen->accesses))
-        return false;
-    for (size_t i = 0; i < packed->n_programs; i++) {
-        const PackedProgram *program = packed->programs[i];
-        vec_push(arena, &seen->programs,
-                 (ObservedProgram){ program->path, program->executable, program->is_script,
-                                    protobuf_strings(program, args),
-                                    protobuf_strings(program, env) });
-    }
-    seen->variables = protobuf_strings(packed, variables);
-    seen->missed_variables = packed->missed_variables;
-    seen->untraceable = packed->untraceable;
-    seen->failed_write = packed->failed_write;
-    seen->started = packed->started;
-    seen->denied_path = packed->denied_path;
-    seen->denied_write = packed->denied_write;
-    vec_each (access, &seen->accesses)
-        if (access->program >= seen->programs.count)
-            return false;
-    return seen->programs.count;
+    const Observation *report = protobuf_unpack(arena, &observation__descriptor, encoded);
+    bool is_observed = report && report->is_whole && report->n_programs;
+    *seen = is_observed ? *report : (Observation)OBSERVATION__INIT;
+    return is_observed;
+}
+
+bool observation_accesses(const Observation *seen, Arena *arena, FileAccesses *accesses, Error *err)
+{
+    bool ok = accesses_decode(protobuf_bytes(seen->accesses), arena, accesses);
+    for (size_t i = 0; ok && i < accesses->count; i++)
+        ok = accesses->items[i].program < seen->n_programs;
+    return ok || fail(err, ERR_SYSTEM, "the observer's list of files is malformed");
 }
 
 Strings observed_command(Arena *arena, const Strings *command, const WriteSandbox *sandbox,

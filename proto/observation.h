@@ -2,16 +2,10 @@
 #pragma once
 
 #include "base/path_metadata.h"
+#include "base/protobuf.h"
+#include "proto/messages.pb-c.h"
 
 enum { OBSERVATION_FD = 3 };
-
-/* One file that was run. If it ran several times, this tells of the last. */
-typedef struct {
-    const char *path;       /* as it was asked for */
-    const char *executable; /* the real file; for a script, its interpreter */
-    bool is_script;
-    Strings args, env;
-} ObservedProgram;
 
 /* The first time that one program looked at one path in one way. */
 typedef struct {
@@ -26,22 +20,11 @@ typedef VEC(FileAccess) FileAccesses;
 Bytes accesses_encode(const FileAccesses *accesses, Arena *arena);
 bool accesses_decode(Bytes encoded, Arena *arena, FileAccesses *accesses);
 
-/* Each text is "" when there is nothing to say. */
-typedef struct {
-    VEC(ObservedProgram) programs; /* the command itself is first */
-    FileAccesses accesses;
-    Strings variables;        /* the names that getenv was asked for */
-    bool missed_variables;    /* some program's calls of getenv could not be seen */
-    const char *untraceable;  /* something it did that hides what it read */
-    const char *failed_write; /* why a write failed or fell short, whatever the exit status */
-    const char *started;      /* the program at whose start the write sandbox stopped it */
-    const char *denied_path;  /* the path at which the write sandbox stopped it */
-    bool denied_write;        /* that was for a write, and not for a file of the user's */
-} Observation;
-
-Bytes observation_encode(const Observation *seen, Arena *arena);
 /* False when the command was not observed. */
 bool observation_decode(Bytes encoded, Arena *arena, Observation *seen);
+/* Each of them names one of its programs. */
+bool observation_accesses(const Observation *seen, Arena *arena, FileAccesses *accesses,
+                          Error *err);
 
 /* Keeps a command from having effects that a second run of it would repeat. */
 typedef struct {

@@ -124,7 +124,10 @@ bool accesses_filter(Session *session, const Observation *seen, const Setup *set
     Arena *arena = session->arena;
     Strings ignored = ignored_paths(&session->settings, arena);
     FileAccesses foreign = { 0 };
-    vec_each (original, &seen->accesses) {
+    FileAccesses all;
+    if (!observation_accesses(seen, session->arena, &all, err))
+        return false;
+    vec_each (original, &all) {
         FileAccess access = as_for_user(setup, *original);
         if (!is_ours(session, setup, &access) && !is_ignored(session, setup, &access)
             && !starts_with_any(access.path, &ignored))
@@ -158,7 +161,7 @@ void accesses_add_variables(Session *session, const Observation *seen, const cha
 {
     Arena *arena = session->arena;
     Map families = { .arena = arena };
-    vec_each (name, &seen->variables) {
+    vec_each (name, &protobuf_strings(seen, variables)) {
         size_t *members = map_find(&families, family_of(*name));
         if (!members) {
             members = arena_new(arena, size_t);
@@ -166,7 +169,7 @@ void accesses_add_variables(Session *session, const Observation *seen, const cha
         }
         ++*members;
     }
-    vec_each (name, &seen->variables) {
+    vec_each (name, &protobuf_strings(seen, variables)) {
         Bytes family = family_of(*name);
         if (text_matches_any(*name, covered) || variable_is_ignored(&session->settings, *name))
             continue;

@@ -47,7 +47,8 @@ static bool is_vendors_helper(const Tool *tool, const char *executable)
 
 bool tool_reads_show_wrapper(const Tool *tool, const Observation *seen)
 {
-    vec_each (program, &seen->programs) {
+    for (size_t i = 0; i < seen->n_programs; i++) {
+        const ObservedProgram *program = seen->programs[i];
         FileStamp stamp = file_stamp_at(program->executable);
         bool is_vendors =
             is_file_of_tool(tool, &stamp) || is_vendors_helper(tool, program->executable);

@@ -112,7 +112,7 @@ static bool check_withheld_variables(const Run *run, const Attempt *attempt, con
             err, COUNTER_PASSTHROUGH_NOT_ALLOWED,
             "%s is a wrapper, and the shared daemon does not pass on your variables",
             run->job->tool->path);
-    vec_each (name, &attempt->seen.variables)
+    vec_each (name, &protobuf_strings(&attempt->seen, variables))
         if (session_getenv(session, *name) && !variable_is_ignored(&session->settings, *name)
             && !text_matches_any(*name, run->job->tool->kind->finder_variables))
             return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED,

@@ -26,8 +26,8 @@ static bool check_hidden_flags(const Invocation *invocation, const Probe *probe,
 {
     Arena *arena = invocation->arena;
     Strings words = { 0 }, texts = { 0 };
-    for (size_t i = 0; i < probe->seen.programs.count; i++)
-        vec_each (arg, &probe->seen.programs.items[i].args)
+    for (size_t i = 0; i < probe->seen.n_programs; i++)
+        vec_each (arg, &protobuf_strings(probe->seen.programs[i], args))
             if (probe->is_vendors[i] && !text_equal(*arg, "-###"))
                 vec_push(arena, &words, *arg);
     FileAccesses of_driver = { 0 };
@@ -38,8 +38,8 @@ static bool check_hidden_flags(const Invocation *invocation, const Probe *probe,
         return false;
     vec_each (text, &texts)
         add_words(arena, *text, &words);
-    vec_each (name, &probe->seen.variables) {
-        const char *value = strings_lookup(&driver->env, *name);
+    vec_each (name, &protobuf_strings(&probe->seen, variables)) {
+        const char *value = strings_lookup(&protobuf_strings(driver, env), *name);
         if (value && dpcpp_variable_has_side_effect(*name))
             return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "%s", *name);
         if (value)
@@ -68,9 +68,9 @@ static bool examine_observed(const Invocation *invocation, Probe *probe, const c
     Arena *arena = invocation->arena;
     const Observation *seen = &probe->seen;
     const ObservedProgram *driver = NULL;
-    bool *vendors = arena_array(arena, bool, seen->programs.count);
-    for (size_t i = 0; i < seen->programs.count; i++) {
-        const ObservedProgram *program = &seen->programs.items[i];
+    bool *vendors = arena_array(arena, bool, seen->n_programs);
+    for (size_t i = 0; i < seen->n_programs; i++) {
+        const ObservedProgram *program = seen->programs[i];
         vendors[i] = dpcpp_is_own_program(arena, program->executable, installed_dir);
         if (!vendors[i] && !driver && (i == 0 || !is_gcc(program->path)))
             return pass_wrapper_through(invocation, err);
@@ -82,7 +82,8 @@ static bool examine_observed(const Invocation *invocation, Probe *probe, const c
     if (!driver)
         return pass_wrapper_through(invocation, err);
     probe->is_vendors = vendors;
-    probe->env_changes = environment_changes(arena, &seen->programs.items[0].env, &driver->env);
+    probe->env_changes = environment_changes(arena, &protobuf_strings(seen->programs[0], env),
+                                             &protobuf_strings(driver, env));
     Setup setup = { .temporary = invocation->temp_directory,
                     .own_prefixes =
                         strings_of(arena, text_format(arena, "%s/", invocation->temp_directory)) };

@@ -17,6 +17,7 @@
 #include "daemon/server/systemd.h"
 #include "proto/socket.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -55,7 +56,7 @@ typedef struct Server {
     uv_signal_t terminate, interrupt;
     uv_work_t upkeep; /* what may wait for the disk, on a thread of libuv's */
     bool upkeep_running;
-    uv_work_t tidying; /* of the store, likewise */
+    uv_work_t tidying, detaching; /* of the store, likewise */
     bool is_tidying, must_tidy_again;
     bool draining;    /* no more clients are accepted */
     bool closed;      /* every handle is closing */
@@ -109,6 +110,7 @@ static void on_closed(uv_handle_t *handle)
 {
     Connection *connection = handle->data;
     Server *server = connection->server;
+    assert(server->connection_count > 0 && !connection->finished);
     TAILQ_REMOVE(&server->connections, connection, place);
     server->connection_count--;
     frame_release(&connection->assembler.frame);
@@ -247,6 +249,7 @@ static void meet_other_build(Connection *connection, const Frame *frame, const S
 
 static void begin(Connection *connection, const Frame *frame)
 {
+    assert(!connection->session);
     Session *session = session_create(connection->server->services, &connection->peer);
     session->user = connection->user;
     Error err;
@@ -368,13 +371,7 @@ static void remove_sockets(const Server *server)
 
 static void detach_store(uv_work_t *work)
 {
-    store_detach(work->data);
-}
-
-static void free_work(uv_work_t *work, int status)
-{
-    (void)status;
-    free(work);
+    store_detach(((Server *)work->loop->data)->services->store);
 }
 
 static void close_listener(uv_handle_t *handle)
@@ -395,9 +392,7 @@ static void server_drain(Server *server, bool replaced)
     server->draining = true;
     if (replaced && !server->replaced) {
         server->replaced = true;
-        uv_work_t *work = must_calloc(1, sizeof *work);
-        work->data = server->services->store;
-        uv_queue_work(&server->loop, work, detach_store, free_work);
+        uv_queue_work(&server->loop, &server->detaching, detach_store, NULL);
     }
     list_each (connection, &server->connections)
         connection_turn_away(connection);

@@ -155,17 +155,25 @@ static void observations_refuse_truncation(void **state)
 {
     (void)state;
     LOCAL_ARENA(arena);
-    Observation sent = { .variables = strings_of(arena, "HOME"), .untraceable = "forks" }, got;
     FileAccess access = { LOOK_PROGRAM, "/bin/sh", 0,
                           path_examine(arena, "/bin/sh", LOOK_PROGRAM) };
-    vec_push(arena, &sent.programs, (ObservedProgram){ .path = "/bin/sh" });
-    vec_push(arena, &sent.accesses, access);
-    Bytes encoded = observation_encode(&sent, arena);
+    FileAccesses accesses = { .items = &access, .count = 1 };
+    ObservedProgram shell = OBSERVED_PROGRAM__INIT, *programs[] = { &shell };
+    Observation got, sent = { PROTOBUF_BASE(observation),
+                              .n_programs = 1,
+                              .programs = programs,
+                              .accesses = protobuf_from_bytes(accesses_encode(&accesses, arena)),
+                              .untraceable = "forks",
+                              .is_whole = true };
+    Bytes encoded = protobuf_pack(arena, &sent.base);
     for (size_t size = 0; size < encoded.size; size++)
         assert_false(observation_decode((Bytes){ encoded.data, size }, arena, &got));
     assert_true(observation_decode(encoded, arena, &got));
-    assert_true(path_metadata_agree(&got.accesses.items[0].metadata, &access.metadata));
-    assert_joined(arena, &got.variables, "HOME");
+    Error err;
+    assert_true(observation_accesses(&got, arena, &accesses, &err));
+    assert_true(path_metadata_agree(&accesses.items[0].metadata, &access.metadata));
+    got.n_programs = 0;
+    assert_false(observation_accesses(&got, arena, &accesses, &err));
     assert_string_equal(got.untraceable, "forks");
 }
 
