@@ -11,20 +11,27 @@
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Config/llvm-config.h>
 
 /* Text IR takes this as its source name, so it must not be a path. */
 #define BUFFER_NAME "line"
+
+const char *ir_take_message(Arena *arena, char *message)
+{
+    const char *text = text_copy(arena, message ? message : "");
+    LLVMDisposeMessage(message);
+    return text;
+}
 
 static void collect_diagnostic(LLVMDiagnosticInfoRef info, void *context)
 {
     Ir *ir = context;
     LLVMDiagnosticSeverity severity = LLVMGetDiagInfoSeverity(info);
-    char *text = LLVMGetDiagInfoDescription(info);
+    const char *text = ir_take_message(ir->arena, LLVMGetDiagInfoDescription(info));
     if (severity == LLVMDSError)
         buffer_printf(&ir->errors, "%s%s", ir->errors.size ? "\n  " : "", text);
     else if (severity == LLVMDSWarning)
         buffer_printf(&ir->warnings, "syclink: warning: %s\n", text);
-    LLVMDisposeMessage(text);
 }
 
 void ir_start(Ir *ir, Arena *arena)
@@ -69,42 +76,25 @@ static bool load_text(Ir *ir, Bytes content, LLVMModuleRef *module, Error *err)
     return ok;
 }
 
-typedef struct {
-    unsigned major;
-    const char *text;
-} Version;
-
-static Version own_version(Arena *arena)
-{
-    unsigned major, minor, patch;
-    LLVMGetVersion(&major, &minor, &patch);
-    return (Version){ major, text_format(arena, "%u.%u.%u", major, minor, patch) };
-}
-
-static bool is_from_newer_llvm(Arena *arena, Bytes content)
-{
-    return bitcode_llvm_major(bitcode_producer(arena, content)) > own_version(arena).major;
-}
-
 /* LLVM reads all older bitcode, and much that is newer. So the version explains a failure, but
  * refuses nothing by itself. */
 static bool fail_to_read(Arena *arena, Bytes content, const char *complaint, Error *err)
 {
     if (bitcode_is_cut_short(content))
         return fail(err, ERR_INPUT, "its bitcode is damaged: the file is cut short");
-    Version ours = own_version(arena);
     const char *producer = bitcode_producer(arena, content);
     unsigned major = bitcode_llvm_major(producer);
-    if (major > ours.major)
+    if (major > LLVM_VERSION_MAJOR)
         return fail(err, ERR_INPUT,
                     "its bitcode is too new: LLVM %s wrote it, and syclink has LLVM %s: %s\n"
-                    "  compile it with clang %u, or build syclink with LLVM %u",
-                    text_after(producer, "LLVM"), ours.text, complaint, ours.major, major);
+                    "  compile it with clang %d, or build syclink with LLVM %u",
+                    text_after(producer, "LLVM"), LLVM_VERSION_STRING, complaint,
+                    LLVM_VERSION_MAJOR, major);
     /* A vendor's version does not tell which LLVM it was built on. */
     if (!major && *producer)
         return fail(err, ERR_INPUT,
                     "its bitcode, from %s, is damaged or too new for syclink's LLVM %s: %s",
-                    producer, ours.text, complaint);
+                    producer, LLVM_VERSION_STRING, complaint);
     return fail(err, ERR_INPUT, "its bitcode is damaged: %s", complaint);
 }
 
@@ -126,7 +116,8 @@ bool ir_load(Ir *ir, Bytes content, bool lazily, LLVMModuleRef *module, Error *e
         return fail_to_read(ir->arena, content, buffer_text(&ir->errors), err);
     /* Newer bitcode can parse, and yet break a rule that its own LLVM has dropped. */
     Error invalid;
-    if (!lazily && is_from_newer_llvm(ir->arena, content) && !ir_verify(*module, &invalid))
+    if (!lazily && bitcode_llvm_major(bitcode_producer(ir->arena, content)) > LLVM_VERSION_MAJOR
+        && !ir_verify(*module, &invalid))
         return fail_to_read(ir->arena, content, invalid.message, err);
     return true;
 }
@@ -178,10 +169,7 @@ Bytes ir_bitcode(Arena *arena, LLVMModuleRef module)
 
 const char *ir_text(Arena *arena, LLVMModuleRef module)
 {
-    char *printed = LLVMPrintModuleToString(module);
-    const char *text = text_copy(arena, printed);
-    LLVMDisposeMessage(printed);
-    return text;
+    return ir_take_message(arena, LLVMPrintModuleToString(module));
 }
 
 Values ir_globals(Arena *arena, LLVMModuleRef module)
@@ -321,9 +309,14 @@ Values ir_calls(Arena *arena, LLVMValueRef function)
     return calls;
 }
 
+bool ir_is_vector(LLVMTypeRef type)
+{
+    return LLVMGetTypeKind(type) == LLVMVectorTypeKind;
+}
+
 LLVMTypeRef ir_element_type(LLVMTypeRef type)
 {
-    return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
+    return ir_is_vector(type) ? LLVMGetElementType(type) : type;
 }
 
 void ir_replace(LLVMValueRef instruction, LLVMValueRef value)

@@ -31,6 +31,8 @@ bool ir_verify(LLVMModuleRef module, Error *err);
 bool ir_run_passes(LLVMModuleRef module, const char *passes, LLVMTargetMachineRef machine,
                    Error *err);
 Bytes ir_bitcode(Arena *arena, LLVMModuleRef module);
+/* Moves a string that LLVM has allocated into the arena. */
+const char *ir_take_message(Arena *arena, char *message);
 const char *ir_text(Arena *arena, LLVMModuleRef module);
 
 /* The order of a Summary: defined functions, variables, aliases, then declared functions. Those
@@ -59,6 +61,7 @@ bool ir_is_state(LLVMValueRef global);
 LLVMValueRef ir_metadata(LLVMValueRef global, const char *name);
 /* Of an instruction or a constant expression; LLVMUserOp1 for any other value. */
 LLVMOpcode ir_opcode(LLVMValueRef value);
+bool ir_is_vector(LLVMTypeRef type);
 /* Of a vector; any other type is its own. */
 LLVMTypeRef ir_element_type(LLVMTypeRef type);
 

@@ -118,58 +118,49 @@ static const struct {
 };
 /* clang-format on */
 
-static bool mark_is_known(MarkKind kind, const char *text)
+/* Returns whether the mark is known. The search keeps the first that is not. */
+static bool judge(MarkSearch *search, MarkKind kind, const char *text)
 {
-    if (kind == MARK_ANNOTATION)
-        return !text_matches_any(text, meaningful_annotations);
-    return text_matches_any(text, kinds[kind].known);
+    bool is_known = kind == MARK_ANNOTATION ? !text_matches_any(text, meaningful_annotations)
+                                            : text_matches_any(text, kinds[kind].known);
+    if (!is_known && !search->unknown) {
+        int size = (int)strlen(text) - text_ends_with(text, "=");
+        search->unknown = text_format(search->ir->arena, "%s '%.*s'", kinds[kind].name, size, text);
+    }
+    return is_known;
 }
 
-/* Like every function here, it returns a description of an unknown mark, or NULL. */
-static const char *judge(const MarkSearch *search, MarkKind kind, const char *text)
-{
-    if (mark_is_known(kind, text))
-        return NULL;
-    int size = (int)strlen(text) - text_ends_with(text, "=");
-    return text_format(search->ir->arena, "%s '%.*s'", kinds[kind].name, size, text);
-}
-
-static const char *in_attribute(MarkSearch *search, LLVMAttributeRef attribute)
+static void search_attribute(MarkSearch *search, LLVMAttributeRef attribute)
 {
     Arena *arena = search->ir->arena;
     /* LLVM's own attributes mean the same to its back end as to the translator. */
     if (!LLVMIsStringAttribute(attribute) || map_find_address(&search->known_attributes, attribute))
-        return NULL;
+        return;
     unsigned name_size, value_size;
     const char *name = LLVMGetStringAttributeKind(attribute, &name_size);
     const char *value = LLVMGetStringAttributeValue(attribute, &value_size);
     const char *text =
         text_format(arena, "%.*s=%.*s", (int)name_size, name, (int)value_size, value ? value : "");
-    const char *unknown = judge(search, MARK_ATTRIBUTE, text);
-    if (!unknown)
+    if (judge(search, MARK_ATTRIBUTE, text))
         map_set_address(&search->known_attributes, attribute, search);
-    return unknown;
 }
 
 /* `holder` is a function or a call. */
-static const char *in_attributes_at(MarkSearch *search, LLVMValueRef holder,
-                                    LLVMAttributeIndex index)
+static void search_attributes_at(MarkSearch *search, LLVMValueRef holder, LLVMAttributeIndex index)
 {
     bool is_call = LLVMIsACallInst(holder);
     unsigned count = is_call ? LLVMGetCallSiteAttributeCount(holder, index)
                              : LLVMGetAttributeCountAtIndex(holder, index);
     if (!count)
-        return NULL;
+        return;
     LOCAL_ARENA(arena);
     LLVMAttributeRef *attributes = arena_array(arena, LLVMAttributeRef, count);
     if (is_call)
         LLVMGetCallSiteAttributes(holder, index, attributes);
     else
         LLVMGetAttributesAtIndex(holder, index, attributes);
-    const char *unknown = NULL;
-    for (unsigned i = 0; !unknown && i < count; i++)
-        unknown = in_attribute(search, attributes[i]);
-    return unknown;
+    for (unsigned i = 0; i < count; i++)
+        search_attribute(search, attributes[i]);
 }
 
 /* The C API cannot name a kind of metadata, but it prints a variable that has been given one. */
@@ -192,118 +183,114 @@ static const char *kind_name(MarkSearch *search, unsigned kind)
     return search->kind_names.items[kind];
 }
 
-static const char *in_loop(const MarkSearch *search, LLVMMetadataRef loop)
+static void search_loop(MarkSearch *search, LLVMMetadataRef loop)
 {
     LOCAL_ARENA(arena);
     Values hints = ir_node_operands(arena, LLVMMetadataAsValue(search->ir->context, loop));
-    const char *unknown = NULL;
     vec_each (hint, &hints) {
         const char *name = ir_node_name(arena, *hint);
-        if (name && !unknown)
-            unknown = judge(search, MARK_LOOP_HINT, name);
+        if (name)
+            judge(search, MARK_LOOP_HINT, name);
     }
-    return unknown;
 }
 
-static const char *in_metadata(MarkSearch *search, LLVMValueRef holder, MarkKind kind)
+static void search_metadata(MarkSearch *search, LLVMValueRef holder, MarkKind kind)
 {
     size_t count;
     LLVMValueMetadataEntry *entries =
         LLVMIsAInstruction(holder) ? LLVMInstructionGetAllMetadataOtherThanDebugLoc(holder, &count)
                                    : LLVMGlobalCopyAllMetadata(holder, &count);
-    const char *unknown = NULL;
-    for (unsigned i = 0; !unknown && i < count; i++) {
+    for (unsigned i = 0; i < count; i++) {
         const char *name = kind_name(search, LLVMValueMetadataEntriesGetKind(entries, i));
         if (text_equal(name, "llvm.loop"))
-            unknown = in_loop(search, LLVMValueMetadataEntriesGetMetadata(entries, i));
+            search_loop(search, LLVMValueMetadataEntriesGetMetadata(entries, i));
         else
-            unknown = judge(search, kind, name);
+            judge(search, kind, name);
     }
     LLVMDisposeValueMetadataEntries(entries);
-    return unknown;
 }
 
 /* `annotation` is a call or an entry of llvm.global.annotations; its second operand is the text. */
-static const char *in_annotation(const MarkSearch *search, LLVMValueRef annotation)
+static void search_annotation(MarkSearch *search, LLVMValueRef annotation)
 {
     LLVMValueRef holder = LLVMGetNumOperands(annotation) > 1 ? LLVMGetOperand(annotation, 1) : NULL;
     while (holder && LLVMIsAConstantExpr(holder))
         holder = LLVMGetOperand(holder, 0);
     LLVMValueRef content =
         holder && LLVMIsAGlobalVariable(holder) ? LLVMGetInitializer(holder) : NULL;
-    if (!content || !LLVMIsAConstantDataArray(content) || !LLVMIsConstantString(content))
-        return "an annotation that is no text";
+    if (!content || !LLVMIsAConstantDataArray(content) || !LLVMIsConstantString(content)) {
+        if (!search->unknown)
+            search->unknown = "an annotation that is no text";
+        return;
+    }
     size_t size;
     const char *text = LLVMGetAsString(content, &size);
-    return judge(search, MARK_ANNOTATION, arena_copy(search->ir->arena, text, size));
+    judge(search, MARK_ANNOTATION, arena_copy(search->ir->arena, text, size));
 }
 
-static const char *in_instruction(MarkSearch *search, LLVMValueRef instruction)
+static void search_instruction(MarkSearch *search, LLVMValueRef instruction)
 {
     static const char *const annotators[] = { "llvm.ptr.annotation.*", "llvm.var.annotation.*",
                                               "llvm.annotation.*", NULL };
-    const char *unknown = NULL;
     if (LLVMHasMetadata(instruction))
-        unknown = in_metadata(search, instruction, MARK_INSTRUCTION_METADATA);
-    if (unknown || !LLVMIsACallInst(instruction))
-        return unknown;
+        search_metadata(search, instruction, MARK_INSTRUCTION_METADATA);
+    if (!LLVMIsACallInst(instruction))
+        return;
     if (text_matches_any(ir_name(LLVMGetCalledValue(instruction)), annotators))
-        return in_annotation(search, instruction);
-    return in_attributes_at(search, instruction, LLVMAttributeFunctionIndex);
+        search_annotation(search, instruction);
+    else
+        search_attributes_at(search, instruction, LLVMAttributeFunctionIndex);
 }
 
-static const char *in_function(MarkSearch *search, LLVMValueRef function)
+static void search_function(MarkSearch *search, LLVMValueRef function)
 {
-    const char *unknown = in_attributes_at(search, function, LLVMAttributeFunctionIndex);
+    search_attributes_at(search, function, LLVMAttributeFunctionIndex);
     /* Index 0 is the result, and the parameters follow. */
-    for (unsigned i = 0; !unknown && i <= LLVMCountParams(function); i++)
-        unknown = in_attributes_at(search, function, i);
-    if (!unknown)
-        unknown = in_metadata(search, function, MARK_FUNCTION_METADATA);
+    for (unsigned i = 0; i <= LLVMCountParams(function); i++)
+        search_attributes_at(search, function, i);
+    search_metadata(search, function, MARK_FUNCTION_METADATA);
     ir_each_instruction (instruction, function)
-        if (!unknown)
-            unknown = in_instruction(search, instruction);
-    if (!unknown && ir_is_kernel(function))
-        return search->of_module;
-    return unknown;
+        search_instruction(search, instruction);
+    if (!search->unknown && ir_is_kernel(function))
+        search->unknown = search->of_module;
 }
 
-static const char *in_variable(MarkSearch *search, LLVMValueRef variable)
+static void search_variable(MarkSearch *search, LLVMValueRef variable)
 {
-    const char *unknown = in_metadata(search, variable, MARK_VARIABLE_METADATA);
+    search_metadata(search, variable, MARK_VARIABLE_METADATA);
     vec_each (each, search->variables)
-        for (size_t i = 0; each->variable == variable && !unknown && i < each->attributes.count;
-             i++)
-            unknown = judge(search, MARK_ATTRIBUTE, each->attributes.items[i]);
-    return unknown;
+        for (size_t i = 0; each->variable == variable && i < each->attributes.count; i++)
+            judge(search, MARK_ATTRIBUTE, each->attributes.items[i]);
 }
 
-static const char *in_module(const MarkSearch *search, LLVMModuleRef module)
+static void search_module(MarkSearch *search, LLVMModuleRef module)
 {
-    const char *unknown = NULL;
-    for (LLVMNamedMDNodeRef node = LLVMGetFirstNamedMetadata(module); node && !unknown;
+    for (LLVMNamedMDNodeRef node = LLVMGetFirstNamedMetadata(module); node;
          node = LLVMGetNextNamedMetadata(node)) {
         size_t size;
         const char *name = LLVMGetNamedMetadataName(node, &size);
-        unknown = judge(search, MARK_MODULE_METADATA, arena_copy(search->ir->arena, name, size));
+        judge(search, MARK_MODULE_METADATA, arena_copy(search->ir->arena, name, size));
     }
     LLVMValueRef list = LLVMGetNamedGlobal(module, "llvm.global.annotations");
     LLVMValueRef entries = list ? LLVMGetInitializer(list) : NULL;
-    for (int i = 0; entries && !unknown && i < LLVMGetNumOperands(entries); i++)
-        unknown = in_annotation(search, LLVMGetOperand(entries, (unsigned)i));
-    return unknown;
+    for (int i = 0; entries && i < LLVMGetNumOperands(entries); i++)
+        search_annotation(search, LLVMGetOperand(entries, (unsigned)i));
 }
 
 MarkSearch marks_start(Ir *ir, LLVMModuleRef module, const AllVariableAttributes *variables)
 {
     MarkSearch search = { .ir = ir, .variables = variables, .known_attributes.arena = ir->arena };
-    search.of_module = in_module(&search, module);
+    search_module(&search, module);
+    search.of_module = search.unknown;
     return search;
 }
 
 const char *marks_find_unknown(MarkSearch *search, LLVMValueRef global)
 {
+    search->unknown = NULL;
     if (LLVMIsAFunction(global))
-        return in_function(search, global);
-    return LLVMIsAGlobalVariable(global) ? in_variable(search, global) : NULL;
+        search_function(search, global);
+    else if (LLVMIsAGlobalVariable(global))
+        search_variable(search, global);
+    return search->unknown;
 }

@@ -8,6 +8,7 @@ typedef struct {
     Ir *ir;
     const AllVariableAttributes *variables;
     const char *of_module; /* an unknown mark that concerns all its kernels, or NULL */
+    const char *unknown;   /* the first in the global that is being searched, or NULL */
     Strings kind_names;    /* of metadata, by their numbers; NULL until one is needed */
     Map known_attributes;  /* by their addresses */
 } MarkSearch;

@@ -216,11 +216,6 @@ static const Replacement replacements[] = {
 };
 /* clang-format on */
 
-static bool is_vector(LLVMTypeRef type)
-{
-    return LLVMGetTypeKind(type) == LLVMVectorTypeKind;
-}
-
 /* As in a mangled name. NULL for a type that these functions do not take. */
 static const char *element_code(LLVMTypeRef type)
 {
@@ -248,9 +243,9 @@ static const char *mangled_name(Arena *arena, const char *builtin, LLVMTypeRef r
     buffer_printf(&mangled, "_Z%zu%s", strlen(name), name);
     for (size_t i = 0; i < arguments->count; i++) {
         LLVMTypeRef type = LLVMTypeOf(arguments->items[i]);
-        if (!element_code(type) || is_vector(type) != is_vector(result))
+        if (!element_code(type) || ir_is_vector(type) != ir_is_vector(result))
             return NULL;
-        if (!is_vector(type))
+        if (!ir_is_vector(type))
             buffer_add_text(&mangled, element_code(type));
         else if (i > 0 && type == result)
             buffer_add_text(&mangled, "S_"); /* the first vector type again */

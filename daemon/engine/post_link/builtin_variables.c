@@ -38,12 +38,11 @@ static LLVMValueRef read_vector(const Builtin *builtin, LLVMTypeRef type)
 static void replace_load(const Builtin *builtin, LLVMValueRef load, uint64_t offset)
 {
     LLVMTypeRef type = LLVMTypeOf(load);
-    bool is_vector = LLVMGetTypeKind(type) == LLVMVectorTypeKind;
-    LLVMTypeRef element = is_vector ? LLVMGetElementType(type) : type;
+    bool is_vector = ir_is_vector(type);
     uint64_t size = LLVMGetIntTypeWidth(builtin->element) / 8;
     uint64_t index = offset / size;
     bool is_in_range = index == 0 || (!is_vector && index < builtin->count);
-    if (element != builtin->element || offset % size || !is_in_range)
+    if (ir_element_type(type) != builtin->element || offset % size || !is_in_range)
         return;
     LLVMPositionBuilderBefore(builtin->builder, load);
     LLVMValueRef value;
@@ -98,9 +97,8 @@ void step_builtin_variables(Image *image)
     for (LLVMValueRef variable = LLVMGetFirstGlobal(image->module); variable;
          variable = LLVMGetNextGlobal(variable)) {
         LLVMTypeRef type = LLVMGlobalGetValueType(variable);
-        bool is_vector = LLVMGetTypeKind(type) == LLVMVectorTypeKind;
-        Builtin builtin = { image, builder, variable, is_vector ? LLVMGetElementType(type) : type,
-                            is_vector ? LLVMGetVectorSize(type) : 0 };
+        Builtin builtin = { image, builder, variable, ir_element_type(type),
+                            ir_is_vector(type) ? LLVMGetVectorSize(type) : 0 };
         /* The sub-group masks are read whole, and take no index. */
         if (text_starts_with(ir_name(variable), "__spirv_BuiltIn") && builtin.count <= 3
             && LLVMGetTypeKind(builtin.element) == LLVMIntegerTypeKind

@@ -18,15 +18,7 @@ enum {
     INTEL_BFLOAT16 = 8
 };
 
-static bool mentions_double(LLVMValueRef function)
-{
-    char *type = LLVMPrintTypeToString(LLVMGlobalGetValueType(function));
-    bool found = strstr(type, "double");
-    LLVMDisposeMessage(type);
-    return found;
-}
-
-static int library_of(LLVMValueRef function, const char *name)
+static int library_of(Arena *arena, LLVMValueRef function, const char *name)
 {
     static const char *const complex[] = { "cabs*", "cacos*", "carg*",  "casin*", "catan*",
                                            "ccos*", "cexp*",  "cimag*", "clog*",  "cpolar*",
@@ -38,9 +30,11 @@ static int library_of(LLVMValueRef function, const char *name)
         return STRING;
     if (text_matches_any(name, complex))
         return text_ends_with(name, "f") || text_ends_with(name, "sc3") ? COMPLEX : COMPLEX_FP64;
+    const char *type =
+        ir_take_message(arena, LLVMPrintTypeToString(LLVMGlobalGetValueType(function)));
     if (!text_starts_with(name, "imf_"))
-        return mentions_double(function) ? MATHS_FP64 : MATHS;
-    if (mentions_double(function))
+        return strstr(type, "double") ? MATHS_FP64 : MATHS;
+    if (strstr(type, "double"))
         return INTEL_MATHS_FP64;
     return strstr(name, "bfloat16") || strstr(name, "bf16") ? INTEL_BFLOAT16 : INTEL_MATHS;
 }
@@ -51,7 +45,7 @@ static void add_library_mask(Image *image)
     ir_each_function (function, image->module) {
         const char *name = text_after(ir_name(function), "__devicelib_");
         if (name && LLVMIsDeclaration(function))
-            mask |= 1U << library_of(function, name);
+            mask |= 1U << library_of(image->arena, function, name);
     }
     properties_add_number(&image->properties, SET_LIBRARY_MASK, "DeviceLibReqMask", mask);
 }
