@@ -98,7 +98,7 @@ static void add_libraries(Collector *collector, const Property *mask)
             add(collector, "", text_format(collector->arena, "%s/bit %u", mask->set, bit), "1");
 }
 
-static void add_for_each_kernel(Collector *collector, const FoundImage *image, const char *property,
+static void add_for_each_kernel(Collector *collector, const FileImage *image, const char *property,
                                 const char *value)
 {
     vec_each (kernel, &image->kernels)
@@ -108,7 +108,7 @@ static void add_for_each_kernel(Collector *collector, const FoundImage *image, c
         add(collector, "", property, value);
 }
 
-static void add_property(Collector *collector, const FoundImage *image, const Map *kernels,
+static void add_property(Collector *collector, const FileImage *image, const Map *kernels,
                          const Property *property)
 {
     static const char *const of_the_program[] = { SET_DEVICE_GLOBALS,
@@ -134,7 +134,7 @@ static void add_property(Collector *collector, const FoundImage *image, const Ma
         add_for_each_kernel(collector, image, full_name(arena, property), value);
 }
 
-static void add_image(Collector *collector, const FoundImage *image)
+static void add_image(Collector *collector, const FileImage *image)
 {
     Arena *arena = collector->arena;
     Map kernels = { .arena = arena };
@@ -159,7 +159,7 @@ static void add_image(Collector *collector, const FoundImage *image)
 }
 
 /* A program says "spir64" where its objects say "spir64-unknown-unknown". */
-static const char *target_of(Arena *arena, const FoundImage *image)
+static const char *target_of(Arena *arena, const FileImage *image)
 {
     const char *machine = arena_copy(arena, image->triple, strcspn(image->triple, "-"));
     bool has_arch = *image->arch && !text_equal(image->arch, "generic");
@@ -198,7 +198,7 @@ static ComparedProperty merge(Arena *arena, const ComparedProperty *first,
 }
 
 /* Sorted by compared_order, in which no two are equal. Without `by_target`, every target is "". */
-static ComparedProperties properties_to_compare(Arena *arena, const FoundImages *images,
+static ComparedProperties properties_to_compare(Arena *arena, const FileImages *images,
                                                 bool by_target)
 {
     Collector collector = { .arena = arena };
@@ -220,7 +220,7 @@ enum { STATUS_DIFFERENT = 1, STATUS_TROUBLE = 2, DIFFERENCES_SHOWN = 50 };
 
 typedef struct {
     const char *path;
-    FoundImages images;
+    FileImages images;
     ComparedProperties all_compared;
 } Side;
 

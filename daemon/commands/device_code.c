@@ -15,7 +15,7 @@ enum { DEEPEST_NESTING = 6 };
 typedef struct {
     Session *session;
     Arena *arena;
-    FoundImages *images;
+    FileImages *images;
     const char *member, *triple; /* of the archive's member and the bundle that are being read */
     uint64_t compressed_size;
     int depth;
@@ -23,7 +23,7 @@ typedef struct {
 
 static bool add_any(Search search, Bytes content, Error *err);
 
-static void add_image(const Search *search, FoundImage image)
+static void add_image(const Search *search, FileImage image)
 {
     image.member = search->member;
     if (!*image.triple)
@@ -35,28 +35,24 @@ static void add_image(const Search *search, FoundImage image)
     vec_push(search->arena, search->images, image);
 }
 
-static bool add_entries(Search search, Bytes content, Error *err)
+static bool add_entries(const Search *search, Bytes content, Error *err)
 {
-    const char *outer_triple = search.triple;
-    ContainerEntries entries = { 0 };
-    if (!offload_entries(content, search.arena, &entries, err))
+    FileImages entries = { 0 };
+    if (!offload_entries(content, search->arena, &entries, err))
         return false;
     vec_each (entry, &entries) {
-        search.triple = *entry->triple ? entry->triple : outer_triple;
         if (!*entry->bundle) {
-            FoundImage image = found_image_of(entry->image);
-            image.arch = entry->arch;
-            image.properties = entry->properties;
-            image.kernels = entry->kernels;
-            add_image(&search, image);
+            add_image(search, *entry);
             continue;
         }
         /* The wrapper names its section like a bundle, but with less than a triple: "sycl-spir64".
          */
         bool is_wrapped = bytes_start_with(content, ELF_MAGIC) && !strchr(entry->triple, '-');
-        if (is_wrapped || text_starts_with(entry->bundle, "host-") || !entry->image.size)
+        if (is_wrapped || text_starts_with(entry->bundle, "host-") || !entry->code.size)
             continue;
-        if (!add_any(search, entry->image, err))
+        Search inside = *search;
+        inside.triple = entry->triple;
+        if (!add_any(inside, entry->code, err))
             return false;
     }
     return true;
@@ -95,7 +91,7 @@ static bool is_device_binary(const Search *search, Bytes elf, bool *is_device, E
 
 static bool add_wrapped(const Search *search, Bytes elf, Error *err)
 {
-    FoundImages wrapped = { 0 };
+    FileImages wrapped = { 0 };
     Parts lists = { 0 };
     if ((uintptr_t)elf.data % sizeof(uint64_t) != 0)
         elf.data = arena_copy(search->arena, elf.data, elf.size);
@@ -116,10 +112,10 @@ static bool add_elf(const Search *search, Bytes elf, Error *err)
     if (!is_device_binary(search, elf, &is_device, err))
         return false;
     if (is_device) {
-        add_image(search, found_image_of(elf));
+        add_image(search, file_image_of(elf));
         return true;
     }
-    return add_entries(*search, elf, err) && add_wrapped(search, elf, err);
+    return add_entries(search, elf, err) && add_wrapped(search, elf, err);
 }
 
 static bool is_known_kind(Bytes content)
@@ -158,10 +154,10 @@ static bool add_any(Search search, Bytes content, Error *err)
     if (bytes_start_with(content, ARCHIVE_MAGIC))
         return add_archive(&search, content, err);
     if (holds_offload_entries(content))
-        return add_entries(search, content, err);
+        return add_entries(&search, content, err);
     if (bytes_start_with(content, COMPRESSED_BUNDLE_MAGIC))
         return add_compressed_bundle(search, content, err);
-    add_image(&search, found_image_of(content));
+    add_image(&search, file_image_of(content));
     return true;
 }
 
@@ -182,7 +178,7 @@ static bool add_thin_archive(const Search *search, const ClientFile *archive, Er
 
 #define TABLE_TITLES "[Code|Properties|Symbols]"
 
-static bool read_table_row(Session *session, const char *row, FoundImage *image, Error *err)
+static bool read_table_row(Session *session, const char *row, FileImage *image, Error *err)
 {
     Strings paths = text_split(session->arena, row, "|");
     Bytes cells[3];
@@ -195,18 +191,18 @@ static bool read_table_row(Session *session, const char *row, FoundImage *image,
         if (!client_file_check(&files[i], err)
             || !blob_read(session, files[i].blob, session->arena, &cells[i], err))
             return false;
-    *image = found_image_of(cells[0]);
+    *image = file_image_of(cells[0]);
     image->properties = cells[1].data;
     image->kernels = text_split(session->arena, cells[2].data, "\r\n");
     return true;
 }
 
-static bool read_table(Session *session, Bytes content, FoundImages *images, Error *err)
+static bool read_table(Session *session, Bytes content, FileImages *images, Error *err)
 {
     Strings rows =
         text_split(session->arena, arena_copy(session->arena, content.data, content.size), "\r\n");
     for (size_t i = 1; i < rows.count; i++) {
-        FoundImage image;
+        FileImage image;
         if (!read_table_row(session, rows.items[i], &image, err))
             return false;
         vec_push(session->arena, images, image);
@@ -228,7 +224,7 @@ static bool add_file(const Search *search, const ClientFile *file, Bytes content
     return add_any(*search, content, err);
 }
 
-static void take_summary(Arena *arena, const Module *module, FoundImage *image)
+static void take_summary(Arena *arena, const Module *module, FileImage *image)
 {
     image->why_unread = module->why_unreadable;
     if (module->why_unreadable)
@@ -241,11 +237,11 @@ static void take_summary(Arena *arena, const Module *module, FoundImage *image)
 }
 
 /* Code that is not linked yet has no list of its kernels, so the engine reads it. */
-static void name_kernels_of_bitcode(Session *session, FoundImages *images)
+static void name_kernels_of_bitcode(Session *session, FileImages *images)
 {
     Arena *arena = session->arena;
     Modules modules = { 0 };
-    VEC(FoundImage *) owners = { 0 };
+    VEC(FileImage *) owners = { 0 };
     vec_each (image, images)
         if (is_bitcode(image->code) && !image->kernels.count) {
             Module *module = arena_new(arena, Module);
@@ -264,7 +260,7 @@ static void name_kernels_of_bitcode(Session *session, FoundImages *images)
             owners.items[i]->why_unread = text_copy(arena, err.message);
 }
 
-bool device_code_read(Session *session, const char *path, Bytes *mapped, FoundImages *images,
+bool device_code_read(Session *session, const char *path, Bytes *mapped, FileImages *images,
                       Error *err)
 {
     Strings paths = strings_of(session->arena, path);

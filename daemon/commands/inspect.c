@@ -38,7 +38,7 @@ static bool parse_options(const Strings *args, InspectOptions *options, Error *e
     return true;
 }
 
-static const char *kind_of(const FoundImage *image)
+static const char *kind_of(const FileImage *image)
 {
     if (bytes_start_with(image->code, SPIRV_MAGIC))
         return "spv";
@@ -50,7 +50,7 @@ static const char *labelled(Arena *arena, const char *label, const char *value)
     return *value ? text_format(arena, ", %s %s", label, value) : "";
 }
 
-static void print_text(Session *session, const FoundImage *image, size_t number)
+static void print_text(Session *session, const FileImage *image, size_t number)
 {
     Arena *arena = session->arena;
     const char *compressed = "";
@@ -76,7 +76,7 @@ static void print_text(Session *session, const FoundImage *image, size_t number)
                   property_report_text(session->arena, image->properties));
 }
 
-static json_t *image_json(Arena *arena, const FoundImage *image)
+static json_t *image_json(Arena *arena, const FileImage *image)
 {
     json_t *kernels = json_array();
     vec_each (kernel, &image->kernels)
@@ -97,7 +97,7 @@ static json_t *image_json(Arena *arena, const FoundImage *image)
     return object;
 }
 
-static void print_as_json(Session *session, const FoundImages *images)
+static void print_as_json(Session *session, const FileImages *images)
 {
     json_t *array = json_array();
     vec_each (image, images)
@@ -105,10 +105,10 @@ static void print_as_json(Session *session, const FoundImages *images)
     print_json(session, json_pack("{so}", "images", array));
 }
 
-static bool extract(Session *session, const FoundImages *images, const char *directory, Error *err)
+static bool extract(Session *session, const FileImages *images, const char *directory, Error *err)
 {
     for (size_t i = 0; i < images->count; i++) {
-        const FoundImage *image = &images->items[i];
+        const FileImage *image = &images->items[i];
         const char *name = text_format(session->arena, "image%zu.%s", i, kind_of(image));
         if (!blob_deliver(session, blob_from_bytes(session, image->code),
                           path_join(session->arena, directory, name), WRITE_CREATE_DIRECTORIES,
@@ -122,7 +122,7 @@ bool inspect_command(Session *session, Error *err)
 {
     InspectOptions options = { 0 };
     AUTO_UNMAP Bytes content = { 0 };
-    FoundImages images = { 0 };
+    FileImages images = { 0 };
     if (!parse_options(&session->args, &options, err)
         || !device_code_read(session, options.path, &content, &images, err))
         return false;

@@ -18,7 +18,7 @@ static size_t pair_size(uint32_t version)
     return (version == 1 ? 2 : 3) * sizeof(uint64_t);
 }
 
-static Bytes encode_symbols(const ContainerEntry *entry, Arena *arena)
+static Bytes encode_symbols(const FileImage *entry, Arena *arena)
 {
     if (entry->version == 1)
         return bytes_of(strings_join(arena, &entry->kernels, "\n"));
@@ -40,7 +40,7 @@ typedef struct {
     size_t strings_offset;
 } StringTable;
 
-static void add_strings(StringTable *table, const ContainerEntry *entry)
+static void add_strings(StringTable *table, const FileImage *entry)
 {
     LOCAL_ARENA(arena);
     const Pair pairs[PAIRS_WRITTEN] = { { "triple", bytes_of(entry->triple) },
@@ -60,7 +60,7 @@ static void add_strings(StringTable *table, const ContainerEntry *entry)
     }
 }
 
-static void put_entry(Buffer *out, const ContainerEntry *entry, uint64_t map_offset,
+static void put_entry(Buffer *out, const FileImage *entry, uint64_t map_offset,
                       uint64_t image_offset)
 {
     put_u16(out, entry->image_kind);
@@ -69,10 +69,10 @@ static void put_entry(Buffer *out, const ContainerEntry *entry, uint64_t map_off
     put_u64(out, map_offset);
     put_u64(out, PAIRS_WRITTEN);
     put_u64(out, image_offset);
-    put_u64(out, entry->image.size);
+    put_u64(out, entry->code.size);
 }
 
-Bytes container_head(const ContainerEntry *entries, size_t count, Arena *arena)
+Bytes container_head(const FileImage *entries, size_t count, Arena *arena)
 {
     uint32_t version = entries->version;
     size_t maps_offset = HEADER_SIZE + count * ENTRY_SIZE;
@@ -88,7 +88,7 @@ Bytes container_head(const ContainerEntry *entries, size_t count, Arena *arena)
     uint64_t end = table.strings_offset + table.strings.size;
     for (size_t i = 0; i < count; i++) {
         put_entry(&rows, &entries[i], maps_offset + i * map_size, end);
-        end += aligned(entries[i].image.size);
+        end += aligned(entries[i].code.size);
     }
 
     Buffer head = { .arena = arena };
@@ -126,7 +126,7 @@ static bool terminated_text(Bytes content, uint64_t offset, Bytes *text)
     return end;
 }
 
-static bool decode_symbols(Bytes value, Arena *arena, ContainerEntry *entry)
+static bool decode_symbols(Bytes value, Arena *arena, FileImage *entry)
 {
     if (entry->version == 1) {
         entry->kernels = text_split(arena, value.data, "\n");
@@ -157,7 +157,7 @@ static bool read_value(Bytes container, Reader *map, uint32_t version, Bytes *va
     return bytes_slice(container, offset, size, value);
 }
 
-static bool parse_pair(Bytes container, Reader *map, Arena *arena, ContainerEntry *entry)
+static bool parse_pair(Bytes container, Reader *map, Arena *arena, FileImage *entry)
 {
     uint64_t key_offset = get_u64(map);
     Bytes key, value;
@@ -175,7 +175,7 @@ static bool parse_pair(Bytes container, Reader *map, Arena *arena, ContainerEntr
     return !map->failed;
 }
 
-static bool parse_entry(Bytes container, Reader *in, Arena *arena, ContainerEntry *entry,
+static bool parse_entry(Bytes container, Reader *in, Arena *arena, FileImage *entry,
                         uint32_t *flags)
 {
     entry->image_kind = get_u16(in);
@@ -184,7 +184,7 @@ static bool parse_entry(Bytes container, Reader *in, Arena *arena, ContainerEntr
     Reader map = reader_at(container, get_u64(in));
     uint64_t pairs = get_u64(in), image_offset = get_u64(in), image_size = get_u64(in);
     if (in->failed || pairs > STRING_LIMIT
-        || !bytes_slice(container, image_offset, image_size, &entry->image))
+        || !bytes_slice(container, image_offset, image_size, &entry->code))
         return false;
     for (uint64_t i = 0; i < pairs; i++)
         if (!parse_pair(container, &map, arena, entry))
@@ -192,7 +192,7 @@ static bool parse_entry(Bytes container, Reader *in, Arena *arena, ContainerEntr
     return true;
 }
 
-static bool parse_one(Bytes *rest, Arena *arena, ContainerEntries *entries, Error *err)
+static bool parse_one(Bytes *rest, Arena *arena, FileImages *entries, Error *err)
 {
     Reader header = { .rest = *rest };
     if (!bytes_equal(get_raw(&header, strlen(CONTAINER_MAGIC)), bytes_of(CONTAINER_MAGIC)))
@@ -209,9 +209,8 @@ static bool parse_one(Bytes *rest, Arena *arena, ContainerEntries *entries, Erro
     if (version == 1)
         count = 1;
     for (; count; count--) {
-        ContainerEntry entry = {
-            .version = version, .bundle = "", .triple = "", .arch = "", .properties = ""
-        };
+        FileImage entry = file_image_of(bytes_of(""));
+        entry.version = version;
         uint32_t flags;
         if (!parse_entry(container, &in, arena, &entry, &flags))
             return fail(err, ERR_INPUT, "its offload container is damaged");
@@ -223,7 +222,7 @@ static bool parse_one(Bytes *rest, Arena *arena, ContainerEntries *entries, Erro
     return true;
 }
 
-bool container_parse(Bytes content, Arena *arena, ContainerEntries *entries, Error *err)
+bool container_parse(Bytes content, Arena *arena, FileImages *entries, Error *err)
 {
     do {
         if (!parse_one(&content, arena, entries, err))

@@ -88,18 +88,16 @@ Strings shared_library_imports(int fd, Arena *arena)
 }
 
 /* `name` is the kind of offloading, a dash and the triple. */
-static void add_bundled(Arena *arena, const char *name, Bytes code, ContainerEntries *entries)
+static void add_bundled(Arena *arena, const char *name, Bytes code, FileImages *entries)
 {
     const char *dash = strchr(name, '-');
-    vec_push(arena, entries,
-             (ContainerEntry){ .bundle = name,
-                               .triple = dash ? dash + 1 : "",
-                               .arch = "",
-                               .properties = "",
-                               .image = code });
+    FileImage entry = file_image_of(code);
+    entry.bundle = name;
+    entry.triple = dash ? dash + 1 : "";
+    vec_push(arena, entries, entry);
 }
 
-static bool bundle_entries(Bytes bundle, Arena *arena, ContainerEntries *entries, Error *err)
+static bool bundle_entries(Bytes bundle, Arena *arena, FileImages *entries, Error *err)
 {
     Reader in = { .rest = bundle };
     if (!bytes_equal(get_raw(&in, strlen(BUNDLE_SECTION_PREFIX)), bytes_of(BUNDLE_SECTION_PREFIX)))
@@ -125,7 +123,7 @@ bool holds_offload_entries(Bytes content)
         || bytes_start_with(content, BUNDLE_MAGIC);
 }
 
-bool offload_entries(Bytes content, Arena *arena, ContainerEntries *entries, Error *err)
+bool offload_entries(Bytes content, Arena *arena, FileImages *entries, Error *err)
 {
     if (bytes_start_with(content, CONTAINER_MAGIC))
         return container_parse(content, arena, entries, err);

@@ -20,4 +20,4 @@ Strings shared_library_imports(int fd, Arena *arena);
 /* Whether the file starts like an ELF file, a plain bundle or an offload container. */
 bool holds_offload_entries(Bytes content);
 /* Appends what the bundles and containers of such a file hold, the host's code included. */
-bool offload_entries(Bytes content, Arena *arena, ContainerEntries *entries, Error *err);
+bool offload_entries(Bytes content, Arena *arena, FileImages *entries, Error *err);

@@ -11,6 +11,8 @@
 
 #include "daemon/program/kernel_names.h"
 
+#include <assert.h>
+
 typedef struct Unit {
     struct Unit *joined_to; /* an earlier unit; NULL for a leader, which alone has the rest */
     const char *name;       /* the least of its kernels' names */
@@ -89,8 +91,7 @@ static void tie_by_constants(Map *bonds, const Closure *closure, Unit *unit)
 static void start_unit(Program *program, Site root, Map *trees, Map *twins, Map *bonds, Unit *unit)
 {
     LOCAL_ARENA(arena);
-    Sites alone = { 0 };
-    vec_push(arena, &alone, root);
+    Sites alone = { .items = &root, .count = 1 };
     /* The walk of the whole image has already reported what this one could. */
     Strings problems = { 0 };
     Closure closure = program_closure(program, arena, alone, &problems);
@@ -195,6 +196,7 @@ static Cut find_cut(Program *program, Arena *arena, const Sites *roots)
     choose_pieces(arena, units, roots->count, program->piece_size);
     for (size_t i = 0; i < roots->count; i++) {
         Unit *piece = leader_of(&units[i])->piece;
+        assert(piece); /* choose_pieces has placed every leader */
         if (!piece->roots.count)
             vec_push(arena, &cut, &piece->roots);
         vec_push(program->arena, &piece->roots, roots->items[i]);

@@ -11,6 +11,8 @@
 #include "daemon/program/closure.h"
 #include "daemon/program/pieces.h"
 
+#include <assert.h>
+
 /* What the runtime must be told of although no kernel reaches it, such as a device global that
  * only the host reads.
  *
@@ -198,13 +200,11 @@ static const char *demands_of(Program *program, Site root, Strings *problems)
         return symbol->demands;
     LOCAL_ARENA(arena);
     Strings aspects = { 0 };
-    if (program->keeps_images_whole) {
+    Sites alone = { .items = &root, .count = 1 };
+    if (program->keeps_images_whole)
         strings_append(arena, &aspects, &symbol->aspects);
-    } else {
-        Sites alone = { 0 };
-        vec_push(arena, &alone, root);
+    else
         aspects = program_closure(program, arena, alone, problems).aspects;
-    }
     strings_sort(&aspects);
     if (!aspects.count)
         return symbol->demands;
@@ -333,6 +333,7 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
         else
             vec_push(program->arena, images, (*group)->closure);
     }
+    assert(images->count > 0);
     retained_add(program, images, &problems);
     return problems_report(program->arena, &problems, err);
 }

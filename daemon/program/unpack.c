@@ -189,9 +189,9 @@ typedef struct {
     VEC(UnreadCode) unread;
 } Unpacking;
 
-static bool add_code(Unpacking *unpacking, const ContainerEntry *entry, Error *err)
+static bool add_code(Unpacking *unpacking, const FileImage *entry, Error *err)
 {
-    Bytes code = entry->image;
+    Bytes code = entry->code;
     Session *session = unpacking->session;
     const char *path;
     if (!scratch_name(&session->scratch, session->arena, &path, err))
@@ -212,7 +212,7 @@ static bool add_code(Unpacking *unpacking, const ContainerEntry *entry, Error *e
 
 static bool add_entries(Unpacking *unpacking, Bytes content, Error *err)
 {
-    ContainerEntries entries = { 0 };
+    FileImages entries = { 0 };
     if (!offload_entries(content, unpacking->arena, &entries, err))
         return false;
     vec_each (entry, &entries)
@@ -265,7 +265,7 @@ static bool add_file(Unpacking *unpacking, Bytes content, Error *err)
         vec_push(unpacking->arena, &unpacking->unread, (UnreadCode){ unpacking->member, reason });
         return true;
     }
-    ContainerEntry whole = { .bundle = "", .triple = "", .arch = "", .image = content };
+    FileImage whole = file_image_of(content);
     if (is_bitcode(content) || is_text_ir(unpacking->member, content))
         return add_code(unpacking, &whole, err);
     /* Like any linker, pass over members that are no code. */

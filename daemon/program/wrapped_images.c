@@ -185,7 +185,7 @@ static bool add_property(const LoadedElf *elf, uint64_t at, const char *set, Pro
 }
 
 static bool read_properties(const LoadedElf *elf, uint64_t descriptor, Arena *arena,
-                            FoundImage *image)
+                            FileImage *image)
 {
     Properties properties = { .arena = arena };
     Range sets, items;
@@ -215,7 +215,7 @@ static KernelLayout kernel_layout(const LoadedElf *elf, uint64_t first_kernel)
     return loaded_elf_word(elf, first_kernel + new_driver.name_at) ? new_driver : old_driver;
 }
 
-static bool read_kernels(const LoadedElf *elf, uint64_t descriptor, Arena *arena, FoundImage *image)
+static bool read_kernels(const LoadedElf *elf, uint64_t descriptor, Arena *arena, FileImage *image)
 {
     KernelLayout layout = kernel_layout(elf, loaded_elf_word(elf, descriptor + KERNELS));
     Range kernels;
@@ -247,15 +247,15 @@ bool image_decompress(Bytes frame, Arena *arena, Bytes *content, Error *err)
     return true;
 }
 
-static bool add_if_descriptor(const LoadedElf *elf, uint64_t at, Arena *arena, FoundImages *images,
+static bool add_if_descriptor(const LoadedElf *elf, uint64_t at, Arena *arena, FileImages *images,
                               Error *err)
 {
     const char *target = loaded_elf_text(elf, at + TARGET);
     Range code;
     if (!target || !*target || !get_range(elf, at + CODE, 1, &code) || code.start == code.end)
         return true;
-    FoundImage image =
-        found_image_of((Bytes){ loaded_elf_bytes(elf, code.start).data, code.end - code.start });
+    FileImage image =
+        file_image_of((Bytes){ loaded_elf_bytes(elf, code.start).data, code.end - code.start });
     image.triple = target;
     image.options = read_options(elf, at, arena);
     if (!read_kernels(elf, at, arena, &image) || !read_properties(elf, at, arena, &image))
@@ -270,7 +270,7 @@ static bool add_if_descriptor(const LoadedElf *elf, uint64_t at, Arena *arena, F
     return true;
 }
 
-bool wrapped_images_read(Bytes elf, Arena *arena, FoundImages *images, Error *err)
+bool wrapped_images_read(Bytes elf, Arena *arena, FileImages *images, Error *err)
 {
     LOCAL_ARENA(local);
     LoadedElf loaded;

@@ -192,23 +192,22 @@ bool link_deliver_table(Link *link, Error *err)
                         0, err);
 }
 
-static ContainerEntry entry_for(const Link *link, uint32_t version, const Partition *image,
-                                size_t arch)
+static FileImage entry_for(const Link *link, uint32_t version, const Partition *image, size_t arch)
 {
     /* LLVM 22 has no kind for SPIR-V, and the runtime of LLVM 23 takes no other. */
     uint16_t kind = version == 1 ? IMAGE_KIND_NONE : IMAGE_KIND_SPIRV;
     if (image->aot.items[arch])
         kind = link->target->binary_kind;
-    return (ContainerEntry){ .version = version,
-                             .image_kind = kind,
-                             .triple = link->triple,
-                             .arch = link->device.archs.items[arch].name,
-                             .kernels = image->kernels,
-                             .properties = image_property_text(link->arena, &link->device, image),
-                             .image.size = image_binary(link->session, image, arch)->id.size };
+    return (FileImage){ .version = version,
+                        .image_kind = kind,
+                        .triple = link->triple,
+                        .arch = link->device.archs.items[arch].name,
+                        .kernels = image->kernels,
+                        .properties = image_property_text(link->arena, &link->device, image),
+                        .code.size = image_binary(link->session, image, arch)->id.size };
 }
 
-static Bytes head_before(Link *link, const ContainerEntries *entries, size_t index)
+static Bytes head_before(Link *link, const FileImages *entries, size_t index)
 {
     bool is_shared = entries->items[index].version > 1;
     if (is_shared && index > 0)
@@ -229,7 +228,7 @@ static void add_bytes(Link *link, Blobs *fragments, Bytes bytes)
 static Blobs lay_out(Link *link)
 {
     uint32_t version = link->options.format == FORMAT_CONTAINER ? 1 : 2;
-    ContainerEntries entries = { 0 };
+    FileImages entries = { 0 };
     Blobs binaries = { 0 }, fragments = { 0 };
     for (size_t arch = 0; arch < link->device.archs.count; arch++)
         vec_each (image, &link->device.partitions) {

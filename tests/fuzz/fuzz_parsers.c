@@ -68,7 +68,7 @@ static void bitcode_head(Arena *arena, Bytes input)
 
 static void container(Arena *arena, Bytes input)
 {
-    ContainerEntries entries = { 0 };
+    FileImages entries = { 0 };
     container_parse(input, arena, &entries, &err);
     vec_each (entry, &entries)
         property_report_text(arena, entry->properties);
@@ -77,7 +77,7 @@ static void container(Arena *arena, Bytes input)
 static void archive(Arena *arena, Bytes input)
 {
     Parts members = { 0 };
-    ContainerEntries entries = { 0 };
+    FileImages entries = { 0 };
     if (bytes_start_with(input, BUNDLE_MAGIC))
         offload_entries(input, arena, &entries, &err);
     else
@@ -127,7 +127,7 @@ static void device_code(Arena *arena, Bytes input)
 
 static void program(Arena *arena, Bytes input)
 {
-    FoundImages images = { 0 };
+    FileImages images = { 0 };
     Bytes aligned = { arena_copy(arena, input.data, input.size), input.size };
     wrapped_images_read(aligned, arena, &images, &err);
 }

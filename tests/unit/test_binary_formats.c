@@ -61,25 +61,25 @@ static void containers_round_trip_and_refuse_truncation(void **state)
     (void)state;
     LOCAL_ARENA(arena);
     for (uint32_t version = 1; version <= 2; version++) {
-        ContainerEntry entry = { .version = version,
-                                 .triple = "spirv64",
-                                 .arch = "pvc",
-                                 .properties = "",
-                                 .kernels = strings_of(arena, "one", "two"),
-                                 .image = bytes_of("image") };
-        Bytes parts[] = { container_head(&entry, 1, arena), entry.image,
-                          container_padding(entry.image.size) };
+        FileImage entry = { .version = version,
+                            .triple = "spirv64",
+                            .arch = "pvc",
+                            .properties = "",
+                            .kernels = strings_of(arena, "one", "two"),
+                            .code = bytes_of("image") };
+        Bytes parts[] = { container_head(&entry, 1, arena), entry.code,
+                          container_padding(entry.code.size) };
         Buffer file = { .arena = arena };
         for (size_t i = 0; i < 2 * COUNT_OF(parts); i++)
             buffer_add(&file, parts[i % 3].data, parts[i % 3].size);
-        ContainerEntries entries = { 0 };
+        FileImages entries = { 0 };
         Error err;
         assert_true(container_parse(buffer_bytes(&file), arena, &entries, &err));
         assert_int_equal(entries.count, 2);
         vec_each (parsed, &entries) {
             assert_joined(arena, &parsed->kernels, "one|two");
             assert_string_equal(parsed->arch, "pvc");
-            assert_true(bytes_equal(parsed->image, entry.image));
+            assert_true(bytes_equal(parsed->code, entry.code));
         }
         for (size_t size = 0; size < file.size / 2; size++)
             assert_false(container_parse((Bytes){ file.data, size }, arena, &entries, &err));
@@ -91,29 +91,29 @@ static void one_container_of_version_2_holds_several_images(void **state)
     (void)state;
     LOCAL_ARENA(arena);
     const char *names[] = { "first", "the second", "3" };
-    ContainerEntry written[COUNT_OF(names)];
+    FileImage written[COUNT_OF(names)];
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        written[i] = (ContainerEntry){ .version = 2,
-                                       .triple = "spirv64",
-                                       .arch = "",
-                                       .properties = "",
-                                       .kernels = strings_of(arena, names[i]),
-                                       .image = bytes_of(names[i]) };
+        written[i] = (FileImage){ .version = 2,
+                                  .triple = "spirv64",
+                                  .arch = "",
+                                  .properties = "",
+                                  .kernels = strings_of(arena, names[i]),
+                                  .code = bytes_of(names[i]) };
     Buffer file = { .arena = arena };
     Bytes head = container_head(written, COUNT_OF(written), arena);
     buffer_add(&file, head.data, head.size);
     for (size_t i = 0; i < COUNT_OF(written); i++) {
-        Bytes padding = container_padding(written[i].image.size);
+        Bytes padding = container_padding(written[i].code.size);
         buffer_add_text(&file, names[i]);
         buffer_add(&file, padding.data, padding.size);
     }
-    ContainerEntries entries = { 0 };
+    FileImages entries = { 0 };
     Error err;
     assert_true(container_parse(buffer_bytes(&file), arena, &entries, &err));
     assert_int_equal(entries.count, COUNT_OF(names));
     for (size_t i = 0; i < entries.count; i++) {
         assert_joined(arena, &entries.items[i].kernels, names[i]);
-        assert_true(bytes_equal(entries.items[i].image, written[i].image));
+        assert_true(bytes_equal(entries.items[i].code, written[i].code));
     }
 
     /* An entry that is flagged as having no image is none of the file's images. */
