@@ -1,8 +1,14 @@
-/* What would make a link like this one quicker. */
+/* Where the time of a link went, and what would make one like it quicker. */
 #pragma once
 
-#include "daemon/commands/critical_path.h"
 #include "daemon/request/session.h"
+
+typedef VEC(const Span *) SpanList;
+
+/* The chain of jobs that decided how long a link took: the one that ended last, the one that ended
+ * last before that began, and so on, in the order of time. Each waited for the one before, be it
+ * for its output or for its slot. */
+SpanList critical_path_of(Arena *arena, const LinkReport *report);
 
 /* A sentence or two about the largest part of its time, with the figure. NULL unless the link
  * succeeded through the cache. */

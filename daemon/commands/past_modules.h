@@ -1,4 +1,5 @@
-/* The user's modules of a link that is over. Its report names them, and the store has them. */
+/* The user's modules of a link that is over. Its report names them, and the store has them.
+ * Comparing those of two links only informs the user, and no key rests on it. */
 #pragma once
 
 #include "daemon/program/program.h"
@@ -8,3 +9,23 @@
 Modules past_modules_named(Session *session, const KeyInputs *key_inputs);
 /* The resolved program of those summarised modules that are for `triple`. */
 Program past_program(Arena *arena, const Modules *modules, const char *triple);
+
+typedef struct {
+    const char *name; /* mangled */
+    const char *how;  /* "changed", "added" or "removed"; for `syclink link`, "rebuilt" */
+} KernelChange;
+
+typedef struct {
+    VEC(KernelChange) list;
+    bool were_compared; /* some module differs, and its kernels were looked at */
+    const char *caveat; /* why the list may lack some, or NULL */
+} KernelChanges;
+
+/* Which kernels have other code than in the link before. */
+KernelChanges changed_kernels_find(Session *session, const KeyInputs *now, const KeyInputs *before);
+
+/* Compares the link's device code with that of the link before it, which had the key inputs
+ * `earlier`, or else with that of the latest link of the same file name in another directory. Gives
+ * a remark for the user if they differ in a path and in nothing else, and otherwise NULL. */
+const char *other_checkout_remark(Session *session, const LinkReport *report,
+                                  const KeyInputs *earlier);

@@ -3,7 +3,7 @@
 
 #include "daemon/action/action.h"
 #include "daemon/exec/tool.h"
-#include "daemon/program/module.h"
+#include "daemon/program/program.h"
 
 /* Gives each such module a summary, by asking the llvm-nm beside the vendor's `llvm_link`.
  * Fails with ERR_INPUT, and the engine's complaint, when that cannot tell either. */

@@ -3,7 +3,7 @@
 
 #include "daemon/action/action.h"
 #include "daemon/exec/tool.h"
-#include "daemon/program/module.h"
+#include "daemon/program/program.h"
 
 /* Sets each module's summary, and its symbol hashes if it wants and merits them. Bad IR in the
  * user's code sets `why_unreadable`; in any other module it fails with ERR_INPUT, and names the

@@ -4,7 +4,7 @@
 
 #include "cache/digest.h"
 #include "cache/key.h"
-#include "daemon/program/module.h"
+#include "daemon/program/program.h"
 
 /* Appends a digest for each symbol, in the summary's order, and then one for the rest. Appends
  * nothing if the module has symbols that a linker takes without a reference to them. */

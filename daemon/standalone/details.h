@@ -11,3 +11,7 @@ bool link_write_details(Link *link, Error *err);
 bool link_print_module(Link *link, Error *err);
 /* -v and --dry-run: the steps, as far as the link has gone through them. */
 void link_print_steps(Link *link);
+
+/* --dependency-file, if it is given. Warns of names that a reader may get wrong, and fails with
+ * ERR_INPUT if the output's own name cannot be written. */
+bool link_write_dependencies(Link *link, Error *err);

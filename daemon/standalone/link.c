@@ -8,7 +8,6 @@
 #include "daemon/action/execute.h"
 #include "daemon/exec/engine_pool.h"
 #include "daemon/request/outcome.h"
-#include "daemon/standalone/dependencies.h"
 #include "daemon/standalone/details.h"
 #include "daemon/standalone/inputs.h"
 #include "daemon/standalone/pack.h"

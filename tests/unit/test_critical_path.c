@@ -1,4 +1,4 @@
-#include "daemon/commands/critical_path.h"
+#include "daemon/commands/advice.h"
 #include "tests/unit/unit.h"
 
 static void the_path_follows_what_each_job_waited_for(void **state)

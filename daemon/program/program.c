@@ -1,4 +1,4 @@
-#include "daemon/program/module.h"
+#include "daemon/program/program.h"
 
 #include "daemon/program/kernel_names.h"
 
