@@ -142,7 +142,7 @@ static const uint32_t *with_debug_info_disguised(Arena *arena, Bytes module)
 
 /* The back end sometimes writes invalid SPIR-V silently, so every image is checked. One that uses
  * something newer than the validator passes, with *unvalidated set. */
-static bool validate(Bytes module, bool *unvalidated, Error *err)
+static bool validate(Bytes module, protobuf_c_boolean *unvalidated, Error *err)
 {
     LOCAL_ARENA(arena);
     spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);

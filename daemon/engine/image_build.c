@@ -9,6 +9,7 @@
 #include "daemon/engine/backend.h"
 #include "daemon/engine/post_link/steps.h"
 #include "daemon/engine/sycl.h"
+#include <assert.h>
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Linker.h>
 #include <llvm-c/Target.h>
@@ -78,16 +79,18 @@ static void apply_role(Image *image, LLVMModuleRef module, LLVMValueRef global, 
         LLVMSetLinkage(global, LLVMExternalLinkage);
 }
 
-static bool load_chosen(Image *image, const char *path, const ModuleChoices *chosen,
-                        LLVMModuleRef *result, Error *err)
+static bool load_chosen(Image *image, const char *path, size_t position, LLVMModuleRef *result,
+                        Error *err)
 {
-    LLVMModuleRef module = chosen == image->recipe->modules.items ? image->first_module : NULL;
+    LLVMModuleRef module = position == 0 ? image->first_module : NULL;
     if (!module && !ir_load_file(image->ir, path, true, &module, err))
         return false;
     Values globals = ir_globals(image->arena, module);
     bool is_for_jit = text_starts_with(LLVMGetTarget(module), "spir64-");
     Role *roles = arena_array(image->arena, Role, globals.count);
-    vec_each (choice, &chosen->choices) {
+    ProtobufCBinaryData chosen = image->recipe->choices[position];
+    for (size_t i = 0; i < chosen.len / sizeof(Choice); i++) {
+        const Choice *choice = (const Choice *)(void *)chosen.data + i;
         if (choice->symbol >= globals.count
             || strlen(ir_name(globals.items[choice->symbol])) != choice->name_size)
             return fail(err, ERR_SYSTEM, "a module does not match its summary");
@@ -105,8 +108,7 @@ static bool link_range(Image *image, const Strings *paths, size_t first, size_t 
                        LLVMModuleRef *result, Error *err)
 {
     if (count == 1)
-        return load_chosen(image, paths->items[first], &image->recipe->modules.items[first], result,
-                           err);
+        return load_chosen(image, paths->items[first], first, result, err);
     LLVMModuleRef rest;
     return link_range(image, paths, first, count / 2, result, err)
         && link_range(image, paths, first + count / 2, count - count / 2, &rest, err)
@@ -116,6 +118,7 @@ static bool link_range(Image *image, const Strings *paths, size_t first, size_t 
 /* Sets image->module and its roots. `paths` has a file for each of the recipe's modules. */
 static bool image_link(Image *image, const Strings *paths, Error *err)
 {
+    assert(paths->count == image->recipe->n_choices);
     if (paths->count)
         return link_range(image, paths, 0, paths->count, &image->module, err);
     image->module = new_module(image);
@@ -154,23 +157,25 @@ static bool produce(Image *image, const Strings *modules, Bytes *product, Error 
     return backend_emit(image, product, err);
 }
 
-bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
-                 LLVMModuleRef first_module, ImageReport *report, Error *err)
+bool image_build(Ir *ir, const EngineJob *job, LLVMModuleRef first_module, ImageReport *report,
+                 Error *err)
 {
     Arena *arena = ir->arena;
     Image image = { .ir = ir,
                     .arena = arena,
-                    .recipe = recipe,
+                    .recipe = job->recipe,
+                    .report = { PROTOBUF_BASE(image_report) },
                     .first_module = first_module,
                     .is_root.arena = arena,
                     .properties.arena = arena };
     Bytes product;
-    if (!backend_start(&image, err) || !produce(&image, &files->modules, &product, err))
+    if (!backend_start(&image, err)
+        || !produce(&image, &protobuf_strings(job, modules), &product, err))
         return false;
     *report = image.report;
     report->warnings = buffer_text(&ir->warnings);
     report->properties = properties_format(&image.properties);
-    if (!file_write(files->output, product))
-        return fail_errno(err, ERR_SYSTEM, "cannot write %s", files->output);
+    if (!file_write(job->output, product))
+        return fail_errno(err, ERR_SYSTEM, "cannot write %s", job->output);
     return true;
 }

@@ -4,9 +4,9 @@
 #include "daemon/engine/image.h"
 
 /* Links, lowers and emits. The process cannot build a second image. `first_module` is the first
- * of the files, loaded lazily, or NULL. */
-bool image_build(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
-                 LLVMModuleRef first_module, ImageReport *report, Error *err);
+ * of its modules, loaded lazily, or NULL. */
+bool image_build(Ir *ir, const EngineJob *job, LLVMModuleRef first_module, ImageReport *report,
+                 Error *err);
 /* Moves what `source` defines visibly, and all that this needs, into a new module for the image's
  * target. Consumes `source`. */
 bool image_import(Image *image, LLVMModuleRef source, LLVMModuleRef *imported, Error *err);

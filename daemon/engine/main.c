@@ -52,31 +52,25 @@ static void write_text(Ir *ir, LLVMModuleRef module, const char *path)
         refuse(ERR_SYSTEM, "cannot write a temporary file");
 }
 
-static void serve_summary(Ir *ir, Reader *in)
+static void serve_module(Ir *ir, EngineMessage type, const EngineJob *job)
 {
-    const char *path = get_text(in);
-    const char *text_path = get_text(in);
     LLVMModuleRef module;
     Summary summary;
     Error err;
-    if (!ir_load_file(ir, path, false, &module, &err)
-        || !summarise_module(ir, module, &summary, &err))
+    if (!ir_load_file(ir, job->modules[0], false, &module, &err))
         refuse(err.kind, err.message);
-    if (*text_path && summary_merits_symbol_hashes(&summary))
-        write_text(ir, module, text_path);
+    if (type == ENGINE_PRINT) {
+        if (job->strips_debug_info)
+            LLVMStripModuleDebugInfo(module);
+        write_text(ir, module, job->output);
+        reply(ENGINE_ANSWER, bytes_of(""));
+        return;
+    }
+    if (!summarise_module(ir, module, &summary, &err))
+        refuse(err.kind, err.message);
+    if (*job->output && summary_merits_symbol_hashes(&summary))
+        write_text(ir, module, job->output);
     reply(ENGINE_ANSWER, summary_encode(&summary, ir->arena));
-}
-
-static void serve_text(Ir *ir, Reader *in)
-{
-    LLVMModuleRef module;
-    Error err;
-    if (!ir_load_file(ir, get_text(in), false, &module, &err))
-        refuse(err.kind, err.message);
-    if (!get_u32(in))
-        LLVMStripModuleDebugInfo(module);
-    write_text(ir, module, get_text(in));
-    reply(ENGINE_ANSWER, bytes_of(""));
 }
 
 /* A complaint may quote any amount of IR, and the daemon has more to say after it. */
@@ -89,23 +83,20 @@ static _Noreturn void refuse_image(const char *complaint)
     refuse(ERR_INPUT, text_format(arena_create(), "%.2000s%s", complaint, advice));
 }
 
-static _Noreturn void build_image(Ir *ir, const ImageRecipe *recipe, const ImageFiles *files,
-                                  LLVMModuleRef first_module)
+static _Noreturn void build_image(Ir *ir, const EngineJob *job, LLVMModuleRef first_module)
 {
     ImageReport report;
     Error err;
     LLVMResetFatalErrorHandler();
     LLVMInstallFatalErrorHandler(refuse_image);
-    if (!image_build(ir, recipe, files, first_module, &report, &err)) {
+    if (!image_build(ir, job, first_module, &report, &err)) {
         if (err.kind == ERR_INPUT)
             refuse_image(err.message);
         refuse(err.kind, err.message);
     }
     struct rusage usage;
     report.peak_memory = getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)usage.ru_maxrss * 1024 : 0;
-    Buffer answer = { .arena = ir->arena };
-    put_image_report(&answer, &report);
-    reply(ENGINE_ANSWER, buffer_bytes(&answer));
+    reply(ENGINE_ANSWER, protobuf_pack(ir->arena, &report.base));
     _exit(WORKER_FINISHED);
 }
 
@@ -125,7 +116,7 @@ typedef struct {
     LLVMModuleRef module;
 } Resident;
 
-static void load_resident(Resident *resident, const ImageFiles *files)
+static void load_resident(Resident *resident, const EngineJob *job)
 {
     if (resident->digest) {
         ir_end(&resident->ir);
@@ -133,28 +124,24 @@ static void load_resident(Resident *resident, const ImageFiles *files)
         file_unmap(&resident->content);
     }
     ir_start(&resident->ir, arena_create());
-    resident->digest = text_copy(resident->ir.arena, files->resident);
+    resident->digest = text_copy(resident->ir.arena, job->resident);
     Error err;
-    if (!file_map(files->modules.items[0], &resident->content))
+    if (!file_map(job->modules[0], &resident->content))
         refuse(ERR_SYSTEM, "cannot read a temporary file");
     if (!ir_load(&resident->ir, resident->content, true, &resident->module, &err))
         refuse(err.kind, err.message);
 }
 
-static void serve_image(Ir *ir, Reader *in, Resident *resident)
+static void serve_image(Ir *ir, const EngineJob *job, Resident *resident)
 {
-    ImageRecipe recipe = get_image_recipe(in, ir->arena);
-    ImageFiles files = get_image_files(in, ir->arena);
-    if (in->failed || recipe.modules.count != files.modules.count)
-        refuse(ERR_SYSTEM, "the engine got a malformed job");
-    if (!*files.resident)
-        build_image(ir, &recipe, &files, NULL);
-    if (!resident->digest || !text_equal(resident->digest, files.resident))
-        load_resident(resident, &files);
+    if (!*job->resident)
+        build_image(ir, job, NULL);
+    if (!resident->digest || !text_equal(resident->digest, job->resident))
+        load_resident(resident, job);
     pid_t child = fork();
     if (child <= 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        build_image(&resident->ir, &recipe, &files, resident->module);
+        build_image(&resident->ir, job, resident->module);
     }
     int status = process_wait(child);
     if (process_exit_code(status) != WORKER_FINISHED)
@@ -170,17 +157,18 @@ static _Noreturn void work(void)
         LOCAL_ARENA(arena);
         Ir ir;
         ir_start(&ir, arena);
-        AUTO_FRAME Frame job = { 0 };
+        AUTO_FRAME Frame frame = { 0 };
         Error err;
-        if (!frame_receive(SOCKET, -1, -1, &job, &err))
+        if (!frame_receive(SOCKET, -1, -1, &frame, &err))
             _exit(WORKER_FINISHED);
-        Reader in = frame_reader(&job);
-        if (job.type == ENGINE_BUILD)
-            serve_image(&ir, &in, &resident);
-        else if (job.type == ENGINE_PRINT)
-            serve_text(&ir, &in);
+        const EngineJob *job =
+            protobuf_unpack(arena, &engine_job__descriptor, (Bytes){ frame.payload, frame.size });
+        if (job && frame.type == ENGINE_BUILD && job->recipe)
+            serve_image(&ir, job, &resident);
+        else if (job && job->n_modules == 1)
+            serve_module(&ir, frame.type, job);
         else
-            serve_summary(&ir, &in);
+            refuse(ERR_SYSTEM, "the engine got a malformed job");
         ir_end(&ir);
     }
 }

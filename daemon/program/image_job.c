@@ -27,29 +27,30 @@ enum { RESIDENT_SYMBOLS = 32 };
 typedef struct {
     const Tool *engine;
     ImageRecipe recipe;
-    Modules modules;      /* those of its closure */
-    bool goes_by_symbols; /* its key may hold symbol hashes in place of whole modules */
-    const char *resident; /* as in ImageFiles */
+    const ModuleChoices *chosen; /* for each module */
+    Modules modules;             /* those of its closure */
+    bool goes_by_symbols;        /* its key may hold symbol hashes in place of whole modules */
+    const char *resident;        /* as in EngineJob */
     const char *refusal;
 } ImageJob;
 
-static bool ask_engine(Session *session, Action *action, const ImageRecipe *recipe, Error *err)
+static bool ask_engine(Session *session, Action *action, ImageRecipe *recipe, Bytes *answer,
+                       Error *err)
 {
+    Arena *arena = session->arena;
     const ImageJob *job = action->context;
-    ImageFiles files = { .resident = job->resident };
+    Strings paths = { 0 };
     vec_each (input, &action->inputs)
-        vec_push(session->arena, &files.modules, (*input)->path);
-    if (!scratch_name(&session->scratch, session->arena, &files.output, err))
-        return false;
-    Buffer message = { .arena = session->arena };
-    put_image_recipe(&message, recipe);
-    put_image_files(&message, &files);
+        vec_push(arena, &paths, (*input)->path);
+    EngineJob order = { PROTOBUF_BASE(engine_job), PROTOBUF_LIST(modules, paths), .recipe = recipe,
+                        .resident = job->resident };
     Blob *output;
-    if (!engine_run(session, job->engine, ENGINE_BUILD, buffer_bytes(&message), &action->metadata,
-                    err)
-        || !blob_from_scratch(session, files.output, &output, err))
+    if (!scratch_name(&session->scratch, arena, &order.output, err)
+        || !engine_run(session, job->engine, ENGINE_BUILD, protobuf_pack(arena, &order.base),
+                       answer, err)
+        || !blob_from_scratch(session, order.output, &output, err))
         return false;
-    vec_push(session->arena, &action->outputs, output);
+    vec_push(arena, &action->outputs, output);
     return true;
 }
 
@@ -70,12 +71,13 @@ static bool explain_failure(Session *session, Action *action, Error *err)
 static bool run(Session *session, Action *action, Error *err)
 {
     ImageRecipe recipe = ((const ImageJob *)action->context)->recipe;
-    Buffer transcript = { .arena = session->arena };
-    bool ok = ask_engine(session, action, &recipe, err);
+    Buffer transcript = { .arena = session->arena }, metadata = { .arena = session->arena };
+    Bytes answer;
+    bool ok = ask_engine(session, action, &recipe, &answer, err);
     if (!ok && err->kind == ERR_INPUT && recipe.debug_info) {
         action->is_unstorable = err->is_transient;
         recipe.debug_info = false;
-        ok = ask_engine(session, action, &recipe, err);
+        ok = ask_engine(session, action, &recipe, &answer, err);
         transcript_add(
             &transcript, STDERR_FILENO,
             bytes_of("syclink: warning: LLVM cannot emit an image's debug info, so it was "
@@ -83,11 +85,14 @@ static bool run(Session *session, Action *action, Error *err)
     }
     if (!ok)
         return explain_failure(session, action, err);
-    Reader in = { .rest = action->metadata };
-    ImageReport report = get_image_report(&in);
-    action->peak_memory = report.peak_memory;
-    session_count(session, COUNTER_UNVALIDATED, report.unvalidated);
-    transcript_add(&transcript, STDERR_FILENO, bytes_of(report.warnings));
+    const ImageReport *report = protobuf_unpack(session->arena, &image_report__descriptor, answer);
+    if (!report)
+        return fail(err, ERR_SYSTEM, "the engine's report on %s is malformed", action->label);
+    put_text(&metadata, report->properties);
+    action->metadata = buffer_bytes(&metadata);
+    action->peak_memory = report->peak_memory;
+    session_count(session, COUNTER_UNVALIDATED, report->unvalidated);
+    transcript_add(&transcript, STDERR_FILENO, bytes_of(report->warnings));
     action->transcript = buffer_bytes(&transcript);
     return true;
 }
@@ -99,11 +104,9 @@ static ImageJob *new_job(Arena *arena, const ImageOptions *options, const Closur
     *job = (ImageJob){
         .engine = options->engine,
         .modules = closure->modules,
-        .resident = "",
-        .recipe = { .product = product,
-                    .triple = options->triple,
-                    .extensions = options->extensions,
-                    .processor = "" },
+        .chosen = closure->choices.items,
+        .recipe = { PROTOBUF_BASE(image_recipe), .product = product, .triple = options->triple,
+                    .extensions = options->extensions },
     };
     return job;
 }
@@ -130,19 +133,19 @@ static bool has_module_ids(const Module *module)
 }
 
 /* SPIR-V has no module ids, while the other products are or come from IR that does. */
-static void add_module_to_key(Session *session, const ImageJob *job, const Module *module,
-                              ModuleChoices *chosen, Key *key)
+static void add_module_to_key(Session *session, const ImageJob *job, size_t position, Key *key)
 {
+    const Module *module = job->modules.items[position];
     const ModuleIds *ids = &(ModuleIds){ .rest = module->blob->id.digest };
     if (has_module_ids(module))
         ids = module_ids_of(session, module->blob);
     if (job->recipe.product != PRODUCT_CODE)
         key_strings(key, "ids", &ids->ids);
     if (job->goes_by_symbols && module->symbol_hashes.count) {
-        add_chosen_to_key(module, chosen, key);
-        *chosen = (ModuleChoices){ 0 };
+        add_chosen_to_key(module, &job->chosen[position], key);
     } else {
         key_digest(key, "module", &ids->rest);
+        key_bytes(key, "choices", protobuf_bytes(job->recipe.choices[position]));
     }
 }
 
@@ -154,18 +157,15 @@ static Action *engine_action(Session *session, const ActionKind *kind, const cha
     LOCAL_ARENA(arena);
     Key key = key_start(arena, session->algorithm, kind->name);
     key_digest(&key, "engine", &job->engine->identity);
-    ImageRecipe rest = job->recipe;
-    rest.modules.items =
-        arena_copy(arena, rest.modules.items, rest.modules.count * sizeof *rest.modules.items);
     for (size_t i = 0; i < inputs.count; i++) {
         if (job->recipe.product == PRODUCT_CODE_FROM_BITCODE)
             key_digest(&key, "module", &inputs.items[i]->id.digest);
         else
-            add_module_to_key(session, job, job->modules.items[i], &rest.modules.items[i], &key);
+            add_module_to_key(session, job, i, &key);
     }
-    Buffer recipe = { .arena = arena };
-    put_image_recipe(&recipe, &rest);
-    key_bytes(&key, "recipe", buffer_bytes(&recipe));
+    ImageRecipe rest = job->recipe;
+    rest.n_choices = 0;
+    key_bytes(&key, "recipe", protobuf_pack(arena, &rest.base));
     action->key = key_finish(&key);
     return action;
 }
@@ -180,8 +180,13 @@ Action *image_action(Session *session, const ImageOptions *options, const Closur
 {
     ImageJob *job = new_job(session->arena, options, closure, product);
     ImageRecipe *recipe = &job->recipe;
-    recipe->modules.items = closure->choices.items;
-    recipe->modules.count = closure->choices.count;
+    recipe->n_choices = closure->choices.count;
+    recipe->choices = arena_array(session->arena, ProtobufCBinaryData, recipe->n_choices);
+    for (size_t i = 0; i < recipe->n_choices; i++) {
+        const ModuleChoices *chosen = &job->chosen[i];
+        recipe->choices[i] = (ProtobufCBinaryData){ chosen->choices.count * sizeof(Choice),
+                                                    (uint8_t *)chosen->choices.items };
+    }
     /* An image without constants is the same in both modes, so JIT and AOT links share it. */
     recipe->emulate_spec_constants =
         closure->has_spec_constants && options->emulates_spec_constants;
@@ -211,14 +216,13 @@ Action *image_emit_action(Session *session, const ImageOptions *options, const C
 {
     ImageJob *job = new_job(session->arena, options, closure, PRODUCT_CODE_FROM_BITCODE);
     job->recipe.processor = processor;
-    vec_push(session->arena, &job->recipe.modules, (ModuleChoices){ 0 });
     return engine_action(session, &image_kind, lowered->label, job, lowered->outputs);
 }
 
 const char *image_properties(const Action *action)
 {
     Reader in = { .rest = action->metadata };
-    return get_image_report(&in).properties;
+    return get_text(&in);
 }
 
 const char *image_refusal(const Action *action)

@@ -15,6 +15,15 @@ typedef struct {
     const Module *module;
 } SummaryJob;
 
+/* `job` lacks only its module, which is the action's input. */
+static bool ask_engine(Session *session, const Tool *engine, EngineMessage type,
+                       const Action *action, EngineJob job, Bytes *answer, Error *err)
+{
+    job.modules = &action->inputs.items[0]->path;
+    job.n_modules = 1;
+    return engine_run(session, engine, type, protobuf_pack(session->arena, &job.base), answer, err);
+}
+
 static bool fail_malformed(const char *name, Error *err)
 {
     return fail(err, ERR_SYSTEM, "the summary of %s is malformed", name);
@@ -58,12 +67,11 @@ static bool summarise(Session *session, Action *action, Error *err)
     const char *text_path = "";
     if (wants_symbol_hashes && !scratch_name(&session->scratch, session->arena, &text_path, err))
         return false;
-    Buffer question = { .arena = session->arena }, metadata = { .arena = session->arena };
-    put_text(&question, action->inputs.items[0]->path);
-    put_text(&question, text_path);
+    EngineJob question = { PROTOBUF_BASE(engine_job), .output = text_path };
     Bytes summary;
-    if (!engine_run(session, job->engine, ENGINE_SUMMARISE, buffer_bytes(&question), &summary, err))
+    if (!ask_engine(session, job->engine, ENGINE_SUMMARISE, action, question, &summary, err))
         return keep_complaint(session, action, err);
+    Buffer metadata = { .arena = session->arena };
     put_text(&metadata, "");
     put_bytes(&metadata, summary);
     if (wants_symbol_hashes
@@ -135,12 +143,10 @@ static bool print(Session *session, Action *action, Error *err)
     if (!engine_identify(session, &engine, err)
         || !scratch_name(&session->scratch, session->arena, &path, err))
         return false;
-    Buffer question = { .arena = session->arena };
-    put_text(&question, action->inputs.items[0]->path);
-    put_u32(&question, job->detail == TEXT_WITH_DEBUG_INFO);
-    put_text(&question, path);
+    EngineJob question = { PROTOBUF_BASE(engine_job), .output = path,
+                           .strips_debug_info = job->detail == TEXT_WITHOUT_DEBUG_INFO };
     Bytes answer;
-    if (!engine_run(session, engine, ENGINE_PRINT, buffer_bytes(&question), &answer, err))
+    if (!ask_engine(session, engine, ENGINE_PRINT, action, question, &answer, err))
         return false;
     bool ok = file_map(path, job->text) || fail_errno(err, ERR_SYSTEM, "cannot read %s", path);
     unlink(path);
