@@ -1,4 +1,5 @@
-#include "daemon/commands/admin.h"
+/* The small commands that report on the daemon and its store, and look after them. */
+#include "daemon/commands/commands.h"
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -43,7 +44,7 @@ static void list_job(void *context, const Ticket *ticket)
 bool status_command(Session *session, Error *err)
 {
     static const char *const flags[] = { "--json", "--follow", NULL };
-    if (!command_check_flags(session, flags, err))
+    if (!command_parse(session, (Syntax){ .flags = flags }, NULL, err))
         return false;
     const Services *services = session->services;
     SchedulerLoad load = scheduler_load(services->scheduler);
@@ -83,7 +84,8 @@ bool flush_command(Session *session, Error *err)
 {
     static const char *const flags[] = { "--strict", NULL };
     const char *losses;
-    if (!command_check_flags(session, flags, err) || !uploads_flush(session, &losses, err))
+    if (!command_parse(session, (Syntax){ .flags = flags }, NULL, err)
+        || !uploads_flush(session, &losses, err))
         return false;
     if (losses && command_has_flag(session, "--strict"))
         return fail(err, ERR_INPUT, "%s", losses);
@@ -220,7 +222,7 @@ static void print_stats_text(Session *session, const StoreStats *stats)
 bool stats_command(Session *session, Error *err)
 {
     static const char *const flags[] = { "--json", "--prometheus", "--zero", NULL };
-    if (!command_check_flags(session, flags, err)
+    if (!command_parse(session, (Syntax){ .flags = flags }, NULL, err)
         || (command_has_flag(session, "--zero")
             && !policy_require_administrator(session->user, err)))
         return false;
@@ -238,7 +240,7 @@ bool stats_command(Session *session, Error *err)
 
 bool clean_command(Session *session, Error *err)
 {
-    if (!command_check_flags(session, NULL, err)
+    if (!command_parse(session, (Syntax){ 0 }, NULL, err)
         || !policy_require_administrator(session->user, err))
         return false;
     StoreStats before;
@@ -251,7 +253,7 @@ bool clean_command(Session *session, Error *err)
 
 bool verify_command(Session *session, Error *err)
 {
-    if (!command_check_flags(session, NULL, err)
+    if (!command_parse(session, (Syntax){ 0 }, NULL, err)
         || !policy_require_administrator(session->user, err))
         return false;
     StoreFindings found;

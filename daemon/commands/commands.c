@@ -2,11 +2,6 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "daemon/commands/admin.h"
-#include "daemon/commands/compare.h"
-#include "daemon/commands/doctor.h"
-#include "daemon/commands/explain.h"
-#include "daemon/commands/inspect.h"
 #include "daemon/frontend/launch.h"
 #include "daemon/frontend/shim.h"
 #include "daemon/request/log.h"
@@ -29,6 +24,32 @@ static const Command commands[] = {
     { "compare", compare_command },   { "flush", flush_command },
     { "uncached", uncached_command },
 };
+
+bool command_parse(Session *session, Syntax syntax, Arguments *found, Error *err)
+{
+    const Strings *args = &session->args;
+    for (size_t i = 0; i < args->count; i++) {
+        const char *arg = args->items[i];
+        const char *rest = syntax.option ? text_after(arg, syntax.option) : NULL;
+        if (rest && *rest == '=') {
+            found->value = rest + 1;
+        } else if (rest && !*rest && i + 1 < args->count) {
+            i++;
+            found->value = args->items[i];
+        } else if (*arg != '-' && found && found->operands.count < syntax.most_operands) {
+            vec_push(session->arena, &found->operands, arg);
+        } else if (!text_matches_any(arg, syntax.flags)) {
+            return fail(err, ERR_INPUT, "'%s' takes no '%s'; see syclink --help",
+                        session->request.command, arg);
+        }
+    }
+    return true;
+}
+
+bool command_has_flag(const Session *session, const char *flag)
+{
+    return strings_contain(&session->args, flag);
+}
 
 static bool run_named(Session *session, Error *err)
 {

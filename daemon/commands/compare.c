@@ -1,4 +1,5 @@
-#include "daemon/commands/compare.h"
+/* `syclink compare`: whether two files hold the same kernels and properties. */
+#include "daemon/commands/commands.h"
 
 #include "base/files.h"
 #include "base/magic.h"
@@ -167,17 +168,13 @@ static const char *target_of(Arena *arena, const FileImage *image)
 }
 
 /* By target, kernel and property. */
-static int compared_order(const ComparedProperty *a, const ComparedProperty *b)
+static int compared_order(const void *left, const void *right)
 {
+    const ComparedProperty *a = left, *b = right;
     int order = strcmp(a->target, b->target);
     if (!order)
         order = strcmp(a->kernel, b->kernel);
     return order ? order : strcmp(a->property, b->property);
-}
-
-static int by_order(const void *a, const void *b)
-{
-    return compared_order(a, b);
 }
 
 /* Several images may speak of one thing, as when a kernel is compiled for several devices. */
@@ -207,7 +204,7 @@ static ComparedProperties properties_to_compare(Arena *arena, const FileImages *
         add_image(&collector, image);
     }
     ComparedProperties *all = &collector.all_compared, merged = { 0 };
-    vec_sort(all, by_order);
+    vec_sort(all, compared_order);
     for (size_t first = 0, end = 0; first < all->count; first = end) {
         while (end < all->count && !compared_order(&all->items[first], &all->items[end]))
             end++;
@@ -231,16 +228,17 @@ typedef struct {
 
 typedef VEC(Difference) Differences;
 
-static bool parse_paths(const Strings *args, Side *first, Side *second, Error *err)
+static bool parse_paths(Session *session, Side *first, Side *second, Error *err)
 {
-    vec_each (arg, args) {
-        if (text_equal(*arg, "--json"))
-            continue;
-        if (**arg == '-' || second->path)
-            return fail(err, ERR_INPUT, "'compare' takes no '%s'; see syclink --help", *arg);
-        (first->path ? second : first)->path = *arg;
-    }
-    return second->path || fail(err, ERR_INPUT, "usage: syclink compare FILE FILE [--json]");
+    static const char *const flags[] = { "--json", NULL };
+    Arguments args = { 0 };
+    if (!command_parse(session, (Syntax){ flags, NULL, 2 }, &args, err))
+        return false;
+    if (args.operands.count < 2)
+        return fail(err, ERR_INPUT, "usage: syclink compare FILE FILE [--json]");
+    first->path = args.operands.items[0];
+    second->path = args.operands.items[1];
+    return true;
 }
 
 static bool read_side(Session *session, Side *side, Bytes *mapped, Error *err)
@@ -421,7 +419,7 @@ bool compare_command(Session *session, Error *err)
     Side first = { 0 }, second = { 0 };
     AUTO_UNMAP Bytes first_content = { 0 };
     AUTO_UNMAP Bytes second_content = { 0 };
-    if (!parse_paths(&session->args, &first, &second, err)
+    if (!parse_paths(session, &first, &second, err)
         || !read_side(session, &first, &first_content, err)
         || !read_side(session, &second, &second_content, err)) {
         err->status = STATUS_TROUBLE;

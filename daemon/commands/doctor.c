@@ -1,4 +1,6 @@
-#include "daemon/commands/doctor.h"
+/* `syclink doctor`: the daemon's checks. It tries the remote cache and the executor by using them.
+ */
+#include "daemon/commands/commands.h"
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -10,16 +12,23 @@
 #include "daemon/remote/remote_use.h"
 #include "daemon/remote/uploads.h"
 #include "daemon/request/policy.h"
-#include "daemon/request/printing.h"
 #include "daemon/targets/aot_tools.h"
 
 #include <inttypes.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-/* What `syclink doctor` finds out about the remote cache and the executor, by using them. */
-
 enum { PATIENCE_MS = 1500, SAMPLE_LIMIT = 4096 };
+
+/* A line of the report. The verdict "PROBLEM" makes the command fail. `remedy` may be NULL. */
+static void print_finding(Session *session, const char *verdict, const char *finding,
+                          const char *remedy)
+{
+    session_print(session, STDOUT_FILENO, "%-8s %s\n", verdict, finding);
+    if (remedy)
+        session_print(session, STDOUT_FILENO, "         %s\n", remedy);
+    session->reply.status |= text_equal(verdict, "PROBLEM");
+}
 
 static RemoteStatus get(Remote *remote, const char *name, Buffer *content, Error *err)
 {

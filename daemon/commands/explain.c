@@ -1,7 +1,7 @@
 /* Each link leaves a report of the inputs of its keys, and of the time that its jobs took. The
  * causes of a miss are the differences between the key inputs of the last two links of an
  * output. */
-#include "daemon/commands/explain.h"
+#include "daemon/commands/commands.h"
 
 #include "daemon/program/kernel_names.h"
 #include "daemon/request/blob.h"
@@ -356,19 +356,11 @@ static bool write_trace(Session *session, LinkReport *report, const char *path, 
 
 bool explain_command(Session *session, Error *err)
 {
-    const Strings *args = &session->args;
-    const char *output = "", *trace = NULL;
-    for (size_t i = 0; i < args->count; i++) {
-        const char *arg = args->items[i];
-        if (text_equal(arg, "--trace") && i + 1 < args->count)
-            trace = args->items[++i];
-        else if (text_starts_with(arg, "--trace="))
-            trace = text_after(arg, "--trace=");
-        else if (*arg != '-' && !*output)
-            output = arg;
-        else if (!text_equal(arg, "--json"))
-            return fail(err, ERR_INPUT, "'explain' takes no '%s'; see syclink --help", arg);
-    }
+    static const char *const flags[] = { "--json", NULL };
+    Arguments args = { 0 };
+    if (!command_parse(session, (Syntax){ flags, "--trace", 1 }, &args, err))
+        return false;
+    const char *output = args.operands.count ? args.operands.items[0] : "", *trace = args.value;
     Explanation explanation = { 0 };
     if (!explanation_load(session, output, &explanation, err))
         return false;

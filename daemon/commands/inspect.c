@@ -1,4 +1,5 @@
-#include "daemon/commands/inspect.h"
+/* `syclink inspect`: the images of a file. */
+#include "daemon/commands/commands.h"
 
 #include "base/files.h"
 #include "base/magic.h"
@@ -10,33 +11,6 @@
 
 #include <inttypes.h>
 #include <unistd.h>
-
-typedef struct {
-    const char *path, *directory;
-    bool json;
-} InspectOptions;
-
-static bool parse_options(const Strings *args, InspectOptions *options, Error *err)
-{
-    for (size_t i = 0; i < args->count; i++) {
-        const char *arg = args->items[i];
-        if (text_equal(arg, "--json")) {
-            options->json = true;
-        } else if (text_equal(arg, "--extract") && i + 1 < args->count) {
-            i++;
-            options->directory = args->items[i];
-        } else if (text_starts_with(arg, "--extract=")) {
-            options->directory = text_after(arg, "--extract=");
-        } else if (*arg != '-' && !options->path) {
-            options->path = arg;
-        } else {
-            return fail(err, ERR_INPUT, "'inspect' takes no '%s'; see syclink --help", arg);
-        }
-    }
-    if (!options->path)
-        return fail(err, ERR_INPUT, "usage: syclink inspect FILE [--extract DIR]");
-    return true;
-}
 
 static const char *kind_of(const FileImage *image)
 {
@@ -120,20 +94,25 @@ static bool extract(Session *session, const FileImages *images, const char *dire
 
 bool inspect_command(Session *session, Error *err)
 {
-    InspectOptions options = { 0 };
+    static const char *const flags[] = { "--json", NULL };
+    Arguments args = { 0 };
+    if (!command_parse(session, (Syntax){ flags, "--extract", 1 }, &args, err))
+        return false;
+    if (!args.operands.count)
+        return fail(err, ERR_INPUT, "usage: syclink inspect FILE [--extract DIR]");
+    const char *path = args.operands.items[0];
     AUTO_UNMAP Bytes content = { 0 };
     FileImages images = { 0 };
-    if (!parse_options(&session->args, &options, err)
-        || !device_code_read(session, options.path, &content, &images, err))
+    if (!device_code_read(session, path, &content, &images, err))
         return false;
-    if (options.json)
+    if (command_has_flag(session, "--json"))
         print_as_json(session, &images);
     else if (!images.count)
-        session_print(session, STDOUT_FILENO, "%s has no device code\n", options.path);
+        session_print(session, STDOUT_FILENO, "%s has no device code\n", path);
     else
         for (size_t i = 0; i < images.count; i++)
             print_text(session, &images.items[i], i);
-    if (options.directory)
-        return extract(session, &images, options.directory, err);
+    if (args.value)
+        return extract(session, &images, args.value, err);
     return true;
 }

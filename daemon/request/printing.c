@@ -2,20 +2,6 @@
 
 #include <unistd.h>
 
-bool command_check_flags(const Session *session, const char *const *allowed, Error *err)
-{
-    vec_each (arg, &session->args)
-        if (!text_matches_any(*arg, allowed))
-            return fail(err, ERR_INPUT, "'%s' takes no '%s'; see syclink --help",
-                        session->request.command, *arg);
-    return true;
-}
-
-bool command_has_flag(const Session *session, const char *flag)
-{
-    return strings_contain(&session->args, flag);
-}
-
 json_t *json_text(const char *text)
 {
     json_t *string = json_string(text);
@@ -41,12 +27,4 @@ const char *json_line(Arena *arena, json_t *value)
 void print_json(Session *session, json_t *value)
 {
     session_print(session, STDOUT_FILENO, "%s", json_line(session->arena, value));
-}
-
-void print_finding(Session *session, const char *verdict, const char *finding, const char *remedy)
-{
-    session_print(session, STDOUT_FILENO, "%-8s %s\n", verdict, finding);
-    if (remedy)
-        session_print(session, STDOUT_FILENO, "         %s\n", remedy);
-    session->reply.status |= text_equal(verdict, "PROBLEM");
 }
