@@ -1,3 +1,4 @@
+#include "base/archive.h"
 #include "base/response_file.h"
 #include "cache/key.h"
 #include "cache/record.h"
@@ -190,6 +191,38 @@ static void a_flood_of_empty_items_is_refused(void **state)
     assert_null(protobuf_unpack(arena, &string_list__descriptor, (Bytes){ flood, SIZE }));
 }
 
+static void add_member(Buffer *archive, const char *name, const char *content)
+{
+    buffer_printf(archive, "%-48s%-10zu" ARFMAG "%s", name, strlen(content), content);
+    buffer_align(archive, 2);
+}
+
+static void archives_have_four_kinds_of_names_and_refuse_truncation(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Buffer archive = { .arena = arena }, listed = { .arena = arena };
+    buffer_add_text(&archive, ARMAG);
+    add_member(&archive, "/", "symbols");
+    add_member(&archive, "//", "other.o/\n/full/path.o/\n");
+    add_member(&archive, "a b.o/", "1");
+    add_member(&archive, "/9", "2");
+    add_member(&archive, "#1/6", "long.o3");
+    size_t last = archive.size;
+    add_member(&archive, "bare.o", "44");
+    Parts members = { 0 };
+    Error err;
+    assert_true(archive_members(buffer_bytes(&archive), arena, &members, &err));
+    vec_each (member, &members)
+        buffer_printf(&listed, "%s=%.*s;", member->name, (int)member->content.size,
+                      member->content.data);
+    assert_string_equal(buffer_text(&listed), "a b.o=1;/full/path.o=2;long.o=3;bare.o=44;");
+    for (size_t size = last + 1; size < archive.size; size++)
+        assert_false(archive_members((Bytes){ archive.data, size }, arena, &members, &err));
+    add_member(&archive, "/99", "a name beyond the table");
+    assert_false(archive_members(buffer_bytes(&archive), arena, &members, &err));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +231,7 @@ int main(void)
         cmocka_unit_test(records_refuse_any_damage),
         cmocka_unit_test(containers_round_trip_and_refuse_truncation),
         cmocka_unit_test(one_container_of_version_2_holds_several_images),
+        cmocka_unit_test(archives_have_four_kinds_of_names_and_refuse_truncation),
         cmocka_unit_test(frames_carry_requests_and_descriptors),
         cmocka_unit_test(observations_refuse_truncation),
         cmocka_unit_test(a_flood_of_empty_items_is_refused),
