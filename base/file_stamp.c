@@ -1,10 +1,15 @@
 #include "base/file_stamp.h"
 
 #include "base/clock.h"
+#include "base/files.h"
+#include "base/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* STATX_MNT_ID_UNIQUE and the place of stx_mnt_id, which the headers of many clusters lack. */
 enum { WANT_UNIQUE_MOUNT_ID = 0x4000, MOUNT_ID_OFFSET = 0x90 };
@@ -53,4 +58,112 @@ bool file_stamp_equal_but_for_mount(const FileStamp *a, const FileStamp *b)
 {
     return a->device == b->device && a->inode == b->inode && a->size == b->size
         && a->modified_ns == b->modified_ns && a->changed_ns == b->changed_ns;
+}
+
+FileSystemKind file_system_kind(const struct statfs *status)
+{
+    switch ((uint32_t)status->f_type) {
+    case 0xEF53:     /* ext2, ext3, ext4 */
+    case 0x58465342: /* XFS */
+    case 0x9123683E: /* Btrfs */
+    case 0xF2F52010: /* F2FS */
+    case 0x2FC12FC1: /* ZFS */
+        return FILE_SYSTEM_DISK;
+    case 0x01021994: /* tmpfs */
+    case 0x858458F6: /* ramfs */
+        return FILE_SYSTEM_MEMORY;
+    case 0x73717368: /* squashfs */
+    case 0xE0F5E1E2: /* EROFS */
+        return FILE_SYSTEM_IMAGE;
+    case 0x794C7630:
+        return FILE_SYSTEM_OVERLAY;
+    case 0x6969:
+        return FILE_SYSTEM_NFS;
+    default:
+        return FILE_SYSTEM_UNKNOWN;
+    }
+}
+
+FileSystemKind file_system_kind_of(int fd)
+{
+    struct statfs status;
+    return fstatfs(fd, &status) == 0 ? file_system_kind(&status) : FILE_SYSTEM_UNKNOWN;
+}
+
+/* A device number is reused as soon as its file system is unmounted, and so is a mount id before
+ * Linux 6.8. Holding a file open would prevent that, but would make umount fail. So each device
+ * gets one inotify watch, which does not keep it busy. The kernel ends the watch before it frees
+ * the device number, and does not reuse watch descriptors, so the descriptor identifies the
+ * instance. */
+enum { WATCH_LIMIT = 256 };
+
+typedef struct {
+    dev_t device;
+    int descriptor;
+} Watch;
+
+static struct {
+    pthread_mutex_t mutex;
+    int inotify;
+    Watch items[WATCH_LIMIT];
+    size_t count;
+} watches = { .mutex = PTHREAD_MUTEX_INITIALIZER, .inotify = -1 };
+
+/* The only events are those that end a watch: an unmount, or the removal of the watched inode. */
+static void forget_ended_watches(void)
+{
+    struct inotify_event event;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the descriptor is nonblocking. */
+    while (read(watches.inotify, &event, sizeof event) > 0)
+        for (size_t i = watches.count; i--;)
+            if (watches.items[i].descriptor == event.wd)
+                watches.items[i] = watches.items[--watches.count];
+}
+
+static const char *path_of_descriptor(Arena *arena, int fd)
+{
+    return text_format(arena, "/proc/self/fd/%d", fd);
+}
+
+static int watch_if_on_device(Arena *arena, const char *path, dev_t device)
+{
+    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0 || status.st_dev != device)
+        return -1;
+    return inotify_add_watch(watches.inotify, path_of_descriptor(arena, fd), IN_DELETE_SELF);
+}
+
+/* Any inode of the device would do, and the topmost directory is the least likely to be removed.
+ * The file itself is left when it comes from a container whose directories we cannot see. */
+static int watch_device(int fd, dev_t device)
+{
+    LOCAL_ARENA(arena);
+    const char *file = path_of_descriptor(arena, fd), *real = path_real(arena, file);
+    for (const char *slash = real; slash; slash = strchr(slash + 1, '/')) {
+        const char *directory = arena_copy(arena, real, (size_t)(slash + 1 - real));
+        int descriptor = watch_if_on_device(arena, directory, device);
+        if (descriptor > 0)
+            return descriptor;
+    }
+    return watch_if_on_device(arena, file, device);
+}
+
+uint64_t file_system_instance(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return 0;
+    LOCK(&watches.mutex);
+    if (watches.inotify < 0)
+        watches.inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    forget_ended_watches();
+    for (size_t i = 0; i < watches.count; i++)
+        if (watches.items[i].device == status.st_dev)
+            return (uint64_t)watches.items[i].descriptor;
+    int descriptor = watches.count < WATCH_LIMIT ? watch_device(fd, status.st_dev) : -1;
+    if (descriptor < 0)
+        return 0;
+    watches.items[watches.count++] = (Watch){ status.st_dev, descriptor };
+    return (uint64_t)descriptor;
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 /* All zero for a missing file. */
 typedef struct {
@@ -24,3 +25,21 @@ FileStamp file_stamp_of(int fd);
 bool file_stamp_equal(const FileStamp *a, const FileStamp *b);
 /* For stamps from two mount namespaces, or where the file system is identified otherwise. */
 bool file_stamp_equal_but_for_mount(const FileStamp *a, const FileStamp *b);
+
+/* How far a stamp can be trusted depends on this. */
+typedef enum {
+    FILE_SYSTEM_UNKNOWN, /* also FUSE, where any program may answer */
+    FILE_SYSTEM_DISK,    /* local, and its times are this kernel's */
+    FILE_SYSTEM_MEMORY,  /* tmpfs, where a write through mmap may never move the times */
+    FILE_SYSTEM_IMAGE,   /* a format that cannot be written, such as squashfs */
+    FILE_SYSTEM_OVERLAY,
+    FILE_SYSTEM_NFS,
+} FileSystemKind;
+
+FileSystemKind file_system_kind(const struct statfs *status);
+FileSystemKind file_system_kind_of(int fd);
+
+/* A number for the superblock that holds the open file, or 0 if none can be had. Unlike a device
+ * number, it is never given to another file system while this process lives. For the daemon alone,
+ * since it takes one of the user's inotify instances. Any thread. */
+uint64_t file_system_instance(int fd);

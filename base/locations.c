@@ -1,6 +1,6 @@
 #include "base/locations.h"
 
-#include "base/file_system.h"
+#include "base/file_stamp.h"
 #include "base/files.h"
 
 #include <errno.h>

@@ -11,7 +11,6 @@
 #include "cache/file_memo.h"
 
 #include "base/clock.h"
-#include "base/file_system.h"
 #include "base/files.h"
 #include "base/lock.h"
 #include "cache/key.h"
