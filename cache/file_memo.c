@@ -54,7 +54,7 @@ FileVersion file_version_of(int fd)
     return (FileVersion){ file_stamp_of(fd), file_system_instance(fd) };
 }
 
-bool file_version_equal(const FileVersion *a, const FileVersion *b)
+static bool file_version_equal(const FileVersion *a, const FileVersion *b)
 {
     return a->file_system == b->file_system && file_stamp_equal_but_for_mount(&a->stamp, &b->stamp);
 }

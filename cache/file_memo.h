@@ -19,7 +19,6 @@ typedef struct {
 } FileVersion;
 
 FileVersion file_version_of(int fd);
-bool file_version_equal(const FileVersion *a, const FileVersion *b);
 
 typedef struct FileMemo FileMemo;
 

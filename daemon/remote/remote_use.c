@@ -7,7 +7,6 @@ void remote_use_begin(Session *session)
     Setting *ours = session->settings.of;
     session->remote_use = arena_new(session->arena, RemoteUse);
     pthread_mutex_init(&session->remote_use->mutex, NULL);
-    pthread_mutex_init(&session->remote_use->parts_mutex, NULL);
     if (!session->services->store)
         ours[SETTING_REMOTE].text = "";
     if (*ours[SETTING_REMOTE].text)
@@ -62,13 +61,13 @@ SharedPart shared_part_of(const Action *action)
 
 void shared_parts_add(Session *session, const Action *action)
 {
-    LOCK(&session->remote_use->parts_mutex);
+    LOCK(&session->remote_use->mutex);
     vec_push(session->arena, &session->remote_use->parts, shared_part_of(action));
 }
 
 size_t shared_parts_count(Session *session)
 {
-    LOCK(&session->remote_use->parts_mutex);
+    LOCK(&session->remote_use->mutex);
     return session->remote_use->parts.count;
 }
 
@@ -82,7 +81,7 @@ static Digest key_of_list(const Digest *local_key, Arena *arena)
 
 static Bytes encode_parts(RemoteUse *remote_use, size_t first, Arena *arena)
 {
-    LOCK(&remote_use->parts_mutex);
+    LOCK(&remote_use->mutex);
     Buffer list = { .arena = arena };
     for (size_t i = first; i < remote_use->parts.count; i++) {
         const SharedPart *part = &remote_use->parts.items[i];

@@ -30,7 +30,6 @@ typedef struct RemoteUse {
     int64_t waiting_since_ns, waited_ns;
     int64_t saved_ns; /* what the hits so far would have taken to build */
 
-    pthread_mutex_t parts_mutex;
     SharedParts parts; /* that it has used */
 } RemoteUse;
 
