@@ -33,7 +33,8 @@ static void protocol(Arena *arena, Bytes input)
     fd_write_all(ends[0], input);
     close(ends[0]);
     Observation seen;
-    observation_decode(input, arena, &seen);
+    if (observation_decode(input, arena, &seen))
+        observation_accesses(&seen, arena, &(FileAccesses){ 0 }, &err);
     for (Frame frame; frame_receive(ends[1], -1, -1, &frame, &err); frame_release(&frame))
         message_unpack(&frame, arena, &request__descriptor, &err);
     close(ends[1]);
