@@ -32,14 +32,6 @@ PRINTF_LIKE(2) static void add(Forms *forms, const char *format, ...)
 
 static const char *class_of(Forms *forms, LLVMTypeRef type);
 
-static const char *printed_type(Arena *arena, LLVMTypeRef type)
-{
-    char *printed = LLVMPrintTypeToString(type);
-    const char *text = text_copy(arena, printed);
-    LLVMDisposeMessage(printed);
-    return text;
-}
-
 static const char *describe_struct(Forms *forms, LLVMTypeRef type)
 {
     if (LLVMIsOpaqueStruct(type))
@@ -81,19 +73,17 @@ static const char *describe_type(Forms *forms, LLVMTypeRef type)
     case LLVMTargetExtTypeKind:
         return LLVMGetTargetExtTypeName(type);
     default:
-        return printed_type(forms->arena, type);
+        return ir_take_message(forms->arena, LLVMPrintTypeToString(type));
     }
 }
 
 static const char *class_of(Forms *forms, LLVMTypeRef type)
 {
-    Bytes key = { (const char *)&type, sizeof(LLVMTypeRef) };
-    const char *class = map_find(&forms->visited, key);
+    const char *class = map_find_address(&forms->visited, type);
     if (class)
         return class;
     class = describe_type(forms, type);
-    key.data = arena_copy(forms->arena, key.data, key.size);
-    map_set(&forms->visited, key, (void *)class);
+    map_set_address(&forms->visited, type, (void *)class);
     return class;
 }
 
@@ -270,11 +260,9 @@ static bool is_intrinsic(LLVMValueRef global)
 
 void forms_add_global(Forms *forms, LLVMValueRef global)
 {
-    Bytes key = { (const char *)&global, sizeof(LLVMValueRef) };
-    if (map_find(&forms->visited, key) || is_intrinsic(global))
+    if (map_find_address(&forms->visited, global) || is_intrinsic(global))
         return;
-    key.data = arena_copy(forms->arena, key.data, key.size);
-    map_set(&forms->visited, key, forms);
+    map_set_address(&forms->visited, global, forms);
     if (LLVMIsAGlobalVariable(global))
         add_variable(forms, global);
     else if (!LLVMIsAFunction(global))
@@ -284,11 +272,6 @@ void forms_add_global(Forms *forms, LLVMValueRef global)
 }
 
 /* Calls. */
-
-static bool is_vector(LLVMValueRef value)
-{
-    return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
-}
 
 /* OpenCL has the length of a vector in some names, such as convert_int4_sat and vload4. */
 static const char *without_length(Arena *arena, const char *name)
@@ -318,10 +301,10 @@ static const char *builtin_name(Arena *arena, const char *symbol)
 static void add_builtin(Forms *forms, LLVMValueRef call)
 {
     LOCAL_ARENA(arena);
-    bool has_vectors = is_vector(call);
+    bool has_vectors = ir_is_vector(LLVMTypeOf(call));
     class_of_value(forms, call);
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
-        has_vectors |= is_vector(LLVMGetOperand(call, i));
+        has_vectors |= ir_is_vector(LLVMTypeOf(LLVMGetOperand(call, i)));
     const char *name = builtin_name(arena, ir_name(LLVMGetCalledValue(call)));
     bool converts_integers = text_starts_with(name, "convert_") && LLVMGetNumArgOperands(call)
                           && strchr(class_of_operand(forms, call, 0), 'i');

@@ -69,11 +69,11 @@ static void spirv_prepare_variables(Image *image)
 
 /* The bits of SPIR-V's memory semantics that hold the order. The others name kinds of memory. */
 enum {
-    RELAXED = 0,
-    ACQUIRE = 0x2,
-    RELEASE = 0x4,
-    ACQUIRE_RELEASE = 0x8,
-    SEQUENTIAL = 0x10,
+    RELAXED = SpvMemorySemanticsMaskNone,
+    ACQUIRE = SpvMemorySemanticsAcquireMask,
+    RELEASE = SpvMemorySemanticsReleaseMask,
+    ACQUIRE_RELEASE = SpvMemorySemanticsAcquireReleaseMask,
+    SEQUENTIAL = SpvMemorySemanticsSequentiallyConsistentMask,
     ORDER_BITS = ACQUIRE | RELEASE | ACQUIRE_RELEASE | SEQUENTIAL
 };
 
@@ -155,7 +155,10 @@ static unsigned order_of(LLVMValueRef access)
 /* The widest scope and all kinds of memory are right for any syncscope. */
 static void call_atomic_builtin(const Image *image, LLVMValueRef access)
 {
-    enum { ALL_DEVICES = 0, ALL_MEMORY = 0x380 };
+    enum {
+        ALL_MEMORY = SpvMemorySemanticsSubgroupMemoryMask | SpvMemorySemanticsWorkgroupMemoryMask
+                   | SpvMemorySemanticsCrossWorkgroupMemoryMask
+    };
     bool is_store = LLVMIsAStoreInst(access);
     LLVMValueRef value = is_store ? LLVMGetOperand(access, 0) : access;
     LLVMValueRef address = LLVMGetOperand(access, is_store ? 1 : 0);
@@ -168,7 +171,7 @@ static void call_atomic_builtin(const Image *image, LLVMValueRef access)
         text_format(image->arena, "_Z%sPU3AS%u%sii%s",
                     is_store ? "19__spirv_AtomicStore" : "18__spirv_AtomicLoad",
                     LLVMGetPointerAddressSpace(LLVMTypeOf(address)), type, is_store ? type : "");
-    LLVMValueRef arguments[] = { address, LLVMConstInt(word, ALL_DEVICES, false),
+    LLVMValueRef arguments[] = { address, LLVMConstInt(word, SpvScopeCrossDevice, false),
                                  LLVMConstInt(word, ALL_MEMORY | order_of(access), false), value };
     AUTO_BUILDER builder = LLVMCreateBuilderInContext(image->ir->context);
     LLVMPositionBuilderBefore(builder, access);
