@@ -1,10 +1,6 @@
 /* Drives LLVM's SPIR-V back end, and then repairs and checks what it wrote. */
 #include "daemon/engine/backend.h"
-#include "daemon/engine/spirv_allocas.h"
-#include "daemon/engine/spirv_floats.h"
-#include "daemon/engine/spirv_loops.h"
 #include "daemon/engine/spirv_prepare.h"
-#include "daemon/engine/spirv_printf.h"
 #include "daemon/engine/tested_forms.h"
 
 #include "base/text.h"

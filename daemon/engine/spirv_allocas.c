@@ -1,5 +1,9 @@
-/* Sizes here are in bytes and without padding, which SPIR-V does not spell out. */
-#include "daemon/engine/spirv_allocas.h"
+/* The back end infers a type for each pointer from its uses, and can give an alloca the type of one
+ * access to it. The variable is then too small, and the kernel overwrites its neighbours. That
+ * depends on several instructions together, so no list of forms can rule it out.
+ *
+ * Sizes here are in bytes and without padding, which SPIR-V does not spell out. */
+#include "daemon/engine/spirv_prepare.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

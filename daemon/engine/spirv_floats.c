@@ -1,4 +1,7 @@
-#include "daemon/engine/spirv_floats.h"
+/* What floating-point code permits a driver to do. LLVM's back end gets this wrong both ways: it
+ * forbids contraction in every kernel, and writes Fast, which also rules out NaN and infinity, for
+ * reassociation alone. These two steps give what Khronos's translator, and so DPC++, writes. */
+#include "daemon/engine/spirv_prepare.h"
 
 #include "proto/engine/builtins.h"
 

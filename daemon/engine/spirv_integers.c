@@ -1,9 +1,11 @@
-/* The back end takes an i24 for an i32 and masks nothing, so sums come out wrong and a store spoils
+/* Integers of the widths that SPIR-V lacks, as bit-fields and LLVM's optimiser make them.
+ *
+ * The back end takes an i24 for an i32 and masks nothing, so sums come out wrong and a store spoils
  * the next byte. We remove such integers in two steps. First each instruction on them becomes the
  * same one on wide integers, between a zext of each operand and a trunc of the result. Then each
  * zext of a trunc becomes an `and`. That leaves every trunc unused, unless the integer met an
  * instruction that is not known here, and no such form is among the tested ones. */
-#include "daemon/engine/spirv_integers.h"
+#include "daemon/engine/spirv_prepare.h"
 
 enum { BYTE_BITS = 8, WIDEST = 64 };
 

@@ -1,4 +1,5 @@
-#include "daemon/engine/spirv_intrinsics.h"
+/* The intrinsics and other operations that the back end must not see as they are. */
+#include "daemon/engine/spirv_prepare.h"
 
 typedef struct {
     const Image *image;

@@ -1,10 +1,13 @@
-/* LLVM keeps a loop's hints on the branch that goes back, and SPIR-V wants them in the loop's first
+/* Carries `#pragma unroll` and its kin to the driver, as DPC++'s translator does. LLVM's back end
+ * drops them from kernels, or writes invalid code for them.
+ *
+ * LLVM keeps a loop's hints on the branch that goes back, and SPIR-V wants them in the loop's first
  * block. The back end keeps the names of blocks, so that block is named after its hints. Afterwards
  * each such name is replaced by an instruction at the end of its block.
  *
  * The back end never sees the hints themselves. LLVM 22 would drop them, and 23 would write an
  * OpLoopMerge even where none may stand, as before a switch. */
-#include "daemon/engine/spirv_loops.h"
+#include "daemon/engine/spirv_prepare.h"
 
 #include <stdlib.h>
 

@@ -2,13 +2,6 @@
  * one such construct by one of the same meaning. */
 #include "daemon/engine/spirv_prepare.h"
 
-#include "daemon/engine/spirv_allocas.h"
-#include "daemon/engine/spirv_floats.h"
-#include "daemon/engine/spirv_integers.h"
-#include "daemon/engine/spirv_intrinsics.h"
-#include "daemon/engine/spirv_loops.h"
-#include "daemon/engine/spirv_printf.h"
-
 /* Variables that the back end cannot place or initialise as they come. */
 
 enum { GLOBAL = 1, LOCAL = 3, GENERIC = 4 };

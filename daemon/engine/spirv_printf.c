@@ -1,4 +1,5 @@
-#include "daemon/engine/spirv_printf.h"
+/* Makes each form of printf reach the driver as OpenCL's own instruction. */
+#include "daemon/engine/spirv_prepare.h"
 
 enum { CONSTANT_MEMORY = 2 };
 
