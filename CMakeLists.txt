@@ -79,7 +79,8 @@ target_sources(syclink_base PRIVATE ${PROJECT_BINARY_DIR}/build_id.c)
 target_link_libraries(syclink_base PUBLIC Threads::Threads unistring protobuf-c)
 target_link_directories(syclink_base PUBLIC ${PROTOBUF_LIBRARY_DIRS})
 
-foreach(stem proto/messages proto/engine/job cache/notes cache/remote/action_result daemon/cluster/job_archive)
+foreach(stem proto/messages proto/engine/job cache/notes cache/remote/action_result
+        daemon/cluster/job_archive)
     add_custom_command(OUTPUT ${stem}.pb-c.c ${stem}.pb-c.h
         COMMAND ${PROTOC} --c_out=. -I${PROJECT_SOURCE_DIR} -I${PROTOBUF_INCLUDEDIR} ${stem}.proto
         DEPENDS ${stem}.proto VERBATIM)

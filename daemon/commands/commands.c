@@ -7,6 +7,7 @@
 #include "daemon/request/log.h"
 #include "daemon/standalone/link.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 typedef struct {
@@ -27,6 +28,7 @@ static const Command commands[] = {
 
 bool command_parse(Session *session, Syntax syntax, Arguments *found, Error *err)
 {
+    assert(found || (!syntax.option && !syntax.most_operands));
     const Strings *args = &session->args;
     for (size_t i = 0; i < args->count; i++) {
         const char *arg = args->items[i];

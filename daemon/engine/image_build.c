@@ -90,7 +90,7 @@ static bool load_chosen(Image *image, const char *path, size_t position, LLVMMod
     Role *roles = arena_array(image->arena, Role, globals.count);
     ProtobufCBinaryData chosen = image->recipe->choices[position];
     for (size_t i = 0; i < chosen.len / sizeof(Choice); i++) {
-        const Choice *choice = (const Choice *)(void *)chosen.data + i;
+        const Choice *choice = (const Choice *)chosen.data + i;
         if (choice->symbol >= globals.count
             || strlen(ir_name(globals.items[choice->symbol])) != choice->name_size)
             return fail(err, ERR_SYSTEM, "a module does not match its summary");
