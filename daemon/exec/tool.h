@@ -21,7 +21,7 @@ typedef struct {
     const Bytes *_Atomic first_reads;
     const Bytes *_Atomic node_reads; /* those of its last job on a node that lacked a variable */
     pthread_mutex_t self_tests_mutex;
-    Map self_tests; /* those of ocloc_self_test.c, by a job's arguments */
+    Map self_tests; /* those of aot_job.c, by a job's arguments */
 } ToolExperience;
 
 typedef struct {
