@@ -9,6 +9,7 @@
 
 #include "base/map.h"
 #include "daemon/commands/advice.h"
+#include "daemon/commands/other_checkout.h"
 #include "daemon/commands/past_modules.h"
 #include "daemon/request/known_links.h"
 #include "daemon/request/outcome.h"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/graph/client_side.h"
-#include "daemon/graph/job.h"
+#include "daemon/graph/graph.h"
 
 /* A command that clang-linker-wrapper is about to run, as a job like those of a driver's list. */
 

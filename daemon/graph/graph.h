@@ -1,9 +1,71 @@
-/* Jobs, joined by their temporary files: each is written by one job, and read by later ones. */
+/* The driver's commands as jobs, joined by their temporary files: each is written by one job,
+ * and read by later ones. */
 #pragma once
 
 #include "base/map.h"
-#include "daemon/graph/job.h"
+#include "daemon/exec/tool_job.h"
+#include "daemon/graph/job_list.h"
 #include "daemon/graph/value.h"
+#include "daemon/graph/vendor_tools.h"
+
+/* One command of the driver's list, with the temporary files that it reads and writes. */
+typedef struct Job Job;
+
+struct Job {
+    const VendorTool *row;
+    const char *path;
+    Strings args;
+    Strings inputs, outputs;   /* temporary files, each once, in order */
+    const char *destination;   /* the user's file that its one output is; else NULL */
+    const char *linker_script; /* a temporary file that the driver itself would have written */
+
+    /* For NVIDIA and AMD, the bundler makes an archive of an archive's code. These are its members,
+     * if we can tell them. */
+    const struct Value *members;
+
+    /* Under llvm-foreach, some of its inputs are lists of one length, and it expands into a job
+     * for each place in them. Its one output lists their results. */
+    Strings each_of;
+    const char *item_extension;
+    VEC(Job *) parts;
+    /* Of such a part: the input that is its item of the first list, and its place there. */
+    const char *item;
+    size_t item_number;
+
+    ToolJob prepared;      /* the tool, and the arguments with the files that they name */
+    size_t missing_inputs; /* while the graph is evaluated */
+    Action *action;        /* once it has started, unless it needs no tool */
+    bool is_done;
+};
+
+typedef VEC(Job) Jobs;
+
+bool job_runs_in_client(const Job *job);
+/* Whether it stands under llvm-foreach. */
+bool job_expands(const Job *job);
+/* Whether it unbundles an archive, and so writes a list of the members' code. */
+bool job_lists_members(const Job *job);
+/* Whether it unbundles an archive into another. */
+bool job_writes_archive(const Job *job);
+/* Whether its row lists each of its flags. */
+bool job_has_only_known_flags(const Job *job);
+/* Whether it is an llvm-link that takes from its later inputs only what the first one needs. */
+bool job_links_only_needed(const Job *job);
+/* What follows `prefix` in the first argument that has it, or NULL. */
+const char *job_option(const Job *job, const char *prefix);
+/* Where the argument after `flag` is, or NULL. */
+const char **job_value_after(const Job *job, const char *flag);
+/* Gives the job arguments of its own, in which one temporary file has another name. */
+void job_rename_temp(Arena *arena, Job *job, const char *name, const char *new_name);
+/* The file of the user's that the job makes, or NULL if it makes only temporary ones. */
+const char *job_users_output(const Job *job);
+/* Appends its action and those of its parts, in the order in which the driver would run them. */
+void job_add_actions(Arena *arena, const Job *job, Actions *actions);
+
+/* The argument that names one temporary file. */
+const char *temp_argument(Arena *arena, const char *name);
+/* The reverse: the temporary file that is the whole of `arg`, or NULL. `arg` may be NULL. */
+const char *temp_named_by(Arena *arena, const char *arg);
 
 typedef struct {
     Session *session;

@@ -1,7 +1,7 @@
 /* From the driver's commands to jobs with roles, inputs and outputs. */
 #pragma once
 
-#include "daemon/graph/job.h"
+#include "daemon/graph/graph.h"
 #include "daemon/request/policy.h"
 #include "daemon/request/session.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/graph/bundles.h"
-#include "daemon/graph/job.h"
+#include "daemon/graph/graph.h"
 #include "daemon/graph/prefetch.h"
 
 typedef struct {
