@@ -40,7 +40,8 @@ set_tests_properties(
     cluster/allocations cluster/slurm
     compiles/constants faults/few_descriptors faults/few_threads faults/kills
     incremental/kernel_bundles incremental/piece_constructs incremental/piece_edits incremental/random_edits
-    incremental/unreached launcher/nvidia_and_amd postlink/spec_constants
+    incremental/unreached launcher/nvidia_and_amd native/unreadable
+    postlink/intel_gpu postlink/kernels postlink/libraries postlink/spec_constants
     launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release
     manual/recipes native/forms native/programs native/random_kernels native/sanitizers package/clone package/deb package/without_llvm postlink/groups postlink/requirements
     store/released trust/compiler_wrappers trust/full_disk trust/tool_reads trust/tool_wrappers
