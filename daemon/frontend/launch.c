@@ -52,6 +52,13 @@ static bool take_shortcuts(Launch *launch, JobRange range, Error *err)
     return true;
 }
 
+static bool link_in_mode(Launch *launch, JobRange range, Error *err)
+{
+    if (launch->mode == MODE_EXACT)
+        return graph_run_whole(&launch->graph, range, err);
+    return old_driver_link(&launch->client, range, launch->mode == MODE_NATIVE, err);
+}
+
 static bool run_range(Launch *launch, JobRange range, Error *err)
 {
     if (range.first->row->starts_device_tools) {
@@ -60,12 +67,9 @@ static bool run_range(Launch *launch, JobRange range, Error *err)
     }
     if (job_runs_in_client(range.first))
         return client_side_run(&launch->client, range.first, err);
-    if (!client_side_fetch_inputs(&launch->client, range, err)
-        || !take_shortcuts(launch, range, err) || !graph_prepare(&launch->graph, range, err))
-        return false;
-    if (launch->mode == MODE_EXACT)
-        return graph_run_whole(&launch->graph, range, err);
-    return old_driver_link(&launch->client, range, launch->mode == MODE_NATIVE, err);
+    return client_side_fetch_inputs(&launch->client, range, err)
+        && take_shortcuts(launch, range, err) && graph_prepare(&launch->graph, range, err)
+        && link_in_mode(launch, range, err);
 }
 
 /* One job of the client's, or all the device jobs up to the next such. */
@@ -152,16 +156,24 @@ static bool compile(Launch *launch, Error *err)
     return false;
 }
 
-static bool plan_and_run(Launch *launch, Prefetch *prefetch, Error *err)
+/* One link: get the driver's plan, run its jobs, and put the outcome on record. */
+static bool run_link(Launch *launch, Error *err)
 {
-    Invocation *invocation = &launch->invocation;
+    Session *session = launch->invocation.session;
+    Prefetch prefetch = { .guesses_link = launch->mode == MODE_EXACT };
     Plan plan = { 0 };
-    bool has_plan = get_plan(launch, prefetch, &plan, err);
-    begin_report(invocation, &plan.jobs);
-    if (!has_plan)
-        return false;
-    session_print(invocation->session, STDERR_FILENO, "%s", plan.warnings);
-    return run_jobs(launch, err);
+    bool ok = get_plan(launch, &prefetch, &plan, err);
+    begin_report(&launch->invocation, &plan.jobs);
+    if (ok) {
+        session_print(session, STDERR_FILENO, "%s", plan.warnings);
+        ok = run_jobs(launch, err);
+    }
+    prefetch_end(&prefetch);
+    if (ok && launch->uncached) {
+        error_pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER, "%s", launch->uncached);
+        return outcome_record_uncached(session, err);
+    }
+    return outcome_record(session, ok, err);
 }
 
 static bool take_replacement(Launch *launch, const Request *request, Error *err)
@@ -194,12 +206,5 @@ bool launch_command(Session *session, Error *err)
         return compile(&launch, err);
     if (*request->replaced_object && !take_replacement(&launch, request, err))
         return false;
-    Prefetch prefetch = { .guesses_link = launch.mode == MODE_EXACT };
-    bool ok = plan_and_run(&launch, &prefetch, err);
-    prefetch_end(&prefetch);
-    if (ok && launch.uncached) {
-        error_pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER, "%s", launch.uncached);
-        return outcome_record_uncached(session, err);
-    }
-    return outcome_record(session, ok, err);
+    return run_link(&launch, err);
 }

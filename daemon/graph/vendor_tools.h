@@ -1,6 +1,6 @@
 /* The programs that a DPC++ job list may name. A row in vendor_tools.c is all that one needs
  * to be run and cached. The rest of the launcher goes by the row's role, and reads a job's flags
- * only where it does that job itself or rearranges it, as unbundle.c and target_pipeline.c do. */
+ * only where it does that job itself or rearranges it, as unbundle.c and old_driver.c do. */
 #pragma once
 
 #include "daemon/action/action.h"
