@@ -54,13 +54,22 @@ static bool starts_comment(const char *value, size_t at)
     return at > 0 && strchr("#;", value[at]) && strchr(" \t", value[at - 1]);
 }
 
+static const char *closing_quote(const char *text)
+{
+    return *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
+}
+
 const char *ini_plain_value(Arena *arena, const char *value)
 {
-    const char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-    if (closing)
-        return arena_copy(arena, value + 1, (size_t)(closing - value - 1));
     size_t size = 0;
-    while (value[size] && !starts_comment(value, size))
-        size++;
-    return trimmed(arena, value, size);
+    while (value[size] && !starts_comment(value, size)) {
+        /* An apostrophe inside a word opens nothing. */
+        bool may_open = !size || strchr(" \t=", value[size - 1]);
+        const char *closing = may_open ? closing_quote(value + size) : NULL;
+        size = closing ? (size_t)(closing + 1 - value) : size + 1;
+    }
+    const char *plain = trimmed(arena, value, size), *closing = closing_quote(plain);
+    if (closing && !closing[1])
+        return arena_copy(arena, plain + 1, (size_t)(closing - plain - 1));
+    return plain;
 }

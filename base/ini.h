@@ -20,5 +20,5 @@ typedef VEC(IniLine) IniLines;
 
 /* Fails with ERR_INPUT, naming `path`, only if the content is not text. */
 bool ini_parse(Bytes content, const char *path, Arena *arena, IniLines *lines, Error *err);
-/* A value without its quotes, or else without its comment. */
+/* A value without its comment, and without its quotes if they enclose all of it. */
 const char *ini_plain_value(Arena *arena, const char *value);

@@ -1,4 +1,5 @@
 #include "base/config_file.h"
+#include "base/ini.h"
 #include "base/response_file.h"
 #include "tests/unit/unit.h"
 
@@ -87,10 +88,25 @@ static void config_errors_name_their_line(void **state)
     assert_non_null(strstr(err.message, "save it as UTF-8"));
 }
 
+static void only_quotes_around_a_whole_value_are_dropped(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        { "\"a # b\" # why", "a # b" },
+        { "\"/my tools/srun\" -p gpu", "\"/my tools/srun\" -p gpu" },
+        { "srun --comment=\"a #b\" -p gpu ; why", "srun --comment=\"a #b\" -p gpu" },
+        { "Ann's # that's it", "Ann's" },
+    };
+    LOCAL_ARENA(arena);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(ini_plain_value(arena, cases[i][0]), cases[i][1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_follow_quotes_and_escapes),
+        cmocka_unit_test(only_quotes_around_a_whole_value_are_dropped),
         cmocka_unit_test(quoting_is_undone_by_splitting),
         cmocka_unit_test(utf16_becomes_utf8),
         cmocka_unit_test(damaged_utf16_is_no_error),
