@@ -15,6 +15,8 @@
 #include "daemon/link/device_link.h"
 #include "daemon/link/vendor_jobs.h"
 
+#include <assert.h>
+
 typedef struct {
     VEC(Job *) links; /* the llvm-link jobs, last first */
     VEC(Job *) rest;  /* sycl-post-link, and all that follows from it */
@@ -38,6 +40,7 @@ static bool reads_any(const Job *job, const Strings *names)
 
 static Job *last_job(const Pipeline *pipeline)
 {
+    assert(pipeline->rest.items);
     return pipeline->rest.items[pipeline->rest.count - 1];
 }
 
