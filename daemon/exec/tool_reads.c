@@ -179,9 +179,12 @@ bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen
     Strings asked = snapshot_variables(session, &reads);
     accesses_add_paths(session, &inputs, tool->root.name, tool->root.directory, &reads);
     add_library_searches(session, tool, &inputs, &reads);
-    vec_each (read, &reads)
+    vec_each (read, &reads) {
         if (!*read->root)
             name_variable_in(session, &asked, &fruitless, read);
+        if (read->kind != READ_VARIABLE && read->kind != READ_VARIABLE_FAMILY)
+            read->name = snapshot_hide_preloads(session, read->name);
+    }
     found->reads = reads_encode(&reads, arena);
     return true;
 }

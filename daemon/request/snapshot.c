@@ -148,6 +148,29 @@ static Strings paths_in_variable(const Session *session, const char *name)
     return path_list(session->arena, session_getenv(session, name), ".");
 }
 
+typedef enum { HIDE_PRELOADS, SHOW_PRELOADS } PreloadSwap;
+
+static const char *swap_preloads(const Session *session, const char *path, PreloadSwap swap)
+{
+    static const char *const variables[] = { "LD_PRELOAD", "LD_AUDIT" };
+    Arena *arena = session->arena;
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        Strings libraries = text_split(arena, session_getenv(session, variables[i]), ": ");
+        for (size_t place = 0; place < libraries.count; place++) {
+            const char *library = libraries.items[place];
+            const char *mention = text_format(arena, "${%s[%zu]}", variables[i], place);
+            path = swap == HIDE_PRELOADS ? text_replace(arena, path, library, mention)
+                                         : text_replace(arena, path, mention, library);
+        }
+    }
+    return path;
+}
+
+const char *snapshot_hide_preloads(const Session *session, const char *path)
+{
+    return swap_preloads(session, path, HIDE_PRELOADS);
+}
+
 /* The spots that may answer a read, of which the first that is there counts. */
 static Spots candidates_for(Session *session, const Read *read, PathQuestions *unasked)
 {
@@ -156,18 +179,21 @@ static Spots candidates_for(Session *session, const Read *read, PathQuestions *u
     const Root *root = root_of(session, read);
     if (is_of_variables(read->kind) || !root)
         return spots;
+    const char *name = read->name;
+    if (strstr(name, "${LD_"))
+        name = swap_preloads(session, name, SHOW_PRELOADS);
     Strings paths = { 0 };
     if (read->kind == READ_LIBRARY) {
         Strings directories = paths_in_variable(session, "LD_LIBRARY_PATH");
         vec_each (directory, &directories)
-            vec_push(arena, &paths, path_join(arena, *directory, path_base(read->name)));
+            vec_push(arena, &paths, path_join(arena, *directory, path_base(name)));
     }
     if (*read->root == '$') {
         Strings starts = paths_in_variable(session, read->root + 1);
         vec_each (start, &starts)
-            vec_push(arena, &paths, text_format(arena, "%s%s", *start, read->name));
+            vec_push(arena, &paths, text_format(arena, "%s%s", *start, name));
     } else {
-        vec_push(arena, &paths, path_join(arena, root->directory, read->name));
+        vec_push(arena, &paths, path_join(arena, root->directory, name));
     }
     vec_each (path, &paths)
         vec_push(arena, &spots, spot_for(session, *path, look_for(read->kind), unasked));
@@ -273,7 +299,7 @@ static void add_spot(Session *session, const Read *read, const Spot *spot, Key *
     key_text(key, "content", spot->content);
     const char *name = *read->root == '$'
                          ? text_format(session->arena, "%s%s", read->root, read->name)
-                         : spot->question.path;
+                         : snapshot_hide_preloads(session, spot->question.path);
     if (is_new(session, "file", name))
         report_add_key_input(&session->report, "file", name, spot->content);
 }

@@ -35,3 +35,6 @@ bool snapshot_compare(Session *session, const FileAccesses *accesses, const char
 /* Appends the content of each of the file accesses that is a small text file. */
 bool snapshot_read_texts(Session *session, const FileAccesses *accesses, Strings *texts,
                          Error *err);
+/* For the store: ${LD_PRELOAD[0]} takes the place of the first library that this variable lists,
+ * and so on. A read may be named so. */
+const char *snapshot_hide_preloads(const Session *session, const char *path);

@@ -25,8 +25,13 @@ readelf -d app >dynamic
 expect_in dynamic quince-5
 syclink explain app --trace trace.json >/dev/null
 
-LD_PRELOAD=/quince-0.so syclink "${link[@]}" -o preloaded >/dev/null 2>errors
-expect_in errors quince-0
+syclink stats --zero >/dev/null
+for content in 1 1 2; do
+    cc -shared -x c - -o quince-0.so <<<"int value = $content;"
+    LD_PRELOAD="/quince-0.so libquince-0.so $PWD/quince-0.so" syclink "${link[@]}" -o preloaded >/dev/null 2>errors
+    expect_in errors quince-0
+done
+expect_counts link_misses=2 link_hits=1
 CCC_OVERRIDE_OPTIONS='#+--quince-0' expect_status 1 syclink "${link[@]}" -o refused
 expect_in errors quince-0
 
