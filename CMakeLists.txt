@@ -116,7 +116,7 @@ foreach(program syclink syclink-observe)
 endforeach()
 
 # Other people's programs load these, so they can bring no sanitizer along.
-add_library(getenv-hook MODULE observe/hook/getenv_hook.c observe/calls.c)
+add_library(getenv-hook MODULE observe/hook/getenv_hook.c)
 target_link_libraries(getenv-hook PRIVATE ${CMAKE_DL_LIBS})
 add_library(exec-hook MODULE client/hook/exec_hook.c)
 # A wrapper may enter a container with an older C library, so this asks for no version of it.
@@ -128,6 +128,20 @@ foreach(hook getenv-hook exec-hook)
     set_target_properties(${hook} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${helper_folder}
         INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
 endforeach()
+
+# The stub shares a process with one of those programs, so it has no C library either. The seccomp
+# filter knows it by its address, which is above any program's own and below AddressSanitizer's.
+set(stub_address 0x60000000)
+glob_sources(sources observe/stub)
+add_executable(syclink-stub ${sources})
+target_compile_definitions(syclink-stub PRIVATE STUB_ADDRESS=${stub_address})
+target_compile_options(syclink-stub PRIVATE -ffreestanding -fno-pie -fno-sanitize=all
+    -fno-stack-protector -fcf-protection=none -Wp,-U_FORTIFY_SOURCE
+    $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>:-mno-outline-atomics>)
+target_link_options(syclink-stub PRIVATE -static -no-pie -nostdlib -fno-sanitize=all
+    LINKER:-Ttext-segment=${stub_address})
+set_target_properties(syclink-stub PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${helper_folder}
+    INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
 
 # The launcher uses aot-shims, since the standalone linker's bytes are not the plain compiler's.
 set(shims shims/ocloc shims/opencl-aot aot-shims/ocloc aot-shims/opencl-aot

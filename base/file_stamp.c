@@ -9,18 +9,24 @@
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* STATX_MNT_ID_UNIQUE and the place of stx_mnt_id, which the headers of many clusters lack. */
-enum { WANT_UNIQUE_MOUNT_ID = 0x4000, MOUNT_ID_OFFSET = 0x90 };
+static uint64_t unique_mount_id(const struct statx *found)
+{
+    enum { MOUNT_ID_OFFSET = 0x90 }; /* of stx_mnt_id, which older headers lack too */
+    uint64_t id = 0;
+    if (found->stx_mask & FILE_STAMP_REQUEST & ~FILE_STAMP_FIELDS)
+        memcpy(&id, (const char *)found + MOUNT_ID_OFFSET, sizeof id);
+    return id;
+}
 
 mode_t file_stamp_take(int directory, const char *path, int flags, FileStamp *stamp)
 {
     *stamp = (FileStamp){ 0 };
     /* Some containers forbid statx, so it only refreshes the attributes and gives the mount. */
     struct statx extended = { 0 };
-    if (statx(directory, path, flags, STATX_BASIC_STATS | WANT_UNIQUE_MOUNT_ID, &extended) != 0
-        && errno == ENOENT)
+    if (statx(directory, path, flags, FILE_STAMP_REQUEST, &extended) != 0 && errno == ENOENT)
         return 0;
     struct stat status;
     if (fstatat(directory, path, &status, flags & ~AT_STATX_FORCE_SYNC) != 0)
@@ -29,10 +35,21 @@ mode_t file_stamp_take(int directory, const char *path, int flags, FileStamp *st
                           .inode = status.st_ino,
                           .size = (uint64_t)status.st_size,
                           .modified_ns = timespec_ns(status.st_mtim),
-                          .changed_ns = timespec_ns(status.st_ctim) };
-    if (extended.stx_mask & WANT_UNIQUE_MOUNT_ID)
-        memcpy(&stamp->mount, (const char *)&extended + MOUNT_ID_OFFSET, sizeof stamp->mount);
+                          .changed_ns = timespec_ns(status.st_ctim),
+                          .mount = unique_mount_id(&extended) };
     return status.st_mode;
+}
+
+FileStamp file_stamp_from_statx(const struct statx *found)
+{
+    return (FileStamp){
+        .device = makedev(found->stx_dev_major, found->stx_dev_minor),
+        .inode = found->stx_ino,
+        .size = found->stx_size,
+        .modified_ns = found->stx_mtime.tv_sec * NS_PER_SECOND + found->stx_mtime.tv_nsec,
+        .changed_ns = found->stx_ctime.tv_sec * NS_PER_SECOND + found->stx_ctime.tv_nsec,
+        .mount = unique_mount_id(found),
+    };
 }
 
 FileStamp file_stamp_at(const char *path)

@@ -18,6 +18,14 @@ typedef struct {
 /* `flags` may have AT_SYMLINK_NOFOLLOW, AT_EMPTY_PATH, and AT_STATX_FORCE_SYNC, which has NFS ask
  * its server. Returns the file's mode, or 0 with the cause in errno. */
 mode_t file_stamp_take(int directory, const char *path, int flags, FileStamp *stamp);
+/* What to ask statx for, and what its answer must have. The request's other bit is
+ * STATX_MNT_ID_UNIQUE, which the headers of many clusters lack. */
+enum {
+    FILE_STAMP_FIELDS =
+        STATX_TYPE | STATX_MODE | STATX_INO | STATX_SIZE | STATX_MTIME | STATX_CTIME,
+    FILE_STAMP_REQUEST = FILE_STAMP_FIELDS | 0x4000,
+};
+FileStamp file_stamp_from_statx(const struct statx *found);
 FileStamp file_stamp_at(const char *path);
 /* Never from NFS's attribute cache. */
 FileStamp file_stamp_of(int fd);

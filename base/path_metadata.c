@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -21,19 +20,17 @@ static uint64_t own_mount_namespace(void)
     return inode;
 }
 
-static int flags_for(Look look)
+PathMetadata path_metadata_from_statx(const struct statx *found)
 {
-    if (look == LOOK_LINK)
-        return AT_SYMLINK_NOFOLLOW;
-    /* open() asks an NFS server, so the program will read what is there now. */
-    return look == LOOK_CONTENT || look == LOOK_PROGRAM ? AT_STATX_FORCE_SYNC : 0;
+    return (PathMetadata){ found->stx_mode & (S_IFMT | S_IXUSR), file_stamp_from_statx(found), "",
+                           own_mount_namespace() };
 }
 
 PathMetadata path_examine(Arena *arena, const char *path, Look look)
 {
     PathMetadata metadata = { .text = "" };
-    metadata.mode =
-        file_stamp_take(AT_FDCWD, path, flags_for(look), &metadata.stamp) & (S_IFMT | S_IXUSR);
+    metadata.mode = file_stamp_take(AT_FDCWD, path, path_look_flags(look), &metadata.stamp)
+                  & (S_IFMT | S_IXUSR);
     if (!metadata.mode)
         return metadata;
     metadata.mount_namespace = own_mount_namespace();

@@ -4,6 +4,8 @@
 #include "base/file_stamp.h"
 #include "base/text.h"
 
+#include <fcntl.h>
+
 typedef enum {
     LOOK_EXISTS,  /* access, chdir */
     LOOK_STATUS,  /* stat */
@@ -22,7 +24,18 @@ typedef struct {
     uint64_t mount_namespace; /* of the process that looked */
 } PathMetadata;
 
+/* The flags for statx. */
+static inline int path_look_flags(Look look)
+{
+    if (look == LOOK_LINK)
+        return AT_SYMLINK_NOFOLLOW;
+    /* open() asks an NFS server, so the program will read what is there now. */
+    return look == LOOK_CONTENT || look == LOOK_PROGRAM ? AT_STATX_FORCE_SYNC : 0;
+}
+
 PathMetadata path_examine(Arena *arena, const char *path, Look look);
+/* The same, for a look that has no text. */
+PathMetadata path_metadata_from_statx(const struct statx *found);
 /* "" if it is no symbolic link, or cannot be read. */
 const char *path_link_target(Arena *arena, const char *path);
 bool path_is_regular(const char *path);

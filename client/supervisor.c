@@ -73,7 +73,7 @@ static void confine_speculative(const Supervisor *supervisor, Job *job)
     Strings writable =
         strings_of(job->arena, text_format(job->arena, "%s/", supervisor->directory));
     protobuf_set_strings(order, writable, writable);
-    order->mode = order->is_observed ? OBSERVE_OR_SKIP : OBSERVE_EFFECTS;
+    order->mode = OBSERVE_OR_SKIP;
     order->is_observed = true;
 }
 

@@ -1,7 +1,7 @@
 # What `cmake --install` and `cpack -G DEB` lay out. The directories are fixed, because the programs
 # find each other by relative paths.
 install(TARGETS syclink syclinkd DESTINATION bin)
-install(TARGETS syclink-observe getenv-hook exec-hook DESTINATION libexec/syclink)
+install(TARGETS syclink-observe syclink-stub getenv-hook exec-hook DESTINATION libexec/syclink)
 if(SYCLINK_ENGINE)
     install(TARGETS syclink-engine DESTINATION libexec/syclink)
 endif()

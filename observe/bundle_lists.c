@@ -3,7 +3,6 @@
 #include "base/file_stamp.h"
 #include "base/files.h"
 #include "base/magic.h"
-#include "observe/tracee.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -55,7 +54,8 @@ static const char *what_decides_answer(Arena *arena, const char *path)
     return text_format(arena, "%s %" PRIu64 " %" PRId64, path, stamp.inode, stamp.changed_ns);
 }
 
-bool list_request_parse(Arena *arena, pid_t thread, const Strings *command, ListRequest *request)
+bool list_request_parse(Arena *arena, const Strings *command, const char *output,
+                        ListRequest *request)
 {
     const char *const *words = command->items;
     if (command->count != 4 || !text_equal(path_base(words[0]), "clang-offload-bundler")
@@ -65,7 +65,7 @@ bool list_request_parse(Arena *arena, pid_t thread, const Strings *command, List
     request->input = text_after(words[2], "-input=");
     request->question = text_format(arena, "%s %s %s", words[0], words[1],
                                     what_decides_answer(arena, request->input));
-    request->answer_file = tracee_link(arena, thread, "fd/1");
+    request->answer_file = output;
     struct stat status;
     return stat(request->answer_file, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size;
 }

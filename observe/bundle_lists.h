@@ -7,16 +7,15 @@
 #include "base/map.h"
 #include "base/text.h"
 
-#include <sys/types.h>
-
 typedef struct {
     const char *input;
     const char *question;    /* the command, with what decides its answer in place of the input */
     const char *answer_file; /* where its standard output goes */
 } ListRequest;
 
-/* For a thread that is about to run `command`. False when that is anything but such a listing. */
-bool list_request_parse(Arena *arena, pid_t thread, const Strings *command, ListRequest *request);
+/* `output` is the path of the command's standard output. False for anything but such a listing. */
+bool list_request_parse(Arena *arena, const Strings *command, const char *output,
+                        ListRequest *request);
 /* Call when the real bundler has succeeded. */
 void list_request_learn(Map *answers, const ListRequest *request);
 /* Writes the answer, if it is known. The caller must then keep the bundler from running. */

@@ -1,10 +1,8 @@
 /* syclink-observe: runs a command, and reports which files and variables it and its children used.
- * observed_command() makes its arguments. Where the kernel does not allow tracing, the report stays
- * empty.
+ * observed_command() makes its arguments.
  *
- * A seccomp filter stops a thread only at the calls that matter, and ptrace lets us read their
- * arguments. Every stop ends in one request that lets the thread go on. The exception is a new
- * thread, which is held until its parent has reported it, since only that tells its program. */
+ * The command observes itself, through the stub (observe/stub.h), so nothing here needs ptrace.
+ * This process answers the stubs' notices one at a time, until the command ends. */
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
@@ -12,213 +10,211 @@
 #include "observe/variable_log.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/ptrace.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 typedef struct {
-    Thread thread;
-    bool is_announced; /* by its parent */
-    bool is_held;      /* at its first stop, until then */
-} Tracee;
+    Arena *arena;
+    Recorder recorder;
+    AccessLog *log;
+    VariableLog *variables; /* may be NULL */
+    int listener, signals;
+    pid_t command;
+} Observer;
 
-typedef struct {
-    Recorder *recorder;
-    Map tracees; /* by thread id */
-} Tracer;
-
-enum { SIGNAL_OF_CALL_END = SIGTRAP | 0x80 };
-
-/* Replaces this process by the command, or ends it as a shell would. */
-static _Noreturn void become_command(const Strings *command)
+static int open_own_file(Arena *arena, const char *name)
 {
-    execvp(command->items[0], (char *const *)command->items);
-    int status = errno == ENOENT ? 127 : 126;
-    fprintf(stderr, "syclink: error: cannot run %s: %s\n", command->items[0], strerror(errno));
-    _exit(status);
+    const char *directory = path_directory(arena, path_link_target(arena, "/proc/self/exe"));
+    return open(path_join(arena, directory, name), O_RDONLY | O_CLOEXEC);
 }
 
-static Bytes key_of(const pid_t *id)
+/* A compile fills about 1 MB. With a full log, the stubs send notices instead. */
+static bool create_log(Observer *observer, Error *err)
 {
-    return (Bytes){ (const char *)id, sizeof *id };
-}
-
-static Tracee *tracee_for(Tracer *tracer, pid_t id)
-{
-    Tracee *tracee = map_find(&tracer->tracees, key_of(&id));
-    if (tracee)
-        return tracee;
-    tracee = arena_new(tracer->recorder->arena, Tracee);
-    tracee->thread = (Thread){ .id = id, .program = NO_PROGRAM };
-    map_set(&tracer->tracees, key_of(&tracee->thread.id), tracee);
-    return tracee;
-}
-
-static void forget(Tracer *tracer, Tracee *tracee)
-{
-    map_set(&tracer->tracees, key_of(&tracee->thread.id), NULL);
-}
-
-static unsigned long event_message(const Tracee *tracee)
-{
-    unsigned long message = 0;
-    ptrace(PTRACE_GETEVENTMSG, tracee->thread.id, NULL, &message);
-    return message;
-}
-
-static void resume(const Tracee *tracee, int signal)
-{
-    ptrace(PTRACE_CONT, tracee->thread.id, NULL, (long)signal);
-}
-
-static void announce_child(Tracer *tracer, const Tracee *parent)
-{
-    pid_t id = (pid_t)event_message(parent);
-    if (!id)
-        return;
-    Tracee *child = tracee_for(tracer, id);
-    child->thread.program = parent->thread.program;
-    child->is_announced = true;
-    if (child->is_held)
-        resume(child, 0);
-    child->is_held = false;
-}
-
-/* A thread that calls exec takes over the id of its process's first thread. */
-static void follow_exec(Tracer *tracer, Tracee *tracee)
-{
-    pid_t former_id = (pid_t)event_message(tracee);
-    if (former_id && former_id != tracee->thread.id) {
-        Tracee *former = tracee_for(tracer, former_id);
-        tracee->thread.exec_path = former->thread.exec_path;
-        forget(tracer, former);
-    }
-    recorder_program_began(tracer->recorder, &tracee->thread);
-}
-
-static void follow_pause(Tracee *tracee, int signal)
-{
-    if (!tracee->is_announced)
-        tracee->is_held = true;
-    else if (signal == SIGTRAP)
-        resume(tracee, 0);
-    else /* Ctrl-Z or the like: it stays stopped until SIGCONT. */
-        ptrace(PTRACE_LISTEN, tracee->thread.id, NULL, NULL);
-}
-
-/* False when the thread has reached the write sandbox; it then stays stopped before its call. */
-static bool follow_call(Tracer *tracer, Tracee *tracee)
-{
-    const Call *call = calls_find(event_message(tracee));
-    Verdict verdict = recorder_call_began(tracer->recorder, &tracee->thread, call);
-    if (verdict == VERDICT_SHOW_RESULT)
-        ptrace(PTRACE_SYSCALL, tracee->thread.id, NULL, NULL);
-    else if (verdict == VERDICT_GO_ON)
-        resume(tracee, 0);
-    return verdict != VERDICT_KILL;
-}
-
-static bool follow_stop(Tracer *tracer, Tracee *tracee, int status)
-{
-    int signal = WSTOPSIG(status), event = status >> 16;
-    switch (event) {
-    case PTRACE_EVENT_SECCOMP:
-        return follow_call(tracer, tracee);
-    case PTRACE_EVENT_STOP:
-        follow_pause(tracee, signal);
-        return true;
-    case PTRACE_EVENT_FORK:
-    case PTRACE_EVENT_VFORK:
-    case PTRACE_EVENT_CLONE:
-        announce_child(tracer, tracee);
-        break;
-    case PTRACE_EVENT_EXEC:
-        follow_exec(tracer, tracee);
-        break;
-    default:
-        if (signal == SIGNAL_OF_CALL_END)
-            recorder_call_ended(tracer->recorder, &tracee->thread);
-        break;
-    }
-    bool is_real_signal = !event && signal != SIGNAL_OF_CALL_END;
-    resume(tracee, is_real_signal ? signal : 0);
+    enum { LOG_SIZE = 8 << 20 };
+    struct rlimit limit = { LOG_SIZE, LOG_SIZE };
+    getrlimit(RLIMIT_FSIZE, &limit);
+    size_t size = limit.rlim_cur < LOG_SIZE ? limit.rlim_cur : LOG_SIZE;
+    if (size < sizeof(AccessLog))
+        return fail(err, ERR_SYSTEM, "the limit on file sizes is too low");
+    AUTO_CLOSE int memory = memfd_create("syclink-accesses", MFD_CLOEXEC);
+    if (memory < 0 || ftruncate(memory, (off_t)size) != 0
+        || dup3(memory, ACCESS_LOG_FD, O_CLOEXEC) < 0)
+        return fail_errno(err, ERR_SYSTEM, "memfd_create is refused");
+    observer->log = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    if (observer->log == MAP_FAILED)
+        return fail_errno(err, ERR_SYSTEM, "shared memory is refused");
+    observer->log->observer = getpid();
+    observer->log->capacity = (uint32_t)(size - sizeof(AccessLog));
+    observer->log->relative_paths_need_notice = observer->recorder.sandbox.users_directory != NULL;
     return true;
 }
 
-static int follow(Tracer *tracer, pid_t command)
+/* The kernel picks an abstract address, so there is no file to make or to remove. */
+static bool listen_for_notices(Observer *observer, Error *err)
 {
-    tracee_for(tracer, command)->is_announced = true;
-    for (;;) {
-        int status;
-        pid_t id = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL));
-        if (id < 0)
-            return W_EXITCODE(127, 0);
-        Tracee *tracee = tracee_for(tracer, id);
-        if (WIFSTOPPED(status)) {
-            if (!follow_stop(tracer, tracee, status))
-                return W_EXITCODE(1, 0);
-            continue;
-        }
-        recorder_thread_ended(tracer->recorder, &tracee->thread, status);
-        forget(tracer, tracee);
-        if (id == command)
+    AccessLog *log = observer->log;
+    struct sockaddr *address = (struct sockaddr *)&log->address;
+    log->address.sun_family = AF_UNIX;
+    log->address_size = sizeof log->address;
+    observer->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (observer->listener < 0 || bind(observer->listener, address, sizeof(sa_family_t)) != 0
+        || listen(observer->listener, SOMAXCONN) != 0
+        || getsockname(observer->listener, address, &log->address_size) != 0)
+        return fail_errno(err, ERR_SYSTEM, "abstract Unix sockets are refused");
+    return true;
+}
+
+/* The end of a child, and the signals that would end us before the command's children. */
+static sigset_t awaited_signals(void)
+{
+    static const int endings[] = { SIGHUP, SIGINT, SIGTERM };
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct sigaction now;
+        if (sigaction(endings[i], NULL, &now) == 0 && now.sa_handler != SIG_IGN)
+            sigaddset(&signals, endings[i]);
+    }
+    return signals;
+}
+
+static bool start_command(Observer *observer, const Strings *command, Error *err)
+{
+    Arena *arena = observer->arena;
+    if (!text_equal(path_link_target(arena, "/proc/self"), text_format(arena, "%d", getpid())))
+        return fail(err, ERR_SYSTEM, "/proc is missing, or shows another PID namespace");
+    if (!*observer->recorder.first_directory)
+        return fail(err, ERR_SYSTEM, "its directory has no path");
+    Executable executable = executable_search(arena, command->items[0]);
+    if (executable.error)
+        return fail(err, ERR_SYSTEM, "%s: %s", executable.path, strerror(executable.error));
+    if (executable.needs_kernel)
+        return fail(err, ERR_SYSTEM, "only the kernel can load %s", executable.path);
+    int stub = open_own_file(arena, "syclink-stub");
+    if (stub < 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot open syclink-stub");
+    if (!create_log(observer, err) || !listen_for_notices(observer, err))
+        return false;
+    (void)signal(SIGCHLD, SIG_DFL);
+    sigset_t signals = awaited_signals();
+    observer->signals = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (observer->signals < 0)
+        return fail_errno(err, ERR_SYSTEM, "signalfd is refused");
+    /* Under a low limit on file sizes there is no such log, which must not end us. */
+    sighandler_t before = signal(SIGXFSZ, SIG_IGN);
+    observer->variables = variable_log_create(arena, open_own_file(arena, "getenv-hook.so"));
+    (void)signal(SIGXFSZ, before);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    Spawn spawn = { SPAWN_DEFAULTS, .path = text_format(arena, "/proc/%d/fd/%d", getpid(), stub),
+                    .argv = *command, .dies_with_thread = true };
+    if (!process_spawn(&spawn, &observer->command, err))
+        return false;
+    recorder_expect(&observer->recorder, observer->command, executable);
+    return true;
+}
+
+/* False when the command must be killed. That connection stays open, so its process waits. */
+static bool serve_notice(Observer *observer)
+{
+    AUTO_CLOSE int line = accept4(observer->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (line < 0)
+        return errno == EAGAIN || errno == ECONNABORTED;
+    struct ucred peer;
+    struct {
+        Notice notice;
+        char text[PATH_MAX + 1];
+    } packet;
+    if (getsockopt(line, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) != 0
+        || peer.uid != geteuid())
+        return true;
+    ssize_t size =
+        read(line, &packet, sizeof packet.notice + PATH_MAX) - (ssize_t)sizeof packet.notice;
+    if (size < 0)
+        return true;
+    packet.text[size] = '\0';
+    recorder_read_log(&observer->recorder, observer->log);
+    LOCAL_ARENA(arena);
+    Bytes answer;
+    if (!recorder_take_notice(&observer->recorder, arena, peer.pid, &packet.notice, packet.text,
+                              &answer)) {
+        fd_take(&line);
+        return false;
+    }
+    send(line, answer.data, answer.size, MSG_NOSIGNAL);
+    return true;
+}
+
+/* Orphans come to us too. */
+static bool command_has_ended(const Observer *observer, int *wait_status)
+{
+    for (pid_t child; (child = waitpid(-1, wait_status, WNOHANG)) > 0;)
+        if (child == observer->command)
+            return true;
+    return false;
+}
+
+/* Returns the wait status with which to end. */
+static int serve_until_end(Observer *observer)
+{
+    sigset_t signals = awaited_signals();
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    struct pollfd watch[] = { { observer->signals, POLLIN, POLLIN },
+                              { observer->listener, POLLIN, 0 } };
+    for (int status;;) {
+        if (watch[0].revents && command_has_ended(observer, &status))
             return status;
+        poll(watch, COUNT_OF(watch), -1);
+        struct signalfd_siginfo taken;
+        if (watch[0].revents && read(observer->signals, &taken, sizeof taken) > 0
+            && taken.ssi_signo != SIGCHLD)
+            return W_EXITCODE(0, (int)taken.ssi_signo);
+        if (watch[1].revents && !serve_notice(observer))
+            return W_EXITCODE(1, 0);
     }
 }
 
-/* Each side sends one byte when it is ready, and closes the line when it cannot be. */
-static bool signal_ready(int line)
+/* Each round makes orphans of the next generation. Where the kernel does not list children, what is
+ * left dies at its next notice. */
+static void kill_descendants(Arena *arena)
 {
-    return send(line, "", 1, MSG_NOSIGNAL) == 1;
-}
-
-static bool await_ready(int line)
-{
-    char byte;
-    return TEMP_FAILURE_RETRY(read(line, &byte, 1)) == 1;
-}
-
-static _Noreturn void start_when_traced(const Strings *command, Filter filter, int line)
-{
-    if (await_ready(line) && calls_install_filter(filter) && signal_ready(line))
-        become_command(command);
-    _exit(1);
-}
-
-/* Runs the command to its end, and gives its wait status. Whatever it has left running dies when
- * this process exits. False when it cannot be traced here; it has then not been started. */
-static bool tracer_run(const Strings *command, Filter filter, Recorder *recorder, int *wait_status)
-{
-    const long options = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC
-                       | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE
-                       | PTRACE_O_EXITKILL;
-    int ends[2];
-    if (!*recorder->first_directory
-        || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
-    AUTO_CLOSE int line = ends[0];
-    pid_t child = fork();
-    if (child == 0) {
-        close(line);
-        start_when_traced(command, filter, ends[1]);
+    enum { LIST_LIMIT = 1 << 20 };
+    const char *path = text_format(arena, "/proc/self/task/%d/children", getpid());
+    Bytes list;
+    while (waitpid(-1, NULL, WNOHANG) >= 0 && file_read(path, arena, LIST_LIMIT, &list)) {
+        Strings children = text_split(arena, list.data, " \n");
+        vec_each (child, &children) {
+            pid_t id = (pid_t)strtol(*child, NULL, 10);
+            if (kill(id, SIGKILL) != 0)
+                return;
+            process_wait(id);
+        }
     }
-    close(ends[1]);
-    if (child < 0)
+}
+
+/* False when the command has not begun. Whatever it leaves running is killed. */
+static bool observe(Observer *observer, const Strings *command, int *wait_status, Error *err)
+{
+    if (!start_command(observer, command, err))
         return false;
-    if (ptrace(PTRACE_SEIZE, child, NULL, options) != 0 || !signal_ready(line)) {
-        fd_close(&line);
-        process_wait(child);
-        return false;
-    }
-    /* From here on any signal stops the child until we let it go on, so we must not wait for its
-     * byte first. It is read afterwards, and tells whether the command began at all. */
-    *wait_status = follow(&(Tracer){ recorder, { .arena = recorder->arena } }, child);
-    return await_ready(line);
+    *wait_status = serve_until_end(observer);
+    kill_descendants(observer->arena);
+    recorder_finish(&observer->recorder, observer->log);
+    int ending = WIFSIGNALED(*wait_status) ? WTERMSIG(*wait_status) : 0;
+    if (observer->recorder.exec_count || (ending && ending != SIGSYS))
+        return true;
+    if (observer->log->filter_error)
+        return fail(err, ERR_SYSTEM, "seccomp filters are refused: %s",
+                    strerror(observer->log->filter_error));
+    return fail(err, ERR_SYSTEM,
+                ending ? "seccomp filters are refused" : "syclink-stub does not start");
 }
 
 typedef struct {
@@ -247,9 +243,11 @@ static bool parse_options(Arena *arena, const Strings *args, Options *options)
     return false;
 }
 
-static void report(const Recorder *recorder, const VariableLog *log)
+static Observation observation_of(const Observer *observer)
 {
-    Arena *arena = recorder->arena;
+    Arena *arena = observer->arena;
+    const Recorder *recorder = &observer->recorder;
+    const VariableLog *log = observer->variables;
     Observation seen = recorder->observation;
     seen.n_programs = recorder->programs.count;
     seen.programs = protobuf_pointers(arena, recorder->programs.items, seen.n_programs,
@@ -258,9 +256,27 @@ static void report(const Recorder *recorder, const VariableLog *log)
     Strings variables = log ? variable_log_names(log, arena) : (Strings){ 0 };
     protobuf_set_strings(&seen, variables, variables);
     seen.missed_variables = !log || log->is_full || log->hooked_programs != recorder->exec_count;
+    return seen;
+}
+
+static void report(Arena *arena, int fd, Observation seen)
+{
     seen.is_whole = true;
-    (void)signal(SIGXFSZ, SIG_IGN);
-    fd_write_all(OBSERVATION_FD, protobuf_pack(arena, &seen.base));
+    sighandler_t before = signal(SIGXFSZ, SIG_IGN);
+    fd_write_all(fd, protobuf_pack(arena, &seen.base));
+    (void)signal(SIGXFSZ, before);
+}
+
+/* Replaces this process by the command, or ends it as a shell would. */
+static _Noreturn void become_command(const Strings *command, const Strings *env)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    char *const none[] = { NULL };
+    execvpe(command->items[0], (char *const *)command->items,
+            env->count ? (char *const *)env->items : none);
+    int status = errno == ENOENT ? 127 : 126;
+    fprintf(stderr, "syclink: error: cannot run %s: %s\n", command->items[0], strerror(errno));
+    _exit(status);
 }
 
 static _Noreturn void end_like(int wait_status)
@@ -283,29 +299,22 @@ int main(int argc, char **argv)
         _exit(1);
     }
     Strings users_env = environment_of_process(arena);
-    /* Under a low limit on file sizes there is no log, which must not end us. */
-    sighandler_t before = signal(SIGXFSZ, SIG_IGN);
-    VariableLog *log = variable_log_create(arena);
-    (void)signal(SIGXFSZ, before);
+    sigset_t users_mask;
+    sigprocmask(SIG_BLOCK, NULL, &users_mask);
+    /* The access log takes that number. */
+    int report_fd = fcntl(OBSERVATION_FD, F_DUPFD_CLOEXEC, 0);
 
-    Recorder recorder = recorder_create(arena, options.sandbox);
+    Observer observer = { arena, .recorder = recorder_create(arena, options.sandbox) };
     int wait_status;
-    bool hook_filters = log && options.mode == OBSERVE_ONCE_LOADED;
-    Filter filter = options.mode == OBSERVE_EFFECTS ? FILTER_EFFECTS : FILTER_ALL;
-    if (hook_filters) {
-        log->filter_is_wanted = true;
-        filter = FILTER_LATER;
-    }
-    if (tracer_run(&options.command, filter, &recorder, &wait_status)) {
-        if (!hook_filters || !log->filter_is_wanted)
-            report(&recorder, log);
+    Error err;
+    bool has_run = observe(&observer, &options.command, &wait_status, &err);
+    sigprocmask(SIG_SETMASK, &users_mask, NULL);
+    if (has_run) {
+        report(arena, report_fd, observation_of(&observer));
         end_like(wait_status);
     }
-    if (options.mode != OBSERVE_IF_POSSIBLE)
+    report(arena, report_fd, (Observation){ PROTOBUF_BASE(observation), .refusal = err.message });
+    if (options.mode == OBSERVE_OR_SKIP)
         _exit(1);
-    if (users_env.count)
-        environ = (char **)users_env.items;
-    else
-        clearenv();
-    become_command(&options.command);
+    become_command(&options.command, &users_env);
 }

@@ -1,20 +1,51 @@
-/* The tracer stops a thread at each call that names a path, starts a program or writes, and hands
- * it to us. A path is noted once for each program and each way of looking at it, with what lay
- * there just before the call. A call that would hide later reads from us makes the command
- * untraceable, and one that leaves the write sandbox ends the command. Nothing here judges what a
- * result depends on: the daemon does. */
+/* A path is noted once for each program and each way of looking at it, with what lay there just
+ * before the call. A call that would hide later reads from us makes the command untraceable, and
+ * one that leaves the write sandbox ends the command. Nothing here judges what a result depends on:
+ * the daemon does.
+ *
+ * A process waits while its notice is handled. What is read of it in /proc needs only the same
+ * user: Yama's ptrace_scope does not restrict that. */
 #include "observe/recorder.h"
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "observe/tracee.h"
+#include "observe/bundle_lists.h"
 #include "observe/variable_log.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <stddef.h>
 #include <unistd.h>
+
+typedef struct {
+    pid_t id;
+    Executable next;     /* what it last tried to run */
+    ListRequest listing; /* if it is a bundler whose answer we want; else all NULL */
+} Process;
+
+/* The process that has sent a notice, and the program that it runs. */
+typedef struct {
+    pid_t id;
+    uint32_t program;
+} Caller;
+
+static const char *descriptor_path(Arena *arena, pid_t process, int fd)
+{
+    const char *name = fd == AT_FDCWD ? "cwd" : text_format(arena, "fd/%d", fd);
+    return path_link_target(arena, text_format(arena, "/proc/%d/%s", process, name));
+}
+
+/* A file of texts that each end in a NUL. */
+static Strings list_in_proc(Arena *arena, pid_t process, const char *name)
+{
+    enum { PROC_FILE_LIMIT = 64 << 20 };
+    Bytes content;
+    Strings list = { 0 };
+    if (!file_read(text_format(arena, "/proc/%d/%s", process, name), arena, PROC_FILE_LIMIT,
+                   &content))
+        return list;
+    for (size_t at = 0; at < content.size; at += strlen(content.data + at) + 1)
+        vec_push(arena, &list, content.data + at);
+    return list;
+}
 
 /* Writes are judged by where they really land, so each prefix needs its real form too. */
 static Strings with_real_prefixes(Arena *arena, const Strings *prefixes)
@@ -36,9 +67,10 @@ Recorder recorder_create(Arena *arena, WriteSandbox sandbox)
     sandbox.writable = with_real_prefixes(arena, &sandbox.writable);
     return (Recorder){ .arena = arena,
                        .sandbox = sandbox,
-                       .first_directory = tracee_link(arena, getpid(), "cwd"),
+                       .first_directory = descriptor_path(arena, getpid(), AT_FDCWD),
                        .observation = OBSERVATION__INIT,
                        .seen.arena = arena,
+                       .processes.arena = arena,
                        .bundle_lists.arena = arena };
 }
 
@@ -80,7 +112,7 @@ static bool is_writable(const Recorder *recorder, const char *absolute)
 }
 
 /* These directories differ from process to process. */
-static const char *as_thread_sees(Arena *arena, const Thread *thread, const char *absolute)
+static const char *as_caller_sees(Arena *arena, Caller caller, const char *absolute)
 {
     static const char *const aliases[][2] = {
         { "/proc/self/", "" },    { "/proc/thread-self/", "" }, { "/dev/fd/", "fd/" },
@@ -89,17 +121,16 @@ static const char *as_thread_sees(Arena *arena, const Thread *thread, const char
     for (size_t i = 0; i < COUNT_OF(aliases); i++) {
         const char *rest = text_after(absolute, aliases[i][0]);
         if (rest)
-            return text_format(arena, "/proc/%d/%s%s", thread->id, aliases[i][1], rest);
+            return text_format(arena, "/proc/%d/%s%s", caller.id, aliases[i][1], rest);
     }
     return absolute;
 }
 
 /* Follows symbolic links, since one in our directory, or /proc/self/cwd, may lead to the user's. */
-static bool may_write(const Recorder *recorder, Arena *arena, const Thread *thread,
-                      const char *spelled)
+static bool may_write(const Recorder *recorder, Arena *arena, Caller caller, const char *spelled)
 {
     const char *path =
-        as_thread_sees(arena, thread, path_join(arena, recorder->first_directory, spelled));
+        as_caller_sees(arena, caller, path_join(arena, recorder->first_directory, spelled));
     uint32_t mode = path_examine(arena, path, LOOK_STATUS).mode;
     const char *real = path_real(arena, path);
     /* A terminal, /dev/null, and a pipe or file that has no name keep nothing. */
@@ -136,111 +167,187 @@ static bool must_settle(const Recorder *recorder, Arena *arena, const char *path
         && !is_writable(recorder, path_join(arena, recorder->first_directory, path));
 }
 
-/* False when the call would cross the write sandbox. */
-static bool add_access(Recorder *recorder, Arena *arena, const Thread *thread, const char *path,
-                       Look look)
+static const char *access_name(Arena *arena, const FileAccess *access)
 {
-    if (thread->program == NO_PROGRAM)
-        return true;
+    return text_format(arena, "%d %u %s", access->look, access->program, access->path);
+}
+
+static void keep_access(Recorder *recorder, FileAccess access)
+{
+    Arena *arena = recorder->arena;
+    access.path = text_copy(arena, access.path);
+    map_put(&recorder->seen, access_name(arena, &access),
+            arena_copy(arena, &access.metadata, sizeof access.metadata));
+    vec_push(arena, &recorder->accesses, access);
+}
+
+void recorder_read_log(Recorder *recorder, const AccessLog *log)
+{
+    LOCAL_ARENA(arena);
+    while (recorder->log_position < log->used) {
+        const LoggedAccess *entry = (const void *)(log->entries + recorder->log_position);
+        if (!entry->size)
+            return;
+        recorder->log_position += entry->size;
+        const struct statx *found = (const void *)(entry + 1);
+        FileAccess access = { entry->look, (const char *)found, entry->program, { .text = "" } };
+        if (entry->is_found) {
+            access.path += sizeof *found;
+            access.metadata = path_metadata_from_statx(found);
+        }
+        /* An entry may be older than a notice that was handled first, so a difference counts. */
+        const PathMetadata *known = map_get(&recorder->seen, access_name(arena, &access));
+        if (!known || !path_metadata_agree(known, &access.metadata))
+            keep_access(recorder, access);
+    }
+}
+
+/* False when the call would cross the write sandbox. */
+static bool add_access(Recorder *recorder, Arena *arena, Caller caller, const char *path, Look look)
+{
     if (look == LOOK_WRITE && recorder->sandbox.writable.count
-        && !may_write(recorder, arena, thread, path)) {
+        && !may_write(recorder, arena, caller, path)) {
         recorder->observation.denied_path = text_copy(recorder->arena, path);
         recorder->observation.denied_write = true;
         return false;
     }
-    const char *name = text_format(arena, "%d %d %s", look, thread->program, path);
-    if (map_get(&recorder->seen, name))
+    FileAccess access = { look, path, caller.program, { 0 } };
+    if (map_get(&recorder->seen, access_name(arena, &access)))
         return true;
-    map_put(&recorder->seen, text_copy(recorder->arena, name), recorder);
-    FileAccess access = {
-        look, text_copy(recorder->arena, path), (uint32_t)thread->program, { 0 }
-    };
     if (must_settle(recorder, arena, path, look))
         access.metadata = examine_settled(recorder->arena, path, look);
     else
         access.metadata = path_examine(recorder->arena, path, look);
-    vec_push(recorder->arena, &recorder->accesses, access);
+    keep_access(recorder, access);
     if (!misses_users_file(recorder, arena, &access))
         return true;
-    recorder->observation.denied_path = access.path;
+    recorder->observation.denied_path = text_copy(recorder->arena, path);
     return false;
 }
 
-static const char *descriptor_path(Arena *arena, const Thread *thread, int fd)
+/* Absolute, or relative to the directory in which the command started. */
+static const char *placed_path(Recorder *recorder, Arena *arena, Caller caller, int directory_fd,
+                               const char *path)
 {
-    return tracee_link(arena, thread->id, fd == AT_FDCWD ? "cwd" : text_format(arena, "fd/%d", fd));
-}
-
-/* NULL when the call is about a descriptor, and not a path. */
-static const char *path_argument(Recorder *recorder, Arena *arena, const Thread *thread,
-                                 const Call *call, const CallState *state, int position)
-{
-    if (position == NO_ARGUMENT || !state->args[position])
-        return NULL;
-    const char *path = tracee_text(arena, thread->id, state->args[position]);
-    if (!path)
-        note_untraceable(recorder, "keeps its memory from being read");
-    if (!path || !*path)
-        return NULL;
     if (*path == '/')
         return path;
-    int directory_fd = call->is_at ? (int)state->args[position - 1] : AT_FDCWD;
-    const char *directory = descriptor_path(arena, thread, directory_fd);
+    const char *directory = descriptor_path(arena, caller.id, directory_fd);
+    if (!*directory && directory_fd == AT_FDCWD)
+        note_untraceable(recorder, "hides its directory");
+    if (!*path)
+        return directory;
     return text_equal(directory, recorder->first_directory) ? path
                                                             : path_join(arena, directory, path);
 }
 
-static Look look_of_open(const Thread *thread, const Call *call, const CallState *state)
+/* Programs. */
+
+static Process *find_process(const Recorder *recorder, pid_t id)
 {
-    uint64_t flags = state->args[call->path + 1];
-    if (call->kind == CALL_OPENS_HOW && !tracee_read(thread->id, flags, &flags, sizeof flags))
-        return LOOK_WRITE;
-    if (flags & O_PATH)
-        return LOOK_STATUS;
-    /* A file with no name leaves nothing behind, and its writes are checked like any others. */
-    if ((flags & O_TMPFILE) == O_TMPFILE)
-        return LOOK_EXISTS;
-    bool writes = (flags & O_ACCMODE) != O_RDONLY || (flags & (O_CREAT | O_TRUNC));
-    return writes ? LOOK_WRITE : LOOK_CONTENT;
+    return map_find(&recorder->processes, (Bytes){ (const char *)&id, sizeof id });
 }
 
-static void spare_bundler(Recorder *recorder, Arena *arena, Thread *thread, uint64_t arguments)
+void recorder_expect(Recorder *recorder, pid_t id, Executable executable)
 {
-    enum { WORDS_OF_A_LISTING = 4 };
-    Strings command = tracee_texts(recorder->arena, thread->id, arguments, WORDS_OF_A_LISTING);
-    ListRequest request;
-    if (!text_equal(descriptor_path(arena, thread, AT_FDCWD), recorder->first_directory)
-        || !list_request_parse(recorder->arena, thread->id, &command, &request))
-        return;
-    /* The input is read either way, though not by a program that we see. */
-    add_access(recorder, arena, thread, request.input, LOOK_CONTENT);
-    if (!list_request_answer(&recorder->bundle_lists, &request) || !tracee_exit_instead(thread->id))
-        thread->listing = request;
+    Process *process = arena_new(recorder->arena, Process);
+    *process = (Process){ .id = id, .next = executable };
+    map_set(&recorder->processes, (Bytes){ (const char *)&process->id, sizeof id }, process);
 }
 
-static Verdict record_paths(Recorder *recorder, Arena *arena, Thread *thread, const Call *call,
-                            const CallState *state)
+static bool take_exec(Recorder *recorder, Arena *arena, Caller caller, const char *path, int *error)
 {
-    Look look = call->kind == CALL_LOOKS ? call->look : look_of_open(thread, call, state);
-    const char *path = path_argument(recorder, arena, thread, call, state, call->path);
-    const char *second = path_argument(recorder, arena, thread, call, state, call->second_path);
-    if (look == LOOK_PROGRAM && recorder->sandbox.is_single_program
-        && thread->program != NO_PROGRAM) {
-        recorder->observation.started = text_copy(recorder->arena, path ? path : "a program");
-        return VERDICT_KILL;
+    const char *placed = placed_path(recorder, arena, caller, AT_FDCWD, path);
+    if (recorder->sandbox.is_single_program) {
+        recorder->observation.started = text_copy(recorder->arena, placed);
+        return false;
     }
-    if (look == LOOK_PROGRAM)
-        thread->exec_path = path ? text_copy(recorder->arena, path) : NULL;
-    if (path && !add_access(recorder, arena, thread, path, look))
-        return VERDICT_KILL;
-    if (second && !add_access(recorder, arena, thread, second, look))
-        return VERDICT_KILL;
-    if (path && look == LOOK_PROGRAM)
-        spare_bundler(recorder, arena, thread, state->args[call->path + 1]);
-    if (path && call_sees_link(call, state->args)
-        && !add_access(recorder, arena, thread, path, LOOK_LINK))
-        return VERDICT_KILL;
-    return look == LOOK_WRITE ? VERDICT_SHOW_RESULT : VERDICT_GO_ON;
+    if (!add_access(recorder, arena, caller, placed, LOOK_PROGRAM))
+        return false;
+    const char *directory = descriptor_path(arena, caller.id, AT_FDCWD);
+    Executable executable = executable_resolve(recorder->arena, directory, path);
+    if (executable.needs_kernel) {
+        note_untraceable(recorder,
+                         text_format(arena, "starts %s, which only the kernel can load", placed));
+        return false;
+    }
+    *error = executable.error;
+    recorder_expect(recorder, caller.id, executable);
+    return true;
+}
+
+static uint32_t place_of_program(Recorder *recorder, const char *path)
+{
+    vec_each (program, &recorder->programs)
+        if (text_equal(program->path, path))
+            return (uint32_t)(program - recorder->programs.items);
+    vec_push(recorder->arena, &recorder->programs,
+             (ObservedProgram){ PROTOBUF_BASE(observed_program), .path = path });
+    return (uint32_t)recorder->programs.count - 1;
+}
+
+/* Returns its place in the observation. */
+static uint32_t add_program(Recorder *recorder, const Process *process, const Strings *args)
+{
+    Arena *arena = recorder->arena;
+    Caller caller = { .id = process->id };
+    const char *path = placed_path(recorder, arena, caller, AT_FDCWD, process->next.path);
+    recorder->exec_count++;
+    caller.program = place_of_program(recorder, path);
+    ObservedProgram *program = &recorder->programs.items[caller.program];
+    program->executable = process->next.file;
+    program->is_script = process->next.words.count > 0;
+    Strings env = list_in_proc(arena, process->id, "environ");
+    env = variable_log_hide(arena, &env);
+    protobuf_set_strings(program, args, *args);
+    protobuf_set_strings(program, env, env);
+    add_access(recorder, arena, caller, path, LOOK_PROGRAM);
+    if (program->is_script)
+        add_access(recorder, arena, caller, program->executable, LOOK_PROGRAM);
+    return caller.program;
+}
+
+/* True if the process would only list bundles, and has been given the known answer. */
+static bool spare_bundler(Recorder *recorder, Process *process, const Strings *args)
+{
+    Arena *arena = recorder->arena;
+    ListRequest request;
+    if (!recorder->exec_count
+        || !text_equal(descriptor_path(arena, process->id, AT_FDCWD), recorder->first_directory)
+        || !list_request_parse(arena, args, descriptor_path(arena, process->id, STDOUT_FILENO),
+                               &request))
+        return false;
+    /* The input is read either way, though not by a program that we see. */
+    add_access(recorder, arena, (Caller){ process->id, 0 }, request.input, LOOK_CONTENT);
+    if (list_request_answer(&recorder->bundle_lists, &request))
+        return true;
+    process->listing = request;
+    return false;
+}
+
+static bool take_start(Recorder *recorder, Arena *arena, pid_t id, Bytes *answer)
+{
+    Process *process = find_process(recorder, id);
+    if (!process || !process->next.file) {
+        note_untraceable(recorder, "starts a program in a way that cannot be followed");
+        return false;
+    }
+    const Executable *next = &process->next;
+    Strings given = list_in_proc(recorder->arena, id, "cmdline"), args = { 0 };
+    Strings rest = strings_tail(&given, next->words.count ? 1 : 0);
+    strings_append(recorder->arena, &args, &next->words);
+    strings_append(recorder->arena, &args, &rest);
+    StartAnswer *start = arena_new(arena, StartAnswer);
+    start->is_done = spare_bundler(recorder, process, &args);
+    if (!start->is_done)
+        start->program = add_program(recorder, process, &args);
+    start->tells_success = process->listing.question != NULL;
+    start->word_count = (uint32_t)next->words.count;
+    /* Three paths at most, and the lines of a few scripts. */
+    char *end = stpcpy(stpcpy(start->texts, next->file) + 1, next->path) + 1;
+    vec_each (word, &next->words)
+        end = stpcpy(end, *word) + 1;
+    *answer = (Bytes){ (const char *)start, (size_t)(end - (char *)start) };
+    return true;
 }
 
 /* The C library asks these for users' names, and logs to them. */
@@ -251,111 +358,54 @@ static bool is_system_service(const char *socket)
     return text_matches_any(socket, services);
 }
 
-static void record_connection(Recorder *recorder, const Thread *thread, const CallState *state)
+/* What it did from here on would be beyond the write sandbox's reach. */
+static bool take_untraceable(Recorder *recorder, const char *what)
 {
-    struct sockaddr_un address = { 0 };
-    size_t size = state->args[2] < sizeof address ? state->args[2] : sizeof address - 1;
-    tracee_read(thread->id, state->args[1], &address, size);
-    if (address.sun_family != AF_UNIX || !is_system_service(address.sun_path))
-        note_untraceable(recorder, "talks to a server");
+    note_untraceable(recorder, what);
+    return !recorder->sandbox.writable.count;
 }
 
-Verdict recorder_call_began(Recorder *recorder, Thread *thread, const Call *call)
+bool recorder_take_notice(Recorder *recorder, Arena *arena, pid_t process, const Notice *notice,
+                          const char *text, Bytes *answer)
 {
-    LOCAL_ARENA(arena);
-    CallState state;
-    if (!tracee_call_state(thread->id, &state))
-        return VERDICT_GO_ON;
-    thread->size_to_write = call->kind == CALL_WRITES_SIZE ? state.args[2] : 0;
-    switch (call->kind) {
-    case CALL_LOOKS:
-    case CALL_OPENS:
-    case CALL_OPENS_HOW:
-        return record_paths(recorder, arena, thread, call, &state);
-    case CALL_LISTS:
-        add_access(recorder, arena, thread, descriptor_path(arena, thread, (int)state.args[0]),
-                   LOOK_NAMES);
-        return VERDICT_GO_ON;
-    case CALL_WRITES:
-    case CALL_WRITES_SIZE:
-        thread->written_fd = (int)state.args[0];
-        return VERDICT_SHOW_RESULT;
-    case CALL_CONNECTS:
-        record_connection(recorder, thread, &state);
-        break;
-    case CALL_UNTRACEABLE:
-        note_untraceable(recorder, "enters a container, or makes an unknown system call");
-        break;
+    Caller caller = { process, notice->program };
+    int *error = arena_new(arena, int);
+    *answer = (Bytes){ (const char *)error, sizeof *error };
+    const Process *known = find_process(recorder, process);
+    switch (notice->kind) {
+    case NOTICE_START:
+        return take_start(recorder, arena, process, answer);
+    case NOTICE_LOOK:
+        if (notice->look == LOOK_PROGRAM)
+            return take_exec(recorder, arena, caller, text, error);
+        return add_access(recorder, arena, caller,
+                          placed_path(recorder, arena, caller, notice->directory, text),
+                          notice->look);
+    case NOTICE_CONNECT:
+        return is_system_service(text) || take_untraceable(recorder, "talks to a server");
+    case NOTICE_UNTRACEABLE:
+        return take_untraceable(recorder, "enters a container, or makes an unknown system call");
+    case NOTICE_SUCCESS:
+        if (known && known->listing.question)
+            list_request_learn(&recorder->bundle_lists, &known->listing);
+        return true;
+    case NOTICE_UNSUPPORTED:
+        note_untraceable(recorder, text);
     }
-    /* What it did from here on would be beyond the write sandbox's reach. */
-    bool escapes = recorder->sandbox.writable.count && *recorder->observation.untraceable;
-    return escapes ? VERDICT_KILL : VERDICT_GO_ON;
+    return false;
 }
 
-static bool is_shortage(int64_t error)
-{
-    return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO || error == EROFS
-        || error == EMFILE || error == ENFILE || error == ENOMEM || error == ESTALE;
-}
-
-/* A pipe may take less than it is offered. A file does so only when it has no more room. */
-static bool fell_short(const Thread *thread, int64_t result)
-{
-    /* The kernel never takes more than this at once. */
-    enum { LARGEST_WRITE = 0x7FFFF000 };
-    if (result < 0 || (uint64_t)result >= thread->size_to_write || result == LARGEST_WRITE)
-        return false;
-    LOCAL_ARENA(arena);
-    const char *file = text_format(arena, "/proc/%d/fd/%d", thread->id, thread->written_fd);
-    return S_ISREG(path_examine(arena, file, LOOK_STATUS).mode);
-}
-
-void recorder_call_ended(Recorder *recorder, const Thread *thread)
-{
-    CallState state;
-    if (!tracee_call_state(thread->id, &state))
-        return;
-    if (state.result < 0 && is_shortage(-state.result))
-        recorder->observation.failed_write =
-            text_copy(recorder->arena, strerror((int)-state.result));
-    else if (fell_short(thread, state.result))
-        recorder->observation.failed_write = "only a part of it found room";
-}
-
-static int place_of_program(Recorder *recorder, const char *path)
-{
-    vec_each (program, &recorder->programs)
-        if (text_equal(program->path, path))
-            return (int)(program - recorder->programs.items);
-    vec_push(recorder->arena, &recorder->programs,
-             (ObservedProgram){ PROTOBUF_BASE(observed_program), .path = path });
-    return (int)recorder->programs.count - 1;
-}
-
-void recorder_program_began(Recorder *recorder, Thread *thread)
+void recorder_finish(Recorder *recorder, const AccessLog *log)
 {
     Arena *arena = recorder->arena;
-    const char *executable = tracee_link(arena, thread->id, "exe");
-    const char *path = thread->exec_path ? thread->exec_path : executable;
-    recorder->exec_count++;
-    thread->program = place_of_program(recorder, path);
-    ObservedProgram *program = &recorder->programs.items[thread->program];
-    program->executable = executable;
-    program->is_script = file_stamp_at(path).inode != file_stamp_at(executable).inode;
-    Strings args = tracee_list(arena, thread->id, "cmdline");
-    Strings env = tracee_list(arena, thread->id, "environ");
-    env = variable_log_hide(arena, &env);
-    protobuf_set_strings(program, args, args);
-    protobuf_set_strings(program, env, env);
-    if (!*executable)
-        note_untraceable(recorder, "keeps its memory from being read");
-    add_access(recorder, arena, thread, path, LOOK_PROGRAM);
-    if (program->is_script)
-        add_access(recorder, arena, thread, executable, LOOK_PROGRAM);
-}
-
-void recorder_thread_ended(Recorder *recorder, const Thread *thread, int wait_status)
-{
-    if (thread->listing.question && wait_status == 0)
-        list_request_learn(&recorder->bundle_lists, &thread->listing);
+    recorder_read_log(recorder, log);
+    if (recorder->log_position < log->used)
+        note_untraceable(recorder, "was killed while it looked at a file");
+    if (log->notice_error)
+        note_untraceable(recorder, text_format(arena, "cannot reach its observer: %s",
+                                               strerror(log->notice_error)));
+    if (log->failed_write == WRITE_FELL_SHORT)
+        recorder->observation.failed_write = "only a part of it found room";
+    else if (log->failed_write)
+        recorder->observation.failed_write = text_copy(arena, strerror(log->failed_write));
 }

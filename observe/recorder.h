@@ -1,12 +1,10 @@
-/* Turns the calls of the observed threads into an Observation. */
+/* Turns what the stubs report into an Observation. */
 #pragma once
 
 #include "base/map.h"
-#include "observe/bundle_lists.h"
-#include "observe/calls.h"
+#include "observe/executable.h"
+#include "observe/stub.h"
 #include "proto/observation.h"
-
-#include <sys/types.h>
 
 typedef struct {
     Arena *arena;
@@ -15,30 +13,21 @@ typedef struct {
     Observation observation;     /* the next two are added to it at the end */
     VEC(ObservedProgram) programs;
     FileAccesses accesses;
-    Map seen;         /* of each file access: its look, program and path */
+    Map seen;         /* what each file access found, by its look, program and path */
+    Map processes;    /* by their ids; only those that have called execve */
     Map bundle_lists; /* the answers that are known */
     unsigned exec_count;
+    uint32_t log_position;
 } Recorder;
 
-enum { NO_PROGRAM = -1 };
-
-typedef struct {
-    pid_t id;
-    int program;            /* its place in the observation; NO_PROGRAM before the first exec */
-    const char *exec_path;  /* what it last tried to run */
-    int written_fd;         /* by the call that it is in */
-    uint64_t size_to_write; /* likewise; 0 when that is not known */
-    ListRequest listing;    /* if it is a bundler whose answer we want; else all NULL */
-} Thread;
-
-typedef enum {
-    VERDICT_GO_ON,
-    VERDICT_SHOW_RESULT, /* call recorder_call_ended when the call returns */
-    VERDICT_KILL,        /* it has reached the write sandbox */
-} Verdict;
-
 Recorder recorder_create(Arena *arena, WriteSandbox sandbox);
-Verdict recorder_call_began(Recorder *recorder, Thread *thread, const Call *call);
-void recorder_call_ended(Recorder *recorder, const Thread *thread);
-void recorder_program_began(Recorder *recorder, Thread *thread);
-void recorder_thread_ended(Recorder *recorder, const Thread *thread, int wait_status);
+/* The next stub of that process is to load it. */
+void recorder_expect(Recorder *recorder, pid_t process, Executable executable);
+/* Takes the new entries, up to the first that is incomplete. */
+void recorder_read_log(Recorder *recorder, const AccessLog *log);
+/* The answer lies in `arena`. False when the command must be killed: it has reached the write
+ * sandbox, or cannot go on under the stub. */
+bool recorder_take_notice(Recorder *recorder, Arena *arena, pid_t process, const Notice *notice,
+                          const char *text, Bytes *answer);
+/* Once no process of the command is left. */
+void recorder_finish(Recorder *recorder, const AccessLog *log);

@@ -1,9 +1,7 @@
 #include "observe/variable_log.h"
 
 #include "base/files.h"
-#include "observe/tracee.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,19 +15,16 @@ static const char *path_of_descriptor(Arena *arena, int fd)
     return text_format(arena, "/proc/%d/fd/%d", getpid(), fd);
 }
 
-VariableLog *variable_log_create(Arena *arena)
+VariableLog *variable_log_create(Arena *arena, int hook)
 {
     AUTO_CLOSE int memory = memfd_create("syclink-variables", MFD_CLOEXEC);
-    const char *own_directory = path_directory(arena, tracee_link(arena, getpid(), "exe"));
-    AUTO_CLOSE int hook =
-        open(path_join(arena, own_directory, "getenv-hook.so"), O_RDONLY | O_CLOEXEC);
     if (memory < 0 || hook < 0 || ftruncate(memory, sizeof(VariableLog)) != 0)
         return NULL;
     VariableLog *log = mmap(NULL, sizeof *log, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
     if (log == MAP_FAILED)
         return NULL;
     const char *others = getenv("LD_PRELOAD");
-    preload_entry = text_format(arena, "%s:", path_of_descriptor(arena, fd_take(&hook)));
+    preload_entry = text_format(arena, "%s:", path_of_descriptor(arena, hook));
     setenv("LD_PRELOAD", text_format(arena, "%s%s", preload_entry, others ? others : ""), 1);
     setenv(VARIABLE_LOG_VARIABLE, path_of_descriptor(arena, fd_take(&memory)), 1);
     return log;

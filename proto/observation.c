@@ -46,8 +46,11 @@ bool accesses_decode(Bytes encoded, Arena *arena, FileAccesses *accesses)
 bool observation_decode(Bytes encoded, Arena *arena, Observation *seen)
 {
     const Observation *report = protobuf_unpack(arena, &observation__descriptor, encoded);
-    bool is_observed = report && report->is_whole && report->n_programs;
+    bool is_whole = report && report->is_whole, is_observed = is_whole && report->n_programs;
     *seen = is_observed ? *report : (Observation)OBSERVATION__INIT;
+    if (!is_observed)
+        seen->refusal =
+            is_whole && *report->refusal ? report->refusal : "the observer gave no report";
     return is_observed;
 }
 

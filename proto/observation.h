@@ -20,7 +20,7 @@ typedef VEC(FileAccess) FileAccesses;
 Bytes accesses_encode(const FileAccesses *accesses, Arena *arena);
 bool accesses_decode(Bytes encoded, Arena *arena, FileAccesses *accesses);
 
-/* False when the command was not observed. */
+/* False when the command was not observed; `refusal` then says why. */
 bool observation_decode(Bytes encoded, Arena *arena, Observation *seen);
 /* Each of them names one of its programs. */
 bool observation_accesses(const Observation *seen, Arena *arena, FileAccesses *accesses,
@@ -38,13 +38,8 @@ typedef struct {
 } WriteSandbox;
 
 typedef enum {
-    OBSERVE_IF_POSSIBLE, /* where tracing is forbidden, the command runs all the same */
+    OBSERVE_IF_POSSIBLE, /* a command that cannot be observed runs all the same */
     OBSERVE_OR_SKIP,
-    /* The same, but leaves out the dynamic loader's search for the command's libraries. That is
-     * four fifths of a short job's calls, and is the same each time that one program starts. */
-    OBSERVE_ONCE_LOADED,
-    /* Like OBSERVE_OR_SKIP, but blind to reading, which is most of what a compiler's calls do. */
-    OBSERVE_EFFECTS,
     OBSERVE_MODE_COUNT,
 } ObserveMode;
 

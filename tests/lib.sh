@@ -270,6 +270,14 @@ kernels_file() {
 
 aot_link() { syclink link --module-split-mode=kernel -arch=dg2 "$1.bc" -o "${2:-$1}.img"; }
 
+# without_ptrace [ARG...]: runs the rest of the test as on a machine that refuses it, and process_vm_readv too.
+# LeakSanitizer needs ptrace.
+without_ptrace() {
+    [ -z "${LACKS_PTRACE:-}" ] || { ASAN_OPTIONS+=:detect_leaks=0 && return; }
+    LACKS_PTRACE=1 SYCLINK_BUILD=$build TMPDIR=${work%/*} confine ptrace confine process_vm_readv bash "$test_script" "$@"
+    exit
+}
+
 # in_mount_namespace: runs the rest of the test where it may mount file systems.
 in_mount_namespace() {
     [ -z "${HAS_OWN_MOUNTS:-}" ] || return 0

@@ -8,6 +8,7 @@
 #include "cache/remote/entry.h"
 #include "cache/store_upkeep.h"
 #include "daemon/cluster/cluster.h"
+#include "daemon/exec/attempt.h"
 #include "daemon/program/summarise.h"
 #include "daemon/remote/remote_use.h"
 #include "daemon/remote/uploads.h"
@@ -176,6 +177,36 @@ static void check_engine(Session *session)
                       "install syclink again, then run: syclink stop");
 }
 
+/* Tries it on env, which every system has. */
+static void check_observer(Session *session)
+{
+    Arena *arena = session->arena;
+    Spawn spawn = { .argv = strings_of(arena, "/usr/bin/env"),
+                    .env = &(Strings){ 0 },
+                    .directory = "/" };
+    RunLimits limits = { .cancel_fd = session->cancellation.fd };
+    Attempt attempt = { 0 };
+    Error err;
+    const char *cause = NULL;
+    if (!attempt_observed(arena, spawn, &(WriteSandbox){ 0 }, limits, &attempt, &err))
+        cause = err.message;
+    else if (!attempt.is_observed)
+        cause = attempt.seen.refusal;
+    else if (*attempt.seen.untraceable)
+        cause = text_format(arena, "/usr/bin/env %s", attempt.seen.untraceable);
+    else if (attempt.result.wait_status != 0)
+        cause = text_format(arena, "/usr/bin/env ends with status %d when it is observed",
+                            process_exit_code(attempt.result.wait_status));
+    if (cause)
+        print_finding(session, "PROBLEM", text_format(arena, "tools cannot be observed: %s", cause),
+                      "they run uncached until this machine or container allows it");
+    else if (attempt.seen.missed_variables)
+        print_finding(session, "note", "tools are observed, but their calls of getenv are not",
+                      "every variable counts in their keys; the machine may forbid writable code");
+    else
+        print_finding(session, "ok", "tools are observed, which needs no ptrace", NULL);
+}
+
 static void check_tool(Session *session, const char *name, const char *needed_for)
 {
     Arena *arena = session->arena;
@@ -256,6 +287,7 @@ bool doctor_command(Session *session, Error *err)
                   NULL);
     check_store(session, &stats);
     check_engine(session);
+    check_observer(session);
     check_tools(session);
     if (!session->policy->has_own_settings)
         check_settings(session);

@@ -168,7 +168,7 @@ static bool start(Run *run, Pass *pass, Error *err)
         return false;
     JobOrder order = client_job_order(RUN_PASS, &words);
     order.awaited_file = is_last_device_pass(pass) ? header : NULL;
-    return client_add_sandbox(run->session, OBSERVE_EFFECTS, &order, err)
+    return client_add_sandbox(run->session, OBSERVE_OR_SKIP, &order, err)
         && client_job_start(run->session, order, &pass->in_client, err);
 }
 

@@ -63,8 +63,30 @@ static Strings environment_for(Session *session, const Tool *tool, const char *d
     return environment_with(arena, &(Strings){ 0 }, &changes);
 }
 
-static bool execute(Session *session, const ToolJob *job, ObserveMode mode, const char *temporary,
-                    int report, Attempt *attempt, Error *err)
+bool attempt_observed(Arena *arena, Spawn spawn, const WriteSandbox *sandbox, RunLimits limits,
+                      Attempt *attempt, Error *err)
+{
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int report = fd_from_bytes(bytes_of(""));
+    if (report < 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot observe %s", spawn.argv.items[0]);
+    Spawn observer = { .argv = observed_command(arena, &spawn.argv, sandbox, OBSERVE_OR_SKIP),
+                       .env = spawn.env,
+                       .directory = spawn.directory,
+                       .fds = { nothing, -1, -1, report },
+                       .isolated = true,
+                       .dies_with_thread = true };
+    if (!process_run(observer, limits, arena, &attempt->result, err))
+        return false;
+    Bytes encoded;
+    if (lseek(report, 0, SEEK_SET) != 0 || !fd_read_all(report, arena, REPORT_LIMIT, &encoded))
+        encoded = bytes_of("");
+    attempt->is_observed = observation_decode(encoded, arena, &attempt->seen);
+    return true;
+}
+
+static bool execute(Session *session, const ToolJob *job, const char *temporary, Attempt *attempt,
+                    Error *err)
 {
     Arena *arena = session->arena;
     WriteSandbox sandbox = { .writable = ignored_paths(&session->settings, arena) };
@@ -76,17 +98,11 @@ static bool execute(Session *session, const ToolJob *job, ObserveMode mode, cons
     Strings command = strings_of(arena, job->tool->path);
     strings_append(arena, &command, &job->args);
     Strings env = environment_for(session, job->tool, attempt->directory, temporary);
-    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    Spawn spawn = { .argv = observed_command(arena, &command, &sandbox, mode),
-                    .env = &env,
-                    .directory = attempt->directory,
-                    .fds = { nothing, -1, -1, report },
-                    .isolated = true,
-                    .dies_with_thread = true };
+    Spawn spawn = { .argv = command, .env = &env, .directory = attempt->directory };
     int64_t seconds = (int64_t)session->settings.of[SETTING_TOOL_TIMEOUT].number;
     RunLimits limits = { .cancel_fd = session->cancellation.fd,
                          .deadline_ns = seconds ? monotonic_ns() + seconds * NS_PER_SECOND : 0 };
-    return process_run(spawn, limits, arena, &attempt->result, err);
+    return attempt_observed(arena, spawn, &sandbox, limits, attempt, err);
 }
 
 /* A tool also fails when its directory is deleted, and that is no error of the user's. */
@@ -99,8 +115,7 @@ static bool directory_is_intact(Session *session, const ToolJob *job, const char
     return true;
 }
 
-bool attempt_apart(Session *session, const ToolJob *job, ObserveMode mode, Attempt *attempt,
-                   Error *err)
+bool attempt_apart(Session *session, const ToolJob *job, Attempt *attempt, Error *err)
 {
     Arena *arena = session->arena;
     *attempt = (Attempt){ .setup.own_files.arena = arena };
@@ -111,17 +126,9 @@ bool attempt_apart(Session *session, const ToolJob *job, ObserveMode mode, Attem
     attempt->setup.scratch_directory = attempt->directory;
     attempt->setup.temporary = temporary;
     attempt->setup.own_prefixes = own_prefixes(arena, job, attempt->directory, temporary);
-    AUTO_CLOSE int report = fd_from_bytes(bytes_of(""));
-    if (report < 0)
-        return fail_errno(err, ERR_SYSTEM, "cannot observe %s", job->tool->path);
-    if (!stage_inputs(session, job, attempt, err)
-        || !execute(session, job, mode, temporary, report, attempt, err))
-        return false;
-    Bytes encoded;
-    attempt->is_observed = lseek(report, 0, SEEK_SET) == 0
-                        && fd_read_all(report, arena, REPORT_LIMIT, &encoded)
-                        && observation_decode(encoded, arena, &attempt->seen);
-    return directory_is_intact(session, job, attempt->directory, err);
+    return stage_inputs(session, job, attempt, err)
+        && execute(session, job, temporary, attempt, err)
+        && directory_is_intact(session, job, attempt->directory, err);
 }
 
 bool attempt_apart_outputs(Session *session, const ToolJob *job, const Attempt *attempt,

@@ -13,10 +13,14 @@ typedef struct {
     const char *directory; /* of its inputs and outputs */
 } Attempt;
 
+/* Runs any command as the daemon's child, unless it cannot be observed. Of `spawn`, only the
+ * arguments, the environment and the directory count. */
+bool attempt_observed(Arena *arena, Spawn spawn, const WriteSandbox *sandbox, RunLimits limits,
+                      Attempt *attempt, Error *err);
+
 /* In a scratch directory of the daemon's, in parallel with others. The tool is stopped before it
  * has any effect elsewhere, and is not started at all if it cannot be observed. */
-bool attempt_apart(Session *session, const ToolJob *job, ObserveMode mode, Attempt *attempt,
-                   Error *err);
+bool attempt_apart(Session *session, const ToolJob *job, Attempt *attempt, Error *err);
 /* The files that it has left beside its inputs, sorted by name. */
 bool attempt_apart_outputs(Session *session, const ToolJob *job, const Attempt *attempt,
                            NamedBlobs *outputs, Error *err);

@@ -17,8 +17,6 @@ typedef struct {
     atomic_bool needs_client; /* so its other jobs are not tried in our directory first */
     atomic_bool runs_alone;   /* there, since it has effects or cannot be followed */
     atomic_bool has_warned;
-    /* Those of a job of the bare tool that was observed from its start; else NULL. */
-    const Bytes *_Atomic first_reads;
     const Bytes *_Atomic node_reads; /* those of its last job on a node that lacked a variable */
     pthread_mutex_t self_tests_mutex;
     Map self_tests; /* those of aot_job.c, by a job's arguments */

@@ -49,6 +49,11 @@ static const char *describe_failure(const Run *run, int wait_status)
                        run->action->label);
 }
 
+static const char *describe_refusal(const Run *run, const Attempt *attempt)
+{
+    return text_format(run->session->arena, "cannot be observed: %s", attempt->seen.refusal);
+}
+
 /* A wrapper script reports it as a shell does. */
 static bool was_killed(int wait_status)
 {
@@ -161,22 +166,6 @@ static bool find_reads(const Run *run, const Attempt *attempt, ToolReads *reads,
     return true;
 }
 
-/* A tool's later jobs are observed only once it is loaded, and take the rest from its first. */
-static Bytes with_loading(const Run *run, const Bytes *first_reads, const ToolReads *own)
-{
-    Arena *arena = run->session->arena;
-    if (!first_reads) {
-        if (own->is_bare && !own->obstacle)
-            run->job->tool->experience->first_reads =
-                arena_copy(arena, &own->reads, sizeof own->reads);
-        return own->reads;
-    }
-    Reads all = { 0 };
-    reads_decode(*first_reads, arena, &all);
-    reads_decode(own->reads, arena, &all);
-    return reads_encode(&all, arena);
-}
-
 static bool may_have_effects(const Attempt *attempt)
 {
     return attempt->seen.denied_write || *attempt->seen.untraceable;
@@ -186,16 +175,14 @@ static bool try_apart(Run *run, Error *err)
 {
     Session *session = run->session;
     Attempt attempt;
-    const Bytes *first_reads = run->job->tool->experience->first_reads;
-    ObserveMode mode = first_reads ? OBSERVE_ONCE_LOADED : OBSERVE_OR_SKIP;
-    if (!attempt_apart(session, run->job, mode, &attempt, err) || !take_result(run, &attempt, err))
+    if (!attempt_apart(session, run->job, &attempt, err) || !take_result(run, &attempt, err))
         return false;
     int wait_status = attempt.result.wait_status;
     /* Memory may be short, so the slot tries it again with no other job beside it. */
     if (was_killed(wait_status) && !run->action->runs_alone)
         return fail_as_tool(run, wait_status, err);
     if (!attempt.is_observed) {
-        go_on_to(run, STEP_IN_CLIENT, "cannot be observed by the daemon");
+        go_on_to(run, STEP_IN_CLIENT, describe_refusal(run, &attempt));
         return true;
     }
     if (*attempt.seen.failed_write)
@@ -217,7 +204,7 @@ static bool try_apart(Run *run, Error *err)
     if (!attempt_apart_outputs(session, run->job, &attempt, &outputs, err))
         return false;
     if (has_succeeded(run, &attempt, &outputs))
-        finish(run, &outputs, with_loading(run, first_reads, &reads), reads.obstacle);
+        finish(run, &outputs, reads.reads, reads.obstacle);
     else
         go_on_to(run, STEP_CONFIRM_FAILURE, describe_failure(run, wait_status));
     return true;
@@ -258,11 +245,13 @@ static bool try_in_client(Run *run, Error *err)
     if (!has_succeeded(run, &attempt, &outputs)) {
         if (!attempt.is_observed)
             return fail_as_tool(run, attempt.result.wait_status, err);
-        go_on_to(run, STEP_CONFIRM_FAILURE, describe_failure(run, attempt.result.wait_status));
+        const char *reason = attempt.seen.untraceable;
+        go_on_to(run, STEP_CONFIRM_FAILURE,
+                 *reason ? reason : describe_failure(run, attempt.result.wait_status));
         return true;
     }
     if (!attempt.is_observed) {
-        finish(run, &outputs, (Bytes){ 0 }, "cannot be observed: ptrace is not allowed here");
+        finish(run, &outputs, (Bytes){ 0 }, describe_refusal(run, &attempt));
         return true;
     }
     /* The plain compiler would link what was cut off. */

@@ -92,8 +92,9 @@ static bool read_captures(Session *session, const Frame *answer, ClientRun *run,
     if (!read_capture(session, answer, 0, &run->result.transcript))
         return fail(err, ERR_SYSTEM, "cannot read what a job printed in the client");
     Bytes report;
-    run->is_observed = read_capture(session, answer, 1, &report)
-                    && observation_decode(report, session->arena, &run->seen);
+    if (!read_capture(session, answer, 1, &report))
+        report = bytes_of("");
+    run->is_observed = observation_decode(report, session->arena, &run->seen);
     return true;
 }
 

@@ -6,7 +6,6 @@
  * worked.
  *
  * Nothing here allocates, since the output of some tools depends on the layout of their heap. */
-#include "observe/calls.h"
 #include "observe/variable_log.h"
 
 #include <dlfcn.h>
@@ -116,8 +115,6 @@ __attribute__((constructor)) static void hook(void)
 {
     if (!shared_log)
         open_log();
-    if (shared_log && shared_log->filter_is_wanted && calls_install_filter(FILTER_ALL))
-        shared_log->filter_is_wanted = false;
     /* Another preloaded getenv would come next, and must keep its say. */
     char *next = dlsym(RTLD_NEXT, "getenv");
     Dl_info owner;

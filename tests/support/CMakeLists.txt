@@ -15,6 +15,8 @@ target_link_libraries(run-image PRIVATE test_runtime)
 
 add_executable(raw-client raw_client.c)
 add_executable(confine confine.c)
+add_executable(awkward-reader awkward_reader.c)
+target_link_libraries(awkward-reader PRIVATE Threads::Threads)
 
 add_executable(delay-proxy delay_proxy.c)
 

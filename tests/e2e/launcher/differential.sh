@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Random commands with random changes between links: the launcher does what plain icpx does.
-# bench/differential is the long form.
+# bench/differential is the long form. Both run with ptrace refused, which nothing may need.
 # shellcheck source=tests/differential.sh
 . "$(dirname "$0")/../../differential.sh"
+without_ptrace
 
 # Chosen to cover config includes, libraries, LTO, toolchains, each target, both drivers and wrappers in
 # few links. A new shape or change alters what the seeds draw, so the loops below guard the coverage.

@@ -6,9 +6,9 @@
 write_tiny_program -fsycl-targets=spir64_gen
 gpu=(main.o callee.o "${for_gpu[@]}" -fsycl-device-code-split=per_kernel)
 
-# This one cannot work under a tracer, as a setuid program cannot.
+# This one cannot work when it is observed, as a setuid program cannot.
 vouch_for site/ocloc
-wrap_ocloc <<<'grep -q "^TracerPid:.0" /proc/self/status || exit 3; exec "$real" "$@"'
+wrap_ocloc <<<'! grep -q syclink-stub /proc/self/maps || exit 3; exec "$real" "$@"'
 same_as_plain "${gpu[@]}" 2>errors
 expect_in errors 'ocloc runs uncached, because it failed with exit status 3'
 expect_counts jobs_repeated=2 link_errors=0 passthrough=0
@@ -32,7 +32,7 @@ rm site/ocloc
 # Each kind of job can be repeated, those that read tables too.
 mkdir tools
 for tool in sycl-post-link llvm-spirv clang-offload-wrapper; do
-    printf '#!/bin/sh\ngrep -q "^TracerPid:.0" /proc/self/status && exec "%s" "$@"\n' \
+    printf '#!/bin/sh\n! grep -q syclink-stub /proc/self/maps && exec "%s" "$@"\n' \
         "$DPCPP_ROOT/bin/compiler/$tool" >"tools/$tool"
     chmod +x "tools/$tool"
     vouch_for "tools/$tool"

@@ -1,24 +1,17 @@
-#include "observe/calls.h"
+#include "observe/stub/calls.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#if defined(__x86_64__)
-#define OWN_ARCHITECTURE AUDIT_ARCH_X86_64
-#else
-#define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
-#endif
 
 /* Newer than glibc 2.28. These numbers are the same on every architecture. */
 enum {
     NUMBER_IO_URING_SETUP = 425,
     NUMBER_MOVE_MOUNT = 429,
+    NUMBER_CLONE3 = 435,
     NUMBER_OPENAT2 = 437,
     NUMBER_FACCESSAT2 = 439,
     NUMBER_FCHMODAT2 = 452,
@@ -37,8 +30,9 @@ static const Call calls[] = {
     { NUMBER_OPENAT2, CALL_OPENS_HOW, LOOK_CONTENT, 1, NO_ARGUMENT, true },
     AT(SYS_newfstatat, LOOK_STATUS, 1),   AT(SYS_statx, LOOK_STATUS, 1),
     AT(SYS_faccessat, LOOK_EXISTS, 1),    AT(NUMBER_FACCESSAT2, LOOK_EXISTS, 1),
-    PLAIN(SYS_chdir, LOOK_EXISTS, 0),     AT(SYS_readlinkat, LOOK_LINK, 1),
-    PLAIN(SYS_execve, LOOK_PROGRAM, 0),   AT(SYS_execveat, LOOK_PROGRAM, 1),
+    AT(SYS_readlinkat, LOOK_LINK, 1),     PLAIN(SYS_execve, LOOK_PROGRAM, 0),
+    { SYS_chdir, CALL_CHANGES_DIRECTORY, LOOK_EXISTS, 0, NO_ARGUMENT, false },
+    OTHER(SYS_fchdir, CALL_CHANGES_DIRECTORY),
     OTHER(SYS_getdents64, CALL_LISTS),
 
     AT(SYS_mkdirat, LOOK_WRITE, 1),       AT(SYS_mknodat, LOOK_WRITE, 1),
@@ -60,6 +54,8 @@ static const Call calls[] = {
     OTHER(SYS_fsync, CALL_WRITES),        OTHER(SYS_fdatasync, CALL_WRITES),
     OTHER(SYS_close, CALL_WRITES),        /* where NFS reports a full disk or quota */
 
+    OTHER(SYS_rt_sigprocmask, CALL_MASKS_SIGNALS), OTHER(SYS_rt_sigaction, CALL_HANDLES_SIGNAL),
+    OTHER(SYS_exit_group, CALL_EXITS),         OTHER(SYS_execveat, CALL_UNSUPPORTED),
     OTHER(SYS_connect, CALL_CONNECTS),
     OTHER(SYS_mount, CALL_UNTRACEABLE),        OTHER(NUMBER_MOVE_MOUNT, CALL_UNTRACEABLE),
     OTHER(SYS_chroot, CALL_UNTRACEABLE),       OTHER(SYS_pivot_root, CALL_UNTRACEABLE),
@@ -84,12 +80,15 @@ static const Call calls[] = {
 };
 /* clang-format on */
 
-const Call *calls_find(unsigned long filter_data)
+const Call *calls_find(int number)
 {
-    return filter_data < COUNT_OF(calls) ? &calls[filter_data] : &unknown_call;
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (calls[i].number == number)
+            return &calls[i];
+    return &unknown_call;
 }
 
-bool call_sees_link(const Call *call, const uint64_t *args)
+bool call_sees_link(const Call *call, const long *args)
 {
 #ifdef SYS_lstat
     if (call->number == SYS_lstat)
@@ -102,75 +101,51 @@ bool call_sees_link(const Call *call, const uint64_t *args)
 
 typedef struct sock_filter Instruction;
 
-#define LOAD(field)                                                                                \
-    (Instruction) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define LOAD(field, word)                                                                          \
+    (Instruction)                                                                                  \
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field) + 4 * (word))
 #define RETURN(action) (Instruction) BPF_STMT(BPF_RET | BPF_K, action)
-/* Skips the next `count` instructions unless the loaded value passes the test. */
-#define ONLY_IF(test, value, count)                                                                \
-    (Instruction) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, 0, count)
-#define ONLY_UNLESS(test, value, count)                                                            \
-    (Instruction) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, count, 0)
+/* Skips one of two counts of instructions, by whether the loaded value passes the test. */
+#define SKIP(test, value, if_true, if_false)                                                       \
+    (Instruction) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, if_true, if_false)
 
-/* A program that checks its own writes also hears of a failed close. */
-static bool may_have_effect(const Call *call)
+/* The number is tested first: the kernel then learns which calls need not run the filter at all. */
+unsigned short calls_make_filter(Instruction filter[CALLS_FILTER_LIMIT])
 {
-    if (call->kind == CALL_LOOKS)
-        return call->look == LOOK_WRITE || call->look == LOOK_PROGRAM;
-    return call->kind != CALL_LISTS && call->number != SYS_close;
-}
-
-enum { LONGEST_RULE = 5 };
-
-/* Returns the end of the rule. */
-static Instruction *add_rule(Instruction *next, const Call *call, Filter which)
-{
-    Instruction stop = RETURN(SECCOMP_RET_TRACE | (unsigned)(call - calls));
-    if (which == FILTER_EFFECTS && !may_have_effect(call))
-        return next;
-    if (which == FILTER_EFFECTS && call->kind == CALL_OPENS) {
-        *next++ = ONLY_IF(BPF_JEQ, (unsigned)call->number, LONGEST_RULE - 1);
-        *next++ = call->is_at ? LOAD(args[2]) : LOAD(args[1]);
-        *next++ = ONLY_IF(BPF_JSET, O_ACCMODE | O_CREAT | O_TRUNC, 1);
-        *next++ = stop;
-        *next++ = RETURN(SECCOMP_RET_ALLOW);
-        return next;
-    }
-    *next++ = ONLY_IF(BPF_JEQ, (unsigned)call->number, 1);
-    *next++ = stop;
-    return next;
-}
-
-bool calls_install_filter(Filter which)
-{
-    if (which == FILTER_LATER)
-        return true;
-    enum { STOP_AS_UNKNOWN = SECCOMP_RET_TRACE | COUNT_OF(calls) };
+    enum { TRAP = SECCOMP_RET_TRAP | CALLS_TRAP_MARK, STUB_SIZE = 1 << 20 };
     const Instruction start[] = {
-        LOAD(arch),
-        ONLY_UNLESS(BPF_JEQ, OWN_ARCHITECTURE, 1),
-        RETURN(STOP_AS_UNKNOWN),
-        LOAD(nr),
-        ONLY_IF(BPF_JGE, FIRST_UNKNOWN_NUMBER, 1),
-        RETURN(STOP_AS_UNKNOWN),
+        LOAD(arch, 0),
+        SKIP(BPF_JEQ, CALLS_ARCHITECTURE, 1, 0),
+        RETURN(TRAP),
+        /* clone3 can clear the child's signal handlers. C libraries fall back on clone. */
+        LOAD(nr, 0),
+        SKIP(BPF_JEQ, NUMBER_CLONE3, 0, 1),
+        RETURN(SECCOMP_RET_ERRNO | ENOSYS),
         /* The driver prints its job list to standard error one byte at a time. */
-        ONLY_IF(BPF_JEQ, SYS_write, 4),
-        LOAD(args[0]),
-        ONLY_IF(BPF_JEQ, STDERR_FILENO, 1),
+        SKIP(BPF_JEQ, SYS_write, 0, 4),
+        LOAD(args[0], 0),
+        SKIP(BPF_JEQ, STDERR_FILENO, 0, 1),
         RETURN(SECCOMP_RET_ALLOW),
-        LOAD(nr),
+        LOAD(nr, 0),
+        SKIP(BPF_JGE, FIRST_UNKNOWN_NUMBER, COUNT_OF(calls) + 1, 0),
     };
-    Instruction filter[COUNT_OF(start) + LONGEST_RULE * COUNT_OF(calls) + 1];
+    const Instruction end[] = {
+        RETURN(SECCOMP_RET_ALLOW),
+        /* A call that matters jumps here. */
+        LOAD(instruction_pointer, 1),
+        SKIP(BPF_JEQ, 0, 0, 4),
+        LOAD(instruction_pointer, 0),
+        SKIP(BPF_JGE, STUB_ADDRESS, 0, 2),
+        SKIP(BPF_JGE, STUB_ADDRESS + STUB_SIZE, 1, 0),
+        RETURN(SECCOMP_RET_ALLOW),
+        RETURN(TRAP),
+    };
+    enum { SIZE = COUNT_OF(start) + COUNT_OF(calls) + COUNT_OF(end) };
+    _Static_assert(SIZE <= (int)CALLS_FILTER_LIMIT, "the filter must fit");
     memcpy(filter, start, sizeof start);
-    Instruction *next = filter + COUNT_OF(start);
+    Instruction *rules = filter + COUNT_OF(start);
     for (size_t i = 0; i < COUNT_OF(calls); i++)
-        next = add_rule(next, &calls[i], which);
-    *next++ = RETURN(SECCOMP_RET_ALLOW);
-    struct sock_fprog program = { (unsigned short)(next - filter), filter };
-    /* Without the second, some kernels slow the program down with guards meant for sandboxes. */
-    enum { EVERY_THREAD = 1, KEEP_SPECULATION = 4 };
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
-        return false;
-    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, EVERY_THREAD | KEEP_SPECULATION, &program)
-            == 0
-        || syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, EVERY_THREAD, &program) == 0;
+        rules[i] = SKIP(BPF_JEQ, (unsigned)calls[i].number, (uint8_t)(COUNT_OF(calls) - i), 0);
+    memcpy(rules + COUNT_OF(calls), end, sizeof end);
+    return SIZE;
 }
