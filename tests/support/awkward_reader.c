@@ -1,4 +1,4 @@
-/* awkward-reader WAY FILE: prints the first line of FILE, having opened it in a way that is hard on
+/* awkward-reader WAY FILE: prints the start of FILE, having opened it in a way that is hard on
  * an observer. */
 #include <fcntl.h>
 #include <pthread.h>

@@ -19,14 +19,14 @@ expect_alike() {
 
 mkdir data
 echo contents >data/wanted
-# The log is of no use without statx, and too small for "late".
+# The log is only for files that are not new. It is of no use without statx, and too small for "late".
 for rule in ptrace statx; do
     under=(env "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0" confine "$rule")
     for way in thread handler child late moved; do
-        expect_alike awkward-reader $way "$PWD/data/wanted"
-        expect_in output contents
+        expect_alike awkward-reader $way "$root/layers.txt"
+        expect_in output 'Each line'
         field accesses >accesses
-        expect_in accesses "$PWD/data/wanted"
+        expect_in accesses "$root/layers.txt"
     done
 done
 under=()
