@@ -1,7 +1,7 @@
 #include "daemon/frontend/launch.h"
 
 #include "base/program_search.h"
-#include "daemon/compile/overlap.h"
+#include "daemon/compile/compile_action.h"
 #include "daemon/frontend/linker_wrapper.h"
 #include "daemon/frontend/old_driver.h"
 #include "daemon/graph/evaluate.h"
