@@ -6,12 +6,13 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
-#include "observe/recorder.h"
+#include "observe/parking.h"
 #include "observe/variable_log.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -24,9 +25,60 @@ typedef struct {
     Recorder recorder;
     AccessLog *log;
     VariableLog *variables; /* may be NULL */
-    int listener, signals;
+    int listener, signals, report;
     pid_t command;
+    Parking parking;
+    bool is_stopping; /* the daemon does not want this run of a parked compiler */
+    const char *stale_path;
 } Observer;
+
+/* The report. */
+
+static Observation observation_of(const Observer *observer, Arena *arena)
+{
+    const Recorder *recorder = &observer->recorder;
+    const VariableLog *log = observer->variables;
+    Observation seen = recorder->observation;
+    seen.n_programs = recorder->programs.count;
+    seen.programs = protobuf_pointers(arena, recorder->programs.items, seen.n_programs,
+                                      sizeof(ObservedProgram));
+    seen.accesses = protobuf_from_bytes(accesses_encode(&recorder->accesses, arena));
+    Strings variables = log ? variable_log_names(log, arena) : (Strings){ 0 };
+    protobuf_set_strings(&seen, variables, variables);
+    seen.missed_variables = !log || log->is_full || log->hooked_programs != recorder->exec_count;
+    return seen;
+}
+
+static void write_report(const Observer *observer, Observation seen)
+{
+    LOCAL_ARENA(arena);
+    seen.is_whole = true;
+    sighandler_t before = signal(SIGXFSZ, SIG_IGN);
+    if (ftruncate(observer->report, 0) == 0)
+        lseek(observer->report, 0, SEEK_SET);
+    fd_write_all(observer->report, protobuf_pack(arena, &seen.base));
+    (void)signal(SIGXFSZ, before);
+}
+
+/* No process of the command may be running. */
+static void report_run(Observer *observer, int wait_status, uint64_t peak_memory)
+{
+    LOCAL_ARENA(arena);
+    const Parking *parking = &observer->parking;
+    recorder_finish(&observer->recorder, observer->log);
+    Observation seen = observation_of(observer, arena);
+    ParkReport park = { PROTOBUF_BASE(park_report),
+                        .wait_status = wait_status,
+                        .peak_memory = peak_memory,
+                        .parked_memory = parking->line >= 0 ? parking->memory : 0,
+                        .parked_accesses = (uint32_t)parking->mark.access_count,
+                        PROTOBUF_LIST(edited_headers, parking->edited_headers),
+                        .stale_path = observer->stale_path };
+    seen.park = parking->order.source ? &park : NULL;
+    write_report(observer, seen);
+}
+
+/* Starting the command. */
 
 static int open_own_file(Arena *arena, const char *name)
 {
@@ -51,6 +103,7 @@ static bool create_log(Observer *observer, Error *err)
     if (observer->log == MAP_FAILED)
         return fail_errno(err, ERR_SYSTEM, "shared memory is refused");
     observer->log->observer = getpid();
+    observer->log->parks = observer->parking.order.source != NULL;
     observer->log->capacity = (uint32_t)(size - sizeof(AccessLog));
     observer->log->relative_paths_need_notice = observer->recorder.sandbox.users_directory != NULL;
     return true;
@@ -115,13 +168,95 @@ static bool start_command(Observer *observer, const Strings *command, Error *err
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     Spawn spawn = { SPAWN_DEFAULTS, .path = text_format(arena, "/proc/%d/fd/%d", getpid(), stub),
                     .argv = *command, .dies_with_thread = true };
+    /* An event cannot be opened by a path, so a compiler that wants /dev/stdin fails and says so.
+     */
+    if (observer->log->parks)
+        spawn.fds[STDIN_FILENO] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (!process_spawn(&spawn, &observer->command, err))
         return false;
     recorder_expect(&observer->recorder, observer->command, executable);
     return true;
 }
 
-/* False when the command must be killed. That connection stays open, so its process waits. */
+/* Following it. The functions that return a bool give false when the command must be killed. */
+
+static void end_run_of_copy(Observer *observer, int wait_status, uint64_t peak_memory)
+{
+    observer->parking.copy = 0;
+    observer->is_stopping = false;
+    report_run(observer, wait_status, peak_memory);
+    send(STDIN_FILENO, "", 1, MSG_NOSIGNAL);
+}
+
+/* Takes `line` if the answer is to come later. */
+static bool take_park_notice(Observer *observer, pid_t process, const Notice *notice,
+                             const char *path, int *line)
+{
+    Parking *parking = &observer->parking;
+    int answer = 0;
+    switch (notice->kind) {
+    case NOTICE_IS_EDITED:
+        answer = parking_judge_file(parking, &observer->recorder, path);
+        break;
+    case NOTICE_PARKED:
+        if (!parking_begin(parking, &observer->recorder, observer->log, process))
+            return false;
+        parking->line = fd_take(line);
+        if (observer->is_stopping)
+            end_run_of_copy(observer, W_EXITCODE(0, SIGKILL), 0);
+        else
+            parking_resume(parking, &observer->recorder, observer->log);
+        return true;
+    case NOTICE_COPY_ENDED:
+        parking->line = fd_take(line);
+        end_run_of_copy(observer, notice->wait_status, notice->peak_memory);
+        return true;
+    case NOTICE_RESUMED:
+        parking_take_copy(parking, process);
+        if (observer->is_stopping)
+            kill(process, SIGKILL);
+        break;
+    default:
+        observer->stale_path = text_copy(observer->arena, path);
+        return false;
+    }
+    send(*line, &answer, sizeof answer, MSG_NOSIGNAL);
+    return true;
+}
+
+static bool obey_daemon(Observer *observer)
+{
+    Parking *parking = &observer->parking;
+    char command;
+    if (read(STDIN_FILENO, &command, 1) != 1)
+        return false;
+    /* A command to stop may have crossed the end of its run. */
+    if (parking->line >= 0) {
+        if (command == PARK_RESUME)
+            parking_resume(parking, &observer->recorder, observer->log);
+        return true;
+    }
+    observer->is_stopping = true;
+    if (parking->copy)
+        kill(parking->copy, SIGKILL);
+    return parking->parked || command == PARK_STOP;
+}
+
+static bool take_notice(Observer *observer, pid_t process, const Notice *notice, const char *text,
+                        int *line)
+{
+    recorder_read_log(&observer->recorder, observer->log);
+    if (notice_is_of_parking(notice->kind))
+        return take_park_notice(observer, process, notice, text, line);
+    LOCAL_ARENA(arena);
+    Bytes answer;
+    if (!recorder_take_notice(&observer->recorder, arena, process, notice, text, &answer))
+        return false;
+    send(*line, answer.data, answer.size, MSG_NOSIGNAL);
+    return true;
+}
+
+/* The connection of a process that is to be killed stays open, so that it waits. */
 static bool serve_notice(Observer *observer)
 {
     AUTO_CLOSE int line = accept4(observer->listener, NULL, NULL, SOCK_CLOEXEC);
@@ -140,16 +275,10 @@ static bool serve_notice(Observer *observer)
     if (size < 0)
         return true;
     packet.text[size] = '\0';
-    recorder_read_log(&observer->recorder, observer->log);
-    LOCAL_ARENA(arena);
-    Bytes answer;
-    if (!recorder_take_notice(&observer->recorder, arena, peer.pid, &packet.notice, packet.text,
-                              &answer)) {
-        fd_take(&line);
-        return false;
-    }
-    send(line, answer.data, answer.size, MSG_NOSIGNAL);
-    return true;
+    if (take_notice(observer, peer.pid, &packet.notice, packet.text, &line))
+        return true;
+    fd_take(&line);
+    return false;
 }
 
 /* Orphans come to us too. */
@@ -167,7 +296,8 @@ static int serve_until_end(Observer *observer)
     sigset_t signals = awaited_signals();
     sigprocmask(SIG_BLOCK, &signals, NULL);
     struct pollfd watch[] = { { observer->signals, POLLIN, POLLIN },
-                              { observer->listener, POLLIN, 0 } };
+                              { observer->listener, POLLIN, 0 },
+                              { observer->log->parks ? STDIN_FILENO : -1, POLLIN, 0 } };
     for (int status;;) {
         if (watch[0].revents && command_has_ended(observer, &status))
             return status;
@@ -176,7 +306,8 @@ static int serve_until_end(Observer *observer)
         if (watch[0].revents && read(observer->signals, &taken, sizeof taken) > 0
             && taken.ssi_signo != SIGCHLD)
             return W_EXITCODE(0, (int)taken.ssi_signo);
-        if (watch[1].revents && !serve_notice(observer))
+        if ((watch[1].revents && !serve_notice(observer))
+            || (watch[2].revents && !obey_daemon(observer)))
             return W_EXITCODE(1, 0);
     }
 }
@@ -206,7 +337,7 @@ static bool observe(Observer *observer, const Strings *command, int *wait_status
         return false;
     *wait_status = serve_until_end(observer);
     kill_descendants(observer->arena);
-    recorder_finish(&observer->recorder, observer->log);
+    fd_close(&observer->parking.line);
     int ending = WIFSIGNALED(*wait_status) ? WTERMSIG(*wait_status) : 0;
     if (observer->recorder.exec_count || (ending && ending != SIGSYS))
         return true;
@@ -220,6 +351,7 @@ static bool observe(Observer *observer, const Strings *command, int *wait_status
 typedef struct {
     WriteSandbox sandbox;
     ObserveMode mode;
+    ParkOrder park;
     Strings command;
 } Options;
 
@@ -233,6 +365,12 @@ static bool parse_options(Arena *arena, const Strings *args, Options *options)
             options->sandbox.users_directory = value;
         } else if (text_equal(*arg, "--single-program")) {
             options->sandbox.is_single_program = true;
+        } else if ((value = text_after(*arg, "--park="))) {
+            options->park.source = value;
+        } else if ((value = text_after(*arg, "--edited-since="))) {
+            options->park.edited_since_ns = strtoll(value, NULL, 10);
+        } else if (text_equal(*arg, "--pad")) {
+            options->park.may_pad = true;
         } else if ((value = text_after(*arg, "--mode="))) {
             options->mode = (ObserveMode)strtol(value, NULL, 10);
         } else {
@@ -241,30 +379,6 @@ static bool parse_options(Arena *arena, const Strings *args, Options *options)
         }
     }
     return false;
-}
-
-static Observation observation_of(const Observer *observer)
-{
-    Arena *arena = observer->arena;
-    const Recorder *recorder = &observer->recorder;
-    const VariableLog *log = observer->variables;
-    Observation seen = recorder->observation;
-    seen.n_programs = recorder->programs.count;
-    seen.programs = protobuf_pointers(arena, recorder->programs.items, seen.n_programs,
-                                      sizeof(ObservedProgram));
-    seen.accesses = protobuf_from_bytes(accesses_encode(&recorder->accesses, arena));
-    Strings variables = log ? variable_log_names(log, arena) : (Strings){ 0 };
-    protobuf_set_strings(&seen, variables, variables);
-    seen.missed_variables = !log || log->is_full || log->hooked_programs != recorder->exec_count;
-    return seen;
-}
-
-static void report(Arena *arena, int fd, Observation seen)
-{
-    seen.is_whole = true;
-    sighandler_t before = signal(SIGXFSZ, SIG_IGN);
-    fd_write_all(fd, protobuf_pack(arena, &seen.base));
-    (void)signal(SIGXFSZ, before);
 }
 
 /* Replaces this process by the command, or ends it as a shell would. */
@@ -301,19 +415,21 @@ int main(int argc, char **argv)
     Strings users_env = environment_of_process(arena);
     sigset_t users_mask;
     sigprocmask(SIG_BLOCK, NULL, &users_mask);
+    Observer observer = { arena, .recorder = recorder_create(arena, options.sandbox),
+                          .parking = { .order = options.park, .line = -1 } };
     /* The access log takes that number. */
-    int report_fd = fcntl(OBSERVATION_FD, F_DUPFD_CLOEXEC, 0);
-
-    Observer observer = { arena, .recorder = recorder_create(arena, options.sandbox) };
+    observer.report = fcntl(OBSERVATION_FD, F_DUPFD_CLOEXEC, 0);
     int wait_status;
     Error err;
     bool has_run = observe(&observer, &options.command, &wait_status, &err);
     sigprocmask(SIG_SETMASK, &users_mask, NULL);
     if (has_run) {
-        report(arena, report_fd, observation_of(&observer));
+        struct rusage usage = { 0 };
+        getrusage(RUSAGE_CHILDREN, &usage);
+        report_run(&observer, wait_status, (uint64_t)usage.ru_maxrss * 1024);
         end_like(wait_status);
     }
-    report(arena, report_fd, (Observation){ PROTOBUF_BASE(observation), .refusal = err.message });
+    write_report(&observer, (Observation){ PROTOBUF_BASE(observation), .refusal = err.message });
     if (options.mode == OBSERVE_OR_SKIP)
         _exit(1);
     become_command(&options.command, &users_env);

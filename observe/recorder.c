@@ -391,8 +391,10 @@ bool recorder_take_notice(Recorder *recorder, Arena *arena, pid_t process, const
         return true;
     case NOTICE_UNSUPPORTED:
         note_untraceable(recorder, text);
+        return false;
+    default:
+        return false;
     }
-    return false;
 }
 
 void recorder_finish(Recorder *recorder, const AccessLog *log)
@@ -408,4 +410,22 @@ void recorder_finish(Recorder *recorder, const AccessLog *log)
         recorder->observation.failed_write = "only a part of it found room";
     else if (log->failed_write)
         recorder->observation.failed_write = text_copy(arena, strerror(log->failed_write));
+}
+
+RecorderMark recorder_mark(const Recorder *recorder, const AccessLog *log)
+{
+    return (RecorderMark){ recorder->observation, recorder->accesses.count, log->failed_write };
+}
+
+void recorder_rewind(Recorder *recorder, AccessLog *log, const RecorderMark *mark)
+{
+    while (recorder->accesses.count > mark->access_count) {
+        const FileAccess *last = &recorder->accesses.items[--recorder->accesses.count];
+        map_put(&recorder->seen, access_name(recorder->arena, last), NULL);
+    }
+    recorder->observation = mark->observation;
+    recorder->log_position = 0;
+    memset(log->entries, 0, log->used);
+    log->used = 0;
+    log->failed_write = mark->failed_write;
 }

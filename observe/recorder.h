@@ -31,3 +31,14 @@ bool recorder_take_notice(Recorder *recorder, Arena *arena, pid_t process, const
                           const char *text, Bytes *answer);
 /* Once no process of the command is left. */
 void recorder_finish(Recorder *recorder, const AccessLog *log);
+
+/* What had been observed when a compiler parked. */
+typedef struct {
+    Observation observation;
+    size_t access_count;
+    int failed_write;
+} RecorderMark;
+
+RecorderMark recorder_mark(const Recorder *recorder, const AccessLog *log);
+/* Forgets all that came after, and empties the log. No stub may be using that. */
+void recorder_rewind(Recorder *recorder, AccessLog *log, const RecorderMark *mark);

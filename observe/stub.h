@@ -24,6 +24,7 @@ typedef struct {
     pid_t observer;
     struct sockaddr_un address; /* at which it takes notices */
     socklen_t address_size;
+    bool parks; /* see observe/stub/park.h */
     atomic_bool has_filter;
     atomic_int filter_error;
     atomic_int notice_error; /* a program could not send one, and was killed */
@@ -50,7 +51,23 @@ typedef enum {
     NOTICE_UNTRACEABLE, /* see CALL_UNTRACEABLE */
     NOTICE_UNSUPPORTED, /* the program cannot go on under the stub; the text says what it does */
     NOTICE_SUCCESS,     /* it is about to exit with 0 */
+
+    /* From a compiler that is to park. */
+    NOTICE_IS_EDITED,  /* before it opens a path; the answer is the prefix's size, or NOT_EDITED */
+    NOTICE_PARKED,     /* answered when a copy is wanted, as is the next */
+    NOTICE_COPY_ENDED, /* with `wait_status` and `peak_memory` */
+    NOTICE_RESUMED,    /* from a new copy */
+    NOTICE_STALE,      /* the file at a path no longer has its prefix; never answered */
 } NoticeKind;
+
+static inline bool notice_is_of_parking(NoticeKind kind)
+{
+    return kind == NOTICE_IS_EDITED || kind == NOTICE_PARKED || kind == NOTICE_COPY_ENDED
+        || kind == NOTICE_RESUMED || kind == NOTICE_STALE;
+}
+
+/* The second is of the files that are padded at once, and the third of their size. */
+enum { NOT_EDITED = -1, PARK_PADDED_LIMIT = 8, PARK_FILE_LIMIT = 4 << 20 };
 
 /* One packet, on a connection of its own. A path or a text follows, without a NUL. */
 typedef struct {
@@ -58,10 +75,12 @@ typedef struct {
     uint32_t program;
     Look look;
     int directory; /* from which a relative path counts: a descriptor, or AT_FDCWD */
+    int wait_status;
+    uint64_t peak_memory;
 } Notice;
 
-/* The answer to NOTICE_START. Any other is one int: 0, or the errno with which the call must fail.
- * A program that gets no answer is killed. */
+/* The answer to NOTICE_START. Any other is one int: unless its kind says otherwise, 0 or the errno
+ * with which the call must fail. A program that gets no answer is killed. */
 typedef struct {
     uint32_t program;
     bool is_done;        /* the observer has done its work, so it only has to exit */

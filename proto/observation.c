@@ -2,6 +2,8 @@
 
 #include "base/locations.h"
 
+#include <inttypes.h>
+
 Bytes accesses_encode(const FileAccesses *accesses, Arena *arena)
 {
     PackedAccess *items = arena_array(arena, PackedAccess, accesses->count);
@@ -76,5 +78,21 @@ Strings observed_command(Arena *arena, const Strings *command, const WriteSandbo
     vec_push(arena, &words, text_format(arena, "--mode=%d", mode));
     vec_push(arena, &words, "--");
     strings_append(arena, &words, command);
+    return words;
+}
+
+Strings parked_command(Arena *arena, const Strings *command, const char *directory,
+                       const ParkOrder *order)
+{
+    WriteSandbox sandbox = { .writable = strings_of(arena, text_format(arena, "%s/", directory)),
+                             .is_single_program = true };
+    Strings observed = observed_command(arena, command, &sandbox, OBSERVE_OR_SKIP),
+            rest = strings_tail(&observed, 1);
+    Strings words =
+        strings_of(arena, observed.items[0], text_format(arena, "--park=%s", order->source),
+                   text_format(arena, "--edited-since=%" PRId64, order->edited_since_ns));
+    if (order->may_pad)
+        vec_push(arena, &words, "--pad");
+    strings_append(arena, &words, &rest);
     return words;
 }

@@ -46,3 +46,23 @@ typedef enum {
 /* The command line that runs `command` under syclink-observe, which ends as the command does. */
 Strings observed_command(Arena *arena, const Strings *command, const WriteSandbox *sandbox,
                          ObserveMode mode);
+
+/* A compiler that parks itself, and forks a copy for each run (observe/stub/park.c). */
+typedef struct {
+    const char *source;      /* as its arguments spell it */
+    int64_t edited_since_ns; /* a header that has changed since then counts as being edited */
+    bool may_pad;            /* otherwise it parks only before it opens such a header */
+} ParkOrder;
+
+/* Its observer's standard input is a socket that takes these, and the other two streams are files.
+ * The first run starts at once. After each, the observer writes the report anew and sends one byte,
+ * or else it exits. It also exits when the socket is closed. */
+typedef enum {
+    PARK_RESUME = 'r',
+    PARK_STOP = 's',    /* ends this run; a compiler on its way to parking gets there first */
+    PARK_ABANDON = 'a', /* the same, but such a compiler is killed */
+} ParkCommand;
+
+/* It may write only in `directory`. */
+Strings parked_command(Arena *arena, const Strings *command, const char *directory,
+                       const ParkOrder *order);

@@ -52,10 +52,11 @@ static const Call calls[] = {
     OTHER(SYS_splice, CALL_WRITES),       OTHER(SYS_copy_file_range, CALL_WRITES),
     OTHER(SYS_ftruncate, CALL_WRITES),    OTHER(SYS_fallocate, CALL_WRITES),
     OTHER(SYS_fsync, CALL_WRITES),        OTHER(SYS_fdatasync, CALL_WRITES),
-    OTHER(SYS_close, CALL_WRITES),        /* where NFS reports a full disk or quota */
+    OTHER(SYS_close, CALL_CLOSES),        /* where NFS reports a full disk or quota */
 
     OTHER(SYS_rt_sigprocmask, CALL_MASKS_SIGNALS), OTHER(SYS_rt_sigaction, CALL_HANDLES_SIGNAL),
     OTHER(SYS_exit_group, CALL_EXITS),         OTHER(SYS_execveat, CALL_UNSUPPORTED),
+    OTHER(SYS_fstat, CALL_STATS),              OTHER(SYS_mmap, CALL_MAPS),
     OTHER(SYS_connect, CALL_CONNECTS),
     OTHER(SYS_mount, CALL_UNTRACEABLE),        OTHER(NUMBER_MOVE_MOUNT, CALL_UNTRACEABLE),
     OTHER(SYS_chroot, CALL_UNTRACEABLE),       OTHER(SYS_pivot_root, CALL_UNTRACEABLE),
@@ -99,6 +100,17 @@ bool call_sees_link(const Call *call, const long *args)
     return call->number == SYS_newfstatat && (args[3] & AT_SYMLINK_NOFOLLOW);
 }
 
+long call_stat_buffer(const Call *call, const long *args)
+{
+#ifdef SYS_stat
+    if (call->number == SYS_stat || call->number == SYS_lstat)
+        return args[1];
+#endif
+    if (call->number == SYS_fstat)
+        return args[1];
+    return call->number == SYS_newfstatat ? args[2] : 0;
+}
+
 typedef struct sock_filter Instruction;
 
 #define LOAD(field, word)                                                                          \
@@ -110,7 +122,7 @@ typedef struct sock_filter Instruction;
     (Instruction) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, if_true, if_false)
 
 /* The number is tested first: the kernel then learns which calls need not run the filter at all. */
-unsigned short calls_make_filter(Instruction filter[CALLS_FILTER_LIMIT])
+unsigned short calls_make_filter(Instruction filter[CALLS_FILTER_LIMIT], bool parks)
 {
     enum { TRAP = SECCOMP_RET_TRAP | CALLS_TRAP_MARK, STUB_SIZE = 1 << 20 };
     const Instruction start[] = {
@@ -144,8 +156,11 @@ unsigned short calls_make_filter(Instruction filter[CALLS_FILTER_LIMIT])
     _Static_assert(SIZE <= (int)CALLS_FILTER_LIMIT, "the filter must fit");
     memcpy(filter, start, sizeof start);
     Instruction *rules = filter + COUNT_OF(start);
-    for (size_t i = 0; i < COUNT_OF(calls); i++)
-        rules[i] = SKIP(BPF_JEQ, (unsigned)calls[i].number, (uint8_t)(COUNT_OF(calls) - i), 0);
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        bool is_trapped = parks || (calls[i].kind != CALL_STATS && calls[i].kind != CALL_MAPS);
+        uint8_t to_end = is_trapped ? (uint8_t)(COUNT_OF(calls) - i) : 0;
+        rules[i] = SKIP(BPF_JEQ, (unsigned)calls[i].number, to_end, 0);
+    }
     memcpy(rules + COUNT_OF(calls), end, sizeof end);
     return SIZE;
 }

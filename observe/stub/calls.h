@@ -20,12 +20,16 @@ typedef enum {
     CALL_LISTS,             /* the directory of a descriptor */
     CALL_WRITES,            /* to a descriptor, so only its result matters */
     CALL_WRITES_SIZE,       /* the same, and the third argument says how many bytes */
+    CALL_CLOSES,
     CALL_CONNECTS,
     CALL_MASKS_SIGNALS,
     CALL_HANDLES_SIGNAL,
     CALL_EXITS,
     CALL_UNTRACEABLE, /* after it, we cannot tell what the program reads */
     CALL_UNSUPPORTED, /* the stub cannot make it for the program */
+    /* These take a descriptor, and are trapped only in a compiler that is to park. */
+    CALL_STATS,
+    CALL_MAPS,
 } CallKind;
 
 enum { NO_ARGUMENT = -1 };
@@ -44,8 +48,10 @@ enum { CALLS_TRAP_MARK = 0x5C1, CALLS_FILTER_LIMIT = 128 };
 
 /* It traps those calls unless the stub makes them, which the build links at STUB_ADDRESS. Returns
  * the number of instructions. */
-unsigned short calls_make_filter(struct sock_filter filter[CALLS_FILTER_LIMIT]);
+unsigned short calls_make_filter(struct sock_filter filter[CALLS_FILTER_LIMIT], bool parks);
 /* Never NULL: a call that is newer than the table is untraceable. */
 const Call *calls_find(int number);
 /* Whether it is a form of stat that does not follow a last link. */
 bool call_sees_link(const Call *call, const long *args);
+/* The address of the `struct stat` that it fills in, or 0. */
+long call_stat_buffer(const Call *call, const long *args);

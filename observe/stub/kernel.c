@@ -49,6 +49,19 @@ __asm__(".text\n"
         "    br x16\n");
 #endif
 
+void kernel_return_from_signal(void);
+
+void kernel_handle_signal(int number, void (*handler)(int, siginfo_t *, ucontext_t *))
+{
+    enum { HAS_RESTORER = 0x04000000 };
+    /* SA_ONSTACK is for runtimes such as Go's, whose own stacks have no room for a signal. */
+    SignalAction action = { (void *)handler, SA_SIGINFO | SA_NODEFER | SA_ONSTACK | HAS_RESTORER,
+                            kernel_return_from_signal, 0 };
+    KERNEL(rt_sigaction, number, &action, NULL, sizeof(SignalSet));
+    KERNEL(rt_sigprocmask, SIG_UNBLOCK, &(SignalSet){ (SignalSet)1 << (number - 1) }, NULL,
+           sizeof(SignalSet));
+}
+
 void kernel_exit(int status)
 {
     for (;;)

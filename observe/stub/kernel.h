@@ -2,9 +2,11 @@
  * pointer and the heap. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 
 /* Returns -errno for a failure. */
 long kernel_call(long number, const long args[6]);
@@ -38,8 +40,8 @@ typedef struct {
     SignalSet mask;
 } SignalAction;
 
-/* The `restorer` of a signal handler. */
-void kernel_return_from_signal(void);
+/* The handler blocks no signal, and runs on the program's signal stack if that has one. */
+void kernel_handle_signal(int number, void (*handler)(int, siginfo_t *, ucontext_t *));
 _Noreturn void kernel_exit(int status);
 /* Starts a program as the kernel would, with the stack pointer at its argument count. */
 _Noreturn void kernel_enter_program(uintptr_t entry, const uintptr_t *stack);

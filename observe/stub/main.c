@@ -6,6 +6,7 @@
  * static program. */
 #include "observe/stub/calls.h"
 #include "observe/stub/kernel.h"
+#include "observe/stub/park.h"
 #include "observe/stub/report.h"
 #include "observe/stub/trap.h"
 
@@ -30,16 +31,14 @@ typedef struct {
     for (const Elf64_Phdr *segment = (image)->segments;                                            \
          segment < (image)->segments + (image)->header.e_phnum; segment++)
 
-static uintptr_t page_size;
-
 static uintptr_t page_start(uintptr_t address)
 {
-    return address & -page_size;
+    return address & -observed.page_size;
 }
 
 static uintptr_t page_end(uintptr_t address)
 {
-    return page_start(address + page_size - 1);
+    return page_start(address + observed.page_size - 1);
 }
 
 static void require(bool condition)
@@ -111,7 +110,7 @@ static uintptr_t load_program(const char *path, Image *program, uintptr_t *loade
     each_segment(segment, program)
     {
         if (segment->p_type == PT_GNU_STACK && (segment->p_flags & PF_X))
-            KERNEL(mprotect, page_start((uintptr_t)observed.stub_path), page_size,
+            KERNEL(mprotect, page_start((uintptr_t)observed.stub_path), observed.page_size,
                    PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN);
         if (segment->p_type != PT_INTERP)
             continue;
@@ -172,9 +171,10 @@ static _Noreturn void enter_script(uintptr_t entry, uintptr_t *stack, const char
 _Noreturn void stub_main(uintptr_t *stack);
 _Noreturn void stub_main(uintptr_t *stack)
 {
-    page_size = *auxiliary_value(stack, AT_PAGESZ);
+    observed.page_size = *auxiliary_value(stack, AT_PAGESZ);
     report_open_log(kernel_pointer((long)*auxiliary_value(stack, AT_EXECFN)));
     trap_install();
+    park_install(stack);
     report_start();
     if (observed.start.is_done)
         kernel_exit(0);

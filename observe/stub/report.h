@@ -8,6 +8,7 @@
 typedef struct {
     AccessLog *log;
     const char *stub_path;
+    uintptr_t page_size;
     StartAnswer start; /* its first text is the program's executable */
 } Observed;
 

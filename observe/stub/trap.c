@@ -5,6 +5,7 @@
 
 #include "observe/stub/calls.h"
 #include "observe/stub/kernel.h"
+#include "observe/stub/park.h"
 #include "observe/stub/report.h"
 
 #include <errno.h>
@@ -25,7 +26,12 @@ typedef struct {
 
 static long perform(const Trap *trap)
 {
-    return kernel_call(trap->number, trap->args);
+    long result = kernel_call(trap->number, trap->args);
+    struct stat *found =
+        result == 0 ? kernel_pointer(call_stat_buffer(trap->call, trap->args)) : NULL;
+    if (found)
+        park_after_stat(found);
+    return result;
 }
 
 /* Writes. */
@@ -138,6 +144,11 @@ static long use_paths(Trap *trap)
         return copy_executable_path(trap);
     if (exe == EXE_OWN)
         trap->args[call->path] = (long)observed.start.texts;
+    const char *path = kernel_pointer(trap->args[call->path]);
+    bool is_from_directory = call->is_at && (int)trap->args[call->path - 1] != AT_FDCWD;
+    long fd;
+    if (look == LOOK_CONTENT && path && !is_from_directory && park_open(path, trap->context, &fd))
+        return fd;
     int error = report_path(trap, call->path, look);
     if (!error && call->second_path != NO_ARGUMENT)
         error = report_path(trap, call->second_path, look);
@@ -199,6 +210,7 @@ static long handle_signal(Trap trap)
 
 static long serve(Trap trap)
 {
+    long result;
     switch (trap.call->kind) {
     case CALL_LOOKS:
     case CALL_OPENS:
@@ -213,7 +225,14 @@ static long serve(Trap trap)
     case CALL_MASKS_SIGNALS:
         return mask_signals(trap);
     case CALL_HANDLES_SIGNAL:
-        return handle_signal(trap);
+        return park_sigaction(trap.args, &result) ? result : handle_signal(trap);
+    case CALL_MAPS:
+        return park_mmap(trap.args, &result) ? result : perform(&trap);
+    case CALL_CLOSES:
+        park_before_close(trap.args[0]);
+        return note_shortage(perform(&trap));
+    case CALL_STATS:
+        break;
     case CALL_LISTS:
         report_look((int)trap.args[0], "", LOOK_NAMES);
         break;
@@ -264,7 +283,8 @@ static void on_trap(int number, siginfo_t *info, ucontext_t *context)
 static long install_filter(void)
 {
     struct sock_filter instructions[CALLS_FILTER_LIMIT];
-    struct sock_fprog filter = { calls_make_filter(instructions), instructions };
+    struct sock_fprog filter = { calls_make_filter(instructions, observed.log->parks),
+                                 instructions };
     long result = KERNEL(prctl, PR_SET_NO_NEW_PRIVS, 1);
     if (result != 0)
         return result;
@@ -278,12 +298,7 @@ static long install_filter(void)
 
 void trap_install(void)
 {
-    enum { HAS_RESTORER = 0x04000000 };
-    /* SA_ONSTACK is for runtimes such as Go's, whose own stacks have no room for a signal. */
-    SignalAction action = { (void *)on_trap, SA_SIGINFO | SA_NODEFER | SA_ONSTACK | HAS_RESTORER,
-                            kernel_return_from_signal, 0 };
-    KERNEL(rt_sigaction, SIGSYS, &action, NULL, sizeof(SignalSet));
-    KERNEL(rt_sigprocmask, SIG_UNBLOCK, &(SignalSet){ SIGSYS_BIT }, NULL, sizeof(SignalSet));
+    kernel_handle_signal(SIGSYS, on_trap);
     if (observed.log->has_filter)
         return;
     observed.log->filter_error = (int)-install_filter();
