@@ -221,6 +221,8 @@ static bool handle(Conversation *talk, Frame *frame, Error *err)
     case MSG_KNOWN_LINK:
         return add_known_link(talk, frame, err);
     case MSG_ALIVE:
+        /* The daemon may have finished meanwhile, and its last message is still to be read. */
+        frame_send(talk->socket, (Message){ .type = MSG_AWAKE }, -1, err);
         return true;
     case MSG_OPEN:
         return open_files(talk, frame, err);

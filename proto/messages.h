@@ -23,6 +23,7 @@ typedef enum {
     MSG_DIRECTORY_MADE, /* its path, as it is */
     MSG_TOKENS,         /* TokenCount: the jobserver's tokens that it holds, at any time */
     MSG_EXAMINED,       /* PackedAccesses: the metadata for each question */
+    MSG_AWAKE,          /* nothing; it answers MSG_ALIVE */
 
     /* From the daemon. The first three end the conversation. The second and third are the same in
      * every version of the protocol. */

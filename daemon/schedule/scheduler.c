@@ -99,15 +99,15 @@ static bool has_memory_for(const SchedulerLoad *load, const Ticket *ticket)
     return is_alone || load->memory_claimed + ticket->memory <= load->memory_limit;
 }
 
-static unsigned *count_for(SchedulerLoad *load, const Ticket *ticket)
+static void add_to_load(SchedulerLoad *load, const Ticket *ticket, int sign)
 {
-    return ticket->is_compile ? &load->compiles : &load->running;
+    *(ticket->is_compile ? &load->compiles : &load->running) += (unsigned)sign;
+    load->memory_claimed += (uint64_t)sign * ticket->memory;
 }
 
 static void admit(Scheduler *scheduler, Ticket *ticket)
 {
-    ++*count_for(&scheduler->load, ticket);
-    scheduler->load.memory_claimed += ticket->memory;
+    add_to_load(&scheduler->load, ticket, 1);
     ticket->quota->running[scheduler->place]++;
     ticket->admitted_ns = monotonic_ns();
 }
@@ -171,10 +171,11 @@ static void hand_on_compile(Scheduler *scheduler, const Ticket *ended)
 {
     list_each (ticket, &scheduler->tickets)
         if (ticket->quota == ended->quota && ticket->admitted_ns && ticket->is_extra_pass) {
+            int sign = !ticket->is_suspended;
+            add_to_load(&scheduler->load, ticket, -sign);
             ticket->is_extra_pass = false;
             ticket->is_compile = true;
-            scheduler->load.running--;
-            scheduler->load.compiles++;
+            add_to_load(&scheduler->load, ticket, sign);
             return;
         }
 }
@@ -183,8 +184,8 @@ void scheduler_release(Scheduler *scheduler, Ticket *ticket)
 {
     LOCK(&scheduler->mutex);
     TAILQ_REMOVE(&scheduler->tickets, ticket, place);
-    --*count_for(&scheduler->load, ticket);
-    scheduler->load.memory_claimed -= ticket->memory;
+    if (!ticket->is_suspended)
+        add_to_load(&scheduler->load, ticket, -1);
     ticket->quota->running[scheduler->place]--;
     if (ticket->is_compile)
         hand_on_compile(scheduler, ticket);
@@ -230,6 +231,21 @@ void quota_bring_to_foreground(Quota *quota)
         return;
     reconsider(quota->schedulers[HERE]);
     reconsider(quota->schedulers[ON_CLUSTER]);
+}
+
+void quota_set_suspended(Quota *quota, bool is_suspended)
+{
+    Scheduler *scheduler = quota->schedulers[HERE];
+    LOCK(&scheduler->mutex);
+    list_each (ticket, &scheduler->tickets) {
+        bool is_pass = ticket->is_compile || ticket->is_extra_pass;
+        if (ticket->quota != quota || !ticket->admitted_ns || !is_pass
+            || ticket->is_suspended == is_suspended)
+            continue;
+        ticket->is_suspended = is_suspended;
+        add_to_load(&scheduler->load, ticket, is_suspended ? -1 : 1);
+    }
+    admit_waiters(scheduler);
 }
 
 SchedulerLoad scheduler_load(Scheduler *scheduler)

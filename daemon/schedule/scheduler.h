@@ -53,8 +53,10 @@ void quota_init(Quota *quota, Cancellation *cancellation, Scheduler *here, Sched
 void quota_cancel(Quota *quota);
 void quota_set_allowance(Quota *quota, unsigned jobs);
 void quota_bring_to_foreground(Quota *quota);
+/* The passes of a suspended client do not count, or they would hold up every other build. */
+void quota_set_suspended(Quota *quota, bool is_suspended);
 
-/* One job's claim. The caller fills in all but the last three fields. */
+/* One job's claim. The caller fills in all but the last four fields. */
 typedef struct Ticket {
     Quota *quota;
     uint64_t memory; /* expected; all of the budget makes the job run alone */
@@ -65,6 +67,7 @@ typedef struct Ticket {
     const char *kind, *label, *output;
 
     int64_t admitted_ns; /* 0 while it waits */
+    bool is_suspended;
     pthread_cond_t wake;
     TAILQ_ENTRY(Ticket) place;
 } Ticket;

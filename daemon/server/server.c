@@ -36,6 +36,7 @@ typedef struct Connection {
     uid_t user;
     FrameAssembler assembler;
     uint64_t accepted_at_ms;
+    bool owes_answer; /* to a heartbeat */
     Session *session; /* NULL until the request has arrived */
     pthread_t thread;
     atomic_bool finished; /* its thread has, and can be joined */
@@ -283,6 +284,12 @@ static void take_tokens(Connection *connection, const Frame *frame)
     slot_set_tokens(connection->session, held ? held->count : 0);
 }
 
+static void take_heartbeat(Connection *connection)
+{
+    connection->owes_answer = false;
+    quota_set_suspended(&connection->session->quota, false);
+}
+
 static void on_readable(uv_poll_t *poll, int status, int events)
 {
     (void)events;
@@ -300,6 +307,8 @@ static void on_readable(uv_poll_t *poll, int status, int events)
         begin(connection, &frame);
     else if (progress == FRAME_COMPLETE && frame.type == MSG_TOKENS)
         take_tokens(connection, &frame);
+    else if (progress == FRAME_COMPLETE && frame.type == MSG_AWAKE)
+        take_heartbeat(connection);
     else if (progress == FRAME_COMPLETE && !peer_deliver(&connection->peer, &frame))
         refuse(connection, "a message arrived that was not asked for");
 }
@@ -330,12 +339,21 @@ static void connection_open(Server *server, int socket, uid_t user)
 }
 
 /* Sends a heartbeat, or drops a client that has not said what it wants in time. */
+/* A client that has not answered the last one is taken to be suspended, as by Ctrl-Z. */
+static void send_heartbeat(Connection *connection)
+{
+    if (connection->owes_answer)
+        quota_set_suspended(&connection->session->quota, true);
+    peer_send_if_ready(&connection->peer, (Message){ .type = MSG_ALIVE });
+    connection->owes_answer = true;
+}
+
 static void connection_tick(Connection *connection)
 {
     if (connection->server->draining && peer_is_stalled(&connection->peer))
         hang_up(connection);
     else if (connection->session)
-        peer_send_if_ready(&connection->peer, (Message){ .type = MSG_ALIVE });
+        send_heartbeat(connection);
     else if (uv_now(&connection->server->loop) - connection->accepted_at_ms > SILENCE_LIMIT_MS)
         connection_turn_away(connection);
 }
