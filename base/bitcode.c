@@ -181,3 +181,100 @@ bool bitcode_is_cut_short(Bytes content)
     }
     return in.failed;
 }
+
+/* The module gives each kind of metadata a number, and each function's block ends with one that
+ * attaches nodes by those numbers. Getting there takes the abbreviations that the block info holds
+ * for functions. All other blocks are skipped by their length. */
+
+enum {
+    INFO_BLOCK = 0,
+    MODULE_BLOCK = 8,
+    FUNCTION_BLOCK = 12,
+    ATTACHMENT_BLOCK = 16,
+    KIND_BLOCK = 22
+};
+enum { SET_BLOCK_RECORD = 1, NO_KIND = -1 };
+
+typedef VEC(Fields) Abbreviations;
+
+typedef struct {
+    Bits in;
+    Arena *arena;
+    const char *kind;
+    int64_t number;          /* of that kind */
+    uint64_t described;      /* the block that the block info is about */
+    Abbreviations inherited; /* by each function */
+    Fields record;
+    bool is_found;
+} Search;
+
+static void take_record(Search *search, uint64_t block)
+{
+    const Fields *record = &search->record;
+    if (block == INFO_BLOCK && record->count == 2 && record->items[0] == SET_BLOCK_RECORD)
+        search->described = record->items[1];
+    if (block == KIND_BLOCK && record->count == 2 + strlen(search->kind)) {
+        bool is_same = true;
+        for (size_t i = 2; i < record->count; i++)
+            is_same &= record->items[i] == (uint64_t)search->kind[i - 2];
+        search->number = is_same ? (int64_t)record->items[1] : search->number;
+    }
+    /* Pairs of a kind and a node, after an instruction's number if they are not the function's. */
+    if (block == ATTACHMENT_BLOCK)
+        for (size_t i = record->count % 2 ? 1 : 2; i < record->count; i += 2)
+            search->is_found |= (int64_t)record->items[i] == search->number;
+}
+
+static bool leads_to_attachments(uint64_t outer, uint64_t block)
+{
+    if (outer == MODULE_BLOCK)
+        return block == INFO_BLOCK || block == KIND_BLOCK || block == FUNCTION_BLOCK;
+    return outer == FUNCTION_BLOCK ? block == ATTACHMENT_BLOCK
+                                   : outer == UINT64_MAX && block == MODULE_BLOCK;
+}
+
+/* After ENTER_BLOCK. `outer` is UINT64_MAX at the top. */
+static void search_block(Search *search, uint64_t outer)
+{
+    Bits *in = &search->in;
+    uint64_t block = bits_variable(in, 8), code_width = bits_variable(in, 4);
+    bits_align(in);
+    uint64_t words = bits_fixed(in, WORD_BITS);
+    size_t end = in->position + words * WORD_BITS;
+    Abbreviations known = { 0 };
+    if (block == FUNCTION_BLOCK)
+        vec_each (abbreviation, &search->inherited)
+            vec_push(search->arena, &known, *abbreviation);
+    for (uint64_t code;
+         leads_to_attachments(outer, block) && (code = bits_fixed(in, code_width)) != END_BLOCK;) {
+        if (code == ENTER_BLOCK) {
+            search_block(search, block);
+        } else if (code == DEFINE_ABBREVIATION) {
+            Fields abbreviation = bits_abbreviation(in, search->arena);
+            if (block != INFO_BLOCK || search->described == FUNCTION_BLOCK)
+                vec_push(search->arena, block == INFO_BLOCK ? &search->inherited : &known,
+                         abbreviation);
+        } else if (code == PLAIN_RECORD || code - FIRST_ABBREVIATION < known.count) {
+            bits_record(in, code == PLAIN_RECORD ? NULL : &known.items[code - FIRST_ABBREVIATION],
+                        search->arena, &search->record);
+            take_record(search, block);
+        } else {
+            in->failed = true;
+        }
+    }
+    in->failed |= in->position > end;
+    in->position = end;
+}
+
+bool bitcode_may_have_attachment(Bytes content, const char *kind)
+{
+    LOCAL_ARENA(arena);
+    Reader blocks = blocks_of(content);
+    Search search = {
+        { .content = blocks.rest, .failed = blocks.failed }, arena, kind, .number = NO_KIND
+    };
+    Bits *in = &search.in;
+    while (in->position / 8 != in->content.size && bits_fixed(in, OUTER_CODE_WIDTH) == ENTER_BLOCK)
+        search_block(&search, UINT64_MAX);
+    return search.is_found || in->failed;
+}

@@ -45,3 +45,5 @@ const char *bitcode_producer(Arena *arena, Bytes content);
 unsigned bitcode_llvm_major(const char *producer);
 /* Whether the file ends before one of its blocks does. */
 bool bitcode_is_cut_short(Bytes content);
+/* Whether a function or an instruction has metadata of that kind. True if it cannot be read. */
+bool bitcode_may_have_attachment(Bytes content, const char *kind);

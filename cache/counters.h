@@ -17,6 +17,10 @@
     X(PLANS_ASKED,    "plans_asked",    "Times that a driver was asked for its job list") \
     X(PLANS_REUSED,   "plans_reused",   "Times that the job list was remembered") \
     X(COMPILES_RUN,   "compiles_run",   "Compiles whose passes syclink ran") \
+    X(COMPILE_HITS,   "compile_hits",   "Compiles for which no pass ran") \
+    X(COMPILE_MISSES, "compile_misses", "Compiles for which some did") \
+    X(PASSES_RESUMED, "passes_resumed", "Passes that went on from a parked compiler") \
+    X(BACKEND_HITS,   "backend_hits",   "Host back ends that came from the store") \
     X(GUESSES_KEPT,   "guesses_kept",   "Host passes that began on the last header, and counted") \
     X(GUESSES_DROPPED, "guesses_dropped", "Those that had to start again") \
     X(UNVALIDATED,    "unvalidated",    "Images too new for the built-in SPIR-V validator") \
@@ -45,7 +49,7 @@
 #define PASSTHROUGH_REASONS(X) \
     X(PASSTHROUGH_NO_DAEMON,      "passthrough_no_daemon",      "The daemon did not start, or was lost") \
     X(PASSTHROUGH_FAULT,          "passthrough_daemon_fault",   "The daemon could not do the work") \
-    X(PASSTHROUGH_NO_DEVICE_LINK, "passthrough_no_device_link", "A compile, or a link without SYCL") \
+    X(PASSTHROUGH_NO_DEVICE_LINK, "passthrough_no_device_link", "A compile left to the driver, or no SYCL") \
     X(PASSTHROUGH_OTHER_COMPILER, "passthrough_other_compiler", "Not a DPC++ driver") \
     X(PASSTHROUGH_DRIVER_ERROR,   "passthrough_driver_error",   "The driver gave no job list") \
     X(PASSTHROUGH_UNKNOWN_JOB,    "passthrough_unknown_job",    "A job that is not understood") \

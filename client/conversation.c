@@ -17,6 +17,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -36,6 +37,8 @@ Request request_create(Client *client, const char *command, const Strings *args)
     char cwd[PATH_MAX];
     Strings env = environment_of_process(client->arena);
     Strings settings = settings_export(&client->settings, SCOPE_REQUEST, client->arena);
+    struct winsize terminal = { 0 };
+    bool has_terminal = ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0;
     return (Request){
         PROTOBUF_BASE(request),
         .build_id = syclink_build_id,
@@ -46,6 +49,8 @@ Request request_create(Client *client, const char *command, const Strings *args)
         PROTOBUF_LIST(settings, settings),
         .wants_progress = text_matches_any(command, links) && progress_suits_terminal(),
         .has_jobserver = jobserver_is_present(),
+        .has_terminal = has_terminal,
+        .terminal_columns = terminal.ws_col,
     };
 }
 

@@ -12,7 +12,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 /* Set for the compiler_launcher, which may come back to us, as ccache does with CCACHE_PREFIX. */
@@ -117,16 +116,6 @@ static int link_with_driver(Client *client, const Compiler *compiler)
     return ask_or_become(client, "launch", &compiler->words);
 }
 
-static void describe_terminal(Arena *arena, Request *request)
-{
-    struct winsize size;
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0)
-        return;
-    request->has_terminal = true;
-    if (!getenv("COLUMNS"))
-        protobuf_add_string(arena, request, env, text_format(arena, "COLUMNS=%d", size.ws_col));
-}
-
 /* A compile that the daemon does not take loses no cache, so it passes through with no warning. */
 static int compile_with_driver(Client *client, const Compiler *compiler)
 {
@@ -136,7 +125,6 @@ static int compile_with_driver(Client *client, const Compiler *compiler)
     Request request = request_create(client, "launch", &compiler->words);
     request.wants_progress = false;
     request.is_compile = true;
-    describe_terminal(client->arena, &request);
     Answer answer;
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
     if (answer.outcome == OUTCOME_DONE)

@@ -75,6 +75,8 @@ static void discard(Output *output)
 {
     if (output->temporary)
         unlink(output->temporary);
+    if (output->temporary && output->removes_older)
+        unlink(output->path);
     fd_close(&output->content);
 }
 
@@ -84,7 +86,9 @@ static bool begin_output(Outputs *outputs, int *part, const WriteOrder *order, E
     /* The daemon has met a damaged part, and started the request again. */
     if (unfinished_output(outputs))
         discard(&outputs->staged.items[--outputs->staged.count]);
-    vec_push(outputs->arena, &outputs->staged, (Output){ .path = path, .content = -1 });
+    vec_push(
+        outputs->arena, &outputs->staged,
+        (Output){ .path = path, .content = -1, .removes_older = order->flags & WRITE_OR_REMOVE });
     Output *output = &outputs->staged.items[outputs->staged.count - 1];
     if (!is_written_in_place(path)) {
         output->content = open_temporary(outputs->arena, output, order->flags);

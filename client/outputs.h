@@ -10,6 +10,7 @@ typedef struct {
     const char *temporary; /* NULL for a device or a pipe, which is written at the end */
     int content;           /* what to write there then, or the temporary while it is open; or -1 */
     bool awaits_parts;
+    bool removes_older;
 } Output;
 
 typedef struct {

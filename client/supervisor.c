@@ -29,6 +29,7 @@ typedef struct Job {
     int channel;
     int printed, report;  /* files with no name, for the daemon to read */
     int listener, caller; /* for an intercepted job's calls, and the one that awaits its answer */
+    int watch;            /* on the directory of its awaited file, or 0 */
     int64_t deadline_ns;  /* at which it is asked to stop, or killed if it has been asked; or 0 */
     bool is_stopping, timed_out;
 } Job;
@@ -109,10 +110,12 @@ static bool open_descriptors(Supervisor *supervisor, Job *job, Error *err)
     if (supervisor->exits < 0)
         supervisor->exits = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     /* Without a watch, the daemon learns of the file only when the job ends. */
-    if (*job->order.awaited_file && supervisor->writes < 0) {
+    if (*job->order.awaited_file && supervisor->writes < 0)
         supervisor->writes = inotify_init1(IN_CLOEXEC);
-        inotify_add_watch(supervisor->writes, supervisor->directory, IN_CLOSE_WRITE | IN_MOVED_TO);
-    }
+    if (*job->order.awaited_file)
+        job->watch = inotify_add_watch(supervisor->writes,
+                                       path_directory(job->arena, job->order.awaited_file),
+                                       IN_CLOSE_WRITE | IN_MOVED_TO);
     job->printed = fd_from_bytes(bytes_of(""));
     job->report = fd_from_bytes(bytes_of(""));
     if (supervisor->exits < 0 || job->printed < 0 || job->report < 0)
@@ -264,7 +267,8 @@ static void report_writes(const Supervisor *supervisor)
     for (ssize_t at = 0; at < size;) {
         const struct inotify_event *event = (const void *)(events + at);
         vec_each (job, &supervisor->jobs)
-            if (event->len && text_equal((*job)->order.awaited_file, event->name))
+            if (event->len && event->wd == (*job)->watch
+                && text_equal(path_base((*job)->order.awaited_file), event->name))
                 tell_daemon(*job, (Message){ .type = MSG_JOB_WROTE });
         at += (ssize_t)(sizeof *event + event->len);
     }

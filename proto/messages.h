@@ -64,6 +64,7 @@ enum {
     WRITE_MORE_FOLLOWS = 8, /* if another file comes instead, this one is dropped */
     WRITE_CONTINUES = 16,   /* it is appended to the last one */
     WRITE_EVEN_ON_FAILURE = 32,
+    WRITE_OR_REMOVE = 64, /* an older file goes too, unless this one takes its place */
 };
 
 /* The daemon says MSG_ALIVE this often; a client gives up after a few missed ones. */

@@ -38,7 +38,8 @@ endforeach()
 # Sweeps, seeded series, packaging and the widest matrices. scripts/test leaves them to -L long.
 set_tests_properties(
     cluster/allocations cluster/slurm
-    compiles/constants faults/few_descriptors faults/few_threads faults/kills
+    compiles/back_end compiles/constants compiles/differential
+    faults/few_descriptors faults/few_threads faults/kills
     incremental/kernel_bundles incremental/piece_constructs incremental/piece_edits incremental/random_edits
     incremental/unreached launcher/nvidia_and_amd native/unreadable
     postlink/intel_gpu postlink/kernels postlink/libraries postlink/spec_constants

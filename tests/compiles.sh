@@ -1,27 +1,37 @@
 # shellcheck shell=bash
-# Sourced by the tests of overlapped compiles, where the plain compiler is the oracle.
+# Sourced by the tests of compiles, where the plain compiler is the oracle.
 # shellcheck source=tests/launcher.sh
 . "$(dirname "${BASH_SOURCE[0]}")/launcher.sh"
 # Other tests keep the machine busy.
-export SYCLINK_COMPILES=overlap SYCLINK_JOBS=4 SYCLINK_MAX_LOAD=100000
+export SYCLINK_JOBS=4 SYCLINK_MAX_LOAD=100000
 # shellcheck disable=SC2034 # For the tests.
 submit='template <class Name, class Body> [[clang::sycl_kernel]] void submit(const Body &body) { body(); }'
 
 # Without the names of the generated header and footer, which are temporary files.
 debug_info_of() {
     llvm-dwarfdump --diff --debug-info --debug-line "$1" |
-        sed -E "1d; /(total|prologue)_length/d; s|$TMPDIR/[^\"]*|TEMPORARY|g; s/name: \".*-(header|footer)-.*/\1/"
+        sed -E "1d; /(total|prologue)_length/d; s,($TMPDIR|/syclink)[^\"]*|$work\"$,TEMPORARY,g; s/TEMPORARY\"/TEMPORARY/; s/name: \".*(header|footer)(-.*|.h\")/\1/"
 }
 
-# compiles_as_plain ARG...: k.cpp gives the plain status, messages and object, and nothing else.
+# Ours goes on, with the headers that only device code includes.
+expect_plain_dependencies() {
+    [ -e plain.d ] || { expect_absent k.d && return; }
+    local rule
+    rule=$(sed '/[^\\]$/q' plain.d)
+    [[ $(<k.d) == "$rule"* ]] || fail "k.d does not start as the plain one: $(diff plain.d k.d)"
+}
+
+# compiles_as_plain ARG...: k.cpp gives the plain status, messages, dependencies and object, and nothing else.
 compiles_as_plain() {
     local plain_status=0
-    rm -f k.o plain.o
+    rm -f k.o plain.o k.d plain.d
     icpx -fsycl -c k.cpp "$@" -o k.o 2>plain-errors || plain_status=$?
     [ ! -e k.o ] || mv k.o plain.o
+    [ ! -e k.d ] || mv k.d plain.d
     echo stale >k.o
     expect_status $plain_status syclink icpx -fsycl -c k.cpp "$@" -o k.o
     diff plain-errors errors
+    expect_plain_dependencies
     if [ $plain_status != 0 ]; then
         expect_absent k.o
     elif [[ " $* " == *' -g '* ]]; then
@@ -30,11 +40,21 @@ compiles_as_plain() {
         objcopy --strip-debug plain.o
         objcopy --strip-debug k.o stripped.o
         cmp plain.o stripped.o
-    else
+    elif [ "${SYCLINK_MODE:-exact}" = exact ]; then
         cmp plain.o k.o
     fi
     expect_silent find "$TMPDIR" -name 'syclink-*'
 }
+
+# resumes COUNT ARG...: the same, and that many of its passes go on from a parked compiler.
+resumes() {
+    syclink stats --zero >/dev/null
+    compiles_as_plain "${@:2}"
+    [ "$(counter passes_resumed)" = "$1" ] || fail "not $1 passes resumed: $(syclink explain k.o)"
+    expect_counts compile_misses=1 passthrough=0
+}
+
+explains() { syclink explain k.o >explanation && expect_in explanation "$1"; }
 
 # A test that fails must not leave a compile waiting.
 end_jobs() {

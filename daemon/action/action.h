@@ -74,7 +74,8 @@ struct Action {
     Estimate estimate;            /* zero until it is first needed */
     bool was_sought_remotely;
     const atomic_bool *is_dropped; /* for a pass: it need not wait for its turn any longer */
-    bool runs_alone;               /* for a second try, after it was killed */
+    bool may_overlap; /* for a pass: its memory is known, so another may run beside it */
+    bool runs_alone;  /* for a second try, after it was killed */
 };
 
 typedef VEC(Action *) Actions;

@@ -95,8 +95,9 @@ static bool acquire_beside_other_passes(Session *session, const Action *action, 
     int wait_ms = 0;
     while (!scheduler_await_quota(scheduler, &session->quota, wait_ms) && !*action->is_dropped) {
         SchedulerLoad load = scheduler_load(scheduler);
-        bool has_room =
-            load.memory_claimed + ticket->memory <= load.memory_limit && slot_is_idle(session);
+        bool has_room = action->may_overlap
+                     && load.memory_claimed + ticket->memory <= load.memory_limit
+                     && slot_is_idle(session);
         change_demand(session, has_room - wants_token);
         wants_token = has_room;
         if (has_room && scheduler_acquire_idle(scheduler, ticket))
@@ -135,6 +136,8 @@ static bool run_once(Session *session, Action *action, uint64_t memory, Error *e
     ticket.memory = memory < limit ? memory : limit;
     if (!acquire(session, action, &ticket, err))
         return false;
+    if (session->services->make_room)
+        session->services->make_room(session->services);
     slot_publish(session, "job_started", action);
     action->outputs = (Blobs){ 0 };
     action->transcript = (Bytes){ 0 };

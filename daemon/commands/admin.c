@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "cache/store_upkeep.h"
+#include "daemon/compile/parked_compiles.h"
 #include "daemon/program/kernel_names.h"
 #include "daemon/remote/uploads.h"
 #include "daemon/request/activity.h"
@@ -55,18 +56,24 @@ bool status_command(Session *session, Error *err)
     size_t uploads = uploads_pending(services->remote_service->uploads);
     if (uploads)
         buffer_printf(&listing.lines, "Uploads: %zu waiting\n", uploads);
+    ParkedLoad parked = parked_compiles_load(services->parked);
+    if (parked.passes)
+        buffer_printf(&listing.lines, "Parked: %u compilers, in %s\n", parked.passes,
+                      text_of_size(session->arena, parked.memory));
     int uptime = (int)((monotonic_ns() - services->started_ns) / NS_PER_SECOND);
     bool as_json = command_has_flag(session, "--json");
     if (as_json)
         print_json(session,
-                   json_pack("{ss sb si ss ss so so si si sI si si sO si si}", "event", "status",
-                             "running", true, "pid", getpid(), "version", syclink_version, "build",
-                             syclink_build_id, "store", json_text(services->locations.root),
-                             "socket", json_text(services->locations.socket), "uptime_s", uptime,
-                             "job_limit", load.job_limit, "memory_limit",
-                             (json_int_t)load.memory_limit, "jobs_running", load.running,
-                             "jobs_queued", load.waiting, "jobs", listing.jobs, "uploads_queued",
-                             (int)uploads, "jobs_joined", flights_waiting(services->flights)));
+                   json_pack("{ss sb si ss ss so so si si sI si si sO si si si sI}", "event",
+                             "status", "running", true, "pid", getpid(), "version", syclink_version,
+                             "build", syclink_build_id, "store",
+                             json_text(services->locations.root), "socket",
+                             json_text(services->locations.socket), "uptime_s", uptime, "job_limit",
+                             load.job_limit, "memory_limit", (json_int_t)load.memory_limit,
+                             "jobs_running", load.running, "jobs_queued", load.waiting, "jobs",
+                             listing.jobs, "uploads_queued", (int)uploads, "jobs_joined",
+                             flights_waiting(services->flights), "parked_passes", parked.passes,
+                             "parked_memory", (json_int_t)parked.memory));
     else
         session_print(session, STDOUT_FILENO,
                       "syclinkd %s is running: pid %d, up %d s\nStore:  %s\nSocket: %s\nMemory: %s "
@@ -246,6 +253,7 @@ bool clean_command(Session *session, Error *err)
     StoreStats before;
     store_stats(session->services->store, false, &before);
     store_clear(session->services->store);
+    parked_compiles_forget(session->services, NULL);
     session_print(session, STDOUT_FILENO, "Removed %" PRIu64 " entries, %s\n", before.entries,
                   text_of_size(session->arena, before.bytes));
     return true;

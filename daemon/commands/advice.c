@@ -63,6 +63,8 @@ static Cause cause_of(const Span *span)
         return CAUSE_AOT;
     if (text_equal(span->kind, "download"))
         return CAUSE_DOWNLOAD;
+    if (text_equal(span->kind, "compile") || text_equal(span->kind, "back end"))
+        return CAUSE_COMPILE;
     if (!text_equal(span->kind, "client"))
         return CAUSE_STEPS;
     if (text_equal(span->label, PLAN_LABEL))
@@ -219,8 +221,8 @@ static const char *advice_on(const Review *review, Cause cause)
     static const struct {
         const char *subject, *remedy;
     } fixed[CAUSE_COUNT] = {
-        [CAUSE_COMPILE] = { "Compiling", "compile with -c in a command of its own, which "
-                                         "SYCLINK_COMPILES=overlap or ccache can shorten" },
+        [CAUSE_COMPILE] = { "Compiling",
+                            "from a file's second edit on, its headers are not parsed again" },
         [CAUSE_PLAN] = { "Asking the driver for its jobs",
                          "keep the command and the environment the same, and the next link skips "
                          "that" },

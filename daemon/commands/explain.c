@@ -145,9 +145,10 @@ static bool explanation_load(Session *session, const char *output, Explanation *
     if (!store_get_note(store, NOTE_REPORT, known_link_name(session, last.data), session->arena,
                         &note)
         || !report_decode(note, session->arena, &explanation->report, &earlier))
-        return fail(err, ERR_INPUT,
-                    "no link of %s is on record; `syclink stats` counts those that ran uncached",
-                    last.data);
+        return fail(
+            err, ERR_INPUT,
+            "no link or compile of %s is on record; `syclink stats` counts those that ran uncached",
+            last.data);
     explanation->is_first = !earlier.count;
     LinkReport *report = &explanation->report;
     KeyInputs now = listed_key_inputs(session->arena, &report->key_inputs);
@@ -157,14 +158,15 @@ static bool explanation_load(Session *session, const char *output, Explanation *
         find_changes(session->arena, &now, &before, explanation);
         explanation->kernels = changed_kernels_find(session, &report->key_inputs, &earlier);
     }
-    if (text_equal(report->outcome, "miss")) {
+    if (!report->is_of_compile && text_equal(report->outcome, "miss")) {
         const char *remark = other_checkout_remark(session, report, &earlier);
         if (remark)
             report_add_remark(report, remark);
     }
     vec_sort(&report->spans, slowest_first);
     explanation->critical_path = critical_path_of(session->arena, report);
-    explanation->advice = advice_for(session, report, &explanation->critical_path);
+    if (!report->is_of_compile)
+        explanation->advice = advice_for(session, report, &explanation->critical_path);
     return true;
 }
 
@@ -178,14 +180,19 @@ static void print_remainder(Session *session, size_t count)
 
 static void print_changes(Session *session, const Explanation *explanation)
 {
-    const char *heading = "Since the link before:";
+    const char *noun = explanation->report.is_of_compile ? "compile" : "link";
     if (explanation->is_first)
-        heading = "This is the first link of it on record.";
-    else if (!explanation->changes.count && text_equal(explanation->report.outcome, "miss"))
-        heading = "No change since the link before is on record, but the store lacked a result.";
-    else if (!explanation->changes.count)
-        heading = "The device code, and all that it depends on, is as in the link before.";
-    session_print(session, STDOUT_FILENO, "\n%s\n", heading);
+        session_print(session, STDOUT_FILENO, "\nThis is the first %s of it on record.\n", noun);
+    else if (explanation->changes.count)
+        session_print(session, STDOUT_FILENO, "\nSince the %s before:\n", noun);
+    else if (text_equal(explanation->report.outcome, "miss"))
+        session_print(
+            session, STDOUT_FILENO,
+            "\nNo change since the %s before is on record, but the store lacked a result.\n", noun);
+    else
+        session_print(session, STDOUT_FILENO,
+                      "\nThe %s, and all that it depends on, is as in the %s before.\n",
+                      explanation->report.is_of_compile ? "source" : "device code", noun);
     for (size_t i = 0; i < explanation->changes.count && i < CHANGES_SHOWN; i++) {
         const Change *change = &explanation->changes.items[i];
         session_print(session, STDOUT_FILENO, "  %s %s %s\n", change->key_input->kind,

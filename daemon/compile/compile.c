@@ -1,10 +1,16 @@
 #include "daemon/compile/compile.h"
 
 #include "base/files.h"
+#include "base/program_search.h"
 #include "daemon/graph/dpcpp.h"
 #include "daemon/request/client_paths.h"
 
 #include <sys/stat.h>
+
+#define PREFIX_OPTION "-fsycl-unique-prefix="
+
+/* Their other files are observed. */
+static const ToolKind compiler_kind = { .name = "compiler" }, packer_kind = { .name = "packer" };
 
 static const char *value_after(const Job *job, const char *flag)
 {
@@ -17,66 +23,121 @@ static bool are_same(const char *a, const char *b)
     return a && b ? text_equal(a, b) : a == b;
 }
 
-/* Passes may run in any order only if they share no temporary file but the header and the footer.
- * Each names both, so it has just one more: its output. */
+size_t compile_pass_count(const Compile *compile)
+{
+    return (size_t)(compile->device_passes.end - compile->device_passes.first) + 1;
+}
+
+Job *compile_pass(const Compile *compile, size_t index)
+{
+    return index + 1 == compile_pass_count(compile) ? compile->host_pass
+                                                    : compile->jobs.first + index;
+}
+
+const char *compile_output_of(Arena *arena, const Job *job)
+{
+    return temp_named_by(arena, value_after(job, "-o"));
+}
+
+/* Finding the jobs. */
+
+static const char *header_written_by(Arena *arena, const Job *job)
+{
+    return temp_named_by(arena, job_option(job, "-fsycl-int-header="));
+}
+
+/* Passes may run in any order only if they share no temporary file but those that we know. */
 static bool is_pass(Arena *arena, const Compile *compile, const Job *job)
 {
-    const char *output = temp_named_by(arena, value_after(job, "-o"));
     /* -grecord-command-line would record our -### in the debug info. */
     vec_each (arg, &job->args)
         if (strstr(*arg, "-###"))
             return false;
-    return dpcpp_is_compiler(path_base(job->path)) && strings_contain(&job->args, "-cc1") && output
-        && strings_contain(&job->outputs, output) && job->inputs.count + job->outputs.count == 3
+    bool embeds = job == compile->host_pass && compile->packager;
+    const char *output = compile_output_of(arena, job);
+    size_t temporary_files = 2 + (size_t)embeds + (output != NULL);
+    return text_equal(job->path, compile->host_pass->path)
+        && dpcpp_is_compiler(path_base(job->path)) && strings_contain(&job->args, "-cc1")
+        && (output ? strings_contain(&job->outputs, output) : embeds)
+        && job->inputs.count + job->outputs.count == temporary_files
         && text_equal(job->args.items[job->args.count - 1], compile->source)
+        && are_same(job_option(job, PREFIX_OPTION), compile->drivers_prefix)
         && are_same(value_after(job, "-dependency-file"), compile->dependency_file);
 }
 
-static bool writes_header_and_footer(Arena *arena, const Compile *compile, const Job *job)
+static bool read_host_pass(Arena *arena, Compile *compile)
 {
-    return are_same(temp_named_by(arena, job_option(job, "-fsycl-int-header=")), compile->header)
-        && are_same(temp_named_by(arena, job_option(job, "-fsycl-int-footer=")), compile->footer);
-}
-
-static bool read_host_pass(Arena *arena, const Job *host, Compile *compile)
-{
+    const Job *host = compile->host_pass;
     compile->header = temp_named_by(arena, value_after(host, "-include-internal-header"));
     compile->footer = temp_named_by(arena, value_after(host, "-include-internal-footer"));
-    compile->unique_prefix = job_option(host, "-fsycl-unique-prefix=");
+    compile->unique_prefix = compile->drivers_prefix = job_option(host, PREFIX_OPTION);
     compile->dependency_file = value_after(host, "-dependency-file");
-    if (!compile->header || !compile->footer || !compile->unique_prefix || !*compile->unique_prefix)
+    if (!compile->header || !compile->footer || !compile->drivers_prefix
+        || !*compile->drivers_prefix)
         return false;
     compile->source = host->args.items[host->args.count - 1];
+    if (!compile_output_of(arena, host))
+        compile->object = value_after(host, "-o");
     return !text_equal(compile->source, "-") && is_pass(arena, compile, host);
 }
 
-static bool read_jobs(Arena *arena, const Jobs *jobs, Compile *compile)
+/* Whether the job reads the outputs of the first `count` passes, and no other temporary file. */
+static bool reads_passes(Arena *arena, const Compile *compile, const Job *job, size_t count)
 {
-    if (jobs->count < 3)
-        return false;
-    Job *bundler = &jobs->items[jobs->count - 1];
-    *compile = (Compile){ .passes = { jobs->items, bundler },
-                          .host_pass = bundler - 1,
-                          .bundler = bundler,
-                          .object = job_option(bundler, "-output=") };
-    if (!text_equal(path_base(bundler->path), "clang-offload-bundler") || !compile->object
-        || !read_host_pass(arena, compile->host_pass, compile))
-        return false;
-    each_job (device, ((JobRange){ jobs->items, compile->host_pass }))
-        if (!is_pass(arena, compile, device) || !writes_header_and_footer(arena, compile, device))
+    for (size_t i = 0; i < count; i++) {
+        const char *output = compile_output_of(arena, compile_pass(compile, i));
+        if (!output || !strings_contain(&job->inputs, output))
             return false;
-    return true;
+    }
+    return job->inputs.count == count;
 }
 
-/* The client puts a new file in its place, where a pass would write into whatever is there. */
-static bool check_dependency_file(Session *session, const Compile *compile, Error *err)
+static bool is_embedded(Arena *arena, const Compile *compile)
 {
-    const char *path = compile->dependency_file;
+    const char *package = compile_output_of(arena, compile->packager);
+    const char *embedded =
+        temp_named_by(arena, job_option(compile->host_pass, "-fembed-offload-object="));
+    return package && are_same(package, embedded) && compile->packager->outputs.count == 1
+        && reads_passes(arena, compile, compile->packager, compile_pass_count(compile) - 1);
+}
+
+static bool read_jobs(Arena *arena, JobRange rest, Compile *compile)
+{
+    static const char *const packagers[] = { "clang-offload-packager", "llvm-offload-binary",
+                                             NULL };
+    Job *next = rest.first;
+    while (next < rest.end && header_written_by(arena, next))
+        next++;
+    *compile = (Compile){ .device_passes = { rest.first, next } };
+    if (next < rest.end && text_matches_any(path_base(next->path), packagers))
+        compile->packager = next++;
+    if (compile->device_passes.end == rest.first || next == rest.end)
+        return false;
+    compile->host_pass = next++;
+    compile->jobs = (JobRange){ rest.first, next };
+    if (!read_host_pass(arena, compile))
+        return false;
+    each_job (device, compile->device_passes)
+        if (!is_pass(arena, compile, device)
+            || !are_same(header_written_by(arena, device), compile->header)
+            || !are_same(temp_named_by(arena, job_option(device, "-fsycl-int-footer=")),
+                         compile->footer))
+            return false;
+    if (next < rest.end && text_equal(path_base(next->path), "clang-offload-bundler")
+        && !next->outputs.count && !compile->packager
+        && reads_passes(arena, compile, next, compile_pass_count(compile))) {
+        compile->bundler = compile->jobs.end++;
+        compile->object = job_option(compile->bundler, "-output=");
+        return compile->object != NULL;
+    }
+    return !compile->packager || is_embedded(arena, compile);
+}
+
+/* The client puts a new file in its place, where a job would write into whatever is there. */
+static bool check_plain_file(Session *session, const char *path, Error *err)
+{
     if (!path)
         return true;
-    if (strings_contain(&compile->host_pass->args, "-MV"))
-        return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "%s is not in make's syntax",
-                            path);
     Arena *arena = session->arena;
     PathQuestion file = { .path = path, .look = LOOK_LINK };
     PathQuestion directory = { .path = path_directory(arena, path), .look = LOOK_STATUS };
@@ -87,16 +148,128 @@ static bool check_dependency_file(Session *session, const Compile *compile, Erro
         return false;
     bool is_plain =
         S_ISDIR(directory.metadata.mode) && (!file.metadata.mode || S_ISREG(file.metadata.mode));
-    if (!is_plain || text_equal(path, "-") || text_equal(path, compile->object))
-        return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "%s is no plain file of its own",
-                            path);
-    return true;
+    return (is_plain && !text_equal(path, "-"))
+        || pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "%s is no plain file", path);
 }
 
-bool compile_find(const Graph *graph, Compile *compile, Error *err)
+static bool check_outputs(Session *session, const Compile *compile, Error *err)
 {
-    if (!read_jobs(graph->arena, &graph->jobs, compile))
+    const char *path = compile->dependency_file;
+    if (path
+        && (strings_contain(&compile->host_pass->args, "-MV") || are_same(path, compile->object)))
+        return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES,
+                            "%s is no file of its own in make's syntax", path);
+    return check_plain_file(session, path, err) && check_plain_file(session, compile->object, err);
+}
+
+static bool identify(Session *session, const ToolKind *kind, const Job *job, const Tool **tool,
+                     Error *err)
+{
+    const char *path = program_find(session->arena, job->path, session_getenv(session, "PATH"),
+                                    session->request.cwd);
+    if (!path || !program_is_compiled(path))
+        return tool_pass_wrapper_through(job->path, err);
+    return tool_identify(session, kind, path, tool, err);
+}
+
+bool compile_find(const Graph *graph, Job *first, Compile *compile, Error *err)
+{
+    if (!read_jobs(graph->arena, graph_from(graph, first), compile))
         return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
                             "the compile's jobs have an unknown shape");
-    return check_dependency_file(graph->session, compile, err);
+    const Job *packing = compile->packager ? compile->packager : compile->bundler;
+    return check_outputs(graph->session, compile, err)
+        && identify(graph->session, &compiler_kind, compile->host_pass, &compile->compiler, err)
+        && (!packing || identify(graph->session, &packer_kind, packing, &compile->packer, err));
+}
+
+/* Their commands. */
+
+static const char *name_in_map(void *names, const char *name)
+{
+    return map_get(names, name);
+}
+
+Strings compile_pass_command(Arena *arena, const Compile *compile, const Job *pass,
+                             const char *directory)
+{
+    Map paths = { .arena = arena };
+    map_put(&paths, compile->header, (void *)path_join(arena, directory, PASS_HEADER));
+    map_put(&paths, compile->footer, (void *)path_join(arena, directory, PASS_FOOTER));
+    if (compile->packager)
+        map_put(&paths, compile->packager->outputs.items[0],
+                (void *)path_join(arena, directory, PASS_DEVICE_CODE));
+    Strings words = strings_of(arena, pass->path);
+    vec_each (arg, &pass->args) {
+        const char *word, *flag = words.items[words.count - 1];
+        if (text_equal(flag, "-o"))
+            word = path_join(arena, directory, PASS_OUTPUT);
+        else if (text_equal(flag, "-dependency-file"))
+            word = path_join(arena, directory, PASS_DEPENDENCIES);
+        else if (are_same(text_after(*arg, PREFIX_OPTION), compile->drivers_prefix))
+            word = text_format(arena, PREFIX_OPTION "%s", compile->unique_prefix);
+        else
+            word = arg_with_temps_named(arena, *arg, name_in_map, &paths);
+        vec_push(arena, &words, word);
+    }
+    if (pass != compile->host_pass)
+        return words;
+    /* Debug info names the header and the footer, and must not show where the pass has run. */
+    vec_push(arena, &words,
+             text_format(arena, "-fdebug-prefix-map=%s=" STABLE_DIRECTORY, directory));
+    if (compile->remapped_path) {
+        vec_push(arena, &words, "-remap-file");
+        vec_push(arena, &words,
+                 text_format(arena, "%s;%s/" PASS_REMAPPED, compile->remapped_path, directory));
+    }
+    return words;
+}
+
+ToolJob compile_packing_job(Session *session, const Compile *compile, const Blobs *outputs)
+{
+    Arena *arena = session->arena;
+    ToolJob job = { .tool = compile->packer,
+                    .outputs = strings_of(arena, PASS_OUTPUT),
+                    .required_output = PASS_OUTPUT };
+    const Job *packing = compile->packager ? compile->packager : compile->bundler;
+    Map names = { .arena = arena };
+    for (size_t i = 0; i < packing->inputs.count; i++) {
+        const char *output = compile_output_of(arena, compile_pass(compile, i));
+        const char *name = text_format(arena, "in%zu%s", i, path_extension(output));
+        map_put(&names, output, (void *)name);
+        if (i < outputs->count)
+            tool_job_add_input(session, &job, name, outputs->items[i]);
+    }
+    if (compile->packager)
+        map_put(&names, packing->outputs.items[0], PASS_OUTPUT);
+    vec_each (arg, &packing->args)
+        vec_push(arena, &job.args,
+                 text_starts_with(*arg, "-output=")
+                     ? "-output=" PASS_OUTPUT
+                     : arg_with_temps_named(arena, *arg, name_in_map, &names));
+    return job;
+}
+
+Digest compile_digest(Session *session, const Compile *compile)
+{
+    Compile any_prefix = *compile;
+    any_prefix.unique_prefix = "";
+    Key key = key_start(session->arena, session->algorithm, "commands");
+    key_own_code(&key);
+    /* Device code holds the absolute path of its source. */
+    key_text(&key, "directory", session->request.cwd);
+    key_digest(&key, "compiler", &compile->compiler->identity);
+    for (size_t i = 0; i < compile_pass_count(compile); i++) {
+        Strings words = compile_pass_command(session->arena, &any_prefix, compile_pass(compile, i),
+                                             STABLE_DIRECTORY);
+        key_strings(&key, "pass", &words);
+    }
+    if (compile->packer) {
+        ToolJob packing = compile_packing_job(session, compile, &(Blobs){ 0 });
+        tool_job_add_to_key(&packing, &key);
+    }
+    key_text(&key, "remapped", compile->remapped_text ? compile->remapped_text : "");
+    /* Objects of one source may be linked together, and each needs a prefix of its own. */
+    key_text(&key, "object", compile->object ? compile->object : "");
+    return key_finish(&key);
 }

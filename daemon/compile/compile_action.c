@@ -1,110 +1,322 @@
-/* Nothing is printed until the compile is decided, and only the bundler writes a file of the
- * user's. So whatever goes wrong, the compile can still be left to the driver. */
+/* The key holds the commands and the source. Every header that a pass has read or looked for is a
+ * discovered input, so those that only device code includes count too.
+ *
+ * Nothing is printed or written until the compile is decided. So whatever goes wrong, it can still
+ * be left to the driver. */
 #include "daemon/compile/compile_action.h"
 
+#include "base/clock.h"
+#include "base/files.h"
+#include "daemon/action/execute.h"
 #include "daemon/compile/dependency_file.h"
+#include "daemon/compile/host_copies.h"
 #include "daemon/compile/passes.h"
 #include "daemon/graph/dpcpp.h"
+#include "daemon/request/client_files.h"
+#include "daemon/request/ignored.h"
 #include "daemon/request/log.h"
 #include "daemon/request/outcome.h"
 
 #include <unistd.h>
 
-static void add_to_passes(Arena *arena, const Compile *compile, const char *flag)
-{
-    each_job (pass, compile->passes) {
-        pass->args = strings_from(arena, pass->args.items);
-        vec_push(arena, &pass->args, flag);
-    }
-}
+static const ActionKind stored_kind = { .name = "object", .work = WORK_NESTED, .is_shared = true };
+static const ActionKind unstored_kind = { .name = "object",
+                                          .work = WORK_NESTED,
+                                          .is_never_stored = true };
+
+/* The action's outputs are those of PassResults, and then the dependency file if there is one. Its
+ * metadata is the unique prefix. */
+typedef struct {
+    ClientSide *client;
+    Session *session;
+    Compile compile;
+    const char *name; /* tells it from other compiles, across edits and changes of flags */
+    Digest commands;
+    PathMetadata directory; /* the client's */
+    bool found_errors;
+    Blob *dependencies; /* of a compile with errors, or NULL */
+} Task;
 
 /* The driver gave its list into a file, so it has left out what it adds for a terminal. */
-static void suit_terminal(const Invocation *invocation, const Compile *compile,
-                          const char **warnings)
+static void suit_terminal(const Invocation *invocation, const Compile *compile)
 {
     const Session *session = invocation->session;
     Arena *arena = invocation->arena;
     if (!session->request.has_terminal)
         return;
+    Strings flags = { 0 };
     const char *columns = session_getenv(session, "COLUMNS");
-    long width = columns ? strtol(columns, NULL, 10) : 0;
+    long width = columns ? strtol(columns, NULL, 10) : (long)session->request.terminal_columns;
     static const char *const own_width[] = { "-fmessage-length=*", NULL };
     if (width > 0 && !strings_find_match(&invocation->args, own_width))
-        add_to_passes(arena, compile, text_format(arena, "-fmessage-length=%ld", width));
-    if (dpcpp_colours_terminal(&invocation->args, &session->env)) {
-        *warnings = dpcpp_with_colours(arena, *warnings);
-        add_to_passes(arena, compile, "-fcolor-diagnostics");
+        vec_push(arena, &flags, text_format(arena, "-fmessage-length=%ld", width));
+    if (dpcpp_colours_terminal(&invocation->args, &session->env))
+        vec_push(arena, &flags, "-fcolor-diagnostics");
+    for (size_t i = 0; i < compile_pass_count(compile); i++) {
+        Job *pass = compile_pass(compile, i);
+        Strings args = strings_of(arena, pass->args.items[0]), rest = strings_tail(&pass->args, 1);
+        strings_append(arena, &args, &flags);
+        strings_append(arena, &args, &rest);
+        pass->args = args;
     }
 }
 
-/* A pass that writes files of its own is found out only by running it, so that is remembered. */
-static bool run_passes(ClientSide *client, const Compile *compile, PassResults *results, Error *err)
+/* ccache sets the first for whatever it runs, and the client the second for a compiler_launcher. */
+static bool is_beneath_compiler_cache(const Session *session)
 {
-    const char *args = strings_join(client->arena, &client->invocation->args, "\n");
-    LastCompile last = last_compile_recall(client->session, compile);
-    if (text_equal(last.refused_args, args))
+    return session_getenv(session, "CCACHE_DISABLE")
+        || session_getenv(session, "SYCLINK_HANDED_ON");
+}
+
+/* Running the passes. */
+
+/* NULL if its compilers can be parked. */
+static const char *reason_not_to_park(const Task *task, const LastCompile *last)
+{
+    if (!last->started_ns)
+        return "this is the first compile of it on record";
+    if (last->read_clock)
+        return "it reads the clock";
+    /* Each object needs a prefix of its own, and a parked compiler has only one. */
+    if (last->used_prefix)
+        return "it has a file-local specialization constant or device global";
+    if (last->lessons & LESSON_NO_PARKING)
+        return "that has failed with this command";
+    if (task->session->rechecks)
+        return "this compile checks the store";
+    PathMetadata ours = path_examine(task->session->arena, task->session->request.cwd, LOOK_STATUS);
+    if (ours.mount_namespace != task->directory.mount_namespace
+        || ours.stamp.inode != task->directory.stamp.inode)
+        return "the daemon sees other files than the build";
+    return NULL;
+}
+
+static ParkedCompile *take_parked(Task *task, const LastCompile *last)
+{
+    Session *session = task->session;
+    const char *reason = reason_not_to_park(task, last);
+    if (reason) {
+        report_add_remark(
+            &session->report,
+            text_format(session->arena, "No compiler is parked, because %s.", reason));
+        parked_compiles_forget(session->services, task->name);
+        return NULL;
+    }
+    if (last->lessons & LESSON_NO_PADDING)
+        report_add_remark(&session->report, "Its compilers can park only for edits of headers, as "
+                                            "with inline assembly in device code or DWARF 5.");
+    Strings variables =
+        variables_that_may_matter(&session->settings, &session->env, session->arena);
+    Key key = key_start(session->arena, DIGEST_SHA256, "parked compile");
+    key_digest(&key, "commands", &task->commands);
+    key_strings(&key, "variables", &variables);
+    /* A compiler stays in the directory in which it started, even if that is deleted. */
+    key_number(&key, "directory", task->directory.stamp.inode);
+    key_number(&key, "padding", last->lessons & LESSON_NO_PADDING);
+    Digest digest = key_finish(&key);
+    ParkedCompile *parked = parked_compiles_take(session->services, task->name, &digest,
+                                                 compile_pass_count(&task->compile));
+    if (!parked->unique_prefix) {
+        report_add_remark(&session->report,
+                          "No compiler was parked for this command and environment yet.");
+        parked->unique_prefix = text_copy(parked->arena, task->compile.unique_prefix);
+        parked->edited_since_ns = last->started_ns;
+    }
+    task->compile.unique_prefix = text_copy(session->arena, parked->unique_prefix);
+    return parked;
+}
+
+static bool run_passes(Task *task, PassResults *results, Error *err)
+{
+    Session *session = task->session;
+    int64_t started_ns = wall_ns();
+    LastCompile last = last_compile_recall(session, &task->compile, task->name, &task->commands);
+    /* That is found out only by running it. */
+    if (last.lessons & LESSON_WRITES_OWN_FILES)
         return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "a pass writes files of its own");
-    if (passes_run(client, compile, &last, results, err))
-        return true;
-    if (err->kind == ERR_PASSTHROUGH && err->passthrough_reason == COUNTER_PASSTHROUGH_SIDE_FILES) {
-        log_line("%s is compiled without overlap: %s", compile->source, err->message);
-        last.refused_args = args;
-        last_compile_remember(client->session, compile, &last);
+    ParkedCompile *parked = take_parked(task, &last);
+    bool ok = passes_run(task->client, &task->compile, parked, &last, results, err);
+    if (parked && (last.used_prefix || results->parks_too_early))
+        parked_compile_end(parked);
+    else if (parked)
+        parked_compiles_give_back(session->services, parked);
+    if (!ok && err->kind == ERR_PASSTHROUGH
+        && err->passthrough_reason == COUNTER_PASSTHROUGH_SIDE_FILES) {
+        log_line("%s is left to the driver: %s", task->compile.source, err->message);
+        last.lessons |= LESSON_WRITES_OWN_FILES;
     }
-    return false;
+    last.started_ns = started_ns;
+    last_compile_remember(session, &task->compile, task->name, &task->commands, &last);
+    return ok;
 }
 
-static bool write_dependencies(Session *session, const Compile *compile, const Strings *files,
-                               Error *err)
+static Blob *joined_dependencies(const Task *task, const Strings *files)
 {
-    if (!compile->dependency_file)
-        return true;
-    if (!files->count) {
-        vec_push(session->arena, &session->reply.outputs_to_remove, compile->dependency_file);
-        return true;
-    }
-    bool wants_empty_rules = strings_contain(&compile->host_pass->args, "-MP");
-    const char *merged = dependencies_merge(session->arena, files, wants_empty_rules);
-    return blob_deliver(session, blob_from_bytes(session, bytes_of(merged)),
-                        compile->dependency_file, WRITE_EVEN_ON_FAILURE, err);
+    bool wants_empty_rules = strings_contain(&task->compile.host_pass->args, "-MP");
+    return files->count
+             ? blob_from_bytes(task->session, bytes_of(dependencies_merge(
+                                                  task->session->arena, files, wants_empty_rules)))
+             : NULL;
 }
 
-static bool bundle(ClientSide *client, const Compile *compile, Buffer *transcript, Error *err)
+static bool run_compile(Session *session, Action *action, Error *err)
 {
-    RunResult result;
-    if (!client_side_run_quietly(client, compile->bundler, &result, err))
+    Task *task = action->context;
+    int64_t started_ns = monotonic_ns();
+    /* A recheck must make the same names. */
+    if (action->metadata.size)
+        task->compile.unique_prefix =
+            arena_copy(session->arena, action->metadata.data, action->metadata.size);
+    PassResults results;
+    if (!run_passes(task, &results, err))
         return false;
-    if (result.wait_status != 0)
-        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB, "the bundler failed");
-    buffer_add(transcript, result.transcript.data, result.transcript.size);
+    action->transcript = buffer_bytes(&results.transcript);
+    task->dependencies = joined_dependencies(task, &results.dependency_files);
+    task->found_errors = results.found_errors;
+    if (results.found_errors)
+        return fail(err, ERR_TOOL, "%s", "");
+    action->outputs = results.outputs;
+    if (task->dependencies)
+        vec_push(session->arena, &action->outputs, task->dependencies);
+    action->metadata = bytes_of(task->compile.unique_prefix);
+    action->discovered.reads = reads_encode(&results.reads, session->arena);
+    action->cost_us = (uint64_t)(monotonic_ns() - started_ns) / 1000;
+    action->is_unstorable = results.obstacle != NULL;
+    if (results.obstacle)
+        report_add_remark(&session->report,
+                          text_format(session->arena,
+                                      "The object is not stored, because the compile %s.",
+                                      results.obstacle));
     return true;
 }
 
-bool overlap_run(ClientSide *client, const Plan *plan, Error *err)
+/* The steps. */
+
+static bool prepare(ClientSide *client, Job *first, Task *task, Error *err)
+{
+    Session *session = client->session;
+    *task = (Task){ .client = client, .session = session };
+    Compile *compile = &task->compile;
+    if (!compile_find(client->graph, first, compile, err))
+        return false;
+    suit_terminal(client->invocation, compile);
+    /* Another cache would hand such an object to a build in exact mode. */
+    bool may_differ = session->settings.of[SETTING_MODE].number != MODE_EXACT
+                   && !is_beneath_compiler_cache(session);
+    if (may_differ && !host_copies_leave_out(session, compile, err))
+        return false;
+    task->commands = compile_digest(session, compile);
+    task->name = compile->object
+                   ? session_tidy_path(session, compile->object)
+                   : text_format(session->arena, "%s\n%s", session->report.output, compile->source);
+    return true;
+}
+
+static bool create_action(Task *task, Action **action, Error *err)
+{
+    Session *session = task->session;
+    const char *path = task->compile.source;
+    PathQuestion source = { .path = path, .look = LOOK_STATUS },
+                 directory = { .path = ".", .look = LOOK_STATUS };
+    PathQuestions questions = { 0 };
+    vec_push(session->arena, &questions, &source);
+    vec_push(session->arena, &questions, &directory);
+    if (!client_paths_examine(session, &questions, err))
+        return false;
+    task->directory = directory.metadata;
+    /* Opening a pipe would disturb its writer. */
+    Strings paths = strings_of(session->arena, path);
+    ClientFile *file = NULL;
+    if (S_ISREG(source.metadata.mode) && !client_files_identify(session, &paths, &file, err))
+        return false;
+    if (!file || !file->blob)
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                            "%s is no plain file that can be read", path);
+    const ActionKind *kind = is_beneath_compiler_cache(session) ? &unstored_kind : &stored_kind;
+    *action = action_create(session, kind, path, run_compile, task);
+    Key key = action_key_start(session, kind);
+    key_digest(&key, "commands", &task->commands);
+    key_digest(&key, "source", &file->blob->id.digest);
+    key_number(&key, "stored", kind == &stored_kind);
+    (*action)->key = key_finish(&key);
+    return true;
+}
+
+static bool deliver_outputs(const Task *task, const Action *action, Error *err)
+{
+    const Compile *compile = &task->compile;
+    if (compile->object)
+        return blob_deliver(task->session, action->outputs.items[0], compile->object,
+                            WRITE_OR_REMOVE, err);
+    size_t count = compile_pass_count(compile), first = compile->packer ? count - 1 : 0;
+    for (size_t i = first; i < count; i++) {
+        const char *name = compile_output_of(task->session->arena, compile_pass(compile, i));
+        if (!client_side_provide(task->client, name, action->outputs.items[i - first], err))
+            return false;
+    }
+    return true;
+}
+
+/* A failed compile renews it too, or removes it. */
+static bool deliver_dependencies(const Task *task, const Action *action, Error *err)
+{
+    const char *path = task->compile.dependency_file;
+    if (!path)
+        return true;
+    Blob *text =
+        task->found_errors ? task->dependencies : action->outputs.items[action->outputs.count - 1];
+    if (!text)
+        vec_push(task->session->arena, &task->session->reply.outputs_to_remove, path);
+    return !text || blob_deliver(task->session, text, path, WRITE_EVEN_ON_FAILURE, err);
+}
+
+/* One compile: find its object or make it, write that and the dependency file, and print. */
+static bool serve(Task *task, const char *warnings, Error *err)
+{
+    Session *session = task->session;
+    Action *action;
+    if (!create_action(task, &action, err))
+        return false;
+    if (!action_perform(session, action, err) && !task->found_errors)
+        return false;
+    if ((!task->found_errors && !deliver_outputs(task, action, err))
+        || !deliver_dependencies(task, action, err))
+        return false;
+    session_count(session, action->reused ? COUNTER_COMPILE_HITS : COUNTER_COMPILE_MISSES, 1);
+    session_count(session, COUNTER_COMPILES_RUN, !action->reused);
+    session_print(session, STDERR_FILENO, "%s", warnings);
+    session_print_transcript(session, action->transcript);
+    if (task->found_errors && task->compile.object)
+        vec_push(session->arena, &session->reply.outputs_to_remove, task->compile.object);
+    session->report.outcome = action->reused ? "hit" : "miss";
+    return !task->found_errors || fail(err, ERR_TOOL, "%s", "");
+}
+
+bool compile_for_object(ClientSide *client, const Plan *plan, Error *err)
 {
     Session *session = client->session;
     if (plan->was_asked_unobserved)
         return pass_through(err, COUNTER_PASSTHROUGH_WRAPPER, "the driver cannot be followed");
-    Compile compile;
-    if (!compile_find(client->graph, &compile, err))
+    Task task;
+    if (!prepare(client, client->graph->jobs.items, &task, err))
         return false;
-    session->report.output = session_tidy_path(session, compile.object);
-    const char *warnings = plan->warnings;
-    suit_terminal(client->invocation, &compile, &warnings);
-    PassResults results;
-    if (!run_passes(client, &compile, &results, err))
+    if (!task.compile.object
+        || task.compile.jobs.end != graph_from(client->graph, task.compile.jobs.first).end)
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                            "the command is more than the compile of one source");
+    session->report.output = task.name;
+    bool has_colours = session->request.has_terminal
+                    && dpcpp_colours_terminal(&client->invocation->args, &session->env);
+    return serve(&task,
+                 has_colours ? dpcpp_with_colours(session->arena, plan->warnings) : plan->warnings,
+                 err);
+}
+
+bool compile_for_link(ClientSide *client, JobRange *jobs, Error *err)
+{
+    Task task;
+    if (!prepare(client, jobs->first, &task, err) || !serve(&task, "", err))
         return false;
-    if (!results.found_errors && !bundle(client, &compile, &results.transcript, err))
-        return false;
-    if (!write_dependencies(session, &compile, &results.dependency_files, err))
-        return false;
-    session_count(session, COUNTER_COMPILES_RUN, 1);
-    session_print(session, STDERR_FILENO, "%s", warnings);
-    session_print_transcript(session, buffer_bytes(&results.transcript));
-    if (results.found_errors) {
-        vec_push(session->arena, &session->reply.outputs_to_remove, compile.object);
-        return fail(err, ERR_TOOL, "%s", "");
-    }
-    last_compile_remember(session, &compile, &results.learned);
+    jobs->end = task.compile.jobs.end;
     return true;
 }

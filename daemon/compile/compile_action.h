@@ -1,8 +1,12 @@
-/* Runs the graph of a compile with its passes side by side. */
+/* One source's compile, as an action: its object comes from the store, or else its passes run.
+ * Both functions have printed and written nothing when they fail with ERR_PASSTHROUGH. */
 #pragma once
 
 #include "daemon/graph/client_side.h"
 #include "daemon/plan/plan.h"
 
-/* It has printed nothing when it fails with ERR_PASSTHROUGH. */
-bool overlap_run(ClientSide *client, const Plan *plan, Error *err);
+/* For a command that only compiles, whose graph must be one compile. */
+bool compile_for_object(ClientSide *client, const Plan *plan, Error *err);
+/* For one that links too. It takes the compile that starts `jobs`, leaves its outputs in the client
+ * as the driver's jobs would, and moves the end of `jobs` to its own. */
+bool compile_for_link(ClientSide *client, JobRange *jobs, Error *err);

@@ -71,14 +71,19 @@ static bool make_replacement(ClientSide *client, const Compile *compile, const c
         && client_side_run_quietly(client, &bundler, &ignored, err);
 }
 
-bool link_prefetch_start(ClientSide *client, const Compile *compile, const KnownLinks *links,
-                         Error *err)
+bool link_prefetch_start(ClientSide *client, const Compile *compile, const Blobs *device_code,
+                         const KnownLinks *links, Error *err)
 {
     Session *session = client->session;
     const char *object = session_tidy_path(session, compile->object);
     const char *replacement =
         path_join(session->arena, client->invocation->temp_directory, "replacement.o");
-    if (links->count && !make_replacement(client, compile, replacement, err))
+    for (size_t i = 0; i < device_code->count; i++)
+        if (!client_side_provide(client,
+                                 compile_output_of(session->arena, compile_pass(compile, i)),
+                                 device_code->items[i], err))
+            return false;
+    if (!make_replacement(client, compile, replacement, err))
         return false;
     Strings source = strings_of(session->arena, compile->source);
     vec_each (link, links) {

@@ -59,6 +59,13 @@ void pass_states_learn_files(PassStates *states, Integration real, Integration a
         take_back_host_pass(states);
 }
 
+void pass_states_repeat_host(PassStates *states)
+{
+    assert(pass_states_first_unfinished(states) > states->host);
+    states->is_guessing = false;
+    take_back_host_pass(states);
+}
+
 size_t pass_states_first_unfinished(const PassStates *states)
 {
     size_t pass = 0;

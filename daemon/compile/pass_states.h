@@ -7,7 +7,7 @@
  * counts has run on what the driver would have given it. */
 #pragma once
 
-#include "daemon/compile/guess.h"
+#include "daemon/compile/integration.h"
 
 typedef enum { PASS_WAITING, PASS_RUNNING, PASS_SUCCEEDED, PASS_FAILED } PassState;
 
@@ -33,6 +33,9 @@ bool pass_end(PassStates *states, size_t pass, bool has_succeeded);
  * that is running may be waiting afterwards: it must then be stopped, and ended, before it starts
  * again. */
 void pass_states_learn_files(PassStates *states, Integration real, Integration as_seen);
+
+/* After all passes have succeeded: has the host pass wait again, for the real files. */
+void pass_states_repeat_host(PassStates *states);
 
 /* The first pass that has not succeeded; past the host's if all have. */
 size_t pass_states_first_unfinished(const PassStates *states);

@@ -1,124 +1,88 @@
 /* Each pass has a thread, which performs it as an action whenever pass_states.h says that it may
- * start. A run has its own header, footer and dependency file, so that no other can disturb them.
- */
+ * start. The host's back end and the bundler follow when the passes are decided. */
 #include "daemon/compile/passes.h"
 
-#include "base/files.h"
 #include "base/lock.h"
 #include "daemon/action/execute.h"
 #include "daemon/action/slot.h"
+#include "daemon/compile/back_end.h"
 #include "daemon/compile/link_prefetch.h"
+#include "daemon/compile/pass_run.h"
 #include "daemon/compile/pass_states.h"
-#include "daemon/request/client_jobs.h"
-#include "daemon/request/client_paths.h"
+#include "daemon/exec/tool_run.h"
 #include "daemon/schedule/workers.h"
 
-#include <fnmatch.h>
-
-enum { USUAL_PEAK_MEMORY = 512 << 20, TEXT_LIMIT = 256 << 20 };
-
-#define DEPENDENCIES "headers.d"
+enum { USUAL_PEAK_MEMORY = 512 << 20 };
 
 static const ActionKind pass_kind = { .name = "compile",
                                       .work = WORK_PASS,
                                       .is_never_stored = true };
+static const ActionKind packing_kind = { .name = "packing",
+                                         .work = WORK_BOOKKEEPING,
+                                         .is_never_stored = true };
 
 typedef struct Run Run;
 
 typedef struct {
     Run *run;
     size_t index;
-    const Job *job;
+    const char *label;
     bool has_thread;
-    uint32_t number; /* of its latest run, which marks that run's own files */
-    ClientJob in_client;
-    RunResult result;
+    bool has_started_afresh; /* in any of its runs */
+    PassRun *under_way;      /* or NULL */
+    PassResult result;
 } Pass;
 
 struct Run {
     Session *session;
     Arena *arena;
     const Compile *compile;
-    uint64_t memory;  /* that a pass is expected to take */
+    const LastCompile *last;
+    ParkedCompile *parked;
+    bool splits_host_pass;
     KnownLinks links; /* that use the object, until they have been offered it */
     atomic_bool is_over;
+    _Atomic uint32_t lessons;
 
     pthread_mutex_t mutex; /* for the rest */
     pthread_cond_t changed;
     ClientSide *client;
     VEC(Pass) passes;
     PassStates states;
-    uint32_t started;
+    Blob *device_code; /* packaged, for the new offload driver */
+    Actions others;    /* than the passes */
+    bool have_overlapped;
     bool has_error;
     Error err;
 };
 
-static const char *own_name(const Run *run, const Pass *pass, const char *name)
+static Blobs outputs_of(const Run *run, size_t count)
 {
-    return text_format(run->arena, "pass%u-%s", pass->number, name);
+    Blobs outputs = { 0 };
+    for (size_t i = 0; i < count; i++)
+        vec_push(run->arena, &outputs, run->passes.items[i].result.output);
+    return outputs;
 }
 
-typedef struct {
-    Arena *arena;
-    Strings *texts;
-} Reading;
-
-static bool add_text(void *context, size_t index, int fd, int error, Error *err)
+/* It is over in a moment, so it neither waits for a slot nor goes to the store. */
+static bool pack(Run *run, const Blobs *inputs, Blob **packed, Error *err)
 {
-    (void)index;
-    const Reading *reading = context;
-    Bytes text;
-    if (error || !fd_read_all(fd, reading->arena, TEXT_LIMIT, &text)
-        || strlen(text.data) != text.size)
-        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
-                            "a pass did not write the text that it should");
-    vec_push(reading->arena, reading->texts, text.data);
-    return true;
-}
-
-static bool read_own_file(Run *run, const Pass *pass, const char *name, Strings *texts, Error *err)
-{
-    const char *directory = run->client->invocation->temp_directory;
-    Strings paths =
-        strings_of(run->arena, path_join(run->arena, directory, own_name(run, pass, name)));
-    return client_files_visit(run->session, &paths, add_text, &(Reading){ run->arena, texts }, err);
-}
-
-/* An error with no place in a file may come from how we have run the pass. So may one about a
- * descriptor, since a pass has none of the user's. */
-static bool blames_source(Arena *arena, Bytes transcript)
-{
-    static const char *const of_descriptor[] = { "/dev/std", "/dev/fd/", "/proc/self/fd/",
-                                                 "cannot open file" };
-    const char *text = transcript_text(arena, transcript, 0);
-    for (size_t i = 0; i < COUNT_OF(of_descriptor); i++)
-        if (strstr(text, of_descriptor[i]))
+    ToolJob job = compile_packing_job(run->session, run->compile, inputs);
+    Action *action = tool_job_action(run->session, &packing_kind, run->compile->source, &job);
+    vec_each (input, inputs)
+        if (!blob_pin(run->session, *input, err))
             return false;
-    Strings lines = text_split(arena, text, "\n");
-    vec_each (line, &lines)
-        if (fnmatch("*:[0-9]*: *error: *", *line, 0) == 0)
-            return true;
-    return false;
-}
-
-/* The driver would have done otherwise with this pass, so the whole compile is left to it. */
-static bool check_conduct(Arena *arena, const ClientRun *ended, Error *err)
-{
-    if (!ended->is_observed || *ended->seen.failed_write || *ended->seen.untraceable)
-        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB, "a pass could not be followed");
-    if (*ended->seen.denied_path)
-        return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "a pass writes %s",
-                            ended->seen.denied_path);
-    int status = process_exit_code(ended->result.wait_status);
-    if (status > 1 || (status == 1 && !blames_source(arena, ended->result.transcript)))
-        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
-                            "a pass failed, and not for its source");
+    if (!action->run(run->session, action, err))
+        return err->kind == ERR_TOOL
+            && pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB, "%s", err->message);
+    vec_push(run->arena, &run->others, action);
+    *packed = tool_job_required_output(run->session, action);
     return true;
 }
 
 /* The functions from here to run_pass() hold the mutex. */
 
-/* Stops the jobs that no longer count, and wakes the threads. `err` is NULL if all went well. */
+/* Stops the runs that no longer count, and wakes the threads. `err` is NULL if all went well. */
 static void settle(Run *run, const Error *err)
 {
     if (err && !run->is_over) {
@@ -127,8 +91,8 @@ static void settle(Run *run, const Error *err)
     }
     run->is_over = run->has_error || pass_states_are_decided(&run->states);
     vec_each (pass, &run->passes)
-        if (run->is_over || run->states.of[pass->index] != PASS_RUNNING)
-            client_job_stop(&pass->in_client);
+        if (pass->under_way && (run->is_over || run->states.of[pass->index] != PASS_RUNNING))
+            pass_run_stop(pass->under_way, !run->is_over);
     pthread_cond_broadcast(&run->changed);
 }
 
@@ -137,90 +101,53 @@ static bool is_last_device_pass(const Pass *pass)
     return pass->index + 1 == pass->run->states.host;
 }
 
-static void give_host_pass_its_files(Run *run, const Pass *pass, Job *job)
+static void learn_files(Run *run, Integration real)
 {
-    const char *texts[] = { run->states.given.header, run->states.given.footer };
-    job->inputs = strings_of(run->arena, own_name(run, pass, run->compile->header),
-                             own_name(run, pass, run->compile->footer));
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        Blob *blob = blob_from_bytes(run->session, bytes_of(texts[i]));
-        graph_set_value(run->client->graph, job->inputs.items[i],
-                        value_of_blob(run->arena, blob, ".h"));
-    }
-}
-
-static bool start(Run *run, Pass *pass, Error *err)
-{
-    pass_start(&run->states, pass->index);
-    pass->number = run->started++;
-    Job job = *pass->job;
-    const char *header = own_name(run, pass, run->compile->header);
-    job_rename_temp(run->arena, &job, run->compile->header, header);
-    job_rename_temp(run->arena, &job, run->compile->footer,
-                    own_name(run, pass, run->compile->footer));
-    const char **dependency_file = job_value_after(&job, "-dependency-file");
-    if (dependency_file)
-        *dependency_file = temp_argument(run->arena, own_name(run, pass, DEPENDENCIES));
-    if (pass->index == run->states.host)
-        give_host_pass_its_files(run, pass, &job);
-    Strings words = { 0 };
-    if (!client_side_begin(run->client, &job, &words, err))
-        return false;
-    JobOrder order = client_job_order(RUN_PASS, &words);
-    order.awaited_file = is_last_device_pass(pass) ? header : NULL;
-    return client_add_sandbox(run->session, OBSERVE_OR_SKIP, &order, err)
-        && client_job_start(run->session, order, &pass->in_client, err);
-}
-
-static bool learn_real_files(Run *run, const Pass *writer, bool has_ended, Error *err)
-{
-    Strings texts = { 0 };
-    if (!read_own_file(run, writer, run->compile->header, &texts, err))
-        return false;
-    /* A pass creates both files as it starts. Later it writes the footer, and then the header. */
-    if (!*texts.items[0] && !has_ended)
-        return true;
-    if (!read_own_file(run, writer, run->compile->footer, &texts, err))
-        return false;
-    Integration real = { texts.items[0], texts.items[1] };
     pass_states_learn_files(&run->states, real,
                             integration_as_seen(run->arena, run->compile, real));
-    return true;
 }
 
-static bool take_event(Run *run, Pass *pass, const JobEvent *job_event, Error *err)
+static void on_files(void *context, Integration real)
 {
-    if (job_event->type == MSG_JOB_WROTE)
-        return !is_last_device_pass(pass) || learn_real_files(run, pass, false, err);
-    pass->result = job_event->run.result;
-    bool has_succeeded = pass->result.wait_status == 0;
-    if (has_succeeded && is_last_device_pass(pass)
-        && !(check_conduct(run->arena, &job_event->run, err)
-             && learn_real_files(run, pass, true, err)))
-        return false;
-    return !pass_end(&run->states, pass->index, has_succeeded)
-        || check_conduct(run->arena, &job_event->run, err);
+    Run *run = context;
+    LOCK(&run->mutex);
+    if (!run->is_over)
+        learn_files(run, real);
+    settle(run, NULL);
 }
 
-static bool await_event(Run *run, Pass *pass, JobEvent *job_event, Error *err)
+static PassRun order_for(Run *run, const Pass *pass)
 {
-    pthread_mutex_unlock(&run->mutex);
-    bool ok = client_job_await(&pass->in_client, job_event, err);
-    pthread_mutex_lock(&run->mutex);
-    return ok;
+    bool is_host = pass->index == run->states.host;
+    return (PassRun){ .session = run->session,
+                      .compile = run->compile,
+                      .job = compile_pass(run->compile, pass->index),
+                      .label = pass->label,
+                      .files = is_host ? run->states.given : (Integration){ 0 },
+                      .is_guess = is_host && run->states.is_guessing,
+                      .is_front_end = is_host && run->splits_host_pass,
+                      .device_code = run->device_code,
+                      .parked = run->parked ? &run->parked->passes.items[pass->index] : NULL,
+                      .edited_since_ns = run->parked ? run->parked->edited_since_ns : 0,
+                      .last_compile_ns = run->last->started_ns,
+                      .lessons = &run->lessons,
+                      .on_files = is_last_device_pass(pass) ? on_files : NULL,
+                      .context = run,
+                      .mutex = PTHREAD_MUTEX_INITIALIZER };
 }
 
-static bool follow(Run *run, Pass *pass, Error *err)
+static bool take_result(Run *run, Pass *pass, const PassResult *result, Error *err)
 {
-    while (!run->is_over && !pass->in_client.has_ended) {
-        settle(run, NULL);
-        JobEvent job_event;
-        if (!await_event(run, pass, &job_event, err))
-            return false;
-        if (!run->is_over && !take_event(run, pass, &job_event, err))
-            return false;
-    }
-    return true;
+    pass->result = *result;
+    bool has_succeeded = result->run.wait_status == 0;
+    if (has_succeeded && is_last_device_pass(pass))
+        learn_files(run, result->files);
+    pass_end(&run->states, pass->index, has_succeeded);
+    if (!run->compile->packager || pass_states_first_unfinished(&run->states) != run->states.host
+        || run->device_code)
+        return true;
+    Blobs inputs = outputs_of(run, run->states.host);
+    return pack(run, &inputs, &run->device_code, err);
 }
 
 /* Its end is settled while it still has its slot, so the pass that takes over knows of it. */
@@ -230,22 +157,46 @@ static bool run_pass(Session *session, Action *action, Error *err)
     Pass *pass = action->context;
     Run *run = pass->run;
     LOCK(&run->mutex);
-    bool ok = run->is_over || (start(run, pass, err) && follow(run, pass, err));
+    if (run->is_over)
+        return true;
+    pass_start(&run->states, pass->index);
+    vec_each (other, &run->passes)
+        run->have_overlapped |= other->under_way != NULL;
+    PassRun order = order_for(run, pass);
+    pass->under_way = &order;
+    settle(run, NULL);
+    pthread_mutex_unlock(&run->mutex);
+    bool ok = pass_run(&order, err);
+    pthread_mutex_lock(&run->mutex);
+    pass->under_way = NULL;
+    pass->has_started_afresh |= !order.result.was_resumed;
+    /* A guess may make a pass fail in any way. */
+    if (!ok && order.is_guess && err->kind == ERR_PASSTHROUGH) {
+        order.result.run.wait_status = 1;
+        ok = true;
+    }
+    ok = ok && (run->is_over || take_result(run, pass, &order.result, err));
     settle(run, ok ? NULL : err);
-    client_job_finish(&pass->in_client);
     return ok;
+}
+
+static void prepare_for_slot(Run *run, Action *action)
+{
+    action->estimate.memory = run->last->peak_memory ? run->last->peak_memory : USUAL_PEAK_MEMORY;
+    /* One file can take tens of gigabytes. */
+    action->may_overlap = run->last->peak_memory > 0;
+    action->is_dropped = &run->is_over;
 }
 
 static Action *pass_action(Run *run, Pass *pass)
 {
-    Action *action = action_create(run->session, &pass_kind, run->compile->source, run_pass, pass);
-    /* Its output stays in this client, so no other request may join it. */
+    Action *action = action_create(run->session, &pass_kind, pass->label, run_pass, pass);
+    /* Other requests join the whole compile, and not its passes. */
     Key key = action_key_start(run->session, &pass_kind);
     key_text(&key, "directory", run->client->invocation->temp_directory);
     key_number(&key, "pass", pass->index);
     action->key = key_finish(&key);
-    action->estimate.memory = run->memory;
-    action->is_dropped = &run->is_over;
+    prepare_for_slot(run, action);
     return action;
 }
 
@@ -254,8 +205,11 @@ static bool await_turn(Run *run, Pass *pass)
 {
     LOCK(&run->mutex);
     pass->has_thread = true;
-    while (!run->is_over && !pass_may_start(&run->states, pass->index)) {
-        if (pass->index != run->states.host && run->states.of[pass->index] != PASS_WAITING)
+    bool is_host = pass->index == run->states.host;
+    while (!run->is_over
+           && (!pass_may_start(&run->states, pass->index)
+               || (is_host && run->compile->packager && !run->device_code))) {
+        if (!is_host && run->states.of[pass->index] != PASS_WAITING)
             return false;
         pthread_cond_wait(&run->changed, &run->mutex);
     }
@@ -277,7 +231,8 @@ static bool offer_to_links(Run *run, Error *err)
     bool is_only_compile = scheduler_load(run->session->services->scheduler).compiles == 1;
     if (run->is_over || !is_only_compile || !slot_is_idle(run->session))
         return true;
-    return link_prefetch_start(run->client, run->compile, &links, err);
+    Blobs device_code = outputs_of(run, host);
+    return link_prefetch_start(run->client, run->compile, &device_code, &links, err);
 }
 
 /* An error ends all passes, so the run keeps it. */
@@ -294,53 +249,147 @@ static bool perform_pass(void *context, size_t index, Error *err)
     return true;
 }
 
-static bool collect_results(Run *run, PassResults *results, Error *err)
+/* From IR alone, clang words its messages otherwise. So a back end that has any makes way for the
+ * whole host pass. */
+static bool finish_host_pass(Run *run, Error *err)
 {
-    *results = (PassResults){ .transcript.arena = run->arena,
-                              .learned = { .files = run->states.real, .refused_args = "" } };
+    Pass *host = &run->passes.items[run->states.host];
+    Action *action = back_end_action(run->session, run->compile, host->result.output);
+    run->is_over = false;
+    prepare_for_slot(run, action);
+    bool has_succeeded = action_perform(run->session, action, err);
+    if (!has_succeeded && err->kind != ERR_TOOL)
+        return false;
+    if (has_succeeded && !action->transcript.size) {
+        host->result.output = tool_job_required_output(run->session, action);
+        vec_push(run->arena, &run->others, action);
+        return true;
+    }
+    report_add_remark(&run->session->report,
+                      "The host pass ran again in one step, because its back end has messages.");
+    run->lessons |= LESSON_WHOLE_HOST_PASS;
+    run->splits_host_pass = false;
+    pass_states_repeat_host(&run->states);
+    return perform_pass(run, host->index, err);
+}
+
+static void collect_passes(Run *run, PassResults *results)
+{
     vec_each (pass, &run->passes) {
-        const RunResult *result = &pass->result;
-        buffer_add(&results->transcript, result->transcript.data, result->transcript.size);
-        results->found_errors = result->wait_status != 0;
-        if (results->found_errors) {
-            /* A pass that misses a header leaves no dependency file. */
-            Error missing;
-            if (!read_own_file(run, pass, DEPENDENCIES, &results->dependency_files, &missing))
-                results->dependency_files.count = 0;
-            return true;
-        }
-        if (result->peak_memory > results->learned.peak_memory)
-            results->learned.peak_memory = result->peak_memory;
-        if (run->compile->dependency_file
-            && !read_own_file(run, pass, DEPENDENCIES, &results->dependency_files, err))
-            return false;
+        const PassResult *result = &pass->result;
+        buffer_add(&results->transcript, result->run.transcript.data, result->run.transcript.size);
+        session_count(run->session, COUNTER_PASSES_RESUMED, !pass->has_started_afresh);
+        if (!pass->has_started_afresh)
+            report_add_remark(
+                &run->session->report,
+                text_format(run->arena, "The %s went on from a parked compiler.", pass->label));
+        if (result->dependencies)
+            vec_push(run->arena, &results->dependency_files, result->dependencies);
+        else
+            results->dependency_files.count = 0;
+        results->found_errors = result->run.wait_status != 0;
+        if (results->found_errors)
+            return;
+        reads_decode(result->reads, run->arena, &results->reads);
+        results->obstacle = result->obstacle ? result->obstacle : results->obstacle;
+        results->parks_too_early |= result->parks_too_early;
+    }
+}
+
+static bool collect_outputs(Run *run, PassResults *results, Error *err)
+{
+    Blobs outputs = outputs_of(run, run->passes.count);
+    Blob *object = run->passes.items[run->states.host].result.output;
+    if (run->compile->bundler && !pack(run, &outputs, &object, err))
+        return false;
+    if (run->compile->packer)
+        vec_push(run->arena, &results->outputs, object);
+    else
+        results->outputs = outputs;
+    vec_each (action, &run->others) {
+        buffer_add(&results->transcript, (*action)->transcript.data, (*action)->transcript.size);
+        reads_decode((*action)->discovered.reads, run->arena, &results->reads);
+        if ((*action)->is_unstorable)
+            results->obstacle = "has a tool that runs uncached";
     }
     session_count(run->session, COUNTER_GUESSES_KEPT, run->states.is_guessing);
+    if (run->last->peak_memory && !run->have_overlapped && !run->compile->packager)
+        report_add_remark(
+            &run->session->report,
+            "The passes ran one after another, because no core, token or memory was free.");
     return true;
 }
 
-bool passes_run(ClientSide *client, const Compile *compile, const LastCompile *last,
-                PassResults *results, Error *err)
+static void bring_up_to_date(const Run *run, LastCompile *last)
 {
+    last->lessons = run->lessons;
+    if (run->has_error || pass_states_first_unfinished(&run->states) <= run->states.host)
+        return;
+    *last = (LastCompile){ last->started_ns, run->states.real, .lessons = last->lessons,
+                           .used_prefix = integration_mentions(run->states.real,
+                                                               run->compile->unique_prefix) };
+    vec_each (pass, &run->passes) {
+        last->read_clock |= pass->result.read_clock;
+        if (pass->result.run.peak_memory > last->peak_memory)
+            last->peak_memory = pass->result.run.peak_memory;
+    }
+    vec_each (action, &run->others)
+        if ((*action)->peak_memory > last->peak_memory)
+            last->peak_memory = (*action)->peak_memory;
+}
+
+static const char *label_of(Arena *arena, const Compile *compile, size_t index)
+{
+    size_t devices = compile_pass_count(compile) - 1;
+    if (index == devices || devices == 1)
+        return text_format(arena, "%s pass of %s", index == devices ? "host" : "device",
+                           compile->source);
+    return text_format(arena, "device pass %zu of %s", index + 1, compile->source);
+}
+
+static bool run_all(Run *run, PassResults *results, Error *err)
+{
+    workers_run(run->passes.count, run->passes.count, perform_pass, run, err);
+    session_count(run->session, COUNTER_GUESSES_DROPPED, run->states.has_dropped_guess);
+    bool has_ir = !run->has_error && run->splits_host_pass
+               && pass_states_first_unfinished(&run->states) > run->states.host;
+    if (has_ir && !finish_host_pass(run, err))
+        return false;
+    if (run->has_error) {
+        *err = run->err;
+        return false;
+    }
+    collect_passes(run, results);
+    return results->found_errors || collect_outputs(run, results, err);
+}
+
+bool passes_run(ClientSide *client, const Compile *compile, ParkedCompile *parked,
+                LastCompile *last, PassResults *results, Error *err)
+{
+    /* Two steps take longer than one, so only a file that is being edited takes them. */
+    bool splits = last->started_ns && !client->session->rechecks
+               && !(last->lessons & LESSON_WHOLE_HOST_PASS) && back_end_can_be_split(compile);
     Run run = { .session = client->session,
                 .arena = client->arena,
                 .compile = compile,
-                .memory = last->peak_memory ? last->peak_memory : USUAL_PEAK_MEMORY,
-                .links = link_prefetch_find(client->session, compile),
+                .last = last,
+                .parked = parked,
+                .splits_host_pass = splits,
+                .links = compile->bundler ? link_prefetch_find(client->session, compile)
+                                          : (KnownLinks){ 0 },
+                .lessons = last->lessons,
                 .mutex = PTHREAD_MUTEX_INITIALIZER,
                 .changed = PTHREAD_COND_INITIALIZER,
                 .client = client };
-    each_job (job, compile->passes) {
-        Pass pass = { &run, run.passes.count, job, .in_client = NO_CLIENT_JOB };
-        vec_push(run.arena, &run.passes, pass);
-    }
-    Integration guess =
-        last->files.header ? integration_as_seen(run.arena, compile, last->files) : last->files;
+    for (size_t i = 0; i < compile_pass_count(compile); i++)
+        vec_push(run.arena, &run.passes,
+                 (Pass){ &run, i, .label = label_of(run.arena, compile, i) });
+    Integration guess = { 0 };
+    if (last->files.header && !compile->packager)
+        guess = integration_as_seen(run.arena, compile, last->files);
     run.states = pass_states_create(run.arena, run.passes.count, guess);
-    workers_run(run.passes.count, run.passes.count, perform_pass, &run, err);
-    session_count(run.session, COUNTER_GUESSES_DROPPED, run.states.has_dropped_guess);
-    if (!run.has_error)
-        return collect_results(&run, results, err);
-    *err = run.err;
-    return false;
+    *results = (PassResults){ .transcript.arena = run.arena };
+    bool ok = run_all(&run, results, err);
+    bring_up_to_date(&run, last);
+    return ok;
 }

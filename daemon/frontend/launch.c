@@ -19,6 +19,7 @@
 typedef struct {
     Invocation invocation;
     LinkMode mode;
+    bool serves_compiles; /* that come before the link */
     Bundles bundles;
     Graph graph;
     ClientSide client;
@@ -59,14 +60,32 @@ static bool link_in_mode(Launch *launch, JobRange range, Error *err)
     return old_driver_link(&launch->client, range, launch->mode == MODE_NATIVE, err);
 }
 
-static bool run_range(Launch *launch, JobRange range, Error *err)
+/* Jobs that are not served as a compile run in the client one by one, as the driver would run them.
+ */
+static bool run_in_client(Launch *launch, JobRange *range, Error *err)
 {
+    if (launch->serves_compiles && job_option(range->first, "-fsycl-int-header=")) {
+        if (compile_for_link(&launch->client, range, err))
+            return true;
+        if (err->kind != ERR_PASSTHROUGH)
+            return false;
+        report_add_remark(
+            &launch->invocation.session->report,
+            text_format(launch->invocation.arena, "A pass ran uncached: %s.", err->message));
+    }
+    return client_side_run(&launch->client, range->first, err);
+}
+
+/* It may take further jobs with it, and then moves the end of the range. */
+static bool run_range(Launch *launch, JobRange *jobs, Error *err)
+{
+    JobRange range = *jobs;
     if (range.first->row->starts_device_tools) {
         unbundle_note_all_inputs(&launch->graph, &launch->bundles);
         return linker_wrapper_run(&launch->client, range.first, &launch->uncached, err);
     }
     if (job_runs_in_client(range.first))
-        return client_side_run(&launch->client, range.first, err);
+        return run_in_client(launch, jobs, err);
     return client_side_fetch_inputs(&launch->client, range, err)
         && take_shortcuts(launch, range, err) && graph_prepare(&launch->graph, range, err)
         && link_in_mode(launch, range, err);
@@ -97,7 +116,7 @@ static bool run_jobs(Launch *launch, Error *err)
     JobRange rest = graph_from(&launch->graph, launch->graph.jobs.items);
     while (rest.first < rest.end) {
         JobRange range = first_range(rest);
-        if (!run_range(launch, range, err)) {
+        if (!run_range(launch, &range, err)) {
             if (err->kind == ERR_TOOL && !session_is_speculative(session))
                 remove_outputs_on_failure(session, rest);
             return false;
@@ -118,17 +137,15 @@ static const char *output_name(const Invocation *invocation, const Jobs *jobs)
     return output;
 }
 
-static void begin_report(const Invocation *invocation, const Jobs *jobs)
+static void begin_report(const Invocation *invocation, const char *output)
 {
     LinkReport *report = &invocation->session->report;
-    const char *output = output_name(invocation, jobs);
     report_add_key_input(report, "setting", "mode",
                          invocation->session->settings.of[SETTING_MODE].text);
     const char *joined = text_format(invocation->arena, "-o%s", output);
     vec_each (arg, &invocation->args)
         if (**arg == '-' && !text_equal(*arg, "-o") && !text_equal(*arg, joined))
             report_add_key_input(report, "option", *arg, "");
-    outcome_begin(invocation->session, output);
 }
 
 static bool get_plan(Launch *launch, Prefetch *prefetch, Plan *plan, Error *err)
@@ -142,18 +159,23 @@ static bool get_plan(Launch *launch, Prefetch *prefetch, Plan *plan, Error *err)
     return ok;
 }
 
-/* Compiles are not cached, so every reason to pass one through counts as "no device link". */
+/* SYCLINK_REQUIRE is about links, so every reason to pass a compile through counts as "no device
+ * link". `explain` has the real one. */
 static bool compile(Launch *launch, Error *err)
 {
-    Plan plan = { 0 };
-    if (!launch->invocation.session->policy->trusts_client)
+    Session *session = launch->invocation.session;
+    if (!session->policy->trusts_client)
         return pass_through(err, COUNTER_PASSTHROUGH_NO_DEVICE_LINK,
                             "a shared daemon runs no compiles");
-    if (get_plan(launch, NULL, &plan, err) && overlap_run(&launch->client, &plan, err))
-        return true;
-    if (err->kind == ERR_PASSTHROUGH)
+    Plan plan = { 0 };
+    const char *output = strings_last_value(&launch->invocation.args, "-o", "");
+    begin_report(&launch->invocation, output);
+    if (*output)
+        session->report.output = session_tidy_path(session, output);
+    bool ok = get_plan(launch, NULL, &plan, err) && compile_for_object(&launch->client, &plan, err);
+    if (!ok && err->kind == ERR_PASSTHROUGH)
         err->passthrough_reason = COUNTER_PASSTHROUGH_NO_DEVICE_LINK;
-    return false;
+    return outcome_record_compile(session, ok, err);
 }
 
 /* One link: get the driver's plan, run its jobs, and put the outcome on record. */
@@ -163,8 +185,13 @@ static bool run_link(Launch *launch, Error *err)
     Prefetch prefetch = { .guesses_link = launch->mode == MODE_EXACT };
     Plan plan = { 0 };
     bool ok = get_plan(launch, &prefetch, &plan, err);
-    begin_report(&launch->invocation, &plan.jobs);
+    const char *output = output_name(&launch->invocation, &plan.jobs);
+    begin_report(&launch->invocation, output);
+    outcome_begin(session, output);
     if (ok) {
+        launch->serves_compiles = session->settings.of[SETTING_COMPILES].number == COMPILES_OVERLAP
+                               && session->policy->trusts_client && !session_is_speculative(session)
+                               && !plan.was_asked_unobserved;
         session_print(session, STDERR_FILENO, "%s", plan.warnings);
         ok = run_jobs(launch, err);
     }

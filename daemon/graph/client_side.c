@@ -104,6 +104,12 @@ static bool fail_as_job(const Job *job, int status, Error *err)
     return false;
 }
 
+bool client_side_provide(ClientSide *client, const char *name, Blob *blob, Error *err)
+{
+    map_put(&client->in_client, name, client);
+    return hand_over(client, name, blob, err);
+}
+
 bool client_side_begin(ClientSide *client, const Job *job, Strings *argv, Error *err)
 {
     client->jobs_run++;

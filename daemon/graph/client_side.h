@@ -25,5 +25,7 @@ bool client_side_run_quietly(ClientSide *client, const Job *job, RunResult *resu
 /* What comes before and after a job, for a caller that runs the command itself. */
 bool client_side_begin(ClientSide *client, const Job *job, Strings *argv, Error *err);
 bool client_side_end(ClientSide *client, const Job *job, int status, Error *err);
+/* Puts a temporary file there, as if one of its jobs had written it. */
+bool client_side_provide(ClientSide *client, const char *name, Blob *blob, Error *err);
 /* Gives values to the range's inputs that compiles and trial links have left in the client. */
 bool client_side_fetch_inputs(ClientSide *client, JobRange range, Error *err);

@@ -9,5 +9,5 @@ typedef struct {
     const char *compiler;       /* as found on the client's PATH */
     Strings args;               /* with response files expanded */
     const char *temp_directory; /* the client's */
-    bool is_compile;            /* it links nothing, and is here to have its passes overlapped */
+    bool is_compile;            /* it links nothing */
 } Invocation;

@@ -73,6 +73,7 @@ Bytes report_encode(const LinkReport *report, Bytes previous)
     ReportNote note = { PROTOBUF_BASE(report_note),
                         .output = report->output,
                         .outcome = report->outcome,
+                        .is_of_compile = report->is_of_compile,
                         .duration_us = (uint64_t)(monotonic_ns() - report->started_ns) / 1000,
                         PROTOBUF_LIST(remarks, report->remarks),
                         PROTOBUF_MESSAGES(arena, tallies, report->tallies),
@@ -109,6 +110,7 @@ bool report_decode(Bytes encoded, Arena *arena, LinkReport *report, KeyInputs *e
     *earlier = unpack_key_inputs(arena, note->earlier_key_inputs);
     report->output = note->output;
     report->outcome = note->outcome;
+    report->is_of_compile = note->is_of_compile;
     report->duration_us = note->duration_us;
     report->remarks = protobuf_strings(note, remarks);
     for (size_t i = 0; i < note->n_tallies; i++)

@@ -16,6 +16,7 @@ typedef struct {
     pthread_mutex_t mutex;
     int64_t started_ns;
     const char *output, *outcome;
+    bool is_of_compile; /* and of no link */
     uint64_t duration_us;
     KeyInputs key_inputs;
     Strings remarks;

@@ -61,7 +61,12 @@ static void save_report(Session *session)
         *remark = session_without_values(session, *remark);
     store_get_note(store, NOTE_REPORT, name, session->arena, &previous);
     store_put_note(store, NOTE_REPORT, name, report_encode(&session->report, previous));
-    store_put_note(store, NOTE_REPORT, known_link_name(session, ""),
+}
+
+static void save_link(Session *session)
+{
+    save_report(session);
+    store_put_note(session->services->store, NOTE_REPORT, known_link_name(session, ""),
                    bytes_of(session->report.output));
     known_link_save(session);
 }
@@ -126,7 +131,7 @@ bool outcome_record(Session *session, bool ok, Error *err)
         return ok;
     session_count(session, verdict.counter, 1);
     if (*report->output && session->services->store)
-        save_report(session);
+        save_link(session);
     return ok;
 }
 
@@ -139,4 +144,36 @@ bool outcome_record_uncached(Session *session, Error *err)
     }
     vec_push(session->arena, &session->reply.outputs_to_remove, session->report.output);
     return false;
+}
+
+/* A compile reads hundreds of the toolchain's headers, and its report would be larger than its
+ * object. The compiler's own key input tells of an upgrade. */
+static KeyInputs without_system_headers(Session *session, const KeyInputs *key_inputs)
+{
+    KeyInputs kept = { 0 };
+    vec_each (key_input, key_inputs) {
+        const char *name = key_input->name;
+        bool is_systems = text_starts_with(name, "/usr/") || strstr(name, "/compiler/../")
+                       || strstr(name, "/lib/clang/");
+        if (!text_equal(key_input->kind, "file") || !is_systems)
+            vec_push(session->arena, &kept, *key_input);
+    }
+    return kept;
+}
+
+bool outcome_record_compile(Session *session, bool ok, const Error *err)
+{
+    LinkReport *report = &session->report;
+    if (!ok) {
+        report->outcome = verdict_of(session, ok, err).name;
+        /* It has no key inputs to compare the next with. */
+        report->tallies.count = 0;
+        if (*err->message)
+            report_add_remark(report, text_copy(session->arena, err->message));
+    }
+    report->is_of_compile = true;
+    report->key_inputs = without_system_headers(session, &report->key_inputs);
+    if (*report->output)
+        save_report(session);
+    return ok;
 }

@@ -22,3 +22,6 @@ bool outcome_record(Session *session, bool ok, Error *err);
  * through. `err` is the ERR_PASSTHROUGH that says why. Fails only under `require`, and removes the
  * output. */
 bool outcome_record_uncached(Session *session, Error *err);
+/* The same for a command that only compiles, whose report has the outcome of a success. It is no
+ * link for the counters, for `watch`, or for `explain` without an output. */
+bool outcome_record_compile(Session *session, bool ok, const Error *err);

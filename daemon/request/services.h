@@ -19,5 +19,7 @@ typedef struct Services {
     const char *engine_path;
     struct RemoteService *remote_service;
     const struct RemoteCalls *remote_calls;
+    struct ParkedCompiles *parked;
+    void (*make_room)(struct Services *services); /* ends those for which a job leaves no memory */
     int64_t started_ns;
 } Services;

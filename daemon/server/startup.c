@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "daemon/action/remote_calls.h"
 #include "daemon/cluster/cluster.h"
+#include "daemon/compile/parked_compiles.h"
 #include "daemon/exec/engine_pool.h"
 #include "daemon/exec/tool.h"
 #include "daemon/remote/downloads.h"
@@ -58,6 +59,8 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
     services->remote_calls = &calls;
     services->flights = flights_create();
     services->engines = engine_pool_create();
+    services->parked = parked_compiles_create();
+    services->make_room = parked_compiles_make_room;
     services->tools = tool_cache_create();
     services->engine_path = installed_path(arena, "libexec/syclink/syclink-engine");
     services->started_ns = monotonic_ns();
@@ -70,6 +73,7 @@ void services_stop(Services *services)
         uploads_destroy(services->remote_service->uploads);
         remotes_destroy(services->remote_service->remotes);
     }
+    parked_compiles_destroy(services->parked);
     tool_cache_destroy(services->tools);
     engine_pool_destroy(services->engines);
     flights_destroy(services->flights);

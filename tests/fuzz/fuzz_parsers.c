@@ -63,6 +63,7 @@ static void bitcode_head(Arena *arena, Bytes input)
 {
     bitcode_llvm_major(bitcode_producer(arena, input));
     bitcode_is_cut_short(input);
+    bitcode_may_have_attachment(input, "srcloc");
     ModuleIds found;
     module_ids_scan(input, DIGEST_XXH3, arena, &found);
 }

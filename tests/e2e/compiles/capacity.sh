@@ -11,9 +11,11 @@ unset SYCLINK_MAX_LOAD
 echo 'int x;' >k.cpp
 syclink icpx -fsycl -c k.cpp
 
+edits=0
 # expect_guesses COUNT COMMAND...
 expect_guesses() {
     syclink stats --zero >/dev/null
+    echo "int x = $((++edits));" >k.cpp
     "${@:2}" syclink icpx -fsycl -c k.cpp
     expect_counts compiles_run=1 "guesses_kept=$1" guesses_dropped=0
 }
@@ -23,6 +25,7 @@ runnable "$cpus"
 expect_guesses 1 env
 runnable $((cpus + 1))
 expect_guesses 0 env
+explains 'The passes ran one after another'
 expect_guesses 1 env SYCLINK_MAX_LOAD=$((cpus + 1))
 runnable 1
 
@@ -60,3 +63,13 @@ release device
 wait $first
 wait $!
 expect_counts compiles_run=2 guesses_kept=0
+
+# Nothing is known of a new file's memory, so it has one pass at a time.
+syclink stop
+printf '#ifdef __SYCL_TARGET_INTEL_X86_64__\n%s\n#endif\n' "$(hold device)" >new.cpp
+syclink icpx -fsycl -fsycl-targets=spir64_x86_64,spir64 -c new.cpp &
+eventually has_job compile
+release device
+wait $!
+syclink explain new.o --json >explanation
+expect_equal "$(jq '[.critical_path[] | select(.kind == "compile")] | length' explanation)" 3

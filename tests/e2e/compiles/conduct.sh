@@ -22,9 +22,9 @@ void run(int *p) { submit<class K>([=] { *p = 1; }); }
 END
 targets='-fsycl-targets=spir64,spir64_x86_64'
 compiles_as_plain $targets -frecord-command-line
+compiles_as_plain $targets -DBROKEN
 compiles_as_plain $targets -MD -MP -MF k.d
 expect_equal "$(grep -c '^k.cpp.*warning: the' errors)" 3
-compiles_as_plain $targets -DBROKEN
 expect_counts compiles_run=3 guesses_kept=1 passthrough=0
 
 printf 'k.o:\n\ttouch k.o\ninclude k.d\n' >Makefile
@@ -96,6 +96,8 @@ has_stopped() { ! is_compiling; }
 states() { ps -o state= -p "$(is_compiling | paste -sd,)" | sort -u | xargs; }
 is_suspended() { [[ $(states) =~ ^[Tt\ ]+$ ]]; }
 is_awake() { [[ $(states) =~ ^[RS\ ]+$ ]]; }
+# These passes run in the client, since none is parked.
+syclink clean >/dev/null
 hold device >k.cpp
 rm k.o
 set -m

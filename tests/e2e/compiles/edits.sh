@@ -17,8 +17,9 @@ void run(int *p, int more) {
     $error
 }
 #ifndef __SYCL_DEVICE_ONLY__
-using Info = sycl::detail::KernelInfo<First>;
-long facts[] = { Info::getLineNumber(), Info::getNumParams(), Info::getKernelSize() };
+template <class Name, class Info = sycl::detail::KernelInfo<Name>>
+long facts() { return Info::getLineNumber() + 1000 * Info::getNumParams() + 100000 * Info::getKernelSize(); }
+long all = facts<First>();
 #endif
 END
 }

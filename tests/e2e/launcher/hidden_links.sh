@@ -75,7 +75,7 @@ echo 'int value;' >host.cpp
 echo -O1 >config/last.cfg
 ICPXCFG=config/outer.cfg strace -f -e trace=execve -o started syclink icpx -fPIC -c host.cpp
 expect_equal "$(grep -c "^[0-9 ]*execve(\"$real_icpx\"" started)" 1
-syclink icpx -fsycl -ansi -c host.cpp -std=c++17
+SYCLINK_COMPILES=pass syclink icpx -fsycl -ansi -c host.cpp -std=c++17
 syclink icpx -shared host.o -o host.so
 syclink sh -c 'icpx -fsycl -E host.cpp -o host.ii'
 expect_status 1 syclink status >/dev/null

@@ -1,0 +1,509 @@
+/* A parked compiler is our own arrangement, and so the first suspect. Whatever is unusual about its
+ * copy sends the pass to the client, and a lesson keeps the next compile from trying the same. */
+#include "daemon/compile/pass_run.h"
+
+#include "base/bitcode.h"
+#include "base/files.h"
+#include "base/lock.h"
+#include "base/magic.h"
+#include "daemon/compile/back_end.h"
+#include "daemon/exec/tool_reads.h"
+#include "daemon/request/client_files.h"
+
+#include <fnmatch.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TEXT_LIMIT = 256 << 20 };
+
+static bool is_host_pass(const PassRun *run)
+{
+    return run->job == run->compile->host_pass;
+}
+
+static Strings command_in(const PassRun *run, const char *directory)
+{
+    Strings command = compile_pass_command(run->session->arena, run->compile, run->job, directory);
+    if (run->is_front_end)
+        back_end_leave_out(run->session->arena, &command);
+    return command;
+}
+
+/* A parked compiler has read the `early` ones. */
+static NamedBlobs inputs_of(const PassRun *run, Integration files, bool early)
+{
+    Session *session = run->session;
+    NamedBlobs inputs = { 0 };
+    if (!is_host_pass(run))
+        return inputs;
+    Blob *text = blob_from_bytes(session, bytes_of(early ? files.header : files.footer));
+    vec_push(session->arena, &inputs,
+             (NamedBlob){ early ? PASS_HEADER : PASS_FOOTER, .blob = text });
+    if (early && run->compile->remapped_text)
+        vec_push(session->arena, &inputs,
+                 (NamedBlob){ PASS_REMAPPED, .blob = blob_from_bytes(
+                                                 session, bytes_of(run->compile->remapped_text)) });
+    if (!early && run->device_code)
+        vec_push(session->arena, &inputs,
+                 (NamedBlob){ PASS_DEVICE_CODE, .blob = run->device_code });
+    return inputs;
+}
+
+/* Taking what a run has left. */
+
+typedef struct {
+    const char *path;
+    bool is_in_client;
+} Directory;
+
+typedef struct {
+    Arena *arena;
+    const char *text;
+} Reading;
+
+static bool take_text(void *context, size_t index, int fd, int error, Error *err)
+{
+    (void)index, (void)err;
+    Reading *reading = context;
+    Bytes content;
+    if (!error && fd_read_all(fd, reading->arena, TEXT_LIMIT, &content)
+        && strlen(content.data) == content.size)
+        reading->text = content.data;
+    return true;
+}
+
+/* NULL if there is no such text. */
+static const char *read_text(Session *session, Directory directory, const char *name)
+{
+    Reading reading = { session->arena, NULL };
+    Strings path = strings_of(session->arena, path_join(session->arena, directory.path, name));
+    Error ignored;
+    if (directory.is_in_client) {
+        client_files_visit(session, &path, take_text, &reading, &ignored);
+    } else {
+        AUTO_CLOSE int fd = open(path.items[0], O_RDONLY | O_CLOEXEC);
+        take_text(&reading, 0, fd, fd < 0, &ignored);
+    }
+    return reading.text;
+}
+
+/* A pass creates both files as it starts. Later it writes the footer, and then the header. */
+static Integration read_files(Session *session, Directory directory)
+{
+    Integration files = { read_text(session, directory, PASS_HEADER), NULL };
+    if (files.header)
+        files.footer = read_text(session, directory, PASS_FOOTER);
+    return files.footer ? files : (Integration){ 0 };
+}
+
+static bool take_output(Session *session, Directory directory, Blob **output, Error *err)
+{
+    Strings path =
+        strings_of(session->arena, path_join(session->arena, directory.path, PASS_OUTPUT));
+    if (directory.is_in_client) {
+        ClientFile *file;
+        if (!client_files_identify(session, &path, &file, err))
+            return false;
+        *output = file->blob;
+        return !*output || blob_pin(session, *output, err);
+    }
+    const char *kept;
+    return scratch_name(&session->scratch, session->arena, &kept, err)
+        && (rename(path.items[0], kept) != 0 || blob_from_scratch(session, kept, output, err));
+}
+
+/* An error with no place in a file may come from how we have run the pass. So may one about a
+ * descriptor, since a pass has none of the user's. */
+static bool blames_source(Arena *arena, Bytes transcript)
+{
+    static const char *const of_descriptor[] = { "/dev/std", "/dev/fd/", "/proc/self/fd/",
+                                                 "cannot open file" };
+    const char *text = transcript_text(arena, transcript, 0);
+    for (size_t i = 0; i < COUNT_OF(of_descriptor); i++)
+        if (strstr(text, of_descriptor[i]))
+            return false;
+    Strings lines = text_split(arena, text, "\n");
+    vec_each (line, &lines)
+        if (fnmatch("*:[0-9]*: *error: *", *line, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool check_conduct(Arena *arena, const Attempt *ended, Error *err)
+{
+    if (!ended->is_observed || *ended->seen.failed_write || *ended->seen.untraceable)
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB, "a pass could not be followed");
+    if (*ended->seen.denied_path)
+        return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "a pass writes %s",
+                            ended->seen.denied_path);
+    int status = process_exit_code(ended->result.wait_status);
+    if (status > 1 || (status == 1 && !blames_source(arena, ended->result.transcript)))
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                            "a pass failed, and not for its source");
+    return true;
+}
+
+/* __DATE__, __TIME__ and __TIMESTAMP__ all convert a time, for which the C library asks for TZ. So
+ * this also sees one that was pasted together from tokens. */
+static bool has_read_clock(const PassRun *run, const Observation *seen)
+{
+    bool has_asked =
+        seen->missed_variables || strings_contain(&protobuf_strings(seen, variables), "TZ");
+    return has_asked && !strings_contain(&run->job->args, "-source-date-epoch");
+}
+
+/* `#pragma once` goes by the inode. So where several paths have led to one file of the user's, it
+ * counts where each really leads. */
+static bool add_real_paths(Session *session, const Attempt *attempt, const Tool *compiler,
+                           Bytes *encoded, Error *err)
+{
+    Arena *arena = session->arena;
+    FilteredAccesses filtered;
+    if (!accesses_filter(session, &attempt->seen, &attempt->setup, &filtered, err))
+        return false;
+    Map first_paths = { .arena = arena };
+    Reads reads = { 0 };
+    vec_each (access, &filtered.inputs) {
+        if (access->look != LOOK_CONTENT || !S_ISREG(access->metadata.mode)
+            || path_below(access->path, compiler->root.directory))
+            continue;
+        Bytes inode = { (const char *)&access->metadata.stamp, offsetof(FileStamp, size) };
+        const char *first = map_find(&first_paths, inode);
+        if (!first) {
+            map_set(&first_paths, inode, (void *)access->path);
+        } else if (!text_equal(first, access->path)) {
+            vec_push(arena, &reads, (Read){ READ_PROGRAM, "", first });
+            vec_push(arena, &reads, (Read){ READ_PROGRAM, "", access->path });
+        }
+    }
+    if (reads.count && reads_decode(*encoded, arena, &reads))
+        *encoded = reads_encode(&reads, arena);
+    return true;
+}
+
+/* *differing is a path at which the pass has seen something else than the client, or NULL. */
+static bool collect(PassRun *run, const Attempt *attempt, bool is_in_client, const char **differing,
+                    Error *err)
+{
+    Session *session = run->session;
+    Arena *arena = session->arena;
+    Directory directory = { attempt->directory, is_in_client };
+    ToolReads reads;
+    if (!check_conduct(arena, attempt, err)
+        || !tool_reads_find(session, run->compile->compiler, &attempt->seen, &attempt->setup,
+                            &reads, err)
+        || !add_real_paths(session, attempt, run->compile->compiler, &reads.reads, err))
+        return false;
+    PassResult *result = &run->result;
+    *result = (PassResult){ attempt->result, .reads = reads.reads, .obstacle = reads.obstacle,
+                            .read_clock = has_read_clock(run, &attempt->seen) };
+    result->run.transcript =
+        transcript_replace(arena, result->run.transcript, directory.path, STABLE_DIRECTORY);
+    *differing = reads.differing;
+    if (result->read_clock)
+        result->obstacle = "reads the clock, as __DATE__ and __TIME__ do";
+    else if (*differing)
+        result->obstacle = text_format(arena, "reads %s, which is changing", *differing);
+    /* A pass that misses a header leaves no dependency file. */
+    if (run->compile->dependency_file)
+        result->dependencies = read_text(session, directory, PASS_DEPENDENCIES);
+    if (attempt->result.wait_status != 0)
+        return true;
+    result->files = is_host_pass(run) ? run->files : read_files(session, directory);
+    if (!take_output(session, directory, &result->output, err))
+        return false;
+    if (!result->output || !result->files.header
+        || (run->compile->dependency_file && !result->dependencies))
+        return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
+                            "a pass did not write all that it should");
+    return true;
+}
+
+/* Padding shifts the offsets that !srcloc holds, as for inline assembly. The back end drops them.
+ */
+static bool shows_offsets(const PassRun *run)
+{
+    AUTO_UNMAP Bytes content = { 0 };
+    Error ignored;
+    return run->result.output && !run->is_front_end
+        && blob_map(run->session, run->result.output, &content, &ignored) && is_bitcode(content)
+        && bitcode_may_have_attachment(content, "srcloc");
+}
+
+static bool was_stopped(PassRun *run)
+{
+    LOCK(&run->mutex);
+    if (run->is_stopped)
+        run->result = (PassResult){ .run.wait_status = W_EXITCODE(0, SIGKILL) };
+    return run->is_stopped;
+}
+
+void pass_run_stop(PassRun *run, bool will_restart)
+{
+    LOCK(&run->mutex);
+    run->is_stopped = true;
+    run->will_restart = will_restart;
+    if (run->is_in_daemon)
+        parked_pass_stop(run->parked, will_restart ? PARK_STOP : PARK_ABANDON);
+    if (run->in_client)
+        client_job_stop(run->in_client);
+}
+
+/* In the client. */
+
+static bool hand_over(PassRun *run, const char *directory, bool early, Error *err)
+{
+    NamedBlobs inputs = inputs_of(run, run->files, early);
+    vec_each (input, &inputs)
+        if (!blob_deliver(run->session, input->blob,
+                          path_join(run->session->arena, directory, input->name), WRITE_TEMPORARY,
+                          err))
+            return false;
+    return true;
+}
+
+static void set_client_job(PassRun *run, ClientJob *job)
+{
+    LOCK(&run->mutex);
+    run->in_client = job;
+    if (job && run->is_stopped)
+        client_job_stop(job);
+}
+
+static bool follow(PassRun *run, ClientJob *job, Attempt *attempt, Error *err)
+{
+    JobEvent event;
+    while (client_job_await(job, &event, err)) {
+        if (event.type == MSG_JOB_ENDED) {
+            attempt->result = event.run.result;
+            attempt->is_observed = event.run.is_observed;
+            attempt->seen = event.run.seen;
+            return true;
+        }
+        Integration files = read_files(run->session, (Directory){ attempt->directory, true });
+        if (files.header && *files.header)
+            run->on_files(run->context, files);
+    }
+    return false;
+}
+
+static bool run_in_client(PassRun *run, Error *err)
+{
+    Session *session = run->session;
+    Arena *arena = session->arena;
+    Attempt attempt = { 0 };
+    if (!client_temp_directory(session, &attempt.setup.temporary, err)
+        || !client_job_directory(session, &attempt.directory, err)
+        || !hand_over(run, attempt.directory, true, err)
+        || !hand_over(run, attempt.directory, false, err))
+        return false;
+    attempt.setup.own_prefixes =
+        strings_of(arena, text_format(arena, "%s/", attempt.setup.temporary));
+    Strings command = command_in(run, attempt.directory);
+    JobOrder order = client_job_order(RUN_PASS, &command);
+    if (run->on_files)
+        order.awaited_file = path_join(arena, attempt.directory, PASS_HEADER);
+    AUTO_CLIENT_JOB job = NO_CLIENT_JOB;
+    if (!client_add_sandbox(session, OBSERVE_OR_SKIP, &order, err)
+        || !client_job_start(session, order, &job, err))
+        return false;
+    set_client_job(run, &job);
+    bool ok = follow(run, &job, &attempt, err);
+    set_client_job(run, NULL);
+    if (!ok || was_stopped(run))
+        return ok;
+    const char *differing;
+    if (!collect(run, &attempt, true, &differing, err))
+        return false;
+    if (!(*run->lessons & LESSON_NO_PADDING) && shows_offsets(run))
+        *run->lessons |= LESSON_NO_PADDING;
+    return true;
+}
+
+/* By a parked compiler. */
+
+static void remark(const PassRun *run, const char *what)
+{
+    report_add_remark(&run->session->report,
+                      text_format(run->session->arena, "The %s %s.", run->label, what));
+}
+
+static Digest digest_of_start(const PassRun *run, const NamedBlobs *early_inputs)
+{
+    Key key = key_start(run->session->arena, run->session->algorithm, "parked pass");
+    key_number(&key, "front end", run->is_front_end);
+    vec_each (input, early_inputs)
+        key_digest(&key, input->name, &input->blob->id.digest);
+    return key_finish(&key);
+}
+
+/* The early inputs keep their inodes, since clang knows them by those. */
+static bool renew_directory(const PassRun *run, const NamedBlobs *early, const NamedBlobs *late,
+                            Error *err)
+{
+    Arena *arena = run->session->arena;
+    const char *directory = run->parked->directory;
+    Strings names = directory_list(arena, directory);
+    vec_each (name, &names)
+        if (!named_blob_find(early, *name))
+            unlink(path_join(arena, directory, *name));
+    vec_each (input, early)
+        if (!strings_contain(&names, input->name)
+            && !blob_stage(run->session, input->blob, path_join(arena, directory, input->name),
+                           err))
+            return false;
+    /* A device pass has created these before it parked, and may leave them empty. */
+    if (!is_host_pass(run)) {
+        file_write(path_join(arena, directory, PASS_HEADER), bytes_of(""));
+        file_write(path_join(arena, directory, PASS_FOOTER), bytes_of(""));
+    }
+    vec_each (input, late)
+        if (!blob_stage(run->session, input->blob, path_join(arena, directory, input->name), err))
+            return false;
+    return true;
+}
+
+static bool start_parked(PassRun *run, const ParkOrder *order, Error *err)
+{
+    Strings command = command_in(run, run->parked->directory);
+    LOCK(&run->mutex);
+    run->is_in_daemon = parked_pass_start(run->session, run->parked, &command, order, err);
+    if (run->is_in_daemon && run->is_stopped)
+        parked_pass_stop(run->parked, run->will_restart ? PARK_STOP : PARK_ABANDON);
+    return run->is_in_daemon;
+}
+
+static bool await_parked(PassRun *run, Attempt *attempt, Error *err)
+{
+    bool ok = parked_pass_await(run->session, run->parked, attempt, err);
+    LOCK(&run->mutex);
+    run->is_in_daemon = false;
+    return ok;
+}
+
+typedef struct {
+    Attempt attempt;
+    ParkOrder order;
+    bool has_late_kernels, was_resumed;
+} ParkedRun;
+
+static bool attempt_parked(PassRun *run, ParkedRun *tried, Error *err)
+{
+    Session *session = run->session;
+    Integration files = run->files;
+    if (is_host_pass(run) && !(*run->lessons & LESSON_WHOLE_HEADER))
+        files = integration_with_late_kernels(session->arena, run->compile, files);
+    NamedBlobs early = inputs_of(run, files, true), late = inputs_of(run, files, false);
+    Digest start = digest_of_start(run, &early);
+    const char *change;
+    if (!parked_pass_check(session, run->parked, &start, &change, err)
+        || !renew_directory(run, &early, &late, err))
+        return false;
+    if (change)
+        remark(run,
+               text_format(session->arena,
+                           "could not use its parked compiler, because of a change to %s", change));
+    *tried = (ParkedRun){ .order = { run->compile->source, run->edited_since_ns,
+                                     !(*run->lessons & LESSON_NO_PADDING) },
+                          .has_late_kernels = files.header != run->files.header,
+                          .was_resumed = run->parked->memory > 0 };
+    return start_parked(run, &tried->order, err) && await_parked(run, &tried->attempt, err);
+}
+
+/* A fatal error may hide the one that would have named those files. */
+static bool may_blame_late_kernels(const PassRun *run)
+{
+    const char *printed = transcript_text(run->session->arena, run->result.run.transcript, 0);
+    return strstr(printed, STABLE_DIRECTORY "/") || strstr(printed, "fatal error: ");
+}
+
+/* NULL if the run stands for the real thing. Otherwise it gives the reason, and may add a lesson.
+ */
+static const char *find_flaw(PassRun *run, const ParkedRun *tried)
+{
+    Session *session = run->session;
+    const Attempt *attempt = &tried->attempt;
+    if (attempt->is_observed && *attempt->seen.untraceable) {
+        *run->lessons |= tried->order.may_pad ? LESSON_NO_PADDING : LESSON_NO_PARKING;
+        return text_format(session->arena, "it %s", attempt->seen.untraceable);
+    }
+    const char *differing;
+    Error err;
+    if (!collect(run, attempt, false, &differing, &err))
+        return text_copy(session->arena, err.message);
+    if (differing || run->result.read_clock)
+        return text_format(session->arena, "it %s", run->result.obstacle);
+    if (tried->order.may_pad && shows_offsets(run)) {
+        *run->lessons |= LESSON_NO_PADDING;
+        return "its code records places in the source, as inline assembly does";
+    }
+    const char *variable = parked_pass_changed_variable(
+        session, run->parked, &protobuf_strings(&attempt->seen, variables));
+    return variable ? text_format(session->arena, "it read %s", variable) : NULL;
+}
+
+/* Whether a header has made it park before half of its files, and has not been edited again. */
+static bool parks_too_early(const PassRun *run, const Observation *seen)
+{
+    FileAccesses accesses;
+    Error ignored;
+    Strings edited = protobuf_strings(seen->park, edited_headers);
+    if (!edited.count || !observation_accesses(seen, run->session->arena, &accesses, &ignored))
+        return false;
+    vec_each (access, &accesses)
+        if (access->metadata.stamp.changed_ns >= run->last_compile_ns
+            && strings_contain(&edited, access->path))
+            return false;
+    return 2 * (size_t)seen->park->parked_accesses < accesses.count;
+}
+
+static bool run_parked(PassRun *run, bool *counts, Error *err)
+{
+    Session *session = run->session;
+    ParkedRun tried;
+    if (!attempt_parked(run, &tried, err))
+        return false;
+    if (tried.attempt.is_observed && *tried.attempt.seen.park->stale_path) {
+        remark(run, text_format(session->arena,
+                                "could not use its parked compiler, because of an edit among the "
+                                "#include lines of %s",
+                                tried.attempt.seen.park->stale_path));
+        parked_pass_end(run->parked);
+        if (!attempt_parked(run, &tried, err))
+            return false;
+    }
+    if (!session_is_wanted(session, err))
+        return parked_pass_learn(session, run->parked, run->compile->compiler, &tried.attempt, err)
+            && session_is_wanted(session, err);
+    bool is_stopped = was_stopped(run);
+    const char *flaw = is_stopped ? NULL : find_flaw(run, &tried);
+    if (flaw) {
+        remark(run, text_format(session->arena, "ran again without a parked compiler, because %s",
+                                flaw));
+        parked_pass_end(run->parked);
+        return true;
+    }
+    /* A guess that fails is tried again on the real files in any case. */
+    bool is_failed_guess = run->is_guess && run->result.run.wait_status != 0;
+    *counts =
+        is_stopped || is_failed_guess || !tried.has_late_kernels || !may_blame_late_kernels(run);
+    if (!*counts) {
+        *run->lessons |= LESSON_WHOLE_HEADER;
+        remark(run, "ran again, because it needs the whole integration header first");
+    }
+    run->result.was_resumed = tried.was_resumed;
+    run->result.parks_too_early =
+        tried.was_resumed && !is_stopped && parks_too_early(run, &tried.attempt.seen);
+    return parked_pass_learn(session, run->parked, run->compile->compiler, &tried.attempt, err);
+}
+
+bool pass_run(PassRun *run, Error *err)
+{
+    bool counts = false;
+    if (run->parked && !(*run->lessons & LESSON_NO_PARKING) && !run_parked(run, &counts, err))
+        return false;
+    return counts || was_stopped(run) || run_in_client(run, err);
+}
