@@ -15,7 +15,9 @@
 #include "daemon/request/policy.h"
 #include "daemon/targets/aot_tools.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/prctl.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -177,6 +179,17 @@ static void check_engine(Session *session)
                       "install syclink again, then run: syclink stop");
 }
 
+/* The daemon needs these two to start the observer at all, which names any other itself. */
+static const char *reason_for_no_observer(Arena *arena, const Error *err)
+{
+    AUTO_CLOSE int memory = fd_from_bytes(bytes_of(""));
+    if (memory < 0)
+        return text_format(arena, "memfd_create is refused: %s", strerror(errno));
+    if (prctl(PR_GET_PDEATHSIG, &(int){ 0 }) != 0)
+        return text_format(arena, "prctl is refused: %s", strerror(errno));
+    return err->message;
+}
+
 /* Tries it on env, which every system has. */
 static void check_observer(Session *session)
 {
@@ -189,7 +202,7 @@ static void check_observer(Session *session)
     Error err;
     const char *cause = NULL;
     if (!attempt_observed(arena, spawn, &(WriteSandbox){ 0 }, limits, &attempt, &err))
-        cause = err.message;
+        cause = reason_for_no_observer(arena, &err);
     else if (!attempt.is_observed)
         cause = attempt.seen.refusal;
     else if (*attempt.seen.untraceable)

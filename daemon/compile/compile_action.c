@@ -76,7 +76,7 @@ static const char *reason_not_to_park(const Task *task, const LastCompile *last)
     if (!last->started_ns)
         return "this is the first compile of it on record";
     if (last->read_clock)
-        return "it reads the clock";
+        return "it reads the clock or a file's time";
     /* Each object needs a prefix of its own, and a parked compiler has only one. */
     if (last->used_prefix)
         return "it has a file-local specialization constant or device global";
@@ -179,6 +179,7 @@ static bool run_compile(Session *session, Action *action, Error *err)
     if (task->dependencies)
         vec_push(session->arena, &action->outputs, task->dependencies);
     action->metadata = bytes_of(task->compile.unique_prefix);
+    vec_push(session->arena, &results.reads, (Read){ READ_ALIASES, "", "" });
     action->discovered.reads = reads_encode(&results.reads, session->arena);
     action->cost_us = (uint64_t)(monotonic_ns() - started_ns) / 1000;
     action->is_unstorable = results.obstacle != NULL;

@@ -97,9 +97,11 @@ static Strings identifiers_in(Arena *arena, const char *text)
 
 Integration integration_with_late_kernels(Arena *arena, const Compile *compile, Integration files)
 {
-    /* These would record the files' text or their checksums. */
-    static const char *const records_files[] = { "-gembed-source", "-dwarf-version=5",
-                                                 "-debug-info-macro", "-fcoverage-mapping", NULL };
+    /* These would record the files' text or their checksums, or count their tokens. */
+    static const char *const records_files[] = { "-gembed-source",    "-dwarf-version=5",
+                                                 "-debug-info-macro", "-fcoverage-mapping",
+                                                 "-Wmax-tokens",      "-Werror=max-tokens",
+                                                 "-Weverything",      NULL };
     const char *kernels = strstr(files.header, FIRST_LINE);
     if (!kernels || !text_ends_with(kernels, CLOSING)
         || strings_find_match(&compile->host_pass->args, records_files))

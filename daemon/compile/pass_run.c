@@ -12,7 +12,6 @@
 
 #include <fnmatch.h>
 #include <signal.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -155,32 +154,39 @@ static bool has_read_clock(const PassRun *run, const Observation *seen)
     return has_asked && !strings_contain(&run->job->args, "-source-date-epoch");
 }
 
-/* `#pragma once` goes by the inode. So where several paths have led to one file of the user's, it
- * counts where each really leads. */
-static bool add_real_paths(Session *session, const Attempt *attempt, const Tool *compiler,
-                           Bytes *encoded, Error *err)
+static bool has_dependency_pragma(const char *text)
 {
-    Arena *arena = session->arena;
+    for (const char *word = text; (word = strstr(word, "dependency")); word++) {
+        const char *before = word;
+        while (before > text && (before[-1] == ' ' || before[-1] == '\t'))
+            before--;
+        size_t room = before < word ? (size_t)(before - text) : 0;
+        if ((room >= 3 && text_starts_with(before - 3, "GCC"))
+            || (room >= 5 && text_starts_with(before - 5, "clang")))
+            return true;
+    }
+    return false;
+}
+
+/* `#pragma GCC dependency` compares the times of two files, and no system call shows that. */
+static bool find_use_of_times(const PassRun *run, const Attempt *attempt, bool *is_found,
+                              Error *err)
+{
+    Session *session = run->session;
     FilteredAccesses filtered;
     if (!accesses_filter(session, &attempt->seen, &attempt->setup, &filtered, err))
         return false;
-    Map first_paths = { .arena = arena };
-    Reads reads = { 0 };
-    vec_each (access, &filtered.inputs) {
-        if (access->look != LOOK_CONTENT || !S_ISREG(access->metadata.mode)
-            || path_below(access->path, compiler->root.directory))
-            continue;
-        Bytes inode = { (const char *)&access->metadata.stamp, offsetof(FileStamp, size) };
-        const char *first = map_find(&first_paths, inode);
-        if (!first) {
-            map_set(&first_paths, inode, (void *)access->path);
-        } else if (!text_equal(first, access->path)) {
-            vec_push(arena, &reads, (Read){ READ_PROGRAM, "", first });
-            vec_push(arena, &reads, (Read){ READ_PROGRAM, "", access->path });
-        }
-    }
-    if (reads.count && reads_decode(*encoded, arena, &reads))
-        *encoded = reads_encode(&reads, arena);
+    FileAccesses of_user = { 0 };
+    vec_each (access, &filtered.inputs)
+        if (!text_starts_with(access->path, "/usr/lib/")
+            && !text_starts_with(access->path, "/usr/include/")
+            && !path_below(access->path, run->compile->compiler->root.directory))
+            vec_push(session->arena, &of_user, *access);
+    Strings texts = { 0 };
+    if (!snapshot_read_texts(session, &of_user, &texts, err))
+        return false;
+    vec_each (text, &texts)
+        *is_found |= has_dependency_pragma(*text);
     return true;
 }
 
@@ -192,19 +198,20 @@ static bool collect(PassRun *run, const Attempt *attempt, bool is_in_client, con
     Arena *arena = session->arena;
     Directory directory = { attempt->directory, is_in_client };
     ToolReads reads;
+    bool reads_clock = has_read_clock(run, &attempt->seen);
     if (!check_conduct(arena, attempt, err)
         || !tool_reads_find(session, run->compile->compiler, &attempt->seen, &attempt->setup,
                             &reads, err)
-        || !add_real_paths(session, attempt, run->compile->compiler, &reads.reads, err))
+        || !find_use_of_times(run, attempt, &reads_clock, err))
         return false;
     PassResult *result = &run->result;
     *result = (PassResult){ attempt->result, .reads = reads.reads, .obstacle = reads.obstacle,
-                            .read_clock = has_read_clock(run, &attempt->seen) };
+                            .read_clock = reads_clock };
     result->run.transcript =
         transcript_replace(arena, result->run.transcript, directory.path, STABLE_DIRECTORY);
     *differing = reads.differing;
     if (result->read_clock)
-        result->obstacle = "reads the clock, as __DATE__ and __TIME__ do";
+        result->obstacle = "reads the clock or a file's time, as __DATE__ does";
     else if (*differing)
         result->obstacle = text_format(arena, "reads %s, which is changing", *differing);
     /* A pass that misses a header leaves no dependency file. */

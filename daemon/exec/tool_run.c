@@ -251,6 +251,10 @@ static bool try_in_client(Run *run, Error *err)
         return true;
     }
     if (!attempt.is_observed) {
+        /* The cause is mostly the machine's, and then the same for every tool. */
+        run->job->tool->experience->has_warned = true;
+        session_warn(session, "tools run uncached, because they %s",
+                     describe_refusal(run, &attempt));
         finish(run, &outputs, (Bytes){ 0 }, describe_refusal(run, &attempt));
         return true;
     }

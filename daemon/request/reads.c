@@ -43,6 +43,7 @@ static bool is_read_kind(uint32_t number)
     case READ_LIBRARY:
     case READ_VARIABLE:
     case READ_VARIABLE_FAMILY:
+    case READ_ALIASES:
         return true;
     default:
         return false;

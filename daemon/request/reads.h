@@ -17,6 +17,9 @@ typedef enum {
     READ_LIBRARY = 7,
     READ_VARIABLE = 9,
     READ_VARIABLE_FAMILY = 10, /* all whose names start so, less the ignored ones */
+    /* It has no name, and counts which of the list's other paths lead to one file, as for
+     * `#pragma once`. */
+    READ_ALIASES = 12,
 } ReadKind;
 
 typedef struct {

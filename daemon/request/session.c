@@ -220,7 +220,7 @@ void session_warn(Session *session, const char *format, ...)
     log_line("%s", session_without_values(session, buffer_text(&text)));
     report_add_remark(&session->report, buffer_text(&text));
     LOCK(&session->reply.warnings_mutex);
-    vec_push(session->arena, &session->reply.warnings, buffer_text(&text));
+    strings_add_once(session->arena, &session->reply.warnings, buffer_text(&text));
 }
 
 void session_print_warnings(Session *session)

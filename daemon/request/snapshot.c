@@ -15,6 +15,7 @@
 #include "daemon/request/ignored.h"
 
 #include <inttypes.h>
+#include <stddef.h>
 
 enum { TEXT_LIMIT = 1 << 20 };
 
@@ -177,7 +178,7 @@ static Spots candidates_for(Session *session, const Read *read, PathQuestions *u
     Arena *arena = session->arena;
     Spots spots = { 0 };
     const Root *root = root_of(session, read);
-    if (is_of_variables(read->kind) || !root)
+    if (is_of_variables(read->kind) || read->kind == READ_ALIASES || !root)
         return spots;
     const char *name = read->name;
     if (strstr(name, "${LD_"))
@@ -342,6 +343,21 @@ static Bytes restore_paths(const Session *session, Reads *reads, Bytes encoded)
     return is_restored ? reads_encode(reads, arena) : encoded;
 }
 
+/* For each path, the place of the first that has its inode. */
+static void add_aliases(Spot *const *spots, size_t count, Key *key)
+{
+    Map firsts = { .arena = key->fields.arena };
+    for (Spot *const *spot = spots; spot < spots + count; spot++) {
+        if (!*spot)
+            continue;
+        Bytes inode = { (const char *)&(*spot)->question.metadata.stamp,
+                        offsetof(FileStamp, size) };
+        if (!map_find(&firsts, inode))
+            map_set(&firsts, inode, (void *)spot);
+        key_number(key, "", (uint64_t)((Spot *const *)map_find(&firsts, inode) - spots));
+    }
+}
+
 static bool compute_state(Session *session, Bytes encoded, Digest *state, Error *err)
 {
     Reads reads = { 0 };
@@ -360,6 +376,8 @@ static bool compute_state(Session *session, Bytes encoded, Digest *state, Error 
         key_number(&key, "", root != NULL);
         if (is_of_variables(read->kind))
             add_variables(session, read, &key);
+        else if (read->kind == READ_ALIASES)
+            add_aliases(spots, reads.count, &key);
         else if (spots[i])
             add_spot(session, read, spots[i], &key);
     }

@@ -17,9 +17,14 @@ static const struct {
     const char *name;
     unsigned number;
 } calls[] = {
-    { "setpriority", SYS_setpriority }, { "ioprio_set", SYS_ioprio_set },
-    { "ptrace", SYS_ptrace },           { "process_vm_readv", SYS_process_vm_readv },
-    { "seccomp", SYS_seccomp },         { "statx", SYS_statx },
+    { "setpriority", SYS_setpriority },
+    { "ioprio_set", SYS_ioprio_set },
+    { "ptrace", SYS_ptrace },
+    { "process_vm_readv", SYS_process_vm_readv },
+    { "seccomp", SYS_seccomp },
+    { "statx", SYS_statx },
+    { "prctl", SYS_prctl },
+    { "memfd_create", SYS_memfd_create },
 };
 
 /* If `first` is not 0, then only with that first argument. */

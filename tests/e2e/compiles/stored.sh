@@ -41,14 +41,25 @@ SYCLINK_RECHECK=100 syclink icpx -fsycl -c k.cpp "${flags[@]}" -g -o k.o 2>/dev/
 cmp first.o k.o
 expect_counts rechecked=1 false_hits=0
 
-# A link that becomes a copy is included a second time.
+# Two headers of the same text are included twice, until they become one file.
 printf '#pragma once\nstruct Once {};\n' >late/once.h
-ln -s once.h late/twice.h
 printf '#include "%s.h"\n' once twice >k.cpp
+ln late/once.h late/twice.h
 is_miss
 cp --remove-destination late/once.h late/twice.h
 is_miss
 expect_in errors redefinition
+printf '#pragma once\n+ 1\n' | tee late/once.h >late/twice.h
+printf '%s\n' 'int count = 0' '#include "once.h"' '#include "twice.h"' ';' >k.cpp
+is_miss
+ln -sf once.h late/twice.h
+is_miss
+
+echo '#pragma GCC dependency "late/once.h"' >k.cpp
+is_miss
+touch -d tomorrow late/once.h
+is_miss
+expect_in errors 'older than dependency'
 
 # The clock counts however its macro is spelled, unless the build has set it.
 printf '%s\n' '#define JOIN(a, b) a##b' 'const char *today = JOIN(__DA, TE__);' >k.cpp

@@ -11,6 +11,10 @@ icpx -fsycl "${objects[@]}" -o plain
 # A policy that refuses only the seccomp call leaves the older way.
 confine seccomp syclink doctor >report
 expect_in report 'ok       tools are observed'
+for call in prctl memfd_create; do
+    expect_status 1 confine $call syclink doctor >report
+    expect_in report "tools cannot be observed: $call is refused"
+done
 syclink stop
 
 syclinkd --detach
@@ -25,7 +29,8 @@ daemon=$!
 eventually syclink status
 for _ in 1 2; do "${refused[@]}" syclink icpx -fsycl "${objects[@]}" -o app 2>errors; done
 cmp plain app
-expect_in errors 'llvm-link runs uncached, because it cannot be observed: seccomp filters are refused'
+expect_in errors 'tools run uncached, because they cannot be observed: seccomp filters are refused'
+expect_equal "$(wc -l <errors)" 1
 expect_counts link_misses=2 passthrough=0
 expect_status 1 syclink doctor >report
 expect_in report 'PROBLEM  tools cannot be observed: seccomp filters are refused: Operation not permitted'
