@@ -73,6 +73,8 @@ shape_gpu() { target_gpu && offer igc_variable igc_variable dumps dumps; }
 change_igc_variable() { pick_new '' 8 16 && set_variable IGC_ForceOCLSIMDWidth "$picked"; }
 
 change_dumps() {
+    # Of two ocloc that create it at once, one writes its dumps to the current directory.
+    mkdir -p dumps
     pick_new '' 1
     set_variable IGC_ShaderDumpEnable "$picked"
     set_variable IGC_DumpToCustomDir "${picked:+dumps}"

@@ -9,13 +9,12 @@ refused=(confine filters)
 icpx -fsycl "${objects[@]}" -o plain
 
 # A policy that refuses only the seccomp call leaves the older way.
-confine seccomp syclink doctor >report
+SYCLINK_DIR=$work/seccomp confine seccomp syclink doctor >report
 expect_in report 'ok       tools are observed'
 for call in prctl memfd_create; do
-    expect_status 1 confine $call syclink doctor >report
+    SYCLINK_DIR=$work/$call expect_status 1 confine $call syclink doctor >report
     expect_in report "tools cannot be observed: $call is refused"
 done
-syclink stop
 
 syclinkd --detach
 for _ in 1 2; do "${refused[@]}" syclink icpx -fsycl "${objects[@]}" -o app; done
