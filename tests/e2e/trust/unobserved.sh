@@ -17,6 +17,7 @@ for call in prctl memfd_create; do
 done
 
 syclinkd --detach
+eventually syclink status
 for _ in 1 2; do "${refused[@]}" syclink icpx -fsycl "${objects[@]}" -o app; done
 cmp plain app
 expect_counts plans_asked=2 link_hits=1 jobs_uncached=0
