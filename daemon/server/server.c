@@ -6,6 +6,7 @@
 #include "cache/store_upkeep.h"
 #include "daemon/action/slot.h"
 #include "daemon/commands/commands.h"
+#include "daemon/compile/parked_compiles.h"
 #include "daemon/exec/engine_pool.h"
 #include "daemon/remote/remote_use.h"
 #include "daemon/remote/uploads.h"
@@ -517,10 +518,11 @@ static bool has_idled_enough(const Server *server)
     if (server->options.idle_seconds && idle_seconds >= server->options.idle_seconds)
         return true;
     /* Confinements come and go, and their daemons must not pile up. One that has lost an upload
-     * stays, for `syclink flush` to report that. */
+     * stays, for `syclink flush` to report that, and so does one with parked compilers. */
     if (!is_listening(server) || !serves_one_confinement(server)
         || idle_seconds < IDLE_SECONDS_BESIDE_OTHERS
-        || store_has_counted(services->store, COUNTER_UPLOADS_LOST))
+        || store_has_counted(services->store, COUNTER_UPLOADS_LOST)
+        || parked_compiles_load(services->parked).passes)
         return false;
     LOCAL_ARENA(arena);
     return sockets_of_confinements(arena, services->locations.socket).count > 1;
