@@ -25,8 +25,8 @@ for rule in ptrace statx; do
     for way in thread handler child late moved; do
         expect_alike awkward-reader $way "$root/layers.txt"
         expect_in output 'Each line'
-        field accesses >accesses
-        expect_in accesses "$root/layers.txt"
+        field accesses >seen
+        expect_in seen "$root/layers.txt"
     done
 done
 under=()
@@ -40,8 +40,8 @@ END
 for layout in -pie -no-pie -static -static-pie; do
     cc -fPIE $layout reader.c -o reader
     expect_alike ./reader data/wanted
-    field accesses >accesses
-    expect_in accesses data/wanted
+    field accesses >seen
+    expect_in seen data/wanted
     [[ $layout == -static* ]] && is_static=true || is_static=
     expect_equal "$layout $(field missed_variables)" "$layout $is_static"
 done
@@ -79,5 +79,5 @@ strace -f -e trace=%file -s 4096 -o trace icpx -fsycl main.o callee.o -### 2>/de
 observe -- icpx -fsycl main.o callee.o -### 2>/dev/null
 sed -nE 's/^[0-9]+ +[a-z0-9]+\((AT_FDCWD, )?"([^"]+)".*/\2/p' trace | grep -v "^$TMPDIR\|^/proc/" | sort -u >paths
 [ "$(wc -l <paths)" -gt 200 ]
-field accesses >accesses
-while IFS= read -r path; do grep -qF -- "$path" accesses || fail "the observer missed $path"; done <paths
+field accesses >seen
+while IFS= read -r path; do grep -qF -- "$path" seen || fail "the observer missed $path"; done <paths
