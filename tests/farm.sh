@@ -7,6 +7,10 @@ cleanups+=(stop_servers)
 
 need() { command -v "$1" >/dev/null || skip "needs $1: run scripts/setup --tests"; }
 
+# For a fake tool: a result that costs less than a round trip is not uploaded.
+# shellcheck disable=SC2034 # For the tests.
+worth_uploading='sleep 0.1'
+
 # MinIO on $minio_port, in eu-north-1, with the bucket "builds" and the keys builder and sesame/+key.
 start_minio() {
     local minio=$TOOLCHAIN/minio/bin/minio

@@ -58,7 +58,7 @@ expect_not_in "$work/access.log" /cas/
 
 # A result that is intact but wrong is found by rechecking, and replaced for everyone.
 echo wrong >answer
-fake_tool ocloc <<<"cat $PWD/answer >\"\$out\""
+fake_tool ocloc <<<"$worth_uploading; cat $PWD/answer >\"\$out\""
 syclink link b.bc -arch=dg2 --output-format=spirv -o out
 next_machine
 echo right >answer

@@ -8,8 +8,8 @@ need nginx
 small_program
 start_nginx "location /closed/ { if (-f $work/closed) { return 403; } }"
 server=http://127.0.0.1:$nginx_port
-# ls asks for TIME_STYLE, and prints it. A result that costs less than a round trip is not uploaded.
-fake_tool ocloc <<<"sleep 0.1; { cat image.spv; ls -log image.spv; } >\"\$out\""
+# ls asks for TIME_STYLE, and prints it.
+fake_tool ocloc <<<"$worth_uploading; { cat image.spv; ls -log image.spv; } >\"\$out\""
 link() { syclink link a.bc b.bc twice.bc -arch=dg2 -o app.img; }
 elsewhere() { SYCLINK_DIR=$work/elsewhere "$@"; }
 entries() { find "$work/www/$1/ac" -type f | wc -l; }

@@ -12,7 +12,7 @@ entries() { find "$work/www" -path '*/ac/*' -type f | wc -l; }
 
 # The tool stops the server after the last lookup. The link ends all the same, and what it has queued
 # outlives the store's entries.
-fake_tool ocloc <<<"kill -STOP $nginx_pid; cp image.spv \"\$out\""
+fake_tool ocloc <<<"$worth_uploading; kill -STOP $nginx_pid; cp image.spv \"\$out\""
 for finisher in flush stop signal; do
     rm -rf "${work:?}"/www/*
     next_machine
@@ -65,7 +65,7 @@ expect_in findings 'set remote_read_only'
 
 # A server that is busy for a moment gets them later.
 restart_nginx "if (-f $work/busy) { return 429; }"
-fake_tool ocloc <<<"touch $work/busy; cp image.spv \"\$out\""
+fake_tool ocloc <<<"$worth_uploading; touch $work/busy; cp image.spv \"\$out\""
 next_machine
 syclink link b.bc -arch=dg2 -o app.img
 eventually grep -q '^PUT .* 429 ' "$work/access.log"
