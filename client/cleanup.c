@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -83,6 +84,7 @@ void cleanup_remove_job(pid_t pid)
 
 static void on_fatal_signal(int number)
 {
+    int cause = errno;
     if (signal_hook)
         signal_hook();
     for (const RunningJob *job = jobs; job; job = job->next)
@@ -93,6 +95,7 @@ static void on_fatal_signal(int number)
             waitpid(job->pid, NULL, 0);
     cleanup_run();
     raise(number);
+    errno = cause;
 }
 
 static void catch_signals(void)

@@ -103,7 +103,8 @@ rm k.o
 set -m
 syclink icpx -fsycl -c k.cpp &
 set +m
-eventually is_compiling
+# This returns once the pass reads its header.
+exec 8>device.h
 kill -TSTP -- -$!
 eventually is_suspended
 kill -CONT -- -$!
