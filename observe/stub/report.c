@@ -49,7 +49,8 @@ static long connect_to_observer(void)
     return result == 0 ? line : result;
 }
 
-/* The observer serves one connection at a time, so a signal handler must not open a second. */
+/* The observer serves one connection at a time, so a signal handler must not open a second before
+ * the first has its notice. The wait for the answer is open to signals, such as that of Ctrl-Z. */
 static void exchange(Notice notice, const char *text, void *answer, size_t size)
 {
     SignalSet all = ~(SignalSet)0, before;
@@ -62,10 +63,16 @@ static void exchange(Notice notice, const char *text, void *answer, size_t size)
     notice.program = observed.start.program;
     struct iovec parts[] = { { &notice, sizeof notice }, { (char *)text, strlen(text) } };
     struct msghdr packet = { .msg_iov = parts, .msg_iovlen = COUNT_OF(parts) };
-    if (KERNEL(sendmsg, line, &packet, MSG_NOSIGNAL) < 0 || KERNEL(read, line, answer, size) <= 0)
+    if (KERNEL(sendmsg, line, &packet, MSG_NOSIGNAL) < 0)
+        die();
+    KERNEL(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+    long received;
+    do {
+        received = KERNEL(read, line, answer, size);
+    } while (received == -EINTR);
+    if (received <= 0)
         die();
     KERNEL(close, line);
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
 }
 
 void report_start(void)
