@@ -3,13 +3,18 @@
 # includes <sycl/sycl.hpp>. After each edit the messages and the dependency file must be those of plain
 # icpx, and in exact mode the object too. In the other modes the program must print the same.
 #
-# To add an edit, write edit_NAME, which changes the variables that write_project reads, and list it.
+# Half of a series undoes the other half, last edit first, on an empty store. Those edits are new to
+# syclink, and the plain compiler, which takes most of the time, has already seen their results.
+#
+# To add an edit, write edit_NAME, which changes one of project_variables, and list it.
 # shellcheck source=tests/compiles.sh
 . "$(dirname "${BASH_SOURCE[0]}")/compiles.sh"
 
 # Those that a parked compiler survives are the most telling, so they are drawn more often.
 all_edits=(body body body lines lines capture capture header header own_kernels own_kernels device_header size
     error error warning kernel order macro flags shadow line_ends bom nothing during)
+project_variables=(in_body in_header in_kernels in_device_header macro lines fillers capture kernel warning error
+    bom line_end shadow includes flags)
 flag_sets=(-O2 '-O2 -DNDEBUG' '-O0 -g' '-O2 -g -DNDEBUG' '-O3 -march=native -fPIC -Wall' '-O1 -std=c++20 -MP')
 
 # pick VALUE...: sets $picked. $RANDOM would give other numbers in another release of bash.
@@ -28,6 +33,7 @@ save() {
 }
 
 write_project() {
+    if [ -n "$shadow" ]; then save early/scale.h <<<"$shadow"; else rm -f early/scale.h; fi
     save late/scale.h <<<"#pragma once
 inline int scale(int x) { return x * $in_header; }"
     save late/device.h <<<"enum { ON_DEVICE = $in_device_header };"
@@ -76,65 +82,89 @@ edit_macro() { macro=$((macro + 1)); }
 edit_flags() { pick "${flag_sets[@]}" && flags=$picked; }
 edit_line_ends() { toggle line_end '\r'; }
 edit_bom() { toggle bom '\xEF\xBB\xBF'; }
+edit_shadow() { toggle shadow 'inline int scale(int x) { return -x; }'; }
 edit_nothing() { :; }
+edit_during() { edit_body; }
 
-edit_shadow() {
-    if [ -e early/scale.h ]; then rm early/scale.h; else echo 'inline int scale(int x) { return -x; }' >early/scale.h; fi
-}
+common_flags=(-Iearly -Ilate -MD)
+
+# shellcheck disable=SC2086 # A list of words.
+compile_unchecked() { syclink icpx -fsycl -c k.cpp $flags "${common_flags[@]}" -o k.o 2>/dev/null; }
 
 is_compiling_or_done() { has_job compile || ! kill -0 "$1" 2>/dev/null; }
 
 # The compile may see either text. It must not store one under the other, so the first comes back.
-edit_during() {
-    edit_body
-    write_project
-    # shellcheck disable=SC2086 # A list of words.
-    syclink icpx -fsycl -c k.cpp $flags "${common_flags[@]}" -o k.o 2>/dev/null &
+edit_under_a_compile() {
+    compile_unchecked &
     eventually is_compiling_or_done $!
     sed -i 's/x \* /x + /' late/scale.h
     sed -i 's/+ BIAS/- BIAS/' k.cpp
-    wait $!
+    wait $! || [ -n "$error" ]
+    write_project
 }
 
-common_flags=(-Iearly -Ilate -MD)
+# Without debug info, only exact mode's objects can be compared.
+needs_running() { [[ $SYCLINK_MODE != exact && $flags != *-g* && -z $error ]]; }
 
-expect_same_program() {
-    icpx -fsycl plain.o -o plain 2>/dev/null
-    icpx -fsycl k.o -o app 2>/dev/null
-    expect_equal "$(run_dpcpp ./app)" "$(run_dpcpp ./plain)"
+output_of() { icpx -fsycl "$1" -o app 2>/dev/null && run_dpcpp ./app; }
+
+# The plain compiler runs once for each state of the project.
+ask_plain_compiler() {
+    local kept
+    kept=../oracle/$(declare -p "${project_variables[@]}" | md5sum | cut -c-32)
+    rm -f plain*
+    if [ -d "$kept" ]; then cp "$kept"/* . && return; fi
+    # shellcheck disable=SC2086 # A list of words.
+    compile_plainly $flags "${common_flags[@]}"
+    if needs_running; then output_of plain.o >plain-output; fi
+    mkdir -p "$kept" && cp plain* "$kept"
 }
 
-# run_seed SEED EDITS: adds a line for each edit to $work/edits.
+# check_edit NAME LABEL: saves the project, compares its compile, and adds a line to $work/edits.
+check_edit() {
+    echo "$2: $1, in $SYCLINK_MODE mode with $flags"
+    write_project
+    if [ "$1" = during ]; then edit_under_a_compile; fi
+    ask_plain_compiler
+    syclink stats --zero >/dev/null
+    # shellcheck disable=SC2086 # A list of words.
+    expect_as_plain $flags "${common_flags[@]}"
+    if needs_running; then expect_equal "$(output_of k.o)" "$(<plain-output)"; fi
+    syclink stats --json | jq -r "\"$1 \(.passes_resumed) \(.compile_hits) \(.backend_hits) \(.passthrough)\"" >>"$work/edits"
+}
+
+# run_seed SEED EDITS
 run_seed() (
-    local edit number
-    mkdir -p "seed$1"/{early,late} && cd "seed$1"
+    local number forward=$((($2 + 1) / 2)) edits=() states=()
+    mkdir -p "seed$1"/project/{early,late} && cd "seed$1/project"
     export SYCLINK_DIR=$work/cache-$1 TMPDIR=$work/tmp-$1
     mkdir "$TMPDIR"
     # Neighbouring seeds would otherwise start with related draws.
     random_state=$((16#$(md5sum <<<"$1" | cut -c-7)))
     in_body=1 in_header=3 in_kernels=1 in_device_header=1 macro=1 lines=0 fillers=0
-    capture='' kernel='' warning='' error='' bom='' line_end=''
+    capture='' kernel='' warning='' error='' bom='' line_end='' shadow=''
     includes=('<sycl/sycl.hpp>' '"kernels.hpp"' '<scale.h>' '<cstdio>')
     pick exact exact exact incremental
     export SYCLINK_MODE=$picked
     edit_flags
     write_project
-    # shellcheck disable=SC2086 # A list of words.
-    syclink icpx -fsycl -c k.cpp $flags "${common_flags[@]}" -o k.o 2>/dev/null
-    for ((number = 1; number <= $2; number++)); do
+    compile_unchecked
+    for ((number = 1; number <= forward; number++)); do
+        states[number]=$(declare -p "${project_variables[@]}")
         error=''
         pick "${all_edits[@]}"
-        edit=$picked
-        "edit_$edit"
-        write_project
-        echo "seed $1, edit $number: $edit, in $SYCLINK_MODE mode with $flags"
-        syclink stats --zero >/dev/null
-        # shellcheck disable=SC2086 # A list of words.
-        compiles_as_plain $flags "${common_flags[@]}"
-        [[ $SYCLINK_MODE == exact || -n $error ]] || expect_same_program
-        syclink stats --json | jq -r "\"$edit \(.passes_resumed) \(.compile_hits) \(.backend_hits) \(.passthrough)\"" >>"$work/edits"
+        edits[number]=$picked
+        "edit_$picked"
+        check_edit "${edits[number]}" "seed $1, edit $number"
+    done
+    syclink clean >/dev/null
+    compile_unchecked || [ -n "$error" ]
+    for ((number = forward; number > 2 * forward - $2; number--)); do
+        eval "${states[number]}"
+        check_edit "${edits[number]}" "seed $1, edit $number undone"
     done
     syclink stop
+    rm -r "$SYCLINK_DIR" ../oracle
 )
 
 # Prints the totals, and fails unless compiles were really served.

@@ -21,29 +21,42 @@ expect_plain_dependencies() {
     [[ $(<k.d) == "$rule"* ]] || fail "k.d does not start as the plain one: $(diff plain.d k.d)"
 }
 
-# compiles_as_plain ARG...: k.cpp gives the plain status, messages, dependencies and object, and nothing else.
-compiles_as_plain() {
-    local plain_status=0
-    rm -f k.o plain.o k.d plain.d
-    icpx -fsycl -c k.cpp "$@" -o k.o 2>plain-errors || plain_status=$?
+# compile_plainly ARG...: leaves what plain icpx makes of k.cpp in the files plain*.
+compile_plainly() {
+    local status=0
+    rm -f k.o k.d plain.o plain.d
+    icpx -fsycl -c k.cpp "$@" -o k.o 2>plain-errors || status=$?
+    echo $status >plain-status
     [ ! -e k.o ] || mv k.o plain.o
     [ ! -e k.d ] || mv k.d plain.d
+}
+
+# expect_as_plain ARG...: k.cpp gives that status, messages, dependencies and object, and nothing else.
+expect_as_plain() {
+    local plain_status
+    plain_status=$(<plain-status)
+    rm -f k.d
     echo stale >k.o
-    expect_status $plain_status syclink icpx -fsycl -c k.cpp "$@" -o k.o
+    expect_status "$plain_status" syclink icpx -fsycl -c k.cpp "$@" -o k.o
     diff plain-errors errors
     expect_plain_dependencies
-    if [ $plain_status != 0 ]; then
+    if [ "$plain_status" != 0 ]; then
         expect_absent k.o
     elif [[ " $* " == *' -g '* ]]; then
         debug_info_of plain.o >plain-debug-info
         debug_info_of k.o | diff plain-debug-info -
-        objcopy --strip-debug plain.o
+        objcopy --strip-debug plain.o plain-stripped.o
         objcopy --strip-debug k.o stripped.o
-        cmp plain.o stripped.o
+        cmp plain-stripped.o stripped.o
     elif [ "${SYCLINK_MODE:-exact}" = exact ]; then
         cmp plain.o k.o
     fi
     expect_silent find "$TMPDIR" -name 'syclink-*'
+}
+
+compiles_as_plain() {
+    compile_plainly "$@"
+    expect_as_plain "$@"
 }
 
 # resumes COUNT ARG...: the same, and that many of its passes go on from a parked compiler.
