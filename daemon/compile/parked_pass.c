@@ -10,8 +10,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { CAPTURE_LIMIT = 256 << 20 };
-
 void parked_pass_end(ParkedPass *pass)
 {
     if (!pass->arena)
@@ -83,12 +81,7 @@ bool parked_pass_check(Session *session, ParkedPass *pass, const Digest *command
     *pass = (ParkedPass){ arena_create(), .control = -1, .report = -1, .streams = { -1, -1 },
                           .command = *command };
     scratch_init(&pass->scratch, pass->arena, session->services->locations.store, NULL);
-    const char *made;
-    if (!scratch_directory(&pass->scratch, pass->arena, &made, err))
-        return false;
-    /* The observer reports real paths. */
-    pass->directory = path_real(pass->arena, made);
-    return pass->directory || fail_errno(err, ERR_SYSTEM, "cannot use %s", made);
+    return attempt_make_directory(&pass->scratch, pass->arena, &pass->directory, err);
 }
 
 static Strings copy_of(Arena *arena, const Strings *texts)
@@ -136,14 +129,6 @@ void parked_pass_stop(const ParkedPass *pass, ParkCommand command)
     send(pass->control, &(char){ (char)command }, 1, MSG_NOSIGNAL);
 }
 
-static Bytes content_of(Arena *arena, int fd)
-{
-    Bytes content;
-    return lseek(fd, 0, SEEK_SET) == 0 && fd_read_all(fd, arena, CAPTURE_LIMIT, &content)
-             ? content
-             : bytes_of("");
-}
-
 bool parked_pass_await(Session *session, const ParkedPass *pass, Attempt *attempt, Error *err)
 {
     Arena *arena = session->arena;
@@ -161,13 +146,13 @@ bool parked_pass_await(Session *session, const ParkedPass *pass, Attempt *attemp
                                          arena, text_format(arena, "%s/", directory)) } };
     /* An observer that was killed leaves the report of the run before. */
     attempt->is_observed =
-        observation_decode(content_of(arena, pass->report), arena, &attempt->seen)
+        observation_decode(attempt_read_capture(arena, pass->report), arena, &attempt->seen)
         && attempt->seen.park && stays == (attempt->seen.park->parked_memory != 0);
     if (!attempt->is_observed)
         return session_is_wanted(session, err);
     Buffer transcript = { .arena = arena };
     for (int i = 0; i < (int)COUNT_OF(pass->streams); i++) {
-        Bytes printed = content_of(arena, pass->streams[i]);
+        Bytes printed = attempt_read_capture(arena, pass->streams[i]);
         if (printed.size)
             transcript_add(&transcript, STDOUT_FILENO + i, printed);
     }
@@ -205,13 +190,11 @@ static bool note_reads(Session *session, ParkedPass *pass, const Tool *compiler,
         accesses.count = before.park->parked_accesses;
     before.accesses = protobuf_from_bytes(accesses_encode(&accesses, session->arena));
     ToolReads reads;
-    FilteredAccesses filtered;
-    if (!tool_reads_find(session, compiler, &before, &attempt->setup, &reads, err)
-        || !accesses_filter(session, &before, &attempt->setup, &filtered, err))
+    if (!tool_reads_find(session, compiler, &before, &attempt->setup, &reads, err))
         return false;
     *is_sound = reads.is_bare && !reads.obstacle && !reads.differing
              && !has_read_late_input(&accesses, attempt->directory);
-    pass->accesses = copy_of_bytes(pass->arena, accesses_encode(&filtered.inputs, session->arena));
+    pass->accesses = copy_of_bytes(pass->arena, accesses_encode(&reads.accesses, session->arena));
     pass->discovered.reads = copy_of_bytes(pass->arena, reads.reads);
     return snapshot_state(session, reads.reads, &pass->discovered.state, err);
 }

@@ -4,19 +4,8 @@
 
 #include "daemon/compile/last_compile.h"
 #include "daemon/compile/parked_pass.h"
+#include "daemon/compile/pass_result.h"
 #include "daemon/request/client_jobs.h"
-
-typedef struct {
-    RunResult run;
-    Blob *output;             /* these two only if it has succeeded */
-    Integration files;        /* that a device pass has written */
-    const char *dependencies; /* the text of its dependency file, or NULL */
-    Bytes reads;
-    const char *obstacle; /* why its result cannot be stored, as in "reads the clock"; or NULL */
-    bool read_clock;
-    bool was_resumed;
-    bool parks_too_early; /* for a header that is no longer being edited */
-} PassResult;
 
 typedef struct {
     /* What is to run. The caller sets these, and the mutex. */

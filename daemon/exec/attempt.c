@@ -12,16 +12,22 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { REPORT_LIMIT = 256 << 20 };
+enum { CAPTURE_LIMIT = 256 << 20 };
 
-/* The observer reports real paths. */
-static bool make_directory(Session *session, const char **directory, Error *err)
+bool attempt_make_directory(Scratch *scratch, Arena *arena, const char **directory, Error *err)
 {
     const char *made;
-    if (!scratch_directory(&session->scratch, session->arena, &made, err))
+    if (!scratch_directory(scratch, arena, &made, err))
         return false;
-    *directory = path_real(session->arena, made);
+    *directory = path_real(arena, made);
     return *directory || fail_errno(err, ERR_SYSTEM, "cannot use %s", made);
+}
+
+Bytes attempt_read_capture(Arena *arena, int fd)
+{
+    Bytes content;
+    bool is_read = lseek(fd, 0, SEEK_SET) == 0 && fd_read_all(fd, arena, CAPTURE_LIMIT, &content);
+    return is_read ? content : bytes_of("");
 }
 
 static bool stage_inputs(Session *session, const ToolJob *job, Attempt *attempt, Error *err)
@@ -78,10 +84,8 @@ bool attempt_observed(Arena *arena, Spawn spawn, const WriteSandbox *sandbox, Ru
                        .dies_with_thread = true };
     if (!process_run(observer, limits, arena, &attempt->result, err))
         return false;
-    Bytes encoded;
-    if (lseek(report, 0, SEEK_SET) != 0 || !fd_read_all(report, arena, REPORT_LIMIT, &encoded))
-        encoded = bytes_of("");
-    attempt->is_observed = observation_decode(encoded, arena, &attempt->seen);
+    attempt->is_observed =
+        observation_decode(attempt_read_capture(arena, report), arena, &attempt->seen);
     return true;
 }
 
@@ -120,8 +124,8 @@ bool attempt_apart(Session *session, const ToolJob *job, Attempt *attempt, Error
     Arena *arena = session->arena;
     *attempt = (Attempt){ .setup.own_files.arena = arena };
     const char *temporary;
-    if (!make_directory(session, &attempt->directory, err)
-        || !make_directory(session, &temporary, err))
+    if (!attempt_make_directory(&session->scratch, arena, &attempt->directory, err)
+        || !attempt_make_directory(&session->scratch, arena, &temporary, err))
         return false;
     attempt->setup.scratch_directory = attempt->directory;
     attempt->setup.temporary = temporary;

@@ -13,6 +13,11 @@ typedef struct {
     const char *directory; /* of its inputs and outputs */
 } Attempt;
 
+/* A new directory, by its real path, since that is what the observer reports. */
+bool attempt_make_directory(Scratch *scratch, Arena *arena, const char **directory, Error *err);
+/* All that a run has written to a file of ours; nothing if that cannot be read. */
+Bytes attempt_read_capture(Arena *arena, int fd);
+
 /* Runs any command as the daemon's child, unless it cannot be observed. Of `spawn`, only the
  * arguments, the environment and the directory count. */
 bool attempt_observed(Arena *arena, Spawn spawn, const WriteSandbox *sandbox, RunLimits limits,

@@ -155,6 +155,7 @@ bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen
     FilteredAccesses filtered;
     if (!accesses_filter(session, seen, setup, &filtered, err))
         return false;
+    found->accesses = filtered.inputs;
     found->obstacle = filtered.obstacle;
     /* Its libraries too, which a client in a container may have others of. */
     if (!snapshot_compare(session, &filtered.inputs, &found->differing, err))

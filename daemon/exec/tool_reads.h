@@ -6,6 +6,7 @@
 
 typedef struct {
     Bytes reads;
+    FileAccesses accesses; /* to all but its own inputs and outputs */
     const char *obstacle;  /* why the result cannot be stored; or NULL */
     const char *differing; /* a path at which the user has something else than it saw; or NULL */
     bool is_bare;          /* only the tool's own programs ran, and each call of getenv was seen */
