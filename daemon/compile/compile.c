@@ -25,13 +25,14 @@ static bool are_same(const char *a, const char *b)
 
 size_t compile_pass_count(const Compile *compile)
 {
-    return (size_t)(compile->device_passes.end - compile->device_passes.first) + 1;
+    size_t devices = (size_t)(compile->device_passes.end - compile->device_passes.first);
+    return devices + (compile->host_pass != NULL);
 }
 
 Job *compile_pass(const Compile *compile, size_t index)
 {
-    return index + 1 == compile_pass_count(compile) ? compile->host_pass
-                                                    : compile->jobs.first + index;
+    Job *pass = compile->device_passes.first + index;
+    return pass < compile->device_passes.end ? pass : compile->host_pass;
 }
 
 const char *compile_output_of(Arena *arena, const Job *job)
@@ -56,7 +57,7 @@ static bool is_pass(Arena *arena, const Compile *compile, const Job *job)
     bool embeds = job == compile->host_pass && compile->packager;
     const char *output = compile_output_of(arena, job);
     size_t temporary_files = 2 + (size_t)embeds + (output != NULL);
-    return text_equal(job->path, compile->host_pass->path)
+    return text_equal(job->path, compile->jobs.first->path)
         && dpcpp_is_compiler(path_base(job->path)) && strings_contain(&job->args, "-cc1")
         && (output ? strings_contain(&job->outputs, output) : embeds)
         && job->inputs.count + job->outputs.count == temporary_files
@@ -65,20 +66,40 @@ static bool is_pass(Arena *arena, const Compile *compile, const Job *job)
         && are_same(value_after(job, "-dependency-file"), compile->dependency_file);
 }
 
+static const char *footer_written_by(Arena *arena, const Job *job)
+{
+    return temp_named_by(arena, job_option(job, "-fsycl-int-footer="));
+}
+
+/* Takes from the first device pass what all passes must agree on. */
+static bool read_device_passes(Arena *arena, Compile *compile)
+{
+    const Job *first = compile->device_passes.first;
+    compile->header = header_written_by(arena, first);
+    compile->footer = footer_written_by(arena, first);
+    compile->unique_prefix = compile->drivers_prefix = job_option(first, PREFIX_OPTION);
+    compile->dependency_file = value_after(first, "-dependency-file");
+    compile->source = first->args.items[first->args.count - 1];
+    if (!compile->footer || !compile->drivers_prefix || !*compile->drivers_prefix
+        || text_equal(compile->source, "-"))
+        return false;
+    each_job (device, compile->device_passes)
+        if (!is_pass(arena, compile, device)
+            || !are_same(header_written_by(arena, device), compile->header)
+            || !are_same(footer_written_by(arena, device), compile->footer))
+            return false;
+    return true;
+}
+
 static bool read_host_pass(Arena *arena, Compile *compile)
 {
     const Job *host = compile->host_pass;
-    compile->header = temp_named_by(arena, value_after(host, "-include-internal-header"));
-    compile->footer = temp_named_by(arena, value_after(host, "-include-internal-footer"));
-    compile->unique_prefix = compile->drivers_prefix = job_option(host, PREFIX_OPTION);
-    compile->dependency_file = value_after(host, "-dependency-file");
-    if (!compile->header || !compile->footer || !compile->drivers_prefix
-        || !*compile->drivers_prefix)
-        return false;
-    compile->source = host->args.items[host->args.count - 1];
+    const char *header = temp_named_by(arena, value_after(host, "-include-internal-header"));
+    const char *footer = temp_named_by(arena, value_after(host, "-include-internal-footer"));
     if (!compile_output_of(arena, host))
         compile->object = value_after(host, "-o");
-    return !text_equal(compile->source, "-") && is_pass(arena, compile, host);
+    return are_same(header, compile->header) && are_same(footer, compile->footer)
+        && is_pass(arena, compile, host);
 }
 
 /* Whether the job reads the outputs of the first `count` passes, and no other temporary file. */
@@ -105,24 +126,25 @@ static bool read_jobs(Arena *arena, JobRange rest, Compile *compile)
 {
     static const char *const packagers[] = { "clang-offload-packager", "llvm-offload-binary",
                                              NULL };
-    Job *next = rest.first;
+    const char *header = header_written_by(arena, rest.first);
+    if (!header)
+        return false;
+    Job *next = rest.first + 1;
+    *compile = (Compile){ .jobs = { rest.first, next }, .device_passes = { rest.first, next } };
+    /* An earlier job has named the header, so the host pass has been. */
+    if (strings_contain(&rest.first->inputs, header))
+        return read_device_passes(arena, compile);
     while (next < rest.end && header_written_by(arena, next))
         next++;
-    *compile = (Compile){ .device_passes = { rest.first, next } };
+    compile->device_passes.end = next;
     if (next < rest.end && text_matches_any(path_base(next->path), packagers))
         compile->packager = next++;
-    if (compile->device_passes.end == rest.first || next == rest.end)
+    if (next == rest.end)
         return false;
     compile->host_pass = next++;
-    compile->jobs = (JobRange){ rest.first, next };
-    if (!read_host_pass(arena, compile))
+    compile->jobs.end = next;
+    if (!read_device_passes(arena, compile) || !read_host_pass(arena, compile))
         return false;
-    each_job (device, compile->device_passes)
-        if (!is_pass(arena, compile, device)
-            || !are_same(header_written_by(arena, device), compile->header)
-            || !are_same(temp_named_by(arena, job_option(device, "-fsycl-int-footer=")),
-                         compile->footer))
-            return false;
     if (next < rest.end && text_equal(path_base(next->path), "clang-offload-bundler")
         && !next->outputs.count && !compile->packager
         && reads_passes(arena, compile, next, compile_pass_count(compile))) {
@@ -156,7 +178,7 @@ static bool check_outputs(Session *session, const Compile *compile, Error *err)
 {
     const char *path = compile->dependency_file;
     if (path
-        && (strings_contain(&compile->host_pass->args, "-MV") || are_same(path, compile->object)))
+        && (strings_contain(&compile->jobs.first->args, "-MV") || are_same(path, compile->object)))
         return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES,
                             "%s is no file of its own in make's syntax", path);
     return check_plain_file(session, path, err) && check_plain_file(session, compile->object, err);
@@ -179,7 +201,7 @@ bool compile_find(const Graph *graph, Job *first, Compile *compile, Error *err)
                             "the compile's jobs have an unknown shape");
     const Job *packing = compile->packager ? compile->packager : compile->bundler;
     return check_outputs(graph->session, compile, err)
-        && identify(graph->session, &compiler_kind, compile->host_pass, &compile->compiler, err)
+        && identify(graph->session, &compiler_kind, first, &compile->compiler, err)
         && (!packing || identify(graph->session, &packer_kind, packing, &compile->packer, err));
 }
 
@@ -250,10 +272,20 @@ ToolJob compile_packing_job(Session *session, const Compile *compile, const Blob
     return job;
 }
 
+void compile_share_prefix(const Graph *graph, const Compile *compile)
+{
+    const char *drivers = text_format(graph->arena, PREFIX_OPTION "%s", compile->drivers_prefix);
+    each_job (job, graph_from(graph, compile->jobs.end))
+        vec_each (arg, &job->args)
+            if (text_equal(*arg, drivers))
+                *arg = text_format(graph->arena, PREFIX_OPTION "%s", compile->unique_prefix);
+}
+
 Digest compile_digest(Session *session, const Compile *compile)
 {
     Compile any_prefix = *compile;
-    any_prefix.unique_prefix = "";
+    if (compile->host_pass)
+        any_prefix.unique_prefix = "";
     Key key = key_start(session->arena, session->algorithm, "commands");
     key_own_code(&key);
     /* Device code holds the absolute path of its source. */
@@ -269,7 +301,7 @@ Digest compile_digest(Session *session, const Compile *compile)
         tool_job_add_to_key(&packing, &key);
     }
     key_text(&key, "remapped", compile->remapped_text ? compile->remapped_text : "");
-    /* Objects of one source may be linked together, and each needs a prefix of its own. */
-    key_text(&key, "object", compile->object ? compile->object : "");
+    /* Objects or libraries of one source may be used together, and each needs its own prefix. */
+    key_text(&key, "output", compile->object ? compile->object : session->report.output);
     return key_finish(&key);
 }

@@ -1,6 +1,10 @@
 /* The parts of one source's compile in a graph: a device pass for each target, and a host pass. The
  * old offload driver then bundles their outputs, unless a link follows. The new one packages the
- * device code before the host pass, which embeds it. */
+ * device code before the host pass, which embeds it.
+ *
+ * In a command that links too, the old driver runs only one target's pass before the host pass, and
+ * the others when their device links begin. Each of those is a compile of its own, with no host
+ * pass. */
 #pragma once
 
 #include "daemon/graph/graph.h"
@@ -10,7 +14,7 @@
 
 typedef struct {
     JobRange jobs, device_passes;
-    Job *host_pass;
+    Job *host_pass;              /* or NULL */
     Job *packager, *bundler;     /* one of them at most */
     const char *header, *footer; /* the temporary files that the host pass includes */
     const char *source;
@@ -27,7 +31,7 @@ typedef struct {
 
 /* The compile that starts at `first`. Fails with ERR_PASSTHROUGH for jobs of any other shape. */
 bool compile_find(const Graph *graph, Job *first, Compile *compile, Error *err);
-/* The host pass is the last. */
+/* The host pass, if there is one, is the last. */
 size_t compile_pass_count(const Compile *compile);
 Job *compile_pass(const Compile *compile, size_t index);
 /* The temporary file that a job writes; NULL if that is the user's object. */
@@ -46,5 +50,9 @@ Strings compile_pass_command(Arena *arena, const Compile *compile, const Job *pa
                              const char *directory);
 /* The packager's or the bundler's job, on the outputs of the passes. It writes PASS_OUTPUT. */
 ToolJob compile_packing_job(Session *session, const Compile *compile, const Blobs *outputs);
-/* Of all its commands, tools and directory, but of no file that it reads, and not of the prefix. */
+/* Gives the unique prefix to the later passes over the same source, whose code must have the names
+ * that this host pass has seen. */
+void compile_share_prefix(const Graph *graph, const Compile *compile);
+/* Of all its commands, tools and directory, but of no file that it reads. The prefix counts only
+ * where another compile has chosen it. */
 Digest compile_digest(Session *session, const Compile *compile);

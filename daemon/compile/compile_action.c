@@ -152,11 +152,17 @@ static bool run_passes(Task *task, PassResults *results, Error *err)
 
 static Blob *joined_dependencies(const Task *task, const Strings *files)
 {
-    bool wants_empty_rules = strings_contain(&task->compile.host_pass->args, "-MP");
+    bool wants_empty_rules = strings_contain(&task->compile.jobs.first->args, "-MP");
     return files->count
              ? blob_from_bytes(task->session, bytes_of(dependencies_merge(
                                                   task->session->arena, files, wants_empty_rules)))
              : NULL;
+}
+
+static void take_prefix(Task *task, const Action *action)
+{
+    task->compile.unique_prefix =
+        arena_copy(task->session->arena, action->metadata.data, action->metadata.size);
 }
 
 static bool run_compile(Session *session, Action *action, Error *err)
@@ -165,8 +171,7 @@ static bool run_compile(Session *session, Action *action, Error *err)
     int64_t started_ns = monotonic_ns();
     /* A recheck must make the same names. */
     if (action->metadata.size)
-        task->compile.unique_prefix =
-            arena_copy(session->arena, action->metadata.data, action->metadata.size);
+        take_prefix(task, action);
     PassResults results;
     if (!run_passes(task, &results, err))
         return false;
@@ -204,12 +209,14 @@ static bool prepare(ClientSide *client, Job *first, Task *task, Error *err)
     /* Another cache would hand such an object to a build in exact mode. */
     bool may_differ = session->settings.of[SETTING_MODE].number != MODE_EXACT
                    && !is_beneath_compiler_cache(session);
-    if (may_differ && !host_copies_leave_out(session, compile, err))
+    if (may_differ && compile->host_pass && !host_copies_leave_out(session, compile, err))
         return false;
     task->commands = compile_digest(session, compile);
-    task->name = compile->object
-                   ? session_tidy_path(session, compile->object)
-                   : text_format(session->arena, "%s\n%s", session->report.output, compile->source);
+    task->name =
+        compile->object
+            ? session_tidy_path(session, compile->object)
+            : text_format(session->arena, "%s\n%s\n%td", session->report.output, compile->source,
+                          compile->host_pass ? 0 : first - client->graph->jobs.items);
     return true;
 }
 
@@ -283,6 +290,8 @@ static bool serve(Task *task, const char *warnings, Error *err)
     if ((!task->found_errors && !deliver_outputs(task, action, err))
         || !deliver_dependencies(task, action, err))
         return false;
+    if (action->reused)
+        take_prefix(task, action);
     session_count(session, action->reused ? COUNTER_COMPILE_HITS : COUNTER_COMPILE_MISSES, 1);
     session_count(session, COUNTER_COMPILES_RUN, !action->reused);
     session_print(session, STDERR_FILENO, "%s", warnings);
@@ -318,6 +327,7 @@ bool compile_for_link(ClientSide *client, JobRange *jobs, Error *err)
     Task task;
     if (!prepare(client, jobs->first, &task, err) || !serve(&task, "", err))
         return false;
+    compile_share_prefix(client->graph, &task.compile);
     jobs->end = task.compile.jobs.end;
     return true;
 }

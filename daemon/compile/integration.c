@@ -49,7 +49,7 @@ static const char *without_line_numbers(Arena *arena, const char *header)
 Integration integration_as_seen(Arena *arena, const Compile *compile, Integration files)
 {
     const Job *host = compile->host_pass;
-    if (defines_ndebug(host) && !strings_contain(&host->args, "-gembed-source"))
+    if (host && defines_ndebug(host) && !strings_contain(&host->args, "-gembed-source"))
         files.header = without_line_numbers(arena, files.header);
     return files;
 }

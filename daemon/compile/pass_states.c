@@ -10,6 +10,13 @@ PassStates pass_states_create(Arena *arena, size_t count, Integration guess)
                          .guess = guess };
 }
 
+PassStates pass_states_without_host(Arena *arena)
+{
+    PassStates states = pass_states_create(arena, 2, (Integration){ 0 });
+    states.of[states.host] = PASS_SUCCEEDED;
+    return states;
+}
+
 bool pass_may_start(const PassStates *states, size_t pass)
 {
     for (size_t earlier = 0; earlier < pass; earlier++)
@@ -54,7 +61,7 @@ void pass_states_learn_files(PassStates *states, Integration real, Integration a
 {
     assert(states->of[states->host - 1] == PASS_RUNNING);
     states->real = real;
-    if (states->of[states->host] != PASS_WAITING
+    if (states->of[states->host] != PASS_WAITING && states->given.header
         && !integration_equal(states->given, states->is_guessing ? as_seen : real))
         take_back_host_pass(states);
 }

@@ -23,6 +23,8 @@ typedef struct {
 
 /* There are at least two passes. `guess` may be unknown. */
 PassStates pass_states_create(Arena *arena, size_t count, Integration guess);
+/* One device pass, whose host pass has succeeded in another compile. */
+PassStates pass_states_without_host(Arena *arena);
 
 bool pass_may_start(const PassStates *states, size_t pass);
 /* For the host pass, this chooses `given`. */

@@ -299,7 +299,7 @@ static void collect_passes(Run *run, PassResults *results)
 static bool collect_outputs(Run *run, PassResults *results, Error *err)
 {
     Blobs outputs = outputs_of(run, run->passes.count);
-    Blob *object = run->passes.items[run->states.host].result.output;
+    Blob *object = outputs.items[outputs.count - 1];
     if (run->compile->bundler && !pack(run, &outputs, &object, err))
         return false;
     if (run->compile->packer)
@@ -313,7 +313,8 @@ static bool collect_outputs(Run *run, PassResults *results, Error *err)
             results->obstacle = "has a tool that runs uncached";
     }
     session_count(run->session, COUNTER_GUESSES_KEPT, run->states.is_guessing);
-    if (run->last->peak_memory && !run->have_overlapped && !run->compile->packager)
+    bool could_overlap = run->compile->host_pass && !run->compile->packager;
+    if (run->last->peak_memory && could_overlap && !run->have_overlapped)
         report_add_remark(
             &run->session->report,
             "The passes ran one after another, because no core, token or memory was free.");
@@ -340,11 +341,23 @@ static void bring_up_to_date(const Run *run, LastCompile *last)
 
 static const char *label_of(Arena *arena, const Compile *compile, size_t index)
 {
+    if (!compile->host_pass)
+        return text_format(arena, "later device pass of %s", compile->source);
     size_t devices = compile_pass_count(compile) - 1;
     if (index == devices || devices == 1)
         return text_format(arena, "%s pass of %s", index == devices ? "host" : "device",
                            compile->source);
     return text_format(arena, "device pass %zu of %s", index + 1, compile->source);
+}
+
+static PassStates first_states(const Run *run)
+{
+    if (!run->compile->host_pass)
+        return pass_states_without_host(run->arena);
+    Integration guess = { 0 };
+    if (run->last->files.header && !run->compile->packager)
+        guess = integration_as_seen(run->arena, run->compile, run->last->files);
+    return pass_states_create(run->arena, run->passes.count, guess);
 }
 
 static bool run_all(Run *run, PassResults *results, Error *err)
@@ -367,7 +380,7 @@ bool passes_run(ClientSide *client, const Compile *compile, ParkedCompile *parke
                 LastCompile *last, PassResults *results, Error *err)
 {
     /* Two steps take longer than one, so only a file that is being edited takes them. */
-    bool splits = last->started_ns && !client->session->rechecks
+    bool splits = compile->host_pass && last->started_ns && !client->session->rechecks
                && !(last->lessons & LESSON_WHOLE_HOST_PASS) && back_end_can_be_split(compile);
     Run run = { .session = client->session,
                 .arena = client->arena,
@@ -384,10 +397,7 @@ bool passes_run(ClientSide *client, const Compile *compile, ParkedCompile *parke
     for (size_t i = 0; i < compile_pass_count(compile); i++)
         vec_push(run.arena, &run.passes,
                  (Pass){ &run, i, .label = label_of(run.arena, compile, i) });
-    Integration guess = { 0 };
-    if (last->files.header && !compile->packager)
-        guess = integration_as_seen(run.arena, compile, last->files);
-    run.states = pass_states_create(run.arena, run.passes.count, guess);
+    run.states = first_states(&run);
     *results = (PassResults){ .transcript.arena = run.arena };
     bool ok = run_all(&run, results, err);
     bring_up_to_date(&run, last);

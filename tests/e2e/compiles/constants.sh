@@ -26,3 +26,11 @@ expect_counts guesses_kept=1 guesses_dropped=0
 run_with ', offset(100)' '+ k.get_specialization_constant<offset>()'
 expect_in printed 105.00
 expect_counts guesses_kept=0 guesses_dropped=1
+
+# The old driver runs a second target's pass after the host pass, whose stored names it must take.
+for _ in 1 2; do
+    syclink icpx -fsycl -fsycl-targets=spir64,spir64_x86_64 -I"$root/tests/programs" k.cpp -o app >/dev/null
+    run_dpcpp ./app >printed
+    expect_in printed 105.00
+done
+expect_counts compile_hits=2

@@ -24,6 +24,13 @@ for driver in --no-offload-new-driver --offload-new-driver; do
     write 3
     same_as_plain "$driver" -O2 k.cpp other.cpp
     expect_counts compile_misses=1 passes_resumed=2 compile_hits=1 link_misses=1
+    for number in 4 5; do write $number && syclink icpx -fsycl "${flags[@]}" k.cpp -o app >/dev/null; done
+    syclink stats --zero >/dev/null
+    write 6
+    same_as_plain "${flags[@]}" k.cpp
+    expect_counts passes_resumed=3
+    same_as_plain "${flags[@]}" k.cpp
+    expect_counts compile_misses=0
     write 'unknown()'
     expect_status 1 syclink icpx -fsycl "$driver" -O2 k.cpp other.cpp -o app
     expect_equal "$(grep -c undeclared errors)" 1
