@@ -310,7 +310,7 @@ void compiler_ask_if_unsure(Arena *arena, Compiler *compiler)
     if (!compiler->is_driver || !compiler->is_readable)
         return;
     /* Asking about a SYCL link takes 10 ms for each object, and the daemon remembers the answer. */
-    if (compiler->may_link && !compiler->may_use_sycl)
+    if ((compiler->may_link || compiler->only_makes_objects) && !compiler->may_use_sycl)
         compiler->may_use_sycl =
             driver_config_may_have(arena, compiler->path, &compiler->words, sycl);
     if (!is_unsure(arena, compiler))

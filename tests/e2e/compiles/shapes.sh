@@ -36,3 +36,12 @@ for driver in --no-offload-new-driver --offload-new-driver; do
     expect_equal "$(grep -c undeclared errors)" 1
     expect_absent app
 done
+
+# A config file may be all that makes it a SYCL compile.
+echo -fsycl >sycl.cfg
+write 1
+syclink stats --zero >/dev/null
+for _ in 1 2; do syclink icpx --config=./sycl.cfg -c k.cpp; done
+expect_counts compile_misses=1 compile_hits=1
+icpx --config=./sycl.cfg -c k.cpp -o plain.o
+cmp plain.o k.o
