@@ -184,6 +184,23 @@ static bool check_outputs(Session *session, const Compile *compile, Error *err)
     return check_plain_file(session, path, err) && check_plain_file(session, compile->object, err);
 }
 
+/* The observer would stop such a pass when it writes, which is near its end. */
+static bool check_side_files(const Compile *compile, Error *err)
+{
+    static const char *const write_files[] = {
+        "-split-dwarf-output",        "-stack-usage-file",    "-opt-record-file",
+        "-serialize-diagnostic-file", "-stats-file=*",        "-coverage-notes-file*",
+        "-fthin-link-bitcode=*",      "-header-include-file", NULL
+    };
+    each_job (job, compile->jobs) {
+        const char *flag = strings_find_match(&job->args, write_files);
+        if (flag)
+            return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES,
+                                "a pass writes a file of its own, for %s", flag);
+    }
+    return true;
+}
+
 static bool identify(Session *session, const ToolKind *kind, const Job *job, const Tool **tool,
                      Error *err)
 {
@@ -200,7 +217,7 @@ bool compile_find(const Graph *graph, Job *first, Compile *compile, Error *err)
         return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
                             "the compile's jobs have an unknown shape");
     const Job *packing = compile->packager ? compile->packager : compile->bundler;
-    return check_outputs(graph->session, compile, err)
+    return check_side_files(compile, err) && check_outputs(graph->session, compile, err)
         && identify(graph->session, &compiler_kind, first, &compile->compiler, err)
         && (!packing || identify(graph->session, &packer_kind, packing, &compile->packer, err));
 }

@@ -32,6 +32,7 @@ typedef struct {
     Compile compile;
     const char *name; /* tells it from other compiles, across edits and changes of flags */
     Digest commands;
+    Blob *source;
     PathMetadata directory; /* the client's */
     bool found_errors;
     Blob *dependencies; /* of a compile with errors, or NULL */
@@ -71,10 +72,14 @@ static bool is_beneath_compiler_cache(const Session *session)
 /* Running the passes. */
 
 /* NULL if its compilers can be parked. */
-static const char *reason_not_to_park(const Task *task, const LastCompile *last)
+static const char *reason_not_to_park(const Task *task, const LastCompile *last,
+                                      const char *new_word)
 {
     if (!last->started_ns)
         return "this is the first compile of it on record";
+    /* An ordinary run shows what it means, and need not be repeated. */
+    if (new_word)
+        return text_format(task->session->arena, "the edit has brought in '%s'", new_word);
     if (last->read_clock)
         return "it reads the clock or a file's time";
     /* Each object needs a prefix of its own, and a parked compiler has only one. */
@@ -91,10 +96,10 @@ static const char *reason_not_to_park(const Task *task, const LastCompile *last)
     return NULL;
 }
 
-static ParkedCompile *take_parked(Task *task, const LastCompile *last)
+static ParkedCompile *take_parked(Task *task, const LastCompile *last, const char *new_word)
 {
     Session *session = task->session;
-    const char *reason = reason_not_to_park(task, last);
+    const char *reason = reason_not_to_park(task, last, new_word);
     if (reason) {
         report_add_remark(
             &session->report,
@@ -134,7 +139,12 @@ static bool run_passes(Task *task, PassResults *results, Error *err)
     /* That is found out only by running it. */
     if (last.lessons & LESSON_WRITES_OWN_FILES)
         return pass_through(err, COUNTER_PASSTHROUGH_SIDE_FILES, "a pass writes files of its own");
-    ParkedCompile *parked = take_parked(task, &last);
+    Bytes source;
+    if (!blob_read(session, task->source, session->arena, &source, err))
+        return false;
+    if (integration_sees_other_ndebug(&task->compile, source.data))
+        last.lessons |= LESSON_WHOLE_HEADER;
+    ParkedCompile *parked = take_parked(task, &last, last_compile_note_words(&last, source.data));
     bool ok = passes_run(task->client, &task->compile, parked, &last, results, err);
     if (parked && (last.used_prefix || results->parks_too_early))
         parked_compile_end(parked);
@@ -240,6 +250,7 @@ static bool create_action(Task *task, Action **action, Error *err)
     if (!file || !file->blob)
         return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
                             "%s is no plain file that can be read", path);
+    task->source = file->blob;
     const ActionKind *kind = is_beneath_compiler_cache(session) ? &unstored_kind : &stored_kind;
     *action = action_create(session, kind, path, run_compile, task);
     Key key = action_key_start(session, kind);

@@ -23,6 +23,12 @@ static bool defines_ndebug(const Job *pass)
     return is_defined;
 }
 
+bool integration_sees_other_ndebug(const Compile *compile, const char *source)
+{
+    const Job *host = compile->host_pass;
+    return host && strstr(source, defines_ndebug(host) ? "undef NDEBUG" : "define NDEBUG");
+}
+
 /* A new line in the source changes the header, but only in line numbers that stand under
  * `#ifndef NDEBUG`. An optimised build passes over those. We do not rely on knowing that it does:
  * each such line becomes an `#error` of the same length, so a pass that reads one fails, and a pass

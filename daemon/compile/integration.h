@@ -19,3 +19,5 @@ Integration integration_as_seen(Arena *arena, const Compile *compile, Integratio
  * pass fails with a message about one of the two files. Files of an unknown form stay as they are.
  */
 Integration integration_with_late_kernels(Arena *arena, const Compile *compile, Integration files);
+/* Whether the source seems to change NDEBUG, so that moving them would fail. */
+bool integration_sees_other_ndebug(const Compile *compile, const char *source);

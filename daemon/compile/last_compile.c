@@ -8,6 +8,23 @@ static Digest key_for(Session *session, const char *name)
     return key_finish(&key);
 }
 
+const char *last_compile_note_words(LastCompile *last, const char *source)
+{
+    static const char *const words[] = { "asm", "__DATE__", "__TIME__", "__TIMESTAMP__",
+                                         "GCC dependency" };
+    uint32_t before = last->risky_words;
+    const char *new_word = NULL;
+    last->risky_words = 0;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (!strstr(source, words[i]))
+            continue;
+        last->risky_words |= 1U << i;
+        if (!(before & 1U << i))
+            new_word = words[i];
+    }
+    return new_word;
+}
+
 LastCompile last_compile_recall(Session *session, const Compile *compile, const char *name,
                                 const Digest *commands)
 {
@@ -24,6 +41,7 @@ LastCompile last_compile_recall(Session *session, const Compile *compile, const 
         last.lessons = 0;
     last.started_ns = (int64_t)get_u64(&in);
     last.peak_memory = get_u64(&in);
+    last.risky_words = get_u32(&in);
     last.read_clock = get_u32(&in);
     last.used_prefix = get_u32(&in);
     if (!in.rest.size)
@@ -42,6 +60,7 @@ void last_compile_remember(Session *session, const Compile *compile, const char 
     put_u32(&metadata, last->lessons);
     put_u64(&metadata, (uint64_t)last->started_ns);
     put_u64(&metadata, last->peak_memory);
+    put_u32(&metadata, last->risky_words);
     put_u32(&metadata, last->read_clock);
     put_u32(&metadata, last->used_prefix);
     if (last->files.header) {

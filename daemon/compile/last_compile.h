@@ -18,8 +18,13 @@ typedef struct {
     Integration files;
     uint64_t peak_memory; /* of its largest pass; 0 if that is unknown */
     uint32_t lessons;
+    uint32_t risky_words; /* that its source had, as bits */
     bool read_clock, used_prefix;
 } LastCompile;
+
+/* Notes which words of the source often make a parked compiler's run useless, such as `asm`. It
+ * returns one that the last compile's source lacked, or NULL. */
+const char *last_compile_note_words(LastCompile *last, const char *source);
 
 /* `name` tells the compile from others, and `commands` is its compile_digest(). The files come back
  * with this compile's unique prefix. */

@@ -326,9 +326,10 @@ static void bring_up_to_date(const Run *run, LastCompile *last)
     last->lessons = run->lessons;
     if (run->has_error || pass_states_first_unfinished(&run->states) <= run->states.host)
         return;
-    *last = (LastCompile){ last->started_ns, run->states.real, .lessons = last->lessons,
-                           .used_prefix = integration_mentions(run->states.real,
-                                                               run->compile->unique_prefix) };
+    last->files = run->states.real;
+    last->used_prefix = integration_mentions(last->files, run->compile->unique_prefix);
+    last->read_clock = false;
+    last->peak_memory = 0;
     vec_each (pass, &run->passes) {
         last->read_clock |= pass->result.read_clock;
         if (pass->result.run.peak_memory > last->peak_memory)

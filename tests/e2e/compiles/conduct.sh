@@ -81,6 +81,10 @@ done
 syclink icpx -fsycl -w -c k.cpp -fsycl-host-compiler=g++
 syclink icpx -fsycl -w -c k.cpp -fstack-usage
 expect_in k.su run
+syclink icpx -fsycl -w -c k.cpp -g -gsplit-dwarf -o k.o
+explains 'a file of its own, for -split-dwarf-output'
+syclink icpx -fsycl -w -c k.cpp -Xclang -dependency-dot -Xclang k.dot
+expect_in k.dot for-host.h
 syclink icpx -fsycl -w -c k.cpp -include /dev/stdin <for-host.h
 syclink icpx -fsycl -w -c k.cpp -include /dev/fd/9 9<for-host.h
 ln -s real.d link.d
@@ -88,7 +92,7 @@ syclink icpx -fsycl -w -c k.cpp -MD -MF link.d
 expect_in real.d for-host.h
 compiles_as_plain -Xclang -no-such-flag
 SYCLINK_COMPILES=pass syclink icpx -fsycl -w -c k.cpp
-expect_counts compiles_run=0 passthrough_no_device_link=7
+expect_counts compiles_run=0 passthrough_no_device_link=9
 SYCLINK_DIR=/dev/null/none compiles_as_plain
 
 is_compiling() { pgrep -f "cc1 .*$TMPDIR/syclink-"; }

@@ -3,6 +3,7 @@
 # shellcheck source=tests/compiles.sh
 . "$(dirname "$0")/../../compiles.sh"
 echo '#define ASSEMBLY asm volatile("nop")' >first.h
+echo '#define SAVED __TIMESTAMP__' >>first.h
 echo 'enum { VALUE = 1 };' >second.h
 
 # write TEXT_IN_KERNEL [TEXT_AFTER]: each call is an edit.
@@ -38,14 +39,14 @@ expect_in lines "$(md5sum <k.cpp | cut -c-32)"
 
 # A parked compiler knows the time at which the source was saved before.
 park
-write '' 'const char *saved = __TIMESTAMP__;'
+write '' 'const char *saved = SAVED;'
 touch -d 2001-02-03 k.cpp
 resumes 0
 explains 'reads the clock'
 
 # The kernels' descriptions must see the macros of the top of the file, and come before their use.
 info='sycl::detail::KernelInfo<class K>'
-for text in '#define NDEBUG' '#define getName other' "long size = $info::getKernelSize();"; do
+for text in '#define  NDEBUG' '#define getName other' "long size = $info::getKernelSize();"; do
     park
     write '' "#ifndef __SYCL_DEVICE_ONLY__
 template <class T> long line() { return sycl::detail::KernelInfo<T>::getLineNumber(); }
@@ -54,4 +55,13 @@ $text
 #endif"
     resumes 1
     explains 'needs the whole integration header first'
+done
+
+# Where the source itself shows such a thing, no pass runs twice.
+for text in 'void wait() { asm("nop"); }' 'const char *saved = __TIMESTAMP__;' '#define NDEBUG'; do
+    park
+    write '' "$text"
+    compiles_as_plain
+    syclink explain k.o >explanation
+    expect_not_in explanation 'ran again'
 done
