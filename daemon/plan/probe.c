@@ -82,8 +82,8 @@ static bool examine_observed(const Invocation *invocation, Probe *probe, const c
     if (!driver)
         return pass_wrapper_through(invocation, err);
     probe->is_vendors = vendors;
-    probe->env_changes = environment_changes(arena, &protobuf_strings(seen->programs[0], env),
-                                             &protobuf_strings(driver, env));
+    probe->answer.env_changes = environment_changes(
+        arena, &protobuf_strings(seen->programs[0], env), &protobuf_strings(driver, env));
     Setup setup = { .temporary = invocation->temp_directory,
                     .own_prefixes =
                         strings_of(arena, text_format(arena, "%s/", invocation->temp_directory)) };
@@ -149,12 +149,13 @@ bool probe_driver(const Invocation *invocation, Probe *probe, Error *err)
     if (run.is_observed && !check_observation(invocation, &run.seen, err))
         return false;
     if (run.result.wait_status != 0
-        || !job_list_parse(run.result.transcript, invocation->temp_directory, arena, &probe->list)
-        || strstr(probe->list.warnings, "error: "))
+        || !job_list_parse(run.result.transcript, invocation->temp_directory, arena,
+                           &probe->answer.list)
+        || strstr(probe->answer.list.warnings, "error: "))
         return pass_through(err, COUNTER_PASSTHROUGH_DRIVER_ERROR, "the driver gave no job list%s",
                             first_error(invocation, run.result.transcript));
-    const char *real = path_real(arena, probe->list.installed_dir);
-    const char *installed_dir = real ? real : probe->list.installed_dir;
+    const char *real = path_real(arena, probe->answer.list.installed_dir);
+    const char *installed_dir = real ? real : probe->answer.list.installed_dir;
     if (run.is_observed)
         return examine_observed(invocation, probe, installed_dir, err);
     return examine_unobserved(invocation, installed_dir, err);

@@ -9,7 +9,10 @@
 typedef struct {
     JobList list;
     Strings env_changes; /* what icpx sets for the clang beneath it, and so for the jobs */
+} DriverAnswer;
 
+typedef struct {
+    DriverAnswer answer;
     bool is_observed; /* the rest is known only then */
     Observation seen;
     const bool *is_vendors;   /* for each program: whether it is the driver or one of its helpers */

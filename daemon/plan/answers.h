@@ -1,0 +1,19 @@
+/* Remembers the job lists that a driver has given, for as long as it would give them again. */
+#pragma once
+
+#include "daemon/graph/bundles.h"
+#include "daemon/plan/probe.h"
+
+/* What is asked, and how. */
+typedef struct Question Question;
+struct Question {
+    const Invocation *invocation;
+    Bundles *bundles;
+    /* Runs the driver. With no `input_names` afterwards, the answer is not remembered. */
+    bool (*ask)(Question *question, Probe *probe, Error *err);
+    void *context;
+    Strings input_names; /* the arguments of its jobs, among which are the link's inputs */
+};
+
+/* The remembered answer, if all that decided it is unchanged, or else a new one. */
+bool answer_find(Question *question, DriverAnswer *answer, Error *err);
