@@ -50,6 +50,9 @@ static const char *header_written_by(Arena *arena, const Job *job)
 /* Passes may run in any order only if they share no temporary file but those that we know. */
 static bool is_pass(Arena *arena, const Compile *compile, const Job *job)
 {
+    /* A precompiled header records the files that it was made of, as we have arranged them. */
+    if (strings_contain(&job->args, "-emit-pch"))
+        return false;
     /* -grecord-command-line would record our -### in the debug info. */
     vec_each (arg, &job->args)
         if (strstr(*arg, "-###"))
