@@ -121,6 +121,9 @@ const char *engine_obstacle(Arena *arena, const Closure *closure, const char *na
         return text_format(arena, "%s: %s", unreadable->name, unreadable->why_unreadable);
     for (size_t i = 0; i < closure->modules.count; i++) {
         const Module *module = closure->modules.items[i];
+        if (module->summary.has_debug_info && module->use != USE_LIBRARY)
+            return text_format(arena, "%s has debug info, whose line numbers the engine would lose",
+                               module->name);
         if (module_unsupported_name(module))
             return text_format(arena, "the engine cannot lower %s",
                                module_unsupported_name(module));
