@@ -40,7 +40,7 @@ set_tests_properties(
     cluster/allocations cluster/slurm
     compiles/back_end compiles/constants compiles/differential
     faults/few_descriptors faults/few_threads faults/kills
-    incremental/kernel_bundles incremental/piece_constructs incremental/piece_edits incremental/random_edits
+    incremental/kernel_bundles incremental/new_driver incremental/piece_constructs incremental/piece_edits incremental/random_edits
     incremental/unreached launcher/nvidia_and_amd native/unreadable
     postlink/intel_gpu postlink/kernels postlink/libraries postlink/spec_constants
     launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release

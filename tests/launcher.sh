@@ -31,12 +31,14 @@ END
 
 expect_prints() { expect_equal "$(run_dpcpp "$1")" "${2:-$printed}"; }
 
+# The plain driver leaves images behind: the new one always, the old one for NVIDIA and AMD.
+remove_plain_images() { rm -f "$TMPDIR"/{app,plain}-* "$TMPDIR"/*-{sm_,gfx}*; }
+
 # same_as_plain ARG...: links to ./app with and without the launcher, and compares the bytes.
 same_as_plain() {
     icpx -fsycl "$@" -o app >/dev/null
     mv app plain
-    # The plain driver leaves images behind: the new one always, the old one for NVIDIA and AMD.
-    rm -f "$TMPDIR"/app-* "$TMPDIR"/*-{sm_,gfx}*
+    remove_plain_images
     syclink icpx -fsycl "$@" -o app >/dev/null
     cmp plain app
     is_empty "$TMPDIR" || fail "left in TMPDIR: $(ls "$TMPDIR")"
@@ -76,6 +78,7 @@ expect_same_kernels() {
 # incremental mode, unless another is set.
 like_plain() {
     icpx -fsycl "$@" -o plain >/dev/null
+    remove_plain_images
     SYCLINK_MODE=${SYCLINK_MODE:-incremental} syclink icpx -fsycl "$@" -o app >/dev/null
     syclink explain app >explanation
     expect_same_kernels app plain

@@ -49,3 +49,9 @@ void action_absorb(Session *session, Action *whole, const Actions *parts)
     whole->transcript = buffer_bytes(&transcript);
     action_absorb_reads(session, whole, parts);
 }
+
+void actions_print_transcripts(Session *session, const Actions *actions)
+{
+    vec_each (action, actions)
+        session_print_transcript(session, (*action)->transcript);
+}

@@ -90,3 +90,5 @@ Key action_key_start(const Session *session, const ActionKind *kind);
 void action_absorb(Session *session, Action *whole, const Actions *parts);
 /* Only the reads, and that a part cannot be stored. */
 void action_absorb_reads(Session *session, Action *whole, const Actions *parts);
+
+void actions_print_transcripts(Session *session, const Actions *actions);

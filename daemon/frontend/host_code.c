@@ -115,14 +115,11 @@ static bool examine_shared_libraries(const ClientSide *client, const Job *linker
     return true;
 }
 
-bool host_code_may_see_images(ClientSide *client, const char **why, Error *err)
+bool host_code_may_see_images(ClientSide *client, const Job *linker, const Strings *code_files,
+                              const char **why, Error *err)
 {
-    const Jobs *jobs = &client->graph->jobs;
-    const Job *linker = &jobs->items[jobs->count - 1];
     Strings paths = { 0 };
-    vec_each (job, jobs)
-        if (job->row->role == JOB_UNBUNDLE && !job->inputs.count && job_option(job, "-input="))
-            vec_push(client->arena, &paths, job_option(job, "-input="));
+    strings_append(client->arena, &paths, code_files);
     *why = add_linker_inputs(client->arena, linker, &paths);
     if (!*why)
         *why = add_compiled_objects(client, linker, &paths);

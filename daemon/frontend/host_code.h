@@ -4,5 +4,6 @@
 #include "daemon/graph/client_side.h"
 
 /* Sets *why to a reason for the user if it may (see daemon/program/kernel_bundles.h), and else to
- * NULL. */
-bool host_code_may_see_images(ClientSide *client, const char **why, Error *err);
+ * NULL. `code_files` are the user's files that the device code is taken from. */
+bool host_code_may_see_images(ClientSide *client, const Job *linker, const Strings *code_files,
+                              const char **why, Error *err);

@@ -2,7 +2,7 @@
 
 #include "base/program_search.h"
 #include "daemon/compile/compile_action.h"
-#include "daemon/frontend/linker_wrapper.h"
+#include "daemon/frontend/new_driver.h"
 #include "daemon/frontend/old_driver.h"
 #include "daemon/graph/evaluate.h"
 #include "daemon/graph/graph_action.h"
@@ -80,10 +80,8 @@ static bool run_in_client(Launch *launch, JobRange *range, Error *err)
 static bool run_range(Launch *launch, JobRange *jobs, Error *err)
 {
     JobRange range = *jobs;
-    if (range.first->row->starts_device_tools) {
-        unbundle_note_all_inputs(&launch->graph, &launch->bundles);
-        return linker_wrapper_run(&launch->client, range.first, &launch->uncached, err);
-    }
+    if (range.first->row->starts_device_tools)
+        return new_driver_link(&launch->client, range.first, launch->mode, &launch->uncached, err);
     if (job_runs_in_client(range.first))
         return run_in_client(launch, jobs, err);
     return client_side_fetch_inputs(&launch->client, range, err)

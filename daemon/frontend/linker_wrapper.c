@@ -80,7 +80,8 @@ typedef struct {
     const char *temp_directory;
     Graph *graph;
     Row images; /* as sycl-post-link, or the last step that was prefetched, has left them */
-    const char *uncached; /* the first reason, or NULL */
+    const Job *wrapper;
+    WrapperRun *run;
 } Service;
 
 static bool works_on_an_image(const Service *service, const Job *job)
@@ -184,11 +185,37 @@ static bool write_output(Service *service, const char *name, const Value *value,
 
 static bool pass_call_through(Service *service, const char *reason, Error *err)
 {
-    if (!service->uncached)
-        service->uncached = reason;
+    if (!service->run->uncached)
+        service->run->uncached = reason;
     /* Passing through is then an error, which need not wait for the rest of the link. */
     if (service->session->settings.of[SETTING_REQUIRE].number)
         return pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER, "%s", reason);
+    return true;
+}
+
+/* They are the linker's temporary inputs that the wrapper was not given. */
+static bool take_objects(Service *service, const Strings *call, CallAnswer *answer, Error *err)
+{
+    WrapperRun *run = service->run;
+    if (!run->objects_wanted || !dpcpp_is_linker(path_base(call->items[0])))
+        return true;
+    Strings paths = { 0 };
+    vec_each (arg, call) {
+        const char *name = path_below(*arg, service->temp_directory);
+        if (name && !strings_contain(&service->wrapper->inputs, name))
+            vec_push(service->arena, &paths, *arg);
+    }
+    if (paths.count != run->objects_wanted)
+        return true;
+    ClientFile *files;
+    if (!client_files_identify(service->session, &paths, &files, err))
+        return false;
+    for (const ClientFile *file = files; file < files + paths.count; file++) {
+        if (!client_file_check(file, err) || !blob_pin(service->session, file->blob, err))
+            return false;
+        vec_push(service->arena, &run->objects, file->blob);
+    }
+    answer->is_done = true;
     return true;
 }
 
@@ -197,7 +224,7 @@ static bool answer_call(Service *service, const Strings *call, CallAnswer *answe
     Job job;
     CallKind kind = tool_call_read(service->arena, call, service->temp_directory, &job);
     if (kind == CALL_HOST_WORK)
-        return true;
+        return take_objects(service, call, answer, err);
     bool is_understood = kind == CALL_DEVICE_JOB;
     if (is_understood && !read_inputs(service, &job, &is_understood, err))
         return false;
@@ -218,8 +245,10 @@ static bool answer_call(Service *service, const Strings *call, CallAnswer *answe
             vec_push(service->arena, &service->images, row->items[0]);
     }
     answer->is_done = true;
-    if (job.action)
+    if (job.action) {
         answer->transcript = protobuf_from_bytes(job.action->transcript);
+        vec_push(service->arena, &service->run->parts, job.action);
+    }
     return true;
 }
 
@@ -232,7 +261,7 @@ static bool serve(Service *service, const Strings *argv, int *status, Error *err
     if (!client_job_start(session, order, &wrapper, err) || !client_job_await(&wrapper, &next, err))
         return false;
     if (next.type == MSG_JOB_ENDED && next.run.result.wait_status == 0)
-        service->uncached = "the tools of clang-linker-wrapper could not be intercepted";
+        service->run->uncached = "the tools of clang-linker-wrapper could not be intercepted";
     while (next.type == MSG_JOB_CALLS) {
         const char *program = path_base(next.call.items[0]);
         CallAnswer answer = CALL_ANSWER__INIT;
@@ -248,32 +277,20 @@ static bool serve(Service *service, const Strings *argv, int *status, Error *err
     return true;
 }
 
-/* A shared daemon would have to trust each command, and a speculative link must not reach the
- * linker. */
-static bool check_can_serve(const Session *session, Error *err)
-{
-    if (session->policy->confines_jobs || session_is_speculative(session))
-        return pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER,
-                            "a shared daemon and `watch` do not follow clang-linker-wrapper");
-    return true;
-}
-
-bool linker_wrapper_run(ClientSide *client, const Job *job, const char **uncached, Error *err)
+bool linker_wrapper_run(ClientSide *client, const Job *job, WrapperRun *run, Error *err)
 {
     Session *session = client->session;
+    if (session_is_speculative(session))
+        return pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER,
+                            "a link ahead of the build cannot run clang-linker-wrapper");
     Service service = { .session = session,
                         .arena = client->arena,
                         .temp_directory = client->invocation->temp_directory,
-                        .graph = client->graph };
-    if (session->settings.of[SETTING_MODE].number != MODE_EXACT)
-        report_add_remark(&session->report,
-                          "Linked in exact mode: the new offload driver does its own splitting");
+                        .graph = client->graph,
+                        .wrapper = job,
+                        .run = run };
     Strings argv;
     int status;
-    if (!check_can_serve(session, err) || !client_side_begin(client, job, &argv, err)
-        || !serve(&service, &argv, &status, err))
-        return false;
-    if (service.uncached)
-        *uncached = service.uncached;
-    return client_side_end(client, job, status, err);
+    return client_side_begin(client, job, &argv, err) && serve(&service, &argv, &status, err)
+        && client_side_end(client, job, status, err);
 }

@@ -1,5 +1,5 @@
-/* The new offload driver has one job for the whole link, clang-linker-wrapper, which decides as
- * it goes what tools to run. So it runs in the client, and pauses at each of them. What we
+/* Running clang-linker-wrapper itself, as exact mode must. It runs in the client, and pauses at
+ * each tool that it starts. What we
  * recognise becomes a cached action, whose output we put where the wrapper expects it. The rest
  * it runs. */
 #pragma once
@@ -19,6 +19,14 @@ typedef enum {
  * `temp_directory`. */
 CallKind tool_call_read(Arena *arena, const Strings *call, const char *temp_directory, Job *job);
 
-/* Where some of the device work was done without us, *uncached says why; it is otherwise left as it
- * is. A job that fails is ERR_TOOL. */
-bool linker_wrapper_run(ClientSide *client, const Job *job, const char **uncached, Error *err);
+typedef struct {
+    /* If this is not 0, the linker does not run, and the caller gets the objects that the wrapper
+     * has made for it. There are none if the wrapper has run the linker after all. */
+    size_t objects_wanted;
+    Blobs objects;
+    Actions parts;        /* that have done its tools' work */
+    const char *uncached; /* why some of the device work was done without us, or NULL */
+} WrapperRun;
+
+/* A job that fails is ERR_TOOL. */
+bool linker_wrapper_run(ClientSide *client, const Job *job, WrapperRun *run, Error *err);

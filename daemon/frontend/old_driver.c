@@ -109,24 +109,24 @@ static const VendorJobs *copy_jobs(Arena *arena, const Pipeline *pipeline)
     return jobs;
 }
 
-/* NULL, or why these jobs cannot be run partition by partition. */
-static const char *find_pipelines(const ClientSide *client, JobRange range, Pipelines *pipelines)
+/* Fails with ERR_INPUT if these jobs cannot be run partition by partition. */
+static bool find_pipelines(const ClientSide *client, JobRange range, Pipelines *pipelines,
+                           Error *err)
 {
     Arena *arena = client->arena;
     if (dpcpp_links_each_file_alone(&client->invocation->args))
-        return "each file is already linked alone";
+        return fail(err, ERR_INPUT, "each file is already linked alone");
     each_job (job, range) {
         if (!has_role(job, JOB_POST_LINK))
             continue;
         Pipeline pipeline = { .target.program.arena = arena };
         if (!find_pipeline(client->graph, range, job, &pipeline))
-            return "the driver's jobs have an unknown shape";
-        const char *obstacle = vendor_jobs_adopt(copy_jobs(arena, &pipeline), &pipeline.target);
-        if (obstacle)
-            return obstacle;
+            return fail(err, ERR_INPUT, "the driver's jobs have an unknown shape");
+        if (!vendor_jobs_adopt(client->session, copy_jobs(arena, &pipeline), &pipeline.target, err))
+            return false;
         vec_push(arena, pipelines, pipeline);
     }
-    return NULL;
+    return true;
 }
 
 static void set_done(const Pipeline *pipeline, bool is_done)
@@ -135,12 +135,6 @@ static void set_done(const Pipeline *pipeline, bool is_done)
         (*job)->is_done = is_done;
     vec_each (job, &pipeline->rest)
         (*job)->is_done = is_done;
-}
-
-static void print_transcripts(Session *session, const Actions *actions)
-{
-    vec_each (action, actions)
-        session_print_transcript(session, (*action)->transcript);
 }
 
 /* Those that no partition replaces, such as the list of symbols that archives must supply. */
@@ -154,7 +148,7 @@ static bool run_other_jobs(Graph *graph, JobRange range, Error *err)
     Actions actions = { 0 };
     vec_each (job, &jobs)
         job_add_actions(graph->arena, *job, &actions);
-    print_transcripts(graph->session, &actions);
+    actions_print_transcripts(graph->session, &actions);
     return ok;
 }
 
@@ -216,25 +210,20 @@ static bool add_modules(const Graph *graph, Pipeline *pipeline, Error *err)
     return true;
 }
 
-static bool describe(ClientSide *client, Pipelines *pipelines, bool uses_engine, DeviceLink *link,
-                     Error *err)
+static bool describe(ClientSide *client, Pipelines *pipelines, DeviceLink *link, Error *err)
 {
-    Session *session = client->session;
-    const char *why_whole;
-    if (!host_code_may_see_images(client, &why_whole, err))
+    const Jobs *jobs = &client->graph->jobs;
+    Strings unbundled = { 0 };
+    vec_each (job, jobs)
+        if (job->row->role == JOB_UNBUNDLE && !job->inputs.count && job_option(job, "-input="))
+            vec_push(client->arena, &unbundled, job_option(job, "-input="));
+    if (!host_code_may_see_images(client, &jobs->items[jobs->count - 1], &unbundled,
+                                  &link->why_whole, err))
         return false;
     vec_each (pipeline, pipelines) {
-        LinkTarget *target = &pipeline->target;
-        target->why_whole = why_whole;
-        const char *obstacle = uses_engine ? vendor_jobs_offer_to_engine(session, target) : NULL;
-        if (obstacle)
-            report_add_remark(&session->report,
-                              text_format(client->arena,
-                                          "The engine left a target to the vendor's tools: %s",
-                                          obstacle));
         if (!add_modules(client->graph, pipeline, err))
             return false;
-        vec_push(client->arena, &link->targets, target);
+        vec_push(client->arena, &link->targets, &pipeline->target);
     }
     return true;
 }
@@ -286,11 +275,10 @@ static bool hand_over_objects(ClientSide *client, const Pipelines *pipelines, Er
     return true;
 }
 
-static bool link_exactly(Graph *graph, JobRange range, const Pipelines *pipelines,
-                         const char *obstacle, Error *err)
+static bool link_exactly(Graph *graph, JobRange range, const Pipelines *pipelines, Error *err)
 {
-    report_add_remark(&graph->session->report,
-                      text_format(graph->arena, "Linked in exact mode: %s", obstacle));
+    if (!device_link_falls_back(graph->session, err))
+        return false;
     vec_each (pipeline, pipelines)
         set_done(pipeline, false);
     return graph_run_whole(graph, range, err);
@@ -301,26 +289,23 @@ bool old_driver_link(ClientSide *client, JobRange range, bool uses_engine, Error
     Session *session = client->session;
     Graph *graph = client->graph;
     Pipelines pipelines = { 0 };
-    const char *obstacle = find_pipelines(client, range, &pipelines);
-    if (obstacle)
-        return link_exactly(graph, range, &pipelines, obstacle, err);
+    if (!find_pipelines(client, range, &pipelines, err))
+        return link_exactly(graph, range, &pipelines, err);
     if (!pipelines.count)
         return graph_run_whole(graph, range, err);
-    report_add_key_input(&session->report, "setting", "piece_size",
-                         session->settings.of[SETTING_PIECE_SIZE].text);
     vec_each (pipeline, &pipelines)
         set_done(pipeline, true);
     if (!run_other_jobs(graph, range, err))
         return false;
 
-    DeviceLink link = { .session = session, .form = FORM_OBJECTS };
-    bool is_partitioned = describe(client, &pipelines, uses_engine, &link, err)
+    DeviceLink link = { .session = session, .form = FORM_OBJECTS, .offers_to_engine = uses_engine };
+    bool is_partitioned = describe(client, &pipelines, &link, err)
                        && device_link_partition(&link, err)
                        && give_back_empty_targets(&pipelines, err);
     /* A real error in the program ends here too, and the vendor's tools report it. */
     if (!is_partitioned)
-        return err->kind == ERR_INPUT && link_exactly(graph, range, &pipelines, err->message, err);
+        return link_exactly(graph, range, &pipelines, err);
     bool ok = run_other_jobs(graph, range, err) && device_link_build(&link, err);
-    print_transcripts(session, &link.parts);
+    actions_print_transcripts(session, &link.parts);
     return ok && hand_over_objects(client, &pipelines, err);
 }

@@ -126,16 +126,6 @@ Strings dpcpp_without_front_end_paths(Arena *arena, const Strings *args)
     return kept;
 }
 
-bool dpcpp_surely_splits(const Strings *post_link_args)
-{
-    static const char *const modes[] = { "-split=auto", "-split=source", "-split=kernel", NULL };
-    const char *last = "";
-    vec_each (arg, post_link_args)
-        if (text_starts_with(*arg, "-split="))
-            last = *arg;
-    return text_matches_any(last, modes);
-}
-
 bool dpcpp_links_each_file_alone(const Strings *args)
 {
     return strings_contain(args, "-fno-sycl-rdc") || strings_contain(args, "-fno-gpu-rdc");

@@ -24,9 +24,6 @@ bool dpcpp_variable_has_side_effect(const char *variable);
 /* The arguments of a clang that compiles IR, less those that only its front end reads and
  * that name the user's directory, objects or output. The same image then hits in any link. */
 Strings dpcpp_without_front_end_paths(Arena *arena, const Strings *args);
-/* For sycl-post-link's arguments. Up to 2025, no -split means that splitting is off. Later drivers
- * say -split=none for that, and nothing for their default, which then looks like the old off. */
-bool dpcpp_surely_splits(const Strings *post_link_args);
 /* Whether the link happens inside each compile. */
 bool dpcpp_links_each_file_alone(const Strings *args);
 /* The linker script that the driver writes for these arguments, though not under -###; or NULL. */

@@ -136,9 +136,9 @@ static Digest key_of_jobs(const Graph *graph, JobRange range, const Strings *res
     return key_finish(&keying.key);
 }
 
-static const ActionKind device_link_kind = { .name = "device link",
-                                             .work = WORK_NESTED,
-                                             .is_shared = true };
+const ActionKind device_link_kind = { .name = "device link",
+                                      .work = WORK_NESTED,
+                                      .is_shared = true };
 
 typedef struct {
     Graph *graph;

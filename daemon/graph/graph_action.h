@@ -4,6 +4,9 @@
 
 #include "daemon/graph/graph.h"
 
+/* All the device work of a link in exact mode. */
+extern const ActionKind device_link_kind;
+
 /* An action that evaluates the jobs, and keeps the temporary files named by `results`. */
 Action *graph_action_create(Graph *graph, JobRange range, const Strings *results,
                             const ActionKind *kind);

@@ -58,7 +58,7 @@ const VendorTool vendor_tools[] = {
            "-o", "-O*", "-split=*", "-split-esimd", "-lower-esimd", "-spec-const=*", "-device-globals",
            "-properties", "-symbols", "-emit-param-info", "-emit-exported-symbols", "-emit-imported-symbols",
            "-emit-only-kernels-as-entry-points", "-emit-kernel-names", "-emit-program-metadata",
-           "-allow-device-image-dependencies"),
+           "-allow-device-image-dependencies", "-id-queries-range=*"),
       .role = JOB_POST_LINK, .action = &step, .is_in_every_link = true },
     { .tool = &(const ToolKind){ .name = "file-table-tform" },
       .role = JOB_TRANSFORM, .outputs = CONTENT_TABLE },

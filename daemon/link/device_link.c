@@ -8,6 +8,7 @@
 #include "daemon/link/partitions.h"
 #include "daemon/link/unreadable.h"
 #include "daemon/link/vendor_build.h"
+#include "daemon/link/vendor_jobs.h"
 #include "daemon/program/summarise.h"
 
 #include <assert.h>
@@ -30,11 +31,29 @@ static bool summarise(Session *session, LinkTarget *target, Error *err)
         || summarise_unreadable(session, target->vendor->link.prepared.tool, &modules, err);
 }
 
+static void suit_vendor_target(const DeviceLink *link, LinkTarget *target)
+{
+    Session *session = link->session;
+    target->why_whole = link->why_whole;
+    const char *obstacle =
+        link->offers_to_engine ? vendor_jobs_offer_to_engine(session, target) : NULL;
+    if (obstacle)
+        report_add_remark(&session->report,
+                          text_format(session->arena,
+                                      "The engine left a target to the vendor's tools: %s",
+                                      obstacle));
+}
+
 bool device_link_partition(DeviceLink *link, Error *err)
 {
     Session *session = link->session;
+    if (link->form == FORM_OBJECTS)
+        report_add_key_input(&session->report, "setting", "piece_size",
+                             session->settings.of[SETTING_PIECE_SIZE].text);
     vec_each (target, &link->targets) {
         assert((*target)->vendor || (*target)->uses_engine);
+        if ((*target)->vendor)
+            suit_vendor_target(link, *target);
         const char *remark = partitions_choose_size(*target, &session->settings);
         if (remark)
             report_add_remark(&session->report, remark);
@@ -100,4 +119,13 @@ static bool build_objects(DeviceLink *link, Error *err)
 bool device_link_build(DeviceLink *link, Error *err)
 {
     return link->form == FORM_IMAGES ? build_images(link, err) : build_objects(link, err);
+}
+
+bool device_link_falls_back(Session *session, const Error *err)
+{
+    if (err->kind != ERR_INPUT)
+        return false;
+    report_add_remark(&session->report,
+                      text_format(session->arena, "Linked in exact mode: %s", err->message));
+    return true;
 }

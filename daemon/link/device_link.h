@@ -16,6 +16,9 @@ typedef struct {
     Session *session;
     VEC(LinkTarget *) targets;
     OutputForm form;
+    /* These two are for the targets that have the vendor's jobs. */
+    bool offers_to_engine; /* which then builds whatever it can */
+    const char *why_whole; /* as in LinkTarget */
     /* The actions that the build has performed, in the order of their messages. */
     Actions parts;
 } DeviceLink;
@@ -25,3 +28,6 @@ typedef struct {
 bool device_link_partition(DeviceLink *link, Error *err);
 /* After partitioning: makes the link's form of output. */
 bool device_link_build(DeviceLink *link, Error *err);
+/* After a front end has failed to describe or partition a link: whether exact mode may still do it.
+ * The link report then gives the reason. */
+bool device_link_falls_back(Session *session, const Error *err);

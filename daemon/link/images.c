@@ -122,15 +122,18 @@ Blob *image_binary(Session *session, const Partition *partition, size_t arch)
     return partition->emits.items[arch]->outputs.items[0];
 }
 
-/* The runtime chooses among the images of named devices by this mark. */
+/* The runtime chooses among the images of named devices, and checks ranges, by these marks. */
 const char *image_property_text(Arena *arena, const LinkTarget *target, const Partition *partition)
 {
     const char *text = image_properties(partition->lowered);
     Properties marked = { .arena = arena };
-    if (!target->named_device || !properties_parse(text, &marked))
+    if ((!target->named_device && !target->id_range) || !properties_parse(text, &marked))
         return text;
-    properties_add_bytes(&marked, SET_REQUIREMENTS, PROPERTY_COMPILE_TARGET,
-                         bytes_of(target->named_device));
+    if (target->named_device)
+        properties_add_bytes(&marked, SET_REQUIREMENTS, PROPERTY_COMPILE_TARGET,
+                             bytes_of(target->named_device));
+    if (target->id_range)
+        properties_add_number(&marked, SET_MISC, "idQueriesRange", target->id_range);
     return properties_format(&marked);
 }
 

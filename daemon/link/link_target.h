@@ -32,6 +32,9 @@ typedef struct {
     Actions aot;         /* for each architecture; NULL for JIT */
 } Partition;
 
+/* What the ids of a work-item must fit in, as the property idQueriesRange numbers it. */
+typedef enum { ID_RANGE_INT, ID_RANGE_UINT, ID_RANGE_SIZE_T } IdRange;
+
 /* Some of a target's partitions. */
 typedef VEC(Partition *) Partitions;
 
@@ -44,11 +47,12 @@ typedef struct {
     bool is_aot;
 
     const VendorJobs *vendor; /* without them, what the engine refuses is an error */
-    bool uses_engine;         /* the next four then say what it must make */
+    bool uses_engine;         /* the next five then say what it must make */
     ImageOptions image_options;
     VEC(Arch) archs;          /* at least one */
     bool emits_for_each_arch; /* or else all share one SPIR-V image */
     const char *named_device; /* which the runtime must find on each image; or NULL */
+    IdRange id_range;
 
     Partitions partitions; /* none if there are no kernels */
     Row objects;           /* the host objects, where the target has vendor's jobs */

@@ -1,7 +1,8 @@
 #include "daemon/link/vendor_jobs.h"
 
 #include "base/files.h"
-#include "daemon/graph/dpcpp.h"
+#include "daemon/action/execute.h"
+#include "daemon/exec/tool_run.h"
 
 #include <assert.h>
 
@@ -30,22 +31,57 @@ bool vendor_jobs_have_only_known_flags(const VendorJobs *jobs)
     return true;
 }
 
-const char *vendor_jobs_adopt(const VendorJobs *jobs, LinkTarget *target)
+/* With no -split=, sycl-post-link leaves the program whole until February 2026, and chooses for
+ * itself from then on. Only the newer one has -split=none. */
+static bool find_default_split(Session *session, const Job *post_link, const char **mode,
+                               Error *err)
+{
+    static const ActionKind help_kind = { .name = "self-test", .work = WORK_BOOKKEEPING };
+    ToolJob job = { .tool = post_link->prepared.tool,
+                    .args = strings_of(session->arena, "--help"),
+                    .is_trial = true };
+    Action *help = tool_job_action(session, &help_kind, path_base(post_link->path), &job);
+    if (!action_perform(session, help, err))
+        return err->kind == ERR_TOOL
+            && fail(err, ERR_INPUT, "sycl-post-link does not say how it splits by default");
+    const char *text = transcript_text(session->arena, help->transcript, 0);
+    const char *values = strstr(text, "-split=<");
+    const char *none = values ? strstr(values, " =none ") : NULL;
+    const char *next_option = values ? strstr(values, "\n  -") : NULL;
+    *mode = none && (!next_option || none < next_option) ? "auto" : "none";
+    return true;
+}
+
+static bool read_split(Session *session, const Job *post_link, LinkTarget *target, Error *err)
+{
+    const char *mode = NULL;
+    vec_each (arg, &post_link->args)
+        if (text_starts_with(*arg, "-split="))
+            mode = text_after(*arg, "-split=");
+    if (!mode && !find_default_split(session, post_link, &mode, err))
+        return false;
+    target->split = text_equal(mode, "kernel") ? SPLIT_KERNEL : SPLIT_PIECES;
+    if (text_equal(mode, "none"))
+        return fail(err, ERR_INPUT, "device code splitting is off");
+    static const char *const known[] = { "auto", "source", "kernel", NULL };
+    return text_matches_any(mode, known)
+        || fail(err, ERR_INPUT, "syclink does not know -split=%s of sycl-post-link", mode);
+}
+
+bool vendor_jobs_adopt(Session *session, const VendorJobs *jobs, LinkTarget *target, Error *err)
 {
     const Job *post_link = job_with_role(jobs, JOB_POST_LINK);
     assert(post_link == jobs->rest.items);
     target->vendor = jobs;
-    target->split =
-        strings_contain(&post_link->args, "-split=kernel") ? SPLIT_KERNEL : SPLIT_PIECES;
     target->is_aot = job_with_role(jobs, JOB_AOT);
-    if (!dpcpp_surely_splits(&post_link->args))
-        return "device code splitting is off";
+    if (!read_split(session, post_link, target, err))
+        return false;
     /* For NVIDIA and AMD the driver always keeps external functions, but each image is complete. */
     bool keeps_functions = !strings_contain(&post_link->args, "-emit-only-kernels-as-entry-points")
                         && !job_with_role(jobs, JOB_TO_GPU_CODE);
     if (keeps_functions || job_option(post_link, "-allow-device-image-dep"))
-        return "functions are exported between images";
-    return NULL;
+        return fail(err, ERR_INPUT, "functions are exported between images");
+    return true;
 }
 
 /* The engine replaces sycl-post-link and llvm-spirv only if we know what each of their arguments
@@ -66,6 +102,9 @@ static const char *const post_link_flags[] = { "-o",
                                                "-emit-exported-symbols",
                                                "-emit-imported-symbols",
                                                "-emit-only-kernels-as-entry-points",
+                                               "-id-queries-range=int",
+                                               "-id-queries-range=uint",
+                                               "-id-queries-range=size_t",
                                                "-spec-const=native",
                                                "-spec-const=emulation",
                                                NULL };
@@ -197,6 +236,10 @@ const char *vendor_jobs_offer_to_engine(Session *session, LinkTarget *target)
         .extensions = allowed_extensions(arena, translator),
         .emulates_spec_constants = strings_contain(&post_link->args, "-spec-const=emulation"),
     };
+    if (strings_contain(&post_link->args, "-id-queries-range=uint"))
+        target->id_range = ID_RANGE_UINT;
+    if (strings_contain(&post_link->args, "-id-queries-range=size_t"))
+        target->id_range = ID_RANGE_SIZE_T;
     target->named_device = named_device_of(arena, post_link);
     vec_push(arena, &target->archs, arch_of(session, job_with_role(jobs, JOB_AOT)));
     return NULL;

@@ -9,9 +9,9 @@ const Job *vendor_jobs_last(const VendorJobs *jobs);
  * symbol hashes leave out. */
 bool vendor_jobs_have_only_known_flags(const VendorJobs *jobs);
 
-/* Makes them the target's, and sets its `split` and `is_aot`. Returns why they cannot be run
- * partition by partition, or NULL. */
-const char *vendor_jobs_adopt(const VendorJobs *jobs, LinkTarget *target);
+/* Makes them the target's, and sets its `split` and `is_aot`. Fails with ERR_INPUT, and a reason
+ * for the user, if they cannot be run partition by partition. */
+bool vendor_jobs_adopt(Session *session, const VendorJobs *jobs, LinkTarget *target, Error *err);
 /* After that: has the engine do the work of all up to the wrapper. Returns why it cannot, or NULL.
  */
 const char *vendor_jobs_offer_to_engine(Session *session, LinkTarget *target);

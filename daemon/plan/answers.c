@@ -131,23 +131,45 @@ static bool plan_inputs_take(Bundles *bundles, const Strings *args, const bool *
     return true;
 }
 
-static void add_bundle(Arena *arena, const Bundle *bundle, Key *key)
+/* clang-linker-wrapper goes by each container's header. */
+static void add_bundle(Arena *arena, const Bundle *bundle, bool has_code_counted, Key *key)
 {
     Strings names = { 0 };
-    vec_each (code, &bundle->codes)
+    vec_each (code, &bundle->codes) {
         strings_add_once(arena, &names, code->bundle);
+        if (*code->bundle)
+            continue;
+        key_text(key, "member", code->member);
+        key_text(key, code->triple, code->arch);
+        key_number(key, "kind", code->offload_kind);
+        key_strings(key, "strings", &code->strings);
+        if (has_code_counted)
+            key_digest(key, "code", &code->code->id.digest);
+    }
     key_number(key, "understood", bundle->is_understood);
     key_strings(key, "bundles", &names);
 }
 
-static bool plan_inputs_digest(Bundles *bundles, const PlanInputs *inputs, Digest *digest,
+/* It may choose among an archive's members by the symbols of all device code. */
+static bool has_archived_code(const Bundles *bundles, const Strings *paths)
+{
+    vec_each (path, paths)
+        vec_each (code, &bundles_get(bundles, *path)->codes)
+            if (*code->member && !*code->bundle)
+                return true;
+    return false;
+}
+
+static bool plan_inputs_digest(const Question *question, const PlanInputs *inputs, Digest *digest,
                                Error *err)
 {
+    Bundles *bundles = question->bundles;
     Arena *arena = bundles->session->arena;
     FileHead *heads;
     if (!read_heads(bundles->session, &inputs->shared_libraries, &heads, err)
         || !bundles_load(bundles, &inputs->bundles, err))
         return false;
+    bool has_code_counted = question->wrapper && has_archived_code(bundles, &inputs->bundles);
     Key key = key_start(arena, bundles->session->algorithm, "inputs");
     key_bytes(&key, "heads",
               (Bytes){ (const char *)heads, inputs->shared_libraries.count * sizeof *heads });
@@ -156,7 +178,7 @@ static bool plan_inputs_digest(Bundles *bundles, const PlanInputs *inputs, Diges
         bool is_elf = client_file_starts_with(bundle->file, ELF_MAGIC);
         key_bytes(&key, "head",
                   (Bytes){ bundle->file->head, is_elf ? sizeof(FileHead) : strlen(ARCHIVE_MAGIC) });
-        add_bundle(arena, bundle, &key);
+        add_bundle(arena, bundle, has_code_counted, &key);
     }
     *digest = key_finish(&key);
     return true;
@@ -188,6 +210,10 @@ static PlanKey plan_key(const Question *question)
     key_text(&key, "directory", session->request.cwd);
     key_strings(&key, "args", &invocation->args);
     key_strings(&key, "variables", &variables);
+    if (question->wrapper) {
+        key_text(&key, "wrapper", question->wrapper->path);
+        key_strings(&key, "its args", &question->wrapper->args);
+    }
     /* For -march=native, in a store that CI carries from machine to machine. */
     key_host_cpu(&key);
     key_what_is_ignored(&key, &session->settings);
@@ -200,6 +226,7 @@ static void put_orders(Buffer *out, const DriverAnswer *answer)
 {
     put_job_list(out, &answer->list);
     put_strings(out, &answer->env_changes);
+    put_strings(out, &answer->code_files);
 }
 
 static Bytes memo_encode(const Memo *memo, Arena *arena)
@@ -218,6 +245,7 @@ static bool memo_decode(Bytes encoded, Arena *arena, Memo *memo)
     Reader in = { .rest = encoded };
     memo->answer.list = get_job_list(&in, arena);
     memo->answer.env_changes = get_strings(&in, arena);
+    memo->answer.code_files = get_strings(&in, arena);
     memo->discovered = get_discovered_inputs(&in);
     memo->inputs.bundles = get_strings(&in, arena);
     memo->inputs.shared_libraries = get_strings(&in, arena);
@@ -241,7 +269,7 @@ static bool recall(const Question *question, const PlanKey *key, Memo *memo, boo
         return false;
     if (!digest_equal(&state, &memo->discovered.state))
         return true;
-    if (!plan_inputs_digest(question->bundles, &memo->inputs, &inputs, err))
+    if (!plan_inputs_digest(question, &memo->inputs, &inputs, err))
         return false;
     *holds = digest_equal(&inputs, &memo->inputs_digest);
     return true;
@@ -275,7 +303,7 @@ static bool remember(const Question *question, const PlanKey *key, const Probe *
     snapshot_forget(session);
     if (!plan_inputs_take(question->bundles, &question->input_names, probe->is_vendors, &accesses,
                           &memo.inputs, err)
-        || !plan_inputs_digest(question->bundles, &memo.inputs, &memo.inputs_digest, err)
+        || !plan_inputs_digest(question, &memo.inputs, &memo.inputs_digest, err)
         || !snapshot_compare(session, &probe->filtered.inputs, &changed, err))
         return false;
     if (changed)

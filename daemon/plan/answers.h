@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/graph/bundles.h"
+#include "daemon/graph/graph.h"
 #include "daemon/plan/probe.h"
 
 /* What is asked, and how. */
@@ -12,6 +13,7 @@ struct Question {
     /* Runs the driver. With no `input_names` afterwards, the answer is not remembered. */
     bool (*ask)(Question *question, Probe *probe, Error *err);
     void *context;
+    const Job *wrapper;  /* if it is this clang-linker-wrapper that is asked; else NULL */
     Strings input_names; /* the arguments of its jobs, among which are the link's inputs */
 };
 

@@ -1,12 +1,7 @@
 #include "daemon/program/container.h"
 
 enum { HEADER_SIZE = 32, ENTRY_SIZE = 40, ALIGNMENT = 8, OFFLOAD_KIND_SYCL = 8, STRING_LIMIT = 64 };
-enum { PAIRS_WRITTEN = 4, FLAG_NO_IMAGE = 1 };
-
-typedef struct {
-    const char *key;
-    Bytes value;
-} Pair;
+enum { USUAL_PAIRS = 4, FLAG_NO_IMAGE = 1 };
 
 static size_t aligned(size_t size)
 {
@@ -40,34 +35,46 @@ typedef struct {
     size_t strings_offset;
 } StringTable;
 
+static void add_pair(StringTable *table, uint32_t version, Bytes key, Bytes value)
+{
+    put_u64(&table->maps, table->strings_offset + table->strings.size);
+    buffer_add(&table->strings, key.data, key.size);
+    buffer_add_char(&table->strings, '\0');
+    /* The runtime reads the table of symbols in place. */
+    buffer_align(&table->strings, sizeof(uint32_t));
+    put_u64(&table->maps, table->strings_offset + table->strings.size);
+    buffer_add(&table->strings, value.data, value.size);
+    buffer_add_char(&table->strings, '\0');
+    if (version > 1)
+        put_u64(&table->maps, value.size);
+}
+
 static void add_strings(StringTable *table, const FileImage *entry)
 {
     LOCAL_ARENA(arena);
-    const Pair pairs[PAIRS_WRITTEN] = { { "triple", bytes_of(entry->triple) },
-                                        { "arch", bytes_of(entry->arch) },
-                                        { "symbols", encode_symbols(entry, arena) },
-                                        { "properties", bytes_of(entry->properties) } };
-    for (const Pair *pair = pairs; pair < pairs + PAIRS_WRITTEN; pair++) {
-        put_u64(&table->maps, table->strings_offset + table->strings.size);
-        buffer_add(&table->strings, pair->key, strlen(pair->key) + 1);
-        /* The runtime reads the table of symbols in place. */
-        buffer_align(&table->strings, sizeof(uint32_t));
-        put_u64(&table->maps, table->strings_offset + table->strings.size);
-        buffer_add(&table->strings, pair->value.data, pair->value.size);
-        buffer_add_char(&table->strings, '\0');
-        if (entry->version > 1)
-            put_u64(&table->maps, pair->value.size);
+    add_pair(table, entry->version, bytes_of("triple"), bytes_of(entry->triple));
+    add_pair(table, entry->version, bytes_of("arch"), bytes_of(entry->arch));
+    add_pair(table, entry->version, bytes_of("symbols"), encode_symbols(entry, arena));
+    add_pair(table, entry->version, bytes_of("properties"), bytes_of(entry->properties));
+    vec_each (pair, &entry->strings) {
+        Bytes key = { *pair, strcspn(*pair, "=") };
+        add_pair(table, entry->version, key, bytes_of(*pair + key.size + 1));
     }
+}
+
+static size_t map_size(const FileImage *entry)
+{
+    return (USUAL_PAIRS + entry->strings.count) * pair_size(entry->version);
 }
 
 static void put_entry(Buffer *out, const FileImage *entry, uint64_t map_offset,
                       uint64_t image_offset)
 {
     put_u16(out, entry->image_kind);
-    put_u16(out, OFFLOAD_KIND_SYCL);
+    put_u16(out, entry->offload_kind ? entry->offload_kind : OFFLOAD_KIND_SYCL);
     put_u32(out, 0);
     put_u64(out, map_offset);
-    put_u64(out, PAIRS_WRITTEN);
+    put_u64(out, USUAL_PAIRS + entry->strings.count);
     put_u64(out, image_offset);
     put_u64(out, entry->code.size);
 }
@@ -76,10 +83,11 @@ Bytes container_head(const FileImage *entries, size_t count, Arena *arena)
 {
     uint32_t version = entries->version;
     size_t maps_offset = HEADER_SIZE + count * ENTRY_SIZE;
-    size_t map_size = PAIRS_WRITTEN * pair_size(version);
     StringTable table = { .maps.arena = arena,
                           .strings.arena = arena,
-                          .strings_offset = maps_offset + count * map_size };
+                          .strings_offset = maps_offset };
+    for (size_t i = 0; i < count; i++)
+        table.strings_offset += map_size(&entries[i]);
     for (size_t i = 0; i < count; i++)
         add_strings(&table, &entries[i]);
     buffer_align(&table.strings, ALIGNMENT);
@@ -87,7 +95,8 @@ Bytes container_head(const FileImage *entries, size_t count, Arena *arena)
     Buffer rows = { .arena = arena };
     uint64_t end = table.strings_offset + table.strings.size;
     for (size_t i = 0; i < count; i++) {
-        put_entry(&rows, &entries[i], maps_offset + i * map_size, end);
+        put_entry(&rows, &entries[i], maps_offset, end);
+        maps_offset += map_size(&entries[i]);
         end += aligned(entries[i].code.size);
     }
 
@@ -170,7 +179,10 @@ static bool parse_pair(Bytes container, Reader *map, Arena *arena, FileImage *en
         entry->arch = arena_copy(arena, value.data, value.size);
     else if (text_equal(key.data, "properties"))
         entry->properties = arena_copy(arena, value.data, value.size);
-    else if (text_equal(key.data, "symbols") && !decode_symbols(value, arena, entry))
+    else if (!text_equal(key.data, "symbols"))
+        vec_push(arena, &entry->strings,
+                 text_format(arena, "%s=%.*s", key.data, (int)value.size, value.data));
+    else if (!decode_symbols(value, arena, entry))
         return false;
     return !map->failed;
 }
@@ -179,7 +191,7 @@ static bool parse_entry(Bytes container, Reader *in, Arena *arena, FileImage *en
                         uint32_t *flags)
 {
     entry->image_kind = get_u16(in);
-    get_raw(in, sizeof(uint16_t)); /* the offload kind */
+    entry->offload_kind = get_u16(in);
     *flags = get_u32(in);
     Reader map = reader_at(container, get_u64(in));
     uint64_t pairs = get_u64(in), image_offset = get_u64(in), image_size = get_u64(in);

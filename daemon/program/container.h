@@ -19,9 +19,10 @@ typedef struct {
     const char *triple, *arch;
     const char *properties; /* as text; see proto/engine/properties.h */
     Strings kernels;
-    uint32_t version;    /* of its container */
-    uint16_t image_kind; /* likewise */
-    const char *bundle;  /* the name, such as sycl-TRIPLE, under which a bundle has it */
+    uint32_t version;                  /* of its container */
+    uint16_t image_kind, offload_kind; /* likewise; the second is SYCL's number in LLVM 22 if 0 */
+    Strings strings;                   /* its container's others, as KEY=VALUE */
+    const char *bundle; /* the name, such as sycl-TRIPLE, under which a bundle has it */
 
     /* Only for the commands that show it. */
     const char *member;       /* of an archive */

@@ -206,6 +206,8 @@ static bool add_code(Unpacking *unpacking, const FileImage *entry, Error *err)
     put_text(&unpacking->metadata, entry->bundle);
     put_text(&unpacking->metadata, entry->triple);
     put_text(&unpacking->metadata, entry->arch);
+    put_strings(&unpacking->metadata, &entry->strings);
+    put_u32(&unpacking->metadata, entry->offload_kind);
     put_u32(&unpacking->metadata, is_bitcode(code));
     return true;
 }
@@ -352,6 +354,8 @@ FileContents unpack_result(Session *session, const Action *action)
         found.bundle = get_text(&in);
         found.triple = get_text(&in);
         found.arch = get_text(&in);
+        found.strings = get_strings(&in, session->arena);
+        found.offload_kind = (uint16_t)get_u32(&in);
         found.is_bitcode = get_u32(&in);
         vec_push(session->arena, &contents.codes, found);
     }

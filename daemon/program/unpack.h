@@ -6,10 +6,12 @@
 #include "daemon/request/client_files.h"
 
 typedef struct {
-    const char *member; /* its name in the archive, or "" */
-    const char *bundle; /* DPC++'s name for the section, such as host-TRIPLE, or "" */
-    const char *triple; /* "" when only the code itself can tell */
-    const char *arch;   /* as a container names it, or "" */
+    const char *member;    /* its name in the archive, or "" */
+    const char *bundle;    /* DPC++'s name for the section, such as host-TRIPLE, or "" */
+    const char *triple;    /* "" when only the code itself can tell */
+    const char *arch;      /* as a container names it, or "" */
+    Strings strings;       /* the container's others, as KEY=VALUE */
+    uint16_t offload_kind; /* likewise */
     bool is_bitcode;
     Blob *code;
     uint32_t member_number; /* an archive may hold several members of one name */

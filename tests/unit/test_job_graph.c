@@ -310,27 +310,6 @@ static void a_host_link_alone_is_no_device_link(void **state)
     assert_false(jobs_have_device_link(&jobs));
 }
 
-static void only_a_named_way_of_splitting_counts_as_splitting(void **state)
-{
-    (void)state;
-    static const struct {
-        const char *args;
-        bool splits;
-    } cases[] = {
-        { "-split=auto -symbols", true },
-        { "-split=kernel", true },
-        { "-symbols", false },
-        { "-split=none", false },
-        { "-split=someday", false },
-        { "-split=auto -split=none", false },
-    };
-    LOCAL_ARENA(arena);
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Strings args = text_split(arena, cases[i].args, " ");
-        assert_int_equal(dpcpp_surely_splits(&args), cases[i].splits);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -346,7 +325,6 @@ int main(void)
         cmocka_unit_test(an_unknown_use_of_llvm_foreach_passes_through),
         cmocka_unit_test(a_job_with_a_file_too_many_passes_through),
         cmocka_unit_test(a_host_link_alone_is_no_device_link),
-        cmocka_unit_test(only_a_named_way_of_splitting_counts_as_splitting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Under --offload-new-driver, the tools of clang-linker-wrapper are cached one by one.
+# Under --offload-new-driver, exact mode caches the tools of clang-linker-wrapper, and all its objects.
 # shellcheck source=tests/builds.sh
 . "$(dirname "$0")/../../builds.sh"
 new=(--offload-new-driver -O1)
 expect_cached_by_image 1 "${new[@]}" '-fsycl-targets=intel_gpu_tgllp'
+syclink icpx -fsycl "${link[@]}" -o app >/dev/null
+cmp plain app
+expect_counts link_hits=1 plans_reused=2 images_reused=0
 
 # The wrapper asks for one image at a time. Neither of these ends before the other has started.
 counting_tool "$(in_company 2); cp \"\${*: -1}\" image.spv"
@@ -31,8 +34,7 @@ expect_explained 'site-linker in a way that is not understood'
 SYCLINK_REQUIRE=on expect_status 1 syclink icpx -fsycl "${unknown[@]}" -o app >/dev/null
 expect_in errors site-linker
 
-# A program that really runs, compiled in the same command. Incremental mode says that it cannot.
+# A program that really runs, compiled in the same command.
 write_program --offload-new-driver
-SYCLINK_MODE=incremental syclink icpx -fsycl --offload-new-driver main.o second.o callee.cpp -o app
+for _ in 1 2; do same_as_plain --offload-new-driver main.o second.o callee.cpp; done
 expect_prints ./app
-expect_explained 'Linked in exact mode: the new offload driver'

@@ -56,7 +56,15 @@ unset SYCLINK_MODE
 same_as_plain "${link[@]/callee.o/callee.cpp}" -fPIC
 expect_counts passthrough=0
 
+expect_two_groups() {
+    SYCLINK_MODE=incremental syclink icpx -fsycl "${link[@]}" -o grouped
+    expect_counts groups_built=2
+    expect_equal "$(gpu_kernels grouped)" "$(gpu_kernels plain)"
+}
+
 # The new offload driver cannot mix the two. For AMD, one clang there both compiles and links.
 expect_cached_by_image 1 -O2 --offload-new-driver -fsycl-targets=nvidia_gpu_sm_90 "$cuda_flag"
+expect_two_groups
 export HIP_DEVICE_LIB_PATH=${rocm_flag#*=}
 expect_cached_by_image 0 -O2 --offload-new-driver -fsycl-targets=amd_gpu_gfx90a
+expect_two_groups

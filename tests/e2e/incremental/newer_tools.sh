@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# DPC++ since February 2026, mocked with today's tools as intel/llvm's sources describe it.
+# shellcheck source=tests/builds.sh
+. "$(dirname "$0")/../../builds.sh"
+write_library -O1
+export SYCLINK_MODE=incremental
+
+# Such a driver passes no -split= by default, as today's does only when splitting is off.
+link+=(-fsycl-device-code-split=off)
+syclink icpx -fsycl "${link[@]}" -o lib.so
+expect_explained 'exact mode: device code splitting is off'
+
+mkdir newer
+cat >newer/sycl-post-link <<END
+#!/bin/bash
+real=$DPCPP_ROOT/bin/compiler/sycl-post-link
+[ "\$1" != --help ] || { "\$real" --help | sed '/--split=</a\    =none - No splitting'; exit; }
+args=(-split=auto) range=
+for arg; do
+    case \$arg in
+    -split=none) args[0]=-properties ;;
+    -id-queries-range=int) ;;
+    -id-queries-range=uint) range=1 ;;
+    -id-queries-range=size_t) range=2 ;;
+    *.table) table=\${arg#*,} args+=("\$arg") ;;
+    *) args+=("\$arg") ;;
+    esac
+done
+"\$real" "\${args[@]}" || exit
+[ -z "\$range" ] || sed -i "/misc properties/a idQueriesRange=1|\$range" "\${table%.table}"_*.prop
+END
+chmod +x newer/sycl-post-link
+export SYCLINK_IGNORED_PATHS=$PWD/newer/sycl-post-link
+link+=("-B$PWD/newer")
+
+# as_plain FLAG...
+as_plain() {
+    icpx -fsycl "${link[@]}" "$@" -o plain.so
+    syclink icpx -fsycl "${link[@]}" "$@" -o lib.so
+    expect_same_kernels lib.so plain.so
+}
+
+syclink stats --zero >/dev/null
+as_plain
+expect_counts groups_built=2
+as_plain -Xdevice-post-link -split=none
+expect_explained 'exact mode: device code splitting is off'
+
+for range in int uint size_t; do
+    SYCLINK_MODE=native as_plain -Xdevice-post-link -id-queries-range=$range
+    expect_only_engine
+done
+syclink inspect lib.so >report
+expect_in report 'idQueriesRange: 2'
