@@ -55,8 +55,8 @@ expect_in explanation "is not tested on the form 'constant getelementptr"
 
 dpcpp_compile lines.o -O1 -g <<<"$submit void lines(int *p) { submit<class Lines>([=] { *p = 1; }); }"
 link_beside_usual lines.o
-expect_in explanation "kernel 'Lines' in lines.o: lines.o has debug info"
-expect_not_in explanation "kernel 'Usual' in usual.o:"
+expect_in explanation "'lines::Lines' in lines.o: lines.o has debug info"
+expect_not_in explanation 'in usual.o:'
 
 link_beside_usual -Xspirv-translator -spirv-preserve-auxdata
 expect_in explanation "left a target to the vendor's tools: it does not know '-spirv-preserve-auxdata' of llvm-spirv"
