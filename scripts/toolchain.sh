@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # Puts the tools that the tests and benchmarks use on PATH. Sourced.
 
-# Where scripts/setup puts what it takes from conda-forge.
+# Where scripts/setup puts the tools that it does not install for the whole system.
 TOOLCHAIN=${SYCLINK_TOOLCHAIN:-${XDG_CACHE_HOME:-$HOME/.cache}/syclink-toolchain}
 
 LLVM_BIN=$(llvm-config-22 --bindir 2>/dev/null || true)
-PATH=${LLVM_BIN:+$LLVM_BIN:}$PATH:$TOOLCHAIN/dpcpp/bin:/usr/sbin
+PATH=${LLVM_BIN:+$LLVM_BIN:}$TOOLCHAIN/ocloc/bin:$PATH:$TOOLCHAIN/dpcpp/bin:/usr/sbin
 export LLVM_BIN TOOLCHAIN
 
 # What DPC++ needs to link for NVIDIA and AMD.

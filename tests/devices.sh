@@ -6,7 +6,7 @@
 # module <OPENCL_SOURCE: compiles to k.spv.
 module() {
     cat >k.cl
-    "$real_ocloc" -q -file k.cl -device skl -options -cl-std=CL2.0 -spv_only -output k -output_no_suffix
+    "$real_ocloc" -q -file k.cl -device pvc -options -cl-std=CL2.0 -spv_only -output k -output_no_suffix
 }
 
 # Variables, a call and printf give a binary data, symbols and relocations.

@@ -1,6 +1,7 @@
 /* A file is taken apart into its sections, changed, and laid out again as its writer would have.
  * There are two writers. ocloc's own puts the section headers first and aligns everything to 8
- * bytes. That of the compiler, for the format called zebin, puts them last and aligns only notes.
+ * bytes. That of the compiler, for the format called zebin, puts them last. It aligned only notes
+ * in 2022, and now aligns everything too, and reserves room after some sections.
  *
  * A file counts as understood only if laying it out unchanged gives the same bytes. A section is
  * added only between the kinds of sections that the model has around it, and only to a file that
@@ -8,7 +9,7 @@
 #include "daemon/targets/ocloc_elf.h"
 
 #include "base/magic.h"
-#include "base/vec.h"
+#include "base/text.h"
 
 #include <elf.h>
 
@@ -17,11 +18,12 @@
 typedef struct {
     Elf64_Shdr header;
     Bytes content;
+    Bytes reserve; /* what follows it, beyond the padding that alignment would give */
 } Section;
 
 typedef struct {
     Elf64_Ehdr header;
-    bool has_headers_first;
+    bool has_headers_first, aligns_all;
     VEC(Section) sections; /* the last has the names, of symbols too */
 } ElfFile;
 
@@ -40,12 +42,16 @@ static Bytes lay_out(Arena *arena, const ElfFile *file)
         table[i] = section->header;
         if (section->header.sh_type == SHT_NOTE)
             buffer_align(&out, 4);
-        table[i].sh_offset = out.size;
+        /* Newer releases give an empty section, such as BuildOptions, no place. */
+        if (section->content.size || section->header.sh_offset)
+            table[i].sh_offset = out.size;
         if (section->header.sh_type != SHT_NOBITS)
             table[i].sh_size = section->content.size;
         buffer_add(&out, section->content.data, section->content.size);
-        if (file->has_headers_first)
+        if (file->aligns_all) {
+            buffer_add(&out, section->reserve.data, section->reserve.size);
             buffer_align(&out, 8);
+        }
     }
     if (!file->has_headers_first) {
         header.e_shoff = out.size;
@@ -56,6 +62,27 @@ static Bytes lay_out(Arena *arena, const ElfFile *file)
     memcpy(out.data, &header, sizeof header);
     memcpy(out.data + header.e_shoff, table, table_size);
     return buffer_bytes(&out);
+}
+
+static void find_reserves(Bytes bytes, ElfFile *file)
+{
+    for (size_t i = 1; i + 1 < file->sections.count; i++) {
+        Section *section = &file->sections.items[i];
+        size_t end = section->header.sh_offset + section->content.size;
+        size_t next = section[1].header.sh_offset;
+        if (section->header.sh_type == SHT_NOTE && next >= end + 8)
+            bytes_slice(bytes, end, next - end, &section->reserve);
+    }
+}
+
+/* A zebin that fits both alignments does not tell how it would take another section. */
+static bool find_alignment(Arena *arena, Bytes bytes, ElfFile *file)
+{
+    bool fits_notes_only = !file->has_headers_first && bytes_equal(lay_out(arena, file), bytes);
+    file->aligns_all = true;
+    find_reserves(bytes, file);
+    file->aligns_all = bytes_equal(lay_out(arena, file), bytes);
+    return file->aligns_all != fits_notes_only;
 }
 
 static bool take_apart(Arena *arena, Bytes bytes, ElfFile *file)
@@ -73,7 +100,7 @@ static bool take_apart(Arena *arena, Bytes bytes, ElfFile *file)
     file->has_headers_first = header->e_shoff == sizeof *header;
     size_t total = 0;
     for (size_t offset = 0; offset < table.size; offset += sizeof(Elf64_Shdr)) {
-        Section section;
+        Section section = { 0 };
         memcpy(&section.header, table.data + offset, sizeof section.header);
         size_t size = section.header.sh_type == SHT_NOBITS ? 0 : section.header.sh_size;
         total += size;
@@ -82,7 +109,7 @@ static bool take_apart(Arena *arena, Bytes bytes, ElfFile *file)
             return false;
         vec_push(arena, &file->sections, section);
     }
-    return bytes_equal(lay_out(arena, file), bytes);
+    return find_alignment(arena, bytes, file);
 }
 
 /* False unless there is exactly one, and it is not the last. */
@@ -171,11 +198,16 @@ static Bytes spliced(Arena *arena, Bytes old, size_t offset, size_t removed, Byt
     return buffer_bytes(&out);
 }
 
-static bool is_familiar(const ElfFile *model, const Elf64_Shdr *header)
+static bool is_familiar(const ElfFile *model, const ElfFile *file, size_t index)
 {
+    const Elf64_Shdr *header = &file->sections.items[index].header;
     if (header->sh_type == SHT_SPIRV)
         return false;
     if (header->sh_flags & SHF_ALLOC || is_relocations(header))
+        return true;
+    /* The formats of printf are data that is not loaded. */
+    Bytes name;
+    if (name_of(file, index, &name) && text_equal(name.data, ".data.const.string"))
         return true;
     vec_each (known, &model->sections)
         if (known->header.sh_type == header->sh_type && known->header.sh_flags == header->sh_flags)
@@ -186,8 +218,8 @@ static bool is_familiar(const ElfFile *model, const Elf64_Shdr *header)
 /* Where the model's section `ir` belongs in `file`. */
 static bool find_place(const ElfFile *model, size_t ir, const ElfFile *file, size_t *place)
 {
-    vec_each (section, &file->sections)
-        if (!is_familiar(model, &section->header))
+    for (size_t i = 0; i < file->sections.count; i++)
+        if (!is_familiar(model, file, i))
             return false;
     size_t before;
     if (file->header.e_type != model->header.e_type
@@ -219,7 +251,7 @@ bool ocloc_elf_add_ir(Arena *arena, Bytes model, Bytes bare, Bytes spirv, Bytes 
         || !name_of(&file, place, &next_name))
         return false;
     /* Names are in the order of their sections. */
-    Section added = { pattern.sections.items[ir].header, spirv };
+    Section added = { pattern.sections.items[ir].header, .content = spirv };
     added.header.sh_name = file.sections.items[place].header.sh_name;
     shift_references(arena, &file, (Shift){ place, added.header.sh_name, 1, (int)name.size });
     *names_of(&file) = spliced(arena, *names_of(&file), added.header.sh_name, 0, name);

@@ -16,10 +16,10 @@ expect_written() {
     diff plain-output output
 }
 
-# Debian's keeps every name. One of 2023 or later is already like the wrapper below.
-"$real_ocloc" -q -output asked -file k.spv -output_no_suffix -spirv_input -device skl
+# Debian 12's keeps every name. One of 2023 or later is already like the wrapper below.
+"$real_ocloc" -q -output asked -file k.spv -output_no_suffix -spirv_input -device rkl
 if [ -e asked ]; then
-    expect_written k.img skl k.img
+    expect_written k.img rkl k.img
     expect_counts aot_built=1 passthrough=0
 
     wrap_ocloc <<'END'
@@ -33,17 +33,17 @@ case $out in *.out | *.exe) ;; *) mv "$out" "$out.bin" ;; esac
 END
 fi
 vouch_for site/ocloc
-expect_written k.out skl k.out
-expect_written k.exe skl k.exe
-expect_written k.bin skl k.bin.bin
-expect_written k skl k.bin
+expect_written k.out rkl k.out
+expect_written k.exe rkl k.exe
+expect_written k.bin rkl k.bin.bin
+expect_written k rkl k.bin
 expect_counts aot_built=1 aot_reused=3 passthrough=0
-expect_written k.bin skl,kbl k.bin
+expect_written k.bin rkl,adl-s k.bin
 expect_counts aot_built=1 aot_reused=1 passthrough=0
 
 # A rule that is more than a suffix is left to ocloc.
 wrap_ocloc <<'END'
-"$real" "$@" && mv "$2" "${2%.*}.zebin"
+"$real" "$@" && mv "$2"* "${2%.*}.zebin"
 END
-expect_written k.img skl k.zebin
+expect_written k.img rkl k.zebin
 expect_counts aot_built=0 passthrough_tool_call=1
