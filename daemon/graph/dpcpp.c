@@ -43,9 +43,8 @@ bool dpcpp_is_linker(const char *program)
 
 bool dpcpp_is_own_program(Arena *arena, const char *executable, const char *installed_dir)
 {
-    static const char *const names[] = {
-        "icpx", "icx", "icx-*", "dpcpp", "dpcpp-*", "clang*", NULL
-    };
+    static const char *const names[] = { "icpx",    "icx",      "icx-*",  "dpcpp",
+                                         "dpcpp-*", "dpclang*", "clang*", NULL };
     return text_matches_any(path_base(executable), names)
         && is_in_installation(arena, executable, installed_dir);
 }

@@ -52,3 +52,28 @@ for range in int uint size_t; do
 done
 syclink inspect lib.so >report
 expect_in report 'idQueriesRange: 2'
+
+# The open compiler's dpclang++ only starts the clang++ beside it.
+mkdir -p open/bin/compiler
+ln -s "$DPCPP_ROOT"/{lib,include} open/
+ln -s "$DPCPP_ROOT"/bin/compiler/* open/bin/compiler/
+cp --remove-destination "$DPCPP_ROOT/bin/compiler/clang" open/bin/compiler/
+ln -sf clang open/bin/compiler/clang++
+cc -x c -o open/bin/compiler/dpclang++ - <<END
+#include <spawn.h>
+#include <sys/wait.h>
+int main(int count, char **words, char **env) {
+    int child, status;
+    words[0] = "$PWD/open/bin/compiler/clang++";
+    return posix_spawn(&child, words[0], 0, 0, words, env) || wait(&status) < 0 || status;
+}
+END
+PATH=$PWD/open/bin/compiler:$PATH
+syclink stats --zero >/dev/null
+for _ in 1 2; do
+    syclink dpclang++ -fsycl -fPIC -O1 -c one.cpp
+    syclink dpclang++ -fsycl -shared -nostdlib one.o two.o callee.o -o lib.so
+done
+expect_counts compile_hits=1 link_hits=1 passthrough=0
+dpclang++ -fsycl -shared -nostdlib one.o two.o callee.o -o plain.so
+expect_same_kernels lib.so plain.so
