@@ -247,6 +247,15 @@ static void check_tools(Session *session)
         check_tool(session, (*kind)->name, (*kind)->needed_for);
 }
 
+/* The runtime reads it, so it must be set where the program runs, which is usually this shell. */
+static void check_jit_cache(Session *session)
+{
+    const char *value = session_getenv(session, "SYCL_CACHE_PERSISTENT");
+    if (!value || !text_equal(value, "1"))
+        print_finding(session, "note", "a program for JIT compiles its kernels again in every run",
+                      "with SYCL_CACHE_PERSISTENT=1 it compiles only the images that have changed");
+}
+
 static void check_settings(Session *session)
 {
     Settings asked;
@@ -302,6 +311,7 @@ bool doctor_command(Session *session, Error *err)
     check_engine(session);
     check_observer(session);
     check_tools(session);
+    check_jit_cache(session);
     if (!session->policy->has_own_settings)
         check_settings(session);
     check_remote_and_cluster(session);

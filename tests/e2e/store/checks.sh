@@ -20,6 +20,9 @@ cmp app.img again.img
 expect_counts rechecked=3 false_hits=0 nondeterministic=0
 syclink doctor >report
 expect_in report 'ok       the engine runs'
+expect_in report SYCL_CACHE_PERSISTENT=1
+SYCL_CACHE_PERSISTENT=1 syclink doctor >report
+expect_not_in report SYCL_CACHE_PERSISTENT
 SYCLINK_MAX_SIZE=1G syclink doctor >report
 expect_in report 'not your 1G'
 
