@@ -193,6 +193,17 @@ static bool is_indirect_call(LLVMValueRef instruction)
     return !LLVMIsAGlobalValue(callee) && !LLVMIsAInlineAsm(callee);
 }
 
+/* In SPIR-V, a word of a table takes about as many bytes as an instruction. */
+static uint32_t size_of_variable(LLVMValueRef variable)
+{
+    LLVMValueRef initial = LLVMGetInitializer(variable);
+    if (!initial || LLVMIsUndef(initial))
+        return 0;
+    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(variable));
+    uint64_t words = LLVMABISizeOfType(layout, LLVMTypeOf(initial)) / sizeof(uint32_t);
+    return words < UINT32_MAX ? (uint32_t)words : UINT32_MAX;
+}
+
 static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
 {
     *symbol = (Symbol){ .name = ir_name(global),
@@ -203,6 +214,8 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
                         .unknown_mark = "",
                         .unsupported = sycl_unsupported(walk->arena, global) };
     add_references(walk, global, symbol);
+    if (LLVMIsAGlobalVariable(global))
+        symbol->size = size_of_variable(global);
     if (!LLVMIsAFunction(global))
         return;
     const char *source_id = ir_attribute(walk->arena, global, "sycl-module-id");
@@ -213,6 +226,7 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
     symbol->weight = weight_of_function(global);
     symbol->aspects = sycl_aspects(walk->arena, global);
     ir_each_instruction (instruction, global) {
+        symbol->size++;
         add_references(walk, instruction, symbol);
         if (is_indirect_call(instruction))
             symbol->flags |= SYMBOL_CALLS_INDIRECTLY;

@@ -132,14 +132,11 @@ static void add_to_batch(Session *session, Batch *batch, Partition *partition)
     vec_push(session->arena, &batch->partitions, partition);
 }
 
-/* A file's first kernel decides by its name, so that an edit of one file regroups no others. */
 static bool may_join(const Batch *batch, const Closure *first_of_file)
 {
-    enum { USUAL_FILES = 4, HEAVY_BATCH = 100000 };
-    if (first_of_file->is_piece || batch->weight >= HEAVY_BATCH)
-        return false;
-    const char *kernel = site_symbol(first_of_file->roots.items[0])->name;
-    return digest_of(DIGEST_XXH3, bytes_of(kernel)).value[0] % USUAL_FILES != 0;
+    enum { HEAVY_BATCH = 100000 };
+    return !first_of_file->is_piece && batch->weight < HEAVY_BATCH
+        && !closure_starts_run(first_of_file);
 }
 
 Actions batches_create(Session *session, const LinkTarget *target)

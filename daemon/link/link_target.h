@@ -54,6 +54,7 @@ typedef struct {
     const char *named_device; /* which the runtime must find on each image; or NULL */
     IdRange id_range;
 
+    bool weighs_cost;      /* the user has not fixed the size of a piece */
     Partitions partitions; /* none if there are no kernels */
     Row objects;           /* the host objects, where the target has vendor's jobs */
 } LinkTarget;

@@ -8,21 +8,48 @@
 
 #include <assert.h>
 
-/* With the vendor's tools, pieces pay only where an image is slow to compile, and would slow a cold
- * JIT link down. The engine's pay for JIT too, if they are large enough to be worth wrapping. */
 static uint64_t piece_size_for(const LinkTarget *target, const Settings *settings)
 {
-    enum { WRAPPED_JIT_PIECE_SIZE = 30000 };
-    if (target->split != SPLIT_PIECES)
-        return 0;
-    if (settings_choose_piece_size(settings) && target->vendor && !target->is_aot)
-        return target->uses_engine ? WRAPPED_JIT_PIECE_SIZE : 0;
-    return settings->of[SETTING_PIECE_SIZE].number;
+    return target->split == SPLIT_PIECES ? settings->of[SETTING_PIECE_SIZE].number : 0;
+}
+
+/* A JIT link is quick, so few programs could pay for any piece, and their first launch would
+ * compile a whole file. Each therefore gets a few for less. The price is a power of two, so it
+ * seldom moves. */
+static uint64_t jit_price_for(const LinkTarget *target)
+{
+    enum { JIT_PRICE = 8192, LEAST_JIT_PRICE = 512, FREE_JIT_PIECES = 16 };
+    uint64_t size = 0, price = LEAST_JIT_PRICE;
+    vec_each (module, &target->program.modules)
+        if ((*module)->use != USE_LIBRARY)
+            vec_each (symbol, &(*module)->summary.symbols)
+                size += symbol->size;
+    while (price < JIT_PRICE && price * FREE_JIT_PIECES < size)
+        price *= 2;
+    return price;
+}
+
+/* A price is the size of the code that takes about as long to link as a piece's tools take to
+ * start. An AOT compiler is slower on one large kernel than on as much code in small ones. The
+ * engine starts no tool. */
+static void set_prices(LinkTarget *target)
+{
+    enum { AOT_PRICE = 800, AOT_KERNEL_PRICE = 160 };
+    Program *program = &target->program;
+    if (target->is_aot) {
+        program->piece_price = AOT_PRICE;
+        program->kernel_price = AOT_KERNEL_PRICE;
+        return;
+    }
+    program->piece_price = target->vendor ? jit_price_for(target) : 1;
+    program->kernel_price = program->piece_price;
+    program->joins_light_files = !target->uses_engine;
 }
 
 const char *partitions_choose_size(LinkTarget *target, const Settings *settings)
 {
     uint64_t size = piece_size_for(target, settings);
+    target->weighs_cost = settings_choose_piece_size(settings);
     target->program.piece_size = target->why_whole ? 0 : size;
     if (!size || !target->why_whole)
         return NULL;
@@ -92,6 +119,8 @@ bool partitions_find(LinkTarget *target, Error *err)
     Closures closures = { 0 };
     if (!resolve(target, err))
         return false;
+    if (target->weighs_cost)
+        set_prices(target);
     bool is_left_to_vendor = target->vendor && !program->roots.count;
     if (!is_left_to_vendor && !program_split(program, split_mode(target), &closures, err))
         return false;

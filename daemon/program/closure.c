@@ -92,6 +92,7 @@ static void take(Walk *walk, Step step, Role role)
     choose(walk, site, role);
     note_constructs(walk, step);
     walk->closure.weight += site_symbol(site)->weight;
+    walk->closure.size += site_symbol(site)->size;
     vec_push(walk->arena, &walk->taken, step);
     if (site_symbol(site)->flags & SYMBOL_STATE)
         vec_push(walk->arena, &walk->closure.state, global ? global->definition : site);
@@ -195,6 +196,13 @@ Strings closure_kernels(Arena *arena, const Closure *closure)
         if (site_symbol(*root)->flags & SYMBOL_KERNEL)
             vec_push(arena, &kernels, site_symbol(*root)->name);
     return kernels;
+}
+
+bool closure_starts_run(const Closure *closure)
+{
+    enum { USUAL_FILES = 4 };
+    const char *kernel = site_symbol(closure->roots.items[0])->name;
+    return digest_of(DIGEST_XXH3, bytes_of(kernel)).value[0] % USUAL_FILES == 0;
 }
 
 const Module *closure_unreadable_module(const Closure *closure)

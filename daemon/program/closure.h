@@ -20,9 +20,9 @@ typedef struct {
     ClosureChoices choices; /* for each of `modules`, what becomes of the symbols reached */
     Strings aspects;        /* the optional device features that any of it uses */
     bool has_spec_constants;
-    uint64_t weight; /* of all that it takes */
-    bool is_piece;   /* it was cut from a larger image */
-    Sites state;     /* the prevailing definition of each mutable variable */
+    uint64_t weight, size; /* of all that it takes */
+    bool is_piece;         /* it was cut from a larger image */
+    Sites state;           /* the prevailing definition of each mutable variable */
 } Closure;
 
 typedef VEC(Closure) Closures;
@@ -33,6 +33,9 @@ typedef VEC(Closure) Closures;
 Closure program_closure(Program *program, Arena *arena, Sites roots, Strings *problems);
 /* The names of its roots that are kernels. */
 Strings closure_kernels(Arena *arena, const Closure *closure);
+/* Where files are taken together in runs of about four: whether this one starts a run. Its first
+ * kernel decides by its name, so that an edit of one file regroups no others. */
+bool closure_starts_run(const Closure *closure);
 /* The first that it draws on and that the engine cannot read, or NULL. */
 const Module *closure_unreadable_module(const Closure *closure);
 /* "kernel 'Fill' in a.o and 3 more", which counts no variables. */

@@ -1,22 +1,33 @@
-/* An AOT compiler takes an image whole, on one core, and has a cost for starting. So heavy kernels
- * should be alone, light ones together, and an edit should move as few of them as it can.
+/* A device's compiler takes an image whole, on one core, and has a cost for starting. So heavy
+ * kernels should be alone, light ones together, and an edit should move as few of them as it can.
  *
  * Kernels that must share an image are first joined into a unit. A heavy unit is a piece. The light
- * units of a module are the leaves of a binary tree over the hashes of their names, and each
- * largest subtree that is light enough is a piece. A leaf's place depends on its name alone, so a
+ * units are the leaves of a binary tree over their modules and the hashes of their names, and each
+ * largest subtree that is light enough is a piece. A leaf's place depends on nothing else, so a
  * kernel that is changed, added or removed can only divide or join the pieces on its own branch.
  *
- * The cut depends on nothing but the summaries and the piece size. */
+ * Each piece starts the tools once more, and has a copy of whatever it shares with others. So no
+ * cut is made unless each part pays for itself: the code and data that it alone reaches must be at
+ * least the program's price, and far more than what it shares. All pieces together are then
+ * at most 4/3 of the image, whatever its call graph.
+ *
+ * The cut depends on nothing but the summaries, the piece size and the price. */
 #include "daemon/program/pieces.h"
 
 #include "daemon/program/kernel_names.h"
 
 #include <assert.h>
 
+/* A piece has at least this many times as much of its own as it shares. */
+enum { OWN_PER_SHARED = 3 };
+
+typedef VEC(const Symbol *) Symbols;
+
 typedef struct Unit {
     struct Unit *joined_to; /* an earlier unit; NULL for a leader, which alone has the rest */
     const char *name;       /* the least of its kernels' names */
-    size_t tree;            /* the number of its first kernel's tree */
+    size_t tree, module;    /* the numbers of those of its first kernel */
+    Symbols reached;        /* by its kernels, with repeats */
     uint64_t weight, hash;
     struct Unit *piece; /* one unit that stands for all in its piece */
     Sites roots;        /* of the piece that it stands for */
@@ -45,15 +56,14 @@ static void join(Unit *unit, Unit *other)
         first->name = second->name;
 }
 
-/* Each module has trees of its own, so that an edit of one leaves the others' pieces alone. Kernels
- * that demand different things of a device have a tree each, since DPC++ would divide a piece that
- * had both, and its compiler would start twice. `trees` holds the first unit of each. */
+/* Kernels that demand different things of a device have a tree each, since DPC++ would divide a
+ * piece that had both, and its compiler would start twice. `trees` holds the first unit of each. */
 static void find_tree(Map *trees, Site root, Strings *aspects, Unit *unit)
 {
     Arena *arena = trees->arena;
     strings_sort(aspects);
-    const char *name = text_format(arena, "%zu %s %s", root.module->number,
-                                   site_symbol(root)->demands, strings_join(arena, aspects, ","));
+    const char *name =
+        text_format(arena, "%s %s", site_symbol(root)->demands, strings_join(arena, aspects, ","));
     const Unit *first = map_get(trees, name);
     unit->tree = first ? first->tree : trees->count;
     if (!first)
@@ -88,6 +98,20 @@ static void tie_by_constants(Map *bonds, const Closure *closure, Unit *unit)
     }
 }
 
+/* An inline function counts as one, whichever file's copy is taken. */
+static Symbols definitions_in(Arena *arena, const Closure *closure)
+{
+    Symbols symbols = { 0 };
+    for (size_t i = 0; i < closure->modules.count; i++)
+        vec_each (choice, &closure->choices.items[i].choices) {
+            Site site = { closure->modules.items[i], choice->symbol };
+            const Global *global = site.module->globals[site.index];
+            if (choice->role != ROLE_ELSEWHERE)
+                vec_push(arena, &symbols, site_symbol(global ? global->definition : site));
+        }
+    return symbols;
+}
+
 static void start_unit(Program *program, Site root, Map *trees, Map *twins, Map *bonds, Unit *unit)
 {
     LOCAL_ARENA(arena);
@@ -96,7 +120,9 @@ static void start_unit(Program *program, Site root, Map *trees, Map *twins, Map 
     Strings problems = { 0 };
     Closure closure = program_closure(program, arena, alone, &problems);
     unit->name = site_symbol(root)->name;
+    unit->module = root.module->number;
     unit->weight = closure.weight;
+    unit->reached = definitions_in(twins->arena, &closure);
     find_tree(trees, root, &closure.aspects, unit);
     const char *name = kernel_name_of_twins(twins->arena, demangle(twins->arena, unit->name));
     Unit *twin = map_get(twins, name);
@@ -116,14 +142,20 @@ static Unit *find_units(Program *program, Arena *arena, const Sites *roots)
     Map trees = { .arena = arena }, twins = { .arena = arena }, bonds = { .arena = arena };
     for (size_t i = 0; i < roots->count; i++)
         start_unit(program, roots->items[i], &trees, &twins, &bonds, &units[i]);
+    for (Unit *unit = units; unit < units + roots->count; unit++)
+        if (unit->joined_to)
+            vec_each (symbol, &unit->reached)
+                vec_push(arena, &leader_of(unit)->reached, *symbol);
     return units;
 }
 
-static uint64_t hash_of(const char *name)
+/* The module comes first, so that an edit of one leaves the others' pieces alone. */
+static uint64_t hash_of(const Unit *unit)
 {
-    Digest digest = digest_of(DIGEST_XXH3, bytes_of(name));
+    enum { MODULE_BITS = 20 };
+    Digest digest = digest_of(DIGEST_XXH3, bytes_of(unit->name));
     Reader in = { .rest = { (const char *)digest.value, sizeof digest.value } };
-    return get_u64(&in);
+    return (uint64_t)unit->module << (64 - MODULE_BITS) | get_u64(&in) >> MODULE_BITS;
 }
 
 static int by_tree_and_hash(const void *a, const void *b)
@@ -134,8 +166,61 @@ static int by_tree_and_hash(const void *a, const void *b)
     return (first->hash > second->hash) - (first->hash < second->hash);
 }
 
+/* How many of the leaders reach a symbol: of all, and of those that are being weighed. */
+typedef struct {
+    size_t all, weighed;
+    size_t last_weighing;
+    const Unit *last_user;
+} Users;
+
+typedef struct {
+    const Program *program;
+    Map users; /* by the address of a symbol */
+    size_t weighings;
+} Cutting;
+
+/* This also takes the repeats out of the unit's list. */
+static void count_users(Cutting *cutting, Unit *unit)
+{
+    size_t kept = 0;
+    vec_each (symbol, &unit->reached) {
+        Users *users = map_find_address(&cutting->users, *symbol);
+        if (!users) {
+            users = arena_new(cutting->users.arena, Users);
+            map_set_address(&cutting->users, *symbol, users);
+        }
+        if (users->last_user == unit)
+            continue;
+        users->last_user = unit;
+        users->all++;
+        unit->reached.items[kept++] = *symbol;
+    }
+    unit->reached.count = kept;
+}
+
+static bool pays_as_piece(Cutting *cutting, Unit *const *units, size_t count, uint64_t price)
+{
+    uint64_t all = 0, own = 0;
+    if (!price)
+        return true;
+    cutting->weighings++;
+    for (size_t i = 0; i < count; i++)
+        vec_each (symbol, &units[i]->reached) {
+            Users *users = map_find_address(&cutting->users, *symbol);
+            if (users->last_weighing != cutting->weighings) {
+                users->last_weighing = cutting->weighings;
+                users->weighed = 0;
+                all += (*symbol)->size;
+            }
+            users->weighed++;
+            if (users->weighed == users->all)
+                own += (*symbol)->size;
+        }
+    return own >= price && own >= OWN_PER_SHARED * (all - own);
+}
+
 /* The leaves are sorted, and their hashes agree in all bits above `bit`. */
-static void cut_subtree(Unit **leaves, size_t count, uint64_t bit, uint64_t piece_size)
+static void cut_subtree(Cutting *cutting, Unit **leaves, size_t count, uint64_t bit)
 {
     uint64_t weight = 0;
     size_t left = 0;
@@ -144,23 +229,34 @@ static void cut_subtree(Unit **leaves, size_t count, uint64_t bit, uint64_t piec
         if (!(leaves[i]->hash & bit))
             left++;
     }
-    if (weight > piece_size && bit) {
-        cut_subtree(leaves, left, bit >> 1, piece_size);
-        cut_subtree(leaves + left, count - left, bit >> 1, piece_size);
-        return;
+    size_t right = count - left;
+    uint64_t price = cutting->program->piece_price;
+    bool is_heavy = weight > cutting->program->piece_size && bit;
+    if (is_heavy && (!left || !right)) {
+        cut_subtree(cutting, leaves, count, bit >> 1);
+    } else if (is_heavy && pays_as_piece(cutting, leaves, left, price)
+               && pays_as_piece(cutting, leaves + left, right, price)) {
+        cut_subtree(cutting, leaves, left, bit >> 1);
+        cut_subtree(cutting, leaves + left, right, bit >> 1);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            leaves[i]->piece = leaves[0];
     }
-    for (size_t i = 0; i < count; i++)
-        leaves[i]->piece = leaves[0];
 }
 
-static void choose_pieces(Arena *arena, Unit *units, size_t count, uint64_t piece_size)
+static void choose_pieces(const Program *program, Arena *arena, Unit *units, size_t count)
 {
+    Cutting cutting = { program, .users.arena = arena };
+    for (Unit *unit = units; unit < units + count; unit++)
+        if (!unit->joined_to)
+            count_users(&cutting, unit);
     VEC(Unit *) light = { 0 };
     for (Unit *unit = units; unit < units + count; unit++) {
         if (unit->joined_to)
             continue;
-        unit->hash = hash_of(unit->name);
-        if (unit->weight > piece_size / 2)
+        unit->hash = hash_of(unit);
+        if (unit->weight > program->piece_size / 2
+            && pays_as_piece(&cutting, &unit, 1, program->kernel_price))
             unit->piece = unit;
         else
             vec_push(arena, &light, unit);
@@ -169,7 +265,7 @@ static void choose_pieces(Arena *arena, Unit *units, size_t count, uint64_t piec
     for (size_t first = 0, end = 0; first < light.count; first = end) {
         while (end < light.count && light.items[end]->tree == light.items[first]->tree)
             end++;
-        cut_subtree(light.items + first, end - first, UINT64_C(1) << 63, piece_size);
+        cut_subtree(&cutting, light.items + first, end - first, UINT64_C(1) << 63);
     }
 }
 
@@ -193,7 +289,7 @@ static Cut find_cut(Program *program, Arena *arena, const Sites *roots)
     Unit *units = find_units(program, arena, roots);
     if (is_light(units, roots->count, program->piece_size))
         return cut;
-    choose_pieces(arena, units, roots->count, program->piece_size);
+    choose_pieces(program, arena, units, roots->count);
     for (size_t i = 0; i < roots->count; i++) {
         Unit *piece = leader_of(&units[i])->piece;
         assert(piece); /* choose_pieces has placed every leader */

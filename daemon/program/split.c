@@ -312,6 +312,35 @@ static bool has_assert_copier(const Sites *roots)
     return false;
 }
 
+static bool is_light_file(const Closure *image)
+{
+    enum { LIGHT_SIZE = 2048 };
+    return !image->is_piece && image->size < LIGHT_SIZE && !closure_unreadable_module(image);
+}
+
+/* Starting the tools for each of many small files would take longer than the plain link. */
+static void join_light_files(Program *program, Closures *images, Strings *problems)
+{
+    enum { FEW_IMAGES = 8 };
+    if (!program->joins_light_files || images->count <= FEW_IMAGES)
+        return;
+    Closures joined = { 0 };
+    for (size_t first = 0, end; first < images->count; first = end) {
+        Sites roots = { 0 };
+        end = first;
+        do {
+            vec_each (root, &images->items[end].roots)
+                vec_push(program->arena, &roots, *root);
+            end++;
+        } while (end < images->count && is_light_file(&images->items[first])
+                 && is_light_file(&images->items[end]) && !closure_starts_run(&images->items[end]));
+        vec_push(program->arena, &joined,
+                 end == first + 1 ? images->items[first]
+                                  : program_closure(program, program->arena, roots, problems));
+    }
+    *images = joined;
+}
+
 bool program_split(Program *program, SplitMode mode, Closures *images, Error *err)
 {
     Strings problems = { 0 };
@@ -334,6 +363,7 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
             vec_push(program->arena, images, (*group)->closure);
     }
     assert(images->count > 0);
+    join_light_files(program, images, &problems);
     retained_add(program, images, &problems);
     return problems_report(program->arena, &problems, err);
 }

@@ -61,6 +61,7 @@ typedef struct {
     Linkage linkage;
     uint32_t flags;
     uint32_t weight;          /* a guess at the work of compiling it; see engine/summarise.c */
+    uint32_t size;            /* its instructions, or the words of its data */
     const char *source_id;    /* the sycl-module-id attribute, or "" */
     const char *demands;      /* what a kernel asks of its whole image, beside aspects */
     Construct unsupported;    /* what it is part of, if we cannot lower that */

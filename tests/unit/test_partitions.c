@@ -4,6 +4,13 @@
 
 static const VendorJobs some_jobs;
 
+static void add_heavy_kernel(Program *program, const char *name, uint32_t size)
+{
+    Symbol *kernel = add_symbol(program, name, LINKAGE_STRONG, KERNEL);
+    kernel->weight = 10000;
+    kernel->size = size;
+}
+
 /* a.o has the heavy kernels k and l, and k calls f in b.o, which has the kernel m. */
 static LinkTarget *new_target(Arena *arena, const VendorJobs *vendor, bool uses_engine)
 {
@@ -13,8 +20,8 @@ static LinkTarget *new_target(Arena *arena, const VendorJobs *vendor, bool uses_
     };
     Program *program = &target->program;
     add_module(program, "a.o", USE_WHOLE);
-    add_symbol(program, "k", LINKAGE_STRONG, KERNEL)->weight = 10000;
-    add_symbol(program, "l", LINKAGE_STRONG, KERNEL)->weight = 10000;
+    add_heavy_kernel(program, "k", 400);
+    add_heavy_kernel(program, "l", 400);
     add_symbol(program, "f", LINKAGE_UNDEFINED, FUNCTION);
     add_reference(program, "k", "f");
     add_module(program, "b.o", USE_WHOLE);
@@ -50,6 +57,45 @@ static void a_file_is_cut_only_where_its_image_is_slow_to_build(void **state)
         assert_string_equal(partitions_of(aot), "k|l|m");
     }
     assert_string_equal(partitions_of(new_target(arena, NULL, true)), "k|l|m");
+}
+
+static size_t count_jit_pieces(Arena *arena, size_t kernels, uint32_t size)
+{
+    LinkTarget target = { .program.arena = arena, .split = SPLIT_PIECES, .vendor = &some_jobs };
+    add_module(&target.program, "a.o", USE_WHOLE);
+    for (size_t i = 0; i < kernels; i++)
+        add_heavy_kernel(&target.program, text_format(arena, "k%zu", i), size);
+    partitions_of(&target);
+    return target.partitions.count;
+}
+
+static void jit_pieces_grow_with_the_program(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    assert_int_equal(count_jit_pieces(arena, 4, 600), 4);
+    assert_in_range(count_jit_pieces(arena, 24, 600), 4, 16);
+    assert_in_range(count_jit_pieces(arena, 200, 600), 4, 16);
+    assert_in_range(count_jit_pieces(arena, 2000, 600), 50, 150);
+}
+
+static void many_light_files_share_the_start_of_the_vendors_tools(void **state)
+{
+    (void)state;
+    enum { FILES = 40 };
+    for (uint32_t size = 100; size <= 10000; size *= 100) {
+        LOCAL_ARENA(arena);
+        LinkTarget target = { .program.arena = arena, .split = SPLIT_PIECES, .vendor = &some_jobs };
+        for (size_t i = 0; i < FILES; i++) {
+            add_module(&target.program, "a.o", USE_WHOLE);
+            add_heavy_kernel(&target.program, text_format(arena, "k%zu", i), size);
+        }
+        assert_int_equal(text_split(arena, partitions_of(&target), ",|").count, FILES);
+        if (size == 100)
+            assert_in_range(target.partitions.count, FILES / 8, FILES / 2);
+        else
+            assert_int_equal(target.partitions.count, FILES);
+    }
 }
 
 static void only_the_engine_needs_a_partition_for_each_kernel(void **state)
@@ -100,6 +146,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_is_cut_only_where_its_image_is_slow_to_build),
+        cmocka_unit_test(jit_pieces_grow_with_the_program),
+        cmocka_unit_test(many_light_files_share_the_start_of_the_vendors_tools),
         cmocka_unit_test(only_the_engine_needs_a_partition_for_each_kernel),
         cmocka_unit_test(images_that_the_host_may_see_stay_whole),
         cmocka_unit_test(an_indirect_call_stops_only_the_vendors_tools),

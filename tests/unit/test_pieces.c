@@ -10,11 +10,12 @@ static Program program_of_one_file(Arena *arena)
     return program;
 }
 
-static void add_kernel(Program *program, const char *name, uint32_t weight)
+static Symbol *add_kernel(Program *program, const char *name, uint32_t weight)
 {
     Symbol *kernel = add_symbol(program, name, LINKAGE_STRONG, KERNEL);
     kernel->weight = weight;
     kernel->source_id = "a.cpp";
+    return kernel;
 }
 
 static Closures cut(Program *program)
@@ -181,6 +182,67 @@ static void kernels_of_other_demands_are_not_mixed(void **state)
     assert_cut(&program, "k,o|l,n|m");
 }
 
+static void kernels_that_are_mostly_shared_code_stay_together(void **state)
+{
+    (void)state;
+    for (uint32_t shared = 10; shared <= 11; shared++) {
+        LOCAL_ARENA(arena);
+        Program program = program_of_one_file(arena);
+        program.piece_price = program.kernel_price = 1;
+        add_symbol(&program, "helper", LINKAGE_LOCAL, FUNCTION)->size = shared;
+        for (const char *const *name = (const char *const[]){ "k", "l", NULL }; *name; name++) {
+            add_kernel(&program, *name, HEAVY)->size = 30;
+            add_reference(&program, *name, "helper");
+        }
+        assert_cut(&program, shared == 10 ? "k|l" : "k,l");
+    }
+}
+
+static void small_objects_of_one_source_share_a_piece(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    Program program = {
+        .arena = arena, .piece_size = PIECE_SIZE, .piece_price = 20, .kernel_price = 20
+    };
+    for (const char *const *name = (const char *const[]){ "k", "l", "m", "n", NULL }; *name;
+         name++) {
+        add_module(&program, *name, USE_WHOLE);
+        add_kernel(&program, *name, HEAVY)->size = 10;
+    }
+    assert_cut(&program, "k,l|m,n");
+}
+
+static void pieces_are_at_most_a_third_larger_than_their_image(void **state)
+{
+    (void)state;
+    enum { HELPERS = 10, PRICE = 50 };
+    size_t cut_programs = 0;
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        LOCAL_ARENA(arena);
+        uint64_t random = seed;
+        Program program = program_of_one_file(arena);
+        program.piece_price = program.kernel_price = PRICE;
+        for (uint32_t i = 0; i < HELPERS + MOST_KERNELS; i++) {
+            const char *name = text_format(arena, "f%u.", i);
+            Symbol *symbol = i < HELPERS ? add_symbol(&program, name, LINKAGE_LOCAL, FUNCTION)
+                                         : add_kernel(&program, name, draw(&random, PIECE_SIZE));
+            symbol->size = draw(&random, i < HELPERS ? 1 + seed % 300 : 100);
+            if (i && draw(&random, 3))
+                vec_push(arena, &symbol->references, draw(&random, i < HELPERS ? i : HELPERS));
+        }
+        Closures pieces = cut(&program);
+        Closure image = program_closure(&program, arena, program.roots, &(Strings){ 0 });
+        uint64_t total = 0;
+        vec_each (piece, &pieces)
+            total += piece->size;
+        check(seed, 3 * total <= 4 * image.size);
+        check(seed, (pieces.count - 1) * PRICE <= image.size);
+        cut_programs += pieces.count > 1;
+    }
+    assert_true(cut_programs > SEEDS / 10);
+}
+
 /* A kernel of weight 0 is absent. */
 static Program file_of_weights(Arena *arena, unsigned seed, const uint32_t *weights)
 {
@@ -267,6 +329,9 @@ int main(void)
         cmocka_unit_test(an_image_that_copies_its_asserts_stays_whole),
         cmocka_unit_test(objects_of_one_source_are_cut_apart),
         cmocka_unit_test(kernels_of_other_demands_are_not_mixed),
+        cmocka_unit_test(kernels_that_are_mostly_shared_code_stay_together),
+        cmocka_unit_test(small_objects_of_one_source_share_a_piece),
+        cmocka_unit_test(pieces_are_at_most_a_third_larger_than_their_image),
         cmocka_unit_test(every_kernel_is_in_one_piece_of_bounded_weight),
         cmocka_unit_test(an_edit_divides_or_joins_one_piece),
     };
