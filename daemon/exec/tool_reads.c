@@ -124,6 +124,17 @@ static Strings fruitless_directories(Arena *arena, const Tool *tool, const FileA
     return fruitless;
 }
 
+/* The loader asks whether such a directory exists. Newer releases of glibc put a slash after it. */
+static bool is_probe_of(const Strings *directories, const FileAccess *access)
+{
+    vec_each (directory, directories) {
+        const char *rest = text_after(access->path, *directory);
+        if (rest && !rest[strspn(rest, "/")])
+            return access->look != LOOK_NAMES;
+    }
+    return false;
+}
+
 /* No value is stored, so a path that a variable gave starts with that variable's name instead. A
  * variable that the tool asked for is a read itself, so the path stays the same for every user of
  * the result. */
@@ -163,8 +174,7 @@ bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen
     Strings fruitless = fruitless_directories(arena, tool, &filtered.inputs);
     FileAccesses inputs = { 0 };
     vec_each (access, &filtered.inputs) {
-        bool is_probe = access->look != LOOK_NAMES && strings_contain(&fruitless, access->path);
-        if (!is_probe && !is_covered_by_identity(arena, tool, access))
+        if (!is_probe_of(&fruitless, access) && !is_covered_by_identity(arena, tool, access))
             vec_push(arena, &inputs, *access);
         if (*access->path != '/' && access->look == LOOK_CONTENT)
             found->opens_relative_paths = true;
