@@ -23,7 +23,7 @@ const SettingRow setting_rows[SETTING_COUNT] = {
     [SETTING_MODE] = { "mode", SCOPE_REQUEST, TYPE_MODE, "exact",
         "The launcher's output: exact (the plain bytes), incremental (faster edits) or native (fastest)", 0, SHARED_USERS },
     [SETTING_PIECE_SIZE] = { "piece_size", SCOPE_REQUEST, TYPE_PIECE_SIZE, "auto",
-        "How much code a piece holds: auto (5000 for AOT), off, or a number", INT32_MAX, SHARED_USERS },
+        "How much code a piece holds: auto (5000, where it pays), off, or a number", INT32_MAX, SHARED_USERS },
     [SETTING_COMPILES] = { "compiles", SCOPE_REQUEST, TYPE_COMPILES, "overlap",
         "overlap stores compiles, and parks the compiler between edits; pass leaves them to the driver", 0, SHARED_USERS },
     [SETTING_MAX_LOAD] = { "max_load", SCOPE_REQUEST, TYPE_NUMBER, "0",

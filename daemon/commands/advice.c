@@ -6,6 +6,7 @@
 #include "daemon/link/obstacles.h"
 #include "daemon/link/partitions.h"
 #include "daemon/program/kernel_names.h"
+#include "daemon/program/pieces.h"
 #include "daemon/program/split.h"
 #include "daemon/program/summarise.h"
 #include "daemon/request/client_jobs.h"
@@ -119,6 +120,7 @@ static size_t count_pieces(const Review *review, const char *label)
         return 0;
     Program program = past_program(arena, &modules, owner->summary.triple);
     program.piece_size = USUAL_PIECE_SIZE;
+    pieces_set_aot_prices(&program);
     Closures pieces = { 0 };
     if (!program_split(&program, SPLIT_PIECES, &pieces, &ignored))
         return 0;

@@ -4,6 +4,7 @@
 #include "daemon/link/partitions.h"
 
 #include "daemon/link/obstacles.h"
+#include "daemon/program/pieces.h"
 #include "daemon/program/resolve.h"
 
 #include <assert.h>
@@ -29,16 +30,12 @@ static uint64_t jit_price_for(const LinkTarget *target)
     return price;
 }
 
-/* A price is the size of the code that takes about as long to link as a piece's tools take to
- * start. An AOT compiler is slower on one large kernel than on as much code in small ones. The
- * engine starts no tool. */
+/* The engine starts no tool. */
 static void set_prices(LinkTarget *target)
 {
-    enum { AOT_PRICE = 800, AOT_KERNEL_PRICE = 160 };
     Program *program = &target->program;
     if (target->is_aot) {
-        program->piece_price = AOT_PRICE;
-        program->kernel_price = AOT_KERNEL_PRICE;
+        pieces_set_aot_prices(program);
         return;
     }
     program->piece_price = target->vendor ? jit_price_for(target) : 1;

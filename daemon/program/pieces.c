@@ -315,3 +315,11 @@ void pieces_cut(Program *program, const Closure *image, Closures *pieces)
         vec_push(program->arena, pieces, piece);
     }
 }
+
+/* A price is the size of the code that takes about as long to compile as a piece's tools take to
+ * start. An AOT compiler is far slower on a heavy kernel than on as much code in light ones. */
+void pieces_set_aot_prices(Program *program)
+{
+    program->piece_price = 800;
+    program->kernel_price = 160;
+}

@@ -7,3 +7,4 @@
  * piece weighs at most the program's piece_size, unless its kernels must stay together, or a cut
  * would not pay. */
 void pieces_cut(Program *program, const Closure *image, Closures *pieces);
+void pieces_set_aot_prices(Program *program);

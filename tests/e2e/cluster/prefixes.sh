@@ -39,9 +39,9 @@ GREETING=sesame IGC_Unused=given through <<<"$listening"
 expect_counts aot_built=3 cluster_jobs=3
 expect_in sent IGC_Unused=given
 expect_not_in sent sesame
-GREETING=sesame AS_SECURE_LOG_FILE=asked through <<<"$listening"
+GREETING=sesame NEO_OCLOC_AUBDumpCaptureFileName=asked through <<<"$listening"
 expect_counts aot_built=3 cluster_jobs=3 cluster_fallbacks=0
-expect_in sent AS_SECURE_LOG_FILE=asked
+expect_in sent NEO_OCLOC_AUBDumpCaptureFileName=asked
 expect_not_in sent sesame
 
 SYCLINK_EXECUTOR_MIN_MS=60000 through <<<'exec "$@"'

@@ -39,10 +39,10 @@ write large '' 1
 in_groups main.o large.o "${aot[@]}"
 expect_counts aot_built=0
 
-# The vendor makes one image of objects from one source path.
+# The vendor makes one image of objects from one source path. Their light kernels share a piece.
 write other '' 1
 in_groups main.o other.o large.o "${aot[@]}"
-expect_counts groups_built=4 groups_reused=4
+expect_counts groups_built=4 groups_reused=3
 
 # Another machine finds the pieces, and a node builds the one that is new.
 # shellcheck source=tests/farm.sh

@@ -39,6 +39,6 @@ expect_equal "$(images_of both.img)" 'A B C A B C'
 link --output-format=spirv -o image.spv
 link --output-format=spirv -arch=ats-m150 '--ocloc-options=-options "-cl-mad-enable -cl-no-signed-zeros"' -o ours
 ocloc -q -output_no_suffix -spirv_input -device ats-m150 -options '-cl-mad-enable -cl-no-signed-zeros' \
-    -output theirs -file image.spv
-cmp ours theirs
+    -output theirs.out -file image.spv
+cmp ours theirs.out
 expect_error "unknown architecture 'pentium'" k.bc -arch=pentium

@@ -4,7 +4,8 @@
 . "$(dirname "$0")/../../lib.sh"
 kernel A id | sycl a
 mkdir bin lib
-cp "$(command -v ocloc)" bin/
+# Debian 12's, which seeks its libraries on LD_LIBRARY_PATH first.
+cp /usr/bin/ocloc bin/
 export PATH=$PWD/bin:$PATH LD_LIBRARY_PATH=$PWD/lib
 relink() {
     syclink link a.bc -arch=dg2 -o app.img "${@:2}" >/dev/null

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# ocloc compiles optimised DPC++ code once its built-in variables are rewritten.
+# Even Debian 12's ocloc compiles optimised DPC++ code once its built-in variables are rewritten.
 # shellcheck source=tests/postlink.sh
 . "$(dirname "$0")/../../postlink.sh"
+mkdir older && ln -s /usr/bin/ocloc older/
 for name in range unused_arguments local_memory; do
     compile "$name"
-    native_table spir64 -arch=dg2
+    PATH=$PWD/older:$PATH native_table spir64 -arch=dg2
     readelf -SW ours_0.bin >sections
     expect_in sections 'Intel(R) OpenCL Device Binary'
 done
