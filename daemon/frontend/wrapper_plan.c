@@ -8,6 +8,7 @@
 #include "daemon/frontend/wrapper_plan.h"
 
 #include "base/files.h"
+#include "base/magic.h"
 #include "daemon/frontend/linker_wrapper.h"
 #include "daemon/plan/dry_run.h"
 
@@ -59,16 +60,36 @@ static void add_candidate(Reading *reading, const char *path, const DeviceCode *
                                             : member_label(arena, path, code->member) });
 }
 
+/* The wrapper takes code from these too, and its name could be that of another input's. */
+static bool check_format(const Reading *reading, const Bundle *bundle, Error *err)
+{
+    const ClientFile *file = bundle->file;
+    /* Other bitcode is a device library. */
+    bool is_for_lto = is_bitcode((Bytes){ file->head, sizeof file->head })
+                   && strings_contain(&reading->wrapper->args, file->path);
+    bool is_archive = bundle->is_thin || client_file_starts_with(file, ARCHIVE_MAGIC);
+    if (is_for_lto || (is_archive && !bundle->is_understood))
+        return fail(err, ERR_INPUT, "%s has code that is in no ELF object, as with -flto",
+                    file->path);
+    vec_each (code, &bundle->codes)
+        if (*code->bundle)
+            return fail(err, ERR_INPUT, "%s was compiled by the old offload driver", file->path);
+    return true;
+}
+
 /* The wrapper takes objects before the members of archives. */
 static bool find_candidates(Reading *reading, Error *err)
 {
     const Strings *paths = &reading->plan->code_files;
     if (!bundles_load(reading->client->bundles, paths, err))
         return false;
+    vec_each (path, paths)
+        if (!check_format(reading, bundles_get(reading->client->bundles, *path), err))
+            return false;
     for (int of_archives = 0; of_archives < 2; of_archives++)
         vec_each (path, paths)
             vec_each (code, &bundles_get(reading->client->bundles, *path)->codes)
-                if (!*code->bundle && (*code->member != '\0') == of_archives)
+                if ((*code->member != '\0') == of_archives)
                     add_candidate(reading, *path, code);
     return true;
 }

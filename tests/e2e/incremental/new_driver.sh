@@ -63,6 +63,11 @@ cp next/two.o two.o
 has_built() { [ "$(counter groups_built)" = 1 ]; }
 eventually has_built
 
+# The wrapper gives the code of these two the same name.
+mkdir old && (cd old && write_image one 5 -O1 -DKernel_one=Old -Drun_one=run_old)
+as_plain $new -shared -nostdlib one.o old/one.o callee.o
+expect_in explanation 'exact mode: old/one.o was compiled by the old offload driver'
+
 # What the wrapper does beyond its tools needs the wrapper.
 as_plain $new -shared -nostdlib one.o two.o callee.o -Xlinker --wrapper-time-trace-granularity=5
 expect_in explanation "exact mode: syclink does not know '--wrapper-time-trace-granularity=5'"
