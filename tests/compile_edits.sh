@@ -135,7 +135,7 @@ check_edit() {
 
 # run_seed SEED EDITS
 run_seed() (
-    local number forward=$((($2 + 1) / 2)) edits=() states=()
+    local number forward=$((($2 + 1) / 2)) names=() states=()
     mkdir -p "seed$1"/project/{early,late} && cd "seed$1/project"
     export SYCLINK_DIR=$work/cache-$1 TMPDIR=$work/tmp-$1
     mkdir "$TMPDIR"
@@ -153,15 +153,15 @@ run_seed() (
         states[number]=$(declare -p "${project_variables[@]}")
         error=''
         pick "${all_edits[@]}"
-        edits[number]=$picked
+        names[number]=$picked
         "edit_$picked"
-        check_edit "${edits[number]}" "seed $1, edit $number"
+        check_edit "${names[number]}" "seed $1, edit $number"
     done
     syclink clean >/dev/null
     compile_unchecked || [ -n "$error" ]
     for ((number = forward; number > 2 * forward - $2; number--)); do
         eval "${states[number]}"
-        check_edit "${edits[number]}" "seed $1, edit $number undone"
+        check_edit "${names[number]}" "seed $1, edit $number undone"
     done
     syclink stop
     rm -r "$SYCLINK_DIR" ../oracle

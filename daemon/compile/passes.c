@@ -299,7 +299,7 @@ static void collect_passes(Run *run, PassResults *results)
 static bool collect_outputs(Run *run, PassResults *results, Error *err)
 {
     Blobs outputs = outputs_of(run, run->passes.count);
-    Blob *object = outputs.items[outputs.count - 1];
+    Blob *object = run->passes.items[run->passes.count - 1].result.output;
     if (run->compile->bundler && !pack(run, &outputs, &object, err))
         return false;
     if (run->compile->packer)

@@ -12,6 +12,8 @@
 #include "daemon/frontend/linker_wrapper.h"
 #include "daemon/plan/dry_run.h"
 
+#include <assert.h>
+
 typedef struct {
     const DeviceCode *code;
     const char *label;
@@ -262,6 +264,7 @@ static Strings wrapping_flags(const Reading *reading, const WrapperTarget *targe
                               const char *output)
 {
     Arena *arena = reading->arena;
+    assert(target->codes.count); /* llvm-link has an input */
     const char *triple = target->codes.items[0]->triple,
                *host = own_option(reading, "--host-triple=");
     Strings flags = strings_of(arena, text_format(arena, "-o=%s", temp_argument(arena, output)));
