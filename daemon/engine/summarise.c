@@ -22,6 +22,8 @@ enum {
     KERNEL_WEIGHT = 50, /* of an empty one */
     LOOP_FACTOR = 4,
     DEEPEST_LOOP = 3, /* deeper ones count no more */
+    UNROLL_FACTOR = 8,
+    DEEPEST_UNROLLING = 2,
 };
 
 typedef VEC(struct Block *) Blocks;
@@ -32,6 +34,7 @@ typedef struct Block {
     Blocks predecessors;
     const struct Block *last_search; /* the first block of the last loop that was sought here */
     int depth;                       /* so many loops are around it */
+    int unrollings;                  /* so many of those are to be unrolled */
 } Block;
 
 static void find_predecessors(Arena *arena, Block *blocks, size_t count)
@@ -48,6 +51,28 @@ static void find_predecessors(Arena *arena, Block *blocks, size_t count)
     }
 }
 
+/* A loop's hints are on the branch that leads back to its first block. */
+static bool is_to_be_unrolled(Arena *arena, const Block *first)
+{
+    static const char *const orders[] = { "llvm.loop.unroll.enable", "llvm.loop.unroll.full",
+                                          "llvm.loop.unroll.count", NULL };
+    vec_each (before, &first->predecessors) {
+        LLVMValueRef branch = LLVMGetBasicBlockTerminator((*before)->block);
+        LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(branch));
+        LLVMValueRef loop = LLVMGetMetadata(
+            branch, LLVMGetMDKindIDInContext(context, "llvm.loop", strlen("llvm.loop")));
+        if (*before < first || !loop)
+            continue;
+        Values hints = ir_node_operands(arena, loop);
+        vec_each (hint, &hints) {
+            const char *name = ir_node_name(arena, *hint);
+            if (name && text_matches_any(name, orders))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* `body` is only room to work in. */
 static void count_loop_from(Arena *arena, Block *first, Blocks *body)
 {
@@ -62,28 +87,41 @@ static void count_loop_from(Arena *arena, Block *first, Blocks *body)
             (*before)->last_search = first;
             vec_push(arena, body, *before);
         }
-    if (is_loop)
-        vec_each (block, body)
-            (*block)->depth++;
+    if (!is_loop)
+        return;
+    bool is_unrolled = is_to_be_unrolled(arena, first);
+    vec_each (block, body) {
+        (*block)->depth++;
+        (*block)->unrollings += is_unrolled;
+    }
 }
 
-static uint64_t weight_of_block(const Block *block)
+/* Adds `count` instructions, each `factor` times for each loop up to `deepest`. */
+static void add_instructions(uint32_t *sum, uint64_t count, int loops, int factor, int deepest)
 {
-    uint64_t weight = 0;
+    for (int loop = 0; loop < loops && loop < deepest; loop++)
+        count *= (uint64_t)factor;
+    *sum = count < UINT32_MAX - *sum ? *sum + (uint32_t)count : UINT32_MAX;
+}
+
+static void weigh_block(const Block *block, Symbol *symbol)
+{
+    uint64_t count = 0;
     LLVMValueRef first = LLVMGetFirstInstruction(block->block);
     for (LLVMValueRef at = first; at; at = LLVMGetNextInstruction(at))
-        weight++;
-    for (int loop = 0; loop < block->depth && loop < DEEPEST_LOOP; loop++)
-        weight *= LOOP_FACTOR;
-    return weight;
+        count++;
+    add_instructions(&symbol->weight, count, block->depth, LOOP_FACTOR, DEEPEST_LOOP);
+    add_instructions(&symbol->unrolled_size, count, block->unrollings, UNROLL_FACTOR,
+                     DEEPEST_UNROLLING);
+    symbol->size += (uint32_t)count;
 }
 
-/* Roughly in instructions outside any loop. The functions that it calls are not counted. */
-static uint32_t weight_of_function(LLVMValueRef function)
+/* The functions that it calls are not counted. */
+static void weigh_function(LLVMValueRef function, Symbol *symbol)
 {
     size_t count = LLVMCountBasicBlocks(function);
     if (!count)
-        return 0;
+        return;
     LOCAL_ARENA(arena);
     Block *blocks = arena_array(arena, Block, count);
     blocks[0].block = LLVMGetFirstBasicBlock(function);
@@ -93,10 +131,9 @@ static uint32_t weight_of_function(LLVMValueRef function)
     Blocks body = { 0 };
     for (size_t i = 0; i < count; i++)
         count_loop_from(arena, &blocks[i], &body);
-    uint64_t weight = ir_is_kernel(function) ? KERNEL_WEIGHT : 0;
+    symbol->weight = ir_is_kernel(function) ? KERNEL_WEIGHT : 0;
     for (size_t i = 0; i < count; i++)
-        weight += weight_of_block(&blocks[i]);
-    return weight < UINT32_MAX ? (uint32_t)weight : UINT32_MAX;
+        weigh_block(&blocks[i], symbol);
 }
 
 typedef struct {
@@ -215,7 +252,7 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
                         .unsupported = sycl_unsupported(walk->arena, global) };
     add_references(walk, global, symbol);
     if (LLVMIsAGlobalVariable(global))
-        symbol->size = size_of_variable(global);
+        symbol->size = symbol->unrolled_size = size_of_variable(global);
     if (!LLVMIsAFunction(global))
         return;
     const char *source_id = ir_attribute(walk->arena, global, "sycl-module-id");
@@ -223,10 +260,9 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
         symbol->source_id = source_id;
         symbol->demands = sycl_demands(walk->arena, global);
     }
-    symbol->weight = weight_of_function(global);
+    weigh_function(global, symbol);
     symbol->aspects = sycl_aspects(walk->arena, global);
     ir_each_instruction (instruction, global) {
-        symbol->size++;
         add_references(walk, instruction, symbol);
         if (is_indirect_call(instruction))
             symbol->flags |= SYMBOL_CALLS_INDIRECTLY;

@@ -20,12 +20,16 @@ static uint64_t piece_size_for(const LinkTarget *target, const Settings *setting
 static uint64_t jit_price_for(const LinkTarget *target)
 {
     enum { JIT_PRICE = 8192, LEAST_JIT_PRICE = 512, FREE_JIT_PIECES = 16 };
-    uint64_t size = 0, price = LEAST_JIT_PRICE;
+    uint64_t size = 0, unrolled_size = 0, price = LEAST_JIT_PRICE;
     vec_each (module, &target->program.modules)
         if ((*module)->use != USE_LIBRARY)
-            vec_each (symbol, &(*module)->summary.symbols)
+            vec_each (symbol, &(*module)->summary.symbols) {
                 size += symbol->size;
-    while (price < JIT_PRICE && price * FREE_JIT_PIECES < size)
+                unrolled_size += symbol->unrolled_size;
+            }
+    /* The link's time goes by the size as it is, and the device's by the unrolled one. */
+    uint64_t pieces = size / JIT_PRICE > FREE_JIT_PIECES ? size / JIT_PRICE : FREE_JIT_PIECES;
+    while (price * pieces < unrolled_size)
         price *= 2;
     return price;
 }

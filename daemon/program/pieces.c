@@ -200,7 +200,7 @@ static void count_users(Cutting *cutting, Unit *unit)
 
 static bool pays_as_piece(Cutting *cutting, Unit *const *units, size_t count, uint64_t price)
 {
-    uint64_t all = 0, own = 0;
+    uint64_t all = 0, own = 0, own_unrolled = 0;
     if (!price)
         return true;
     cutting->weighings++;
@@ -213,10 +213,12 @@ static bool pays_as_piece(Cutting *cutting, Unit *const *units, size_t count, ui
                 all += (*symbol)->size;
             }
             users->weighed++;
-            if (users->weighed == users->all)
+            if (users->weighed == users->all) {
                 own += (*symbol)->size;
+                own_unrolled += (*symbol)->unrolled_size;
+            }
         }
-    return own >= price && own >= OWN_PER_SHARED * (all - own);
+    return own_unrolled >= price && own >= OWN_PER_SHARED * (all - own);
 }
 
 /* The leaves are sorted, and their hashes agree in all bits above `bit`. */
@@ -321,5 +323,5 @@ void pieces_cut(Program *program, const Closure *image, Closures *pieces)
 void pieces_set_aot_prices(Program *program)
 {
     program->piece_price = 800;
-    program->kernel_price = 160;
+    program->kernel_price = 320;
 }

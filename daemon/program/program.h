@@ -96,8 +96,8 @@ typedef struct {
     bool seeks_strong_members; /* a weak definition makes an archive's strong one take part */
     bool keeps_images_whole;   /* it parts no kernels that sycl-post-link would leave together */
     uint64_t piece_size;       /* the weight of a piece, for SPLIT_PIECES; 0 cuts nothing */
-    /* The size that a piece must have of its own, and that of a heavy kernel alone. Both are 0 if
-     * cost is no object. */
+    /* The unrolled size that a piece must have of its own, and that of a heavy kernel alone. Both
+     * are 0 if cost is no object. */
     uint64_t piece_price, kernel_price;
     bool joins_light_files; /* the vendor's tools will part them again, and start only once */
 

@@ -8,7 +8,7 @@ static void add_heavy_kernel(Program *program, const char *name, uint32_t size)
 {
     Symbol *kernel = add_symbol(program, name, LINKAGE_STRONG, KERNEL);
     kernel->weight = 10000;
-    kernel->size = size;
+    kernel->size = kernel->unrolled_size = size;
 }
 
 /* a.o has the heavy kernels k and l, and k calls f in b.o, which has the kernel m. */
@@ -76,7 +76,7 @@ static void jit_pieces_grow_with_the_program(void **state)
     assert_int_equal(count_jit_pieces(arena, 4, 600), 4);
     assert_in_range(count_jit_pieces(arena, 24, 600), 4, 16);
     assert_in_range(count_jit_pieces(arena, 200, 600), 4, 16);
-    assert_in_range(count_jit_pieces(arena, 2000, 600), 50, 150);
+    assert_in_range(count_jit_pieces(arena, 2000, 600), 40, 150);
 }
 
 static void many_light_files_share_the_start_of_the_vendors_tools(void **state)

@@ -20,6 +20,9 @@ static Symbol *add_kernel(Program *program, const char *name, uint32_t weight)
 
 static Closures cut(Program *program)
 {
+    vec_each (module, &program->modules)
+        vec_each (symbol, &(*module)->summary.symbols)
+            symbol->unrolled_size = symbol->size;
     must_resolve(program);
     Closures pieces = { 0 };
     Error err;

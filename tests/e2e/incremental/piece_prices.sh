@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# By default a file is cut only where the pieces pay for themselves, also for JIT.
+# shellcheck source=tests/launcher.sh
+. "$(dirname "$0")/../../launcher.sh"
+
+# images_for PRAGMA CALL: the images of six kernels with three loops each.
+images_for() {
+    dpcpp_compile k.o -O1 <<END
+template <class Name, class Body> [[clang::sycl_kernel]] void submit(const Body &body) { body(); }
+template <int> struct K;
+static const int table[] = { $(seq -s , 2000) };
+template <int N> void one(volatile int *p) {
+    submit<K<N>>([=] {
+        for (int i = 0; i < p[0]; i++)
+            $1 for (int j = 0; j < p[1]; j++)
+                $1 for (int k = 0; k < p[2]; k++) { $(seq -f 'p[%g] += N * k;' -s ' ' 3 14) $2; }
+    });
+}
+void run(int *p) { $(seq -f 'one<%g>(p);' -s ' ' 6) }
+END
+    icpx -fsycl -shared k.o -o plain.so
+    syclink icpx -fsycl -shared k.o -o lib.so
+    expect_same_kernels lib.so plain.so
+    images_of lib.so | wc -w
+}
+
+unroll='_Pragma("unroll")'
+for SYCLINK_MODE in incremental native; do
+    export SYCLINK_MODE
+    expect_equal "$(images_for "$unroll" '')" 6
+    expect_equal "$(images_for '' '')" 1
+    expect_equal "$(images_for "$unroll" 'p[3] = table[p[4]]')" 1
+done
