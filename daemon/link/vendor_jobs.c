@@ -31,6 +31,16 @@ bool vendor_jobs_have_only_known_flags(const VendorJobs *jobs)
     return true;
 }
 
+/* Of an option that is given twice, the tools take the last. */
+static const char *last_option(const Job *job, const char *prefix)
+{
+    const char *value = NULL;
+    vec_each (arg, &job->args)
+        if (text_starts_with(*arg, prefix))
+            value = text_after(*arg, prefix);
+    return value;
+}
+
 /* With no -split=, sycl-post-link leaves the program whole until February 2026, and chooses for
  * itself from then on. Only the newer one has -split=none. */
 static bool find_default_split(Session *session, const Job *post_link, const char **mode,
@@ -54,10 +64,7 @@ static bool find_default_split(Session *session, const Job *post_link, const cha
 
 static bool read_split(Session *session, const Job *post_link, LinkTarget *target, Error *err)
 {
-    const char *mode = NULL;
-    vec_each (arg, &post_link->args)
-        if (text_starts_with(*arg, "-split="))
-            mode = text_after(*arg, "-split=");
+    const char *mode = last_option(post_link, "-split=");
     if (!mode && !find_default_split(session, post_link, &mode, err))
         return false;
     target->split = text_equal(mode, "kernel") ? SPLIT_KERNEL : SPLIT_PIECES;
@@ -236,10 +243,9 @@ const char *vendor_jobs_offer_to_engine(Session *session, LinkTarget *target)
         .extensions = allowed_extensions(arena, translator),
         .emulates_spec_constants = strings_contain(&post_link->args, "-spec-const=emulation"),
     };
-    if (strings_contain(&post_link->args, "-id-queries-range=uint"))
-        target->id_range = ID_RANGE_UINT;
-    if (strings_contain(&post_link->args, "-id-queries-range=size_t"))
-        target->id_range = ID_RANGE_SIZE_T;
+    const char *range = last_option(post_link, "-id-queries-range=");
+    if (range && !text_equal(range, "int"))
+        target->id_range = text_equal(range, "uint") ? ID_RANGE_UINT : ID_RANGE_SIZE_T;
     target->named_device = named_device_of(arena, post_link);
     vec_push(arena, &target->archs, arch_of(session, job_with_role(jobs, JOB_AOT)));
     return NULL;

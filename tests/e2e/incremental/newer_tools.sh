@@ -19,7 +19,7 @@ args=(-split=auto) range=
 for arg; do
     case \$arg in
     -split=none) args[0]=-properties ;;
-    -id-queries-range=int) ;;
+    -id-queries-range=int) range= ;;
     -id-queries-range=uint) range=1 ;;
     -id-queries-range=size_t) range=2 ;;
     *.table) table=\${arg#*,} args+=("\$arg") ;;
@@ -52,6 +52,8 @@ for range in int uint size_t; do
 done
 syclink inspect lib.so >report
 expect_in report 'idQueriesRange: 2'
+SYCLINK_MODE=native as_plain -Xdevice-post-link '-id-queries-range=size_t -id-queries-range=uint'
+expect_only_engine
 
 # The open compiler's dpclang++ only starts the clang++ beside it.
 mkdir -p open/bin/compiler
