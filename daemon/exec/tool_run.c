@@ -19,6 +19,8 @@
 
 #include <sys/wait.h>
 
+const ActionKind self_test_kind = { .name = "self-test", .work = WORK_BOOKKEEPING };
+
 typedef enum { STEP_APART, STEP_IN_CLIENT, STEP_CONFIRM_FAILURE, STEP_DONE } Step;
 
 typedef struct {

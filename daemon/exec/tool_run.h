@@ -3,6 +3,9 @@
 
 #include "daemon/exec/tool_job.h"
 
+/* For a run that only shows how the installed tool behaves. */
+extern const ActionKind self_test_kind;
+
 /* Copies `job`. ERR_TOOL, with the tool's status, means that it has failed for the user as well. */
 Action *tool_job_action(Session *session, const ActionKind *kind, const char *label,
                         const ToolJob *job);

@@ -19,7 +19,6 @@
 #include <unistd.h>
 
 static const ToolKind wrapper_tool = { .name = "clang-linker-wrapper" };
-static const ActionKind self_test_kind = { .name = "self-test", .work = WORK_BOOKKEEPING };
 
 typedef struct {
     ClientSide *client;
@@ -105,7 +104,7 @@ static bool add_image_options(const Link *link, WrapperTarget *target, Error *er
                     "clang-linker-wrapper does not say which options an image gets");
     compile += strlen(first);
     const char *end = linking + strlen(second);
-    Job *wrap = &target->jobs.items[target->jobs.count - 2];
+    Job *wrap = &target->jobs.items[target->wrapping];
     Strings args = strings_of(
         arena, text_format(arena, "-compile-opts=%.*s", (int)(linking - compile), compile),
         text_format(arena, "-link-opts=%.*s", (int)strcspn(end, "\n"), end));
@@ -120,7 +119,7 @@ static bool describe_target(const Link *link, WrapperTarget *described, LinkTarg
     Arena *arena = link->session->arena;
     VendorJobs *jobs = arena_new(arena, VendorJobs);
     *target = (LinkTarget){ .program = { .arena = arena, .modules = described->modules } };
-    const char *wrapping_tool = described->jobs.items[described->jobs.count - 2].path;
+    const char *wrapping_tool = described->jobs.items[described->wrapping].path;
     if (!file_is_executable(wrapping_tool))
         return fail(err, ERR_INPUT, "there is no %s", wrapping_tool);
     return add_image_options(link, described, err) && prepare(link, described, jobs, err)

@@ -291,6 +291,7 @@ static bool read_wrapping(Reading *reading, const char *table, const char *code,
     vec_push(arena, &target->jobs,
              new_transform(arena, strings_of(arena, "-replace=Code,Code"),
                            strings_of(arena, table, code), whole));
+    target->wrapping = target->jobs.count;
     vec_push(arena, &target->jobs,
              new_job(arena, tool, wrapping_flags(reading, target, wrapped),
                      strings_of(arena, whole), wrapped));

@@ -9,6 +9,7 @@ typedef struct {
     Modules modules;
     VEC(const DeviceCode *) codes; /* of each module; the first gives the target its options */
     Jobs jobs;                     /* not yet prepared: an llvm-link, and then VendorJobs.rest */
+    size_t wrapping;               /* which of them is clang-offload-wrapper */
 } WrapperTarget;
 
 typedef struct {

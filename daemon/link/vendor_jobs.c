@@ -46,11 +46,10 @@ static const char *last_option(const Job *job, const char *prefix)
 static bool find_default_split(Session *session, const Job *post_link, const char **mode,
                                Error *err)
 {
-    static const ActionKind help_kind = { .name = "self-test", .work = WORK_BOOKKEEPING };
     ToolJob job = { .tool = post_link->prepared.tool,
                     .args = strings_of(session->arena, "--help"),
                     .is_trial = true };
-    Action *help = tool_job_action(session, &help_kind, path_base(post_link->path), &job);
+    Action *help = tool_job_action(session, &self_test_kind, path_base(post_link->path), &job);
     if (!action_perform(session, help, err))
         return err->kind == ERR_TOOL
             && fail(err, ERR_INPUT, "sycl-post-link does not say how it splits by default");
