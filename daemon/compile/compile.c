@@ -35,6 +35,14 @@ Job *compile_pass(const Compile *compile, size_t index)
     return pass < compile->device_passes.end ? pass : compile->host_pass;
 }
 
+bool compile_uses_pch(const Compile *compile)
+{
+    each_job (job, compile->jobs)
+        if (strings_contain(&job->args, "-include-pch"))
+            return true;
+    return false;
+}
+
 const char *compile_output_of(Arena *arena, const Job *job)
 {
     return temp_named_by(arena, value_after(job, "-o"));
@@ -45,6 +53,11 @@ const char *compile_output_of(Arena *arena, const Job *job)
 static const char *header_written_by(Arena *arena, const Job *job)
 {
     return temp_named_by(arena, job_option(job, "-fsycl-int-header="));
+}
+
+static const char *pch_part_read_by(Arena *arena, const Job *job)
+{
+    return temp_named_by(arena, value_after(job, "-include-pch"));
 }
 
 /* Passes may run in any order only if they share no temporary file but those that we know. */
@@ -59,7 +72,8 @@ static bool is_pass(Arena *arena, const Compile *compile, const Job *job)
             return false;
     bool embeds = job == compile->host_pass && compile->packager;
     const char *output = compile_output_of(arena, job);
-    size_t temporary_files = 2 + (size_t)embeds + (output != NULL);
+    size_t temporary_files =
+        2 + (size_t)embeds + (output != NULL) + (pch_part_read_by(arena, job) != NULL);
     return text_equal(job->path, compile->jobs.first->path)
         && dpcpp_is_compiler(path_base(job->path)) && strings_contain(&job->args, "-cc1")
         && (output ? strings_contain(&job->outputs, output) : embeds)
@@ -241,6 +255,9 @@ Strings compile_pass_command(Arena *arena, const Compile *compile, const Job *pa
     if (compile->packager)
         map_put(&paths, compile->packager->outputs.items[0],
                 (void *)path_join(arena, directory, PASS_DEVICE_CODE));
+    const char *pch_part = pch_part_read_by(arena, pass);
+    if (pch_part)
+        map_put(&paths, pch_part, (void *)path_join(arena, compile->pch_directory, pch_part));
     Strings words = strings_of(arena, pass->path);
     vec_each (arg, &pass->args) {
         const char *word, *flag = words.items[words.count - 1];
@@ -303,16 +320,17 @@ void compile_share_prefix(const Graph *graph, const Compile *compile)
 
 Digest compile_digest(Session *session, const Compile *compile)
 {
-    Compile any_prefix = *compile;
+    Compile stable = *compile;
+    stable.pch_directory = STABLE_DIRECTORY;
     if (compile->host_pass)
-        any_prefix.unique_prefix = "";
+        stable.unique_prefix = "";
     Key key = key_start(session->arena, session->algorithm, "commands");
     key_own_code(&key);
     /* Device code holds the absolute path of its source. */
     key_text(&key, "directory", session->request.cwd);
     key_digest(&key, "compiler", &compile->compiler->identity);
     for (size_t i = 0; i < compile_pass_count(compile); i++) {
-        Strings words = compile_pass_command(session->arena, &any_prefix, compile_pass(compile, i),
+        Strings words = compile_pass_command(session->arena, &stable, compile_pass(compile, i),
                                              STABLE_DIRECTORY);
         key_strings(&key, "pass", &words);
     }

@@ -4,7 +4,9 @@
  *
  * In a command that links too, the old driver runs only one target's pass before the host pass, and
  * the others when their device links begin. Each of those is a compile of its own, with no host
- * pass. */
+ * pass.
+ *
+ * A precompiled header has a part for each pass, which earlier jobs leave in the client. */
 #pragma once
 
 #include "daemon/graph/graph.h"
@@ -18,6 +20,7 @@ typedef struct {
     Job *packager, *bundler;     /* one of them at most */
     const char *header, *footer; /* the temporary files that the host pass includes */
     const char *source;
+    const char *pch_directory;   /* the client's, with those parts */
     const char *object;          /* the user's file; NULL if a link follows */
     const char *dependency_file; /* NULL for none */
     /* Random, and part of the names of file-local specialization constants and device globals. The
@@ -34,6 +37,7 @@ bool compile_find(const Graph *graph, Job *first, Compile *compile, Error *err);
 /* The host pass, if there is one, is the last. */
 size_t compile_pass_count(const Compile *compile);
 Job *compile_pass(const Compile *compile, size_t index);
+bool compile_uses_pch(const Compile *compile);
 /* The temporary file that a job writes; NULL if that is the user's object. */
 const char *compile_output_of(Arena *arena, const Job *job);
 

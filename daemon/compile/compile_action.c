@@ -80,6 +80,8 @@ static const char *reason_not_to_park(const Task *task, const LastCompile *last,
     /* An ordinary run shows what it means, and need not be repeated. */
     if (new_word)
         return text_format(task->session->arena, "the edit has brought in '%s'", new_word);
+    if (compile_uses_pch(&task->compile))
+        return "it uses a precompiled header";
     if (last->read_clock)
         return "it reads the clock or a file's time";
     /* Each object needs a prefix of its own, and a parked compiler has only one. */
@@ -215,10 +217,12 @@ static bool prepare(ClientSide *client, Job *first, Task *task, Error *err)
     Compile *compile = &task->compile;
     if (!compile_find(client->graph, first, compile, err))
         return false;
+    compile->pch_directory = client->invocation->temp_directory;
     suit_terminal(client->invocation, compile);
-    /* Another cache would hand such an object to a build in exact mode. */
+    /* Another cache would hand such an object to a build in exact mode, and a precompiled header
+     * has SYCL's headers as they are. */
     bool may_differ = session->settings.of[SETTING_MODE].number != MODE_EXACT
-                   && !is_beneath_compiler_cache(session);
+                   && !is_beneath_compiler_cache(session) && !compile_uses_pch(compile);
     if (may_differ && compile->host_pass && !host_copies_leave_out(session, compile, err))
         return false;
     task->commands = compile_digest(session, compile);
@@ -318,14 +322,25 @@ bool compile_for_object(ClientSide *client, const Plan *plan, Error *err)
     Session *session = client->session;
     if (plan->was_asked_unobserved)
         return pass_through(err, COUNTER_PASSTHROUGH_WRAPPER, "the driver cannot be followed");
+    JobRange all = graph_from(client->graph, client->graph->jobs.items);
+    JobRange unbundling = { all.first, all.first };
+    while (unbundling.end + 1 < all.end && job_unbundles_pch(unbundling.end))
+        unbundling.end++;
     Task task;
-    if (!prepare(client, client->graph->jobs.items, &task, err))
+    if (!prepare(client, unbundling.end, &task, err))
         return false;
-    if (!task.compile.object
-        || task.compile.jobs.end != graph_from(client->graph, task.compile.jobs.first).end)
+    if (!task.compile.object || task.compile.jobs.end != all.end)
         return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
                             "the command is more than the compile of one source");
     session->report.output = task.name;
+    each_job (job, unbundling) {
+        RunResult result;
+        if (!client_side_run_quietly(client, job, &result, err))
+            return false;
+        if (result.wait_status != 0 || result.transcript.size)
+            return pass_through(err, COUNTER_PASSTHROUGH_DRIVER_ERROR,
+                                "%s has a message about the precompiled header", job->path);
+    }
     bool has_colours = session->request.has_terminal
                     && dpcpp_colours_terminal(&client->invocation->args, &session->env);
     return serve(&task,

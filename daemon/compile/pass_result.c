@@ -156,6 +156,8 @@ bool pass_result_take(Session *session, const Compile *compile, const Job *pass,
         transcript_replace(arena, result->run.transcript, directory.path, STABLE_DIRECTORY);
     if (result->read_clock)
         result->obstacle = "reads the clock or a file's time, as __DATE__ does";
+    else if (compile_uses_pch(compile))
+        result->obstacle = "uses a precompiled header, which clang checks by the times of files";
     else if (reads.differing)
         result->obstacle = text_format(arena, "reads %s, which is changing", reads.differing);
     /* A pass that misses a header leaves no dependency file. */

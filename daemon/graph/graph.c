@@ -29,6 +29,14 @@ bool job_has_only_known_flags(const Job *job)
     return true;
 }
 
+bool job_unbundles_pch(const Job *job)
+{
+    bool names_part = false;
+    vec_each (arg, &job->args)
+        names_part |= strstr(*arg, ".pch" TEMP_CLOSE) != NULL;
+    return names_part && !strings_contain(&job->args, "-cc1") && !job_users_output(job);
+}
+
 const char *job_option(const Job *job, const char *prefix)
 {
     vec_each (arg, &job->args)

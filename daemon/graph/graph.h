@@ -51,6 +51,8 @@ bool job_writes_archive(const Job *job);
 bool job_has_only_known_flags(const Job *job);
 /* Whether it is an llvm-link that takes from its later inputs only what the first one needs. */
 bool job_links_only_needed(const Job *job);
+/* Whether it takes the passes' parts out of a precompiled header. */
+bool job_unbundles_pch(const Job *job);
 /* What follows `prefix` in the first argument that has it, or NULL. */
 const char *job_option(const Job *job, const char *prefix);
 /* Where the argument after `flag` is, or NULL. */

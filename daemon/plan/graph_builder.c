@@ -95,7 +95,7 @@ static const VendorTool *row_for(const Job *job, const Policy *policy)
     const char *program = path_base(job->path);
     if (job_expands(job))
         return row_for_each_image(job);
-    if (is_host_pass(job))
+    if (is_host_pass(job) || job_unbundles_pch(job))
         return &client_job;
     if (dpcpp_is_compiler(program)) {
         /* clang -cc1 has too many options to vet. */
