@@ -11,6 +11,19 @@
 #include "daemon/request/client_files.h"
 #include "daemon/request/client_jobs.h"
 
+/* With no AOT, whose images are better cached one by one, by the shims. */
+static bool is_sycl_link_for_jit(const Strings *call)
+{
+    static const char *const for_jit[] = { "--target=spir64", "--target=spir64-*",
+                                           "--target=spirv*", NULL };
+    vec_each (arg, call) {
+        const char *arch = text_after(*arg + text_starts_with(*arg, "--"), "-arch=");
+        if (arch && *arch && !text_equal(arch, "generic"))
+            return false;
+    }
+    return strings_contain(call, "--sycl-link") && strings_find_match(call, for_jit);
+}
+
 /* NULL for a program, or a use of it, that is no step of a device link as we know it. */
 static const VendorTool *row_for(const Strings *call)
 {
@@ -26,6 +39,8 @@ static const VendorTool *row_for(const Strings *call)
     }
     if (strings_find_match(call, for_gpu))
         return &gpu_compile_job;
+    if (is_sycl_link_for_jit(call))
+        return &sycl_link_job;
     bool compiles_wrapper = strings_contain(call, "-c") && !strings_find_match(call, for_spirv);
     return compiles_wrapper ? vendor_tool_named("clang") : NULL;
 }

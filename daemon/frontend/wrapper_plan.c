@@ -305,6 +305,8 @@ static bool read_wrapping(Reading *reading, const char *table, const char *code,
 
 static bool read_target(Reading *reading, WrapperTarget *target, Error *err)
 {
+    if (strings_contain(reading->next, "--sycl-link"))
+        return fail(err, ERR_INPUT, "clang-sycl-linker does all of a target's steps itself");
     Job post_link;
     if (!read_links(reading, target, err))
         return false;
@@ -356,6 +358,9 @@ static bool check_own_options(const Strings *options, Error *err)
 bool wrapper_plan_get(ClientSide *client, const Job *wrapper, WrapperPlan *plan, Error *err)
 {
     Arena *arena = client->arena;
+    if (strings_contain(&wrapper->args, "--sycl-device-link"))
+        return fail(err, ERR_INPUT,
+                    "under -fsycl-link, clang-linker-wrapper writes the one object");
     DriverAnswer answer;
     if (!dry_run_get(client->invocation, client->bundles, wrapper, &answer, err))
         return false;

@@ -17,6 +17,15 @@ static void scan_translator(ToolScan *scan, const char *tool_path)
     scan_add_matching(scan, path_directory(scan->arena, tool_path), used);
 }
 
+static void scan_sycl_linker(ToolScan *scan, const char *tool_path)
+{
+    static const char *const used[] = { "clang-sycl-linker", NULL };
+    scan_add_matching(scan, path_directory(scan->arena, tool_path), used);
+}
+
+static const ToolKind sycl_link_tool = { .name = "clang --sycl-link",
+                                         .scan_data = scan_sycl_linker };
+
 static const ActionKind step = { .name = "step",
                                  .work = WORK_DEVICE,
                                  .estimate = ESTIMATE_AS_COMPILE };
@@ -91,6 +100,9 @@ const VendorTool gpu_compile_job = { .tool = &gpu_clang_tool,
 const VendorTool gpu_bundle_job = { .tool = &gpu_bundler_tool,
                                     .role = JOB_PACK,
                                     .action = &packing };
+const VendorTool sycl_link_job = { .tool = &sycl_link_tool,
+                                   .role = JOB_OTHER,
+                                   .action = &image_kind };
 const VendorTool client_job = { .role = JOB_IN_CLIENT };
 const VendorTool host_link_job = { .role = JOB_HOST_LINK };
 const VendorTool linker_wrapper_job = { .role = JOB_HOST_LINK, .starts_device_tools = true };

@@ -40,6 +40,8 @@ typedef struct {
 extern const VendorTool vendor_tools[];
 /* For clang and the bundler where they work on each image. */
 extern const VendorTool gpu_compile_job, gpu_bundle_job;
+/* For the clang that has clang-sycl-linker do all of a target's steps. */
+extern const VendorTool sycl_link_job;
 /* For jobs that are no vendor's device tool. */
 extern const VendorTool client_job, host_link_job, gather_job;
 extern const VendorTool linker_wrapper_job; /* the new offload driver's one link job */

@@ -79,3 +79,22 @@ done
 expect_counts compile_hits=1 link_hits=1 passthrough=0
 dpclang++ -fsycl -shared -nostdlib one.o two.o callee.o -o plain.so
 expect_same_kernels lib.so plain.so
+
+# Where clang-sycl-linker does all of a target's steps, as upstream's does already. They are then one job
+# for JIT, and AOT is still cached image by image.
+upstream_link() { "$@" clang++ -fsycl -shared upstream.o -o upstream.so "${aot[@]}" >/dev/null; }
+{ echo "#include \"$root/examples/native/kernel.hpp\"" && kernel A 'id + 1'; } >upstream.cpp
+PATH=$LLVM_BIN:$PATH
+clang++ -fsycl -O2 -fPIC -c upstream.cpp
+aot=()
+upstream_link env && mv upstream.so plain.so
+syclink stats --zero >/dev/null
+upstream_link syclink && upstream_link syclink
+cmp plain.so upstream.so
+expect_counts images_built=1 images_reused=1 passthrough=0
+expect_explained 'exact mode: clang-sycl-linker does all'
+SYCLINK_JOBS=1 COMPILER_PATH=$shims upstream_link syclink
+aot=(-Xoffload-linker -arch=bmg_g21)
+syclink stats --zero >/dev/null
+upstream_link syclink && upstream_link syclink
+expect_counts aot_built=1 aot_reused=1
