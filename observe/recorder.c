@@ -358,6 +358,15 @@ static bool is_system_service(const char *socket)
     return text_matches_any(socket, services);
 }
 
+/* As is the one on which an intercepted job tells the client of its calls. */
+static bool is_socket_in_sandbox(const Recorder *recorder, Arena *arena, Caller caller,
+                                 const char *socket)
+{
+    const char *real =
+        *socket == '/' ? path_real(arena, as_caller_sees(arena, caller, socket)) : NULL;
+    return real && is_writable(recorder, real);
+}
+
 /* What it did from here on would be beyond the write sandbox's reach. */
 static bool take_untraceable(Recorder *recorder, const char *what)
 {
@@ -382,7 +391,8 @@ bool recorder_take_notice(Recorder *recorder, Arena *arena, pid_t process, const
                           placed_path(recorder, arena, caller, notice->directory, text),
                           notice->look);
     case NOTICE_CONNECT:
-        return is_system_service(text) || take_untraceable(recorder, "talks to a server");
+        return is_system_service(text) || take_untraceable(recorder, "talks to a server")
+            || is_socket_in_sandbox(recorder, arena, caller, text);
     case NOTICE_UNTRACEABLE:
         return take_untraceable(recorder, "enters a container, or makes an unknown system call");
     case NOTICE_SUCCESS:

@@ -214,6 +214,7 @@ static bool take_objects(Service *service, const Strings *call, CallAnswer *answ
     WrapperRun *run = service->run;
     if (!run->objects_wanted || !dpcpp_is_linker(path_base(call->items[0])))
         return true;
+    answer->is_done = session_is_speculative(service->session);
     Strings paths = { 0 };
     vec_each (arg, call) {
         const char *name = path_below(*arg, service->temp_directory);
@@ -295,9 +296,10 @@ static bool serve(Service *service, const Strings *argv, int *status, Error *err
 bool linker_wrapper_run(ClientSide *client, const Job *job, WrapperRun *run, Error *err)
 {
     Session *session = client->session;
-    if (session_is_speculative(session))
-        return pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER,
-                            "a link ahead of the build cannot run clang-linker-wrapper");
+    if (session_is_speculative(session) && !run->objects_wanted)
+        return pass_through(
+            err, COUNTER_PASSTHROUGH_NEW_DRIVER,
+            "a link ahead of the build cannot tell what clang-linker-wrapper makes");
     Service service = { .session = session,
                         .arena = client->arena,
                         .temp_directory = client->invocation->temp_directory,

@@ -62,6 +62,24 @@ syclink stats --zero >/dev/null
 cp next/two.o two.o
 has_built() { [ "$(counter groups_built)" = 1 ]; }
 eventually has_built
+kill "$watcher"
+
+# So it does in exact mode, and leaves the user's library alone.
+export SYCLINK_MODE=exact
+as_plain $new -shared -nostdlib one.o two.o callee.o
+syclink watch . >watching-exact &
+watcher=$!
+eventually grep -q Watching watching-exact
+(cd next && write_image two 8 $new -O1)
+syclink stats --zero >/dev/null
+cp next/two.o two.o
+is_linked_ahead() { [ "$(counter images_built)" = 1 ]; }
+eventually is_linked_ahead
+cmp plain.so lib.so
+as_plain $new -shared -nostdlib one.o two.o callee.o
+expect_counts link_hits=1 images_built=1
+cmp plain.so lib.so
+export SYCLINK_MODE=incremental
 
 # The wrapper gives the code of these two the same name.
 mkdir old && (cd old && write_image one 5 -O1 -DKernel_one=Old -Drun_one=run_old)
