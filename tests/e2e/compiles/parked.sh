@@ -17,7 +17,7 @@ long first = line<class K>();
 #endif
 END
 # The unknown flag makes each pass print before it parks.
-flags=(-O2 -MD -Iearly -Ilate -Wunknown-to-clang -Wnewline-eof)
+flags=(-O2 -MD -Iearly -Ilate -Wall -Wunknown-to-clang -Wnewline-eof)
 after() { sed -i "$2" "$3" && resumes "$1" "${flags[@]}"; }
 
 resumes 0 "${flags[@]}"
