@@ -29,7 +29,7 @@ const char *counter_way_out(Counter reason)
     static const char *const ways_out[COUNTER_COUNT] = {
         [COUNTER_PASSTHROUGH_FAULT] = "run syclink doctor, and read daemon.log in the store",
         [COUNTER_PASSTHROUGH_DRIVER_ERROR] =
-            "make sure that the same command succeeds with -### added",
+            "mend what the compiler or the line above complains of",
         [COUNTER_PASSTHROUGH_UNKNOWN_JOB] =
             "leave out the target or flag that adds this job; the command with -### shows them all",
         [COUNTER_PASSTHROUGH_SIDE_FILES] =

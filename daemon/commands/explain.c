@@ -11,6 +11,7 @@
 #include "daemon/commands/advice.h"
 #include "daemon/commands/other_checkout.h"
 #include "daemon/commands/past_modules.h"
+#include "daemon/request/client_files.h"
 #include "daemon/request/known_links.h"
 #include "daemon/request/outcome.h"
 #include <unistd.h>
@@ -77,6 +78,20 @@ static Map names_with_own_value(Arena *arena, const KeyInputs *key_inputs, const
     return names;
 }
 
+static bool is_indirect(const KeyInput *key_input)
+{
+    return key_input->is_of_driver || text_equal(key_input->kind, KEY_INPUT_COMMANDS);
+}
+
+static KeyInputs direct_ones(Arena *arena, const KeyInputs *key_inputs)
+{
+    KeyInputs kept = { 0 };
+    vec_each (key_input, key_inputs)
+        if (!is_indirect(key_input))
+            vec_push(arena, &kept, *key_input);
+    return kept;
+}
+
 static void find_changes(Arena *arena, const KeyInputs *now, const KeyInputs *before,
                          Explanation *explanation)
 {
@@ -109,6 +124,26 @@ static void find_changes(Arena *arena, const KeyInputs *now, const KeyInputs *be
         return;
     if (!text_equal(strings_join(arena, &new_order, "\n"), strings_join(arena, &old_order, "\n")))
         vec_push(arena, &explanation->changes, (Change){ &order, "changed" });
+}
+
+/* What only the driver has read is to blame for a miss only if nothing else is. */
+static void find_causes(Arena *arena, const KeyInputs *now, const KeyInputs *before,
+                        Explanation *explanation)
+{
+    KeyInputs direct_now = direct_ones(arena, now), direct_before = direct_ones(arena, before);
+    find_changes(arena, &direct_now, &direct_before, explanation);
+    if (!explanation->changes.count && !text_equal(explanation->report.outcome, "hit"))
+        find_changes(arena, now, before, explanation);
+}
+
+/* The plain compiler or another cache may have. */
+static bool was_written_since(Session *session, const LinkReport *report)
+{
+    Strings path = strings_of(session->arena, report->output);
+    ClientFile *file;
+    Error ignored;
+    return *report->object && client_files_identify(session, &path, &file, &ignored) && file->blob
+        && !text_equal(digest_hex(&file->blob->id.digest).text, report->object);
 }
 
 /* Digests of two hash functions cannot be compared, so nothing else can be said then. */
@@ -155,7 +190,7 @@ static bool explanation_load(Session *session, const char *output, Explanation *
     KeyInputs before = listed_key_inputs(session->arena, &earlier);
     if (earlier.count && !report_lacks_key_inputs(report)
         && !explain_other_keys(session->arena, &earlier, explanation)) {
-        find_changes(session->arena, &now, &before, explanation);
+        find_causes(session->arena, &now, &before, explanation);
         explanation->kernels = changed_kernels_find(session, &report->key_inputs, &earlier);
     }
     if (!report->is_of_compile && text_equal(report->outcome, "miss")) {
@@ -163,6 +198,9 @@ static bool explanation_load(Session *session, const char *output, Explanation *
         if (remark)
             report_add_remark(report, remark);
     }
+    if (was_written_since(session, report))
+        report_add_remark(report, "The file is no longer what this compile wrote. A later one did "
+                                  "not reach syclink's daemon, as with a hit of ccache.");
     vec_sort(&report->spans, slowest_first);
     explanation->critical_path = critical_path_of(session->arena, report);
     if (!report->is_of_compile)
@@ -185,10 +223,14 @@ static void print_changes(Session *session, const Explanation *explanation)
         session_print(session, STDOUT_FILENO, "\nThis is the first %s of it on record.\n", noun);
     else if (explanation->changes.count)
         session_print(session, STDOUT_FILENO, "\nSince the %s before:\n", noun);
+    else if (strings_find_match(&explanation->report.remarks,
+                                (const char *[]){ OBJECT_IS_NOT_STORED "*", NULL }))
+        return;
     else if (text_equal(explanation->report.outcome, "miss"))
-        session_print(
-            session, STDOUT_FILENO,
-            "\nNo change since the %s before is on record, but the store lacked a result.\n", noun);
+        session_print(session, STDOUT_FILENO,
+                      "\nNothing that the %s before read has changed. Its result has left the "
+                      "store, or a path that it missed now exists.\n",
+                      noun);
     else
         session_print(session, STDOUT_FILENO,
                       "\nThe %s, and all that it depends on, is as in the %s before.\n",

@@ -203,8 +203,10 @@ static bool run_compile(Session *session, Action *action, Error *err)
     if (results.obstacle)
         report_add_remark(&session->report,
                           text_format(session->arena,
-                                      "The object is not stored, because the compile %s.",
+                                      OBJECT_IS_NOT_STORED ", because the compile %s.",
                                       results.obstacle));
+    /* This tells `explain` of the headers, also where the object is not stored. */
+    snapshot_state(session, action->discovered.reads, &(Digest){ 0 }, &(Error){ 0 });
     return true;
 }
 
@@ -226,6 +228,8 @@ static bool prepare(ClientSide *client, Job *first, Task *task, Error *err)
     if (may_differ && compile->host_pass && !host_copies_leave_out(session, compile, err))
         return false;
     task->commands = compile_digest(session, compile);
+    report_add_key_input(&session->report, KEY_INPUT_COMMANDS, "of the passes",
+                         text_copy(session->arena, digest_hex(&task->commands).text));
     task->name =
         compile->object
             ? session_tidy_path(session, compile->object)
@@ -268,9 +272,12 @@ static bool create_action(Task *task, Action **action, Error *err)
 static bool deliver_outputs(const Task *task, const Action *action, Error *err)
 {
     const Compile *compile = &task->compile;
-    if (compile->object)
-        return blob_deliver(task->session, action->outputs.items[0], compile->object,
-                            WRITE_OR_REMOVE, err);
+    if (compile->object) {
+        Blob *object = action->outputs.items[0];
+        task->session->report.object =
+            text_copy(task->session->arena, digest_hex(&object->id.digest).text);
+        return blob_deliver(task->session, object, compile->object, WRITE_OR_REMOVE, err);
+    }
     size_t count = compile_pass_count(compile), first = compile->packer ? count - 1 : 0;
     for (size_t i = first; i < count; i++) {
         const char *name = compile_output_of(task->session->arena, compile_pass(compile, i));

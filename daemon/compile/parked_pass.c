@@ -56,13 +56,17 @@ static bool find_changed_file(Session *session, const ParkedPass *pass, const ch
     return true;
 }
 
+bool parked_pass_has_died(const ParkedPass *pass)
+{
+    return pass->memory
+        && (poll(&(struct pollfd){ pass->control, POLLIN, 0 }, 1, 0) != 0
+            || !file_exists(pass->directory));
+}
+
 static bool find_change(Session *session, const ParkedPass *pass, const Digest *command,
                         const char **change, Error *err)
 {
-    if (poll(&(struct pollfd){ pass->control, POLLIN, 0 }, 1, 0) != 0
-        || !file_exists(pass->directory))
-        *change = "its process";
-    else if (!digest_equal(&pass->command, command))
+    if (!digest_equal(&pass->command, command))
         *change = "the integration header";
     else
         *change = parked_pass_changed_variable(session, pass, &pass->variables);

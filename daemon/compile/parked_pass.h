@@ -22,6 +22,8 @@ typedef struct {
     DiscoveredInputs discovered; /* likewise */
 } ParkedPass;
 
+/* Or has lost its directory. It must then be ended. */
+bool parked_pass_has_died(const ParkedPass *pass);
 /* Ends a parked compiler unless it would have done the same for this compile, and then sets
  * *change to what differs. `command` covers its arguments and the files of ours that it reads
  * first. Afterwards there is a directory. */

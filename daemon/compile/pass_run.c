@@ -221,6 +221,10 @@ static bool attempt_parked(PassRun *run, ParkedRun *tried, Error *err)
         files = integration_with_late_kernels(session->arena, run->compile, files);
     NamedBlobs early = inputs_of(run, files, true), late = inputs_of(run, files, false);
     Digest start = digest_of_start(run, &early);
+    if (parked_pass_has_died(run->parked)) {
+        remark(run, "could not use its parked compiler, which has died");
+        parked_pass_end(run->parked);
+    }
     const char *change;
     if (!parked_pass_check(session, run->parked, &start, &change, err)
         || !renew_directory(run, &early, &late, err))
@@ -228,7 +232,7 @@ static bool attempt_parked(PassRun *run, ParkedRun *tried, Error *err)
     if (change)
         remark(run,
                text_format(session->arena,
-                           "could not use its parked compiler, because of a change to %s", change));
+                           "could not use its parked compiler, because %s has changed", change));
     *tried = (ParkedRun){ .order = { run->compile->source, run->edited_since_ns,
                                      !(*run->lessons & LESSON_NO_PADDING) },
                           .has_late_kernels = files.header != run->files.header,
@@ -290,8 +294,8 @@ static bool run_parked(PassRun *run, bool *counts, Error *err)
         return false;
     if (tried.attempt.is_observed && *tried.attempt.seen.park->stale_path) {
         remark(run, text_format(session->arena,
-                                "could not use its parked compiler, because of an edit among the "
-                                "#include lines of %s",
+                                "could not use its parked compiler, because %s has other #include "
+                                "lines, has gone, or has grown past 4 MB",
                                 tried.attempt.seen.park->stale_path));
         parked_pass_end(run->parked);
         if (!attempt_parked(run, &tried, err))

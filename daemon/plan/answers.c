@@ -253,6 +253,15 @@ static bool memo_decode(Bytes encoded, Arena *arena, Memo *memo)
     return !in.failed;
 }
 
+/* No job runs meanwhile, so `explain` can tell the driver's reads from theirs. */
+static bool state_of_reads(Session *session, Bytes reads, Digest *state, Error *err)
+{
+    session->report.asks_driver = true;
+    bool ok = snapshot_state(session, reads, state, err);
+    session->report.asks_driver = false;
+    return ok;
+}
+
 static bool recall(const Question *question, const PlanKey *key, Memo *memo, bool *holds,
                    Error *err)
 {
@@ -265,7 +274,7 @@ static bool recall(const Question *question, const PlanKey *key, Memo *memo, boo
         || !cipher_decrypt(&key->secret, record.metadata, session->arena, &encoded)
         || !memo_decode(encoded, session->arena, memo))
         return true;
-    if (!snapshot_state(session, memo->discovered.reads, &state, err))
+    if (!state_of_reads(session, memo->discovered.reads, &state, err))
         return false;
     if (!digest_equal(&state, &memo->discovered.state))
         return true;
@@ -309,7 +318,7 @@ static bool remember(const Question *question, const PlanKey *key, const Probe *
     if (changed)
         return true;
     memo.discovered.reads = find_reads(session, probe, &accesses);
-    if (!snapshot_state(session, memo.discovered.reads, &memo.discovered.state, err))
+    if (!state_of_reads(session, memo.discovered.reads, &memo.discovered.state, err))
         return false;
     Record record = { 0 };
     Bytes encoded = memo_encode(&memo, session->arena);

@@ -18,14 +18,15 @@ void report_start(LinkReport *report, Arena *arena)
                             .mutex = PTHREAD_MUTEX_INITIALIZER,
                             .started_ns = monotonic_ns(),
                             .output = "",
-                            .outcome = "" };
+                            .outcome = "",
+                            .object = "" };
 }
 
 void report_add_key_input(LinkReport *report, const char *kind, const char *name, const char *value)
 {
     LOCK(&report->mutex);
     vec_push(report->arena, &report->key_inputs,
-             (KeyInput){ PROTOBUF_BASE(key_input), kind, name, value });
+             (KeyInput){ PROTOBUF_BASE(key_input), kind, name, value, report->asks_driver });
 }
 
 void report_add_digest(LinkReport *report, const char *kind, const char *name, const char *value)
@@ -74,6 +75,7 @@ Bytes report_encode(const LinkReport *report, Bytes previous)
                         .output = report->output,
                         .outcome = report->outcome,
                         .is_of_compile = report->is_of_compile,
+                        .object = report->object,
                         .duration_us = (uint64_t)(monotonic_ns() - report->started_ns) / 1000,
                         PROTOBUF_LIST(remarks, report->remarks),
                         PROTOBUF_MESSAGES(arena, tallies, report->tallies),
@@ -111,6 +113,7 @@ bool report_decode(Bytes encoded, Arena *arena, LinkReport *report, KeyInputs *e
     report->output = note->output;
     report->outcome = note->outcome;
     report->is_of_compile = note->is_of_compile;
+    report->object = note->object;
     report->duration_us = note->duration_us;
     report->remarks = protobuf_strings(note, remarks);
     for (size_t i = 0; i < note->n_tallies; i++)

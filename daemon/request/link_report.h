@@ -17,7 +17,9 @@ typedef struct {
     int64_t started_ns;
     const char *output, *outcome;
     bool is_of_compile; /* and of no link */
+    const char *object; /* the digest of what a compile has written, or "" */
     uint64_t duration_us;
+    bool asks_driver; /* so the key inputs that come are the driver's */
     KeyInputs key_inputs;
     Strings remarks;
     Strings archived_code; /* digests, by which a compile knows the links that use its object */

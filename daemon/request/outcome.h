@@ -16,6 +16,10 @@ void outcome_add_rebuilt(Session *session, const Strings *kernels);
 #define KEY_INPUT_REBUILT "rebuilt"
 /* The name of the setting that decides the hash function, and so every other key input's value. */
 #define KEY_INPUT_REMOTE "remote"
+/* The kind of a key input that changes with many others, and is blamed only if none has. */
+#define KEY_INPUT_COMMANDS "commands"
+/* How the remark starts that says why a compile can never hit. */
+#define OBJECT_IS_NOT_STORED "The object is not stored"
 /* Returns `ok`. Under the setting `require`, a link that would run uncached is ERR_INPUT. */
 bool outcome_record(Session *session, bool ok, Error *err);
 /* For a link that the client makes or has made without the cache, and so need not be passed

@@ -212,7 +212,8 @@ static Spot *first_present(const Spots *spots)
 /* False if the link report has been told of this before. */
 static bool is_new(Session *session, const char *kind, const char *name)
 {
-    const char *known = text_format(session->arena, "%s %s", kind, name);
+    const char *known =
+        text_format(session->arena, "%d %s %s", session->report.asks_driver, kind, name);
     if (map_get(&session->snapshot.named, known))
         return false;
     map_put(&session->snapshot.named, known, session);

@@ -41,7 +41,7 @@ after 2 '/^\/\/ line/d' k.cpp
 
 # A header: its first edit moves the place to park, which then serves both files.
 after 0 's/\* 3/* 4/' scale.h
-explains 'because of a change to ./scale.h'
+explains 'because ./scale.h has changed'
 after 2 's/\* 4/* 50/' scale.h
 after 2 's/+ more/- more/' k.cpp
 # Each save has given it another inode, by which clang would not know it again.
@@ -50,9 +50,9 @@ after 2 's,^int last,#include "late/../scale.h"\n&,' k.cpp
 # What a parked compiler has read or missed.
 cp late/base.h early/base.h
 after 0 's/- more/* more/' k.cpp
-explains 'because of a change to early/base.h'
+explains 'because early/base.h has changed'
 after 0 '1i #define EARLY 1' k.cpp
-explains 'because of an edit among the #include lines of k.cpp'
+explains 'because k.cpp has other #include lines'
 after 2 's/\* more/+ EARLY/' k.cpp
 sed -i 's/+ EARLY/- EARLY/' k.cpp
 SOME_VARIABLE=1 resumes 0 "${flags[@]}"
