@@ -3,15 +3,14 @@
 #include "base/config_file.h"
 #include "base/files.h"
 #include "base/map.h"
-#include "base/process.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
 #include "client/calling_clang.h"
 #include "client/daemon.h"
+#include "client/doctor.h"
 #include "client/hook/exec_hook.h"
 #include "client/jobserver.h"
 #include "client/launcher.h"
-#include "client/outer_ccache.h"
 #include "client/speculation.h"
 
 #include <fcntl.h>
@@ -21,40 +20,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static void check_depend_mode(Arena *arena, const char *ccache)
-{
-    Spawn spawn = { SPAWN_DEFAULTS, .argv = strings_of(arena, ccache, "-k", "depend_mode") };
-    RunResult result;
-    Error ignored;
-    if (process_run(spawn, (RunLimits){ .cancel_fd = -1 }, arena, &result, &ignored)
-        && text_starts_with(transcript_text(arena, result.transcript, 1), "true"))
-        printf(
-            "note     ccache's depend mode gives stale SYCL objects, since it misses the headers "
-            "that only device code includes\n"
-            "         turn it off: ccache -o depend_mode=false, and unset CCACHE_DEPEND\n");
-}
-
-/* Tells `syclink doctor` how compiles reach a compiler cache. False if that is a problem. */
-static bool launcher_check(Client *client)
-{
-    Arena *arena = client->arena;
-    const Setting *setting = &client->settings.of[SETTING_COMPILER_LAUNCHER];
-    Strings launcher = words_split(arena, bytes_of(setting->text));
-    const char *program =
-        program_find(arena, launcher.count ? launcher.items[0] : "ccache", getenv("PATH"), ".");
-    if (launcher.count && !program) {
-        printf("PROBLEM  every compile will fail, because there is no program '%s'\n"
-               "         install it, or change compiler_launcher in %s\n",
-               launcher.items[0], setting->origin);
-        return false;
-    }
-    if (launcher.count)
-        printf("ok       compiles go to %s\n", program);
-    if (program && program_is_ccache(arena, program))
-        check_depend_mode(arena, program);
-    return true;
-}
 
 static const char *shown_value(const Client *client, SettingId id)
 {
@@ -191,28 +156,6 @@ static int ask_each(Client *client, const Strings *args)
             highest = status;
     }
     return highest;
-}
-
-static int command_doctor(Client *client, const Strings *args)
-{
-    if (args->count)
-        return client_error("'%s' takes no arguments", client->command);
-    /* The daemon compares its own settings with these. */
-    Strings ours = settings_export(&client->settings, SCOPE_DAEMON, client->arena);
-    Request request = request_create(client, "doctor", &ours);
-    if (client->settings.of[SETTING_DISABLE].number)
-        printf("note     nothing is cached, because %s sets `disable`\n",
-               client->settings.of[SETTING_DISABLE].origin);
-    bool is_sound = launcher_check(client);
-    fflush(stdout);
-    Answer answer;
-    daemon_ask(client, &request, START_IF_NEEDED, &answer);
-    if (answer.outcome == OUTCOME_DONE)
-        return is_sound ? answer.status : 1;
-    printf("PROBLEM  there is no daemon, so links run uncached: %s\n"
-           "         set SYCLINK_DIR to a directory that you can write, and check SYCLINK_SOCKET\n",
-           answer.err.message);
-    return 1;
 }
 
 /* This and `stop` succeed at once if no daemon runs. */
