@@ -112,6 +112,9 @@ bool settings_import(Settings *settings, const Strings *variables, Arena *arena,
 /* The settings of one scope as NAME=VALUE. */
 Strings settings_export(const Settings *settings, SettingScope scope, Arena *arena);
 
+/* Set for all that runs under a build command such as `syclink make`: the time of its start. */
+#define BUILD_VARIABLE "SYCLINK_BUILD_STARTED"
+
 /* How each refusal under the setting `require` starts. */
 #define REQUIRE_REFUSAL "SYCLINK_REQUIRE is on, and this link cannot be cached: "
 

@@ -77,6 +77,38 @@ Strings text_split(Arena *arena, const char *text, const char *separators)
     return parts;
 }
 
+/* How many characters must be added, removed or replaced. */
+static size_t edit_distance(Arena *arena, const char *a, const char *b)
+{
+    size_t width = strlen(b) + 1, *row = arena_array(arena, size_t, width);
+    for (size_t j = 0; j < width; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j < width; j++) {
+            size_t replaced = diagonal + (*a != b[j - 1]);
+            size_t shifted = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
+            diagonal = row[j];
+            row[j] = replaced < shifted ? replaced : shifted;
+        }
+    }
+    return row[width - 1];
+}
+
+const char *text_nearest(Arena *arena, const char *text, const Strings *words)
+{
+    const char *nearest = NULL;
+    size_t least = 3;
+    vec_each (word, words) {
+        size_t distance = edit_distance(arena, text, *word);
+        if (distance < least) {
+            least = distance;
+            nearest = *word;
+        }
+    }
+    return nearest;
+}
+
 const char *text_of_size(Arena *arena, uint64_t bytes)
 {
     static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };

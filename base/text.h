@@ -21,6 +21,8 @@ const char *text_replace(Arena *arena, const char *text, const char *old, const 
 bool text_matches_any(const char *text, const char *const *patterns);
 /* Splits at any of `separators` and leaves out empty parts. NULL has none. */
 Strings text_split(Arena *arena, const char *text, const char *separators);
+/* The one of `words` that `text` is most likely a slip for, or NULL if none is close. */
+const char *text_nearest(Arena *arena, const char *text, const Strings *words);
 /* "1.5 MiB" */
 const char *text_of_size(Arena *arena, uint64_t bytes);
 

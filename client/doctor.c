@@ -1,5 +1,6 @@
 #include "client/doctor.h"
 
+#include "base/environment.h"
 #include "base/process.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
@@ -40,6 +41,43 @@ static bool launcher_check(Client *client)
     return true;
 }
 
+static void print_settings(const Client *client)
+{
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
+        const Setting *setting = &client->settings.of[id];
+        if (id == SETTING_MODE || setting->text != setting_rows[id].default_text)
+            printf("setting  %s = %s (%s)\n", setting_rows[id].key,
+                   setting_shown(&client->settings, id, client->arena), setting->origin);
+    }
+    if (client->settings.of[SETTING_MODE].number == MODE_EXACT)
+        printf("note     exact mode is for releases\n"
+               "         for editing: syclink config mode incremental\n");
+}
+
+/* False if one is probably a slip for a setting's. */
+static bool check_variables(Arena *arena)
+{
+    static const char *const no_settings[] = { "SYCLINK_CONFIG", "SYCLINK_INTERCEPT*",
+                                               BUILD_VARIABLE, NULL };
+    Strings env = environment_of_process(arena), known = strings_of(arena, no_settings[0]);
+    for (SettingId id = 0; id < SETTING_COUNT; id++)
+        vec_push(arena, &known, setting_variable(arena, id));
+    bool is_sound = true;
+    vec_each (variable, &env) {
+        const char *name = variable_name(arena, *variable);
+        bool is_ours = text_starts_with(name, "SYCLINK_");
+        if (text_matches_any(name, no_settings) || (is_ours && setting_find(name) != SETTING_COUNT))
+            continue;
+        const char *meant = text_nearest(arena, name, &known);
+        if (meant)
+            printf("PROBLEM  %s has no effect\n         did you mean %s?\n", name, meant);
+        else if (is_ours)
+            printf("note     %s is no setting; `syclink config --help` lists them\n", name);
+        is_sound &= !meant;
+    }
+    return is_sound;
+}
+
 int command_doctor(Client *client, const Strings *args)
 {
     if (args->count)
@@ -50,7 +88,9 @@ int command_doctor(Client *client, const Strings *args)
     if (client->settings.of[SETTING_DISABLE].number)
         printf("note     nothing is cached, because %s sets `disable`\n",
                client->settings.of[SETTING_DISABLE].origin);
-    bool is_sound = launcher_check(client);
+    print_settings(client);
+    bool is_sound = check_variables(client->arena);
+    is_sound &= launcher_check(client);
     fflush(stdout);
     Answer answer;
     daemon_ask(client, &request, START_IF_NEEDED, &answer);

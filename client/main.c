@@ -243,12 +243,12 @@ typedef struct {
 /* clang-format off */
 static const Command commands[] = {
     { "explain", ask_daemon, "[OUTPUT] [--json] [--trace FILE]",
-      "Show why a link hit or missed, and what would help" },
+      "Show where the last build's time went, why, and what would help" },
     { "stats", ask_daemon, "[--json|--prometheus] [--zero]", "Show the hit rate, the time saved and the counters" },
     { "doctor", command_doctor, "", "Check the socket, store, tools and settings" },
 
     { "link", command_link, "ARGS", "Link device code; `syclink link --help` lists the options" },
-    { "inspect", ask_private_daemon, "FILE [--extract DIR] [--json]", "Show the images and kernels in a file" },
+    { "inspect", ask_private_daemon, "FILE [--extract DIR] [--json]", "Show a file's images and kernels, and the mode that made it" },
     { "compare", ask_private_daemon, "FILE FILE [--json]", "Say whether both hold the same kernels and properties" },
     { "watch", command_watch, "BUILD_DIR", "Do device work as objects change, ahead of the link" },
     { "config", command_config, "[KEY [VALUE]]", "Show the settings, or save one" },
@@ -263,8 +263,10 @@ static const Command commands[] = {
 /* So many of the first commands are all that most people need. */
 enum { EVERYDAY_COMMANDS = 3 };
 
-static const Command launcher = { "COMPILER", command_launch, "ARGS",
-    "Run DPC++ or a wrapper around it, with its device link cached" };
+static const Command launcher = { "PROGRAM", command_launch, "[ARGS]",
+    "Run a build, a compiler or a wrapper, with its SYCL compiles and links served" };
+
+static const SettingId everyday_settings[] = { SETTING_MODE, SETTING_DIR, SETTING_MAX_SIZE, SETTING_REMOTE, SETTING_DISABLE };
 
 static const Command shims[] = {
     { "clang-sycl-linker", command_link, NULL, NULL },
@@ -279,13 +281,20 @@ static void print_command(FILE *to, Arena *arena, const Command *command)
             command->help);
 }
 
+static void print_setting(FILE *to, Arena *arena, SettingId id)
+{
+    const SettingRow *row = &setting_rows[id];
+    fprintf(to, "  %-31s %s%s\n", setting_variable(arena, id), row->help,
+            *row->default_text ? text_format(arena, " (default %s)", row->default_text) : "");
+}
+
 static void print_help(FILE *to, Arena *arena)
 {
     fputs(
         "Usage: syclink COMMAND [ARGS]\n\n"
-        "A caching link server for SYCL device code. The daemon starts on first use.\n"
-        "Link with `syclink icpx -fsycl ...`, or give CMake -DCMAKE_CXX_LINKER_LAUNCHER=syclink.\n"
-        "For the quickest edits, also set SYCLINK_MODE=native.\n\n",
+        "A caching compile and link server for SYCL. Put it in front of your build, as in\n"
+        "`syclink make` or `syclink cmake --build build`. Set SYCLINK_MODE=incremental while you\n"
+        "edit, and leave it at exact for releases.\n\n",
         to);
     print_command(to, arena, &launcher);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
@@ -293,16 +302,25 @@ static void print_help(FILE *to, Arena *arena)
             fputs("\nOther commands:\n", to);
         print_command(to, arena, &commands[i]);
     }
-    fprintf(to,
-            "\nFor builds whose commands cannot change, put one of these directories first:\n"
-            "  %s on PATH, for DPC++\n  %s on COMPILER_PATH, for upstream clang\n\nSettings:\n",
-            installed_path(arena, "libexec/syclink/compilers"),
-            installed_path(arena, "libexec/syclink/shims"));
-    for (SettingId id = 0; id < SETTING_COUNT; id++) {
-        const SettingRow *row = &setting_rows[id];
-        fprintf(to, "  %-31s %s%s\n", setting_variable(arena, id), row->help,
-                *row->default_text ? text_format(arena, " (default %s)", row->default_text) : "");
-    }
+    fputs("\nSettings, of which `syclink config --help` has more:\n", to);
+    for (size_t i = 0; i < COUNT_OF(everyday_settings); i++)
+        print_setting(to, arena, everyday_settings[i]);
+}
+
+/* The command that a slip of the keyboard was meant for, or NULL. `stat` is a program too. */
+static const char *command_meant_by(Arena *arena, const Strings *words)
+{
+    Strings names = { 0 }, args = strings_tail(words, 1);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        vec_push(arena, &names, commands[i].name);
+    const char *name = words->items[0], *meant = text_nearest(arena, name, &names);
+    if (!meant || strchr(name, '/'))
+        return NULL;
+    bool has_operand = false;
+    vec_each (arg, &args)
+        has_operand |= **arg != '-';
+    bool is_cut_short = text_starts_with(meant, name) && !has_operand;
+    return is_cut_short || !program_find(arena, name, getenv("PATH"), ".") ? meant : NULL;
 }
 
 static const Command *find(const Command *table, size_t count, const char *name)
@@ -320,6 +338,10 @@ static int run(Client *client, const Command *command, const Strings *args)
     if (has_own_help && strings_contain(args, "--help")) {
         int printed = printf("Usage: syclink %s %s\n\n%s\n", command->name, command->arguments,
                              command->help);
+        if (command->run == command_config)
+            puts("\nEach variable is also a key, in lower case and without its prefix:");
+        for (SettingId id = 0; command->run == command_config && id < SETTING_COUNT; id++)
+            print_setting(stdout, client->arena, id);
         return printed < 0 ? 1 : 0;
     }
     Error err;
@@ -383,7 +405,10 @@ int main(int argc, char **argv)
         print_help(stderr, client.arena);
         return 1;
     }
-    if (*first != '-')
-        return run(&client, &launcher, &args);
-    return client_error("unknown option '%s'; see syclink --help", first);
+    if (*first == '-')
+        return client_error("unknown option '%s'; see syclink --help", first);
+    const char *meant = command_meant_by(client.arena, &args);
+    if (meant)
+        return client_error("'%s' is no command of syclink; did you mean '%s'?", first, meant);
+    return run(&client, &launcher, &args);
 }

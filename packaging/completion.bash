@@ -3,9 +3,9 @@
 _syclink() {
     local current=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]} words=
     if [ "$COMP_CWORD" = 1 ]; then
-        words="$("$1" --help | sed -nE 's/^  ([a-z]+) .*/\1/p') icpx icx clang++"
+        words="$("$1" --help | sed -nE 's/^  ([a-z]+) .*/\1/p') make ninja cmake icpx icx clang++"
     elif [[ $command == config && $COMP_CWORD == 2 ]]; then
-        words=$("$1" --help | sed -nE 's/^  SYCLINK_([A-Z_]+) .*/\L\1/p')
+        words=$("$1" config --help | sed -nE 's/^  SYCLINK_([A-Z_]+) .*/\L\1/p')
     elif [[ $command == link && $current == -* ]]; then
         words=$("$1" link --help | sed -nE 's/^  (-[-A-Za-z]+=?).*/\1/p')
     elif [[ $current == -* ]]; then
