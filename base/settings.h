@@ -114,6 +114,7 @@ Strings settings_export(const Settings *settings, SettingScope scope, Arena *are
 
 /* Set for all that runs under a build command such as `syclink make`: the time of its start. */
 #define BUILD_VARIABLE "SYCLINK_BUILD_STARTED"
+#define NOTHING_SERVED "no SYCL compile or link ran"
 
 /* How each refusal under the setting `require` starts. */
 #define REQUIRE_REFUSAL "SYCLINK_REQUIRE is on, and this link cannot be cached: "

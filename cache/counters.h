@@ -24,7 +24,7 @@
     X(GUESSES_KEPT,   "guesses_kept",   "Host passes that began on the last header, and counted") \
     X(GUESSES_DROPPED, "guesses_dropped", "Those that had to start again") \
     X(UNVALIDATED,    "unvalidated",    "Images too new for the built-in SPIR-V validator") \
-    X(TIME_SAVED_MS,  "time_saved_ms",  "Milliseconds that earlier links spent on reused work") \
+    X(TIME_SAVED_MS,  "time_saved_ms",  "Milliseconds that earlier commands spent on reused work") \
     X(EVICTIONS,      "evictions",      "Entries removed to keep the size limit") \
     X(STORE_ERRORS,   "store_errors",   "Failed writes, and damage that was found and removed") \
     X(ENGINE_CRASHES, "engine_crashes", "Engine jobs that crashed") \

@@ -329,9 +329,11 @@ void store_put(Store *store, const Digest *key, const Record *record, const Stri
         take_back(store, &arrival);
 }
 
-static const size_t note_limits[NOTE_TOPIC_COUNT] = {
-    [NOTE_FILE_DIGEST] = 100000, [NOTE_REPORT] = 500, [NOTE_REQUEST] = 500, [NOTE_COST] = 20000
-};
+static const size_t note_limits[NOTE_TOPIC_COUNT] = { [NOTE_FILE_DIGEST] = 100000,
+                                                      [NOTE_REPORT] = 500,
+                                                      [NOTE_REQUEST] = 500,
+                                                      [NOTE_COST] = 20000,
+                                                      [NOTE_COMMAND] = 20000 };
 
 bool store_get_note(Store *store, NoteTopic topic, Bytes name, Arena *arena, Bytes *value)
 {

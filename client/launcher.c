@@ -140,7 +140,8 @@ static Strings compiler_launcher_for(Client *client, const Compiler *compiler)
     const char *ccache = compiler->is_compile ? outer_ccache_resume(client, compiler) : NULL;
     if (ccache)
         return strings_of(client->arena, ccache);
-    if (!compiler->is_compile || getenv(HANDED_ON_VARIABLE))
+    if (!compiler->is_compile || getenv(HANDED_ON_VARIABLE)
+        || wrapper_is_build(client->arena, compiler))
         return (Strings){ 0 };
     return words_split(client->arena,
                        bytes_of(client->settings.of[SETTING_COMPILER_LAUNCHER].text));

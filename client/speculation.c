@@ -47,7 +47,7 @@ static _Noreturn void speculative_link_run(Client *client, Request request)
     request.is_speculative = client->is_speculative = true;
     client->original = protobuf_strings(&request, args);
     daemon_ask(client, &request, START_IF_NEEDED, &answer);
-    _exit(0);
+    _exit(answer.outcome != OUTCOME_DONE || answer.status);
 }
 
 /* The kernel sends SIGIO for the first event, and that signal ends a process. */
@@ -84,13 +84,15 @@ enum { SETTLE_MS = 20, HANDOVER_MS = 300, REFRESH_MS = 1000, SPECULATION_LIMIT =
 
 typedef struct {
     Request request;
-    Map inputs;    /* by "WATCH-NUMBER/NAME" */
-    bool is_stale; /* an input has changed since its last speculative link began */
+    const char *output;
+    Map inputs;          /* their paths, by "WATCH-NUMBER/NAME" */
+    const char *changed; /* an input, since its last speculative link began; or NULL */
 } KnownLink;
 
 typedef struct {
     pid_t pid;
-    char *link;        /* its directory and arguments */
+    char *output;
+    int64_t started_ns;
     int64_t end_at_ns; /* 0 until it has a successor */
 } SpeculativeLink;
 
@@ -118,7 +120,7 @@ static void watch_inputs(Watcher *watcher, KnownLink *link, const Strings *input
             number = text_format(arena, "%d", watch);
             map_put(&directories, directory, (void *)number);
         }
-        map_put(&link->inputs, path_join(arena, number, path_base(path)), link);
+        map_put(&link->inputs, path_join(arena, number, path_base(path)), (void *)*input);
     }
 }
 
@@ -143,7 +145,9 @@ static bool refresh(Watcher *watcher, Error *err)
     watcher->arena = asker.arena;
     memset(&watcher->links, 0, sizeof watcher->links);
     vec_each (known, &answer.links) {
-        KnownLink link = { .request = *known->request, .inputs.arena = watcher->arena };
+        KnownLink link = { .request = *known->request,
+                           .output = known->output,
+                           .inputs.arena = watcher->arena };
         watch_inputs(watcher, &link, &protobuf_strings(known, watched));
         vec_push(watcher->arena, &watcher->links, link);
     }
@@ -163,8 +167,10 @@ static void read_events(Watcher *watcher)
             const char *name =
                 text_format(arena, "%d/%s", event->wd, event->len ? event->name : "");
             vec_each (link, &watcher->links)
-                if ((event->mask & IN_Q_OVERFLOW) || map_get(&link->inputs, name))
-                    link->is_stale = true;
+                if (event->mask & IN_Q_OVERFLOW)
+                    link->changed = "some input";
+                else if (map_get(&link->inputs, name))
+                    link->changed = map_get(&link->inputs, name);
             at += (ssize_t)(sizeof *event + event->len);
         }
     }
@@ -172,14 +178,12 @@ static void read_events(Watcher *watcher)
 
 static void start_speculation(Watcher *watcher, KnownLink *link)
 {
-    const char *args = strings_join(watcher->arena, &protobuf_strings(&link->request, args), "\n");
-    const char *name = text_format(watcher->arena, "%s\n%s", link->request.cwd, args);
     SpeculativeLink *unused = NULL;
     for (SpeculativeLink *other = watcher->speculations;
          other < watcher->speculations + SPECULATION_LIMIT; other++)
         if (!other->pid)
             unused = other;
-        else if (!other->end_at_ns && text_equal(other->link, name))
+        else if (!other->end_at_ns && text_equal(other->output, link->output))
             other->end_at_ns = monotonic_ns() + HANDOVER_MS * NS_PER_MS;
     /* Without room or a process, the link stays stale and is tried again. */
     if (!unused)
@@ -192,10 +196,25 @@ static void start_speculation(Watcher *watcher, KnownLink *link)
         (void)signal(SIGTERM, SIG_DFL);
         speculative_link_run(watcher->client, link->request);
     }
-    size_t size = strlen(name) + 1;
-    free(unused->link);
-    *unused = (SpeculativeLink){ .pid = pid, .link = memcpy(must_calloc(size, 1), name, size) };
-    link->is_stale = false;
+    size_t size = strlen(link->output) + 1;
+    free(unused->output);
+    *unused = (SpeculativeLink){ .pid = pid,
+                                 .output = memcpy(must_calloc(size, 1), link->output, size),
+                                 .started_ns = monotonic_ns() };
+    printf("%s: %s has changed, so its device work starts\n", link->output, link->changed);
+    link->changed = NULL;
+}
+
+/* One that has a successor has nothing to tell. */
+static void print_end(const SpeculativeLink *speculation, int wait_status)
+{
+    if (speculation->end_at_ns)
+        return;
+    if (wait_status == 0)
+        printf("%s: ready for its link, after %.1f s\n", speculation->output,
+               (double)(monotonic_ns() - speculation->started_ns) / NS_PER_SECOND);
+    else
+        printf("%s: left to its link, which will say why\n", speculation->output);
 }
 
 /* Returns whether any is still running. */
@@ -204,8 +223,11 @@ static bool tend_speculations(Watcher *watcher)
     bool any = false;
     for (SpeculativeLink *speculation = watcher->speculations;
          speculation < watcher->speculations + SPECULATION_LIMIT; speculation++) {
-        if (speculation->pid && waitpid(speculation->pid, NULL, WNOHANG) != 0)
+        int wait_status = 1;
+        if (speculation->pid && waitpid(speculation->pid, &wait_status, WNOHANG) != 0) {
+            print_end(speculation, wait_status);
             speculation->pid = 0;
+        }
         if (speculation->pid && ms_until(speculation->end_at_ns) == 0)
             kill(speculation->pid, SIGTERM);
         any |= speculation->pid != 0;
@@ -233,10 +255,10 @@ int command_watch(Client *client, const Strings *args)
         return client_fail(&err);
     printf("Watching %zu link%s in %s, and any that are made there from now on\n",
            watcher.links.count, watcher.links.count == 1 ? "" : "s", watcher.directory);
-    fflush(stdout);
     for (int64_t refresh_at = monotonic_ns() + REFRESH_MS * NS_PER_MS;;) {
         struct pollfd changes = { watcher.inotify, POLLIN, 0 };
         bool is_speculating = tend_speculations(&watcher);
+        fflush(stdout);
         int timeout_ms = is_speculating ? HANDOVER_MS / 3 : ms_until(refresh_at);
         if (poll(&changes, 1, timeout_ms) > 0)
             usleep(SETTLE_MS * 1000);
@@ -246,7 +268,7 @@ int command_watch(Client *client, const Strings *args)
         }
         read_events(&watcher);
         vec_each (link, &watcher.links)
-            if (link->is_stale)
+            if (link->changed)
                 start_speculation(&watcher, link);
     }
 }

@@ -4,6 +4,7 @@
 #include "base/environment.h"
 #include "base/file_stamp.h"
 #include "base/files.h"
+#include "base/process.h"
 #include "base/program_search.h"
 #include "base/response_file.h"
 #include "client/cleanup.h"
@@ -12,7 +13,12 @@
 #include "client/intercept.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 typedef struct {
@@ -98,21 +104,63 @@ static const char *make_mark(Arena *arena)
     return fd >= 0 ? path : NULL;
 }
 
+static const int passed_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 };
+static volatile sig_atomic_t child, early_signal;
+
+/* Those of the keyboard reach it by themselves, and a second Ctrl-C would cut its cleaning short.
+ */
+static void pass_signal_on(int number, siginfo_t *sent, void *context)
+{
+    (void)context;
+    int cause = errno;
+    if (!child)
+        early_signal = number;
+    else if (sent->si_code != SI_KERNEL || number == SIGHUP)
+        kill(child, number);
+    errno = cause;
+}
+
+static bool run_passing_signals(const Spawn *spawn, int *wait_status, Error *err)
+{
+    struct sigaction before[COUNT_OF(passed_signals)];
+    const struct sigaction passing = { .sa_sigaction = pass_signal_on, .sa_flags = SA_SIGINFO };
+    for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
+        if (sigaction(passed_signals[i], NULL, &before[i]) == 0 && before[i].sa_handler != SIG_IGN)
+            sigaction(passed_signals[i], &passing, NULL);
+    pid_t pid;
+    bool has_started = process_spawn(spawn, &pid, err);
+    if (has_started) {
+        child = pid;
+        if (early_signal)
+            kill(pid, early_signal);
+        *wait_status = process_wait(pid);
+    }
+    for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
+        sigaction(passed_signals[i], &before[i], NULL);
+    return has_started;
+}
+
+/* Its exit status. If a signal has ended it, the same ends us, so that a calling shell stops too.
+ */
+static int end_like(int wait_status)
+{
+    if (WIFSIGNALED(wait_status)) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+        (void)signal(WTERMSIG(wait_status), SIG_DFL);
+        (void)raise(WTERMSIG(wait_status));
+    }
+    return process_exit_code(wait_status);
+}
+
 /* `variable` tells the library which programs to intercept. With no `value`, none are. */
 static bool run_intercepting(Arena *arena, const Strings *command, const char *variable,
-                             const char *value, int *status, Error *err)
+                             const char *value, int *wait_status, Error *err)
 {
     Strings env = environment_of_process(arena);
     if (value)
         env = intercept_environment(arena, &env, variable, value);
     Spawn spawn = { SPAWN_DEFAULTS, .argv = *command, .env = &env, .dies_with_thread = true };
-    pid_t pid;
-    if (!process_spawn(&spawn, &pid, err))
-        return false;
-    cleanup_add_job(pid);
-    *status = process_exit_code(process_wait(pid));
-    cleanup_remove_job(pid);
-    return true;
+    return run_passing_signals(&spawn, wait_status, err);
 }
 
 int wrapper_run_intercepting_aot(Arena *arena, const Strings *command)
@@ -121,7 +169,31 @@ int wrapper_run_intercepting_aot(Arena *arena, const Strings *command)
     Error err;
     if (!run_intercepting(arena, command, AOT_VARIABLE, "1", &status, &err))
         return client_fail(&err);
-    return status;
+    return end_like(status);
+}
+
+bool wrapper_is_build(Arena *arena, const Compiler *compiler)
+{
+    static const char *const extensions[] = { ".c", ".cc", ".cpp", ".cxx", ".C", ".cu", NULL };
+    Strings words = with_scripts_split(arena, &compiler->words);
+    if (compiler->is_driver || compiler->may_use_sycl || mentions_sycl(&words)
+        || strings_find_match(&words, (const char *[]){ "-o*", NULL }))
+        return false;
+    /* A shell has -c too. */
+    vec_each (word, &words)
+        if (compiler->is_compile && text_matches_any(path_extension(*word), extensions))
+            return false;
+    return compiler->may_link || compiler->is_compile;
+}
+
+/* It may come from any daemon of the store, and none runs if the build has needed none. */
+static void print_summary(Client *client)
+{
+    Request request = request_create(client, "summary", &(Strings){ 0 });
+    Answer answer;
+    daemon_ask(client, &request, ONLY_IF_RUNNING, &answer);
+    if (answer.outcome == OUTCOME_LOST && answer.err.kind == ERR_NONE)
+        fputs("syclink: " NOTHING_SERVED "\n", stderr);
 }
 
 int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
@@ -137,6 +209,9 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
         outputs = find_possible_outputs(arena, &words);
     const char *mark = make_mark(arena);
     int64_t started_ns = wall_ns();
+    bool starts_build = wrapper_is_build(arena, compiler) && !getenv(BUILD_VARIABLE);
+    if (starts_build)
+        setenv(BUILD_VARIABLE, text_format(arena, "%" PRId64, started_ns), 1);
     int status;
     Error err;
     bool has_run = run_intercepting(arena, &compiler->command, MARK_VARIABLE, mark, &status, &err);
@@ -144,8 +219,10 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
     cleanup_run();
     if (!has_run)
         return client_fail(&err);
+    if (starts_build && isatty(STDERR_FILENO) && !WIFSIGNALED(status))
+        print_summary(client);
     if (has_intercepted_link)
-        return status;
+        return end_like(status);
     const char *output = status == 0 ? written_output(&outputs) : NULL;
     bool links_by_its_words = compiler->may_link && !compiler->is_compile;
     if (output && (links_by_its_words || is_program_or_library(output))
@@ -156,7 +233,7 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
                         compiler->command.items[0]),
             started_ns);
     daemon_count_later(client, counter);
-    return status;
+    return end_like(status);
 }
 
 void wrapper_report_link(void)

@@ -5,8 +5,10 @@
 #include "client/client.h"
 #include "client/compiler.h"
 
-/* Runs the command, and returns its exit status. If no device link came of it, it is counted under
- * `counter`. */
+/* Whether its words are those of a build command, such as make, and not of a compile or a link. */
+bool wrapper_is_build(Arena *arena, const Compiler *compiler);
+/* Runs the command, and ends as it does. On a terminal, a build gets a last line of ours. If no
+ * device link came of it, it is counted under `counter`. */
 int wrapper_run(Client *client, const Compiler *compiler, const char *counter);
 /* For an intercepted driver: keeps the wrapper's syclink from recording the link as uncached. */
 void wrapper_report_link(void);

@@ -71,6 +71,7 @@ static void report_run(Observer *observer, int wait_status, uint64_t peak_memory
                         .wait_status = wait_status,
                         .peak_memory = peak_memory,
                         .parked_memory = parking->line >= 0 ? parking->memory : 0,
+                        .parked_after_ms = parking->time_ms,
                         .parked_accesses = (uint32_t)parking->mark.access_count,
                         PROTOBUF_LIST(edited_headers, parking->edited_headers),
                         .stale_path = observer->stale_path };

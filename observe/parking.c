@@ -1,5 +1,6 @@
 #include "observe/parking.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 
 #include <unistd.h>
@@ -96,6 +97,9 @@ bool parking_begin(Parking *parking, Recorder *recorder, const AccessLog *log, p
         return false;
     parking->parked = process;
     parking->memory = resident_memory(arena, process);
+    clockid_t clock;
+    if (clock_getcpuclockid(process, &clock) == 0)
+        parking->time_ms = (uint64_t)(clock_ns(clock) / NS_PER_MS);
     parking->mark = recorder_mark(recorder, log);
     for (int i = 0; i < 2; i++)
         parking->printed[i] = lseek(STDOUT_FILENO + i, 0, SEEK_END);

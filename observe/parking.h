@@ -13,7 +13,7 @@ typedef struct {
     /* From when it has parked. */
     pid_t parked, copy; /* the second is 0 unless one runs */
     int line;           /* on which the parked compiler awaits its answer, or -1 */
-    uint64_t memory;
+    uint64_t memory, time_ms;
     RecorderMark mark;
     off_t printed[2]; /* the sizes of standard output and error */
 } Parking;

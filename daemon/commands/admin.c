@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "cache/store_upkeep.h"
+#include "daemon/commands/build_report.h"
 #include "daemon/compile/parked_compiles.h"
 #include "daemon/program/kernel_names.h"
 #include "daemon/remote/uploads.h"
@@ -37,9 +38,10 @@ static void list_job(void *context, const Ticket *ticket)
     json_array_append_new(listing->jobs, json_pack("{ss ss so so sf}", "state", state, "kind", kind,
                                                    "label", json_text(ticket->label), "output",
                                                    json_text(output), "seconds", seconds));
-    buffer_printf(&listing->lines, "  %-7s %6.1f s  %-8s %s, for %s\n", state, seconds, kind,
-                  kernel_label_shortened(listing->session->arena, ticket->label),
-                  *output ? output : "a shim");
+    buffer_printf(
+        &listing->lines, "  %-7s %6.1f s  %-8s %s, for %s\n", state, seconds, kind,
+        kernel_label_among(&(KernelNames){ .arena = listing->session->arena }, ticket->label),
+        *output ? output : "a shim");
 }
 
 bool status_command(Session *session, Error *err)
@@ -114,10 +116,18 @@ bool links_command(Session *session, Error *err)
         if (!text_starts_with(cwd, directory) && !text_starts_with(link->output, directory))
             continue;
         Speculation known = { PROTOBUF_BASE(speculation), .request = &link->request,
-                              PROTOBUF_LIST(watched, link->inputs) };
+                              PROTOBUF_LIST(watched, link->inputs), .output = link->output };
         if (!peer_send(session->peer, message_of(arena, MSG_KNOWN_LINK, &known.base), err))
             return false;
     }
+    return true;
+}
+
+bool summary_command(Session *session, Error *err)
+{
+    (void)err;
+    Build build = build_of_client(session);
+    session_print(session, STDERR_FILENO, "syclink: %s\n", build_summary(session->arena, &build));
     return true;
 }
 

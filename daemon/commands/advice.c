@@ -2,6 +2,7 @@
 #include "daemon/commands/advice.h"
 
 #include "daemon/commands/past_modules.h"
+#include "daemon/compile/compile_action.h"
 #include "daemon/graph/dpcpp.h"
 #include "daemon/link/obstacles.h"
 #include "daemon/link/partitions.h"
@@ -81,12 +82,11 @@ static int percent_of_link(const LinkReport *report, uint64_t time_us)
 /* Incremental and native mode would link in exact mode, or have just done so. */
 static bool needs_exact_mode(const LinkReport *report)
 {
-    static const char *const options[] = { "-fsycl-device-code-split=off", "-fno-sycl-rdc",
-                                           "--offload-new-driver", NULL };
+    static const char *const options[] = { "-fsycl-device-code-split=off", "-fno-sycl-rdc", NULL };
     vec_each (key_input, &report->key_inputs)
         if (text_equal(key_input->kind, "option") && text_matches_any(key_input->name, options))
             return true;
-    return strings_find_match(&report->remarks, (const char *[]){ "Linked in exact mode*", NULL });
+    return report_has_remark(report, "Linked in exact mode");
 }
 
 static bool could_leave_exact_mode(const Review *review)
@@ -140,8 +140,7 @@ static const char *remedy_for_image(const Review *review, const Span *image)
         return "it holds a single kernel, which no mode can cut";
     if (!review->mode)
         return "--module-split-mode=pieces or =kernel would cut it";
-    if (strings_find_match(&review->report->remarks,
-                           (const char *[]){ IMAGES_ARE_WHOLE "*", NULL }))
+    if (report_has_remark(review->report, IMAGES_ARE_WHOLE))
         return "moving some of its kernels to another source file would cut it";
     if (!could_leave_exact_mode(review))
         return needs_exact_mode(review->report)
@@ -183,27 +182,13 @@ static const char *advice_on_aot(const Review *review)
                        (double)longest->duration_us / 1e6);
 }
 
-/* The engine leaves these to the vendor's tools. */
-static bool is_for_nvidia_or_amd(const LinkReport *report)
-{
-    vec_each (key_input, &report->key_inputs)
-        if (text_equal(key_input->kind, "option")
-            && text_starts_with(key_input->name, "-fsycl-targets=")
-            && (strstr(key_input->name, "nvidia") || strstr(key_input->name, "amd")))
-            return true;
-    return false;
-}
-
 static const char *advice_on_steps(const Review *review)
 {
-    const char *remedy = "the next link repeats only the jobs whose input changes";
-    const char *best_mode = is_for_nvidia_or_amd(review->report) ? "incremental" : "native";
-    if (review->mode && !text_equal(review->mode, "native") && !text_equal(review->mode, best_mode)
-        && !needs_exact_mode(review->report))
-        remedy = text_format(
-            review->arena, "with SYCLINK_MODE=%s, an edit would link less of it again", best_mode);
     return text_format(review->arena, "Linking the device code took %d%% of this link; %s.",
-                       review->percent, remedy);
+                       review->percent,
+                       could_leave_exact_mode(review)
+                           ? "with SYCLINK_MODE=incremental, an edit would link less of it again"
+                           : "the next link repeats only the jobs whose input changes");
 }
 
 static const char *advice_on_host_link(const Review *review)
@@ -262,4 +247,35 @@ const char *advice_for(Session *session, const LinkReport *report, const SpanLis
     Review review = { session, session->arena, report, mode ? mode->value : NULL,
                       percent_of_link(report, time_us[largest]) };
     return advice_on(&review, largest);
+}
+
+static uint64_t time_of_kind(const LinkReport *report, const char *kind)
+{
+    uint64_t total_us = 0;
+    vec_each (span, &report->spans)
+        if (text_equal(span->kind, kind))
+            total_us += span->duration_us;
+    return total_us;
+}
+
+const char *advice_for_compile(Arena *arena, const LinkReport *report, uint32_t passes_resumed)
+{
+    const KeyInput *mode = key_inputs_find(&report->key_inputs, "setting", "mode");
+    if (text_equal(report->outcome, "hit"))
+        return "came from the store, so there is nothing left to save";
+    if (report_has_remark(report, NOT_PARKED ", because " FIRST_COMPILE))
+        return "was its first on record; from a file's second edit on, its headers are not parsed "
+               "again";
+    if (report_has_remark(report, PARKED_FOR_NEXT))
+        return "has parked its compilers, so the next edit will not parse its headers again";
+    if (!passes_resumed)
+        return text_format(arena, "%s; `syclink explain %s` says why",
+                           text_equal(report->outcome, "miss") ? "parsed its headers again"
+                                                               : "was not served",
+                           report->output);
+    if (mode && text_equal(mode->value, "exact")
+        && 3 * time_of_kind(report, "back end") > report->duration_us)
+        return "ran the host's back end, which SYCLINK_MODE=incremental skips after an edit of a "
+               "kernel";
+    return "was spent below its #include lines, so only fewer kernels in that file would help";
 }

@@ -13,3 +13,5 @@ SpanList critical_path_of(Arena *arena, const LinkReport *report);
 /* A sentence or two about the largest part of its time, with the figure. NULL unless the link
  * succeeded through the cache. */
 const char *advice_for(Session *session, const LinkReport *report, const SpanList *critical_path);
+/* The end of a sentence that starts "The compile ". */
+const char *advice_for_compile(Arena *arena, const LinkReport *report, uint32_t passes_resumed);

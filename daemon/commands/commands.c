@@ -23,7 +23,7 @@ static const Command commands[] = {
     { "stats", stats_command },       { "status", status_command },
     { "clean", clean_command },       { "start", status_command },
     { "compare", compare_command },   { "flush", flush_command },
-    { "uncached", uncached_command },
+    { "uncached", uncached_command }, { "summary", summary_command },
 };
 
 bool command_parse(Session *session, Syntax syntax, Arguments *found, Error *err)

@@ -26,6 +26,8 @@ bool flush_command(Session *session, Error *err);
 
 /* `links DIRECTORY`: `syclink watch` asks for the links that were made in or below a directory. */
 bool links_command(Session *session, Error *err);
+/* `summary`: the last line of a build command such as `syclink make`. */
+bool summary_command(Session *session, Error *err);
 /* `uncached COUNTER OUTPUT REASON START_NS`: the client tells of a SYCL link that began then, and
  * went without the daemon. */
 bool uncached_command(Session *session, Error *err);

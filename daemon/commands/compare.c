@@ -353,15 +353,15 @@ static void print_agreement(Session *session, const Side *first, const Side *sec
                   is_compiled ? ", nor any model of device that only the compiled code names" : "");
 }
 
-static void print_difference(Session *session, const Difference *difference, const Side *first,
-                             const Side *second)
+static void print_difference(Session *session, const Difference *difference,
+                             const KernelNames *names, const Side *first, const Side *second)
 {
     Arena *arena = session->arena;
     const ComparedProperty *compared = difference->compared;
     const char *subject = "the program";
     if (*compared->kernel)
         subject = text_format(arena, "kernel '%s'",
-                              kernel_name_shortened(arena, demangle(arena, compared->kernel)));
+                              kernel_name_among(names, demangle(arena, compared->kernel)));
     if (*compared->target)
         subject = text_format(arena, "%s for %s", subject, compared->target);
     if (!*compared->property && (!difference->first || !difference->second)) {
@@ -375,6 +375,13 @@ static void print_difference(Session *session, const Difference *difference, con
                   difference->second ? difference->second : "(absent)");
 }
 
+static void add_kernel_names(KernelNames *names, const Side *side)
+{
+    vec_each (image, &side->images)
+        vec_each (kernel, &image->kernels)
+            kernel_names_add(names, demangle(names->arena, *kernel));
+}
+
 static void print_differences(Session *session, const Differences *differences, const Side *first,
                               const Side *second)
 {
@@ -386,8 +393,11 @@ static void print_differences(Session *session, const Differences *differences, 
         return;
     }
     session_print(session, STDOUT_FILENO, "%s and %s differ:\n", first->path, second->path);
+    KernelNames names = { .arena = session->arena };
+    add_kernel_names(&names, first);
+    add_kernel_names(&names, second);
     for (size_t i = 0; i < differences->count && i < DIFFERENCES_SHOWN; i++)
-        print_difference(session, &differences->items[i], first, second);
+        print_difference(session, &differences->items[i], &names, first, second);
     if (differences->count > DIFFERENCES_SHOWN)
         session_print(session, STDOUT_FILENO, "  and %zu more, which --json lists\n",
                       differences->count - DIFFERENCES_SHOWN);

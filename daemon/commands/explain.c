@@ -7,10 +7,13 @@
 #include "daemon/request/blob.h"
 #include "daemon/request/printing.h"
 
+#include "base/files.h"
 #include "base/map.h"
 #include "daemon/commands/advice.h"
+#include "daemon/commands/build_report.h"
 #include "daemon/commands/other_checkout.h"
 #include "daemon/commands/past_modules.h"
+#include "daemon/compile/compile_action.h"
 #include "daemon/request/client_files.h"
 #include "daemon/request/known_links.h"
 #include "daemon/request/outcome.h"
@@ -26,7 +29,9 @@ typedef struct {
     bool is_first;
     VEC(Change) changes;
     KernelChanges kernels;
+    KernelNames names;
     SpanList critical_path;
+    Build build;        /* that it ended; empty if an output was asked about */
     const char *advice; /* or NULL */
 } Explanation;
 
@@ -167,23 +172,75 @@ static int slowest_first(const void *left, const void *right)
     return (a->duration_us < b->duration_us) - (a->duration_us > b->duration_us);
 }
 
-/* Of the last link of `output`, or with "" of the last link of all. Fails with ERR_INPUT. */
+static bool load_report(Session *session, const char *output, LinkReport *report,
+                        KeyInputs *earlier)
+{
+    Bytes note;
+    return store_get_note(session->services->store, NOTE_REPORT, known_link_name(session, output),
+                          session->arena, &note)
+        && report_decode(note, session->arena, report, earlier);
+}
+
+/* NULL where the advice on the link that ended the build stands. */
+static const char *advice_on_build(Session *session, const Build *build)
+{
+    Arena *arena = session->arena;
+    int percent;
+    const CommandNote *slowest = build_largest_part(arena, build, &percent);
+    LinkReport report;
+    KeyInputs earlier;
+    bool is_result = text_equal(slowest->output, build_result(build)->output);
+    if ((is_result && !slowest->is_compile)
+        || !load_report(session, slowest->output, &report, &earlier))
+        return NULL;
+    if (slowest->is_compile)
+        return text_format(arena, "Compiles took %d%% of this build. The slowest, of %s, %s.",
+                           percent, path_base(slowest->output),
+                           advice_for_compile(arena, &report, slowest->passes_resumed));
+    SpanList path = critical_path_of(arena, &report);
+    const char *advice = advice_for(session, &report, &path);
+    return text_format(arena, "Links took %d%% of this build, and the slowest was that of %s. %s",
+                       percent, slowest->output, advice ? advice : "It was not served.");
+}
+
+static KernelNames names_in(Arena *arena, const Explanation *explanation)
+{
+    KernelNames names = { .arena = arena };
+    vec_each (kernel, &explanation->kernels.all)
+        kernel_names_add(&names, demangle(arena, *kernel));
+    vec_each (kernel, &explanation->kernels.list)
+        kernel_names_add(&names, demangle(arena, kernel->name));
+    vec_each (span, &explanation->report.spans)
+        kernel_names_add_label(&names, span->label);
+    return names;
+}
+
+/* A store of an earlier release knows only its last link. */
+static bool find_last_output(Session *session, Build *build, const char **output, Error *err)
+{
+    *build = build_last(session);
+    Bytes last;
+    if (build->count)
+        last = bytes_of(build_result(build)->output);
+    else if (!store_get_note(session->services->store, NOTE_REPORT, known_link_name(session, ""),
+                             session->arena, &last))
+        return fail(err, ERR_INPUT, "no link has gone through this store yet");
+    *output = last.data;
+    return true;
+}
+
+/* Of the last command that made `output`, or with "" of the last build. Fails with ERR_INPUT. */
 static bool explanation_load(Session *session, const char *output, Explanation *explanation,
                              Error *err)
 {
-    Store *store = session->services->store;
-    Bytes last = bytes_of(output), note;
     KeyInputs earlier;
-    if (!*output
-        && !store_get_note(store, NOTE_REPORT, known_link_name(session, ""), session->arena, &last))
-        return fail(err, ERR_INPUT, "no link has gone through this store yet");
-    if (!store_get_note(store, NOTE_REPORT, known_link_name(session, last.data), session->arena,
-                        &note)
-        || !report_decode(note, session->arena, &explanation->report, &earlier))
+    if (!*output && !find_last_output(session, &explanation->build, &output, err))
+        return false;
+    if (!load_report(session, output, &explanation->report, &earlier))
         return fail(
             err, ERR_INPUT,
             "no link or compile of %s is on record; `syclink stats` counts those that ran uncached",
-            last.data);
+            output);
     explanation->is_first = !earlier.count;
     LinkReport *report = &explanation->report;
     KeyInputs now = listed_key_inputs(session->arena, &report->key_inputs);
@@ -203,7 +260,10 @@ static bool explanation_load(Session *session, const char *output, Explanation *
                                   "not reach syclink's daemon, as with a hit of ccache.");
     vec_sort(&report->spans, slowest_first);
     explanation->critical_path = critical_path_of(session->arena, report);
-    if (!report->is_of_compile)
+    explanation->names = names_in(session->arena, explanation);
+    if (explanation->build.count)
+        explanation->advice = advice_on_build(session, &explanation->build);
+    if (!explanation->advice && !report->is_of_compile)
         explanation->advice = advice_for(session, report, &explanation->critical_path);
     return true;
 }
@@ -216,15 +276,26 @@ static void print_remainder(Session *session, size_t count)
         session_print(session, STDOUT_FILENO, "  and %zu more\n", count - CHANGES_SHOWN);
 }
 
+static bool is_built_ahead(const Explanation *explanation)
+{
+    return explanation->report.was_built_ahead && explanation->changes.count;
+}
+
 static void print_changes(Session *session, const Explanation *explanation)
 {
     const char *noun = explanation->report.is_of_compile ? "compile" : "link";
     if (explanation->is_first)
         session_print(session, STDOUT_FILENO, "\nThis is the first %s of it on record.\n", noun);
+    else if (is_built_ahead(explanation))
+        session_print(session, STDOUT_FILENO,
+                      "\nIts device work was done ahead of the link, for:\n");
+    else if (explanation->changes.count && text_equal(explanation->report.outcome, "hit"))
+        session_print(session, STDOUT_FILENO,
+                      "\nThe store already had the result of what is new since the %s before:\n",
+                      noun);
     else if (explanation->changes.count)
         session_print(session, STDOUT_FILENO, "\nSince the %s before:\n", noun);
-    else if (strings_find_match(&explanation->report.remarks,
-                                (const char *[]){ OBJECT_IS_NOT_STORED "*", NULL }))
+    else if (report_has_remark(&explanation->report, OBJECT_IS_NOT_STORED))
         return;
     else if (text_equal(explanation->report.outcome, "miss"))
         session_print(session, STDOUT_FILENO,
@@ -243,13 +314,14 @@ static void print_changes(Session *session, const Explanation *explanation)
     print_remainder(session, explanation->changes.count);
 }
 
-static void print_kernels(Session *session, const KernelChanges *kernels)
+static void print_kernels(Session *session, const KernelChanges *kernels, const KernelNames *names)
 {
     Arena *arena = session->arena;
     for (size_t i = 0; i < kernels->list.count && i < CHANGES_SHOWN; i++) {
         const KernelChange *kernel = &kernels->list.items[i];
-        session_print(session, STDOUT_FILENO, "  kernel '%s' %s\n",
-                      kernel_name_shortened(arena, demangle(arena, kernel->name)), kernel->how);
+        session_print(session, STDOUT_FILENO, "  kernel '%s' %s%s%s\n",
+                      kernel_name_among(names, demangle(arena, kernel->name)), kernel->how,
+                      kernel->file ? ", in " : "", kernel->file ? kernel->file : "");
     }
     print_remainder(session, kernels->list.count);
     if (kernels->caveat)
@@ -271,11 +343,14 @@ static void print_work(Session *session, const LinkReport *report)
 static void print_job(Session *session, const char *kind, const char *label, uint64_t duration_us)
 {
     session_print(session, STDOUT_FILENO, "%9.3f s  %-10s %s\n", (double)duration_us / 1e6, kind,
-                  kernel_label_shortened(session->arena, label));
+                  label);
 }
 
-static void print_jobs(Session *session, const LinkReport *report, const SpanList *path)
+static void print_jobs(Session *session, const Explanation *explanation)
 {
+    const LinkReport *report = &explanation->report;
+    const SpanList *path = &explanation->critical_path;
+    const KernelNames *names = &explanation->names;
     enum { OFF_PATH, ON_PATH, SHOWN_ON_PATH };
     if (!path->count)
         return;
@@ -294,7 +369,8 @@ static void print_jobs(Session *session, const LinkReport *report, const SpanLis
     uint64_t rest_us = 0;
     vec_each (span, path)
         if (places[*span - spans] == SHOWN_ON_PATH)
-            print_job(session, (*span)->kind, (*span)->label, (*span)->duration_us);
+            print_job(session, (*span)->kind, kernel_label_among(names, (*span)->label),
+                      (*span)->duration_us);
         else
             rest_us += (*span)->duration_us;
     if (shown < path->count)
@@ -304,24 +380,28 @@ static void print_jobs(Session *session, const LinkReport *report, const SpanLis
     for (size_t i = 0, others = 0; i < report->spans.count && others < OTHER_JOBS_SHOWN; i++)
         if (places[i] == OFF_PATH) {
             session_print(session, STDOUT_FILENO, "%s", others++ ? "" : heading);
-            print_job(session, spans[i].kind, spans[i].label, spans[i].duration_us);
+            print_job(session, spans[i].kind, kernel_label_among(names, spans[i].label),
+                      spans[i].duration_us);
         }
 }
 
 static void print_text(Session *session, const Explanation *explanation)
 {
     const LinkReport *report = &explanation->report;
-    session_print(session, STDOUT_FILENO, "%s: %s, in %.3f s\n", report->output, report->outcome,
+    session_print(session, STDOUT_FILENO, "%s: %s, in %.3f s\n", report->output,
+                  is_built_ahead(explanation) ? "built ahead" : report->outcome,
                   (double)report->duration_us / 1e6);
     vec_each (remark, &report->remarks)
         session_print(session, STDOUT_FILENO, "%s\n",
-                      kernel_label_shortened(session->arena, *remark));
-    if (report_lacks_key_inputs(report))
-        return;
-    print_changes(session, explanation);
-    print_kernels(session, &explanation->kernels);
-    print_work(session, report);
-    print_jobs(session, report, &explanation->critical_path);
+                      kernel_label_among(&explanation->names, *remark));
+    if (!report_lacks_key_inputs(report)) {
+        print_changes(session, explanation);
+        print_kernels(session, &explanation->kernels, &explanation->names);
+        print_work(session, report);
+        print_jobs(session, explanation);
+    }
+    if (explanation->build.count > 1)
+        build_print(session, &explanation->build);
     if (explanation->advice)
         session_print(session, STDOUT_FILENO, "\n%s\n", explanation->advice);
 }
@@ -336,9 +416,10 @@ static json_t *kernels_json(Arena *arena, const KernelChanges *kernels)
 {
     json_t *list = json_array();
     vec_each (kernel, &kernels->list)
-        json_array_append_new(list, json_pack("{so so ss}", "name",
-                                              json_text(demangle(arena, kernel->name)), "symbol",
-                                              json_text(kernel->name), "change", kernel->how));
+        json_array_append_new(
+            list, json_pack("{so so ss so}", "name", json_text(demangle(arena, kernel->name)),
+                            "symbol", json_text(kernel->name), "change", kernel->how, "file",
+                            kernel->file ? json_text(kernel->file) : json_null()));
     return list;
 }
 
@@ -363,12 +444,14 @@ static json_t *as_json(Arena *arena, const Explanation *explanation)
     if (explanation->kernels.caveat)
         json_array_append_new(remarks, json_text(explanation->kernels.caveat));
     const char *advice = explanation->advice;
-    return json_pack("{so so sf sb so so so so so so so}", "output", json_text(report->output),
-                     "outcome", json_text(report->outcome), "seconds",
-                     (double)report->duration_us / 1e6, "first", explanation->is_first, "changes",
-                     changes, "kernels", kernels_json(arena, &explanation->kernels), "remarks",
-                     remarks, "work", work, "jobs", jobs, "critical_path", path, "advice",
-                     advice ? json_text(advice) : json_null());
+    return json_pack(
+        "{so so sf sb so so so so so so so sb so}", "output", json_text(report->output), "outcome",
+        json_text(report->outcome), "seconds", (double)report->duration_us / 1e6, "first",
+        explanation->is_first, "changes", changes, "kernels",
+        kernels_json(arena, &explanation->kernels), "remarks", remarks, "work", work, "jobs", jobs,
+        "critical_path", path, "advice", advice ? json_text(advice) : json_null(), "built_ahead",
+        is_built_ahead(explanation), "build",
+        explanation->build.count ? build_json(arena, &explanation->build) : json_null());
 }
 
 static int earliest_first(const void *left, const void *right)

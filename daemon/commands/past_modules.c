@@ -52,6 +52,7 @@ typedef struct {
     Modules own;      /* those that the other link did not have */
     Strings kernels;  /* in the order of their definitions */
     Map fingerprints; /* a uint64_t for each of those */
+    Map files;        /* likewise, as in KernelChange */
 } Side;
 
 static Side side_of(Session *session, const KeyInputs *key_inputs)
@@ -59,7 +60,8 @@ static Side side_of(Session *session, const KeyInputs *key_inputs)
     Arena *arena = session->arena;
     return (Side){ .arena = arena,
                    .modules = past_modules_named(session, key_inputs),
-                   .fingerprints.arena = arena };
+                   .fingerprints.arena = arena,
+                   .files.arena = arena };
 }
 
 static Bytes content_name(const Module *module)
@@ -128,6 +130,9 @@ static void add_kernels(Side *side, const char *triple)
             fingerprint = arena_new(side->arena, uint64_t);
             map_put(&side->fingerprints, name, fingerprint);
             vec_push(side->arena, &side->kernels, name);
+            const char *source = site_symbol(*kernel)->source_id;
+            map_put(&side->files, name,
+                    (void *)(*source ? path_base(source) : kernel->module->name));
         }
         *fingerprint += fingerprint_of(&program, *kernel);
     }
@@ -153,11 +158,14 @@ static void list_changes(Arena *arena, const Side *now, const Side *before, Kern
         const uint64_t *is = map_get(&now->fingerprints, *kernel);
         const uint64_t *was = map_get(&before->fingerprints, *kernel);
         if (!was || *was != *is)
-            vec_push(arena, &changes->list, (KernelChange){ *kernel, was ? "changed" : "added" });
+            vec_push(arena, &changes->list,
+                     (KernelChange){ *kernel, was ? "changed" : "added",
+                                     map_get(&now->files, *kernel) });
     }
     vec_each (kernel, &before->kernels)
         if (!map_get(&now->fingerprints, *kernel))
-            vec_push(arena, &changes->list, (KernelChange){ *kernel, "removed" });
+            vec_push(arena, &changes->list,
+                     (KernelChange){ *kernel, "removed", map_get(&before->files, *kernel) });
 }
 
 KernelChanges changed_kernels_find(Session *session, const KeyInputs *now, const KeyInputs *before)
@@ -166,7 +174,7 @@ KernelChanges changed_kernels_find(Session *session, const KeyInputs *now, const
     KernelChanges changes = { 0 };
     vec_each (key_input, now)
         if (text_equal(key_input->kind, KEY_INPUT_REBUILT))
-            vec_push(arena, &changes.list, (KernelChange){ key_input->name, "rebuilt" });
+            vec_push(arena, &changes.list, (KernelChange){ key_input->name, "rebuilt", NULL });
     Side later = side_of(session, now), earlier = side_of(session, before);
     find_own_modules(&later, &earlier);
     find_own_modules(&earlier, &later);
@@ -180,6 +188,7 @@ KernelChanges changed_kernels_find(Session *session, const KeyInputs *now, const
         return changes;
     }
     list_changes(arena, &later, &earlier, &changes);
+    changes.all = later.kernels;
     changes.were_compared = true;
     if (later.own.count > MOST_HASHED || earlier.own.count > MOST_HASHED)
         changes.caveat =

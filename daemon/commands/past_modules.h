@@ -13,10 +13,12 @@ Program past_program(Arena *arena, const Modules *modules, const char *triple);
 typedef struct {
     const char *name; /* mangled */
     const char *how;  /* "changed", "added" or "removed"; for `syclink link`, "rebuilt" */
+    const char *file; /* the name of its source, or else of its module; NULL for `syclink link` */
 } KernelChange;
 
 typedef struct {
     VEC(KernelChange) list;
+    Strings all;        /* the kernels of the later link, if they were compared */
     bool were_compared; /* some module differs, and its kernels were looked at */
     const char *caveat; /* why the list may lack some, or NULL */
 } KernelChanges;

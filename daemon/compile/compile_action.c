@@ -76,7 +76,7 @@ static const char *reason_not_to_park(const Task *task, const LastCompile *last,
                                       const char *new_word)
 {
     if (!last->started_ns)
-        return "this is the first compile of it on record";
+        return FIRST_COMPILE;
     /* An ordinary run shows what it means, and need not be repeated. */
     if (new_word)
         return text_format(task->session->arena, "the edit has brought in '%s'", new_word);
@@ -103,9 +103,8 @@ static ParkedCompile *take_parked(Task *task, const LastCompile *last, const cha
     Session *session = task->session;
     const char *reason = reason_not_to_park(task, last, new_word);
     if (reason) {
-        report_add_remark(
-            &session->report,
-            text_format(session->arena, "No compiler is parked, because %s.", reason));
+        report_add_remark(&session->report,
+                          text_format(session->arena, NOT_PARKED ", because %s.", reason));
         parked_compiles_forget(session->services, task->name);
         return NULL;
     }
@@ -124,8 +123,7 @@ static ParkedCompile *take_parked(Task *task, const LastCompile *last, const cha
     ParkedCompile *parked = parked_compiles_take(session->services, task->name, &digest,
                                                  compile_pass_count(&task->compile));
     if (!parked->unique_prefix) {
-        report_add_remark(&session->report,
-                          "No compiler was parked for this command and environment yet.");
+        report_add_remark(&session->report, PARKED_FOR_NEXT);
         parked->unique_prefix = text_copy(parked->arena, task->compile.unique_prefix);
         parked->edited_since_ns = last->started_ns;
     }

@@ -10,3 +10,9 @@ bool compile_for_object(ClientSide *client, const Plan *plan, Error *err);
 /* For one that links too. It takes the compile that starts `jobs`, leaves its outputs in the client
  * as the driver's jobs would, and moves the end of `jobs` to its own. */
 bool compile_for_link(ClientSide *client, JobRange *jobs, Error *err);
+
+/* Parts of its remarks, on which `explain` bases its advice. */
+#define NOT_PARKED "No compiler is parked"
+#define FIRST_COMPILE "this is the first compile of it on record"
+#define PARKED_FOR_NEXT "No compiler was parked for this command and environment yet."
+#define OBJECT_IS_NOT_STORED "The object is not stored"

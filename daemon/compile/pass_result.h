@@ -14,6 +14,7 @@ typedef struct {
     bool saw_other_files; /* than the client has at those paths now */
     bool read_clock;
     bool was_resumed;
+    uint64_t saved_ms;    /* by that */
     bool parks_too_early; /* for a header that is no longer being edited */
 } PassResult;
 

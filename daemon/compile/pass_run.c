@@ -321,6 +321,8 @@ static bool run_parked(PassRun *run, bool *counts, Error *err)
         remark(run, "ran again, because it needs the whole integration header first");
     }
     run->result.was_resumed = tried.was_resumed;
+    if (tried.was_resumed && tried.attempt.is_observed)
+        run->result.saved_ms = tried.attempt.seen.park->parked_after_ms;
     run->result.parks_too_early =
         tried.was_resumed && !is_stopped && parks_too_early(run, &tried.attempt.seen);
     return parked_pass_learn(session, run->parked, run->compile->compiler, &tried.attempt, err);

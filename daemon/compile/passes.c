@@ -279,6 +279,8 @@ static void collect_passes(Run *run, PassResults *results)
         const PassResult *result = &pass->result;
         buffer_add(&results->transcript, result->run.transcript.data, result->run.transcript.size);
         session_count(run->session, COUNTER_PASSES_RESUMED, !pass->has_started_afresh);
+        session_count(run->session, COUNTER_TIME_SAVED_MS,
+                      pass->has_started_afresh ? 0 : result->saved_ms);
         if (!pass->has_started_afresh)
             report_add_remark(
                 &run->session->report,

@@ -156,14 +156,75 @@ const char *kernel_name_shortened(Arena *arena, const char *name)
     return text_format(arena, "%s%s", without_middle(arena, name, room), ending);
 }
 
-const char *kernel_label_shortened(Arena *arena, const char *label)
+void kernel_names_add(KernelNames *names, const char *name)
+{
+    LOCAL_ARENA(arena);
+    const char *short_name = kernel_name_shortened(arena, name);
+    Strings *namesakes = map_get(names, short_name);
+    if (!namesakes) {
+        namesakes = arena_new(names->arena, Strings);
+        map_put(names, text_copy(names->arena, short_name), namesakes);
+    }
+    strings_add_once(names->arena, namesakes, name);
+}
+
+/* NULL if there is none. */
+static const char *name_in_label(Arena *arena, const char *label)
 {
     static const char start[] = "kernel '";
     const char *open = strstr(label, start);
     const char *first = open ? open + strlen(start) : "", *close = strchr(first, '\'');
-    if (!close)
+    return close ? arena_copy(arena, first, (size_t)(close - first)) : NULL;
+}
+
+void kernel_names_add_label(KernelNames *names, const char *label)
+{
+    const char *name = name_in_label(names->arena, label);
+    if (name)
+        kernel_names_add(names, name);
+}
+
+static bool is_of_word(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || c == '#' || c & 0x80;
+}
+
+/* The word of `name` at which it first differs from `other`. A mangled name is one long word. */
+static const char *first_difference(Arena *arena, const char *name, const char *other)
+{
+    enum { MOST_AROUND = 12 };
+    size_t at = 0;
+    while (name[at] && name[at] == other[at])
+        at++;
+    size_t start = at, end = at + (name[at] != '\0');
+    while (start && is_of_word(name[start - 1]) && (at - start < MOST_AROUND || name[start] & 0x80))
+        start--;
+    while (is_of_word(name[end]) && (end - at < MOST_AROUND || name[end] & 0x80))
+        end++;
+    return arena_copy(arena, name + start, end - start);
+}
+
+const char *kernel_name_among(const KernelNames *names, const char *name)
+{
+    enum { MOST_WORDS = 6 };
+    Arena *arena = names->arena;
+    const char *short_name = kernel_name_shortened(arena, name);
+    const Strings *namesakes = map_get(names, short_name);
+    Strings words = { 0 };
+    for (size_t i = 0; namesakes && i < namesakes->count && words.count < MOST_WORDS; i++)
+        if (!text_equal(namesakes->items[i], name))
+            strings_add_once(arena, &words, first_difference(arena, name, namesakes->items[i]));
+    if (!words.count)
+        return short_name;
+    return text_format(arena, "%s [%s]", short_name, strings_join(arena, &words, ", "));
+}
+
+const char *kernel_label_among(const KernelNames *names, const char *label)
+{
+    Arena *arena = names->arena;
+    const char *name = name_in_label(arena, label);
+    if (!name)
         return label;
-    const char *name = arena_copy(arena, first, (size_t)(close - first));
-    return text_format(arena, "%.*s%s%s", (int)(first - label), label,
-                       kernel_name_shortened(arena, name), close);
+    return text_replace(arena, label, text_format(arena, "'%s'", name),
+                        text_format(arena, "'%s'", kernel_name_among(names, name)));
 }

@@ -41,6 +41,14 @@ void report_add_remark(LinkReport *report, const char *remark)
     strings_add_once(report->arena, &report->remarks, remark);
 }
 
+bool report_has_remark(const LinkReport *report, const char *start)
+{
+    vec_each (remark, &report->remarks)
+        if (text_starts_with(*remark, start))
+            return true;
+    return false;
+}
+
 void report_add_span(LinkReport *report, const char *kind, const char *label, int64_t started_ns)
 {
     LOCK(&report->mutex);
@@ -76,6 +84,7 @@ Bytes report_encode(const LinkReport *report, Bytes previous)
                         .outcome = report->outcome,
                         .is_of_compile = report->is_of_compile,
                         .object = report->object,
+                        .was_built_ahead = report->was_built_ahead,
                         .duration_us = (uint64_t)(monotonic_ns() - report->started_ns) / 1000,
                         PROTOBUF_LIST(remarks, report->remarks),
                         PROTOBUF_MESSAGES(arena, tallies, report->tallies),
@@ -114,6 +123,7 @@ bool report_decode(Bytes encoded, Arena *arena, LinkReport *report, KeyInputs *e
     report->outcome = note->outcome;
     report->is_of_compile = note->is_of_compile;
     report->object = note->object;
+    report->was_built_ahead = note->was_built_ahead;
     report->duration_us = note->duration_us;
     report->remarks = protobuf_strings(note, remarks);
     for (size_t i = 0; i < note->n_tallies; i++)

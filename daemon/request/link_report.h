@@ -16,8 +16,9 @@ typedef struct {
     pthread_mutex_t mutex;
     int64_t started_ns;
     const char *output, *outcome;
-    bool is_of_compile; /* and of no link */
-    const char *object; /* the digest of what a compile has written, or "" */
+    bool is_of_compile;   /* and of no link */
+    bool was_built_ahead; /* it hit, after a link ahead of the build */
+    const char *object;   /* the digest of what a compile has written, or "" */
     uint64_t duration_us;
     bool asks_driver; /* so the key inputs that come are the driver's */
     KeyInputs key_inputs;
@@ -34,6 +35,8 @@ void report_add_key_input(LinkReport *report, const char *kind, const char *name
 /* For a value that comes from a variable, and so is kept only as a digest. */
 void report_add_digest(LinkReport *report, const char *kind, const char *name, const char *value);
 void report_add_remark(LinkReport *report, const char *remark);
+/* Whether one starts so. No thread may still add to the report. */
+bool report_has_remark(const LinkReport *report, const char *start);
 /* Something that ran from `started_ns` until now. */
 void report_add_span(LinkReport *report, const char *kind, const char *label, int64_t started_ns);
 void report_count(LinkReport *report, const char *kind, bool reused);

@@ -2,6 +2,7 @@
 
 #include "daemon/request/activity.h"
 #include "daemon/request/blob.h"
+#include "daemon/request/builds.h"
 #include "daemon/request/known_links.h"
 
 #include <inttypes.h>
@@ -21,6 +22,8 @@ void outcome_begin(Session *session, const char *output)
                          session->algorithm == DIGEST_SHA256 ? "SHA-256" : "XXH3");
     session->report.output = session_tidy_path(session, output);
     activity_publish(session, "link_started", NULL);
+    if (session_is_speculative(session))
+        builds_add_link_ahead(session);
 }
 
 void outcome_add_input(Session *session, const char *path, const Digest *content)
@@ -57,6 +60,7 @@ static void save_report(Session *session)
 {
     Store *store = session->services->store;
     Bytes name = known_link_name(session, session->report.output), previous = bytes_of("");
+    builds_add_command(session);
     vec_each (remark, &session->report.remarks)
         *remark = session_without_values(session, *remark);
     store_get_note(store, NOTE_REPORT, name, session->arena, &previous);
@@ -66,8 +70,6 @@ static void save_report(Session *session)
 static void save_link(Session *session)
 {
     save_report(session);
-    store_put_note(session->services->store, NOTE_REPORT, known_link_name(session, ""),
-                   bytes_of(session->report.output));
     known_link_save(session);
 }
 

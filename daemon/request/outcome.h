@@ -18,8 +18,6 @@ void outcome_add_rebuilt(Session *session, const Strings *kernels);
 #define KEY_INPUT_REMOTE "remote"
 /* The kind of a key input that changes with many others, and is blamed only if none has. */
 #define KEY_INPUT_COMMANDS "commands"
-/* How the remark starts that says why a compile can never hit. */
-#define OBJECT_IS_NOT_STORED "The object is not stored"
 /* Returns `ok`. Under the setting `require`, a link that would run uncached is ERR_INPUT. */
 bool outcome_record(Session *session, bool ok, Error *err);
 /* For a link that the client makes or has made without the cache, and so need not be passed
@@ -27,5 +25,5 @@ bool outcome_record(Session *session, bool ok, Error *err);
  * output. */
 bool outcome_record_uncached(Session *session, Error *err);
 /* The same for a command that only compiles, whose report has the outcome of a success. It is no
- * link for the counters, for `watch`, or for `explain` without an output. */
+ * link for the counters or for `watch`. */
 bool outcome_record_compile(Session *session, bool ok, const Error *err);

@@ -188,6 +188,7 @@ const char *session_service_directory(const Session *session)
 
 void session_count(Session *session, Counter counter, uint64_t amount)
 {
+    session->counts[counter] += amount;
     store_count(session->services->store, counter, amount);
 }
 

@@ -108,6 +108,7 @@ typedef struct Session {
     struct RemoteUse *remote_use; /* NULL for the daemon's own work */
 
     /* What has happened so far. */
+    _Atomic uint64_t counts[COUNTER_COUNT];
     atomic_bool did_device_work;  /* which makes the link a miss */
     atomic_bool found_difference; /* in a recheck */
     atomic_bool shows_progress;   /* a queue does, so those inside it do not */

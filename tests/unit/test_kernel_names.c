@@ -44,9 +44,27 @@ static void a_label_keeps_all_but_the_name(void **state)
 {
     (void)state;
     LOCAL_ARENA(arena);
-    assert_string_equal(kernel_label_shortened(arena, "step of kernel '" LAMBDA "' in it's.o"),
+    KernelNames names = { .arena = arena };
+    assert_string_equal(kernel_label_among(&names, "step of kernel '" LAMBDA "' in it's.o"),
                         "step of kernel 'solve::{lambda#2}::{lambda#1}' in it's.o");
-    assert_string_equal(kernel_label_shortened(arena, "kernel 'open"), "kernel 'open");
+    assert_string_equal(kernel_label_among(&names, "kernel 'open"), "kernel 'open");
+}
+
+static void kernels_of_one_short_name_are_told_apart(void **state)
+{
+    (void)state;
+    LOCAL_ARENA(arena);
+    static const char *const cases[][2] = {
+        { "scale(float*, int)::{lambda()#1}", "scale::{lambda#1} [float, int]" },
+        { "scale(double*, int)::{lambda()#1}", "scale::{lambda#1} [double]" },
+        { "scale(float*, long)::{lambda()#1}", "scale::{lambda#1} [long, float]" },
+        { "shift(float*)::{lambda()#1}", "shift::{lambda#1}" },
+    };
+    KernelNames names = { .arena = arena };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        kernel_names_add(&names, cases[i][0]);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(kernel_name_among(&names, cases[i][0]), cases[i][1]);
 }
 
 int main(void)
@@ -55,6 +73,7 @@ int main(void)
         cmocka_unit_test(a_long_name_keeps_what_tells_it_apart),
         cmocka_unit_test(a_name_without_structure_loses_whole_characters_from_its_middle),
         cmocka_unit_test(a_label_keeps_all_but_the_name),
+        cmocka_unit_test(kernels_of_one_short_name_are_told_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,10 +23,15 @@ expect_counts plans_reused=0 plans_asked=0
 tail -c +3001 next/second.o >&7
 exec 7>&-
 eventually counted groups_built 1
+eventually grep -q '/app: ready for its link' watching
+expect_in watching '/app: second.o has changed'
 cmp app before
 expect_counts link_hits=0 link_misses=0 passthrough=0
 link
 expect_counts link_hits=1 groups_built=0
+syclink explain >explanation
+expect_in explanation '/app: built ahead, in'
+expect_not_in explanation 'Since the link before'
 expect_prints ./app $'0 2 4 6\n0 1 4 9\n20 21 22 23'
 
 # A link made after the watch began; its AOT job hangs, and a newer edit ends that.
