@@ -119,7 +119,7 @@ static bool parse_switch(const char *text, uint64_t *value)
     return false;
 }
 
-static const char *const mode_names[] = {
+const char *const mode_names[] = {
     [MODE_EXACT] = "exact", [MODE_INCREMENTAL] = "incremental", [MODE_NATIVE] = "native", NULL
 };
 static const char *const compiles_names[] = { [COMPILES_PASS] = "pass",

@@ -64,7 +64,9 @@ typedef enum {
     TYPE_COMPILES,
 } SettingType;
 
+/* These numbers are also in the notes of programs. */
 typedef enum { MODE_EXACT, MODE_INCREMENTAL, MODE_NATIVE } LinkMode;
+extern const char *const mode_names[];
 enum { COMPILES_PASS, COMPILES_OVERLAP };
 
 /* What piece_size = auto stands for, where there are pieces at all. */

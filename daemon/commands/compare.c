@@ -243,7 +243,7 @@ static bool parse_paths(Session *session, Side *first, Side *second, Error *err)
 
 static bool read_side(Session *session, Side *side, Bytes *mapped, Error *err)
 {
-    if (!device_code_read(session, side->path, mapped, &side->images, err))
+    if (!device_code_read(session, side->path, mapped, &side->images, &(LinkMode){ 0 }, err))
         return false;
     vec_each (image, &side->images)
         if (image->why_unread)

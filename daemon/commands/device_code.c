@@ -3,6 +3,7 @@
 #include "daemon/commands/device_code.h"
 
 #include "base/spirv.h"
+#include "daemon/program/mode_note.h"
 #include "daemon/program/objects.h"
 #include "daemon/program/summarise.h"
 #include "daemon/program/unpack.h"
@@ -16,6 +17,7 @@ typedef struct {
     Session *session;
     Arena *arena;
     FileImages *images;
+    LinkMode *mode;
     const char *member, *triple; /* of the archive's member and the bundle that are being read */
     uint64_t compressed_size;
     int depth;
@@ -115,7 +117,8 @@ static bool add_elf(const Search *search, Bytes elf, Error *err)
         add_image(search, file_image_of(elf));
         return true;
     }
-    return add_entries(search, elf, err) && add_wrapped(search, elf, err);
+    return mode_note_read(elf, search->arena, search->mode, err) && add_entries(search, elf, err)
+        && add_wrapped(search, elf, err);
 }
 
 static bool is_known_kind(Bytes content)
@@ -261,14 +264,15 @@ static void name_kernels_of_bitcode(Session *session, FileImages *images)
 }
 
 bool device_code_read(Session *session, const char *path, Bytes *mapped, FileImages *images,
-                      Error *err)
+                      LinkMode *mode, Error *err)
 {
     Strings paths = strings_of(session->arena, path);
     ClientFile *file;
     if (!client_files_identify(session, &paths, &file, err) || !client_file_check(file, err)
         || !blob_map(session, file->blob, mapped, err))
         return false;
-    Search search = { session, session->arena, images, .member = "", .triple = "" };
+    *mode = MODE_EXACT;
+    Search search = { session, session->arena, images, mode, .member = "", .triple = "" };
     if (!add_file(&search, file, *mapped, err))
         return fail_reworded(err, "%s: %s", path, err->message);
     name_kernels_of_bitcode(session, images);

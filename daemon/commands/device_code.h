@@ -5,7 +5,7 @@
 #include "daemon/request/session.h"
 
 /* Reads one of the client's files: a program, a library, an object, an archive, or an output of
- * `syclink link`. The images point into *mapped, which the caller releases with file_unmap. Fails
- * with ERR_INPUT, and names the file. */
+ * `syclink link`. The images point into *mapped, which the caller releases with file_unmap. *mode
+ * is the one whose note it has, or else exact. Fails with ERR_INPUT, and names the file. */
 bool device_code_read(Session *session, const char *path, Bytes *mapped, FileImages *images,
-                      Error *err);
+                      LinkMode *mode, Error *err);

@@ -50,6 +50,21 @@ static void print_text(Session *session, const FileImage *image, size_t number)
                   property_report_text(session->arena, image->properties));
 }
 
+static void print_as_text(Session *session, const char *path, Bytes content,
+                          const FileImages *images, LinkMode mode)
+{
+    for (size_t i = 0; i < images->count; i++)
+        print_text(session, &images->items[i], i);
+    if (!images->count)
+        session_print(session, STDOUT_FILENO, "%s has no device code\n", path);
+    if (mode != MODE_EXACT)
+        session_print(session, STDOUT_FILENO,
+                      "mode: %s; for a release, compile and link it again in exact mode\n",
+                      mode_names[mode]);
+    else if (images->count && bytes_start_with(content, ELF_MAGIC))
+        session_print(session, STDOUT_FILENO, "mode: exact, or the plain compiler\n");
+}
+
 static json_t *image_json(Arena *arena, const FileImage *image)
 {
     json_t *kernels = json_array();
@@ -71,12 +86,12 @@ static json_t *image_json(Arena *arena, const FileImage *image)
     return object;
 }
 
-static void print_as_json(Session *session, const FileImages *images)
+static void print_as_json(Session *session, const FileImages *images, LinkMode mode)
 {
     json_t *array = json_array();
     vec_each (image, images)
         json_array_append_new(array, image_json(session->arena, image));
-    print_json(session, json_pack("{so}", "images", array));
+    print_json(session, json_pack("{so ss}", "images", array, "mode", mode_names[mode]));
 }
 
 static bool extract(Session *session, const FileImages *images, const char *directory, Error *err)
@@ -103,15 +118,13 @@ bool inspect_command(Session *session, Error *err)
     const char *path = args.operands.items[0];
     AUTO_UNMAP Bytes content = { 0 };
     FileImages images = { 0 };
-    if (!device_code_read(session, path, &content, &images, err))
+    LinkMode mode;
+    if (!device_code_read(session, path, &content, &images, &mode, err))
         return false;
     if (command_has_flag(session, "--json"))
-        print_as_json(session, &images);
-    else if (!images.count)
-        session_print(session, STDOUT_FILENO, "%s has no device code\n", path);
+        print_as_json(session, &images, mode);
     else
-        for (size_t i = 0; i < images.count; i++)
-            print_text(session, &images.items[i], i);
+        print_as_text(session, path, content, &images, mode);
     if (args.value)
         return extract(session, &images, args.value, err);
     return true;

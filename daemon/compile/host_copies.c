@@ -1,9 +1,10 @@
 /* The two functions that refer to the copies return at once. Their other statements are still
  * instantiated, so errors and warnings stay the same, but clang emits no code for them. No line
- * moves. */
+ * moves, and a last one marks the object. */
 #include "daemon/compile/host_copies.h"
 
 #include "base/files.h"
+#include "daemon/program/mode_note.h"
 #include "daemon/request/client_files.h"
 
 static const struct {
@@ -23,14 +24,15 @@ static const char *without_copies(Arena *arena, const char *text)
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         text = text_replace(arena, text, functions[i].start,
                             text_format(arena, "%s%s", functions[i].start, functions[i].statement));
-    return text;
+    return text_format(arena, "%s\n%s\n", text, mode_note_source(arena));
 }
 
 bool host_copies_leave_out(Session *session, Compile *compile, Error *err)
 {
     Arena *arena = session->arena;
     const Strings *args = &compile->host_pass->args;
-    if (job_option(compile->host_pass, "-debug-info-kind="))
+    if (job_option(compile->host_pass, "-debug-info-kind=")
+        || strings_contain(args, "-fno-gnu-inline-asm"))
         return true;
     Strings paths = { 0 };
     for (size_t i = 1; i < args->count; i++)

@@ -1,5 +1,7 @@
 #include "daemon/link/device_link.h"
 
+#include "base/files.h"
+#include "base/magic.h"
 #include "daemon/action/queue.h"
 #include "daemon/exec/engine_pool.h"
 #include "daemon/graph/graph_action.h"
@@ -9,6 +11,7 @@
 #include "daemon/link/unreadable.h"
 #include "daemon/link/vendor_build.h"
 #include "daemon/link/vendor_jobs.h"
+#include "daemon/program/mode_note.h"
 #include "daemon/program/summarise.h"
 
 #include <assert.h>
@@ -98,6 +101,28 @@ static bool take_objects(Session *session, LinkTarget *target, const Actions *ac
     return true;
 }
 
+static bool add_mode_note(DeviceLink *link, Error *err)
+{
+    Session *session = link->session;
+    vec_each (target, &link->targets) {
+        Row *objects = &(*target)->objects;
+        if (!objects->count)
+            continue;
+        AUTO_UNMAP Bytes first = { 0 };
+        if (!blob_map(session, objects->items[0]->blob, &first, err))
+            return false;
+        /* With LTO the wrapped images stay bitcode. */
+        if (!bytes_start_with(first, ELF_MAGIC))
+            continue;
+        Bytes note = mode_note_object(
+            session->arena, link->offers_to_engine ? MODE_NATIVE : MODE_INCREMENTAL, first);
+        vec_push(session->arena, objects,
+                 value_of_blob(session->arena, blob_from_bytes(session, note), ".o"));
+        break;
+    }
+    return true;
+}
+
 /* The partitions of all targets share one queue. */
 static bool build_objects(DeviceLink *link, Error *err)
 {
@@ -113,7 +138,7 @@ static bool build_objects(DeviceLink *link, Error *err)
     for (size_t i = 0; i < link->targets.count; i++)
         if (!take_objects(session, link->targets.items[i], &actions[i], err))
             return false;
-    return true;
+    return add_mode_note(link, err);
 }
 
 bool device_link_build(DeviceLink *link, Error *err)
