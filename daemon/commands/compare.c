@@ -58,7 +58,9 @@ static const char *full_name(Arena *arena, const Property *property)
 }
 
 /* Each image numbers its constants anew, and has their default values one after another. A constant
- * is a list of parts, each an id, an offset and a size. Padding has no id, and no meaning. */
+ * is a list of parts, each an id, an offset and a size. Padding has no id, and no meaning. The
+ * engine gives each of its bytes a part with the default 0, so such parts are left out on both
+ * sides. */
 static void add_spec_constant(Collector *collector, const Property *constant, Reader *defaults)
 {
     Buffer text = { .arena = collector->arena };
@@ -69,7 +71,7 @@ static void add_spec_constant(Collector *collector, const Property *constant, Re
         get_raw(defaults, offset - end);
         Bytes value = get_raw(defaults, size);
         end = offset + size;
-        if (is_padding)
+        if (is_padding || bytes_equal(value, (Bytes){ "", 1 }))
             continue;
         buffer_printf(&text, "%" PRIu32 " bytes at %" PRIu32 " with the default", size, offset);
         for (size_t i = 0; i < value.size; i++)
@@ -123,6 +125,11 @@ static void add_property(Collector *collector, const FileImage *image, const Map
     bool names_a_kernel = map_get(kernels, property->name) != NULL;
     /* DPC++ lists the arguments of plain functions too, but the runtime asks only of kernels. */
     if (!names_a_kernel && text_equal(property->set, SET_OMITTED_ARGUMENTS))
+        return;
+    /* A sanitizer's table of kernels is named and sized by its image; `sanUsed` tells the rest. */
+    static const char *const tables[] = { "__AsanKernelMetadata*", "__MsanKernelMetadata*",
+                                          "__TsanKernelMetadata*", NULL };
+    if (text_matches_any(property->name, tables))
         return;
     const char *value = property_report_value(arena, property);
     if (text_equal(property->set, SET_LIBRARY_MASK))
@@ -218,6 +225,7 @@ enum { STATUS_DIFFERENT = 1, STATUS_TROUBLE = 2, DIFFERENCES_SHOWN = 50 };
 typedef struct {
     const char *path;
     FileImages images;
+    LinkMode mode;
     ComparedProperties all_compared;
 } Side;
 
@@ -243,7 +251,7 @@ static bool parse_paths(Session *session, Side *first, Side *second, Error *err)
 
 static bool read_side(Session *session, Side *side, Bytes *mapped, Error *err)
 {
-    if (!device_code_read(session, side->path, mapped, &side->images, &(LinkMode){ 0 }, err))
+    if (!device_code_read(session, side->path, mapped, &side->images, &side->mode, err))
         return false;
     vec_each (image, &side->images)
         if (image->why_unread)
@@ -316,6 +324,62 @@ static Differences find_differences(Arena *arena, const ComparedProperties *firs
             vec_push(arena, &differences, found);
     }
     return differences;
+}
+
+#define ASPECTS SET_REQUIREMENTS "/aspects"
+
+static Strings aspects_in(Arena *arena, const char *value)
+{
+    return text_split(arena, value && !text_equal(value, "none") ? value : NULL, " ");
+}
+
+static const FileImage *image_with(Arena *arena, const Side *side, const ComparedProperty *kernel)
+{
+    vec_each (image, &side->images)
+        if (strings_contain(&image->kernels, kernel->kernel)
+            && (!*kernel->target || text_equal(target_of(arena, image), kernel->target)))
+            return image;
+    return NULL;
+}
+
+/* A kernel needs each device feature that its image does. So where incremental or native mode has
+ * parted it from its neighbours, it needs fewer, and those neighbours need the rest. */
+static bool has_only_left_neighbours(const ComparedProperty *kernel, const Side *whole,
+                                     const char *whole_value, const Side *cut)
+{
+    LOCAL_ARENA(arena);
+    const FileImage *image = image_with(arena, whole, kernel),
+                    *piece = image_with(arena, cut, kernel);
+    if (cut->mode == MODE_EXACT || !image || !piece)
+        return false;
+    vec_each (neighbour, &piece->kernels)
+        if (!strings_contain(&image->kernels, *neighbour))
+            return false;
+    Strings together = { 0 }, before = aspects_in(arena, whole_value);
+    vec_each (neighbour, &image->kernels) {
+        ComparedProperty sought = { kernel->target, *neighbour, ASPECTS, NULL };
+        const ComparedProperty *found =
+            bsearch(&sought, cut->all_compared.items, cut->all_compared.count, sizeof sought,
+                    compared_order);
+        Strings needed = aspects_in(arena, found ? found->value : NULL);
+        vec_each (aspect, &needed)
+            strings_add_once(arena, &together, *aspect);
+    }
+    strings_sort(&together);
+    strings_sort(&before);
+    return text_equal(strings_join(arena, &together, " "), strings_join(arena, &before, " "));
+}
+
+static Differences without_those_of_cutting(Arena *arena, const Differences *all, const Side *first,
+                                            const Side *second)
+{
+    Differences kept = { 0 };
+    vec_each (found, all)
+        if (!text_equal(found->compared->property, ASPECTS)
+            || !(has_only_left_neighbours(found->compared, first, found->first, second)
+                 || has_only_left_neighbours(found->compared, second, found->second, first)))
+            vec_push(arena, &kept, *found);
+    return kept;
 }
 
 static size_t count_kernels(Arena *arena, const Side *side)
@@ -443,6 +507,7 @@ bool compare_command(Session *session, Error *err)
         second.all_compared = only_kernels(arena, &second.all_compared);
     }
     Differences differences = find_differences(arena, &first.all_compared, &second.all_compared);
+    differences = without_those_of_cutting(arena, &differences, &first, &second);
     if (command_has_flag(session, "--json"))
         print_json(session, as_json(&differences));
     else if (differences.count)

@@ -45,6 +45,39 @@ syclink compare base.so split.so >report
 expect_in report 'base.so and split.so hold the same 3 kernels'
 expect_equal "$(syclink compare --json base.so split.so)" '{"same": true, "differences": []}'
 
+# Native mode gives the padding of a specialization constant parts of its own.
+SYCLINK_MODE=native syclink icpx -fsycl -shared base.o -o native.so
+expect_only_engine
+expect_same_kernels base.so native.so
+
+# submitting NAME FLAG... <KERNELS
+submitting() {
+    cat <(echo 'template <class Name, class Body> [[clang::sycl_kernel]] void submit(const Body &body) { body(); }') - |
+        dpcpp_compile "$1.o" -O1 "${@:2}"
+}
+
+# A sanitizer's table follows the image.
+sanitize=(-Xarch_device -fsanitize=address)
+for name in a b; do submitting $name "${sanitize[@]}" <<<"void run_$name(int *p) { submit<class K>([=] { *p = 1; }); }"; done
+icpx -fsycl -shared "${sanitize[@]}" a.o b.o -o whole.so
+SYCLINK_MODE=incremental syclink icpx -fsycl -shared "${sanitize[@]}" a.o b.o -o cut.so
+expect_same_kernels whole.so cut.so
+
+# Only the link shows that one of two kernels needs fp64.
+submitting a <<'END'
+__attribute__((sycl_device)) int halve(int x);
+void run(int *p) { submit<class Calls>([=] { *p = halve(*p); }); submit<class Alone>([=] { *p = 1; }); }
+END
+dpcpp_compile b.o -O1 <<'END'
+#include <sycl/sycl.hpp>
+SYCL_EXTERNAL int halve(int x) { return x * 0.51; }
+END
+icpx -fsycl -shared a.o b.o -o whole.so
+SYCLINK_MODE=native syclink icpx -fsycl -shared a.o b.o -o cut.so
+expect_in <(syclink inspect cut.so) 'aspects: none'
+expect_not_in <(syclink inspect whole.so) 'aspects: none'
+expect_same_kernels whole.so cut.so
+
 program other -DEXTRA -DREAL=double -DDEFAULT=8
 differences base.so other.so >found
 [ "$(wc -l <found)" = 3 ] || fail "expected three differences: $(cat found)"
