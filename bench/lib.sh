@@ -45,10 +45,9 @@ heading() { printf '\n%s\n%-44s %11s %11s %9s\n' "$1" case syclink peer ratio; }
 # row CASE OURS_MS PEER_MS [REMARK]
 row() { printf '%-44s %8.1f ms %8.1f ms %8.2fx%s\n' "$1" "$2" "$3" "$(calc "$3 / $2")" "${4:+  $4}"; }
 
-# target CASE OURS_MS PEER_MS LEAST_RATIO: a row that also goes into the chart.
+# target CASE OURS_MS PEER_MS LEAST_RATIO: a row that says whether it reaches that ratio.
 target() {
     row "$1" "$2" "$3" "$(jq -rn "\"target ${4}x: \" + if $3 / $2 >= $4 then \"met\" else \"MISSED\" end")"
-    printf '%s\t%s\t%s\n' "$1" "$(calc "$3 / $2")" "$4" >>"$data/results"
 }
 
 daemon_pid() { syclink status --json | jq .pid; }

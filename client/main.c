@@ -277,15 +277,20 @@ static const Command shims[] = {
 
 static void print_command(FILE *to, Arena *arena, const Command *command)
 {
-    fprintf(to, "  %-41s %s\n", text_format(arena, "%s %s", command->name, command->arguments),
+    fprintf(to, "  %-41s  %s\n", text_format(arena, "%s %s", command->name, command->arguments),
             command->help);
 }
 
 static void print_setting(FILE *to, Arena *arena, SettingId id)
 {
     const SettingRow *row = &setting_rows[id];
+    Strings notes = { 0 };
+    if (*row->default_text)
+        vec_push(arena, &notes, text_format(arena, "default %s", row->default_text));
+    if (row->scope == SCOPE_DAEMON)
+        vec_push(arena, &notes, "read when the daemon starts");
     fprintf(to, "  %-31s %s%s\n", setting_variable(arena, id), row->help,
-            *row->default_text ? text_format(arena, " (default %s)", row->default_text) : "");
+            notes.count ? text_format(arena, " (%s)", strings_join(arena, &notes, "; ")) : "");
 }
 
 static void print_help(FILE *to, Arena *arena)

@@ -44,6 +44,6 @@ set_tests_properties(
     incremental/unreached launcher/nvidia_and_amd native/unreadable
     postlink/intel_gpu postlink/kernels postlink/libraries postlink/spec_constants
     launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release
-    manual/recipes native/forms native/programs native/random_kernels native/sanitizers package/clone package/deb package/without_llvm postlink/groups postlink/requirements
+    manual/pages native/forms native/programs native/random_kernels native/sanitizers package/clone package/deb package/without_llvm postlink/groups postlink/requirements
     store/released trust/compiler_wrappers trust/full_disk trust/tool_reads trust/tool_wrappers
     PROPERTIES LABELS long)

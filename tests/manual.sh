@@ -9,14 +9,14 @@ export LD_LIBRARY_PATH=$DPCPP_ROOT/lib ONEAPI_DEVICE_SELECTOR=opencl:cpu
 # Leaves out what depends on the machine: times, sizes, which jobs ran side by side, and what took longest.
 steady() {
     sed -E "s|$PWD|/src/squares|; /^ +[0-9.]+ s  /d; /^Slowest beside it/d; /^$/d
-        s/[0-9]+\.[0-9]+ s/N s/; s/[0-9]+ (bytes|compressed)/N \1/g; s/.* took [0-9]+% of this link.*/ADVICE/" "$1"
+        s/[0-9]+\.[0-9]+ s/N s/g; s/[0-9]+ (bytes|compressed)/N \1/g; s/.* took [0-9]+% of this link.*/ADVICE/" "$1"
 }
 
 # follow_page PAGE: runs the commands of its console blocks in this shell. Each must print what the
 # page shows, unless that is "...".
 follow_page() {
     local step
-    mkdir "$work/steps"
+    rm -rf "$work/steps" && mkdir "$work/steps"
     awk -v steps="$work/steps" '
         /^```/ { is_inside = $0 == "```console"; next }
         is_inside && /^\$ / {
@@ -25,7 +25,7 @@ follow_page() {
             printf "" >(step ".shown")
             next
         }
-        is_inside { print >(step ".shown") }' "$root/docs/$1"
+        is_inside { print >(step ".shown") }' "$root/$1"
     # A reader's shell does not mind when `head` closes a pipe.
     set +o pipefail
     for step in "$work"/steps/*.command; do

@@ -1,4 +1,4 @@
-/* What a remote holds for one action; docs/formats.md has the layout. */
+/* What a remote holds for one action; docs/design.md has the layout. */
 #pragma once
 
 #include "cache/record.h"

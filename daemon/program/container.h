@@ -1,4 +1,4 @@
-/* LLVM's offload container, versions 1 and 2; docs/formats.md has the layout. */
+/* LLVM's offload container, versions 1 and 2; docs/design.md has the layout. */
 #pragma once
 
 #include "base/codec.h"

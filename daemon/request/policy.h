@@ -1,5 +1,5 @@
 /* What a daemon lets its clients do. A private one serves only its own user and allows everything;
- * docs/service.md has the trust model of a shared one. Refusals are ERR_PASSTHROUGH. */
+ * docs/manual.md has the trust model of a shared one. Refusals are ERR_PASSTHROUGH. */
 #pragma once
 
 #include "base/settings.h"

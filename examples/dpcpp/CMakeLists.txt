@@ -1,4 +1,4 @@
-# cmake -B build -DCMAKE_CXX_COMPILER=icpx -DCMAKE_CXX_LINKER_LAUNCHER=syclink
+# cmake -B build -DCMAKE_CXX_COMPILER=icpx && syclink cmake --build build
 cmake_minimum_required(VERSION 3.21)
 project(squares LANGUAGES CXX)
 

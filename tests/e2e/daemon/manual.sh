@@ -1,26 +1,16 @@
 #!/usr/bin/env bash
-# The reference names every command, option, setting and counter that the programs have.
-# shellcheck disable=SC2016 # The backquotes are Markdown.
+# The reference and the man pages have all that the programs' help does.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
-reference=$root/docs/reference.md
+"$root/scripts/make-reference" "$build/bin" | diff "$root/docs/reference.md" -
 {
-    syclink --help | sed -n 's/^  \([a-z][a-z]*\) .*/`syclink \1/p'
-    syclink link --help | sed -n 's/^  \(-[-A-Za-z]*\).*/`\1/p'
-    syclink config | sed -n 's/^\([a-z_]*\) =.*/`\1`/p'
-    syclink stats --json | jq -r 'keys[] | "`\(.)`"'
+    syclink --help | sed -n 's/^  \([a-z][a-z]*\) .*/syclink \1/p'
+    syclink link --help | sed -n 's/^  \(-[-A-Za-z]*\).*/\1/p'
+    syclink config | sed -n 's/^\([a-z_]*\) =.*/\1/p'
+    syclink stats --json | jq -r 'keys[]'
 } >names
 [ "$(wc -l <names)" -gt 70 ]
-while read -r name; do grep -qF -- "$name" "$reference" || fail "the reference lacks $name"; done <names
-
-# The other way round for settings, with each one's default.
-sed -n '/^## Settings/,/^## Counters/p' "$reference" | grep '^| `' >rows
-while IFS='|' read -r _ keys _ default _; do
-    for key in ${keys//[\`,]/}; do
-        value=$(SYCLINK_IDLE_TIMEOUT='' syclink config "$key")
-        [[ $default != *'`'* || $key == dir || $default == " \`$value\` " ]] || fail "$key is $value, not$default"
-    done
-done <rows
+while read -r name; do expect_in "$root/docs/reference.md" "| \`$name"; done <names
 
 for page in syclink.1 syclinkd.8; do
     MANWIDTH=1000 LC_ALL=C man --warnings -l "$build/$page" >"$page" 2>errors
@@ -34,4 +24,5 @@ expect_page_holds() {
 }
 expect_page_holds syclink.1 syclink
 expect_page_holds syclink.1 syclink link
+expect_page_holds syclink.1 syclink config
 expect_page_holds syclinkd.8 syclinkd

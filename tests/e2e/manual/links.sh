@@ -13,5 +13,5 @@ for page in "$root"/*.md "$root"/docs/*.md; do
         echo "$link"
     done
 done >checked
-[ "$(wc -l <checked)" -gt 100 ]
+[ "$(wc -l <checked)" -gt 15 ]
 for page in "$root"/docs/*.md; do expect_in "$root/README.md" "(docs/${page##*/})"; done

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# In a clone of the last commit, an ordinary user runs the README's first command and installs.
+# In a clone of the last commit, an ordinary user runs the README's commands, but for the tests.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 git -C "$root" rev-parse HEAD >/dev/null 2>&1 || skip "needs a git checkout"
@@ -12,12 +12,13 @@ if [ "$(id -u)" = 0 ]; then
     chmod 755 "$work"
     chown -R 64102 .
 fi
-as_user 'their clone/scripts/demo' >printed
+# shellcheck disable=SC2016 # The backquotes are Markdown.
+commands=$(sed -n '/^```sh/,/^```$/p' 'their clone/README.md' | grep -v '^```\|^scripts/test')
+(cd 'their clone' && as_user bash -ec "$commands") >printed
 expect_equal "$(sed -n 's/.*images built: //p' printed | xargs)" '3 0 1'
 
 # The installed tree can be moved, and needs nothing of the clone.
-as_user cmake --install 'their clone/build' --prefix first >log
-mv first 'moved prefix'
+mv home/.local 'moved prefix'
 rm -rf 'their clone'
 kernel A id | sycl a
 as_user 'moved prefix/bin/syclink' link a.bc -o app.img 2>errors

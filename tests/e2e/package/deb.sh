@@ -30,7 +30,7 @@ done
 dpkg-deb --field "$package" Description >description
 for library in 'GNU C library' libunistring protobuf-c xxHash LLVM SPIRV-Tools libstdc++; do
     expect_in description "$library"
-    expect_in "$root/docs/install.md" "$library"
+    expect_in "$root/docs/manual.md" "$library"
 done
 ls /usr/share/doc/syclink/examples/dpcpp/CMakeLists.txt
 for kind in user system; do expect_in /usr/lib/systemd/$kind/syclink.service ExecStart=/usr/bin/syclinkd; done
