@@ -143,10 +143,10 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    Map visits; /* by the address of a constant */
+    Map visits; /* by the address of a constant or a type */
 } Walk;
 
-static Visit *visit_of(Walk *walk, LLVMValueRef value)
+static Visit *visit_of(Walk *walk, const void *value)
 {
     Visit *visit = map_find_address(&walk->visits, value);
     if (!visit) {
@@ -174,6 +174,33 @@ static void add_references(Walk *walk, LLVMValueRef user, Symbol *symbol)
         else
             add_references(walk, operand, symbol);
     }
+}
+
+/* SPIR-V declares an aggregate by an instruction with a word for each member, and gives it a name
+ * or a length. */
+static void add_type(Walk *walk, LLVMTypeRef type, Symbol *symbol)
+{
+    enum { DECLARATION = 2, MEMBERS_PER_INSTRUCTION = 4 };
+    LLVMTypeKind kind = LLVMGetTypeKind(type);
+    if ((kind != LLVMStructTypeKind && kind != LLVMArrayTypeKind)
+        || visit_of(walk, type)->last_user == symbol)
+        return;
+    visit_of(walk, type)->last_user = symbol;
+    unsigned members = LLVMGetNumContainedTypes(type);
+    symbol->type_size += DECLARATION + members / MEMBERS_PER_INSTRUCTION;
+    for (unsigned i = 0; i < members; i++)
+        add_type(walk,
+                 kind == LLVMArrayTypeKind ? LLVMGetElementType(type)
+                                           : LLVMStructGetTypeAtIndex(type, i),
+                 symbol);
+}
+
+static void add_types(Walk *walk, LLVMValueRef instruction, Symbol *symbol)
+{
+    if (LLVMIsAGetElementPtrInst(instruction))
+        add_type(walk, LLVMGetGEPSourceElementType(instruction), symbol);
+    else if (LLVMIsAAllocaInst(instruction))
+        add_type(walk, LLVMGetAllocatedType(instruction), symbol);
 }
 
 static Linkage linkage_of(LLVMValueRef global)
@@ -264,6 +291,7 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
     symbol->aspects = sycl_aspects(walk->arena, global);
     ir_each_instruction (instruction, global) {
         add_references(walk, instruction, symbol);
+        add_types(walk, instruction, symbol);
         if (is_indirect_call(instruction))
             symbol->flags |= SYMBOL_CALLS_INDIRECTLY;
     }

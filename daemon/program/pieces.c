@@ -9,7 +9,8 @@
  * Each piece starts the tools once more, and has a copy of whatever it shares with others. So no
  * cut is made unless each part pays for itself: the code and data that it alone reaches must be at
  * least the program's price, and far more than what it shares. All pieces together are then
- * at most 4/3 of the image, whatever its call graph.
+ * at most 4/3 of the image, whatever its call graph. Types count as shared. Debug info is shared
+ * too, and outweighs the code, so a file that has it is cut only at a size that the user chose.
  *
  * The cut depends on nothing but the summaries, the piece size and the price. */
 #include "daemon/program/pieces.h"
@@ -200,7 +201,7 @@ static void count_users(Cutting *cutting, Unit *unit)
 
 static bool pays_as_piece(Cutting *cutting, Unit *const *units, size_t count, uint64_t price)
 {
-    uint64_t all = 0, own = 0, own_unrolled = 0;
+    uint64_t all = 0, own = 0, own_unrolled = 0, types = 0;
     if (!price)
         return true;
     cutting->weighings++;
@@ -211,6 +212,7 @@ static bool pays_as_piece(Cutting *cutting, Unit *const *units, size_t count, ui
                 users->last_weighing = cutting->weighings;
                 users->weighed = 0;
                 all += (*symbol)->size;
+                types = (*symbol)->type_size > types ? (*symbol)->type_size : types;
             }
             users->weighed++;
             if (users->weighed == users->all) {
@@ -218,7 +220,7 @@ static bool pays_as_piece(Cutting *cutting, Unit *const *units, size_t count, ui
                 own_unrolled += (*symbol)->unrolled_size;
             }
         }
-    return own_unrolled >= price && own >= OWN_PER_SHARED * (all - own);
+    return own_unrolled >= price && own >= OWN_PER_SHARED * (all - own + types);
 }
 
 /* The leaves are sorted, and their hashes agree in all bits above `bit`. */
@@ -302,10 +304,20 @@ static Cut find_cut(Program *program, Arena *arena, const Sites *roots)
     return cut;
 }
 
+static bool has_debug_info(const Sites *roots)
+{
+    vec_each (root, roots)
+        if (root->module->summary.has_debug_info)
+            return true;
+    return false;
+}
+
 void pieces_cut(Program *program, const Closure *image, Closures *pieces)
 {
     LOCAL_ARENA(arena);
-    Cut cut = find_cut(program, arena, &image->roots);
+    Cut cut = { 0 };
+    if (!program->piece_price || !has_debug_info(&image->roots))
+        cut = find_cut(program, arena, &image->roots);
     if (cut.count < 2) {
         vec_push(program->arena, pieces, *image);
         return;

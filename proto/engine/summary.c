@@ -56,6 +56,7 @@ Bytes summary_encode(const Summary *summary, Arena *arena)
         put_u32(&out, symbol->weight);
         put_u32(&out, symbol->size);
         put_u32(&out, symbol->unrolled_size);
+        put_u32(&out, symbol->type_size);
         put_text(&out, symbol->source_id);
         put_text(&out, symbol->demands);
         put_u32(&out, symbol->unsupported);
@@ -84,6 +85,7 @@ bool summary_decode(Bytes encoded, Arena *arena, Summary *summary)
         symbol->weight = get_u32(&in);
         symbol->size = get_u32(&in);
         symbol->unrolled_size = get_u32(&in);
+        symbol->type_size = get_u32(&in);
         symbol->source_id = get_text(&in);
         symbol->demands = get_text(&in);
         symbol->unsupported = get_index(&in, CONSTRUCT_COUNT);

@@ -63,6 +63,7 @@ typedef struct {
     uint32_t weight;          /* a guess at the work of compiling it; see engine/summarise.c */
     uint32_t size;            /* its instructions, or the words of its data */
     uint32_t unrolled_size;   /* a guess at that after its `#pragma unroll` */
+    uint32_t type_size;       /* of the types that it needs declared, counted like instructions */
     const char *source_id;    /* the sycl-module-id attribute, or "" */
     const char *demands;      /* what a kernel asks of its whole image, beside aspects */
     Construct unsupported;    /* what it is part of, if we cannot lower that */

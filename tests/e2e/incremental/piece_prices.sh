@@ -3,12 +3,13 @@
 # shellcheck source=tests/launcher.sh
 . "$(dirname "$0")/../../launcher.sh"
 
-# images_for PRAGMA CALL: the images of six kernels with three loops each.
+# images_for PRAGMA CALL [FLAG]: the images of six kernels with three loops each.
 images_for() {
-    dpcpp_compile k.o -O1 <<END
+    dpcpp_compile k.o -O1 "${@:3}" <<END
 template <class Name, class Body> [[clang::sycl_kernel]] void submit(const Body &body) { body(); }
 template <int> struct K;
 static const int table[] = { $(seq -s , 2000) };
+struct Large { $(seq 300 | sed 's/.*/struct { int a[&]; } m&;/' | tr '\n' ' ') };
 template <int N> void one(volatile int *p) {
     submit<K<N>>([=] {
         for (int i = 0; i < p[0]; i++)
@@ -30,4 +31,7 @@ for SYCLINK_MODE in incremental native; do
     expect_equal "$(images_for "$unroll" '')" 6
     expect_equal "$(images_for '' '')" 1
     expect_equal "$(images_for "$unroll" 'p[3] = table[p[4]]')" 1
+    # Each piece would repeat the types, or the debug info.
+    expect_equal "$(images_for "$unroll" 'p[3] = ((Large *)p)[p[4]].m7.a[p[5]]')" 1
+    expect_equal "$(images_for "$unroll" '' -g)" 1
 done
