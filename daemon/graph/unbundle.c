@@ -121,8 +121,10 @@ static void note_input(Graph *graph, Bundle *bundle)
 
 void unbundle_note_all_inputs(Graph *graph, const Bundles *bundles)
 {
+    /* The device libraries are the toolchain's, and no input that the user knows. */
     vec_each (path, &bundles->paths)
-        note_input(graph, bundles_get(bundles, *path));
+        if (!text_starts_with(path_base(*path), "libsycl-"))
+            note_input(graph, bundles_get(bundles, *path));
 }
 
 static bool suits_job(const Graph *graph, const Bundle *bundle, bool wants_archive)

@@ -164,8 +164,9 @@ const char *session_without_values(const Session *session, const char *message)
         const char *value = text_after(*variable + strlen(name), "=");
         if (!value || strlen(value) < SHORTEST_VALUE || !strstr(message, value))
             continue;
-        /* These two are stored with the link in any case. */
-        if (text_starts_with(session->request.cwd, value) || text_equal(name, "SYCLINK_MODE"))
+        /* These are stored with the link in any case. */
+        if (text_starts_with(session->request.cwd, value) || text_equal(name, "SYCLINK_MODE")
+            || (*value == '-' && strings_contain(&session->args, value)))
             continue;
         const char *mention = text_format(arena, "$%s", name);
         message = strlen(value) < SHORTEST_IN_A_WORD ? replace_word(arena, message, value, mention)

@@ -138,7 +138,7 @@ const char *session_getenv(const Session *session, const char *name);
 const char *session_tidy_path(const Session *session, const char *path);
 /* For the store and the log: $NAME takes the place of a variable's value that a message quotes, as
  * another program's may. A value stays if it has under four bytes, starts the path of the link's
- * directory, or names the mode. */
+ * directory, names the mode, or is a flag of the command. */
 const char *session_without_values(const Session *session, const char *message);
 /* For the remote cache and the executor: the client's environment and directory, or the daemon's
  * where it has settings of its own. */

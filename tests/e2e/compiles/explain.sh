@@ -32,6 +32,10 @@ echo 'int more;' >>k.cpp
 SYCLINK_COMPILES=pass compile
 explains 'The file is no longer what this compile wrote'
 
+# A variable's value is never shown, but a flag of the command is.
+LDFLAGS=-save-temps syclink icpx -fsycl -shared -nostdlib -save-temps k.o -o k.so
+expect_in <(syclink explain k.so) '-save-temps makes the driver'
+
 expect_status 1 syclink icpx -fsycl missing.o -o missing
 syclink explain missing >explanation
 expect_in explanation "no such file or directory: 'missing.o'"

@@ -90,5 +90,6 @@ expect_in explanation 'exact mode: old/one.o was compiled by the old offload dri
 as_plain $new -shared -nostdlib one.o two.o callee.o -Xlinker --wrapper-time-trace-granularity=5
 expect_in explanation "exact mode: syclink does not know '--wrapper-time-trace-granularity=5'"
 cmp plain.so lib.so
+expect_not_in explanation libsycl-
 syclink icpx -fsycl $new -fsycl-link -fPIC one.o two.o callee.o -o device.o
 expect_explained 'exact mode: under -fsycl-link'
