@@ -1,7 +1,8 @@
 /* Running clang-linker-wrapper itself, as exact mode must. It runs in the client, and pauses at
  * each tool that it starts. What we
  * recognise becomes a cached action, whose output we put where the wrapper expects it. The rest
- * it runs. */
+ * it runs. A copy of it in a directory of shims would take 123 MB for each toolchain, and the shims
+ * could not share one request's queue and record. */
 #pragma once
 
 #include "daemon/graph/client_side.h"

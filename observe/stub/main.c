@@ -3,7 +3,8 @@
  * It has the real program's arguments and environment. With the trap in place, it does what execve
  * would have done: it maps the program and its dynamic loader, corrects the auxiliary vector, and
  * jumps to the entry point. So the loader's search for libraries is observed too, and so is a
- * static program. */
+ * static program. A preloaded library would miss both, and the filter would kill each child before
+ * that had loaded it. */
 #include "observe/stub/calls.h"
 #include "observe/stub/kernel.h"
 #include "observe/stub/park.h"

@@ -3,7 +3,8 @@
  *     T getter([sret T *,] const char *id, const specialization_id<T> *defaults, void *buffer)
  *
  * Natively, each scalar in T becomes a SPIR-V specialization constant. Emulated, T is loaded from
- * the buffer, which the runtime lays out as the properties say. */
+ * the buffer, which the runtime lays out as the properties say. The scalars are stored one by one,
+ * not as a SPIR-V composite, so that padding and nesting need no special case. */
 #include "daemon/engine/post_link/steps.h"
 #include "daemon/engine/sycl.h"
 
