@@ -12,19 +12,6 @@
 typedef struct Store Store;
 typedef VEC(BlobId) BlobIds;
 
-/* Waits a few seconds at most for a turn, if another daemon is using the store. A damaged index is
- * replaced by an empty one. `max_size` 0 means no limit. The paths must outlive the store. */
-bool store_open(const Locations *locations, uint64_t max_size, Store **store, Error *err);
-/* Saves everything and ends our turn, for good. */
-void store_detach(Store *store);
-void store_close(Store *store);
-/* Takes a turn, and starts afresh if someone has deleted the directory or the index. Fails only
- * when another daemon does not end its turn. */
-bool store_heal(Store *store, Error *err);
-
-/* Commits the entries, notes and counts since the last flush, which a kill would lose. */
-void store_flush(Store *store);
-
 /* A hit makes the entry the most recently used. Its blobs are not checked yet. */
 bool store_get(Store *store, const Digest *key, Arena *arena, Record *record);
 /* `paths` are the files of the record's outputs, which must never change afterwards. An output

@@ -1,4 +1,4 @@
-/* The state that store.c and store_upkeep.c share.
+/* The state that store.c, store_turns.c and store_upkeep.c share.
  *
  * Its mutex is a leaf: while it is held, no other lock is taken but an arena's own. Every hit takes
  * it, so it is held only for a few statements on the index, and never while a blob's file is read,
@@ -126,3 +126,12 @@ void store_forget_touches(Store *store);
 bool store_remove_oldest_entry(Store *store);
 /* Adds what clients counted while no daemon ran. */
 void store_take_pending_counts(Store *store);
+/* Adds what other daemons have saved in the index, and what clients counted while no daemon ran. */
+void store_load_counters(Store *store);
+bool store_has_unsaved_counts(const Store *store);
+/* Writes those that have changed, and commits the index. */
+bool store_commit_with_counters(Store *store);
+/* Writes the latest hits to the index. */
+void store_save_touches(Store *store);
+/* Drops the oldest notes of each topic that has too many. */
+void store_prune_notes(Store *store);

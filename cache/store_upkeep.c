@@ -5,6 +5,7 @@
 #include "cache/blob_directory.h"
 #include "cache/compression.h"
 #include "cache/store_internal.h"
+#include "cache/store_turns.h"
 
 #include <fcntl.h>
 #include <stdio.h>

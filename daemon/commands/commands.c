@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "cache/store_turns.h"
 #include "daemon/frontend/launch.h"
 #include "daemon/frontend/shim.h"
 #include "daemon/request/log.h"

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/system_calls.h"
+#include "cache/store_turns.h"
 #include "cache/store_upkeep.h"
 #include "daemon/action/slot.h"
 #include "daemon/commands/commands.h"

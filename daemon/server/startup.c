@@ -1,6 +1,7 @@
 #include "daemon/server/startup.h"
 
 #include "base/clock.h"
+#include "cache/store_turns.h"
 #include "daemon/action/remote_calls.h"
 #include "daemon/cluster/cluster.h"
 #include "daemon/compile/parked_compiles.h"

@@ -1,6 +1,7 @@
 /* A real store in a temporary directory. Entries and blobs are known by small numbers. */
 #include "cache/blob_directory.h"
 #include "cache/store_internal.h"
+#include "cache/store_turns.h"
 #include "cache/store_upkeep.h"
 #include "tests/unit/unit.h"
 
