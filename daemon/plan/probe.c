@@ -30,9 +30,15 @@ static bool check_hidden_flags(const Invocation *invocation, const Probe *probe,
         vec_each (arg, &protobuf_strings(probe->seen.programs[i], args))
             if (probe->is_vendors[i] && !text_equal(*arg, "-###"))
                 vec_push(arena, &words, *arg);
+    /* The driver also looks into sources, each of which is the last word of a pass. */
+    Strings sources = { 0 };
+    vec_each (command, &probe->answer.list.commands)
+        if (strings_contain(command, "-cc1"))
+            strings_add_once(arena, &sources, command->items[command->count - 1]);
     FileAccesses of_driver = { 0 };
     vec_each (access, &probe->filtered.inputs)
-        if (probe->is_vendors[access->program] && !text_ends_with(access->path, ".o"))
+        if (probe->is_vendors[access->program] && !text_ends_with(access->path, ".o")
+            && !strings_contain(&sources, access->path))
             vec_push(arena, &of_driver, *access);
     if (!snapshot_read_texts(invocation->session, &of_driver, &texts, err))
         return false;
