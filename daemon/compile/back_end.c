@@ -25,16 +25,17 @@ static const char *const of_front_end_with_value[] = {
 static const char *const of_both[] = {
     "-cc1", "-emit-obj", "-O0", "-O1", "-O2", "-O3", "-W*", "-w", "-pedantic*", "-std=*", "-sycl-std=*",
     "-fsycl-is-host", "-fsycl-enable-int-header-diags", "-fsycl-unnamed-lambda", "-fsycl-id-queries-fit-in-int",
-    "-disable-free", "-clear-ast-before-backend", "-disable-llvm-verifier", "-discard-value-names",
-    "-pic-is-pie", "-fhalf-no-semantic-interposition", "-fvisibility*", "-ffunction-sections", "-fdata-sections",
-    "-mframe-pointer=*", "-mconstructor-aliases", "-funwind-tables=*", "-pthread", "--dependent-lib=*",
+    "-fno-sycl-id-queries-fit-in-int", "-disable-free", "-clear-ast-before-backend", "-disable-llvm-verifier",
+    "-discard-value-names", "-pic-is-pie", "-fhalf-no-semantic-interposition", "-fvisibility*", "-ffunction-sections",
+    "-fdata-sections", "-mframe-pointer=*", "-mconstructor-aliases", "-funwind-tables=*", "-pthread", "--dependent-lib=*",
     "-fveclib=SVML", "-faltmathlib=*", "-fapprox-func", "-funsafe-math-optimizations", "-fno-signed-zeros",
     "-mreassociate", "-freciprocal-math", "-fmath-errno", "-fdenormal-fp-math=*", "-fno-rounding-math",
     "-ffp-contract=fast-honor-pragmas", "-ffp-contract=on", "-ffp-contract=off", "-complex-range=*",
     "-debugger-tuning=*", "-fdebug-compilation-dir=*", "-fcoverage-compilation-dir=*", "-fclang-abi-compat=*",
-    "-fdeprecated-macro", "-fgpu-rdc", "-fgnuc-version=*", "-fskip-odr-check-in-gmf", "-fno-implicit-modules",
-    "-fcxx-exceptions", "-fexceptions", "-vectorize-loops", "-vectorize-slp", "-floopopt-pipeline=*",
-    "-fintel-compatibility", "-fintel-libirc-allowed", "-fintel-libimf-allowed", "-mintel-advanced-optim", NULL };
+    "-fdeprecated-macro", "-fgpu-rdc", "-fno-gpu-rdc", "-fgnuc-version=*", "-fskip-odr-check-in-gmf",
+    "-fno-implicit-modules", "-fcxx-exceptions", "-fexceptions", "-vectorize-loops", "-vectorize-slp",
+    "-floopopt-pipeline=*", "-fintel-compatibility", "-fintel-libirc-allowed", "-fintel-libimf-allowed",
+    "-mintel-advanced-optim", NULL };
 static const char *const of_both_with_value[] = {
     "-triple", "-main-file-name", "-mrelocation-model", "-pic-level", "-target-cpu", "-tune-cpu", "-target-feature",
     "-resource-dir", "-ferror-limit", "-dwarf-debug-flags", NULL };

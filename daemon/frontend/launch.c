@@ -158,19 +158,19 @@ static bool get_plan(Launch *launch, Prefetch *prefetch, Plan *plan, Error *err)
 }
 
 /* SYCLINK_REQUIRE is about links, so every reason to pass a compile through counts as "no device
- * link". `explain` has the real one. */
-static bool compile(Launch *launch, Error *err)
+ * link". `explain` has the real one. `plan` is empty unless the driver has been asked. */
+static bool compile(Launch *launch, Plan *plan, Error *err)
 {
     Session *session = launch->invocation.session;
-    if (!session->policy->trusts_client)
-        return pass_through(err, COUNTER_PASSTHROUGH_NO_DEVICE_LINK,
-                            "a shared daemon runs no compiles");
-    Plan plan = { 0 };
+    if (!session->policy->trusts_client || session_is_speculative(session)
+        || session->settings.of[SETTING_COMPILES].number != COMPILES_OVERLAP)
+        return pass_through(err, COUNTER_PASSTHROUGH_NO_DEVICE_LINK, "compiles are not served");
     const char *output = strings_last_value(&launch->invocation.args, "-o", "");
     begin_report(&launch->invocation, output);
     if (*output)
         session->report.output = session_tidy_path(session, output);
-    bool ok = get_plan(launch, NULL, &plan, err) && compile_for_object(&launch->client, &plan, err);
+    bool ok = (plan->jobs.count || get_plan(launch, NULL, plan, err))
+           && compile_for_object(&launch->client, plan, err);
     if (!ok && err->kind == ERR_PASSTHROUGH)
         err->passthrough_reason = COUNTER_PASSTHROUGH_NO_DEVICE_LINK;
     return outcome_record_compile(session, ok, err);
@@ -183,6 +183,10 @@ static bool run_link(Launch *launch, Error *err)
     Prefetch prefetch = { .guesses_link = launch->mode == MODE_EXACT };
     Plan plan = { 0 };
     bool ok = get_plan(launch, &prefetch, &plan, err);
+    if (ok && !jobs_have_device_link(&plan.jobs)) {
+        prefetch_end(&prefetch);
+        return compile(launch, &plan, err);
+    }
     const char *output = output_name(&launch->invocation, &plan.jobs);
     begin_report(&launch->invocation, output);
     outcome_begin(session, output);
@@ -228,7 +232,7 @@ bool launch_command(Session *session, Error *err)
                       .graph = graph_create(session, "the device code") };
     launch.client = client_side_create(&launch.invocation, &launch.graph, &launch.bundles);
     if (invocation.is_compile)
-        return compile(&launch, err);
+        return compile(&launch, &(Plan){ 0 }, err);
     if (*request->replaced_object && !take_replacement(&launch, request, err))
         return false;
     return run_link(&launch, err);

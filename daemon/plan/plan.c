@@ -35,7 +35,10 @@ static bool take_jobs(Planner *planner, const DriverAnswer *answer, Error *err)
     Jobs *jobs = &planner->plan->jobs;
     if (!jobs_from_list(planner->arena, &answer->list, planner->session->policy, jobs, err))
         return false;
-    if (!planner->invocation->is_compile && !jobs_have_device_link(jobs))
+    /* Under -fno-sycl-rdc, only the plan tells whether a compile links too. */
+    bool may_compile =
+        planner->invocation->is_compile || strings_contain(&planner->invocation->args, "-c");
+    if (!may_compile && !jobs_have_device_link(jobs))
         return pass_through(err, COUNTER_PASSTHROUGH_NO_DEVICE_LINK, "no device link");
     return check_no_scripts(planner, &answer->list, err);
 }
