@@ -104,7 +104,8 @@ static bool create_log(Observer *observer, Error *err)
     if (observer->log == MAP_FAILED)
         return fail_errno(err, ERR_SYSTEM, "shared memory is refused");
     observer->log->observer = getpid();
-    observer->log->parks = observer->parking.order.source != NULL;
+    if (observer->parking.order.source)
+        parking_prepare(&observer->recorder, observer->log);
     observer->log->capacity = (uint32_t)(size - sizeof(AccessLog));
     observer->log->relative_paths_need_notice = observer->recorder.sandbox.users_directory != NULL;
     return true;

@@ -90,6 +90,24 @@ static void set_oom_score(Arena *arena, pid_t process, Bytes score)
     fd_write_all(fd, score);
 }
 
+static void read_unique_prefix(const Recorder *recorder, AccessLog *log)
+{
+    LOCAL_ARENA(arena);
+    Bytes text;
+    if (file_read(path_join(arena, recorder->sandbox.writable.items[0], PARK_UNIQUE_PREFIX_FILE),
+                  arena, sizeof log->unique_prefix - 1, &text))
+        memcpy(log->unique_prefix, text.data, text.size + 1);
+    else
+        *log->unique_prefix = '\0';
+}
+
+void parking_prepare(const Recorder *recorder, AccessLog *log)
+{
+    log->parks = true;
+    read_unique_prefix(recorder, log);
+    memcpy(log->first_unique_prefix, log->unique_prefix, sizeof log->unique_prefix);
+}
+
 bool parking_begin(Parking *parking, Recorder *recorder, const AccessLog *log, pid_t process)
 {
     LOCAL_ARENA(arena);
@@ -111,6 +129,7 @@ bool parking_begin(Parking *parking, Recorder *recorder, const AccessLog *log, p
 void parking_resume(Parking *parking, Recorder *recorder, AccessLog *log)
 {
     recorder_rewind(recorder, log, &parking->mark);
+    read_unique_prefix(recorder, log);
     for (int i = 0; i < 2; i++)
         if (ftruncate(STDOUT_FILENO + i, parking->printed[i]) == 0)
             lseek(STDOUT_FILENO + i, 0, SEEK_END);

@@ -18,6 +18,8 @@ typedef struct {
     off_t printed[2]; /* the sizes of standard output and error */
 } Parking;
 
+/* Before the compiler starts. */
+void parking_prepare(const Recorder *recorder, AccessLog *log);
 /* The answer to NOTICE_IS_EDITED. */
 int parking_judge_file(Parking *parking, Recorder *recorder, const char *path);
 /* For NOTICE_PARKED. False if the process cannot be forked. */

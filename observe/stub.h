@@ -24,7 +24,8 @@ typedef struct {
     pid_t observer;
     struct sockaddr_un address; /* at which it takes notices */
     socklen_t address_size;
-    bool parks; /* see observe/stub/park.h */
+    bool parks;                                      /* see observe/stub/park.h */
+    char first_unique_prefix[64], unique_prefix[64]; /* as in its command, and for the next copy */
     atomic_bool has_filter;
     atomic_int filter_error;
     atomic_int notice_error; /* a program could not send one, and was killed */

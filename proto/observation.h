@@ -54,6 +54,10 @@ typedef struct {
     bool may_pad;            /* otherwise it parks only before it opens such a header */
 } ParkOrder;
 
+/* If the compiler's directory has this file when it starts, it holds the -fsycl-unique-prefix of
+ * its command. Each copy then has the one that the file holds at that time, of the same length. */
+#define PARK_UNIQUE_PREFIX_FILE "unique-prefix"
+
 /* Its observer's standard input is a socket that takes these, and the other two streams are files.
  * The first run starts at once. After each, the observer writes the report anew and sends one byte,
  * or else it exits. It also exits when the socket is closed. */

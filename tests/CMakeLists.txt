@@ -38,7 +38,7 @@ endforeach()
 # Sweeps, seeded series, packaging and the widest matrices. scripts/test leaves them to -L long.
 set_tests_properties(
     cluster/allocations cluster/slurm
-    compiles/back_end compiles/constants compiles/differential
+    compiles/back_end compiles/constants compiles/differential compiles/unique_prefix
     faults/few_descriptors faults/few_threads faults/kills
     incremental/kernel_bundles incremental/new_driver incremental/piece_constructs incremental/piece_edits incremental/random_edits
     incremental/unreached launcher/nvidia_and_amd native/unreadable

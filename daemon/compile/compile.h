@@ -26,6 +26,7 @@ typedef struct {
     /* Random, and part of the names of file-local specialization constants and device globals. The
      * second replaces the first in each pass. */
     const char *drivers_prefix, *unique_prefix;
+    bool renews_prefix; /* in each copy of its parked compilers, because it has such names */
 
     const Tool *compiler, *packer; /* the second runs the packager's or the bundler's job */
     /* A header of SYCL's that the host pass is to read with other text; or both NULL. */

@@ -84,9 +84,6 @@ static const char *reason_not_to_park(const Task *task, const LastCompile *last,
         return "it uses a precompiled header";
     if (last->read_clock)
         return "it reads the clock or a file's time";
-    /* Each object needs a prefix of its own, and a parked compiler has only one. */
-    if (last->used_prefix)
-        return "it has a file-local specialization constant or device global";
     if (last->lessons & LESSON_NO_PARKING)
         return "that has failed with this command";
     if (task->session->rechecks)
@@ -109,8 +106,8 @@ static ParkedCompile *take_parked(Task *task, const LastCompile *last, const cha
         return NULL;
     }
     if (last->lessons & LESSON_NO_PADDING)
-        report_add_remark(&session->report, "Its compilers can park only for edits of headers, as "
-                                            "with inline assembly in device code or DWARF 5.");
+        report_add_remark(&session->report, PARKS_ONLY_FOR_HEADERS
+                          ", as with inline assembly in device code or DWARF 5.");
     Strings variables =
         variables_that_may_matter(&session->settings, &session->env, session->arena);
     Key key = key_start(session->arena, DIGEST_SHA256, "parked compile");
@@ -119,6 +116,8 @@ static ParkedCompile *take_parked(Task *task, const LastCompile *last, const cha
     /* A compiler stays in the directory in which it started, even if that is deleted. */
     key_number(&key, "directory", task->directory.stamp.inode);
     key_number(&key, "padding", last->lessons & LESSON_NO_PADDING);
+    task->compile.renews_prefix = last->used_prefix;
+    key_number(&key, "renews prefix", last->used_prefix);
     Digest digest = key_finish(&key);
     ParkedCompile *parked = parked_compiles_take(session->services, task->name, &digest,
                                                  compile_pass_count(&task->compile));
@@ -127,7 +126,8 @@ static ParkedCompile *take_parked(Task *task, const LastCompile *last, const cha
         parked->unique_prefix = text_copy(parked->arena, task->compile.unique_prefix);
         parked->edited_since_ns = last->started_ns;
     }
-    task->compile.unique_prefix = text_copy(session->arena, parked->unique_prefix);
+    if (!task->compile.renews_prefix)
+        task->compile.unique_prefix = text_copy(session->arena, parked->unique_prefix);
     return parked;
 }
 
@@ -146,7 +146,9 @@ static bool run_passes(Task *task, PassResults *results, Error *err)
         last.lessons |= LESSON_WHOLE_HEADER;
     ParkedCompile *parked = take_parked(task, &last, last_compile_note_words(&last, source.data));
     bool ok = passes_run(task->client, &task->compile, parked, &last, results, err);
-    if (parked && (last.used_prefix || results->parks_too_early))
+    /* No second object may have names with the same prefix. */
+    bool has_spent_prefix = last.used_prefix && !task->compile.renews_prefix;
+    if (parked && (has_spent_prefix || results->parks_too_early))
         parked_compile_end(parked);
     else if (parked)
         parked_compiles_give_back(session->services, parked);

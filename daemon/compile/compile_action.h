@@ -15,4 +15,5 @@ bool compile_for_link(ClientSide *client, JobRange *jobs, Error *err);
 #define NOT_PARKED "No compiler is parked"
 #define FIRST_COMPILE "this is the first compile of it on record"
 #define PARKED_FOR_NEXT "No compiler was parked for this command and environment yet."
+#define PARKS_ONLY_FOR_HEADERS "Its compilers can park only for edits of headers"
 #define OBJECT_IS_NOT_STORED "The object is not stored"

@@ -30,6 +30,11 @@ static NamedBlobs inputs_of(const PassRun *run, Integration files, bool early)
 {
     Session *session = run->session;
     NamedBlobs inputs = { 0 };
+    if (!early && run->compile->renews_prefix)
+        vec_push(
+            session->arena, &inputs,
+            (NamedBlob){ PARK_UNIQUE_PREFIX_FILE,
+                         .blob = blob_from_bytes(session, bytes_of(run->compile->unique_prefix)) });
     if (!is_host_pass(run))
         return inputs;
     Blob *text = blob_from_bytes(session, bytes_of(early ? files.header : files.footer));

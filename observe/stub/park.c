@@ -14,6 +14,7 @@
 #include "observe/stub/park.h"
 
 #include "observe/stub/report.h"
+#include "observe/stub/unique_prefix.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -120,13 +121,16 @@ static void resume(void)
 {
     KERNEL(prctl, PR_SET_PDEATHSIG, SIGKILL);
     report_notice((Notice){ .kind = NOTICE_RESUMED }, "");
-    for (long fd = 0; fd < DESCRIPTOR_LIMIT; fd++) {
-        if (!*state.outputs[fd])
+    for (long fd = 3; fd < DESCRIPTOR_LIMIT; fd++) {
+        if (!*state.outputs[fd]) {
+            KERNEL(lseek, fd, 0, SEEK_SET);
             continue;
+        }
         long fresh = KERNEL(openat, AT_FDCWD, state.outputs[fd], O_RDWR | O_CREAT | O_TRUNC, 0666);
         require(fresh >= 0 && KERNEL(dup3, fresh, fd, O_CLOEXEC) == fd, "cannot begin its output");
         KERNEL(close, fresh);
     }
+    unique_prefix_renew();
     each_file(file) read_rest(file);
 }
 
@@ -172,11 +176,14 @@ static void note_outputs(void)
         struct stat file = { 0 };
         if (KERNEL(fstat, fd, &file) != 0)
             continue;
+        /* clang keeps a header open that it has only found, as for __has_include. */
+        bool is_input = (KERNEL(fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDONLY;
+        if (is_input && S_ISREG(file.st_mode) && KERNEL(lseek, fd, 0, SEEK_CUR) == 0)
+            continue;
         char link[] = "/proc/self/fd/..", *digits = link + sizeof link - 3;
         digits[0] = (char)(fd < 10 ? '0' + fd : '1');
         digits[1] = (char)(fd < 10 ? '\0' : '0' + fd - 10);
-        require(S_ISREG(file.st_mode) && !file.st_size
-                    && (KERNEL(fcntl, fd, F_GETFL) & O_ACCMODE) != O_RDONLY
+        require(S_ISREG(file.st_mode) && !file.st_size && !is_input
                     && KERNEL(readlinkat, AT_FDCWD, link, state.outputs[fd], PATH_MAX - 1) > 0,
                 "is in the middle of a file");
     }
@@ -188,6 +195,7 @@ static void park(ucontext_t *context)
     state.has_parked = true;
     each_file(file) require(file->text != NULL, "reads its source without mapping it");
     find_all_end_pointers(context);
+    unique_prefix_find();
     note_outputs();
     for (Notice notice = { .kind = NOTICE_PARKED };;) {
         report_notice(notice, "");

@@ -17,6 +17,9 @@ long first = line<class K>();
 #endif
 END
 # The unknown flag makes each pass print before it parks.
+echo 'enum { FOUND = 1 };' >found.h
+printf '#if __has_include("found.h")\n#endif\n' >looks.h
+
 flags=(-O2 -MD -Iearly -Ilate -Wall -Wunknown-to-clang -Wnewline-eof)
 after() { sed -i "$2" "$3" && resumes "$1" "${flags[@]}"; }
 
@@ -62,3 +65,10 @@ sed -i 's/$/\r/; 1s/^/\xEF\xBB\xBF/' k.cpp
 flags=(-O0 -g -Ilate)
 resumes 0 "${flags[@]}"
 after 2 's/- EARLY/+ 7/; s/^void/\r\nvoid/' k.cpp
+
+# clang leaves a header open that it has only looked for, and reads it in the copy.
+printf '#include "looks.h"\n%s\n#include "found.h"\nint value = FOUND + 100;\n' "$submit" >k.cpp
+flags=(-O1)
+resumes 0 "${flags[@]}"
+after 2 's/100/101/' k.cpp
+after 2 's/101/102/' k.cpp
