@@ -249,7 +249,7 @@ static const Command commands[] = {
 
     { "link", command_link, "ARGS", "Link device code; `syclink link --help` lists the options" },
     { "inspect", ask_private_daemon, "FILE [--extract DIR] [--json]", "Show a file's images and kernels, and the mode that made it" },
-    { "compare", ask_private_daemon, "FILE FILE [--json]", "Say whether both hold the same kernels and properties" },
+    { "compare", ask_private_daemon, "FILE FILE [--json]", "Say whether both hold the same kernels, by name and properties" },
     { "watch", command_watch, "BUILD_DIR", "Do device work as objects change, ahead of the link" },
     { "config", command_config, "[KEY [VALUE]]", "Show the settings, or save one" },
     { "status", command_status, "[--json] [--follow]", "Show what the daemon is doing; fails if none runs" },

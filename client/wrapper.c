@@ -209,7 +209,8 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
         outputs = find_possible_outputs(arena, &words);
     const char *mark = make_mark(arena);
     int64_t started_ns = wall_ns();
-    bool starts_build = wrapper_is_build(arena, compiler) && !getenv(BUILD_VARIABLE);
+    bool is_build = wrapper_is_build(arena, compiler),
+         starts_build = is_build && !getenv(BUILD_VARIABLE);
     if (starts_build)
         setenv(BUILD_VARIABLE, text_format(arena, "%" PRId64, started_ns), 1);
     int status;
@@ -232,7 +233,8 @@ int wrapper_run(Client *client, const Compiler *compiler, const char *counter)
             text_format(arena, "%s linked without a DPC++ driver that syclink could intercept",
                         compiler->command.items[0]),
             started_ns);
-    daemon_count_later(client, counter);
+    if (!is_build)
+        daemon_count_later(client, counter);
     return end_like(status);
 }
 

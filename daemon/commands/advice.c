@@ -209,7 +209,7 @@ static const char *advice_on(const Review *review, Cause cause)
         const char *subject, *remedy;
     } fixed[CAUSE_COUNT] = {
         [CAUSE_COMPILE] = { "Compiling",
-                            "from a file's second edit on, its headers are not parsed again" },
+                            "from a file's third compile on, its headers are not parsed again" },
         [CAUSE_PLAN] = { "Asking the driver for its jobs",
                          "keep the command and the environment the same, and the next link skips "
                          "that" },
@@ -263,10 +263,15 @@ const char *advice_for_compile(Arena *arena, const LinkReport *report, uint32_t 
     const KeyInput *mode = key_inputs_find(&report->key_inputs, "setting", "mode");
     if (text_equal(report->outcome, "hit"))
         return "came from the store, so there is nothing left to save";
+    if (text_equal(report->outcome, "error"))
+        return "has failed";
     if (report_has_remark(report, NOT_PARKED ", because " FIRST_COMPILE))
-        return "was its first on record; from a file's second edit on, its headers are not parsed "
-               "again";
-    if (report_has_remark(report, PARKED_FOR_NEXT))
+        return "was its first through syclink; the next parks its compilers, and those after that "
+               "do not parse its headers again";
+    bool is_hindered = report_has_remark(report, PARKS_ONLY_FOR_HEADERS);
+    vec_each (remark, &report->remarks)
+        is_hindered |= strstr(*remark, " ran again") != NULL;
+    if (report_has_remark(report, PARKED_FOR_NEXT) && !is_hindered)
         return "has parked its compilers, so the next edit will not parse its headers again";
     if (!passes_resumed)
         return text_format(arena, "%s; `syclink explain %s` says why",
@@ -277,5 +282,5 @@ const char *advice_for_compile(Arena *arena, const LinkReport *report, uint32_t 
         && 3 * time_of_kind(report, "back end") > report->duration_us)
         return "ran the host's back end, which SYCLINK_MODE=incremental skips after an edit of a "
                "kernel";
-    return "was spent below its #include lines, so only fewer kernels in that file would help";
+    return "did not parse its headers again, so its time went into the file's own code";
 }

@@ -56,6 +56,11 @@ static double saved_seconds(const Build *build)
     return (double)saved_ms / 1000;
 }
 
+static bool is_resumed(const CommandNote *command)
+{
+    return command->is_compile && command->passes_resumed && text_equal(command->outcome, "miss");
+}
+
 static void add_count(Arena *arena, Strings *list, size_t count, const char *what)
 {
     if (count)
@@ -72,7 +77,7 @@ static void describe(Arena *arena, const Build *build, Kinds kind, Strings *desc
         failed += text_equal(command->outcome, "error");
         if (!text_equal(command->outcome, "miss"))
             continue;
-        resumed += command->passes_resumed > 0;
+        resumed += is_resumed(command);
         parts += command->parts_built + command->parts_reused;
         parts_reused += command->parts_reused;
     }
@@ -114,7 +119,8 @@ void build_print(Session *session, const Build *build)
     for (size_t i = 0; i < commands.count && i < SHOWN; i++)
         session_print(session, STDOUT_FILENO, "%9.3f s  %-10s %s: %s\n",
                       seconds_of(&commands.items[i]), kind_of(&commands.items[i]),
-                      commands.items[i].output, commands.items[i].outcome);
+                      commands.items[i].output,
+                      is_resumed(&commands.items[i]) ? "resumed" : commands.items[i].outcome);
 }
 
 json_t *build_json(Arena *arena, const Build *build)

@@ -85,9 +85,11 @@ static Ending passing_through(Session *session, const Error *err)
 {
     bool is_fault = err->kind != ERR_PASSTHROUGH;
     Counter reason = is_fault ? COUNTER_PASSTHROUGH_FAULT : (Counter)err->passthrough_reason;
-    if (!session_is_speculative(session))
+    /* After Ctrl-C, a job's channel can end before the connection does. */
+    bool is_wanted = err->kind != ERR_CANCELLED;
+    if (is_wanted && !session_is_speculative(session))
         session_count(session, reason, 1);
-    if (is_fault)
+    if (is_wanted && is_fault)
         log_line("%s: %s", session->request.command, session_without_values(session, err->message));
     return (Ending){ PROTOBUF_BASE(ending),
                      .error = err->message,

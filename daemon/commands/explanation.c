@@ -106,12 +106,30 @@ static void find_changes(Arena *arena, const KeyInputs *now, const KeyInputs *be
         vec_push(arena, &explanation->changes, (Change){ &order, "changed" });
 }
 
+/* Each mode has its own tools and settings, which are no news. */
+static void drop_those_of_mode(Explanation *explanation)
+{
+    bool has_other_mode = false;
+    vec_each (change, &explanation->changes)
+        has_other_mode |= text_equal(change->key_input->kind, "setting")
+                       && text_equal(change->key_input->name, "mode");
+    size_t kept = 0;
+    vec_each (change, &explanation->changes) {
+        bool is_of_a_mode = text_equal(change->key_input->kind, "tool")
+                         || text_equal(change->key_input->name, "piece_size");
+        if (!has_other_mode || !is_of_a_mode || text_equal(change->how, "changed"))
+            explanation->changes.items[kept++] = *change;
+    }
+    explanation->changes.count = kept;
+}
+
 /* What only the driver has read is to blame for a miss only if nothing else is. */
 static void find_causes(Arena *arena, const KeyInputs *now, const KeyInputs *before,
                         Explanation *explanation)
 {
     KeyInputs direct_now = direct_ones(arena, now), direct_before = direct_ones(arena, before);
     find_changes(arena, &direct_now, &direct_before, explanation);
+    drop_those_of_mode(explanation);
     if (!explanation->changes.count && !text_equal(explanation->report.outcome, "hit"))
         find_changes(arena, now, before, explanation);
 }
@@ -160,6 +178,12 @@ static bool load_report(Session *session, const char *output, LinkReport *report
 static const char *advice_on_build(Session *session, const Build *build)
 {
     Arena *arena = session->arena;
+    vec_each (command, build)
+        if (build->count > 1 && text_equal(command->outcome, "uncached"))
+            return text_format(arena,
+                               "These times lack what ran uncached, which may be most of the wait. "
+                               "`syclink explain %s` says why that did.",
+                               command->output);
     int percent;
     const CommandNote *slowest = build_largest_part(arena, build, &percent);
     LinkReport report;

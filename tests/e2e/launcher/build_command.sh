@@ -33,6 +33,7 @@ last_line() { script -qec "$1" /dev/null | tail -n 1 | tr -d '\r' | sed -E 's/[0
 
 expect_equal "$(last_line 'syclink make')" 'syclink: 2 compiles (built anew) and 1 link (built anew); N s saved'
 expect_equal "$(last_line 'syclink make')" 'syclink: no SYCL compile or link ran'
+expect_counts passthrough=0
 write_kernel a 2
 last_line 'syclink make' >/dev/null
 write_kernel a 4 1000000
@@ -41,7 +42,7 @@ expect_equal "$(last_line "syclink sh -c make")" 'syclink: 1 compile (1 resumed)
 syclink explain >explanation
 expect_equal "$(head -n 1 explanation | cut -d , -f 1)" "$PWD/lib.so: miss"
 expect_in explanation "kernel 'run_a::Kernel_a' changed, in a.cpp"
-expect_in explanation 'of this build. The slowest, of a.o, was spent below its #include lines'
+expect_in explanation 'of this build. The slowest, of a.o, did not parse its headers again'
 expect_not_in explanation mold
 expect_equal "$(syclink explain --json | jq -c '[.build.commands[].kind]')" '["compile","link"]'
 expect_equal "$(syclink explain --json | jq '.build.seconds_saved > 0')" true
