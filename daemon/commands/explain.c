@@ -17,9 +17,16 @@ static void print_remainder(Session *session, size_t count)
         session_print(session, STDOUT_FILENO, "  and %zu more\n", count - CHANGES_SHOWN);
 }
 
+static bool is_only_drivers_news(const Explanation *explanation)
+{
+    return text_equal(explanation->report.outcome, "hit") && explanation->changes.count
+        && explanation->changes.items[0].key_input->is_of_driver;
+}
+
 static bool is_built_ahead(const Explanation *explanation)
 {
-    return explanation->report.was_built_ahead && explanation->changes.count;
+    return explanation->report.was_built_ahead && explanation->changes.count
+        && !is_only_drivers_news(explanation);
 }
 
 static void print_changes(Session *session, const Explanation *explanation)
@@ -27,6 +34,8 @@ static void print_changes(Session *session, const Explanation *explanation)
     const char *noun = explanation->report.is_of_compile ? "compile" : "link";
     if (explanation->is_first)
         session_print(session, STDOUT_FILENO, "\nThis is the first %s of it on record.\n", noun);
+    else if (is_only_drivers_news(explanation))
+        session_print(session, STDOUT_FILENO, "\nOnly the driver had to be asked again, for:\n");
     else if (is_built_ahead(explanation))
         session_print(session, STDOUT_FILENO,
                       "\nIts device work was done ahead of the link, for:\n");

@@ -130,7 +130,7 @@ static void find_causes(Arena *arena, const KeyInputs *now, const KeyInputs *bef
     KeyInputs direct_now = direct_ones(arena, now), direct_before = direct_ones(arena, before);
     find_changes(arena, &direct_now, &direct_before, explanation);
     drop_those_of_mode(explanation);
-    if (!explanation->changes.count && !text_equal(explanation->report.outcome, "hit"))
+    if (!explanation->changes.count)
         find_changes(arena, now, before, explanation);
 }
 

@@ -14,6 +14,8 @@ compile && link
 sed -i 's/= 1/= 2/' k.cpp
 compile && PATH=$PATH:/nowhere LIBRARY_PATH=/usr/lib link
 expect_causes k.so 'input k.o changed'
+link
+expect_in <(syclink explain k.so) 'Only the driver had to be asked again'
 
 SOURCE_DATE_EPOCH=1 compile && SOURCE_DATE_EPOCH=2 compile
 expect_causes k.o 'commands of the passes changed'

@@ -24,7 +24,7 @@ touch k.cpp late/device.h
 is_hit
 expect_in k.d late/device.h
 explains 'k.o: hit'
-expect_status 1 syclink explain
+expect_in <(syclink explain) 'k.o: hit'
 
 echo '#define FACTOR 4' >late/device.h
 is_miss

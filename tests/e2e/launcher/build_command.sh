@@ -2,7 +2,8 @@
 # syclink in front of a whole build that knows nothing of it.
 # shellcheck source=tests/compiles.sh
 . "$(dirname "$0")/../../compiles.sh"
-export SYCLINK_MODE=incremental
+# With an idle slot, a link could be built ahead.
+export SYCLINK_MODE=incremental SYCLINK_JOBS=1
 
 # write_kernel NAME CONSTANT [ROUNDS]: the loop keeps the front end busy for longer than a link takes.
 write_kernel() {

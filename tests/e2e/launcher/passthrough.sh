@@ -22,7 +22,7 @@ expect_counts passthrough_side_files=1
 expect_status 1 syclink icpx -fsycl absent.o
 expect_in errors "no such file or directory: 'absent.o'"
 expect_counts passthrough_driver_error=1
-expect_status 1 syclink lnik
+expect_status 1 syclink no-such-program
 expect_in errors 'neither a command nor a program'
 
 # Nothing tells that a program of this name is a linker.

@@ -17,7 +17,7 @@ rows() { sqlite3 "$store/index.db" "SELECT hex(key), hex(data) FROM entries JOIN
 # The job lists go, and they alone quote LIBRARY_PATH.
 keys() { rows | grep -v "$(printf quince-5 | basenc --base16)" | cut -d '|' -f 1; }
 contents() { find "$store/blobs" -type f -exec sh -c 'for blob; do zstd -dcf "$blob" | md5sum; done' - {} + | sort; }
-explained() { "$1" explain app.so --json | jq -S 'del(.kernels, .critical_path, .advice, (.changes[] | select(.kind == "variable")))'; }
+explained() { "$1" explain app.so --json | jq -S 'del(.build, .built_ahead, .kernels, .critical_path, .advice, (.changes[] | select(.kind == "variable")))'; }
 
 # link_with CLIENT: leaves its messages in ./errors.
 link_with() {
