@@ -95,3 +95,45 @@ Action *back_end_action(Session *session, const Compile *compile, Blob *ir)
     return tool_job_action(session, &back_end_kind,
                            text_format(arena, "back end of %s", compile->source), &job);
 }
+
+static const char *placeholder_for(Arena *arena, const Compile *compile)
+{
+    size_t size = strlen(compile->unique_prefix);
+    return memset(arena_copy(arena, compile->unique_prefix, size), '~', size);
+}
+
+const char *back_end_footer(Arena *arena, const Compile *compile, const char *footer)
+{
+    /* The name of a specialization constant is returned to code that the optimiser may fold it
+     * into. */
+    if (!compile->renews_prefix || strstr(footer, "get_spec_constant_symbolic_ID"))
+        return footer;
+    return text_replace(arena, footer, compile->unique_prefix, placeholder_for(arena, compile));
+}
+
+/* Returns how often. */
+static size_t overwrite(char *data, size_t size, const char *old, const char *new)
+{
+    size_t count = 0, length = strlen(old);
+    for (char *at = data; (at = memmem(at, size - (size_t)(at - data), old, length)); count++)
+        at = mempcpy(at, new, length);
+    return count;
+}
+
+bool back_end_restore_prefix(Session *session, const Compile *compile, const char *footer,
+                             Blob **object, Error *err)
+{
+    Arena *arena = session->arena;
+    const char *given = back_end_footer(arena, compile, footer),
+               *placeholder = placeholder_for(arena, compile);
+    if (text_equal(given, footer))
+        return true;
+    Bytes content;
+    if (!blob_read(session, *object, arena, &content, err))
+        return false;
+    char *bytes = arena_copy(arena, content.data, content.size);
+    bool is_whole = overwrite(bytes, content.size, placeholder, compile->unique_prefix)
+                 == overwrite((char *)given, strlen(given), placeholder, compile->unique_prefix);
+    *object = is_whole ? blob_from_bytes(session, (Bytes){ bytes, content.size }) : NULL;
+    return true;
+}

@@ -10,3 +10,11 @@ bool back_end_can_be_split(const Compile *compile);
 void back_end_leave_out(Arena *arena, Strings *command);
 /* Its one output is the object. */
 Action *back_end_action(Session *session, const Compile *compile, Blob *ir);
+
+/* A file-local device global is registered under a name with the unique prefix, so the IR would be
+ * new every time. That name is only data. The front end therefore gets a footer with a placeholder,
+ * which is replaced in the object. */
+const char *back_end_footer(Arena *arena, const Compile *compile, const char *footer);
+/* Sets *object to NULL unless it has the placeholder as often as that footer. */
+bool back_end_restore_prefix(Session *session, const Compile *compile, const char *footer,
+                             Blob **object, Error *err);

@@ -119,11 +119,14 @@ static void on_files(void *context, Integration real)
 static PassRun order_for(Run *run, const Pass *pass)
 {
     bool is_host = pass->index == run->states.host;
+    Integration files = is_host ? run->states.given : (Integration){ 0 };
+    if (is_host && run->splits_host_pass)
+        files.footer = back_end_footer(run->arena, run->compile, files.footer);
     return (PassRun){ .session = run->session,
                       .compile = run->compile,
                       .job = compile_pass(run->compile, pass->index),
                       .label = pass->label,
-                      .files = is_host ? run->states.given : (Integration){ 0 },
+                      .files = files,
                       .is_guess = is_host && run->states.is_guessing,
                       .is_front_end = is_host && run->splits_host_pass,
                       .device_code = run->device_code,
@@ -260,13 +263,20 @@ static bool finish_host_pass(Run *run, Error *err)
     bool has_succeeded = action_perform(run->session, action, err);
     if (!has_succeeded && err->kind != ERR_TOOL)
         return false;
-    if (has_succeeded && !action->transcript.size) {
-        host->result.output = tool_job_required_output(run->session, action);
+    Blob *object = has_succeeded && !action->transcript.size
+                     ? tool_job_required_output(run->session, action)
+                     : NULL;
+    if (object
+        && !back_end_restore_prefix(run->session, run->compile, run->states.given.footer, &object,
+                                    err))
+        return false;
+    if (object) {
+        host->result.output = object;
         vec_push(run->arena, &run->others, action);
         return true;
     }
-    report_add_remark(&run->session->report,
-                      "The host pass ran again in one step, because its back end has messages.");
+    report_add_remark(&run->session->report, "The host pass ran again in one step, because its "
+                                             "back end has messages or has changed a name.");
     run->lessons |= LESSON_WHOLE_HOST_PASS;
     run->splits_host_pass = false;
     pass_states_repeat_host(&run->states);

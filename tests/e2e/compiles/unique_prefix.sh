@@ -16,7 +16,7 @@ for number in 1 2 3 4; do
 // The flags --help and -v mean nothing here.
 int add(sycl::queue &q) {
     int value = 0;
-    q.single_task<class K>([] { counter.get() += $number; }).wait();
+    q.single_task<class K>([] { counter.get() += $((number < 3 ? number : 3)); }).wait(); // Edit $number.
     q.copy(counter, &value).wait();
     return value;
 }
@@ -25,7 +25,7 @@ END
     syclink icpx -fsycl -fno-sycl-rdc -O1 -c k.cpp
     cp k.o "k$number.o"
 done
-expect_counts passes_resumed=2 compile_misses=1 link_misses=0 passthrough=0
+expect_counts passes_resumed=2 backend_hits=1 compile_misses=1 link_misses=0 passthrough=0
 [ "$(prefix_of k3.o)" != "$(prefix_of k4.o)" ]
 icpx -fsycl -fno-sycl-rdc -O1 -c k.cpp -Xclang "-fsycl-unique-prefix=$(prefix_of k4.o)"
 cmp k.o k4.o
