@@ -43,7 +43,7 @@ set_tests_properties(
     incremental/kernel_bundles incremental/new_driver incremental/piece_constructs incremental/piece_edits incremental/random_edits
     incremental/unreached launcher/nvidia_and_amd native/unreadable
     postlink/intel_gpu postlink/kernels postlink/libraries postlink/spec_constants
-    launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release
+    launcher/compare launcher/compile_and_link launcher/differential launcher/many_inputs launcher/older_release
     manual/pages native/forms native/programs native/random_kernels native/sanitizers package/clone package/deb package/without_llvm postlink/groups postlink/requirements
     store/released trust/compiler_wrappers trust/full_disk trust/tool_reads trust/tool_wrappers
     PROPERTIES LABELS long)
