@@ -70,8 +70,8 @@ Integration integration_as_seen(Arena *arena, const Compile *compile, Integratio
 #define CLOSING "} // namespace detail\n} // namespace _V1\n} // namespace sycl\n"
 
 /* clang takes the footer for the main file, and warns only there of tables that nothing uses. */
-#define AS_IN_A_HEADER \
-    "#pragma clang diagnostic push\n#pragma clang diagnostic ignored \"-Wunused-variable\"\n" \
+#define AS_IN_A_HEADER                                                                             \
+    "#pragma clang diagnostic push\n#pragma clang diagnostic ignored \"-Wunused-variable\"\n"      \
     "#pragma clang diagnostic ignored \"-Wunneeded-internal-declaration\"\n"
 
 static const char *after_literal(const char *text)
@@ -128,8 +128,9 @@ Integration integration_with_late_kernels(Arena *arena, const Compile *compile, 
     vec_each (name, &names)
         if (!text_equal(*name, "__SYCL_DLL_LOCAL"))
             buffer_printf(&footer, "#ifdef %s\n#error\n#endif\n", *name);
-    buffer_printf(&footer, AS_IN_A_HEADER OPENING "#line %zu \"" STABLE_DIRECTORY "/" PASS_HEADER "\"\n%s", line,
-                  kernels);
+    buffer_printf(&footer,
+                  AS_IN_A_HEADER OPENING "#line %zu \"" STABLE_DIRECTORY "/" PASS_HEADER "\"\n%s",
+                  line, kernels);
     buffer_add_text(&footer, "#pragma clang diagnostic pop\n");
     buffer_printf(&footer, "#line 1 \"" STABLE_DIRECTORY "/" PASS_FOOTER "\"\n%s", files.footer);
     return (Integration){ text_format(arena, "%.*s" CLOSING "%s", (int)(kernels - files.header),
