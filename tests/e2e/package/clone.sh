@@ -5,7 +5,7 @@
 git -C "$root" rev-parse HEAD >/dev/null 2>&1 || skip "needs a git checkout"
 git -c advice.detachedHead=false clone --quiet "file://$root" 'their clone'
 mkdir home
-as_user() { env -i PATH=/usr/bin:/bin HOME="$PWD/home" "${user[@]}" "$@"; }
+as_user() { env -i PATH=/usr/bin:/bin HOME="$work/run/home" "${user[@]}" "$@"; }
 user=()
 if [ "$(id -u)" = 0 ]; then
     user=(setpriv --reuid 64102 --regid 64102 --clear-groups)
