@@ -110,7 +110,7 @@ void claim_begin(Claim *claim)
     Store *store = claim->store;
     LOCK(&store->mutex);
     while (store->is_ending_turn || is_contested(claim))
-        pthread_cond_wait(&store->claim_ended, &store->mutex);
+        pthread_cond_wait(&store->changed, &store->mutex);
     store_take_turn(store);
     TAILQ_INSERT_TAIL(&store->claims, claim, place);
 }
@@ -120,13 +120,13 @@ void claim_end(Claim *claim)
     Store *store = claim->store;
     LOCK(&store->mutex);
     TAILQ_REMOVE(&store->claims, claim, place);
-    pthread_cond_broadcast(&store->claim_ended);
+    pthread_cond_broadcast(&store->changed);
 }
 
 void claims_await_all(Store *store)
 {
     while (!TAILQ_EMPTY(&store->claims))
-        pthread_cond_wait(&store->claim_ended, &store->mutex);
+        pthread_cond_wait(&store->changed, &store->mutex);
 }
 
 /* Entries share blobs. The index's triggers count each blob once, and list it as garbage when its

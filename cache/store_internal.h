@@ -48,9 +48,8 @@ struct Store {
 
     pthread_mutex_t mutex; /* guards the rest */
     TAILQ_HEAD(, Claim) claims;
-    pthread_cond_t claim_ended;
-    pthread_cond_t turn_changed;
-    pthread_t turn_ender; /* runs until the store is detached */
+    pthread_cond_t changed; /* a claim has ended, or a turn has begun or ended */
+    pthread_t turn_ender;   /* runs until the store is detached */
     bool has_turn_ender;
     bool is_locked_out;    /* the last wait for a turn was in vain, so the next is short */
     bool is_ending_turn;   /* so no claim may begin */

@@ -140,7 +140,7 @@ static bool begin_turn(Store *store, Error *err)
         return false;
     }
     store->used_ns = monotonic_ns();
-    pthread_cond_signal(&store->turn_changed);
+    pthread_cond_broadcast(&store->changed);
     return true;
 }
 
@@ -222,7 +222,7 @@ static void end_turn(Store *store)
     fd_close(&store->lock_file);
     store->is_between_turns = !store->detached;
     store->is_ending_turn = false;
-    pthread_cond_broadcast(&store->claim_ended);
+    pthread_cond_broadcast(&store->changed);
 }
 
 /* Waits for a turn to begin. False once the store is detached. */
@@ -230,7 +230,7 @@ static bool await_turn(Store *store)
 {
     LOCK(&store->mutex);
     while (store->lock_file < 0 && !store->detached)
-        pthread_cond_wait(&store->turn_changed, &store->mutex);
+        pthread_cond_wait(&store->changed, &store->mutex);
     return !store->detached;
 }
 
@@ -266,8 +266,7 @@ bool store_open(const Locations *locations, uint64_t max_size, Store **store, Er
     opened->directory = opened->lock_file = -1;
     pthread_mutex_init(&opened->tidy_mutex, NULL);
     pthread_mutex_init(&opened->mutex, NULL);
-    pthread_cond_init(&opened->claim_ended, NULL);
-    pthread_cond_init(&opened->turn_changed, NULL);
+    pthread_cond_init(&opened->changed, NULL);
     TAILQ_INIT(&opened->claims);
     if (!begin_turn(opened, err) || !start_turn_ender(opened, err)) {
         store_close(opened);
@@ -285,7 +284,6 @@ void store_detach(Store *store)
     LOCK(&store->mutex);
     store->detached = true;
     end_turn(store);
-    pthread_cond_signal(&store->turn_changed);
 }
 
 void store_close(Store *store)
@@ -295,11 +293,10 @@ void store_close(Store *store)
     store_detach(store);
     if (store->has_turn_ender)
         pthread_join(store->turn_ender, NULL);
-    pthread_cond_destroy(&store->turn_changed);
     fd_close(&store->directory);
     for (size_t i = 0; i < HOLD_LIMIT; i++)
         free(store->holds[i].blobs);
-    pthread_cond_destroy(&store->claim_ended);
+    pthread_cond_destroy(&store->changed);
     pthread_mutex_destroy(&store->mutex);
     pthread_mutex_destroy(&store->tidy_mutex);
     arena_destroy(store->arena);
