@@ -108,17 +108,6 @@ const char *setting_variable(Arena *arena, SettingId id)
     return buffer_text(&name);
 }
 
-static bool parse_switch(const char *text, uint64_t *value)
-{
-    static const char *const words[] = { "off", "on", "0", "1", "false", "true", "no", "yes" };
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strcasecmp(text, words[i]) == 0) {
-            *value = i % 2;
-            return true;
-        }
-    return false;
-}
-
 const char *const mode_names[] = {
     [MODE_EXACT] = "exact", [MODE_INCREMENTAL] = "incremental", [MODE_NATIVE] = "native", NULL
 };
@@ -132,6 +121,14 @@ static bool parse_choice(const char *text, const char *const *names, uint64_t *v
         if (strcasecmp(text, names[*value]) == 0)
             return true;
     return false;
+}
+
+static bool parse_switch(const char *text, uint64_t *value)
+{
+    const char *const words[] = { "off", "on", "0", "1", "false", "true", "no", "yes", NULL };
+    bool is_known = parse_choice(text, words, value);
+    *value %= 2;
+    return is_known;
 }
 
 static bool parse_size(const char *text, uint64_t *value)

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/locations.h"
 
+#include <endian.h>
 #include <pthread.h>
 
 Key key_start(Arena *arena, DigestAlgorithm algorithm, const char *kind)
@@ -52,10 +53,8 @@ void key_text(Key *key, const char *name, const char *value)
 
 void key_number(Key *key, const char *name, uint64_t value)
 {
-    put_text(&key->fields, name);
-    put_u32(&key->fields, sizeof value);
-    put_u64(&key->fields, value);
-    buffer_add_char(&key->fields, '\0');
+    uint64_t little = htole64(value);
+    key_bytes(key, name, (Bytes){ (const char *)&little, sizeof little });
 }
 
 void key_digest(Key *key, const char *name, const Digest *value)

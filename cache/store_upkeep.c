@@ -1,6 +1,7 @@
 #include "cache/store_upkeep.h"
 
 #include "base/clock.h"
+#include "base/file_stamp.h"
 #include "base/files.h"
 #include "cache/blob_directory.h"
 #include "cache/compression.h"
@@ -86,19 +87,13 @@ static void note_form(Store *store, const BlobId *blob, BlobForm form, uint64_t 
                               SQL_NUMBER(file_size)));
 }
 
-static uint64_t size_of_file(int fd)
-{
-    struct stat status;
-    return fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
-}
-
 /* True if the frame saves an eighth. */
 static bool try_packing(Store *store, const BlobId *blob, int plain, Arena *arena, TempFile *frame)
 {
     Error ignored;
     return blob->size <= LARGEST_PACKED_BLOB && store_temp_file(store, arena, frame, &ignored)
         && compress_file(plain, blob->size, frame->fd, &ignored)
-        && size_of_file(frame->fd) <= blob->size - blob->size / 8;
+        && file_stamp_of(frame->fd).size <= blob->size - blob->size / 8;
 }
 
 static void pack(Store *store, const BlobId *blob)
@@ -114,9 +109,9 @@ static void pack(Store *store, const BlobId *blob)
     if (!has_form(store, blob, BLOB_PLAIN))
         return;
     if (was_packed)
-        note_form(store, blob, BLOB_PACKED, size_of_file(stored));
+        note_form(store, blob, BLOB_PACKED, file_stamp_of(stored).size);
     else if (pays && blob_directory_add_packed(store->directory, &blob->digest, frame.path))
-        note_form(store, blob, BLOB_PACKED, size_of_file(frame.fd));
+        note_form(store, blob, BLOB_PACKED, file_stamp_of(frame.fd).size);
     else
         note_form(store, blob, BLOB_NOT_WORTH_PACKING, blob->size);
 }
