@@ -101,12 +101,6 @@ FileSystemKind file_system_kind(const struct statfs *status)
     }
 }
 
-FileSystemKind file_system_kind_of(int fd)
-{
-    struct statfs status;
-    return fstatfs(fd, &status) == 0 ? file_system_kind(&status) : FILE_SYSTEM_UNKNOWN;
-}
-
 /* A device number is reused as soon as its file system is unmounted, and so is a mount id before
  * Linux 6.8. Holding a file open would prevent that, but would make umount fail. So each device
  * gets one inotify watch, which does not keep it busy. The kernel ends the watch before it frees

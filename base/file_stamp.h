@@ -45,7 +45,6 @@ typedef enum {
 } FileSystemKind;
 
 FileSystemKind file_system_kind(const struct statfs *status);
-FileSystemKind file_system_kind_of(int fd);
 
 /* A number for the superblock that holds the open file, or 0 if none can be had. Unlike a device
  * number, it is never given to another file system while this process lives. For the daemon alone,

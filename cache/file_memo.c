@@ -229,10 +229,12 @@ bool file_memo_trusts(FileMemo *memo, int fd, const FileVersion *version)
 {
     const FileStamp *stamp = &version->stamp;
     struct stat status;
-    if (!version->file_system || !stamp->inode || fstat(fd, &status) != 0)
+    struct statfs file_system;
+    if (!version->file_system || !stamp->inode || fstat(fd, &status) != 0
+        || fstatfs(fd, &file_system) != 0)
         return false;
     bool is_directory = S_ISDIR(status.st_mode);
-    switch (file_system_kind_of(fd)) {
+    switch (file_system_kind(&file_system)) {
     case FILE_SYSTEM_IMAGE:
         return true;
     case FILE_SYSTEM_DISK:

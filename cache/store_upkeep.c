@@ -251,7 +251,8 @@ static uint64_t size_of_blobs(Store *store)
     return (uint64_t)query_number(&totals, 0) + directories * BLOCK_BYTES;
 }
 
-uint64_t store_size(Store *store)
+/* Everything in its directory but the scratch files of running requests. */
+static uint64_t store_size(Store *store)
 {
     LOCAL_ARENA(arena);
     Strings names = directory_list(arena, store->path);

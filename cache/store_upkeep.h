@@ -25,8 +25,6 @@ typedef struct {
 } StoreStats;
 
 void store_stats(Store *store, bool then_zero, StoreStats *stats);
-/* Everything in its directory but the scratch files of running requests. */
-uint64_t store_size(Store *store);
 
 /* Removes the blobs that a killed daemon wrote but never listed. */
 void store_recover(Store *store);
