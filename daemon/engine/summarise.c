@@ -353,14 +353,12 @@ bool summarise_module(Ir *ir, LLVMModuleRef module, Summary *summary, Error *err
     for (size_t i = 0; i < globals.count; i++)
         describe(&walk, globals.items[i], &summary->symbols.items[i]);
     AllVariableAttributes variables = variable_attributes(ir->arena, module);
-    vec_each (each, &variables)
-        summary->symbols.items[visit_of(&walk, each->variable)->position].flags |=
-            SYMBOL_HAS_ATTRIBUTES;
-    DeviceGlobals device_globals = sycl_device_globals(ir->arena, &variables);
-    vec_each (global, &device_globals)
-        if (!global->lives_in_image)
-            summary->symbols.items[visit_of(&walk, global->variable)->position].flags &=
-                ~(uint32_t)SYMBOL_STATE;
+    vec_each (each, &variables) {
+        Symbol *symbol = &summary->symbols.items[visit_of(&walk, each->variable)->position];
+        symbol->flags |= SYMBOL_HAS_ATTRIBUTES;
+        if (each->id && !each->lives_in_image)
+            symbol->flags &= ~(uint32_t)SYMBOL_STATE;
+    }
     if (sycl_is_for_translator(module))
         note_unknown_marks(marks_start(ir, module, &variables), &globals, summary);
     if (is_device_triple(summary->triple))

@@ -173,6 +173,18 @@ static bool is_worth_printing(LLVMModuleRef module)
     return false;
 }
 
+static VariableAttributes describe_variable(LLVMValueRef variable, Strings attributes)
+{
+    const char *size = strings_lookup(&attributes, "sycl-device-global-size");
+    const char *scope = strings_lookup(&attributes, "sycl-device-image-scope");
+    if (!size)
+        return (VariableAttributes){ variable, attributes, .id = NULL };
+    return (VariableAttributes){ variable, attributes,
+                                 .id = strings_lookup(&attributes, "sycl-unique-id"),
+                                 .size = (uint32_t)strtoul(size, NULL, 10),
+                                 .lives_in_image = scope && !text_equal(scope, "false") };
+}
+
 /* They are taken from the printed module, whose first lines that start with '@' are its variables
  * in order. Such a line ends in the number of a group, which is printed further down. */
 AllVariableAttributes variable_attributes(Arena *arena, LLVMModuleRef module)
@@ -189,32 +201,7 @@ AllVariableAttributes variable_attributes(Arena *arena, LLVMModuleRef module)
         line++;
         Strings attributes = attributes_in(arena, attribute_group(arena, text, line));
         if (attributes.count)
-            vec_push(arena, &all, (VariableAttributes){ variable, attributes });
+            vec_push(arena, &all, describe_variable(variable, attributes));
     }
     return all;
-}
-
-static const char *variable_attribute(const VariableAttributes *of, const char *name)
-{
-    vec_each (attribute, &of->attributes) {
-        const char *rest = text_after(*attribute, name);
-        if (rest && *rest == '=')
-            return rest + 1;
-    }
-    return NULL;
-}
-
-DeviceGlobals sycl_device_globals(Arena *arena, const AllVariableAttributes *variables)
-{
-    DeviceGlobals found = { 0 };
-    vec_each (each, variables) {
-        const char *size = variable_attribute(each, "sycl-device-global-size");
-        const char *id = variable_attribute(each, "sycl-unique-id");
-        const char *scope = variable_attribute(each, "sycl-device-image-scope");
-        if (size && id)
-            vec_push(arena, &found,
-                     (DeviceGlobal){ each->variable, id, (uint32_t)strtoul(size, NULL, 10),
-                                     scope && !text_equal(scope, "false") });
-    }
-    return found;
 }

@@ -27,6 +27,9 @@ bool sycl_is_spec_constant_getter(const char *name);
 typedef struct {
     LLVMValueRef variable;
     Strings attributes; /* each "name=value", where the value may be empty */
+    const char *id;     /* NULL unless it is a device global, which has the next two */
+    uint32_t size;
+    bool lives_in_image; /* otherwise it holds a pointer that the runtime sets in every image */
 } VariableAttributes;
 
 typedef VEC(VariableAttributes) AllVariableAttributes;
@@ -34,14 +37,3 @@ typedef VEC(VariableAttributes) AllVariableAttributes;
 /* Those variables that have any. DPC++ acts on them only where a variable is mutable or decorated,
  * so a module without such a variable gives none. */
 AllVariableAttributes variable_attributes(Arena *arena, LLVMModuleRef module);
-
-typedef struct {
-    LLVMValueRef variable;
-    const char *id;
-    uint32_t size;
-    bool lives_in_image; /* otherwise it holds a pointer that the runtime sets in every image */
-} DeviceGlobal;
-
-typedef VEC(DeviceGlobal) DeviceGlobals;
-
-DeviceGlobals sycl_device_globals(Arena *arena, const AllVariableAttributes *variables);

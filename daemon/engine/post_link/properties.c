@@ -196,8 +196,9 @@ static void add_implicit_local(Image *image)
 static void add_device_globals(Image *image)
 {
     AllVariableAttributes variables = variable_attributes(image->arena, image->module);
-    DeviceGlobals globals = sycl_device_globals(image->arena, &variables);
-    vec_each (global, &globals) {
+    vec_each (global, &variables) {
+        if (!global->id)
+            continue;
         Buffer value = { .arena = image->arena };
         put_u32(&value, global->size);
         put_u32(&value, global->lives_in_image);
