@@ -1,5 +1,7 @@
 #include "daemon/engine/marks.h"
 
+#include "base/map.h"
+
 /* The marks that DPC++'s IR may bear and still be linked by the engine. A mark is anything that
  * tells sycl-post-link or the SPIR-V translator what to do, beside the instructions themselves.
  *
@@ -117,6 +119,14 @@ static const struct {
     [MARK_ANNOTATION]           = { "the annotation", NULL },
 };
 /* clang-format on */
+
+typedef struct {
+    Ir *ir;
+    const AllVariableAttributes *variables;
+    const char *unknown;  /* the first in what is being searched, or NULL */
+    Strings kind_names;   /* of metadata, by their numbers; NULL until one is needed */
+    Map known_attributes; /* by their addresses */
+} MarkSearch;
 
 /* Returns whether the mark is known. The search keeps the first that is not. */
 static bool judge(MarkSearch *search, MarkKind kind, const char *text)
@@ -251,8 +261,6 @@ static void search_function(MarkSearch *search, LLVMValueRef function)
     search_metadata(search, function, MARK_FUNCTION_METADATA);
     ir_each_instruction (instruction, function)
         search_instruction(search, instruction);
-    if (!search->unknown && ir_is_kernel(function))
-        search->unknown = search->of_module;
 }
 
 static void search_variable(MarkSearch *search, LLVMValueRef variable)
@@ -277,20 +285,29 @@ static void search_module(MarkSearch *search, LLVMModuleRef module)
         search_annotation(search, LLVMGetOperand(entries, (unsigned)i));
 }
 
-MarkSearch marks_start(Ir *ir, LLVMModuleRef module, const AllVariableAttributes *variables)
+void marks_note_unknown(Ir *ir, LLVMModuleRef module, const AllVariableAttributes *variables,
+                        Summary *summary)
 {
     MarkSearch search = { .ir = ir, .variables = variables, .known_attributes.arena = ir->arena };
     search_module(&search, module);
-    search.of_module = search.unknown;
-    return search;
-}
-
-const char *marks_find_unknown(MarkSearch *search, LLVMValueRef global)
-{
-    search->unknown = NULL;
-    if (LLVMIsAFunction(global))
-        search_function(search, global);
-    else if (LLVMIsAGlobalVariable(global))
-        search_variable(search, global);
-    return search->unknown;
+    const char *of_module = search.unknown; /* it concerns all its kernels */
+    if (of_module)
+        summary->unknown_mark = of_module;
+    Values globals = ir_globals(ir->arena, module);
+    for (size_t i = 0; i < globals.count; i++) {
+        Symbol *symbol = &summary->symbols.items[i];
+        if (symbol->unsupported != CONSTRUCT_NONE)
+            continue;
+        search.unknown = NULL;
+        if (LLVMIsAFunction(globals.items[i]))
+            search_function(&search, globals.items[i]);
+        else if (LLVMIsAGlobalVariable(globals.items[i]))
+            search_variable(&search, globals.items[i]);
+        if (!search.unknown && ir_is_kernel(globals.items[i]))
+            search.unknown = of_module;
+        if (search.unknown) {
+            symbol->unsupported = CONSTRUCT_UNKNOWN_MARK;
+            symbol->unknown_mark = search.unknown;
+        }
+    }
 }

@@ -297,22 +297,6 @@ static void describe(Walk *walk, LLVMValueRef global, Symbol *symbol)
     }
 }
 
-static void note_unknown_marks(MarkSearch search, const Values *globals, Summary *summary)
-{
-    if (search.of_module)
-        summary->unknown_mark = search.of_module;
-    for (size_t i = 0; i < globals->count; i++) {
-        Symbol *symbol = &summary->symbols.items[i];
-        if (symbol->unsupported != CONSTRUCT_NONE)
-            continue;
-        const char *mark = marks_find_unknown(&search, globals->items[i]);
-        if (mark) {
-            symbol->unsupported = CONSTRUCT_UNKNOWN_MARK;
-            symbol->unknown_mark = mark;
-        }
-    }
-}
-
 /* Nothing would run these on a device. C++ for OpenCL lists kernels here, which the host calls. */
 static bool refuse_constructors(const Summary *summary, Error *err)
 {
@@ -360,7 +344,7 @@ bool summarise_module(Ir *ir, LLVMModuleRef module, Summary *summary, Error *err
             symbol->flags &= ~(uint32_t)SYMBOL_STATE;
     }
     if (sycl_is_for_translator(module))
-        note_unknown_marks(marks_start(ir, module, &variables), &globals, summary);
+        marks_note_unknown(ir, module, &variables, summary);
     if (is_device_triple(summary->triple))
         return refuse_constructors(summary, err);
     return true;
