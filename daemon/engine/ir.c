@@ -277,10 +277,16 @@ bool ir_is_state(LLVMValueRef global)
         && LLVMGetPointerAddressSpace(LLVMTypeOf(global)) != ADDRESS_SPACE_LOCAL;
 }
 
+unsigned ir_metadata_kind(LLVMValueRef holder, const char *name)
+{
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(holder));
+    return LLVMGetMDKindIDInContext(context, name, (unsigned)strlen(name));
+}
+
 LLVMValueRef ir_metadata(LLVMValueRef global, const char *name)
 {
     LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(global));
-    unsigned kind = LLVMGetMDKindIDInContext(context, name, (unsigned)strlen(name));
+    unsigned kind = ir_metadata_kind(global, name);
     size_t count;
     LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(global, &count);
     LLVMValueRef node = NULL;

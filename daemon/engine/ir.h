@@ -57,6 +57,7 @@ bool ir_is_kernel(LLVMValueRef value);
 bool ir_is_local(LLVMValueRef global);
 /* Whether it defines a mutable variable that outlives a work-group. */
 bool ir_is_state(LLVMValueRef global);
+unsigned ir_metadata_kind(LLVMValueRef holder, const char *name);
 /* A function's or variable's metadata node, or NULL. */
 LLVMValueRef ir_metadata(LLVMValueRef global, const char *name);
 /* Of an instruction or a constant expression; LLVMUserOp1 for any other value. */

@@ -18,10 +18,11 @@ typedef struct {
     uint32_t count; /* for SpvLoopControlPartialCountMask */
 } Control;
 
-static Control control_of(LLVMValueRef loop)
+static Control control_of(LLVMValueRef branch)
 {
     LOCAL_ARENA(arena);
-    Values hints = ir_node_operands(arena, loop);
+    Values hints =
+        ir_node_operands(arena, LLVMGetMetadata(branch, ir_metadata_kind(branch, "llvm.loop")));
     Control control = { 0 };
     vec_each (hint, &hints) {
         const char *name = ir_node_name(arena, *hint);
@@ -30,7 +31,7 @@ static Control control_of(LLVMValueRef loop)
             continue;
         LLVMValueRef number = ir_node_operands(arena, *hint).items[1];
         if (text_equal(how, "disable"))
-            return (Control){ .mask = SpvLoopControlDontUnrollMask };
+            control.mask |= SpvLoopControlDontUnrollMask;
         if (text_equal(how, "enable") || text_equal(how, "full"))
             control.mask |= SpvLoopControlUnrollMask;
         if (text_equal(how, "count") && number && LLVMIsAConstantInt(number)) {
@@ -39,6 +40,11 @@ static Control control_of(LLVMValueRef loop)
         }
     }
     return control;
+}
+
+bool spirv_loop_asks_to_unroll(LLVMValueRef branch)
+{
+    return control_of(branch).mask & (SpvLoopControlUnrollMask | SpvLoopControlPartialCountMask);
 }
 
 /* Whether every way from the function's start to `block` leads through `gate`. */
@@ -75,8 +81,11 @@ static LLVMBasicBlockRef first_block_of_loop(LLVMValueRef branch)
     return first;
 }
 
-static void name_first_block(Arena *arena, LLVMValueRef branch, Control control)
+static void name_first_block(Arena *arena, LLVMValueRef branch)
 {
+    Control control = control_of(branch);
+    if (control.mask & SpvLoopControlDontUnrollMask)
+        control = (Control){ .mask = SpvLoopControlDontUnrollMask };
     LLVMBasicBlockRef first = control.mask ? first_block_of_loop(branch) : NULL;
     /* LLVM appends digits to a name that is taken, hence the last dot. */
     if (first)
@@ -88,16 +97,13 @@ void spirv_loops_prepare(const Image *image)
 {
     bool carries_hints =
         image->is_for_translator && strstr(image->recipe->extensions, LOOP_CONTROLS_EXTENSION);
-    static const char loop[] = "llvm.loop";
-    unsigned kind = LLVMGetMDKindIDInContext(image->ir->context, loop, sizeof loop - 1);
     ir_each_function (function, image->module)
         ir_each_instruction (instruction, function) {
             if (!LLVMIsATerminatorInst(instruction))
                 continue;
             if (carries_hints)
-                name_first_block(image->arena, instruction,
-                                 control_of(LLVMGetMetadata(instruction, kind)));
-            LLVMSetMetadata(instruction, kind, NULL);
+                name_first_block(image->arena, instruction);
+            LLVMSetMetadata(instruction, ir_metadata_kind(instruction, "llvm.loop"), NULL);
         }
 }
 

@@ -29,6 +29,8 @@ void spirv_expand_operations(const Image *image);
  * would choose another than DPC++'s translator does. */
 void spirv_replace_intrinsics(const Image *image);
 
+/* Whether the hints on a loop's branch back ask for that, wholly or in part. */
+bool spirv_loop_asks_to_unroll(LLVMValueRef branch);
 /* Before the back end runs. Removes every loop's hints, and notes them for spirv_loops_mark() if
  * the image is DPC++'s and may use the extension. */
 void spirv_loops_prepare(const Image *image);

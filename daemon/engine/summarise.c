@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "daemon/engine/backend.h"
 #include "daemon/engine/marks.h"
+#include "daemon/engine/spirv_prepare.h"
 #include "daemon/engine/sycl.h"
 
 /* A guess at the work that an AOT compiler has with a function, from its IR alone.
@@ -52,24 +53,12 @@ static void find_predecessors(Arena *arena, Block *blocks, size_t count)
 }
 
 /* A loop's hints are on the branch that leads back to its first block. */
-static bool is_to_be_unrolled(Arena *arena, const Block *first)
+static bool is_to_be_unrolled(const Block *first)
 {
-    static const char *const orders[] = { "llvm.loop.unroll.enable", "llvm.loop.unroll.full",
-                                          "llvm.loop.unroll.count", NULL };
-    vec_each (before, &first->predecessors) {
-        LLVMValueRef branch = LLVMGetBasicBlockTerminator((*before)->block);
-        LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(branch));
-        LLVMValueRef loop = LLVMGetMetadata(
-            branch, LLVMGetMDKindIDInContext(context, "llvm.loop", strlen("llvm.loop")));
-        if (*before < first || !loop)
-            continue;
-        Values hints = ir_node_operands(arena, loop);
-        vec_each (hint, &hints) {
-            const char *name = ir_node_name(arena, *hint);
-            if (name && text_matches_any(name, orders))
-                return true;
-        }
-    }
+    vec_each (before, &first->predecessors)
+        if (*before >= first
+            && spirv_loop_asks_to_unroll(LLVMGetBasicBlockTerminator((*before)->block)))
+            return true;
     return false;
 }
 
@@ -89,7 +78,7 @@ static void count_loop_from(Arena *arena, Block *first, Blocks *body)
         }
     if (!is_loop)
         return;
-    bool is_unrolled = is_to_be_unrolled(arena, first);
+    bool is_unrolled = is_to_be_unrolled(first);
     vec_each (block, body) {
         (*block)->depth++;
         (*block)->unrollings += is_unrolled;

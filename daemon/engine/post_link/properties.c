@@ -207,10 +207,8 @@ static void add_device_globals(Image *image)
         LLVMSetLinkage(global->variable, LLVMExternalLinkage);
         ir_rename(global->variable, global->id);
         /* LLVM cannot write the decoration that DPC++ asks for here; the name serves instead. */
-        static const char decorations[] = "spirv.Decorations";
-        LLVMGlobalEraseMetadata(
-            global->variable,
-            LLVMGetMDKindIDInContext(image->ir->context, decorations, sizeof decorations - 1));
+        LLVMGlobalEraseMetadata(global->variable,
+                                ir_metadata_kind(global->variable, "spirv.Decorations"));
     }
 }
 
