@@ -186,6 +186,5 @@ static bool finish(Image *image, Bytes *code, Error *err)
     return !image->report.unvalidated || report_unvalidated(image, err);
 }
 
-/* The driver optimises SPIR-V itself, and a higher level only doubles the back end's time. */
 /* A higher level doubles the back end's time, and the driver optimises SPIR-V anyway. */
 const Backend spirv_backend = { LLVMObjectFile, LLVMCodeGenLevelNone, configure, prepare, finish };

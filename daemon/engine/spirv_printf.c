@@ -3,10 +3,18 @@
 
 enum { CONSTANT_MEMORY = 2 };
 
-static bool is_printf(LLVMValueRef function)
+static Values printf_calls(const Image *image)
 {
     static const char *const names[] = { "printf", "_Z6printf*", "_Z18__spirv_ocl_printf*", NULL };
-    return LLVMIsDeclaration(function) && text_matches_any(ir_name(function), names);
+    Values all = { 0 };
+    ir_each_function (function, image->module) {
+        if (!LLVMIsDeclaration(function) || !text_matches_any(ir_name(function), names))
+            continue;
+        Values calls = ir_calls(image->arena, function);
+        vec_each (call, &calls)
+            vec_push(image->arena, &all, *call);
+    }
+    return all;
 }
 
 static unsigned format_memory(LLVMValueRef call)
@@ -55,12 +63,7 @@ static void point_at_first_character(LLVMBuilderRef builder, LLVMValueRef call)
 void spirv_printf_prepare(const Image *image)
 {
     AUTO_BUILDER builder = LLVMCreateBuilderInContext(image->ir->context);
-    Values calls = { 0 };
-    ir_each_function (function, image->module) {
-        Values of_function = is_printf(function) ? ir_calls(image->arena, function) : (Values){ 0 };
-        vec_each (call, &of_function)
-            vec_push(image->arena, &calls, *call);
-    }
+    Values calls = printf_calls(image);
     vec_each (call, &calls) {
         LLVMPositionBuilderBefore(builder, *call);
         if (text_starts_with(ir_name(LLVMGetCalledValue(*call)), "_Z18__spirv_ocl_printfI")) {
@@ -73,12 +76,10 @@ void spirv_printf_prepare(const Image *image)
 
 static bool has_only_constant_formats(const Image *image)
 {
-    ir_each_function (function, image->module) {
-        Values calls = is_printf(function) ? ir_calls(image->arena, function) : (Values){ 0 };
-        vec_each (call, &calls)
-            if (format_memory(*call) != CONSTANT_MEMORY)
-                return false;
-    }
+    Values calls = printf_calls(image);
+    vec_each (call, &calls)
+        if (format_memory(*call) != CONSTANT_MEMORY)
+            return false;
     return true;
 }
 

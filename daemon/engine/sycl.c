@@ -39,8 +39,6 @@ const char *sycl_demands(Arena *arena, LLVMValueRef function)
                                          "intel_reqd_sub_group_size" };
     static const char *const attributes[] = { "sycl-grf-size", "sycl-register-alloc-mode",
                                               "sycl-optlevel" };
-    if (!ir_attribute(arena, function, "sycl-module-id"))
-        return "";
     Buffer text = { .arena = arena };
     for (size_t i = 0; i < COUNT_OF(nodes); i++) {
         Numbers numbers = sycl_numbers(arena, function, nodes[i]);

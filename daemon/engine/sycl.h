@@ -14,8 +14,8 @@ Numbers sycl_numbers(Arena *arena, LLVMValueRef function, const char *metadata);
 
 /* Each as decimal text: the optional device features that the function itself uses. */
 Strings sycl_aspects(Arena *arena, LLVMValueRef function);
-/* Beside its aspects, what a kernel demands of its whole image, as text for people and for
- * comparing. "" for code that is not DPC++'s. */
+/* Beside its aspects, what a kernel of DPC++'s demands of its whole image, as text for people and
+ * for comparing. */
 const char *sycl_demands(Arena *arena, LLVMValueRef function);
 
 /* What the symbol is part of, if the engine cannot lower that; else CONSTRUCT_NONE. */
