@@ -17,64 +17,48 @@
  * option has named the target, the first module with a triple does. A module for another target
  * is an error, unless it is an archive's member, which is then passed over. */
 
-/* An object may carry code for several targets, of which we want one. */
-typedef struct {
-    const Input *input;
-    DeviceCodes codes;
-} Unpacked;
-
-typedef VEC(Unpacked) AllUnpacked;
-
 static bool is_device_code(const DeviceCode *code)
 {
     return !text_starts_with(code->bundle, "host-") && !text_starts_with(code->bundle, "openmp-");
 }
 
-static bool take_device_codes(Link *link, const Action *action, Unpacked *unpacked, Error *err)
+static bool take_device_codes(Link *link, Input *input, Error *err)
 {
-    FileContents contents = unpack_result(link->session, action);
+    if (!input->unpacking) {
+        DeviceCode whole = {
+            .member = "", .bundle = "", .triple = "", .arch = "", .code = input->file->blob
+        };
+        vec_push(link->arena, &input->codes, whole);
+        return true;
+    }
+    FileContents contents = unpack_result(link->session, input->unpacking);
     /* Even a member that nothing seems to need: we cannot tell what it defines. */
     if (contents.unread.count) {
         const UnreadCode *unread = &contents.unread.items[0];
         return fail(err, ERR_INPUT, "cannot link %s: %s",
-                    member_label(link->arena, unpacked->input->name, unread->member),
-                    unread->reason);
+                    member_label(link->arena, input->name, unread->member), unread->reason);
     }
     if (contents.uses_kernel_bundles)
-        link->device.why_whole =
-            text_format(link->arena, "%s may use kernel bundles", unpacked->input->name);
+        link->device.why_whole = text_format(link->arena, "%s may use kernel bundles", input->name);
     vec_each (code, &contents.codes)
         if (is_device_code(code))
-            vec_push(link->arena, &unpacked->codes, *code);
+            vec_push(link->arena, &input->codes, *code);
     return true;
 }
 
-static bool unpack_inputs(Link *link, AllUnpacked *all, Error *err)
+static bool unpack_inputs(Link *link, Error *err)
 {
     Actions actions = { 0 };
     vec_each (input, &link->inputs)
-        if (input->needs_unpacking)
-            vec_push(link->arena, &actions, unpack_action(link->session, input->file));
+        if (input->needs_unpacking) {
+            input->unpacking = unpack_action(link->session, input->file);
+            vec_push(link->arena, &actions, input->unpacking);
+        }
     if (!actions_perform(link->session, &actions, err))
         return false;
-    size_t next = 0;
-    vec_each (input, &link->inputs) {
-        Unpacked unpacked = { .input = input };
-        if (next < actions.count && input->needs_unpacking) {
-            if (!take_device_codes(link, actions.items[next], &unpacked, err))
-                return false;
-            next++;
-        } else {
-            DeviceCode whole = { .member = "",
-                                 .bundle = "",
-                                 .triple = "",
-                                 .arch = "",
-                                 .is_bitcode = true,
-                                 .code = input->file->blob };
-            vec_push(link->arena, &unpacked.codes, whole);
-        }
-        vec_push(link->arena, all, unpacked);
-    }
+    vec_each (input, &link->inputs)
+        if (!take_device_codes(link, input, err))
+            return false;
     return true;
 }
 
@@ -150,14 +134,14 @@ static bool add_member(Link *link, const Input *input, const DeviceCode *first,
     return true;
 }
 
-static bool add_modules(Link *link, const Unpacked *unpacked, Modules *modules, Error *err)
+static bool add_modules(Link *link, const Input *input, Modules *modules, Error *err)
 {
-    const DeviceCode *first = unpacked->codes.items, *end, *last = first + unpacked->codes.count;
+    const DeviceCode *first = input->codes.items, *end, *last = first + input->codes.count;
     for (; first < last; first = end) {
         end = first + 1;
         while (end < last && end->member_number == first->member_number)
             end++;
-        if (!add_member(link, unpacked->input, first, end, modules, err))
+        if (!add_member(link, input, first, end, modules, err))
             return false;
     }
     return true;
@@ -201,12 +185,11 @@ static bool choose_target(Link *link, const Modules *modules, const char **origi
 
 bool link_load_modules(Link *link, Error *err)
 {
-    AllUnpacked all = { 0 };
     Modules modules = { 0 };
-    if (!unpack_inputs(link, &all, err))
+    if (!unpack_inputs(link, err))
         return false;
-    vec_each (unpacked, &all)
-        if (unpacked->codes.count && !add_modules(link, unpacked, &modules, err))
+    vec_each (input, &link->inputs)
+        if (input->codes.count && !add_modules(link, input, &modules, err))
             return false;
     if (!modules.count)
         return fail(err, ERR_INPUT, "%s: no input holds device code; was it compiled with -fsycl?",
@@ -292,7 +275,7 @@ static bool add_input(Link *link, const InputSpec *spec, const ClientFile *file,
         return fail(err, ERR_INPUT, "%s: the file is empty", file->path);
     if (!client_file_starts_with(file, THIN_ARCHIVE_MAGIC)) {
         Input input = { file, file->path, use_of(spec, file), unpack_applies(file),
-                        is_archive(file) };
+                        .is_archived = is_archive(file) };
         vec_push(link->arena, &link->inputs, input);
         return true;
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/link/device_link.h"
-#include "daemon/request/client_files.h"
+#include "daemon/program/unpack.h"
 #include "daemon/standalone/target.h"
 
 typedef struct {
@@ -11,6 +11,9 @@ typedef struct {
     ModuleUse use;        /* of the modules in it */
     bool needs_unpacking; /* or else the file is itself one module */
     bool is_archived;     /* it is an archive, or a member of a thin one */
+    /* Only on a miss. An object may carry code for several targets, of which we want one. */
+    Action *unpacking;
+    DeviceCodes codes;
 } Input;
 
 typedef struct {
