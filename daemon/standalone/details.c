@@ -6,11 +6,6 @@
 
 #include <unistd.h>
 
-bool link_wants_details(const LinkOptions *options)
-{
-    return options->save_temps || options->dump_directory || options->print_linked_module;
-}
-
 static const char *fate_of(const Action *action)
 {
     if (!action)

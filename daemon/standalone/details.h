@@ -3,8 +3,6 @@
 
 #include "daemon/standalone/link_state.h"
 
-/* Whether link_write_details has anything to do. */
-bool link_wants_details(const LinkOptions *options);
 /* --save-temps, --spirv-dump-device-code and --print-linked-module. The images must be emitted. */
 bool link_write_details(Link *link, Error *err);
 /* Only --print-linked-module, which needs no more than the resolved symbols. */

@@ -117,6 +117,7 @@ static bool add_member(Link *link, const Input *input, const DeviceCode *first,
         !target || (link->target ? target != link->target : target->arch_prefix != NULL);
     if (!is_foreign && !choose_arch(link, name, &codes, &arch, err))
         return false;
+    bool cuts_files = link->options.split == SPLIT_KERNEL || link->options.split == SPLIT_PIECES;
     vec_each (code, &codes) {
         if (!is_foreign && names_arch(code) && !text_equal(code->arch, arch))
             continue;
@@ -126,8 +127,7 @@ static bool add_member(Link *link, const Input *input, const DeviceCode *first,
             .blob = code->code,
             .use = input->use,
             .is_archived = input->is_archived,
-            .wants_symbol_hashes =
-                link_options_split_files(&link->options) && input->use != USE_LIBRARY,
+            .wants_symbol_hashes = cuts_files && input->use != USE_LIBRARY,
         };
         vec_push(link->arena, modules, module);
     }

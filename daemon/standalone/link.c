@@ -135,7 +135,8 @@ static bool build_output(Link *link, Error *err)
 
 static bool write_details(Link *link, Error *err)
 {
-    if (!link_wants_details(&link->options))
+    const LinkOptions *options = &link->options;
+    if (!options->save_temps && !options->dump_directory && !options->print_linked_module)
         return true;
     /* A hit skipped the steps that these need. Going through them now only finds more hits. */
     if (link->whole->reused) {

@@ -255,11 +255,6 @@ bool link_options_parse(const Strings *args, Arena *arena, LinkOptions *options,
     return true;
 }
 
-bool link_options_split_files(const LinkOptions *options)
-{
-    return options->split == SPLIT_KERNEL || options->split == SPLIT_PIECES;
-}
-
 const char *link_options_help(Arena *arena)
 {
     Buffer help = { .arena = arena };

@@ -34,6 +34,4 @@ typedef struct {
 
 /* Fails with ERR_INPUT. */
 bool link_options_parse(const Strings *args, Arena *arena, LinkOptions *options, Error *err);
-/* Whether one file's kernels may go to many images. */
-bool link_options_split_files(const LinkOptions *options);
 const char *link_options_help(Arena *arena);

@@ -19,11 +19,6 @@ enum { WRITE_BLOCK = 64 * 1024 };
 
 static const ActionKind part_kind = { .name = "output part", .work = WORK_BOOKKEEPING };
 
-static bool fail_write(Error *err)
-{
-    return fail_errno(err, ERR_SYSTEM, "cannot write a temporary file");
-}
-
 static bool add_content(Session *session, Blob *fragment, Buffer *block, Error *err)
 {
     LOCAL_ARENA(arena);
@@ -49,7 +44,7 @@ static bool join_fragments(Session *session, Action *action, Error *err)
         if (block.size < WRITE_BLOCK && i + 1 < fragments->count)
             continue;
         if (!fd_write_all(fd, buffer_bytes(&block)))
-            return fail_write(err);
+            return fail_errno(err, ERR_SYSTEM, "cannot write a temporary file");
         block.size = 0;
     }
     Blob *part;

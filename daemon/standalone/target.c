@@ -23,6 +23,6 @@ const Target *target_for_arch(const char *arch)
 const char *target_emit_triple(const Target *target, const char *triple)
 {
     /* Only a SPIR-V version, as in spirv64v1.2, is the user's to choose. */
-    const char *rest = text_after(triple, target->family);
+    const char *rest = text_after(triple, target->triples[0]);
     return rest && *rest == 'v' ? triple : target->default_triple;
 }

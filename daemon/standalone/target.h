@@ -8,9 +8,8 @@
 
 /* What a target_NAME.c fills in. */
 typedef struct {
-    const char *family; /* its name in TARGETS */
     const char *default_triple;
-    const char *const *triples; /* patterns of the triples that belong to it */
+    const char *const *triples; /* patterns of its triples; first its name in TARGETS */
     const char *arch_prefix;    /* of all its architectures' names; NULL if they have none */
     const char *code_extension, *binary_extension;
     uint16_t binary_kind;                 /* the IMAGE_KIND of its AOT results */

@@ -33,7 +33,6 @@ static Strings default_libraries(Arena *arena, const Arch *arch)
 }
 
 const Target amdgcn_target = {
-    .family = "amdgcn",
     .default_triple = "amdgcn-amd-amdhsa",
     .triples = (const char *const[]){ "amdgcn", "amdgcn-*", NULL },
     .arch_prefix = "gfx",

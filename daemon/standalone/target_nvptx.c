@@ -50,7 +50,6 @@ static Strings default_libraries(Arena *arena, const Arch *arch)
 }
 
 const Target nvptx64_target = {
-    .family = "nvptx64",
     .default_triple = "nvptx64-nvidia-cuda",
     .triples = (const char *const[]){ "nvptx64", "nvptx64-*", NULL },
     .arch_prefix = "sm_",

@@ -126,7 +126,6 @@ static bool plan_arch(Session *session, const LinkOptions *options, Arch *arch, 
 }
 
 const Target spirv64_target = {
-    .family = "spirv64",
     .default_triple = "spirv64-unknown-unknown",
     .triples = (const char *const[]){ "spirv64", "spirv64-*", "spirv64v1.*", "spir64", "spir64-*",
                                       "spir64_*", NULL },
@@ -138,7 +137,6 @@ const Target spirv64_target = {
 };
 
 const Target spirv32_target = {
-    .family = "spirv32",
     .default_triple = "spirv32-unknown-unknown",
     .triples =
         (const char *const[]){ "spirv32", "spirv32-*", "spirv32v1.*", "spir", "spir-*", NULL },
