@@ -9,8 +9,6 @@
 #include "cache/key.h"
 #include "daemon/request/blob.h"
 
-/* Takes the module ids out of bitcode; see module_ids.h. */
-
 typedef struct ModuleIds {
     Strings ids; /* each once, in the order in which the module has them */
     Digest rest; /* of everything else, and of which id stands where */

@@ -168,7 +168,6 @@ typedef struct RootSet {
     Closure closure;             /* of its roots */
     struct RootSet *merged_into; /* always an earlier group; NULL for a leader */
     size_t position;             /* among the groups */
-    bool grew;                   /* it took over other groups' roots, so it must be walked again */
 } RootSet;
 
 typedef VEC(RootSet *) Partitions;
@@ -296,7 +295,6 @@ static void merge_by_state(Arena *arena, const Partitions *groups, Strings *prob
         RootSet *leader = leader_of(*group);
         if (leader == *group)
             continue;
-        leader->grew = true;
         vec_each (root, &(*group)->roots)
             vec_push(arena, &leader->roots, *root);
     }
@@ -353,7 +351,8 @@ bool program_split(Program *program, SplitMode mode, Closures *images, Error *er
     vec_each (group, &groups) {
         if ((*group)->merged_into)
             continue;
-        if ((*group)->grew)
+        /* If it took over other groups' roots, it must be walked again. */
+        if ((*group)->roots.count > (*group)->closure.roots.count)
             (*group)->closure =
                 program_closure(program, program->arena, (*group)->roots, &problems);
         if (mode == SPLIT_PIECES && !program->keeps_images_whole
