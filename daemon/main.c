@@ -117,9 +117,7 @@ static bool run(bool once, bool detach, bool shared, const char *socket, Error *
 {
     LOCAL_ARENA(arena);
     Services services = { .policy = policy_private() };
-    ServerOptions options = { .listener = -1,
-                              .client = once ? STDIN_FILENO : -1,
-                              .socket = socket };
+    ServerOptions options = { .listener = -1, .socket = socket };
     bool ok = prepare_to_serve(&services, once, shared, &options, arena, err);
     if (ok) {
         const Setting *idle = &services.settings.of[SETTING_IDLE_TIMEOUT];

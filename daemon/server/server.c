@@ -62,7 +62,6 @@ typedef struct Server {
     uv_work_t tidying, detaching; /* of the store, likewise */
     bool is_tidying, must_tidy_again;
     bool draining;    /* no more clients are accepted */
-    bool closed;      /* every handle is closing */
     bool replaced;    /* the store has been given up */
     bool socket_lost; /* found by the upkeep: someone deleted or replaced it */
     bool needs_trim;  /* memory is given back once no client is left */
@@ -71,7 +70,7 @@ typedef struct Server {
 
 static bool is_listening(const Server *server)
 {
-    return server->options.listener >= 0 && !server->draining;
+    return server->options.listener >= 0;
 }
 
 static void close_handle(uv_handle_t *handle, void *unused)
@@ -83,10 +82,8 @@ static void close_handle(uv_handle_t *handle, void *unused)
 
 static void end_if_done(Server *server)
 {
-    if (is_listening(server) || server->connection_count || server->closed)
-        return;
-    server->closed = true;
-    uv_walk(&server->loop, close_handle, NULL);
+    if (!is_listening(server) && !server->connection_count)
+        uv_walk(&server->loop, close_handle, NULL);
 }
 
 static FileStamp program_stamp(void)
@@ -340,7 +337,6 @@ static void connection_open(Server *server, int socket, uid_t user)
     on_readable(&connection->poll, 0, UV_READABLE);
 }
 
-/* Sends a heartbeat, or drops a client that has not said what it wants in time. */
 /* A client that has not answered the last one is taken to be suspended, as by Ctrl-Z. */
 static void send_heartbeat(Connection *connection)
 {
@@ -350,6 +346,7 @@ static void send_heartbeat(Connection *connection)
     connection->owes_answer = true;
 }
 
+/* Sends a heartbeat, or drops a client that has not said what it wants in time. */
 static void connection_tick(Connection *connection)
 {
     if (connection->server->draining && peer_is_stalled(&connection->peer))
@@ -394,11 +391,6 @@ static void detach_store(uv_work_t *work)
     store_detach(((Server *)work->loop->data)->services->store);
 }
 
-static void close_listener(uv_handle_t *handle)
-{
-    fd_close(&((Server *)handle->loop->data)->options.listener);
-}
-
 /* Stops accepting clients, and ends the loop once the current ones are served. When `replaced`, the
  * store is given up at once, for the next daemon. */
 static void server_drain(Server *server, bool replaced)
@@ -407,7 +399,8 @@ static void server_drain(Server *server, bool replaced)
         systemd_notify("STOPPING=1");
         if (!server->options.is_activated)
             remove_sockets(server);
-        uv_close((uv_handle_t *)&server->listener, close_listener);
+        uv_close((uv_handle_t *)&server->listener, NULL);
+        fd_close(&server->options.listener);
     }
     server->draining = true;
     if (replaced && !server->replaced) {
@@ -581,9 +574,9 @@ void server_run(Services *services, ServerOptions options)
         server.program_stamp = program_stamp();
         start_upkeep(&server, warm_up);
         systemd_notify("READY=1");
+    } else {
+        connection_open(&server, STDIN_FILENO, geteuid());
     }
-    if (options.client >= 0)
-        connection_open(&server, options.client, geteuid());
     end_if_done(&server);
     uv_run(loop, UV_RUN_DEFAULT);
     uv_loop_close(loop);
