@@ -50,8 +50,9 @@ static void prepare_process(void)
 }
 
 /* Our starter reads standard error to its end: silence means that we are ready. */
-static void leave_starter(const Locations *locations, Arena *arena)
+static void leave_starter(const Locations *locations)
 {
+    LOCAL_ARENA(arena);
     const char *path = path_join(arena, locations->store, DAEMON_LOG_FILE);
     AUTO_CLOSE int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     dup2(log >= 0 ? log : STDOUT_FILENO, STDERR_FILENO);
@@ -99,47 +100,38 @@ static bool listen_for_clients(const Services *services, ServerOptions *options,
     return true;
 }
 
-static bool prepare_to_serve(Services *services, bool once, bool shared, ServerOptions *options,
-                             Arena *arena, Error *err)
+static bool serve(Services *services, bool once, bool detach, const char *socket, Error *err)
 {
-    if (!config_load(&services->settings, arena, err))
-        return false;
-    if (shared && !policy_shared(&services->settings, &services->policy, err))
-        return false;
-    if (!services_start(services, !once, arena, err))
-        return false;
-    if (!once && !listen_for_clients(services, options, err))
-        return false;
-    return chdir("/") == 0 || fail_errno(err, ERR_SYSTEM, "cannot enter /");
-}
-
-static bool run(bool once, bool detach, bool shared, const char *socket, Error *err)
-{
-    LOCAL_ARENA(arena);
-    Services services = { .policy = policy_private() };
     ServerOptions options = { .listener = -1, .socket = socket };
-    bool ok = prepare_to_serve(&services, once, shared, &options, arena, err);
-    if (ok) {
-        const Setting *idle = &services.settings.of[SETTING_IDLE_TIMEOUT];
-        if (detach || !text_equal(idle->origin, "default"))
-            options.idle_seconds = (unsigned)idle->number;
-        if (detach)
-            leave_starter(&services.locations, arena);
-        else if (!once)
-            log_line("listening on %s", services.locations.socket);
-        server_run(&services, options);
-    }
-    services_stop(&services);
-    return ok;
+    if (!once && !listen_for_clients(services, &options, err))
+        return false;
+    if (chdir("/") != 0)
+        return fail_errno(err, ERR_SYSTEM, "cannot enter /");
+    const Setting *idle = &services->settings.of[SETTING_IDLE_TIMEOUT];
+    if (detach || !text_equal(idle->origin, "default"))
+        options.idle_seconds = (unsigned)idle->number;
+    if (detach)
+        leave_starter(&services->locations);
+    else if (!once)
+        log_line("listening on %s", services->locations.socket);
+    server_run(services, options);
+    return true;
 }
 
-/* A node takes no settings of its own: the job brings what it needs. */
-static bool run_node(Error *err)
+static bool run(bool once, bool detach, bool shared, bool node, const char *socket, Error *err)
 {
     LOCAL_ARENA(arena);
     Services services = { .policy = policy_private() };
-    settings_set_defaults(&services.settings);
-    bool ok = services_start(&services, false, arena, err) && node_serve(&services, err);
+    /* A node takes no settings of its own: the job brings what it needs. */
+    if (node)
+        settings_set_defaults(&services.settings);
+    else if (!config_load(&services.settings, arena, err))
+        return false;
+    if (shared && !policy_shared(&services.settings, &services.policy, err))
+        return false;
+    if (!services_start(&services, !once && !node, arena, err))
+        return false;
+    bool ok = node ? node_serve(&services, err) : serve(&services, once, detach, socket, err);
     services_stop(&services);
     return ok;
 }
@@ -167,7 +159,7 @@ int main(int argc, char **argv)
     }
     prepare_process();
     Error err;
-    if (node ? run_node(&err) : run(once, detach, shared, socket, &err))
+    if (run(once, detach, shared, node, socket, &err))
         return 0;
     log_line("error: %s", err.message);
     return 1;

@@ -136,8 +136,7 @@ static void forget_unused(Remotes *remotes, unsigned kept)
 
 void remotes_destroy(Remotes *remotes)
 {
-    if (remotes)
-        forget_unused(remotes, 0);
+    forget_unused(remotes, 0);
     free(remotes);
 }
 

@@ -15,8 +15,7 @@ void remote_use_begin(Session *session)
 
 void remote_use_end(Session *session)
 {
-    if (session->remote_use)
-        remote_release(session->remote_use->remote);
+    remote_release(session->remote_use->remote);
 }
 
 bool remote_use_open(Session *session, Remote **remote, Error *err)

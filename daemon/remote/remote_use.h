@@ -33,7 +33,7 @@ typedef struct RemoteUse {
     SharedParts parts; /* that it has used */
 } RemoteUse;
 
-/* Call once the session's settings are known. remote_use_end also takes one that never began. */
+/* Call once the session's settings are known. */
 void remote_use_begin(Session *session);
 void remote_use_end(Session *session);
 

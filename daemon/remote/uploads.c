@@ -516,8 +516,6 @@ static void begin_closing(Uploads *uploads)
 
 void uploads_destroy(Uploads *uploads)
 {
-    if (!uploads)
-        return;
     begin_closing(uploads);
     serve_tasks(uploads);
     for (size_t i = 0; i < uploads->thread_count; i++)

@@ -70,10 +70,8 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
 
 void services_stop(Services *services)
 {
-    if (services->remote_service) {
-        uploads_destroy(services->remote_service->uploads);
-        remotes_destroy(services->remote_service->remotes);
-    }
+    uploads_destroy(services->remote_service->uploads);
+    remotes_destroy(services->remote_service->remotes);
     parked_compiles_destroy(services->parked);
     tool_cache_destroy(services->tools);
     engine_pool_destroy(services->engines);

@@ -3,7 +3,7 @@
 
 #include "daemon/request/services.h"
 
-/* The settings and the policy must be set. Call services_stop after a failure too, and before the
- * arena ends. It waits for the uploads. */
+/* The settings and the policy must be set. A failure leaves nothing to stop. Otherwise call
+ * services_stop, which waits for the uploads, before the arena ends. */
 bool services_start(Services *services, bool with_store, Arena *arena, Error *err);
 void services_stop(Services *services);
