@@ -99,9 +99,9 @@ struct Remotes {
     Remote *newest;
 };
 
-Remotes *remotes_create(void)
+Remotes *remotes_create(Arena *arena)
 {
-    Remotes *remotes = must_calloc(1, sizeof *remotes);
+    Remotes *remotes = arena_new(arena, Remotes);
     pthread_mutex_init(&remotes->mutex, NULL);
     return remotes;
 }
@@ -137,7 +137,6 @@ static void forget_unused(Remotes *remotes, unsigned kept)
 void remotes_destroy(Remotes *remotes)
 {
     forget_unused(remotes, 0);
-    free(remotes);
 }
 
 Remote *remote_acquire(Remotes *remotes, const Endpoint *endpoint)

@@ -14,7 +14,7 @@ bool endpoint_find(const Settings *settings, const Strings *env, const char *cwd
 typedef struct Remotes Remotes;
 typedef struct Remote Remote;
 
-Remotes *remotes_create(void);
+Remotes *remotes_create(Arena *arena);
 /* Every remote must have been released. */
 void remotes_destroy(Remotes *remotes);
 

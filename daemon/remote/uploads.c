@@ -46,7 +46,6 @@ typedef struct Task {
 } Task;
 
 struct Uploads {
-    Arena *arena;
     Store *store;
     Scratch scratch; /* hard links, which outlive the request and eviction */
 
@@ -61,12 +60,10 @@ struct Uploads {
     char last_loss[512];
 };
 
-Uploads *uploads_create(Store *store, const char *store_directory)
+Uploads *uploads_create(Arena *arena, Store *store, const char *store_directory)
 {
-    Arena *arena = arena_create();
     Uploads *uploads = arena_new(arena, Uploads);
-    *uploads = (Uploads){ .arena = arena,
-                          .store = store,
+    *uploads = (Uploads){ .store = store,
                           .mutex = PTHREAD_MUTEX_INITIALIZER,
                           .queued = PTHREAD_COND_INITIALIZER,
                           .finished = PTHREAD_COND_INITIALIZER };
@@ -521,5 +518,4 @@ void uploads_destroy(Uploads *uploads)
     for (size_t i = 0; i < uploads->thread_count; i++)
         pthread_join(uploads->threads[i], NULL);
     scratch_remove(&uploads->scratch);
-    arena_destroy(uploads->arena);
 }

@@ -6,7 +6,7 @@
 typedef struct Uploads Uploads;
 
 /* `store_directory` holds the files that wait. */
-Uploads *uploads_create(Store *store, const char *store_directory);
+Uploads *uploads_create(Arena *arena, Store *store, const char *store_directory);
 /* Waits for all that are queued. */
 void uploads_destroy(Uploads *uploads);
 

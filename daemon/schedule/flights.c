@@ -18,18 +18,13 @@ struct Flights {
     TAILQ_HEAD(, Follower) followers;
 };
 
-Flights *flights_create(void)
+Flights *flights_create(Arena *arena)
 {
-    Flights *flights = must_calloc(1, sizeof *flights);
+    Flights *flights = arena_new(arena, Flights);
     pthread_mutex_init(&flights->mutex, NULL);
     TAILQ_INIT(&flights->running);
     TAILQ_INIT(&flights->followers);
     return flights;
-}
-
-void flights_destroy(Flights *flights)
-{
-    free(flights);
 }
 
 static bool is_stalled(const Quota *quota)

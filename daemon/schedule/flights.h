@@ -16,8 +16,7 @@ typedef struct Flight {
     TAILQ_ENTRY(Flight) place;
 } Flight;
 
-Flights *flights_create(void);
-void flights_destroy(Flights *flights);
+Flights *flights_create(Arena *arena);
 
 /* Waits until nobody else works on the key, or until that quota is held up by a client that does
  * not answer. On success, call flight_end. Fails only when the quota is cancelled. */

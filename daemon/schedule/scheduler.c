@@ -1,12 +1,10 @@
 #include "daemon/schedule/scheduler.h"
 
-#include "base/arena.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/lock.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 
 void cancellation_init(Cancellation *cancellation)
@@ -42,20 +40,15 @@ struct Scheduler {
     TAILQ_HEAD(, Ticket) tickets; /* oldest first */
 };
 
-Scheduler *scheduler_create(Place place, unsigned job_limit, uint64_t memory_limit)
+Scheduler *scheduler_create(Arena *arena, Place place, unsigned job_limit, uint64_t memory_limit)
 {
-    Scheduler *scheduler = must_calloc(1, sizeof *scheduler);
+    Scheduler *scheduler = arena_new(arena, Scheduler);
     pthread_mutex_init(&scheduler->mutex, NULL);
     pthread_cond_init(&scheduler->released, NULL);
     TAILQ_INIT(&scheduler->tickets);
     scheduler->place = place;
     scheduler->load = (SchedulerLoad){ .job_limit = job_limit, .memory_limit = memory_limit };
     return scheduler;
-}
-
-void scheduler_destroy(Scheduler *scheduler)
-{
-    free(scheduler);
 }
 
 static bool may_start(const Scheduler *scheduler, const Ticket *ticket)

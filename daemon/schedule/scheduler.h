@@ -10,6 +10,7 @@
  * time, and each further one takes an idle slot. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/list.h"
 
@@ -72,8 +73,7 @@ typedef struct Ticket {
     TAILQ_ENTRY(Ticket) place;
 } Ticket;
 
-Scheduler *scheduler_create(Place place, unsigned job_limit, uint64_t memory_limit);
-void scheduler_destroy(Scheduler *scheduler);
+Scheduler *scheduler_create(Arena *arena, Place place, unsigned job_limit, uint64_t memory_limit);
 
 /* Waits for a slot. Fails only when the quota is cancelled. */
 bool scheduler_acquire(Scheduler *scheduler, Ticket *ticket, Error *err);

@@ -51,14 +51,15 @@ bool services_start(Services *services, bool with_store, Arena *arena, Error *er
     services->memo = file_memo_create(services->store);
     uint64_t memory = settings->of[SETTING_MAX_MEMORY].number;
     services->scheduler =
-        scheduler_create(HERE, job_limit(settings), memory ? memory : machine_memory());
-    services->cluster =
-        scheduler_create(ON_CLUSTER, (unsigned)settings->of[SETTING_EXECUTOR_JOBS].number, 0);
+        scheduler_create(arena, HERE, job_limit(settings), memory ? memory : machine_memory());
+    services->cluster = scheduler_create(arena, ON_CLUSTER,
+                                         (unsigned)settings->of[SETTING_EXECUTOR_JOBS].number, 0);
     services->remote_service = arena_new(arena, RemoteService);
-    services->remote_service->remotes = remotes_create();
-    services->remote_service->uploads = uploads_create(services->store, services->locations.store);
+    services->remote_service->remotes = remotes_create(arena);
+    services->remote_service->uploads =
+        uploads_create(arena, services->store, services->locations.store);
     services->remote_calls = &calls;
-    services->flights = flights_create();
+    services->flights = flights_create(arena);
     services->engines = engine_pool_create();
     services->parked = parked_compiles_create();
     services->make_room = parked_compiles_make_room;
@@ -75,9 +76,6 @@ void services_stop(Services *services)
     parked_compiles_destroy(services->parked);
     tool_cache_destroy(services->tools);
     engine_pool_destroy(services->engines);
-    flights_destroy(services->flights);
-    scheduler_destroy(services->cluster);
-    scheduler_destroy(services->scheduler);
     file_memo_destroy(services->memo);
     store_close(services->store);
 }

@@ -25,6 +25,7 @@ typedef struct {
     Flights *flights;
     Client clients[CLIENTS];
     _Atomic int64_t held_up_since_ns;
+    Arena *arena;
 } Fixture;
 
 static Digest key_of(unsigned number)
@@ -84,7 +85,8 @@ static void abandon(Client *client)
 static int set_up(void **state)
 {
     Fixture *fixture = must_calloc(1, sizeof *fixture);
-    fixture->flights = flights_create();
+    fixture->arena = arena_create();
+    fixture->flights = flights_create(fixture->arena);
     for (Client *client = fixture->clients; client < fixture->clients + CLIENTS; client++) {
         client->flights = fixture->flights;
         cancellation_init(&client->cancellation);
@@ -103,7 +105,7 @@ static int tear_down(void **state)
         end(&fixture->clients[i]);
     for (size_t i = 0; i < CLIENTS; i++)
         cancellation_destroy(&fixture->clients[i].cancellation);
-    flights_destroy(fixture->flights);
+    arena_destroy(fixture->arena);
     free(fixture);
     return 0;
 }

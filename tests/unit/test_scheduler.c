@@ -25,6 +25,7 @@ typedef struct {
     Quota quotas[QUOTAS];
     Job jobs[MOST_JOBS]; /* oldest first */
     size_t job_count;
+    Arena *arena;
 } Fixture;
 
 typedef enum { GONE, WAITING, RUNNING } Standing;
@@ -63,7 +64,7 @@ static void close_scheduler(Fixture *fixture)
         finish(&fixture->jobs[i]);
     for (size_t i = 0; i < QUOTAS; i++)
         cancellation_destroy(&fixture->cancellations[i]);
-    scheduler_destroy(fixture->scheduler);
+    arena_destroy(fixture->arena);
     memset(fixture, 0, sizeof *fixture);
 }
 
@@ -71,7 +72,8 @@ static Fixture *open_scheduler(void **state, Place place, unsigned job_limit)
 {
     Fixture *fixture = *state;
     close_scheduler(fixture);
-    Scheduler *scheduler = scheduler_create(place, job_limit, MEMORY);
+    fixture->arena = arena_create();
+    Scheduler *scheduler = scheduler_create(fixture->arena, place, job_limit, MEMORY);
     fixture->scheduler = scheduler;
     for (size_t i = 0; i < QUOTAS; i++) {
         cancellation_init(&fixture->cancellations[i]);
