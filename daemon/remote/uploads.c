@@ -160,16 +160,16 @@ static bool is_paused(Uploads *uploads, Remote *remote)
     return cause;
 }
 
-static void note_failure(Uploads *uploads, Remote *remote, RemoteStatus status, const Error *err)
+static void note_failure(Uploads *uploads, Remote *remote, const Error *err)
 {
     store_count(uploads->store, COUNTER_REMOTE_ERRORS, 1);
     /* One result that does not fit says nothing of the server. A pause is logged only once. */
     bool is_new = true;
-    if (status == REMOTE_UNFIT) {
-        note_loss(uploads, remote_endpoint(remote)->shown, err->message);
-    } else {
+    if (err->is_transient) {
         is_new = remote_pause(remote, UPLOADS, err->message, NULL);
         note_transient_loss(uploads, remote, err->message);
+    } else {
+        note_loss(uploads, remote_endpoint(remote)->shown, err->message);
     }
     if (is_new)
         log_line("cannot upload to the remote cache: %s", err->message);
@@ -179,7 +179,6 @@ typedef struct {
     Remote *remote;
     const Strings *paths;
     BlobId *objects;
-    RemoteStatus *statuses; /* of each blob that was tried */
 } Sending;
 
 RemoteStatus upload_object(Remote *remote, const char *name, Bytes content, Error *err)
@@ -188,6 +187,13 @@ RemoteStatus upload_object(Remote *remote, const char *name, Bytes content, Erro
         deadline_in(SILENCE_SECONDS * NS_PER_SECOND, LONGEST_SECONDS * NS_PER_SECOND, -1);
     RemoteRequest request = { .name = name, .content = content, .deadline = &deadline };
     return remote_send(remote, &request, ATTEMPTS, err);
+}
+
+static bool send_object(Remote *remote, const char *name, Bytes content, Error *err)
+{
+    RemoteStatus status = upload_object(remote, name, content, err);
+    err->is_transient = status != REMOTE_UNFIT;
+    return status == REMOTE_OK;
 }
 
 static bool map_compressed(const char *path, Bytes *compressed, Error *err)
@@ -209,52 +215,38 @@ static bool send_blob(void *context, size_t index, Error *err)
     const Sending *sending = context;
     LOCAL_ARENA(arena);
     AUTO_UNMAP Bytes compressed = { 0 };
-    RemoteStatus status = REMOTE_UNFIT;
-    if (map_compressed(sending->paths->items[index], &compressed, err)) {
-        BlobId *object = &sending->objects[index];
-        *object = (BlobId){ digest_of(DIGEST_SHA256, compressed), compressed.size };
-        /* Without asking whether it is there: that would cost as much, and heal no damage. */
-        status = upload_object(sending->remote, remote_object_name(&object->digest, arena),
-                               compressed, err);
-    }
-    sending->statuses[index] = status;
-    return status == REMOTE_OK;
-}
-
-/* Blobs are started in order, so all before it were tried. */
-static RemoteStatus first_failure(const Sending *sending)
-{
-    size_t index = 0;
-    while (sending->statuses[index] == REMOTE_OK)
-        index++;
-    return sending->statuses[index];
+    if (!map_compressed(sending->paths->items[index], &compressed, err))
+        return false;
+    BlobId *object = &sending->objects[index];
+    *object = (BlobId){ digest_of(DIGEST_SHA256, compressed), compressed.size };
+    /* Without asking whether it is there: that would cost as much, and heal no damage. */
+    return send_object(sending->remote, remote_object_name(&object->digest, arena), compressed,
+                       err);
 }
 
 /* The blobs go first, and only then the entry that names them. `paths` are their files. */
-static RemoteStatus upload_result(Remote *remote, const Digest *key, const Record *record,
-                                  const Strings *paths, Error *err)
+static bool upload_result(Remote *remote, const Digest *key, const Record *record,
+                          const Strings *paths, Error *err)
 {
     LOCAL_ARENA(arena);
-    Sending sending = { remote, paths, arena_array(arena, BlobId, paths->count),
-                        arena_array(arena, RemoteStatus, paths->count) };
+    Sending sending = { remote, paths, arena_array(arena, BlobId, paths->count) };
     if (!workers_run(paths->count, BLOBS_AT_ONCE, send_blob, &sending, err))
-        return first_failure(&sending);
+        return false;
     RemoteEntry entry = { *record, { sending.objects, paths->count, 0 } };
     Bytes encoded;
     if (!remote_entry_encode(&entry, key, arena, &encoded))
-        return remote_failure(err, REMOTE_UNFIT, "its diagnostics are too long for an entry");
-    return upload_object(remote, remote_entry_name(key, arena), encoded, err);
+        return fail(err, ERR_SYSTEM, "its diagnostics are too long for an entry");
+    return send_object(remote, remote_entry_name(key, arena), encoded, err);
 }
 
 static void send_result(Uploads *uploads, Remote *remote, const Digest *entry_key,
                         const Record *record, const Strings *paths)
 {
     Error err;
-    RemoteStatus status = upload_result(remote, entry_key, record, paths, &err);
-    if (status == REMOTE_OK)
+    if (upload_result(remote, entry_key, record, paths, &err))
         store_count(uploads->store, COUNTER_REMOTE_UPLOADS, 1);
     else
-        note_failure(uploads, remote, status, &err);
+        note_failure(uploads, remote, &err);
 }
 
 static void remove_files(const Strings *paths)
@@ -421,7 +413,8 @@ static void send_if_lacking(Uploads *uploads, const Task *found)
     if (status == REMOTE_OK)
         return;
     if (status != REMOTE_ABSENT) {
-        note_failure(uploads, found->remote, status, &err);
+        err.is_transient = true;
+        note_failure(uploads, found->remote, &err);
         return;
     }
     Strings paths = { 0 };
