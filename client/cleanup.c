@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/system_calls.h"
 #include "base/text.h"
+#include "client/jobserver.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -26,7 +27,6 @@ typedef struct RunningJob {
 static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE };
 static Temporary *volatile temporaries;
 static RunningJob *volatile jobs;
-static void (*volatile signal_hook)(void);
 
 /* With system calls alone, since a signal handler may not allocate. */
 static void remove_at(int parent, const char *name)
@@ -85,8 +85,7 @@ void cleanup_remove_job(pid_t pid)
 static void on_fatal_signal(int number)
 {
     int cause = errno;
-    if (signal_hook)
-        signal_hook();
+    jobserver_return_all();
     for (const RunningJob *job = jobs; job; job = job->next)
         if (job->pid)
             kill(job->pid, number);
@@ -98,7 +97,7 @@ static void on_fatal_signal(int number)
     errno = cause;
 }
 
-static void catch_signals(void)
+void cleanup_catch_signals(void)
 {
     static bool are_caught;
     if (are_caught)
@@ -114,15 +113,9 @@ static void catch_signals(void)
     }
 }
 
-void cleanup_set_signal_hook(void (*hook)(void))
-{
-    signal_hook = hook;
-    catch_signals();
-}
-
 void cleanup_add(const char *path)
 {
-    catch_signals();
+    cleanup_catch_signals();
     Temporary *temporary = must_calloc(1, sizeof *temporary);
     *temporary = (Temporary){ path, temporaries };
     temporaries = temporary;

@@ -1,4 +1,5 @@
-/* What must not outlive the client, even when a signal ends it: temporary files and jobs. */
+/* What must not outlive the client, even when a signal ends it: temporary files, jobs and the
+ * jobserver's tokens. */
 #pragma once
 
 #include "base/arena.h"
@@ -13,7 +14,7 @@ char *cleanup_add_template(Arena *arena);
 /* A job gets the signal too, and is waited for. A negative number is that of a process group. */
 void cleanup_add_job(pid_t pid);
 void cleanup_remove_job(pid_t pid);
-/* A fatal signal calls `hook` before all else, so it must be safe in a handler. There is one. */
-void cleanup_set_signal_hook(void (*hook)(void));
+/* From now on a fatal signal gives back the tokens, and cleans up. cleanup_add calls this. */
+void cleanup_catch_signals(void);
 /* Removes whatever is still there. */
 void cleanup_run(void);

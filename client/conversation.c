@@ -8,6 +8,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "client/cleanup.h"
 #include "client/jobserver.h"
 #include "client/outputs.h"
 #include "client/progress.h"
@@ -148,6 +149,7 @@ static bool want_tokens(const Conversation *talk, const Frame *frame, Error *err
     const TokenCount *wanted = message_unpack(frame, arena, &token_count__descriptor, err);
     if (!wanted)
         return false;
+    cleanup_catch_signals();
     jobserver_want(wanted->count);
     offer_tokens(talk);
     return true;

@@ -1,7 +1,6 @@
 #include "client/jobserver.h"
 
 #include "base/files.h"
-#include "client/cleanup.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -89,7 +88,6 @@ static void exchange(unsigned wanted)
 
 void jobserver_want(unsigned wanted)
 {
-    cleanup_set_signal_hook(jobserver_return_all);
     if (wanted > TOKEN_LIMIT)
         wanted = TOKEN_LIMIT;
     wanted_count = jobserver_is_present() ? wanted : 0;
