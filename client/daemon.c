@@ -228,18 +228,18 @@ bool daemon_ask_at(Client *client, const char *path, const Request *request, Ans
     return answer->err.kind != ERR_NONE;
 }
 
-void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer)
+void daemon_ask(Client *client, const Request *request, Answer *answer)
 {
-    if (policy == START_IF_NEEDED) {
-        daemon_ask_at(client, NULL, request, answer);
-        return;
-    }
+    daemon_ask_at(client, NULL, request, answer);
+}
+
+bool daemon_ask_any(Client *client, const Request *request, Answer *answer)
+{
     Strings paths = daemon_sockets(client, ALL_DAEMONS);
     vec_each (path, &paths)
         if (daemon_ask_at(client, *path, request, answer))
-            return;
-    *answer = (Answer){ .outcome = OUTCOME_LOST };
-    error_set(&answer->err, ERR_NONE, "no daemon is running");
+            return true;
+    return false;
 }
 
 int daemon_ask_once(Client *client, const Request *request)
@@ -289,7 +289,7 @@ void daemon_count_later(Client *client, const char *counter)
 
 bool daemon_link(Client *client, const Request *request, Answer *answer)
 {
-    daemon_ask(client, request, START_IF_NEEDED, answer);
+    daemon_ask(client, request, answer);
     if (answer->outcome == OUTCOME_DONE || answer->outcome == OUTCOME_PASSTHROUGH)
         return answer->outcome == OUTCOME_DONE;
     if (client->settings.of[SETTING_REQUIRE].number) {

@@ -6,19 +6,15 @@
 
 #include "client/conversation.h"
 
-typedef enum {
-    ONLY_IF_RUNNING, /* for a question, which a daemon of any confinement may answer */
-    START_IF_NEEDED,
-} StartPolicy;
-
 typedef enum { ALL_DAEMONS, OTHER_CONFINEMENTS } DaemonChoice;
 
-/* Never OUTCOME_TURNED_AWAY. When no daemon runs and none was to be started, the outcome is
- * OUTCOME_LOST with an err of kind ERR_NONE. */
-void daemon_ask(Client *client, const Request *request, StartPolicy policy, Answer *answer);
+/* Starts a daemon if need be. The outcome is never OUTCOME_TURNED_AWAY. */
+void daemon_ask(Client *client, const Request *request, Answer *answer);
+/* For a question, which a daemon of any confinement may answer. False when none runs. */
+bool daemon_ask_any(Client *client, const Request *request, Answer *answer);
 /* Where the store's daemons may be listening, this client's own first. */
 Strings daemon_sockets(Client *client, DaemonChoice choice);
-/* Asks the daemon at one of those, and is false when none runs there. NULL is START_IF_NEEDED. */
+/* Asks the daemon at one of those, and is false when none runs there. NULL is as daemon_ask. */
 bool daemon_ask_at(Client *client, const char *path, const Request *request, Answer *answer);
 /* Has a private `syclinkd --once` serve the request. Returns the exit status. */
 int daemon_ask_once(Client *client, const Request *request);

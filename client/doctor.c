@@ -93,7 +93,7 @@ int command_doctor(Client *client, const Strings *args)
     is_sound &= launcher_check(client);
     fflush(stdout);
     Answer answer;
-    daemon_ask(client, &request, START_IF_NEEDED, &answer);
+    daemon_ask(client, &request, &answer);
     if (answer.outcome == OUTCOME_DONE)
         return is_sound ? answer.status : 1;
     printf("PROBLEM  there is no daemon, so links run uncached: %s\n"

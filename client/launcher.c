@@ -126,7 +126,7 @@ static int compile_with_driver(Client *client, const Compiler *compiler)
     request.wants_progress = false;
     request.is_compile = true;
     Answer answer;
-    daemon_ask(client, &request, START_IF_NEEDED, &answer);
+    daemon_ask(client, &request, &answer);
     if (answer.outcome == OUTCOME_DONE)
         return answer.status;
     if (answer.outcome == OUTCOME_LOST)

@@ -121,28 +121,19 @@ static int ask_private_daemon(Client *client, const Strings *args)
     return daemon_ask_once(client, &request);
 }
 
-enum { NOT_RUNNING = -1 };
-
-/* The exit status, or NOT_RUNNING when no daemon runs and none was to be started. */
-static int ask(Client *client, const Strings *args, StartPolicy policy)
+static int ask_daemon(Client *client, const Strings *args)
 {
     Request request = request_create(client, client->command, args);
     Answer answer;
-    daemon_ask(client, &request, policy, &answer);
-    if (answer.outcome == OUTCOME_DONE)
-        return answer.status;
-    if (policy == ONLY_IF_RUNNING && answer.err.kind == ERR_NONE)
-        return NOT_RUNNING;
-    return client_fail(&answer.err);
+    daemon_ask(client, &request, &answer);
+    return answer.outcome == OUTCOME_DONE ? answer.status : client_fail(&answer.err);
 }
 
-static int ask_daemon(Client *client, const Strings *args)
-{
-    return ask(client, args, START_IF_NEEDED);
-}
+enum { NOT_RUNNING = -1 };
 
-/* Asks every daemon of the store. Returns the highest exit status, or NOT_RUNNING. */
-static int ask_each(Client *client, const Strings *args)
+/* Asks every daemon of the store, or only the first that runs. Returns the highest exit status, or
+ * NOT_RUNNING. */
+static int ask_running(Client *client, const Strings *args, bool only_first)
 {
     Request request = request_create(client, client->command, args);
     Strings sockets = daemon_sockets(client, ALL_DAEMONS);
@@ -152,6 +143,8 @@ static int ask_each(Client *client, const Strings *args)
         if (!daemon_ask_at(client, *socket, &request, &answer))
             continue;
         int status = answer.outcome == OUTCOME_DONE ? answer.status : client_fail(&answer.err);
+        if (only_first)
+            return status;
         if (status > highest)
             highest = status;
     }
@@ -165,7 +158,7 @@ static int command_flush(Client *client, const Strings *args)
     vec_each (arg, args)
         if (!text_equal(*arg, "--strict"))
             return client_error("'flush' takes no '%s'; see syclink --help", *arg);
-    int status = ask_each(client, args);
+    int status = ask_running(client, args, false);
     return status == NOT_RUNNING ? 0 : status;
 }
 
@@ -177,7 +170,7 @@ static int command_stop(Client *client, const Strings *args)
     Strings sockets = daemon_sockets(client, ALL_DAEMONS);
     vec_each (socket, &sockets)
         daemon_ask_at(client, *socket, &flush, &ignored);
-    int status = ask_each(client, args);
+    int status = ask_running(client, args, false);
     return status == NOT_RUNNING ? 0 : status;
 }
 
@@ -227,7 +220,7 @@ static int command_status(Client *client, const Strings *args)
     }
     /* A script expects one object. */
     bool as_json = strings_contain(args, "--json");
-    int status = as_json ? ask(client, args, ONLY_IF_RUNNING) : ask_each(client, args);
+    int status = ask_running(client, args, as_json);
     if (status != NOT_RUNNING)
         return status;
     puts(as_json ? "{\"running\": false}" : "syclinkd is not running");

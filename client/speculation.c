@@ -46,7 +46,7 @@ static _Noreturn void speculative_link_run(Client *client, Request request)
     request.build_id = syclink_build_id;
     request.is_speculative = client->is_speculative = true;
     client->original = protobuf_strings(&request, args);
-    daemon_ask(client, &request, START_IF_NEEDED, &answer);
+    daemon_ask(client, &request, &answer);
     _exit(answer.outcome != OUTCOME_DONE || answer.status);
 }
 
@@ -134,8 +134,11 @@ static bool refresh(Watcher *watcher, Error *err)
     Request request = request_create(&asker, "links", &args);
     /* A running watcher must not replace the daemon of a newer client. */
     request.is_speculative = !is_first;
-    Answer answer;
-    daemon_ask(&asker, &request, is_first ? START_IF_NEEDED : ONLY_IF_RUNNING, &answer);
+    Answer answer = { .outcome = OUTCOME_LOST };
+    if (is_first)
+        daemon_ask(&asker, &request, &answer);
+    else
+        daemon_ask_any(&asker, &request, &answer);
     if (answer.outcome != OUTCOME_DONE || answer.status) {
         arena_destroy(asker.arena);
         *err = answer.err;

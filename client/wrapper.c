@@ -190,9 +190,7 @@ bool wrapper_is_build(Arena *arena, const Compiler *compiler)
 static void print_summary(Client *client)
 {
     Request request = request_create(client, "summary", &(Strings){ 0 });
-    Answer answer;
-    daemon_ask(client, &request, ONLY_IF_RUNNING, &answer);
-    if (answer.outcome == OUTCOME_LOST && answer.err.kind == ERR_NONE)
+    if (!daemon_ask_any(client, &request, &(Answer){ 0 }))
         fputs("syclink: " NOTHING_SERVED "\n", stderr);
 }
 
