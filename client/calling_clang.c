@@ -5,11 +5,11 @@
 
 #include "base/bitcode.h"
 #include "base/files.h"
+#include "base/path_metadata.h"
 
 #include <ctype.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PROC_FILE_LIMIT = 1 << 22, ANCESTORS_SEARCHED = 8 };
@@ -63,8 +63,7 @@ static unsigned major_of_caller(Arena *arena)
 static unsigned major_of_file(Arena *arena, const char *path)
 {
     /* Opening a pipe or a device could block, or take bytes from it. */
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!path_is_regular(path))
         return 0;
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)

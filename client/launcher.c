@@ -97,31 +97,20 @@ static int hand_to_compiler_launcher(Client *client, Compiler compiler, Strings 
     return become(&compiler.command);
 }
 
-static int pass_unread_through(Client *client, const Strings *command)
+static int link_with_driver(Client *client, const Compiler *compiler)
 {
-    const char *output = strings_last_value(command, "-o", "a.out");
+    if (compiler->is_readable)
+        return ask_or_become(client, "launch", &compiler->words);
+    const char *output = strings_last_value(&compiler->command, "-o", "a.out");
     int status = daemon_record_uncached(client, "passthrough_driver_error", output,
                                         "a response file is missing, malformed, or no plain file",
                                         wall_ns());
-    return status ? status : become(command);
-}
-
-static int link_with_driver(Client *client, const Compiler *compiler)
-{
-    wrapper_report_link();
-    intercept_end(client->arena);
-    if (!compiler->is_readable)
-        return pass_unread_through(client, &compiler->command);
-    client->original = compiler->command;
-    return ask_or_become(client, "launch", &compiler->words);
+    return status ? status : become(&compiler->command);
 }
 
 /* A compile that the daemon does not take loses no cache, so it passes through with no warning. */
 static int compile_with_driver(Client *client, const Compiler *compiler)
 {
-    wrapper_report_link();
-    intercept_end(client->arena);
-    client->original = compiler->command;
     Request request = request_create(client, "launch", &compiler->words);
     request.wants_progress = false;
     request.is_compile = true;
@@ -168,11 +157,14 @@ int command_launch(Client *client, const Strings *command)
     /* A wrapper's words prove nothing: the -c of `bash -c` makes no compile. */
     if (!compiler.is_driver)
         return intercept_beneath(client, &compiler);
-    if (is_to_overlap(client, &compiler))
-        return compile_with_driver(client, &compiler);
-    if (compiler.may_link && compiler.may_use_sycl)
-        return link_with_driver(client, &compiler);
-    return pass_command_through(client, &compiler.command, passthrough_counter(&compiler));
+    bool overlaps = is_to_overlap(client, &compiler);
+    bool links = compiler.may_link && compiler.may_use_sycl;
+    if (!overlaps && !links)
+        return pass_command_through(client, &compiler.command, passthrough_counter(&compiler));
+    wrapper_report_link();
+    intercept_end(arena);
+    client->original = compiler.command;
+    return overlaps ? compile_with_driver(client, &compiler) : link_with_driver(client, &compiler);
 }
 
 int command_tool_call(Client *client, const Strings *command)
