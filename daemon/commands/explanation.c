@@ -168,10 +168,8 @@ static int slowest_first(const void *left, const void *right)
 static bool load_report(Session *session, const char *output, LinkReport *report,
                         KeyInputs *earlier)
 {
-    Bytes note;
-    return store_get_note(session->services->store, NOTE_REPORT, known_link_name(session, output),
-                          session->arena, &note)
-        && report_decode(note, session->arena, report, earlier);
+    return report_decode(output_note(session, NOTE_REPORT, output), session->arena, report,
+                         earlier);
 }
 
 /* NULL where the advice on the link that ended the build stands. */

@@ -159,25 +159,6 @@ static const char *compare(Session *session, const LinkReport *ours, const LinkR
         theirs->output, extent, named.there, named.here, named.here);
 }
 
-typedef struct {
-    Session *session;
-    const char *output;
-    Bytes found;
-} Search;
-
-static void take_if_namesake(void *context, Bytes name, Bytes note)
-{
-    Search *search = context;
-    Arena *arena = search->session->arena;
-    Bytes own_prefix = known_link_name(search->session, "");
-    if (!bytes_start_with(name, own_prefix.data))
-        return;
-    const char *output = name.data + own_prefix.size;
-    if (!text_equal(output, search->output)
-        && text_equal(path_base(output), path_base(search->output)))
-        search->found = (Bytes){ arena_copy(arena, note.data, note.size), note.size };
-}
-
 const char *other_checkout_remark(Session *session, const LinkReport *report,
                                   const KeyInputs *earlier)
 {
@@ -186,10 +167,13 @@ const char *other_checkout_remark(Session *session, const LinkReport *report,
     const char *remark = compare(session, &own, &other);
     if (remark)
         return remark;
-    Search search = { .session = session, .output = report->output };
-    store_each_note(session->services->store, NOTE_REPORT, take_if_namesake, &search);
+    const ReportNote *latest = NULL;
+    OutputNotes namesakes = output_notes(session, NOTE_REPORT, path_base(report->output));
+    vec_each (namesake, &namesakes)
+        if (!text_equal(namesake->output, report->output))
+            latest = namesake->message;
     KeyInputs ignored;
-    if (!search.found.size || !report_decode(search.found, session->arena, &other, &ignored))
+    if (!report_decode(latest, session->arena, &other, &ignored))
         return NULL;
     return compare(session, report, &other);
 }

@@ -8,11 +8,7 @@
 
 static CommandNote load(Session *session)
 {
-    Bytes packed;
-    const CommandNote *note = NULL;
-    if (store_get_note(session->services->store, NOTE_COMMAND,
-                       known_link_name(session, session->report.output), session->arena, &packed))
-        note = protobuf_unpack(session->arena, &command_note__descriptor, packed);
+    const CommandNote *note = output_note(session, NOTE_COMMAND, session->report.output);
     return note ? *note : (CommandNote)COMMAND_NOTE__INIT;
 }
 
@@ -63,22 +59,6 @@ void builds_add_link_ahead(Session *session)
     save(session, &note);
 }
 
-typedef struct {
-    Arena *arena;
-    const char *own_prefix;
-    Build all;
-} Search;
-
-static void add_if_own(void *context, Bytes name, Bytes packed)
-{
-    Search *search = context;
-    if (!bytes_start_with(name, search->own_prefix))
-        return;
-    const CommandNote *note = protobuf_unpack(search->arena, &command_note__descriptor, packed);
-    if (note && note->ended_ns)
-        vec_push(search->arena, &search->all, *note);
-}
-
 static int earliest_end_first(const void *left, const void *right)
 {
     const CommandNote *a = left, *b = right;
@@ -87,10 +67,15 @@ static int earliest_end_first(const void *left, const void *right)
 
 static Build all_commands(Session *session)
 {
-    Search search = { session->arena, .own_prefix = known_link_name(session, "").data };
-    store_each_note(session->services->store, NOTE_COMMAND, add_if_own, &search);
-    vec_sort(&search.all, earliest_end_first);
-    return search.all;
+    Build all = { 0 };
+    OutputNotes notes = output_notes(session, NOTE_COMMAND, NULL);
+    vec_each (found, &notes) {
+        const CommandNote *note = found->message;
+        if (note && note->ended_ns)
+            vec_push(session->arena, &all, *note);
+    }
+    vec_sort(&all, earliest_end_first);
+    return all;
 }
 
 static Build commands_under(Arena *arena, const Build *all, int64_t build_ns)

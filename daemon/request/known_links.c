@@ -1,6 +1,7 @@
 #include "daemon/request/known_links.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/lock.h"
 
 /* The variables and settings of one link. */
@@ -58,6 +59,46 @@ Bytes known_link_name(const Session *session, const char *output)
                                 *output ? session_tidy_path(session, output) : ""));
 }
 
+static const ProtobufCMessageDescriptor *const note_types[NOTE_TOPIC_COUNT] = {
+    [NOTE_REPORT] = &report_note__descriptor,
+    [NOTE_REQUEST] = &request_note__descriptor,
+    [NOTE_COMMAND] = &command_note__descriptor,
+};
+
+const void *output_note(Session *session, NoteTopic topic, const char *output)
+{
+    Bytes name = known_link_name(session, output), packed;
+    if (!store_get_note(session->services->store, topic, name, session->arena, &packed))
+        return NULL;
+    return protobuf_unpack(session->arena, note_types[topic], packed);
+}
+
+typedef struct {
+    Arena *arena;
+    NoteTopic topic;
+    const char *own_prefix, *file_name;
+    OutputNotes found;
+} NoteSearch;
+
+static void add_if_sought(void *context, Bytes name, Bytes packed)
+{
+    NoteSearch *search = context;
+    Arena *arena = search->arena;
+    const char *output = text_after(name.data, search->own_prefix);
+    if (!output || (search->file_name && !text_equal(path_base(output), search->file_name)))
+        return;
+    const void *message = protobuf_unpack(arena, note_types[search->topic], packed);
+    vec_push(arena, &search->found, (OutputNote){ text_copy(arena, output), message });
+}
+
+OutputNotes output_notes(Session *session, NoteTopic topic, const char *file_name)
+{
+    NoteSearch search = { session->arena, topic, known_link_name(session, "").data,
+                          .file_name = file_name };
+    store_each_note(session->services->store, topic, add_if_sought, &search);
+    return search.found;
+}
+
 static Strings settings_that_shape_output(const Session *session)
 {
     static const char *const shaping[] = { "SYCLINK_MODE=*", "SYCLINK_PIECE_SIZE=*", NULL };
@@ -89,23 +130,10 @@ void known_link_save(Session *session)
     store_put_note(session->services->store, NOTE_REQUEST, name, protobuf_pack(arena, &note.base));
 }
 
-typedef struct {
-    Arena *arena;
-    const char *own_prefix;
-    KnownLinks links;
-} LinkSearch;
-
-static void add_if_own(void *context, Bytes name, Bytes packed)
+static KnownLink link_from(Session *session, const char *output, const RequestNote *note)
 {
-    LinkSearch *search = context;
-    Arena *arena = search->arena;
-    if (!bytes_start_with(name, search->own_prefix))
-        return;
-    const RequestNote *note = protobuf_unpack(arena, &request_note__descriptor, packed);
-    if (!note || !*note->command)
-        return;
-    const char *whole_name = arena_copy(arena, name.data, name.size);
-    const Request *kept = recall_environment(arena, whole_name, note->recorded_ns);
+    const char *name = known_link_name(session, output).data;
+    const Request *kept = recall_environment(session->arena, name, note->recorded_ns);
     Request request = { PROTOBUF_BASE(request),
                         PROTOBUF_LIST(settings, protobuf_strings(note, settings)) };
     if (kept)
@@ -113,25 +141,24 @@ static void add_if_own(void *context, Bytes name, Bytes packed)
     request.command = note->command;
     request.cwd = note->cwd;
     protobuf_set_strings(&request, args, protobuf_strings(note, args));
-    vec_push(arena, &search->links,
-             (KnownLink){ whole_name + strlen(search->own_prefix), request,
-                          protobuf_strings(note, inputs), protobuf_strings(note, archived_code) });
+    return (KnownLink){ output, request, protobuf_strings(note, inputs),
+                        protobuf_strings(note, archived_code) };
 }
 
 KnownLinks known_links_load(Session *session)
 {
-    LinkSearch search = { .arena = session->arena,
-                          .own_prefix = known_link_name(session, "").data };
-    store_each_note(session->services->store, NOTE_REQUEST, add_if_own, &search);
-    return search.links;
+    KnownLinks links = { 0 };
+    OutputNotes notes = output_notes(session, NOTE_REQUEST, NULL);
+    vec_each (found, &notes) {
+        const RequestNote *note = found->message;
+        if (note && *note->command)
+            vec_push(session->arena, &links, link_from(session, found->output, note));
+    }
+    return links;
 }
 
 bool known_link_is_since(Session *session, const char *output, int64_t since_ns)
 {
-    Bytes packed;
-    if (!store_get_note(session->services->store, NOTE_REQUEST, known_link_name(session, output),
-                        session->arena, &packed))
-        return false;
-    const RequestNote *note = protobuf_unpack(session->arena, &request_note__descriptor, packed);
+    const RequestNote *note = output_note(session, NOTE_REQUEST, output);
     return note && note->recorded_ns >= since_ns && note->recorded_ns <= wall_ns();
 }

@@ -18,6 +18,20 @@ typedef VEC(KnownLink) KnownLinks;
 
 /* An output's name in the store's notes: its absolute path, tidied. "" stands for the last link. */
 Bytes known_link_name(const Session *session, const char *output);
+
+/* The user's notes on outputs, unpacked as the topic's message in cache/notes.proto. One that is
+ * absent or malformed is NULL. */
+typedef struct {
+    const char *output;
+    const void *message;
+} OutputNote;
+
+typedef VEC(OutputNote) OutputNotes;
+
+const void *output_note(Session *session, NoteTopic topic, const char *output);
+/* Oldest first. Unless `file_name` is NULL, only those on outputs of that name. */
+OutputNotes output_notes(Session *session, NoteTopic topic, const char *file_name);
+
 /* Remembers the session's link, whose report is complete. */
 void known_link_save(Session *session);
 /* Those of the session's user. */

@@ -76,7 +76,7 @@ bool report_lacks_key_inputs(const LinkReport *report)
     return has_failed_at_once || text_equal(report->outcome, "uncached");
 }
 
-Bytes report_encode(const LinkReport *report, Bytes previous)
+Bytes report_encode(const LinkReport *report, const ReportNote *before)
 {
     Arena *arena = report->arena;
     ReportNote note = { PROTOBUF_BASE(report_note),
@@ -89,7 +89,6 @@ Bytes report_encode(const LinkReport *report, Bytes previous)
                         PROTOBUF_LIST(remarks, report->remarks),
                         PROTOBUF_MESSAGES(arena, tallies, report->tallies),
                         PROTOBUF_MESSAGES(arena, spans, report->spans) };
-    const ReportNote *before = protobuf_unpack(arena, &report_note__descriptor, previous);
     if (before)
         note.earlier_key_inputs = before->key_inputs;
     KeyInputList now = { PROTOBUF_BASE(key_input_list),
@@ -111,10 +110,9 @@ static KeyInputs unpack_key_inputs(Arena *arena, ProtobufCBinaryData packed)
     return key_inputs;
 }
 
-bool report_decode(Bytes encoded, Arena *arena, LinkReport *report, KeyInputs *earlier)
+bool report_decode(const ReportNote *note, Arena *arena, LinkReport *report, KeyInputs *earlier)
 {
     report_start(report, arena);
-    const ReportNote *note = protobuf_unpack(arena, &report_note__descriptor, encoded);
     if (!note || !*note->output)
         return false;
     report->key_inputs = unpack_key_inputs(arena, note->key_inputs);

@@ -43,7 +43,7 @@ void report_count(LinkReport *report, const char *kind, bool reused);
 /* Whether the link ended before we knew what it depends on. */
 bool report_lacks_key_inputs(const LinkReport *report);
 
-/* Keeps the key inputs of `previous`, the last encoding for the same output, to compare with. */
-Bytes report_encode(const LinkReport *report, Bytes previous);
-/* `earlier` has no items when there was no earlier link. */
-bool report_decode(Bytes encoded, Arena *arena, LinkReport *report, KeyInputs *earlier);
+/* Keeps the key inputs of `before`, the last note on the same output or NULL, to compare with. */
+Bytes report_encode(const LinkReport *report, const ReportNote *before);
+/* False if `note` is NULL or empty. `earlier` has no items when there was no earlier link. */
+bool report_decode(const ReportNote *note, Arena *arena, LinkReport *report, KeyInputs *earlier);

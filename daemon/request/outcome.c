@@ -58,19 +58,13 @@ void outcome_add_rebuilt(Session *session, const Strings *kernels)
 
 static void save_report(Session *session)
 {
-    Store *store = session->services->store;
-    Bytes name = known_link_name(session, session->report.output), previous = bytes_of("");
+    LinkReport *report = &session->report;
     builds_add_command(session);
-    vec_each (remark, &session->report.remarks)
+    vec_each (remark, &report->remarks)
         *remark = session_without_values(session, *remark);
-    store_get_note(store, NOTE_REPORT, name, session->arena, &previous);
-    store_put_note(store, NOTE_REPORT, name, report_encode(&session->report, previous));
-}
-
-static void save_link(Session *session)
-{
-    save_report(session);
-    known_link_save(session);
+    Bytes packed = report_encode(report, output_note(session, NOTE_REPORT, report->output));
+    store_put_note(session->services->store, NOTE_REPORT, known_link_name(session, report->output),
+                   packed);
 }
 
 typedef struct {
@@ -132,8 +126,10 @@ bool outcome_record(Session *session, bool ok, Error *err)
     if (session_is_speculative(session))
         return ok;
     session_count(session, verdict.counter, 1);
-    if (*report->output && session->services->store)
-        save_link(session);
+    if (*report->output && session->services->store) {
+        save_report(session);
+        known_link_save(session);
+    }
     return ok;
 }
 
