@@ -1,9 +1,9 @@
-/* The misses wait in a heap, heaviest on top. Workers take from it, and whoever finishes an
+/* The misses wait in a list, heaviest first. Workers take from it, and whoever finishes an
  * action admits those that it has made ready, so a later stage starts without waiting for the
  * whole of the one before. The caller is one of the workers, and threads are added only as there
  * is work for them.
  *
- * The queue is finished when the heap is empty and no worker is busy, since only a busy one can
+ * The queue is finished when no miss waits and no worker is busy, since only a busy one can
  * add to it. The lock is never held during a lookup or a run. */
 #include "daemon/action/queue.h"
 
@@ -94,16 +94,9 @@ static void progress_finish(Progress *progress, const ActionKind *kind)
         report(progress->session, stage);
 }
 
-static void progress_end(Progress *progress)
-{
-    if (progress->stages.count)
-        progress->session->shows_progress = false;
-}
-
 typedef struct {
     Action *action;
     uint64_t weight;
-    size_t position; /* in the order of admission */
 } Miss;
 
 typedef struct {
@@ -113,8 +106,8 @@ typedef struct {
 
     pthread_mutex_t mutex; /* guards the rest, and is held during on_done */
     pthread_cond_t changed;
-    VEC(Miss) heap;
-    size_t admitted, started, busy;
+    VEC(Miss) misses; /* those that have started, and then those that wait */
+    size_t started, busy;
     size_t extra_width; /* workers that wait for other machines, and need no slot here */
     VEC(pthread_t) threads;
     Progress progress;
@@ -131,40 +124,9 @@ static uint64_t weight_of(Session *session, Action *action)
     return time_us < SHORT_US ? 0 : time_us;
 }
 
-static bool goes_before(const Miss *a, const Miss *b)
+static size_t count_waiting(const Queue *queue)
 {
-    if (a->weight != b->weight)
-        return a->weight > b->weight;
-    return a->position < b->position;
-}
-
-static void heap_push(Queue *queue, Miss miss)
-{
-    size_t at = queue->heap.count;
-    vec_push(queue->session->arena, &queue->heap, miss);
-    Miss *items = queue->heap.items;
-    for (; at && goes_before(&miss, &items[(at - 1) / 2]); at = (at - 1) / 2)
-        items[at] = items[(at - 1) / 2];
-    items[at] = miss;
-}
-
-static Action *heap_pop(Queue *queue)
-{
-    assert(queue->heap.count);
-    Miss *items = queue->heap.items;
-    Action *top = items[0].action;
-    size_t count = --queue->heap.count, at = 0;
-    Miss last = items[count];
-    for (size_t child = 1; child < count; child = 2 * at + 1) {
-        if (child + 1 < count && goes_before(&items[child + 1], &items[child]))
-            child++;
-        if (!goes_before(&items[child], &last))
-            break;
-        items[at] = items[child];
-        at = child;
-    }
-    items[at] = last;
-    return top;
+    return queue->misses.count - queue->started;
 }
 
 typedef struct {
@@ -199,7 +161,7 @@ static void add_threads(Queue *queue)
 {
     /* One more than the slots, so that the next job's inputs are fetched while these run. */
     size_t width = scheduler_load(queue->session->services->scheduler).job_limit + 1;
-    size_t most = width + queue->extra_width, useful = queue->heap.count + queue->busy - 1;
+    size_t most = width + queue->extra_width, useful = count_waiting(queue) + queue->busy - 1;
     pthread_t thread;
     while (queue->threads.count + 1 < most && queue->threads.count + 1 < useful
            && worker_thread_start(&thread, work, queue))
@@ -212,7 +174,13 @@ static void add_miss(Queue *queue, Action *action, uint64_t weight)
     size_t extra = session->services->remote_calls->extra_slots(session, action->kind);
     if (extra > queue->extra_width)
         queue->extra_width = extra;
-    heap_push(queue, (Miss){ action, weight, queue->admitted++ });
+    /* Only a long job overtakes others, and beside its run that costs nothing. */
+    Miss miss = { action, weight };
+    size_t at = queue->misses.count;
+    vec_push(session->arena, &queue->misses, miss);
+    for (; at > queue->started && queue->misses.items[at - 1].weight < weight; at--)
+        queue->misses.items[at] = queue->misses.items[at - 1];
+    queue->misses.items[at] = miss;
     progress_add(&queue->progress, action->kind);
 }
 
@@ -260,13 +228,13 @@ static bool admit(Queue *queue, Actions ready, Error *err)
 static Action *begin_turn(Queue *queue, size_t *turn)
 {
     LOCK(&queue->mutex);
-    while (!queue->has_failed && !queue->heap.count && queue->busy)
+    while (!queue->has_failed && !count_waiting(queue) && queue->busy)
         pthread_cond_wait(&queue->changed, &queue->mutex);
-    if (queue->has_failed || !queue->heap.count)
+    if (queue->has_failed || !count_waiting(queue))
         return NULL;
     queue->busy++;
     *turn = ++queue->started;
-    return heap_pop(queue);
+    return queue->misses.items[*turn - 1].action;
 }
 
 /* `failure` is NULL after a success. */
@@ -334,8 +302,9 @@ bool actions_perform_growing(Session *session, const Actions *first, ActionDone 
     pthread_t thread;
     for (size_t i = 0; nth_thread(&queue, i, &thread); i++)
         pthread_join(thread, NULL);
-    assert(!queue.busy && (queue.has_failed || queue.started == queue.admitted));
-    progress_end(&queue.progress);
+    assert(!queue.busy && (queue.has_failed || !count_waiting(&queue)));
+    if (queue.progress.stages.count)
+        session->shows_progress = false;
     return !queue.has_failed;
 }
 
