@@ -21,23 +21,12 @@
 
 const ActionKind self_test_kind = { .name = "self-test", .work = WORK_BOOKKEEPING };
 
-typedef enum { STEP_APART, STEP_IN_CLIENT, STEP_CONFIRM_FAILURE, STEP_DONE } Step;
-
 typedef struct {
     Session *session;
     Action *action;
     const ToolJob *job;
     const char *name; /* of the tool */
-    Step next;
-    /* Why it leaves our own directory or is not stored, as in "writes x.log". */
-    const char *reason;
 } Run;
-
-static void go_on_to(Run *run, Step step, const char *reason)
-{
-    run->next = step;
-    run->reason = reason;
-}
 
 static const char *describe_failure(const Run *run, int wait_status)
 {
@@ -72,7 +61,7 @@ static bool fail_as_tool(const Run *run, int wait_status, Error *err)
 }
 
 /* What ends the job wherever it ran. */
-static bool take_result(Run *run, const Attempt *attempt, Error *err)
+static bool take_result(const Run *run, const Attempt *attempt, Error *err)
 {
     run->action->transcript = attempt->result.transcript;
     run->action->peak_memory = attempt->result.peak_memory;
@@ -91,20 +80,26 @@ static bool has_succeeded(const Run *run, const Attempt *attempt, const NamedBlo
     return attempt->result.wait_status == 0 && (!required || named_blob_find(outputs, required));
 }
 
-static void finish(Run *run, const NamedBlobs *outputs, Bytes reads, const char *obstacle)
+/* `obstacle` says why the result is not stored, as in "writes x.log", or is NULL. */
+static bool finish(const Run *run, const NamedBlobs *outputs, Bytes reads, const char *obstacle,
+                   Error *err)
 {
     Session *session = run->session;
     tool_job_set_outputs(session, run->action, outputs);
     run->action->discovered.reads = reads;
-    run->next = STEP_DONE;
     if (!obstacle)
-        return;
+        return true;
     run->action->is_unstorable = true;
-    run->reason = obstacle;
     session_count(session, COUNTER_JOBS_UNCACHED, 1);
     /* Each image would name another file. */
     if (!atomic_exchange(&run->job->tool->experience->has_warned, true))
         session_warn(session, "%s runs uncached, because it %s", run->name, obstacle);
+    if (session->settings.of[SETTING_REQUIRE].number)
+        return fail(err, ERR_INPUT,
+                    REQUIRE_REFUSAL "%s %s\n  turn off what makes it do so, or list a path that "
+                                    "does not matter in ignored_paths",
+                    run->name, obstacle);
+    return true;
 }
 
 /* A shared daemon gives a tool none of the user's variables, so the tool must not want any. */
@@ -173,50 +168,31 @@ static bool may_have_effects(const Attempt *attempt)
     return attempt->seen.denied_write || *attempt->seen.untraceable;
 }
 
-static bool try_apart(Run *run, Error *err)
+/* Here and below, `reason` says why the job has left our own directory. */
+static bool confirm_failure(const Run *run, const char *reason, Error *err)
 {
     Session *session = run->session;
     Attempt attempt;
-    if (!attempt_apart(session, run->job, &attempt, err) || !take_result(run, &attempt, err))
-        return false;
-    int wait_status = attempt.result.wait_status;
-    /* Memory may be short, so the slot tries it again with no other job beside it. */
-    if (was_killed(wait_status) && !run->action->runs_alone)
-        return fail_as_tool(run, wait_status, err);
-    if (!attempt.is_observed) {
-        go_on_to(run, STEP_IN_CLIENT, describe_refusal(run, &attempt));
-        return true;
-    }
-    if (*attempt.seen.failed_write)
-        return fail(err, ERR_SYSTEM, "%s could not write in %s: %s", run->name, attempt.directory,
-                    attempt.seen.failed_write);
-    ToolReads reads;
-    if (!find_reads(run, &attempt, &reads, err)
-        || !check_withheld_variables(run, &attempt, &reads, err))
-        return false;
-    const char *reason = reason_to_need_user(run, &attempt, &reads);
-    if (reason) {
-        run->job->tool->experience->needs_client = true;
-        if (may_have_effects(&attempt))
-            run->job->tool->experience->runs_alone = true;
-        go_on_to(run, STEP_IN_CLIENT, reason);
-        return true;
-    }
     NamedBlobs outputs = { 0 };
-    if (!attempt_apart_outputs(session, run->job, &attempt, &outputs, err))
+    if (run->job->is_trial)
+        return fail(err, ERR_TOOL, "%s %s", run->name, reason);
+    if (!client_can_run_tools(session))
+        return fail(err, ERR_SYSTEM, "%s %s", run->name, reason);
+    session_count(session, COUNTER_JOBS_REPEATED, 1);
+    if (!attempt_in_client(session, run->job, CLIENT_UNOBSERVED, &attempt, err)
+        || !take_result(run, &attempt, err))
         return false;
-    if (has_succeeded(run, &attempt, &outputs))
-        finish(run, &outputs, reads.reads, reads.obstacle);
-    else
-        go_on_to(run, STEP_CONFIRM_FAILURE, describe_failure(run, wait_status));
-    return true;
-}
-
-static bool check_client_can_run(const Run *run, Error *err)
-{
-    if (!client_can_run_tools(run->session))
-        return fail(err, ERR_SYSTEM, "%s %s", run->name, run->reason);
-    return true;
+    if (attempt.result.wait_status != 0)
+        return fail_as_tool(run, attempt.result.wait_status, err);
+    /* Its other jobs would take the client's files for their own. */
+    if (!session->policy->trusts_client)
+        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED, "%s %s", run->name, reason);
+    if (!attempt_in_client_outputs(session, run->job, &attempt, &outputs, err))
+        return false;
+    if (!has_succeeded(run, &attempt, &outputs))
+        return fail_as_tool(run, 0, err);
+    return finish(run, &outputs, (Bytes){ 0 },
+                  text_format(session->arena, "%s when syclink ran it", reason), err);
 }
 
 static bool observe_in_client(const Run *run, Attempt *attempt, Error *err)
@@ -232,33 +208,34 @@ static bool observe_in_client(const Run *run, Attempt *attempt, Error *err)
     return attempt_in_client(run->session, run->job, CLIENT_ALONE, attempt, err);
 }
 
-static bool try_in_client(Run *run, Error *err)
+static bool try_in_client(const Run *run, const char *reason, Error *err)
 {
     Session *session = run->session;
+    if (run->job->is_trial)
+        return fail(err, ERR_TOOL, "%s %s", run->name, reason);
     /* It stores only what it has computed itself. */
     if (!session->policy->trusts_client)
-        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED, "%s %s", run->name, run->reason);
+        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED, "%s %s", run->name, reason);
+    if (!client_can_run_tools(session))
+        return fail(err, ERR_SYSTEM, "%s %s", run->name, reason);
     Attempt attempt;
     NamedBlobs outputs = { 0 };
-    if (!check_client_can_run(run, err) || !observe_in_client(run, &attempt, err)
-        || !take_result(run, &attempt, err)
+    if (!observe_in_client(run, &attempt, err) || !take_result(run, &attempt, err)
         || !attempt_in_client_outputs(session, run->job, &attempt, &outputs, err))
         return false;
     if (!has_succeeded(run, &attempt, &outputs)) {
         if (!attempt.is_observed)
             return fail_as_tool(run, attempt.result.wait_status, err);
-        const char *reason = attempt.seen.untraceable;
-        go_on_to(run, STEP_CONFIRM_FAILURE,
-                 *reason ? reason : describe_failure(run, attempt.result.wait_status));
-        return true;
+        if (*attempt.seen.untraceable)
+            return confirm_failure(run, attempt.seen.untraceable, err);
+        return confirm_failure(run, describe_failure(run, attempt.result.wait_status), err);
     }
     if (!attempt.is_observed) {
         /* The cause is mostly the machine's, and then the same for every tool. */
         run->job->tool->experience->has_warned = true;
         session_warn(session, "tools run uncached, because they %s",
                      describe_refusal(run, &attempt));
-        finish(run, &outputs, (Bytes){ 0 }, describe_refusal(run, &attempt));
-        return true;
+        return finish(run, &outputs, (Bytes){ 0 }, describe_refusal(run, &attempt), err);
     }
     /* The plain compiler would link what was cut off. */
     if (*attempt.seen.failed_write)
@@ -270,59 +247,54 @@ static bool try_in_client(Run *run, Error *err)
     if (reads.differing && !reads.obstacle)
         reads.obstacle =
             text_format(session->arena, "reads %s, which is changing", reads.differing);
-    finish(run, &outputs, reads.reads, reads.obstacle);
-    return true;
+    return finish(run, &outputs, reads.reads, reads.obstacle, err);
 }
 
-static bool confirm_failure(Run *run, Error *err)
+static bool try_apart(const Run *run, Error *err)
 {
     Session *session = run->session;
     Attempt attempt;
+    if (!attempt_apart(session, run->job, &attempt, err) || !take_result(run, &attempt, err))
+        return false;
+    int wait_status = attempt.result.wait_status;
+    /* Memory may be short, so the slot tries it again with no other job beside it. */
+    if (was_killed(wait_status) && !run->action->runs_alone)
+        return fail_as_tool(run, wait_status, err);
+    if (!attempt.is_observed)
+        return try_in_client(run, describe_refusal(run, &attempt), err);
+    if (*attempt.seen.failed_write)
+        return fail(err, ERR_SYSTEM, "%s could not write in %s: %s", run->name, attempt.directory,
+                    attempt.seen.failed_write);
+    ToolReads reads;
+    if (!find_reads(run, &attempt, &reads, err)
+        || !check_withheld_variables(run, &attempt, &reads, err))
+        return false;
+    const char *reason = reason_to_need_user(run, &attempt, &reads);
+    if (reason) {
+        run->job->tool->experience->needs_client = true;
+        if (may_have_effects(&attempt))
+            run->job->tool->experience->runs_alone = true;
+        return try_in_client(run, reason, err);
+    }
     NamedBlobs outputs = { 0 };
-    if (!check_client_can_run(run, err))
-        return false;
-    session_count(session, COUNTER_JOBS_REPEATED, 1);
-    if (!attempt_in_client(session, run->job, CLIENT_UNOBSERVED, &attempt, err)
-        || !take_result(run, &attempt, err))
-        return false;
-    if (attempt.result.wait_status != 0)
-        return fail_as_tool(run, attempt.result.wait_status, err);
-    /* Its other jobs would take the client's files for their own. */
-    if (!session->policy->trusts_client)
-        return pass_through(err, COUNTER_PASSTHROUGH_NOT_ALLOWED, "%s %s", run->name, run->reason);
-    if (!attempt_in_client_outputs(session, run->job, &attempt, &outputs, err))
+    if (!attempt_apart_outputs(session, run->job, &attempt, &outputs, err))
         return false;
     if (!has_succeeded(run, &attempt, &outputs))
-        return fail_as_tool(run, 0, err);
-    finish(run, &outputs, (Bytes){ 0 },
-           text_format(session->arena, "%s when syclink ran it", run->reason));
-    return true;
+        return confirm_failure(run, describe_failure(run, wait_status), err);
+    return finish(run, &outputs, reads.reads, reads.obstacle, err);
 }
 
 static bool run_job(Session *session, Action *action, Error *err)
 {
     const ToolJob *job = action->tool_job;
-    Run run = { session, action, job, path_base(job->tool->path), STEP_APART, NULL };
+    Run run = { session, action, job, path_base(job->tool->path) };
     if (!tool_job_check_policy(session, job, err))
         return false;
     if (!session->runs_wrappers && tool_is_wrapper_script(session, job->tool->path))
         return tool_pass_wrapper_through(job->tool->path, err);
     if (job->tool->experience->needs_client)
-        go_on_to(&run, STEP_IN_CLIENT, "needs the user's directory");
-    if (run.next == STEP_APART && !try_apart(&run, err))
-        return false;
-    if (run.next != STEP_DONE && job->is_trial)
-        return fail(err, ERR_TOOL, "%s %s", run.name, run.reason);
-    if (run.next == STEP_IN_CLIENT && !try_in_client(&run, err))
-        return false;
-    if (run.next == STEP_CONFIRM_FAILURE && !confirm_failure(&run, err))
-        return false;
-    if (action->is_unstorable && session->settings.of[SETTING_REQUIRE].number)
-        return fail(err, ERR_INPUT,
-                    REQUIRE_REFUSAL "%s %s\n  turn off what makes it do so, or list a path that "
-                                    "does not matter in ignored_paths",
-                    run.name, run.reason);
-    return true;
+        return try_in_client(&run, "needs the user's directory", err);
+    return try_apart(&run, err);
 }
 
 Action *tool_job_action(Session *session, const ActionKind *kind, const char *label,
