@@ -51,10 +51,9 @@ static Stage *first_unfinished(const Progress *progress)
 static void report(Session *session, Stage *stage)
 {
     stage->is_announced = true;
-    if (activity_is_followed())
-        activity_publish(session, "progress",
-                         json_pack("{ss si si}", "kind", stage->kind->name, "done", stage->done,
-                                   "total", stage->total));
+    activity_publish(session, "progress",
+                     json_pack("{ss si si}", "kind", stage->kind->name, "done", stage->done,
+                               "total", stage->total));
     if (!session->request.wants_progress)
         return;
     StageProgress progress = { PROTOBUF_BASE(stage_progress), .kind = stage->kind->name,

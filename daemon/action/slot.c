@@ -54,10 +54,9 @@ Ticket slot_ticket(Session *session, const Action *action)
 
 void slot_publish(Session *session, const char *event, const Action *action)
 {
-    if (activity_is_followed())
-        activity_publish(
-            session, event,
-            json_pack("{ss so}", "kind", action->kind->name, "label", json_text(action->label)));
+    activity_publish(
+        session, event,
+        json_pack("{ss so}", "kind", action->kind->name, "label", json_text(action->label)));
 }
 
 /* The load averages are a minute behind, so this goes by the tasks that can run at this moment. */

@@ -23,12 +23,6 @@ typedef struct Follower {
 static pthread_mutex_t followers_mutex = PTHREAD_MUTEX_INITIALIZER;
 static TAILQ_HEAD(, Follower) followers = TAILQ_HEAD_INITIALIZER(followers);
 
-bool activity_is_followed(void)
-{
-    LOCK(&followers_mutex);
-    return !TAILQ_EMPTY(&followers);
-}
-
 static const char *as_line(Arena *arena, json_t *event, bool as_json)
 {
     Buffer line = { .arena = arena };

@@ -5,8 +5,6 @@
 
 #include <jansson.h>
 
-/* Whether anyone listens, so that callers need not build details for nobody. */
-bool activity_is_followed(void);
 /* Never waits: a follower that falls far behind loses events. Releases `details`, which may be
  * NULL. */
 void activity_publish(Session *session, const char *event, json_t *details);
