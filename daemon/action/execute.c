@@ -92,7 +92,7 @@ static bool account_for(Session *session, const Action *action)
 {
     Accounted *accounted = &session->accounted;
     const char *key = text_copy(session->arena, digest_hex(&action->key).text);
-    LOCK(&accounted->mutex);
+    LOCK(&session->lists_mutex);
     bool is_new = !map_get(&accounted->keys, key);
     map_put(&accounted->keys, key, accounted);
     return is_new;
@@ -125,16 +125,16 @@ static void count_work(Session *session, const Action *action)
 
 static void note_prefetched(Session *session, Action *action)
 {
-    Accounted *accounted = &(session->owner ? session->owner : session)->accounted;
-    LOCK(&accounted->mutex);
-    map_set(&accounted->prefetched, digest_bytes(&action->key), action);
+    Session *owner = session->owner ? session->owner : session;
+    LOCK(&owner->lists_mutex);
+    map_set(&owner->accounted.prefetched, digest_bytes(&action->key), action);
 }
 
 /* The store lacks the bytes of intermediates, so the prefetch's own files are taken. */
 static bool take_prefetched(Session *session, Action *action)
 {
     Accounted *accounted = &session->accounted;
-    LOCK(&accounted->mutex);
+    LOCK(&session->lists_mutex);
     const Action *prefetch = map_find(&accounted->prefetched, digest_bytes(&action->key));
     if (!prefetch || !same_outputs(&prefetch->outputs, &action->outputs))
         return false;

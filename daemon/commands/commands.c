@@ -114,7 +114,8 @@ void command_serve(Session *session)
     /* A sandbox or a job may kill this daemon as soon as its client has ended. */
     if (session->did_device_work)
         store_flush(session->services->store);
-    session_print_warnings(session);
+    vec_each (warning, &session->reply.warnings)
+        session_print(session, STDERR_FILENO, "syclink: warning: %s\n", *warning);
     Ending ending = { PROTOBUF_BASE(ending), .status = ok ? session->reply.status : err.status,
                       .error = ok ? "" : err.message,
                       PROTOBUF_LIST(outputs_to_remove, session->reply.outputs_to_remove) };

@@ -73,15 +73,15 @@ static bool is_only_in_store(Blob *blob)
 
 static void note_reading(Session *session, const Blob *blob)
 {
-    LOCK(&session->blobs_read.mutex);
-    vec_push(session->arena, &session->blobs_read.ids, blob->id);
+    LOCK(&session->lists_mutex);
+    vec_push(session->arena, &session->blobs_read, blob->id);
 }
 
 void blobs_keep_at_hand(Session *session)
 {
     const char *owner = text_format(session->arena, "%s %s", session->report.output,
                                     session_is_speculative(session) ? "speculated" : "linked");
-    store_hold(session->services->store, bytes_of(owner), &session->blobs_read.ids);
+    store_hold(session->services->store, bytes_of(owner), &session->blobs_read);
 }
 
 bool blob_open(Session *session, Blob *blob, int *fd, Error *err)

@@ -16,22 +16,20 @@ Session *session_create(Services *services, Peer *peer)
 {
     Arena *arena = arena_create();
     Session *session = arena_new(arena, Session);
-    *session = (Session){
-        .arena = arena,
-        .services = services,
-        .policy = &services->policy,
-        .peer = peer,
-        .user = geteuid(),
-        .request = REQUEST__INIT,
-        .algorithm = services->policy.algorithm,
-        .snapshot = snapshot_empty(arena),
-        .client_directory = { .mutex = PTHREAD_MUTEX_INITIALIZER,
-                              .tools_lock = PTHREAD_RWLOCK_INITIALIZER },
-        .tokens.mutex = PTHREAD_MUTEX_INITIALIZER,
-        .blobs_read.mutex = PTHREAD_MUTEX_INITIALIZER,
-        .accounted = { PTHREAD_MUTEX_INITIALIZER, { .arena = arena }, { .arena = arena } },
-        .reply = { .transcript.arena = arena, .warnings_mutex = PTHREAD_MUTEX_INITIALIZER }
-    };
+    *session = (Session){ .arena = arena,
+                          .services = services,
+                          .policy = &services->policy,
+                          .peer = peer,
+                          .user = geteuid(),
+                          .request = REQUEST__INIT,
+                          .algorithm = services->policy.algorithm,
+                          .snapshot = snapshot_empty(arena),
+                          .client_directory = { .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                                .tools_lock = PTHREAD_RWLOCK_INITIALIZER },
+                          .tokens.mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .lists_mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .accounted = { .keys.arena = arena, .prefetched.arena = arena },
+                          .reply.transcript.arena = arena };
     session->request.cwd = "/";
     cancellation_init(&session->cancellation);
     quota_init(&session->quota, &session->cancellation, services->scheduler, services->cluster);
@@ -221,14 +219,8 @@ void session_warn(Session *session, const char *format, ...)
     va_end(args);
     log_line("%s", session_without_values(session, buffer_text(&text)));
     report_add_remark(&session->report, buffer_text(&text));
-    LOCK(&session->reply.warnings_mutex);
+    LOCK(&session->lists_mutex);
     strings_add_once(session->arena, &session->reply.warnings, buffer_text(&text));
-}
-
-void session_print_warnings(Session *session)
-{
-    vec_each (warning, &session->reply.warnings)
-        session_print(session, STDERR_FILENO, "syclink: warning: %s\n", *warning);
 }
 
 bool session_flush_prints(Session *session, Error *err)

@@ -29,7 +29,6 @@ static inline ClientSnapshot snapshot_empty(Arena *arena)
 /* What the client is told at the end. For the session's own thread, but for the warnings. */
 typedef struct {
     Buffer transcript; /* what it has yet to print */
-    pthread_mutex_t warnings_mutex;
     Strings warnings;
     Strings outputs_to_remove; /* which it removes, since the link has failed */
     int status;                /* of a command that ran to its end */
@@ -50,15 +49,8 @@ typedef struct {
     atomic_uint wanted; /* tokens, as the client was last told */
 } TokenDemand;
 
-/* What blob.c has read for it, as the next link of its output will again. */
-typedef struct {
-    pthread_mutex_t mutex;
-    BlobIds ids;
-} BlobsRead;
-
 /* The keys of the work that execute.c has done for it, or has counted as saved. */
 typedef struct {
-    pthread_mutex_t mutex;
     Map keys;
     Map prefetched; /* by key: the Action that a prefetch has built, until it is first needed */
 } Accounted;
@@ -101,11 +93,12 @@ typedef struct Session {
     ClientSnapshot snapshot;
     ClientDirectory client_directory;
     TokenDemand tokens;
-    BlobsRead blobs_read;
-    Accounted accounted;
     ClusterUse cluster_use;
-    Reply reply;
     struct RemoteUse *remote_use; /* NULL for the daemon's own work */
+    pthread_mutex_t lists_mutex;  /* guards the next two, and the reply's warnings */
+    BlobIds blobs_read;           /* by blob.c, as the next link of its output will again */
+    Accounted accounted;
+    Reply reply;
 
     /* What has happened so far. */
     _Atomic uint64_t counts[COUNTER_COUNT];
@@ -150,6 +143,5 @@ PRINTF_LIKE(3) void session_print(Session *session, int stream, const char *form
 void session_print_transcript(Session *session, Bytes transcript);
 /* For the log, `explain` and, at the end of the request, the user. Any thread. */
 PRINTF_LIKE(2) void session_warn(Session *session, const char *format, ...);
-void session_print_warnings(Session *session);
 /* Sends what was printed so far. Until then, a new attempt can still discard it. */
 bool session_flush_prints(Session *session, Error *err);
