@@ -13,6 +13,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+static bool pin_all(Session *session, const Blobs *blobs, Error *err)
+{
+    vec_each (blob, blobs)
+        if (!blob_pin(session, *blob, err))
+            return false;
+    return true;
+}
+
 /* Bitcode that one step hands to the next is as large as the program, and an edit changes all of
  * it. So the store keeps only its digest, which is enough to look up the next step. A link that
  * does need the bytes, such as one with new options for that step, runs their maker again. */
@@ -37,9 +45,8 @@ static bool intermediates_are_kept(const Action *action, const Blob *output)
 
 static bool run_again(Session *session, Action *action, Error *err)
 {
-    vec_each (input, &action->inputs)
-        if (!blob_pin(session, *input, err))
-            return false;
+    if (!pin_all(session, &action->inputs, err))
+        return false;
     session->did_device_work = true;
     report_count(&session->report, action->kind->name, false);
     return slot_run(session, action, err);
@@ -77,14 +84,6 @@ static void intermediates_offer(Session *session, Action *action)
     remake->action.discovered = (DiscoveredInputs){ 0 };
     vec_each (output, &action->outputs)
         (*output)->maker = &remake->maker;
-}
-
-static bool pin_all(Session *session, const Blobs *blobs, Error *err)
-{
-    vec_each (blob, blobs)
-        if (!blob_pin(session, *blob, err))
-            return false;
-    return true;
 }
 
 /* False if the request has met this key before. */
@@ -174,7 +173,13 @@ static bool find_variant(Session *session, Action *action, Record *record)
     return false;
 }
 
-static bool look_up(Session *session, Action *action)
+static bool is_to_be_rechecked(const Session *session, const Action *action)
+{
+    return session->rechecks && action->kind->work != WORK_BOOKKEEPING;
+}
+
+/* A hit also goes to a remote that lacks it, unless it is in doubt. */
+static bool look_up_and_share(Session *session, Action *action)
 {
     Record record;
     if (!find_variant(session, action, &record))
@@ -188,6 +193,8 @@ static bool look_up(Session *session, Action *action)
     action->outputs = outputs;
     variant_adopt(session, action, &record);
     intermediates_offer(session, action);
+    if (!is_to_be_rechecked(session, action))
+        session->services->remote_calls->upload_if_lacking(session, action);
     return true;
 }
 
@@ -304,21 +311,6 @@ static bool recheck(Session *session, Action *action, Error *err)
         return false;
     report_difference(session, action, same_outputs(&second, &action->outputs));
     return keep(session, action, err);
-}
-
-static bool is_to_be_rechecked(const Session *session, const Action *action)
-{
-    return session->rechecks && action->kind->work != WORK_BOOKKEEPING;
-}
-
-/* A hit also goes to a remote that lacks it, unless it is in doubt. */
-static bool look_up_and_share(Session *session, Action *action)
-{
-    if (!look_up(session, action))
-        return false;
-    if (!is_to_be_rechecked(session, action))
-        session->services->remote_calls->upload_if_lacking(session, action);
-    return true;
 }
 
 void action_seek_locally(Session *session, Action *action)

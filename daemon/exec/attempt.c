@@ -89,8 +89,7 @@ bool attempt_observed(Arena *arena, Spawn spawn, const WriteSandbox *sandbox, Ru
     return true;
 }
 
-static bool execute(Session *session, const ToolJob *job, const char *temporary, Attempt *attempt,
-                    Error *err)
+static bool execute(Session *session, const ToolJob *job, Attempt *attempt, Error *err)
 {
     Arena *arena = session->arena;
     WriteSandbox sandbox = { .writable = ignored_paths(&session->settings, arena) };
@@ -101,7 +100,7 @@ static bool execute(Session *session, const ToolJob *job, const char *temporary,
         sandbox.users_directory = session->request.cwd;
     Strings command = strings_of(arena, job->tool->path);
     strings_append(arena, &command, &job->args);
-    Strings env = environment_for(session, job->tool, attempt->directory, temporary);
+    Strings env = environment_for(session, job->tool, attempt->directory, attempt->setup.temporary);
     Spawn spawn = { .argv = command, .env = &env, .directory = attempt->directory };
     int64_t seconds = (int64_t)session->settings.of[SETTING_TOOL_TIMEOUT].number;
     RunLimits limits = { .cancel_fd = session->cancellation.fd,
@@ -130,8 +129,7 @@ bool attempt_apart(Session *session, const ToolJob *job, Attempt *attempt, Error
     attempt->setup.scratch_directory = attempt->directory;
     attempt->setup.temporary = temporary;
     attempt->setup.own_prefixes = own_prefixes(arena, job, attempt->directory, temporary);
-    return stage_inputs(session, job, attempt, err)
-        && execute(session, job, temporary, attempt, err)
+    return stage_inputs(session, job, attempt, err) && execute(session, job, attempt, err)
         && directory_is_intact(session, job, attempt->directory, err);
 }
 
@@ -255,15 +253,12 @@ bool attempt_in_client(Session *session, const ToolJob *job, ClientMode mode, At
 {
     Arena *arena = session->arena;
     const char *temporary;
-    *attempt = (Attempt){ .setup.own_files.arena = arena };
+    *attempt = (Attempt){ 0 };
     if (!client_temp_directory(session, &temporary, err)
         || !client_job_directory(session, &attempt->directory, err))
         return false;
     attempt->setup.temporary = temporary;
     attempt->setup.own_prefixes = strings_of(arena, text_format(arena, "%s/", temporary));
-    vec_each (input, &job->inputs)
-        if (input->origin)
-            map_put(&attempt->setup.own_files, input->origin, input->blob);
 
     Map places = new_places(arena, job, attempt->directory);
     Strings argv = strings_of(arena, job->tool->path);

@@ -45,7 +45,7 @@ static bool is_vendors_helper(const Tool *tool, const char *executable)
         && text_equal(path_directory(arena, executable), path_directory(arena, real));
 }
 
-bool tool_reads_show_wrapper(const Tool *tool, const Observation *seen)
+static bool shows_wrapper(const Tool *tool, const Observation *seen)
 {
     for (size_t i = 0; i < seen->n_programs; i++) {
         const ObservedProgram *program = seen->programs[i];
@@ -161,8 +161,8 @@ bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen
                      const Setup *setup, ToolReads *found, Error *err)
 {
     Arena *arena = session->arena;
-    *found =
-        (ToolReads){ .is_bare = !seen->missed_variables && !tool_reads_show_wrapper(tool, seen) };
+    *found = (ToolReads){ .shows_wrapper = shows_wrapper(tool, seen) };
+    found->is_bare = !seen->missed_variables && !found->shows_wrapper;
     FilteredAccesses filtered;
     if (!accesses_filter(session, seen, setup, &filtered, err))
         return false;

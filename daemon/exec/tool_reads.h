@@ -9,11 +9,10 @@ typedef struct {
     FileAccesses accesses; /* to all but its own inputs and outputs */
     const char *obstacle;  /* why the result cannot be stored; or NULL */
     const char *differing; /* a path at which the user has something else than it saw; or NULL */
+    bool shows_wrapper;    /* it had a script, or a program that is not the vendor's */
     bool is_bare;          /* only the tool's own programs ran, and each call of getenv was seen */
     bool opens_relative_paths;
 } ToolReads;
 
-/* Whether the run had a script, or a program that is not the vendor's. */
-bool tool_reads_show_wrapper(const Tool *tool, const Observation *seen);
 bool tool_reads_find(Session *session, const Tool *tool, const Observation *seen,
                      const Setup *setup, ToolReads *found, Error *err);

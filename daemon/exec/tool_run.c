@@ -152,10 +152,9 @@ static bool find_reads(const Run *run, const Attempt *attempt, ToolReads *reads,
 {
     Session *session = run->session;
     const Tool *tool = run->job->tool;
-    bool is_wrapper = tool_reads_show_wrapper(tool, &attempt->seen)
-                   && !tool_wrapper_is_trusted(session, tool->path);
     if (!tool_reads_find(session, tool, &attempt->seen, &attempt->setup, reads, err))
         return false;
+    bool is_wrapper = reads->shows_wrapper && !tool_wrapper_is_trusted(session, tool->path);
     if (is_wrapper && !session->runs_wrappers)
         return tool_pass_wrapper_through(tool->path, err);
     if (is_wrapper && !reads->obstacle)

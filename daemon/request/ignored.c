@@ -16,7 +16,9 @@ bool variable_is_ignored(const Settings *settings, const char *name)
     return text_matches_any(name, patterns.items);
 }
 
-bool variable_is_ignored_unless_read(const char *name)
+/* It tells of the terminal, the login or the CI job, and so differs all the time.
+ * It is keyed only for a job that is seen to ask for it. */
+static bool variable_is_ignored_unless_read(const char *name)
 {
     /* clang-format off */
     static const char *const names[] = {

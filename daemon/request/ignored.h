@@ -8,10 +8,7 @@
 /* Never keyed: it says where temporary files go or what the shell last did, or the user's setting
  * `ignored_variables` names it. */
 bool variable_is_ignored(const Settings *settings, const char *name);
-/* It tells of the terminal, the login or the CI job, and so differs all the time.
- * It is keyed only for a job that is seen to ask for it. */
-bool variable_is_ignored_unless_read(const char *name);
-/* The sorted variables that are neither of the two. */
+/* The sorted variables, less those and the ones of the terminal, the login and the CI job. */
 Strings variables_that_may_matter(const Settings *settings, const Strings *env, Arena *arena);
 
 /* The directories and files of the setting `ignored_paths`. */
