@@ -39,19 +39,19 @@ typedef struct {
 } Task;
 
 /* The driver gave its list into a file, so it has left out what it adds for a terminal. */
-static void suit_terminal(const Invocation *invocation, const Compile *compile)
+static void suit_terminal(const ClientSide *client, const Compile *compile)
 {
-    const Session *session = invocation->session;
-    Arena *arena = invocation->arena;
+    const Session *session = client->session;
+    Arena *arena = client->arena;
     if (!session->request.has_terminal)
         return;
     Strings flags = { 0 };
     const char *columns = session_getenv(session, "COLUMNS");
     long width = columns ? strtol(columns, NULL, 10) : (long)session->request.terminal_columns;
     static const char *const own_width[] = { "-fmessage-length=*", NULL };
-    if (width > 0 && !strings_find_match(&invocation->args, own_width))
+    if (width > 0 && !strings_find_match(&client->args, own_width))
         vec_push(arena, &flags, text_format(arena, "-fmessage-length=%ld", width));
-    if (dpcpp_colours_terminal(&invocation->args, &session->env))
+    if (dpcpp_colours_terminal(&client->args, &session->env))
         vec_push(arena, &flags, "-fcolor-diagnostics");
     for (size_t i = 0; i < compile_pass_count(compile); i++) {
         Job *pass = compile_pass(compile, i);
@@ -219,8 +219,8 @@ static bool prepare(ClientSide *client, Job *first, Task *task, Error *err)
     Compile *compile = &task->compile;
     if (!compile_find(client->graph, first, compile, err))
         return false;
-    compile->pch_directory = client->invocation->temp_directory;
-    suit_terminal(client->invocation, compile);
+    compile->pch_directory = client->temp_directory;
+    suit_terminal(client, compile);
     /* Another cache would hand such an object to a build in exact mode, and a precompiled header
      * has SYCL's headers as they are. */
     bool may_differ = session->settings.of[SETTING_MODE].number != MODE_EXACT
@@ -324,10 +324,10 @@ static bool serve(Task *task, const char *warnings, Error *err)
     return !task->found_errors || fail(err, ERR_TOOL, "%s", "");
 }
 
-bool compile_for_object(ClientSide *client, const Plan *plan, Error *err)
+bool compile_for_object(ClientSide *client, Error *err)
 {
     Session *session = client->session;
-    if (plan->was_asked_unobserved)
+    if (client->was_asked_unobserved)
         return pass_through(err, COUNTER_PASSTHROUGH_WRAPPER, "the driver cannot be followed");
     JobRange all = graph_from(client->graph, client->graph->jobs.items);
     JobRange unbundling = { all.first, all.first };
@@ -348,11 +348,11 @@ bool compile_for_object(ClientSide *client, const Plan *plan, Error *err)
             return pass_through(err, COUNTER_PASSTHROUGH_DRIVER_ERROR,
                                 "%s has a message about the precompiled header", job->path);
     }
-    bool has_colours = session->request.has_terminal
-                    && dpcpp_colours_terminal(&client->invocation->args, &session->env);
-    return serve(&task,
-                 has_colours ? dpcpp_with_colours(session->arena, plan->warnings) : plan->warnings,
-                 err);
+    bool has_colours =
+        session->request.has_terminal && dpcpp_colours_terminal(&client->args, &session->env);
+    return serve(
+        &task,
+        has_colours ? dpcpp_with_colours(session->arena, client->warnings) : client->warnings, err);
 }
 
 bool compile_for_link(ClientSide *client, JobRange *jobs, Error *err)

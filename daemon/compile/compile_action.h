@@ -3,10 +3,9 @@
 #pragma once
 
 #include "daemon/graph/client_side.h"
-#include "daemon/plan/plan.h"
 
 /* For a command that only compiles, whose graph must be one compile. */
-bool compile_for_object(ClientSide *client, const Plan *plan, Error *err);
+bool compile_for_object(ClientSide *client, Error *err);
 /* For one that links too. It takes the compile that starts `jobs`, leaves its outputs in the client
  * as the driver's jobs would, and moves the end of `jobs` to its own. */
 bool compile_for_link(ClientSide *client, JobRange *jobs, Error *err);

@@ -76,8 +76,7 @@ bool link_prefetch_start(ClientSide *client, const Compile *compile, const Blobs
 {
     Session *session = client->session;
     const char *object = session_tidy_path(session, compile->object);
-    const char *replacement =
-        path_join(session->arena, client->invocation->temp_directory, "replacement.o");
+    const char *replacement = path_join(session->arena, client->temp_directory, "replacement.o");
     for (size_t i = 0; i < device_code->count; i++)
         if (!client_side_provide(client,
                                  compile_output_of(session->arena, compile_pass(compile, i)),

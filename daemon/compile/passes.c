@@ -196,7 +196,7 @@ static Action *pass_action(Run *run, Pass *pass)
     Action *action = action_create(run->session, &pass_kind, pass->label, run_pass, pass);
     /* Other requests join the whole compile, and not its passes. */
     Key key = action_key_start(run->session, &pass_kind);
-    key_text(&key, "directory", run->client->invocation->temp_directory);
+    key_text(&key, "directory", run->client->temp_directory);
     key_number(&key, "pass", pass->index);
     action->key = key_finish(&key);
     prepare_for_slot(run, action);

@@ -54,8 +54,7 @@ static const char *add_compiled_objects(const ClientSide *client, const Job *lin
                 continue;
             if (!map_get(&client->in_client, *name))
                 return "some host code is compiled later";
-            vec_push(client->arena, paths,
-                     path_join(client->arena, client->invocation->temp_directory, *name));
+            vec_push(client->arena, paths, path_join(client->arena, client->temp_directory, *name));
         }
     }
     return NULL;
@@ -130,7 +129,7 @@ bool host_code_may_see_images(ClientSide *client, const Job *linker, const Strin
     vec_each (path, &paths) {
         if (!bundles_get(client->bundles, *path)->uses_kernel_bundles)
             continue;
-        bool is_compiled = text_starts_with(*path, client->invocation->temp_directory);
+        bool is_compiled = text_starts_with(*path, client->temp_directory);
         *why = text_format(client->arena, "%s may use kernel bundles",
                            is_compiled ? "a source file" : *path);
         return true;

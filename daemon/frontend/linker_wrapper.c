@@ -90,13 +90,13 @@ CallKind tool_call_read(Arena *arena, const Strings *call, const char *temp_dire
 }
 
 typedef struct {
+    ClientSide *client;
     Session *session;
     Arena *arena;
-    const char *temp_directory;
     Graph *graph;
-    Row images; /* as sycl-post-link, or the last step that was prefetched, has left them */
     const Job *wrapper;
     WrapperRun *run;
+    Row images; /* as sycl-post-link, or the last step that was prefetched, has left them */
 } Service;
 
 static bool works_on_an_image(const Service *service, const Job *job)
@@ -148,7 +148,8 @@ static bool read_inputs(Service *service, const Job *job, bool *are_there, Error
 {
     Strings paths = { 0 };
     vec_each (name, &job->inputs)
-        vec_push(service->arena, &paths, path_join(service->arena, service->temp_directory, *name));
+        vec_push(service->arena, &paths,
+                 path_join(service->arena, service->client->temp_directory, *name));
     ClientFile *files;
     if (!client_files_identify(service->session, &paths, &files, err))
         return false;
@@ -187,12 +188,12 @@ static bool compute(Service *service, Job *job, Row *results, Error *err)
 
 static bool write_output(Service *service, const char *name, const Value *value, Error *err)
 {
-    const char *prefix = text_format(service->arena, "%s/", service->temp_directory);
+    const char *prefix = text_format(service->arena, "%s/", service->client->temp_directory);
     NamedBlobs files = { 0 };
     value_files(service->session, value, prefix, name, &files);
     vec_each (file, &files)
         if (!blob_deliver(service->session, file->blob,
-                          path_join(service->arena, service->temp_directory, file->name),
+                          path_join(service->arena, service->client->temp_directory, file->name),
                           WRITE_TEMPORARY | WRITE_OWN_COPY, err))
             return false;
     return true;
@@ -200,8 +201,8 @@ static bool write_output(Service *service, const char *name, const Value *value,
 
 static bool pass_call_through(Service *service, const char *reason, Error *err)
 {
-    if (!service->run->uncached)
-        service->run->uncached = reason;
+    if (!service->client->uncached)
+        service->client->uncached = reason;
     /* Passing through is then an error, which need not wait for the rest of the link. */
     if (service->session->settings.of[SETTING_REQUIRE].number)
         return pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER, "%s", reason);
@@ -217,7 +218,7 @@ static bool take_objects(Service *service, const Strings *call, CallAnswer *answ
     answer->is_done = session_is_speculative(service->session);
     Strings paths = { 0 };
     vec_each (arg, call) {
-        const char *name = path_below(*arg, service->temp_directory);
+        const char *name = path_below(*arg, service->client->temp_directory);
         if (name && !strings_contain(&service->wrapper->inputs, name))
             vec_push(service->arena, &paths, *arg);
     }
@@ -238,7 +239,7 @@ static bool take_objects(Service *service, const Strings *call, CallAnswer *answ
 static bool answer_call(Service *service, const Strings *call, CallAnswer *answer, Error *err)
 {
     Job job;
-    CallKind kind = tool_call_read(service->arena, call, service->temp_directory, &job);
+    CallKind kind = tool_call_read(service->arena, call, service->client->temp_directory, &job);
     if (kind == CALL_HOST_WORK)
         return take_objects(service, call, answer, err);
     bool is_understood = kind == CALL_DEVICE_JOB;
@@ -277,7 +278,7 @@ static bool serve(Service *service, const Strings *argv, int *status, Error *err
     if (!client_job_start(session, order, &wrapper, err) || !client_job_await(&wrapper, &next, err))
         return false;
     if (next.type == MSG_JOB_ENDED && next.run.result.wait_status == 0)
-        service->run->uncached = "the tools of clang-linker-wrapper could not be intercepted";
+        service->client->uncached = "the tools of clang-linker-wrapper could not be intercepted";
     while (next.type == MSG_JOB_CALLS) {
         const char *program = path_base(next.call.items[0]);
         CallAnswer answer = CALL_ANSWER__INIT;
@@ -300,12 +301,7 @@ bool linker_wrapper_run(ClientSide *client, const Job *job, WrapperRun *run, Err
         return pass_through(
             err, COUNTER_PASSTHROUGH_NEW_DRIVER,
             "a link ahead of the build cannot tell what clang-linker-wrapper makes");
-    Service service = { .session = session,
-                        .arena = client->arena,
-                        .temp_directory = client->invocation->temp_directory,
-                        .graph = client->graph,
-                        .wrapper = job,
-                        .run = run };
+    Service service = { client, session, client->arena, client->graph, job, .run = run };
     Strings argv;
     int status;
     return client_side_begin(client, job, &argv, err) && serve(&service, &argv, &status, err)

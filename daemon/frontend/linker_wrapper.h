@@ -25,9 +25,9 @@ typedef struct {
      * has made for it. There are none if the wrapper has run the linker after all. */
     size_t objects_wanted;
     Blobs objects;
-    Actions parts;        /* that have done its tools' work */
-    const char *uncached; /* why some of the device work was done without us, or NULL */
+    Actions parts; /* that have done its tools' work */
 } WrapperRun;
 
-/* A job that fails is ERR_TOOL. */
+/* A job that fails is ERR_TOOL. Where some of the device work was done without us, the client's
+ * `uncached` says why. */
 bool linker_wrapper_run(ClientSide *client, const Job *job, WrapperRun *run, Error *err);

@@ -25,7 +25,6 @@ typedef struct {
     Session *session;
     const Job *wrapper;
     WrapperPlan plan;
-    const char *uncached;
 } Link;
 
 static bool prepare(const Link *link, WrapperTarget *target, VendorJobs *jobs, Error *err)
@@ -222,8 +221,7 @@ static bool run_wrapper(Session *session, Action *action, Error *err)
     bool ok = linker_wrapper_run(link->client, link->wrapper, &run, err);
     action_absorb(session, action, &run.parts);
     action->outputs = run.objects;
-    action->is_unstorable |= run.uncached || !run.objects.count;
-    link->uncached = run.uncached;
+    action->is_unstorable |= link->client->uncached || !run.objects.count;
     return ok;
 }
 
@@ -248,43 +246,27 @@ static bool link_whole(Link *link, Error *err)
     return client_side_run(link->client, &link->plan.host_link, err);
 }
 
-static bool link_tool_by_tool(Link *link, Error *err)
+bool new_driver_link(ClientSide *client, const Job *wrapper, LinkMode mode, Error *err)
 {
-    WrapperRun run = { 0 };
-    bool ok = linker_wrapper_run(link->client, link->wrapper, &run, err);
-    link->uncached = run.uncached;
-    return ok;
-}
-
-static bool link_in_mode(Link *link, LinkMode mode, Error *err)
-{
-    Session *session = link->session;
-    bool has_plan = wrapper_plan_get(link->client, link->wrapper, &link->plan, err);
+    Session *session = client->session;
+    /* It would have to trust each command. */
+    if (session->policy->confines_jobs)
+        return pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER,
+                            "a shared daemon does not follow clang-linker-wrapper");
+    Link link = { client, session, .wrapper = wrapper };
+    bool has_plan = wrapper_plan_get(client, wrapper, &link.plan, err);
     if (!has_plan && err->kind != ERR_INPUT)
         return false;
-    unbundle_note_all_inputs(link->client->graph, link->client->bundles);
+    unbundle_note_all_inputs(client->graph, client->bundles);
     DeviceLink device_link = { .session = session,
                                .form = FORM_OBJECTS,
                                .offers_to_engine = mode == MODE_NATIVE };
-    if (mode != MODE_EXACT && has_plan && partition(link, &device_link, err))
-        return build_partitions(link, &device_link, err);
+    if (mode != MODE_EXACT && has_plan && partition(&link, &device_link, err))
+        return build_partitions(&link, &device_link, err);
     /* A real error in the program ends here too, and the vendor's tools report it. */
     if (mode != MODE_EXACT && !device_link_falls_back(session, err))
         return false;
-    return has_plan && link->plan.targets.count ? link_whole(link, err)
-                                                : link_tool_by_tool(link, err);
-}
-
-bool new_driver_link(ClientSide *client, const Job *wrapper, LinkMode mode, const char **uncached,
-                     Error *err)
-{
-    /* It would have to trust each command. */
-    if (client->session->policy->confines_jobs)
-        return pass_through(err, COUNTER_PASSTHROUGH_NEW_DRIVER,
-                            "a shared daemon does not follow clang-linker-wrapper");
-    Link link = { client, client->session, .wrapper = wrapper };
-    bool ok = link_in_mode(&link, mode, err);
-    if (link.uncached)
-        *uncached = link.uncached;
-    return ok;
+    if (has_plan && link.plan.targets.count)
+        return link_whole(&link, err);
+    return linker_wrapper_run(client, wrapper, &(WrapperRun){ 0 }, err);
 }

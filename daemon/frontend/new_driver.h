@@ -3,7 +3,5 @@
 
 #include "daemon/graph/client_side.h"
 
-/* Does that job, with the host link. Where some of the device work was done without us, *uncached
- * says why; it is otherwise left as it is. */
-bool new_driver_link(ClientSide *client, const Job *wrapper, LinkMode mode, const char **uncached,
-                     Error *err);
+/* Does that job, with the host link. It may set the client's `uncached`. */
+bool new_driver_link(ClientSide *client, const Job *wrapper, LinkMode mode, Error *err);

@@ -114,7 +114,7 @@ static bool find_pipelines(const ClientSide *client, JobRange range, Pipelines *
                            Error *err)
 {
     Arena *arena = client->arena;
-    if (dpcpp_links_each_file_alone(&client->invocation->args))
+    if (dpcpp_links_each_file_alone(&client->args))
         return fail(err, ERR_INPUT, "each file is already linked alone");
     each_job (job, range) {
         if (!has_role(job, JOB_POST_LINK))

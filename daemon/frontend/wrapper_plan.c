@@ -56,7 +56,7 @@ static void add_candidate(Reading *reading, const char *path, const DeviceCode *
     vec_each (known, &namesakes->candidates)
         if (digest_equal(&known->code->code->id.digest, &code->code->id.digest))
             return;
-    bool is_compiled = path_below(path, reading->client->invocation->temp_directory);
+    bool is_compiled = path_below(path, reading->client->temp_directory);
     vec_push(arena, &namesakes->candidates,
              (Candidate){ code, is_compiled ? "a source file"
                                             : member_label(arena, path, code->member) });
@@ -362,7 +362,7 @@ bool wrapper_plan_get(ClientSide *client, const Job *wrapper, WrapperPlan *plan,
         return fail(err, ERR_INPUT,
                     "under -fsycl-link, clang-linker-wrapper writes the one object");
     DriverAnswer answer;
-    if (!dry_run_get(client->invocation, client->bundles, wrapper, &answer, err))
+    if (!dry_run_get(client, wrapper, &answer, err))
         return false;
     *plan = (WrapperPlan){ .own_options = dry_run_own_options(arena, wrapper, &answer),
                            .code_files = answer.code_files,

@@ -10,36 +10,26 @@
 /* Well below the kernel's limit, which the environment shares. */
 enum { COMMAND_LINE_LIMIT = 256 * 1024 };
 
-ClientSide client_side_create(const Invocation *invocation, Graph *graph, Bundles *bundles)
-{
-    return (ClientSide){ .invocation = invocation,
-                         .session = invocation->session,
-                         .arena = invocation->arena,
-                         .graph = graph,
-                         .bundles = bundles,
-                         .in_client.arena = invocation->arena };
-}
-
 static const char *client_path(void *context, const char *name)
 {
     const ClientSide *client = context;
     const Value *value = graph_value(client->graph, name);
     if (value && value->client_file)
         return value->client_file;
-    return path_join(client->arena, client->invocation->temp_directory, name);
+    return path_join(client->arena, client->temp_directory, name);
 }
 
 static bool hand_over(ClientSide *client, const char *name, Blob *blob, Error *err)
 {
     return blob_deliver(client->session, blob,
-                        path_join(client->arena, client->invocation->temp_directory, name),
-                        WRITE_TEMPORARY, err);
+                        path_join(client->arena, client->temp_directory, name), WRITE_TEMPORARY,
+                        err);
 }
 
 static bool hand_over_inputs(ClientSide *client, const Job *job, Error *err)
 {
     NamedBlobs files = { 0 };
-    const char *prefix = text_format(client->arena, "%s/", client->invocation->temp_directory);
+    const char *prefix = text_format(client->arena, "%s/", client->temp_directory);
     vec_each (name, &job->inputs) {
         const Value *value = graph_value(client->graph, *name);
         if (value && !value->client_file && !map_get(&client->in_client, *name))
@@ -47,7 +37,7 @@ static bool hand_over_inputs(ClientSide *client, const Job *job, Error *err)
         map_put(&client->in_client, *name, client);
     }
     if (job->linker_script) {
-        const char *script = dpcpp_linker_script(&client->invocation->args);
+        const char *script = dpcpp_linker_script(&client->args);
         if (!script)
             return pass_through(err, COUNTER_PASSTHROUGH_UNKNOWN_JOB,
                                 "the driver writes a linker script");
@@ -168,7 +158,7 @@ bool client_side_fetch_inputs(ClientSide *client, JobRange range, Error *err)
             if (map_get(&client->in_client, *name) && !graph_value(client->graph, *name)) {
                 vec_push(client->arena, &names, *name);
                 vec_push(client->arena, &paths,
-                         path_join(client->arena, client->invocation->temp_directory, *name));
+                         path_join(client->arena, client->temp_directory, *name));
             }
     ClientFile *files;
     if (!client_files_identify(client->session, &paths, &files, err))

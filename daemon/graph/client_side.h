@@ -1,23 +1,30 @@
-/* The client's side of the graph. Compiles and host links run there, with the caller's directory,
- * terminal and umask, and temporary files cross over as jobs need them. */
+/* The client's side of one command: what it asks for, its files, and the jobs that run there. Those
+ * are compiles and host links, with the caller's directory, terminal and umask. Temporary files
+ * cross over as jobs need them. */
 #pragma once
 
 #include "base/process.h"
 #include "daemon/graph/bundles.h"
 #include "daemon/graph/graph.h"
-#include "daemon/graph/invocation.h"
 
 typedef struct {
-    const Invocation *invocation;
     Session *session;
     Arena *arena;
-    Graph *graph;
+    const char *compiler; /* as found on the client's PATH */
+    Strings args;         /* with response files expanded */
+    const char *temp_directory;
     Bundles *bundles;
+
+    /* The driver's plan. */
+    Graph *graph;
+    const char *warnings;      /* the driver's own */
+    bool was_asked_unobserved; /* so no job in the client can be observed either */
+
+    const char *uncached; /* why the linker wrapper did device work without us, or NULL */
     Map in_client; /* the names of the temporary files that exist in the client's directory */
     size_t jobs_run, modules_compiled;
 } ClientSide;
 
-ClientSide client_side_create(const Invocation *invocation, Graph *graph, Bundles *bundles);
 /* A job that fails is ERR_TOOL, with its status. */
 bool client_side_run(ClientSide *client, const Job *job, Error *err);
 /* Captures what the job prints. One that fails is a status in *result, and no error. */

@@ -99,14 +99,12 @@ bool job_links_only_needed(const Job *job)
         || strings_contain(&job->args, "--only-needed");
 }
 
-Graph graph_create(Session *session, const char *label)
+Graph *graph_create(Session *session, const char *label)
 {
-    Arena *arena = session->arena;
-    return (Graph){ .session = session,
-                    .arena = arena,
-                    .label = label,
-                    .values.arena = arena,
-                    .tools.arena = arena };
+    Graph *graph = arena_new(session->arena, Graph);
+    Map empty = { .arena = session->arena };
+    *graph = (Graph){ session, session->arena, label, .values = empty, .tools = empty };
+    return graph;
 }
 
 JobRange graph_from(const Graph *graph, Job *first)

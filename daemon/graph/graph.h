@@ -86,7 +86,7 @@ typedef struct {
 
 #define each_job(job, range) for (Job *job = (range).first; (job) < (range).end; (job)++)
 
-Graph graph_create(Session *session, const char *label);
+Graph *graph_create(Session *session, const char *label);
 /* The jobs from `first` to the last. */
 JobRange graph_from(const Graph *graph, Job *first);
 /* NULL until a job has written it. */

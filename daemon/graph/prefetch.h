@@ -4,7 +4,7 @@
 #pragma once
 
 #include "daemon/action/action.h"
-#include "daemon/graph/invocation.h"
+#include "daemon/graph/client_side.h"
 
 /* Start one with only `guesses_link` set. */
 typedef struct {
@@ -16,6 +16,6 @@ typedef struct {
     bool has_thread;
 } Prefetch;
 
-void prefetch_begin(Prefetch *prefetch, const Invocation *invocation);
+void prefetch_begin(Prefetch *prefetch, const ClientSide *client);
 /* Stops what nobody has wanted. Also for one that never began. */
 void prefetch_end(Prefetch *prefetch);

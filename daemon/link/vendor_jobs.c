@@ -250,18 +250,11 @@ const char *vendor_jobs_offer_to_engine(Session *session, LinkTarget *target)
     return NULL;
 }
 
-static Graph *new_graph(Session *session, const char *label)
-{
-    Graph *graph = arena_new(session->arena, Graph);
-    *graph = graph_create(session, label);
-    return graph;
-}
-
 Graph *vendor_jobs_from_link(Session *session, const VendorJobs *jobs, const char *label,
                              const Row *modules)
 {
     Arena *arena = session->arena;
-    Graph *graph = new_graph(session, label);
+    Graph *graph = graph_create(session, label);
     Job link = { .row = jobs->link.row,
                  .path = jobs->link.path,
                  .outputs = jobs->link.outputs,
@@ -285,7 +278,7 @@ Graph *vendor_jobs_from_images(Session *session, const VendorJobs *jobs, const c
                                Value *table)
 {
     Arena *arena = session->arena;
-    Graph *graph = new_graph(session, label);
+    Graph *graph = graph_create(session, label);
     Row code = { 0 };
     vec_each (row, &table->rows)
         vec_push(arena, &code, row->items[0]);

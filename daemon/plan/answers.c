@@ -163,7 +163,7 @@ static bool has_archived_code(const Bundles *bundles, const Strings *paths)
 static bool plan_inputs_digest(const Question *question, const PlanInputs *inputs, Digest *digest,
                                Error *err)
 {
-    Bundles *bundles = question->bundles;
+    Bundles *bundles = question->client->bundles;
     Arena *arena = bundles->session->arena;
     FileHead *heads;
     if (!read_heads(bundles->session, &inputs->shared_libraries, &heads, err)
@@ -199,16 +199,15 @@ typedef struct {
 
 static PlanKey plan_key(const Question *question)
 {
-    const Invocation *invocation = question->invocation;
-    const Session *session = invocation->session;
-    Strings variables =
-        variables_that_may_matter(&session->settings, &session->env, invocation->arena);
-    Key key = key_start(invocation->arena, DIGEST_SHA256, "plan");
+    const ClientSide *client = question->client;
+    const Session *session = client->session;
+    Strings variables = variables_that_may_matter(&session->settings, &session->env, client->arena);
+    Key key = key_start(client->arena, DIGEST_SHA256, "plan");
     key_own_code(&key);
     key_number(&key, "user", session->user);
-    key_text(&key, "compiler", invocation->compiler);
+    key_text(&key, "compiler", client->compiler);
     key_text(&key, "directory", session->request.cwd);
-    key_strings(&key, "args", &invocation->args);
+    key_strings(&key, "args", &client->args);
     key_strings(&key, "variables", &variables);
     if (question->wrapper) {
         key_text(&key, "wrapper", question->wrapper->path);
@@ -265,7 +264,7 @@ static bool state_of_reads(Session *session, Bytes reads, Digest *state, Error *
 static bool recall(const Question *question, const PlanKey *key, Memo *memo, bool *holds,
                    Error *err)
 {
-    Session *session = question->invocation->session;
+    Session *session = question->client->session;
     Record record;
     Bytes encoded;
     Digest state, inputs;
@@ -304,14 +303,14 @@ static Bytes find_reads(Session *session, const Probe *probe, const FileAccesses
 
 static bool remember(const Question *question, const PlanKey *key, const Probe *probe, Error *err)
 {
-    Session *session = question->invocation->session;
+    Session *session = question->client->session;
     Memo memo = { .answer = probe->answer };
     FileAccesses accesses = probe->filtered.inputs;
     const char *changed;
     /* The inputs are read first and compared last, so they are what the driver saw. */
     snapshot_forget(session);
-    if (!plan_inputs_take(question->bundles, &question->input_names, probe->is_vendors, &accesses,
-                          &memo.inputs, err)
+    if (!plan_inputs_take(question->client->bundles, &question->input_names, probe->is_vendors,
+                          &accesses, &memo.inputs, err)
         || !plan_inputs_digest(question, &memo.inputs, &memo.inputs_digest, err)
         || !snapshot_compare(session, &probe->filtered.inputs, &changed, err))
         return false;
@@ -344,7 +343,7 @@ static void judge_recheck(Session *session, const DriverAnswer *remembered,
 
 bool answer_find(Question *question, DriverAnswer *answer, Error *err)
 {
-    Session *session = question->invocation->session;
+    Session *session = question->client->session;
     PlanKey key = plan_key(question);
     Memo remembered;
     bool holds;
@@ -357,7 +356,7 @@ bool answer_find(Question *question, DriverAnswer *answer, Error *err)
     }
     session_count(session, COUNTER_PLANS_ASKED, 1);
     /* They may change while we ask. */
-    bundles_forget(question->bundles);
+    bundles_forget(question->client->bundles);
     Probe probe;
     if (!question->ask(question, &probe, err))
         return false;

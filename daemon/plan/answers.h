@@ -1,15 +1,12 @@
 /* Remembers the job lists that a driver has given, for as long as it would give them again. */
 #pragma once
 
-#include "daemon/graph/bundles.h"
-#include "daemon/graph/graph.h"
 #include "daemon/plan/probe.h"
 
 /* What is asked, and how. */
 typedef struct Question Question;
 struct Question {
-    const Invocation *invocation;
-    Bundles *bundles;
+    ClientSide *client;
     /* Runs the driver. With no `input_names` afterwards, the answer is not remembered. */
     bool (*ask)(Question *question, Probe *probe, Error *err);
     void *context;

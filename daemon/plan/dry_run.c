@@ -180,8 +180,8 @@ static Strings find_code_files(Arena *arena, const FileAccesses *accesses)
 
 static const char *in_client(void *context, const char *name)
 {
-    const Invocation *invocation = context;
-    return path_join(invocation->arena, invocation->temp_directory, name);
+    const ClientSide *client = context;
+    return path_join(client->arena, client->temp_directory, name);
 }
 
 static bool check_run(const ClientRun *run, Error *err)
@@ -204,9 +204,9 @@ static bool check_run(const ClientRun *run, Error *err)
 
 static bool ask(Question *question, Probe *probe, Error *err)
 {
-    const Invocation *invocation = question->invocation;
-    Session *session = invocation->session;
-    Arena *arena = invocation->arena;
+    const ClientSide *client = question->client;
+    Session *session = client->session;
+    Arena *arena = client->arena;
     const char *directory;
     if (!client_job_directory(session, &directory, err))
         return false;
@@ -214,7 +214,7 @@ static bool ask(Question *question, Probe *probe, Error *err)
                       .stable_names.arena = arena };
     vec_each (arg, &parser.wrapper->args)
         vec_push(arena, &parser.named_args,
-                 arg_with_temps_named(arena, *arg, in_client, (void *)invocation));
+                 arg_with_temps_named(arena, *arg, in_client, (void *)client));
     Strings argv = strings_of(arena, parser.wrapper->path, "--dry-run");
     strings_append(arena, &argv, &parser.named_args);
     ClientRun run;
@@ -237,9 +237,8 @@ static bool ask(Question *question, Probe *probe, Error *err)
     return true;
 }
 
-bool dry_run_get(const Invocation *invocation, Bundles *bundles, const Job *wrapper,
-                 DriverAnswer *answer, Error *err)
+bool dry_run_get(ClientSide *client, const Job *wrapper, DriverAnswer *answer, Error *err)
 {
-    Question question = { invocation, bundles, ask, .wrapper = wrapper };
+    Question question = { client, ask, .wrapper = wrapper };
     return answer_find(&question, answer, err);
 }

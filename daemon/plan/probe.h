@@ -3,8 +3,7 @@
 #pragma once
 
 #include "daemon/exec/accesses.h"
-#include "daemon/graph/invocation.h"
-#include "daemon/graph/job_list.h"
+#include "daemon/graph/client_side.h"
 
 typedef struct {
     JobList list;
@@ -22,7 +21,7 @@ typedef struct {
 } Probe;
 
 /* Fails with ERR_PASSTHROUGH when the list cannot stand for the command. */
-bool probe_driver(const Invocation *invocation, Probe *probe, Error *err);
+bool probe_driver(const ClientSide *client, Probe *probe, Error *err);
 /* Fails with ERR_PASSTHROUGH for flags that make the driver itself print or keep things that its
  * list does not show. */
 bool probe_check_flags(const Strings *words, Error *err);
