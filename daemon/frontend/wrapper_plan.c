@@ -364,7 +364,7 @@ bool wrapper_plan_get(ClientSide *client, const Job *wrapper, WrapperPlan *plan,
     DriverAnswer answer;
     if (!dry_run_get(client, wrapper, &answer, err))
         return false;
-    *plan = (WrapperPlan){ .own_options = dry_run_own_options(arena, wrapper, &answer),
+    *plan = (WrapperPlan){ .own_options = answer.own_options,
                            .code_files = answer.code_files,
                            .warnings = answer.list.warnings };
     const Commands *commands = &answer.list.commands;

@@ -50,7 +50,7 @@ static bool hand_over_inputs(ClientSide *client, const Job *job, Error *err)
     return true;
 }
 
-static const char *argument_for_client(ClientSide *client, const char *arg)
+const char *client_side_argument(ClientSide *client, const char *arg)
 {
     const char *named = arg_with_temps_named(client->arena, arg, client_path, client);
     if (*arg != *TEMP_OPEN)
@@ -67,7 +67,7 @@ static bool command_line(ClientSide *client, const Job *job, Strings *argv, Erro
     Strings args = { 0 };
     size_t size = 0;
     vec_each (arg, &job->args) {
-        const char *named = argument_for_client(client, *arg);
+        const char *named = client_side_argument(client, *arg);
         vec_push(arena, &args, named);
         size += strlen(named) + 1 + sizeof named;
     }

@@ -29,6 +29,8 @@ typedef struct {
 bool client_side_run(ClientSide *client, const Job *job, Error *err);
 /* Captures what the job prints. One that fails is a status in *result, and no error. */
 bool client_side_run_quietly(ClientSide *client, const Job *job, RunResult *result, Error *err);
+/* A job's argument, with the client's paths for its temporary files. */
+const char *client_side_argument(ClientSide *client, const char *arg);
 /* What comes before and after a job, for a caller that runs the command itself. */
 bool client_side_begin(ClientSide *client, const Job *job, Strings *argv, Error *err);
 bool client_side_end(ClientSide *client, const Job *job, int status, Error *err);

@@ -226,6 +226,7 @@ static void put_orders(Buffer *out, const DriverAnswer *answer)
     put_job_list(out, &answer->list);
     put_strings(out, &answer->env_changes);
     put_strings(out, &answer->code_files);
+    put_strings(out, &answer->own_options);
 }
 
 static Bytes memo_encode(const Memo *memo, Arena *arena)
@@ -245,6 +246,7 @@ static bool memo_decode(Bytes encoded, Arena *arena, Memo *memo)
     memo->answer.list = get_job_list(&in, arena);
     memo->answer.env_changes = get_strings(&in, arena);
     memo->answer.code_files = get_strings(&in, arena);
+    memo->answer.own_options = get_strings(&in, arena);
     memo->discovered = get_discovered_inputs(&in);
     memo->inputs.bundles = get_strings(&in, arena);
     memo->inputs.shared_libraries = get_strings(&in, arena);

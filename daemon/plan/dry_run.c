@@ -19,6 +19,7 @@ typedef struct {
     Strings named_args;      /* the wrapper's, with the client's paths for temporary files */
     const char *temp_prefix; /* "DIRECTORY/" */
     Map stable_names;
+    Strings own_options;
 } Parser;
 
 /* Where "-1a2b3c.EXTENSION" starts, or NULL. The name before it may have spaces. */
@@ -81,8 +82,9 @@ static const char *after_word(const char *text, const char *word)
     return rest && strchr(" ", *rest) ? rest + (*rest == ' ') : NULL;
 }
 
-static bool add_linker_words(const Parser *parser, const char *text, Strings *command)
+static bool add_linker_words(Parser *parser, const char *text, Strings *command)
 {
+    const Strings *args = &parser->wrapper->args;
     size_t next = 0;
     while (*text) {
         if (text_starts_with(text, DRY_RUN_DIRECTORY "/")) {
@@ -91,15 +93,16 @@ static bool add_linker_words(const Parser *parser, const char *text, Strings *co
             text += size + (text[size] == ' ');
             continue;
         }
-        if (next == parser->named_args.count)
+        if (next == args->count)
             return false;
         const char *rest = after_word(text, parser->named_args.items[next]);
-        if (rest) {
-            vec_push(parser->arena, command, parser->wrapper->args.items[next]);
+        vec_push(parser->arena, rest ? command : &parser->own_options, args->items[next]);
+        if (rest)
             text = rest;
-        }
         next++;
     }
+    Strings unused = strings_tail(args, next);
+    strings_append(parser->arena, &parser->own_options, &unused);
     return true;
 }
 
@@ -145,22 +148,6 @@ static bool parse(Parser *parser, const char *printed, JobList *list, Error *err
     return list->commands.count || fail(err, ERR_INPUT, "clang-linker-wrapper gave no job list");
 }
 
-Strings dry_run_own_options(Arena *arena, const Job *wrapper, const DriverAnswer *answer)
-{
-    const Strings *linker = &answer->list.commands.items[answer->list.commands.count - 1];
-    Strings own = { 0 };
-    size_t next = 1;
-    vec_each (arg, &wrapper->args) {
-        while (next < linker->count && text_starts_with(linker->items[next], DRY_RUN_DIRECTORY "/"))
-            next++;
-        if (next < linker->count && text_equal(linker->items[next], *arg))
-            next++;
-        else
-            vec_push(arena, &own, *arg);
-    }
-    return own;
-}
-
 static Strings find_code_files(Arena *arena, const FileAccesses *accesses)
 {
     Strings paths = { 0 };
@@ -176,12 +163,6 @@ static Strings find_code_files(Arena *arena, const FileAccesses *accesses)
             map_put(&seen, access->path, access);
     }
     return paths;
-}
-
-static const char *in_client(void *context, const char *name)
-{
-    const ClientSide *client = context;
-    return path_join(client->arena, client->temp_directory, name);
 }
 
 static bool check_run(const ClientRun *run, Error *err)
@@ -204,7 +185,7 @@ static bool check_run(const ClientRun *run, Error *err)
 
 static bool ask(Question *question, Probe *probe, Error *err)
 {
-    const ClientSide *client = question->client;
+    ClientSide *client = question->client;
     Session *session = client->session;
     Arena *arena = client->arena;
     const char *directory;
@@ -213,8 +194,7 @@ static bool ask(Question *question, Probe *probe, Error *err)
     Parser parser = { arena, question->wrapper, .temp_prefix = text_format(arena, "%s/", directory),
                       .stable_names.arena = arena };
     vec_each (arg, &parser.wrapper->args)
-        vec_push(arena, &parser.named_args,
-                 arg_with_temps_named(arena, *arg, in_client, (void *)client));
+        vec_push(arena, &parser.named_args, client_side_argument(client, *arg));
     Strings argv = strings_of(arena, parser.wrapper->path, "--dry-run");
     strings_append(arena, &argv, &parser.named_args);
     ClientRun run;
@@ -230,6 +210,7 @@ static bool ask(Question *question, Probe *probe, Error *err)
         || !parse(&parser, transcript_text(arena, run.result.transcript, 0), &probe->answer.list,
                   err))
         return false;
+    probe->answer.own_options = parser.own_options;
     probe->answer.code_files = find_code_files(arena, &probe->filtered.inputs);
     /* What this command has compiled has another path each time. */
     if (!parser.wrapper->inputs.count)

@@ -15,5 +15,3 @@
  * Fails with ERR_INPUT, and a reason for the user, if the list is not all that the wrapper would
  * do. */
 bool dry_run_get(ClientSide *client, const Job *wrapper, DriverAnswer *answer, Error *err);
-/* The wrapper's arguments that are not for the host linker. */
-Strings dry_run_own_options(Arena *arena, const Job *wrapper, const DriverAnswer *answer);

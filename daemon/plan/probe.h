@@ -9,6 +9,7 @@ typedef struct {
     JobList list;
     Strings env_changes; /* what icpx sets for the clang beneath it, and so for the jobs */
     Strings code_files;  /* the objects and archives that clang-linker-wrapper has opened */
+    Strings own_options; /* its arguments that are not for the host linker */
 } DriverAnswer;
 
 typedef struct {
