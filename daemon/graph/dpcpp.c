@@ -64,6 +64,7 @@ bool dpcpp_is_banner(const char *line)
                                           "Intel(R) oneAPI*",
                                           "Intel SYCL compiler*",
                                           "DPC++ compiler*",
+                                          "Configuration file: *",
                                           "System configuration file*",
                                           "User configuration file*",
                                           " (in-process)",

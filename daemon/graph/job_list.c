@@ -94,13 +94,11 @@ static const char *skip_probe(const char *at)
     return "";
 }
 
-static void parse_other_line(const char *line, Arena *arena, JobList *list, Buffer *warnings)
+static void parse_other_line(const char *line, JobList *list, Buffer *warnings)
 {
-    const char *value;
-    if ((value = text_after(line, "InstalledDir: ")))
-        list->installed_dir = value;
-    else if ((value = text_after(line, "Configuration file: ")))
-        vec_push(arena, &list->config_files, value);
+    const char *directory = text_after(line, "InstalledDir: ");
+    if (directory)
+        list->installed_dir = directory;
     else if (!dpcpp_is_banner(line))
         buffer_printf(warnings, "%s\n", line);
 }
@@ -126,7 +124,7 @@ bool job_list_parse(Bytes text, const char *temp_directory, Arena *arena, JobLis
             at = skip_probe(at);
         } else {
             size_t size = strcspn(at, "\n");
-            parse_other_line(arena_copy(arena, at, size), arena, list, &warnings);
+            parse_other_line(arena_copy(arena, at, size), list, &warnings);
             at += size + (at[size] == '\n');
         }
     }
@@ -137,8 +135,6 @@ bool job_list_parse(Bytes text, const char *temp_directory, Arena *arena, JobLis
 void put_job_list(Buffer *out, const JobList *list)
 {
     put_text(out, list->warnings);
-    put_text(out, list->installed_dir);
-    put_strings(out, &list->config_files);
     put_u32(out, (uint32_t)list->commands.count);
     vec_each (command, &list->commands)
         put_strings(out, command);
@@ -147,8 +143,6 @@ void put_job_list(Buffer *out, const JobList *list)
 JobList get_job_list(Reader *in, Arena *arena)
 {
     JobList list = { .warnings = get_text(in) };
-    list.installed_dir = get_text(in);
-    list.config_files = get_strings(in, arena);
     for (size_t count = get_count(in, sizeof(uint32_t)); count; count--)
         vec_push(arena, &list.commands, get_strings(in, arena));
     return list;

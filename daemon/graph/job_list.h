@@ -13,8 +13,7 @@ typedef VEC(Strings) Commands;
 typedef struct {
     Commands commands;
     const char *warnings;      /* the driver's own */
-    const char *installed_dir; /* "" when it did not say */
-    Strings config_files;
+    const char *installed_dir; /* "" when it did not say; it is not encoded */
 } JobList;
 
 /* Temporary files are those under `temp_directory`. False when the text is not understood. */

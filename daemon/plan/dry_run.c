@@ -132,7 +132,6 @@ static bool parse(Parser *parser, const char *printed, JobList *list, Error *err
     Arena *arena = parser->arena;
     Strings lines = text_split(arena, printed, "\n");
     Buffer warnings = { .arena = arena };
-    *list = (JobList){ .installed_dir = "" };
     vec_each (line, &lines) {
         Strings command;
         bool is_last = line + 1 == lines.items + lines.count;

@@ -215,7 +215,6 @@ static void the_banner_and_the_drivers_probes_are_no_warnings(void **state)
     JobList list = list_of(arena, recorded(arena, "archive"));
     assert_string_equal(list.warnings, "");
     assert_string_equal(list.installed_dir, "/opt/dpcpp/bin/compiler");
-    assert_joined(arena, &list.config_files, "/opt/dpcpp/bin/compiler/../icpx.cfg");
     assert_true(dpcpp_is_own_program(arena, "/opt/dpcpp/bin/icpx", list.installed_dir));
     assert_false(dpcpp_is_own_program(arena, "/usr/bin/icpx", list.installed_dir));
     assert_true(dpcpp_is_driver(arena, "/opt/dpcpp/bin/compiler/clang", list.installed_dir));
