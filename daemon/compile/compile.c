@@ -12,12 +12,6 @@
 /* Their other files are observed. */
 static const ToolKind compiler_kind = { .name = "compiler" }, packer_kind = { .name = "packer" };
 
-static const char *value_after(const Job *job, const char *flag)
-{
-    const char **value = job_value_after(job, flag);
-    return value ? *value : NULL;
-}
-
 static bool are_same(const char *a, const char *b)
 {
     return a && b ? text_equal(a, b) : a == b;
@@ -45,7 +39,7 @@ bool compile_uses_pch(const Compile *compile)
 
 const char *compile_output_of(Arena *arena, const Job *job)
 {
-    return temp_named_by(arena, value_after(job, "-o"));
+    return temp_named_by(arena, job_value_after(job, "-o"));
 }
 
 /* Finding the jobs. */
@@ -57,7 +51,7 @@ static const char *header_written_by(Arena *arena, const Job *job)
 
 static const char *pch_part_read_by(Arena *arena, const Job *job)
 {
-    return temp_named_by(arena, value_after(job, "-include-pch"));
+    return temp_named_by(arena, job_value_after(job, "-include-pch"));
 }
 
 /* Passes may run in any order only if they share no temporary file but those that we know. */
@@ -80,7 +74,7 @@ static bool is_pass(Arena *arena, const Compile *compile, const Job *job)
         && job->inputs.count + job->outputs.count == temporary_files
         && text_equal(job->args.items[job->args.count - 1], compile->source)
         && are_same(job_option(job, PREFIX_OPTION), compile->drivers_prefix)
-        && are_same(value_after(job, "-dependency-file"), compile->dependency_file);
+        && are_same(job_value_after(job, "-dependency-file"), compile->dependency_file);
 }
 
 static const char *footer_written_by(Arena *arena, const Job *job)
@@ -95,7 +89,7 @@ static bool read_device_passes(Arena *arena, Compile *compile)
     compile->header = header_written_by(arena, first);
     compile->footer = footer_written_by(arena, first);
     compile->unique_prefix = compile->drivers_prefix = job_option(first, PREFIX_OPTION);
-    compile->dependency_file = value_after(first, "-dependency-file");
+    compile->dependency_file = job_value_after(first, "-dependency-file");
     compile->source = first->args.items[first->args.count - 1];
     if (!compile->footer || !compile->drivers_prefix || !*compile->drivers_prefix
         || text_equal(compile->source, "-"))
@@ -111,10 +105,10 @@ static bool read_device_passes(Arena *arena, Compile *compile)
 static bool read_host_pass(Arena *arena, Compile *compile)
 {
     const Job *host = compile->host_pass;
-    const char *header = temp_named_by(arena, value_after(host, "-include-internal-header"));
-    const char *footer = temp_named_by(arena, value_after(host, "-include-internal-footer"));
+    const char *header = temp_named_by(arena, job_value_after(host, "-include-internal-header"));
+    const char *footer = temp_named_by(arena, job_value_after(host, "-include-internal-footer"));
     if (!compile_output_of(arena, host))
-        compile->object = value_after(host, "-o");
+        compile->object = job_value_after(host, "-o");
     return are_same(header, compile->header) && are_same(footer, compile->footer)
         && is_pass(arena, compile, host);
 }
@@ -241,11 +235,6 @@ bool compile_find(const Graph *graph, Job *first, Compile *compile, Error *err)
 
 /* Their commands. */
 
-static const char *name_in_map(void *names, const char *name)
-{
-    return map_get(names, name);
-}
-
 Strings compile_pass_command(Arena *arena, const Compile *compile, const Job *pass,
                              const char *directory)
 {
@@ -268,7 +257,7 @@ Strings compile_pass_command(Arena *arena, const Compile *compile, const Job *pa
         else if (are_same(text_after(*arg, PREFIX_OPTION), compile->drivers_prefix))
             word = text_format(arena, PREFIX_OPTION "%s", compile->unique_prefix);
         else
-            word = arg_with_temps_named(arena, *arg, name_in_map, &paths);
+            word = arg_with_temps_named(arena, *arg, temp_name_in_map, &paths);
         vec_push(arena, &words, word);
     }
     if (pass != compile->host_pass)
@@ -305,7 +294,7 @@ ToolJob compile_packing_job(Session *session, const Compile *compile, const Blob
         vec_push(arena, &job.args,
                  text_starts_with(*arg, "-output=")
                      ? "-output=" PASS_OUTPUT
-                     : arg_with_temps_named(arena, *arg, name_in_map, &names));
+                     : arg_with_temps_named(arena, *arg, temp_name_in_map, &names));
     return job;
 }
 

@@ -58,14 +58,17 @@ static bool make_replacement(ClientSide *client, const Compile *compile, const c
                              Error *err)
 {
     Arena *arena = client->arena;
+    const char *host = temp_argument(arena, compile->host_pass->outputs.items[0]);
+    const char *stand_in = temp_argument(arena, "empty.o");
     Job empty = { .row = &client_job, .path = compile->host_pass->path };
-    empty.args = strings_of(arena, "-cc1", "-emit-obj", "-o", temp_argument(arena, "empty.o"), "-x",
-                            "c", "/dev/null");
+    empty.args = strings_of(arena, "-cc1", "-emit-obj", "-o", stand_in, "-x", "c", "/dev/null");
     Job bundler = *compile->bundler;
-    job_rename_temp(arena, &bundler, compile->host_pass->outputs.items[0], "empty.o");
+    bundler.args = strings_from(arena, bundler.args.items);
     vec_each (arg, &bundler.args)
         if (text_starts_with(*arg, "-output="))
             *arg = text_format(arena, "-output=%s", path);
+        else
+            *arg = text_replace(arena, *arg, host, stand_in);
     RunResult ignored;
     return client_side_run_quietly(client, &empty, &ignored, err)
         && client_side_run_quietly(client, &bundler, &ignored, err);

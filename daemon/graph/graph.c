@@ -45,28 +45,20 @@ const char *job_option(const Job *job, const char *prefix)
     return NULL;
 }
 
-const char **job_value_after(const Job *job, const char *flag)
+const char *job_value_after(const Job *job, const char *flag)
 {
     for (size_t i = 0; i + 1 < job->args.count; i++)
         if (text_equal(job->args.items[i], flag))
-            return &job->args.items[i + 1];
+            return job->args.items[i + 1];
     return NULL;
-}
-
-void job_rename_temp(Arena *arena, Job *job, const char *name, const char *new_name)
-{
-    const char *old = temp_argument(arena, name), *new = temp_argument(arena, new_name);
-    job->args = strings_from(arena, job->args.items);
-    vec_each (arg, &job->args)
-        *arg = text_replace(arena, *arg, old, new);
 }
 
 const char *job_users_output(const Job *job)
 {
     if (job->destination)
         return job->destination;
-    const char **separate = job_value_after(job, "-o");
-    const char *output = separate ? *separate : job_option(job, "-output=");
+    const char *separate = job_value_after(job, "-o");
+    const char *output = separate ? separate : job_option(job, "-output=");
     return output && !strchr(output, *TEMP_OPEN) ? output : NULL;
 }
 

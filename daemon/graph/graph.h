@@ -55,10 +55,8 @@ bool job_links_only_needed(const Job *job);
 bool job_unbundles_pch(const Job *job);
 /* What follows `prefix` in the first argument that has it, or NULL. */
 const char *job_option(const Job *job, const char *prefix);
-/* Where the argument after `flag` is, or NULL. */
-const char **job_value_after(const Job *job, const char *flag);
-/* Gives the job arguments of its own, in which one temporary file has another name. */
-void job_rename_temp(Arena *arena, Job *job, const char *name, const char *new_name);
+/* The argument after the first `flag`, or NULL. */
+const char *job_value_after(const Job *job, const char *flag);
 /* The file of the user's that the job makes, or NULL if it makes only temporary ones. */
 const char *job_users_output(const Job *job);
 /* Appends its action and those of its parts, in the order in which the driver would run them. */

@@ -142,11 +142,6 @@ bool graph_prepare(Graph *graph, JobRange range, Error *err)
     return true;
 }
 
-static const char *staged_name(void *names, const char *name)
-{
-    return map_get(names, name);
-}
-
 static const char *output_name(Arena *arena, const Job *job, size_t position)
 {
     return text_format(arena, "out%zu%s", position, path_extension(job->outputs.items[position]));
@@ -205,7 +200,7 @@ Action *job_action_create(const Graph *graph, const Job *job)
         vec_push(arena, &tool_job.outputs, name);
     }
     vec_each (arg, &tool_job.args)
-        *arg = arg_with_temps_named(arena, *arg, staged_name, &staged);
+        *arg = arg_with_temps_named(arena, *arg, temp_name_in_map, &staged);
     if (job_lists_members(job)) {
         vec_push(arena, &tool_job.args, "-base-temp-dir=.");
         vec_push(arena, &tool_job.outputs, ".");

@@ -179,3 +179,8 @@ const char *arg_with_temps_named(Arena *arena, const char *arg, TempNamer *namer
     buffer_add_text(&named, arg);
     return buffer_text(&named);
 }
+
+const char *temp_name_in_map(void *context, const char *name)
+{
+    return map_get(context, name);
+}

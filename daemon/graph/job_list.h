@@ -25,3 +25,4 @@ JobList get_job_list(Reader *in, Arena *arena);
 void arg_temps(Arena *arena, const char *arg, Strings *names);
 typedef const char *TempNamer(void *context, const char *name);
 const char *arg_with_temps_named(Arena *arena, const char *arg, TempNamer *namer, void *context);
+TempNamer temp_name_in_map; /* its context is a Map of texts */

@@ -54,10 +54,10 @@ static bool only_compiles_wrapper(const Job *job)
         "-load",         "-mlink-*", "-serialize-diagnostic*", "-stats-file*", "-fthin*",
         "-qopt-report*", NULL
     };
-    const char **language = job_value_after(job, "-x");
+    const char *language = job_value_after(job, "-x");
     if (!strings_contain(&job->args, "-cc1"))
         return strings_contain(&job->args, "-c") && job_option(job, TEMP_OPEN);
-    return language && text_equal(*language, "ir")
+    return language && text_equal(language, "ir")
         && *job->args.items[job->args.count - 1] == *TEMP_OPEN
         && !strings_find_match(&job->args, side_files);
 }
@@ -75,9 +75,9 @@ static bool is_host_pass(const Job *job)
 static const VendorTool *row_for_each_image(const Job *job)
 {
     const char *program = path_base(job->path);
-    const char **language = job_value_after(job, "-x");
+    const char *language = job_value_after(job, "-x");
     if (dpcpp_is_compiler(program)) {
-        bool compiles_ir = language && text_equal(*language, "ir");
+        bool compiles_ir = language && text_equal(language, "ir");
         return compiles_ir && strings_contain(&job->args, "-cc1") ? &gpu_compile_job : NULL;
     }
     if (text_equal(program, "clang-offload-bundler") && !strings_contain(&job->args, "-unbundle"))
@@ -110,14 +110,6 @@ static const VendorTool *row_for(const Job *job, const Policy *policy)
     if (text_matches_any(program, compile_helpers) && !strings_contain(&job->args, "-unbundle"))
         return &client_job;
     return vendor_tool_named(program);
-}
-
-static const char *only_temp(Arena *arena, const char *arg)
-{
-    Strings names = { 0 };
-    if (arg)
-        arg_temps(arena, arg, &names);
-    return names.count == 1 ? names.items[0] : NULL;
 }
 
 /* The temporary files that follow `prefix` in `options`. Anything else there becomes "". */
@@ -194,12 +186,14 @@ static void find_files(Arena *arena, Job *job, Map *seen)
 
 static void redirect_final_output(Arena *arena, Job *job, size_t position)
 {
-    job->args = strings_from(arena, job->args.items);
-    const char **output = job_value_after(job, "-o");
-    if (!output || strchr(*output, *TEMP_OPEN))
+    const char *output = job_value_after(job, "-o");
+    if (!output || strchr(output, *TEMP_OPEN))
         return;
-    job->destination = *output;
-    *output = text_format(arena, TEMP_OPEN "final%zu.o" TEMP_CLOSE, position);
+    job->destination = output;
+    job->args = strings_from(arena, job->args.items);
+    vec_each (arg, &job->args)
+        if (*arg == output)
+            *arg = text_format(arena, TEMP_OPEN "final%zu.o" TEMP_CLOSE, position);
 }
 
 static bool has_understood_outputs(Arena *arena, Job *job)
@@ -210,8 +204,7 @@ static bool has_understood_outputs(Arena *arena, Job *job)
     }
     if (job->row->role != JOB_HOST_LINK)
         return !job_expands(job);
-    const char **output = job_value_after(job, "-o");
-    const char *linked = only_temp(arena, output ? *output : NULL);
+    const char *linked = temp_named_by(arena, job_value_after(job, "-o"));
     vec_each (name, &job->outputs)
         if (text_ends_with(*name, ".ld") && !job->linker_script)
             job->linker_script = *name;
