@@ -174,25 +174,11 @@ static bool transform(Evaluation *evaluation, Job *job, const Row *inputs, Error
     return true;
 }
 
-static bool take_results(Evaluation *evaluation, Job *job, Error *err)
-{
-    Row results = { 0 };
-    if (!job_action_results(evaluation->graph, job, &results, err))
-        return false;
-    finish(evaluation, job, &results);
-    return true;
-}
-
-static Bytes address_of(Action *const *action)
-{
-    return (Bytes){ (const char *)action, sizeof(Action *) };
-}
-
 static void start_tool(Evaluation *evaluation, Job *job, Actions *actions)
 {
     job->action = job_action_create(evaluation->graph, job);
     job->action->has_intermediates = job_has_intermediates(job);
-    map_set(&evaluation->owners, address_of(&job->action), job);
+    map_set_address(&evaluation->owners, job->action, job);
     vec_push(evaluation->graph->arena, actions, job->action);
 }
 
@@ -228,8 +214,12 @@ static bool start_ready_jobs(Evaluation *evaluation, Actions *actions, Error *er
 static bool on_action_done(void *context, Action *action, Actions *ready, Error *err)
 {
     Evaluation *evaluation = context;
-    Job *job = map_find(&evaluation->owners, address_of(&action));
-    return take_results(evaluation, job, err) && start_ready_jobs(evaluation, ready, err);
+    Job *job = map_find_address(&evaluation->owners, action);
+    Row results = { 0 };
+    if (!job_action_results(evaluation->graph, job, &results, err))
+        return false;
+    finish(evaluation, job, &results);
+    return start_ready_jobs(evaluation, ready, err);
 }
 
 bool graph_evaluate(Graph *graph, JobRange range, Error *err)

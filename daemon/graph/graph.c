@@ -122,10 +122,8 @@ Job *range_producer(JobRange range, const char *name)
     return NULL;
 }
 
-Actions range_actions(Arena *arena, JobRange range)
+void range_add_actions(Arena *arena, JobRange range, Actions *actions)
 {
-    Actions actions = { 0 };
     each_job (job, range)
-        job_add_actions(arena, job, &actions);
-    return actions;
+        job_add_actions(arena, job, actions);
 }

@@ -93,5 +93,5 @@ void graph_set_value(Graph *graph, const char *name, Value *value);
 
 /* The job that writes the file, or NULL. */
 Job *range_producer(JobRange range, const char *name);
-/* The actions that its jobs have started, in the driver's order. */
-Actions range_actions(Arena *arena, JobRange range);
+/* Appends the actions that its jobs have started, in the driver's order. */
+void range_add_actions(Arena *arena, JobRange range, Actions *actions);

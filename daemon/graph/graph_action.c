@@ -164,7 +164,8 @@ static bool run(Session *session, Action *action, Error *err)
 {
     const Work *work = action->context;
     bool ok = graph_evaluate(work->graph, work->range, err);
-    Actions parts = range_actions(session->arena, work->range);
+    Actions parts = { 0 };
+    range_add_actions(session->arena, work->range, &parts);
     action_absorb(session, action, &parts);
     if (!ok)
         return false;

@@ -11,14 +11,13 @@ typedef struct {
     Arena *arena;
     const char *temp_prefix, *next_temp; /* "DIRECTORY/" and ",DIRECTORY/" */
     Map stable_names;
-    size_t temp_count;
 } Parser;
 
 static const char *stable_name(Parser *parser, const char *path)
 {
     const char *name = map_get(&parser->stable_names, path);
     if (!name) {
-        name = text_format(parser->arena, TEMP_OPEN "%zu%s" TEMP_CLOSE, parser->temp_count++,
+        name = text_format(parser->arena, TEMP_OPEN "%zu%s" TEMP_CLOSE, parser->stable_names.count,
                            path_extension(path));
         map_put(&parser->stable_names, path, (void *)name);
     }

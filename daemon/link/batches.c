@@ -38,8 +38,7 @@ static bool wrap_images(Session *session, const Action *action, Actions *parts, 
     Graph *graph = vendor_jobs_from_images(session, jobs, action->label, table);
     JobRange all = graph_from(graph, graph->jobs.items);
     bool ok = graph_evaluate(graph, all, err);
-    each_job (job, all)
-        job_add_actions(arena, job, parts);
+    range_add_actions(arena, all, parts);
     if (ok)
         vec_push(arena, objects, graph_value(graph, vendor_jobs_last(jobs)->outputs.items[0]));
     return ok;

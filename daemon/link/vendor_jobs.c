@@ -140,8 +140,7 @@ static bool translator_allows(Arena *arena, const Job *translator, const char *n
 {
     bool is_allowed = false;
     vec_each (arg, &translator->args) {
-        const char *list = text_after(*arg, "-spirv-ext=");
-        Strings changes = text_split(arena, list ? list : "", ",");
+        Strings changes = text_split(arena, text_after(*arg, "-spirv-ext="), ",");
         vec_each (change, &changes)
             if (text_equal(*change + 1, name) || text_equal(*change + 1, "all"))
                 is_allowed = **change == '+';

@@ -28,8 +28,7 @@ static Action *probe_action(Session *session, const char *label, ToolJob *trial)
 bool ocloc_output_suffix(Session *session, const ToolJob *job, const char *name,
                          const char **suffix, Error *err)
 {
-    const char *extension = strrchr(path_base(name), '.');
-    const char *asked = text_format(session->arena, "named%s", extension ? extension : "");
+    const char *asked = text_format(session->arena, "named%s", path_extension(name));
     ToolJob trial = tool_job_copy(session, job);
     trial.is_trial = true;
     trial.required_output = NULL;
