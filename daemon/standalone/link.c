@@ -97,6 +97,7 @@ static Digest link_key(const Link *link)
     if (link->options.split == SPLIT_PIECES) {
         const Setting *size = &link->session->settings.of[SETTING_PIECE_SIZE];
         key_number(&key, "piece size", size->number);
+        key_number(&key, "weighs cost", settings_choose_piece_size(&link->session->settings));
         report_add_key_input(&link->session->report, "setting", "piece_size", size->text);
     }
     vec_each (arch, &link->device.archs)

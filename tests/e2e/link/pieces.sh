@@ -38,5 +38,14 @@ SYCLINK_PIECE_SIZE=off link_kernels '' 70
 expect_equal "$(image_count)" 1
 SYCLINK_PIECE_SIZE=auto link_kernels '' 70
 [ "$(image_count)" -lt "$pieces" ]
+# auto has the size 5000, but weighs what a cut costs, so the two are different links.
+heavy=$(
+    echo "[[gnu::noinline]] unsigned shared(unsigned x) { $(seq -f 'x += x / %g;' 3 3000) return x; }"
+    for number in 1 2 3 4; do kernel "Sharer$number" "shared(id + $number)"; done
+)
+SYCLINK_PIECE_SIZE=auto link_kernels "$heavy" 70
+mv app.img auto.img
+SYCLINK_PIECE_SIZE=5000 link_kernels "$heavy" 70
+expect_status 1 cmp auto.img app.img
 SYCLINK_PIECE_SIZE=large expect_status 1 syclink link k.bc --module-split-mode=pieces -o app.img
 expect_in errors SYCLINK_PIECE_SIZE
