@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { CONFIG_MAX_SIZE = 1 << 20 };
@@ -210,6 +211,15 @@ static bool prepare_value(SettingId id, const char **value, Arena *arena, Error 
     return true;
 }
 
+/* Others may have to read the file, as a shared daemon's clients do. A new one is private. */
+static bool copy_owner_and_mode(const char *from, const char *to)
+{
+    struct stat status;
+    if (stat(from, &status) != 0)
+        return errno == ENOENT;
+    return chown(to, status.st_uid, status.st_gid) == 0 && chmod(to, status.st_mode & 0777) == 0;
+}
+
 bool config_update(const char *path, SettingId id, const char *value, Arena *arena, Error *err)
 {
     if (!prepare_value(id, &value, arena, err))
@@ -232,7 +242,8 @@ bool config_update(const char *path, SettingId id, const char *value, Arena *are
     const char *real = path_real(arena, path), *target = real ? real : path;
     const char *temporary = text_format(arena, "%s.%d", target, getpid());
     if (directory_create_all(path_directory(arena, target), 0700)
-        && file_write(temporary, buffer_bytes(&updated)) && rename(temporary, target) == 0)
+        && file_write(temporary, buffer_bytes(&updated)) && copy_owner_and_mode(target, temporary)
+        && rename(temporary, target) == 0)
         return true;
     error_set_errno(err, ERR_INPUT, "cannot write %s", path);
     unlink(temporary);

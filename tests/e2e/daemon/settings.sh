@@ -12,7 +12,10 @@ expect_equal "$(SYCLINK_JOBS=5 syclink config jobs)" 5
 expect_equal "$(counter store_max_bytes)" 1610612736
 expect_equal "$(syclink status --json | jq .job_limit)" 3
 
+# A shared daemon's file stays readable by its group.
+chmod 640 "$SYCLINK_CONFIG"
 syclink config jobs 7
+expect_equal "$(stat -c %a "$SYCLINK_CONFIG")" 640
 expect_equal "$(syclink config jobs)" 7
 expect_in "$SYCLINK_CONFIG" '# mine'
 expect_status 1 syclink config jobs many
