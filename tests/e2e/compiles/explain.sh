@@ -16,6 +16,9 @@ compile && PATH=$PATH:/nowhere LIBRARY_PATH=/usr/lib link
 expect_causes k.so 'input k.o changed'
 link
 expect_in <(syclink explain k.so) 'Only the driver had to be asked again'
+# The other mode's tools and settings come with it, and are not listed.
+SYCLINK_MODE=native link
+expect_causes k.so 'setting mode changed'
 
 SOURCE_DATE_EPOCH=1 compile && SOURCE_DATE_EPOCH=2 compile
 expect_causes k.o 'commands of the passes changed'

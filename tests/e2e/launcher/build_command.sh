@@ -61,6 +61,10 @@ rm a.o b.o
 syclink make -s
 expect_in <(syclink explain) '2 compiles (2 from the store) and 1 link (1 from the store)'
 
+# No advice goes by the times of a build that syclink has served only in part.
+syclink sh -c 'icpx -fsycl -fPIC -c b.cpp && icpx -fsycl -shared -nostdlib -save-temps b.o -o b.so'
+expect_in <(syclink explain) "These times lack what ran uncached"
+
 # One compile or link behind a wrapper is no build.
 expect_silent last_line 'syclink env icpx -fsycl -fPIC -c b.cpp'
 
