@@ -13,7 +13,6 @@
 #include "daemon/compile/passes.h"
 #include "daemon/graph/dpcpp.h"
 #include "daemon/request/client_files.h"
-#include "daemon/request/ignored.h"
 #include "daemon/request/log.h"
 #include "daemon/request/outcome.h"
 
@@ -108,11 +107,9 @@ static ParkedCompile *take_parked(Task *task, const LastCompile *last, const cha
     if (last->lessons & LESSON_NO_PADDING)
         report_add_remark(&session->report, PARKS_ONLY_FOR_HEADERS
                           ", as with inline assembly in device code or DWARF 5.");
-    Strings variables =
-        variables_that_may_matter(&session->settings, &session->env, session->arena);
+    /* Variables are left out: each pass compares those that its compiler has read. */
     Key key = key_start(session->arena, DIGEST_SHA256, "parked compile");
     key_digest(&key, "commands", &task->commands);
-    key_strings(&key, "variables", &variables);
     /* A compiler stays in the directory in which it started, even if that is deleted. */
     key_number(&key, "directory", task->directory.stamp.inode);
     key_number(&key, "padding", last->lessons & LESSON_NO_PADDING);

@@ -58,7 +58,12 @@ after 0 '1i #define EARLY 1' k.cpp
 explains 'because k.cpp has other #include lines'
 after 2 's/\* more/+ EARLY/' k.cpp
 sed -i 's/+ EARLY/- EARLY/' k.cpp
-SOME_VARIABLE=1 resumes 0 "${flags[@]}"
+# pip, for one, sets variables that differ in each run. Only those that clang or its loader reads count.
+SOME_VARIABLE=1 resumes 2 "${flags[@]}"
+LLVM_OVERRIDE_PRODUCER=other after 0 's/- EARLY/* EARLY/' k.cpp
+explains 'LLVM_OVERRIDE_PRODUCER'
+after 0 's/\* EARLY/^ EARLY/' k.cpp
+MALLOC_PERTURB_=1 after 0 's/\^ EARLY/- EARLY/' k.cpp
 
 # CRLF, a byte order mark and debug info.
 sed -i 's/$/\r/; 1s/^/\xEF\xBB\xBF/' k.cpp
