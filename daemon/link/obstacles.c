@@ -121,7 +121,7 @@ const char *engine_obstacle(Arena *arena, const Closure *closure, const char *na
         return text_format(arena, "%s: %s", unreadable->name, unreadable->why_unreadable);
     for (size_t i = 0; i < closure->modules.count; i++) {
         const Module *module = closure->modules.items[i];
-        if (module->summary.has_debug_info && module->use != USE_LIBRARY)
+        if (module->summary.has_debug_info && !module_is_device_library(module))
             return text_format(arena, "%s has debug info, whose line numbers the engine would lose",
                                module->name);
         if (module_unsupported_name(module))

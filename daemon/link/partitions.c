@@ -22,7 +22,7 @@ static uint64_t jit_price_for(const LinkTarget *target)
     enum { JIT_PRICE = 8192, LEAST_JIT_PRICE = 512, FREE_JIT_PIECES = 16 };
     uint64_t size = 0, unrolled_size = 0, price = LEAST_JIT_PRICE;
     vec_each (module, &target->program.modules)
-        if ((*module)->use != USE_LIBRARY)
+        if (!module_is_device_library(*module))
             vec_each (symbol, &(*module)->summary.symbols) {
                 size += symbol->size;
                 unrolled_size += symbol->unrolled_size;

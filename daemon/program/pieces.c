@@ -88,7 +88,7 @@ static void tie_by_constants(Map *bonds, const Closure *closure, Unit *unit)
 {
     for (size_t i = 0; i < closure->modules.count; i++) {
         Module *module = closure->modules.items[i];
-        if (module->use == USE_LIBRARY && !module->is_users_code)
+        if (module_is_device_library(module))
             continue;
         vec_each (choice, &closure->choices.items[i].choices) {
             Site site = { module, choice->symbol };

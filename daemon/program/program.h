@@ -52,6 +52,12 @@ typedef struct {
 
 typedef VEC(Module *) Modules;
 
+/* The old offload driver links a user's archives as it does these. */
+static inline bool module_is_device_library(const Module *module)
+{
+    return module->use == USE_LIBRARY && !module->is_users_code;
+}
+
 /* One symbol of one module. */
 typedef struct {
     Module *module;

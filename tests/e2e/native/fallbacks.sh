@@ -57,6 +57,12 @@ dpcpp_compile lines.o -O1 -g <<<"$submit void lines(int *p) { submit<class Lines
 link_beside_usual lines.o
 expect_in explanation "'lines::Lines' in lines.o: lines.o has debug info"
 expect_not_in explanation 'in usual.o:'
+# The old driver links an archive's code as it does a device library's.
+ar rc liblines.a lines.o
+link_beside_usual -Wl,--whole-archive liblines.a -Wl,--no-whole-archive
+expect_in explanation "liblines.a(lines.o) has debug info"
+link_beside_usual -Wl,-u,_Z5linesPi liblines.a
+expect_in explanation "liblines.a(lines.o) has debug info"
 
 link_beside_usual -Xspirv-translator -spirv-preserve-auxdata
 expect_in explanation "left a target to the vendor's tools: it does not know '-spirv-preserve-auxdata' of llvm-spirv"
