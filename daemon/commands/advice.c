@@ -111,6 +111,8 @@ static const Module *module_of_image(Arena *arena, const Modules *modules, const
 static size_t count_pieces(const Review *review, const char *label)
 {
     Arena *arena = review->arena;
+    if (key_inputs_find(&review->report->key_inputs, "option", "--offload-compress"))
+        return 1;
     Modules modules = past_modules_named(review->session, &review->report->key_inputs);
     Error ignored;
     if (!program_summarise(review->session, NULL, &modules, &ignored))

@@ -44,7 +44,7 @@ typedef struct {
     VEC(Modules) archives; /* the members of each archive that llvm-link would get as one file */
     SplitMode split;
     const char *why_whole; /* why no image may be cut, for the user; or NULL */
-    bool is_aot;
+    bool is_aot, compresses_images;
 
     const VendorJobs *vendor; /* without them, what the engine refuses is an error */
     bool uses_engine;         /* the next five then say what it must make */

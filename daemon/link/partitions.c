@@ -51,10 +51,13 @@ const char *partitions_choose_size(LinkTarget *target, const Settings *settings)
 {
     uint64_t size = piece_size_for(target, settings);
     target->weighs_cost = settings_choose_piece_size(settings);
-    target->program.piece_size = target->why_whole ? 0 : size;
-    if (!size || !target->why_whole)
+    const char *reason = target->why_whole;
+    if (!reason && target->weighs_cost && target->compresses_images)
+        reason = "they are compressed one by one, so pieces would be far larger";
+    target->program.piece_size = reason ? 0 : size;
+    if (!size || !reason)
         return NULL;
-    return text_format(target->program.arena, IMAGES_ARE_WHOLE "%s", target->why_whole);
+    return text_format(target->program.arena, IMAGES_ARE_WHOLE "%s", reason);
 }
 
 /* sycl-post-link splits a partition by kernel itself. */

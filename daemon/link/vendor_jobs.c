@@ -80,6 +80,8 @@ bool vendor_jobs_adopt(Session *session, const VendorJobs *jobs, LinkTarget *tar
     assert(post_link == jobs->rest.items);
     target->vendor = jobs;
     target->is_aot = job_with_role(jobs, JOB_AOT);
+    vec_each (job, &jobs->rest)
+        target->compresses_images |= strings_contain(&job->args, "-offload-compress");
     if (!read_split(session, post_link, target, err))
         return false;
     /* For NVIDIA and AMD the driver always keeps external functions, but each image is complete. */

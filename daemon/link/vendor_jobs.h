@@ -9,7 +9,7 @@ const Job *vendor_jobs_last(const VendorJobs *jobs);
  * symbol hashes leave out. */
 bool vendor_jobs_have_only_known_flags(const VendorJobs *jobs);
 
-/* Makes them the target's, and sets its `split` and `is_aot`. Fails with ERR_INPUT, and a reason
+/* Makes them the target's, and sets what they tell of it. Fails with ERR_INPUT, and a reason
  * for the user, if they cannot be run partition by partition. */
 bool vendor_jobs_adopt(Session *session, const VendorJobs *jobs, LinkTarget *target, Error *err);
 /* After that: has the engine do the work of all up to the wrapper. Returns why it cannot, or NULL.

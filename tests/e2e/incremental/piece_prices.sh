@@ -19,8 +19,8 @@ template <int N> void one(volatile int *p) {
 }
 void run(int *p) { $(seq -f 'one<%g>(p);' -s ' ' 6) }
 END
-    icpx -fsycl -shared k.o -o plain.so
-    syclink icpx -fsycl -shared k.o -o lib.so
+    icpx -fsycl -shared "${@:3}" k.o -o plain.so
+    syclink icpx -fsycl -shared "${@:3}" k.o -o lib.so
     expect_same_kernels lib.so plain.so
     images_of lib.so | wc -w
 }
@@ -34,4 +34,8 @@ for SYCLINK_MODE in incremental native; do
     # Each piece would repeat the types, or the debug info.
     expect_equal "$(images_for "$unroll" 'p[3] = ((Large *)p)[p[4]].m7.a[p[5]]')" 1
     expect_equal "$(images_for "$unroll" '' -g)" 1
+    # Pieces are compressed one by one, so what they have in common would be repeated too.
+    expect_equal "$(images_for "$unroll" '' --offload-compress)" 1
+    expect_in <(syclink explain) 'No image was cut into pieces: they are compressed'
+    expect_equal "$(SYCLINK_PIECE_SIZE=1 images_for "$unroll" '' --offload-compress)" 6
 done
