@@ -162,6 +162,9 @@ const char *session_without_values(const Session *session, const char *message)
         const char *value = text_after(*variable + strlen(name), "=");
         if (!value || strlen(value) < SHORTEST_VALUE || !strstr(message, value))
             continue;
+        /* So can these, which the names of kernels are full of. */
+        if (text_equal(value, "true") || text_equal(value, "false"))
+            continue;
         /* These are stored with the link in any case. */
         if (text_starts_with(session->request.cwd, value) || text_equal(name, "SYCLINK_MODE")
             || (*value == '-' && strings_contain(&session->args, value)))

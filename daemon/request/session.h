@@ -130,8 +130,8 @@ const char *session_getenv(const Session *session, const char *name);
 /* Absolute, and without "." and "..". Links are not followed. */
 const char *session_tidy_path(const Session *session, const char *path);
 /* For the store and the log: $NAME takes the place of a variable's value that a message quotes, as
- * another program's may. A value stays if it has under four bytes, starts the path of the link's
- * directory, names the mode, or is a flag of the command. */
+ * another program's may. A value stays if it has under four bytes, is true or false, starts the
+ * path of the link's directory, names the mode, or is a flag of the command. */
 const char *session_without_values(const Session *session, const char *message);
 /* For the remote cache and the executor: the client's environment and directory, or the daemon's
  * where it has settings of its own. */

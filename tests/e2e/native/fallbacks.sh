@@ -57,6 +57,10 @@ dpcpp_compile lines.o -O1 -g <<<"$submit void lines(int *p) { submit<class Lines
 link_beside_usual lines.o
 expect_in explanation "'lines::Lines' in lines.o: lines.o has debug info"
 expect_not_in explanation 'in usual.o:'
+# A word that is some variable's value too is not hidden if anyone could guess it.
+cp lines.o false.o
+SOME_SWITCH=false link_beside_usual false.o
+expect_in explanation "false.o has debug info"
 # The old driver links an archive's code as it does a device library's.
 ar rc liblines.a lines.o
 link_beside_usual -Wl,--whole-archive liblines.a -Wl,--no-whole-archive
