@@ -19,6 +19,11 @@ bool bytes_start_with(Bytes bytes, const char *prefix)
     return bytes.size >= size && bytes_equal((Bytes){ bytes.data, size }, bytes_of(prefix));
 }
 
+bool bytes_contain(Bytes bytes, const char *part)
+{
+    return memmem(bytes.data, bytes.size, part, strlen(part)) != NULL;
+}
+
 bool bytes_slice(Bytes bytes, size_t offset, size_t size, Bytes *slice)
 {
     if (!bytes.data || offset > bytes.size || size > bytes.size - offset)

@@ -14,6 +14,7 @@ typedef struct {
 Bytes bytes_of(const char *text);
 bool bytes_equal(Bytes a, Bytes b);
 bool bytes_start_with(Bytes bytes, const char *prefix);
+bool bytes_contain(Bytes bytes, const char *part);
 /* False when the range does not lie inside `bytes`. */
 bool bytes_slice(Bytes bytes, size_t offset, size_t size, Bytes *slice);
 Bytes bytes_without_bom(Bytes text);

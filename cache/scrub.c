@@ -201,8 +201,7 @@ static Bytes reads_without_values(Arena *arena, Bytes reads, Reader all_pairs)
     Strings pairs = { 0 };
     while (all_pairs.rest.size) {
         const char *pair = get_text(&all_pairs), *path = strchr(pair, '=') + 1;
-        if (memmem(reads.data, reads.size, path, strlen(path))
-            && has_read_variable(&runs, variable_name(arena, pair)))
+        if (bytes_contain(reads, path) && has_read_variable(&runs, variable_name(arena, pair)))
             vec_push(arena, &pairs, pair);
     }
     if (!pairs.count)

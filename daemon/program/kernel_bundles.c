@@ -34,7 +34,7 @@ static bool mentions_bundles(Bytes content)
     static const char *const names[] = { "get_kernel_bundle", "use_kernel_bundle",
                                          "get_kernel_id" };
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (memmem(content.data, content.size, names[i], strlen(names[i])))
+        if (bytes_contain(content, names[i]))
             return true;
     return false;
 }

@@ -38,11 +38,6 @@ typedef struct {
     Bytes module_id; /* the first such attribute, which is left out; see module_ids.h */
 } SymbolHasher;
 
-static bool contains(Bytes text, const char *part)
-{
-    return memmem(text.data, text.size, part, strlen(part)) != NULL;
-}
-
 static Bytes bytes_from(Bytes text, size_t start)
 {
     return (Bytes){ text.data + start, text.size - start };
@@ -105,10 +100,11 @@ static void add_definition(SymbolHasher *hasher, Bytes line)
 static void sort_out(SymbolHasher *hasher, Bytes passage)
 {
     Arena *arena = hasher->arena;
-    bool is_plain_comdat = bytes_start_with(passage, "$") && contains(passage, " = comdat any\n");
+    bool is_plain_comdat =
+        bytes_start_with(passage, "$") && bytes_contain(passage, " = comdat any\n");
     if (bytes_start_with(passage, ";") || bytes_start_with(passage, "\n") || is_plain_comdat)
         return;
-    if (is_literal(first_token(passage)) && contains(passage, " = private "))
+    if (is_literal(first_token(passage)) && bytes_contain(passage, " = private "))
         add_definition(hasher, passage);
     if (bytes_start_with(passage, "define "))
         vec_push(arena, &hasher->functions, passage);
@@ -211,7 +207,7 @@ static void put_passage(SymbolHasher *hasher, Buffer *out, DigestAlgorithm algor
 void symbol_hashes_put(Buffer *out, DigestAlgorithm algorithm, Bytes text)
 {
     /* The members of a comdat come all together. */
-    if (contains(text, " comdat($"))
+    if (bytes_contain(text, " comdat($"))
         return;
     LOCAL_ARENA(arena);
     SymbolHasher hasher = {

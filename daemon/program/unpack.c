@@ -54,9 +54,8 @@ static bool write_out(const HostFilter *filter, Bytes bytes, Error *err)
 
 static bool has_sycl_name(Bytes bytes)
 {
-    return memmem(bytes.data, bytes.size, BUNDLE_SECTION_PREFIX, strlen(BUNDLE_SECTION_PREFIX))
-        || memmem(bytes.data, bytes.size, CONTAINER_SECTION, strlen(CONTAINER_SECTION))
-        || memmem(bytes.data, bytes.size, MANGLED_SYCL, strlen(MANGLED_SYCL));
+    return bytes_contain(bytes, BUNDLE_SECTION_PREFIX) || bytes_contain(bytes, CONTAINER_SECTION)
+        || bytes_contain(bytes, MANGLED_SYCL);
 }
 
 static bool read_member(HostFilter *filter, uint64_t size, Reading reading, bool *is_host_object,
@@ -223,18 +222,13 @@ static bool add_entries(Unpacking *unpacking, Bytes content, Error *err)
     return true;
 }
 
-static bool mentions(Bytes content, const char *text)
-{
-    return memmem(content.data, content.size, text, strlen(text)) != NULL;
-}
-
 static bool is_text_ir(const char *member, Bytes content)
 {
     if (text_ends_with(member, ".ll"))
         return true;
     return !memchr(content.data, '\0', content.size)
         && (bytes_start_with(content, "target triple = \"")
-            || mentions(content, "\ntarget triple = \""));
+            || bytes_contain(content, "\ntarget triple = \""));
 }
 
 /* For what is no ELF file, container or plain bundle. NULL unless it may hide device code. */
@@ -248,11 +242,11 @@ static const char *reason_not_to_read(Bytes content)
         return "it is SPIR-V; compile it to bitcode";
     if (is_bitcode(content)) {
         /* Its triple is the host's, so it would be passed over. The name is in its string table. */
-        if (mentions(content, "llvm.embedded.object"))
+        if (bytes_contain(content, "llvm.embedded.object"))
             return "it is host bitcode with device code inside; compile it without -flto";
         return NULL;
     }
-    if (mentions(content, BUNDLE_SECTION_PREFIX) || mentions(content, CONTAINER_SECTION))
+    if (bytes_contain(content, BUNDLE_SECTION_PREFIX) || bytes_contain(content, CONTAINER_SECTION))
         return "it holds device code in an unknown format; compile it to an ELF object or bitcode";
     return NULL;
 }

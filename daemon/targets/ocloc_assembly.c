@@ -83,7 +83,7 @@ static const char *leading_warnings(Arena *arena, OclocResult whole)
 
 static bool records(const Part *member, const char *options)
 {
-    return memmem(member->content.data, member->content.size, options, strlen(options)) != NULL;
+    return bytes_contain(member->content, options);
 }
 
 /* Another device's options must not reach this one's key, or adding that device would rebuild all.
