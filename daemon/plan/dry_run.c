@@ -4,6 +4,7 @@
  */
 #include "daemon/plan/dry_run.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "daemon/graph/dpcpp.h"
 #include "daemon/request/client_jobs.h"
@@ -127,6 +128,16 @@ static bool parse_command(Parser *parser, const char *line, bool is_last, String
     return true;
 }
 
+/* The wrapper prints a response file's words, which match none of its arguments. */
+static bool fail_to_parse(const Parser *parser, Error *err)
+{
+    static const char *const patterns[] = { "@*", NULL };
+    const char *file = strings_find_match(&parser->wrapper->args, patterns);
+    if (file)
+        return fail(err, ERR_INPUT, "clang-linker-wrapper reads the response file %s", file);
+    return fail(err, ERR_INPUT, "the dry run of clang-linker-wrapper is not understood");
+}
+
 static bool parse(Parser *parser, const char *printed, JobList *list, Error *err)
 {
     Arena *arena = parser->arena;
@@ -141,7 +152,7 @@ static bool parse(Parser *parser, const char *printed, JobList *list, Error *err
                  && parse_command(parser, *line, is_last, &command))
             vec_push(arena, &list->commands, command);
         else
-            return fail(err, ERR_INPUT, "the dry run of clang-linker-wrapper is not understood");
+            return fail_to_parse(parser, err);
     }
     list->warnings = buffer_text(&warnings);
     return list->commands.count || fail(err, ERR_INPUT, "clang-linker-wrapper gave no job list");
@@ -197,8 +208,10 @@ static bool ask(Question *question, Probe *probe, Error *err)
     Strings argv = strings_of(arena, parser.wrapper->path, "--dry-run");
     strings_append(arena, &argv, &parser.named_args);
     ClientRun run;
+    int64_t started_ns = monotonic_ns();
     if (!client_run_sandboxed_tool(session, &argv, directory, directory, &run, err))
         return false;
+    report_add_span(&session->report, "client", PLAN_LABEL, started_ns);
     if (!check_run(&run, err))
         return false;
     bool *is_vendors = arena_array(arena, bool, run.seen.n_programs);

@@ -91,5 +91,11 @@ as_plain $new -shared -nostdlib one.o two.o callee.o -Xlinker --wrapper-time-tra
 expect_in explanation "exact mode: syclink does not know '--wrapper-time-trace-granularity=5'"
 cmp plain.so lib.so
 expect_not_in explanation libsycl-
+echo two.o >more.rsp
+as_plain $new -shared -nostdlib one.o -Wl,@more.rsp callee.o
+expect_in explanation 'exact mode: clang-linker-wrapper reads the response file @more.rsp'
+as_plain_in_groups $new -shared -nostdlib one.o two.o callee.o -Wl,-z,now
+# The wrapper's dry run is time spent on asking for the jobs.
+expect_equal "$(syclink explain --json | jq '[.jobs[] | select(.label | test("job list"))] | length')" 2
 syclink icpx -fsycl $new -fsycl-link -fPIC one.o two.o callee.o -o device.o
 expect_explained 'exact mode: under -fsycl-link'
