@@ -147,8 +147,8 @@ static const char *remedy_for_image(const Review *review, const Span *image)
     if (!could_leave_exact_mode(review))
         return needs_exact_mode(review->report)
                  ? "compiling and linking with -fsycl-device-code-split=per_kernel would cut it"
-                 : "it is one piece of light kernels, which only a far smaller piece_size, such as "
-                   "500, would cut";
+                 : "its kernels are light or share much, so only a fixed piece_size, such as 500, "
+                   "would cut it, and the program may then be several times as large";
     size_t pieces = count_pieces(review, image->label);
     if (pieces > 1)
         return text_format(review->arena,
@@ -174,7 +174,8 @@ static const char *advice_on_aot(const Review *review)
     if (!longest)
         return NULL;
     int percent = percent_of_link(review->report, longest->duration_us);
-    if (count == 1 || percent >= DOMINANT_PERCENT)
+    /* The others ran beside it if it is as long as all that the link waited for. */
+    if (percent >= review->percent || percent >= DOMINANT_PERCENT)
         return text_format(review->arena, "One image took %d%% of this link; %s.", percent,
                            remedy_for_image(review, longest));
     return text_format(review->arena,
@@ -186,11 +187,11 @@ static const char *advice_on_aot(const Review *review)
 
 static const char *advice_on_steps(const Review *review)
 {
-    return text_format(review->arena, "Linking the device code took %d%% of this link; %s.",
-                       review->percent,
-                       could_leave_exact_mode(review)
-                           ? "with SYCLINK_MODE=incremental, an edit would link less of it again"
-                           : "the next link repeats only the jobs whose input changes");
+    return text_format(
+        review->arena, "Linking the device code took %d%% of this link; %s.", review->percent,
+        could_leave_exact_mode(review) ? "with SYCLINK_MODE=incremental, an edit would link less "
+                                         "of it again, unless it must be linked whole"
+                                       : "the next link repeats only the jobs whose input changes");
 }
 
 static const char *advice_on_host_link(const Review *review)

@@ -106,13 +106,15 @@ static void find_changes(Arena *arena, const KeyInputs *now, const KeyInputs *be
         vec_push(arena, &explanation->changes, (Change){ &order, "changed" });
 }
 
-/* Each mode has its own tools and settings, which are no news. */
+/* Each mode has its own tools and settings, which are no news. A link that falls back to exact mode
+ * keeps the setting of the mode, but may lack that of the pieces. */
 static void drop_those_of_mode(Explanation *explanation)
 {
     bool has_other_mode = false;
     vec_each (change, &explanation->changes)
-        has_other_mode |= text_equal(change->key_input->kind, "setting")
-                       && text_equal(change->key_input->name, "mode");
+        has_other_mode |=
+            text_equal(change->key_input->kind, "setting")
+            && (text_equal(change->key_input->name, "mode") || !text_equal(change->how, "changed"));
     size_t kept = 0;
     vec_each (change, &explanation->changes) {
         bool is_of_a_mode = text_equal(change->key_input->kind, "tool")

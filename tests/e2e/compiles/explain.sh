@@ -19,6 +19,8 @@ expect_in <(syclink explain k.so) 'Only the driver had to be asked again'
 # The other mode's tools and settings come with it, and are not listed.
 SYCLINK_MODE=native link
 expect_causes k.so 'setting mode changed'
+SYCLINK_MODE=native syclink icpx -fsycl -shared -nostdlib k.o -fsycl-device-code-split=off -o k.so
+expect_causes k.so 'option -fsycl-device-code-split=off added'
 
 SOURCE_DATE_EPOCH=1 compile && SOURCE_DATE_EPOCH=2 compile
 expect_causes k.o 'commands of the passes changed'
