@@ -45,7 +45,8 @@ END
     done
 }
 
-check address 'p[item.get_global_id(0)] = 1;' out-of-bounds-access all
+# One write just past the end, so that the program cannot spoil the runtime's own memory.
+check address 'if (item.get_global_id(0) == 4) p[item.get_global_id(0)] = 1;' out-of-bounds-access all
 # This one reports at random on a kernel that it has not instrumented, after a plain link too.
 check memory 'if (p[0]) p[p[1] & 3] = 1;' use-of-uninitialized-value
 check thread 'p[0]++;' 'data race' all
