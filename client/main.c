@@ -121,19 +121,31 @@ static int ask_private_daemon(Client *client, const Strings *args)
     return daemon_ask_once(client, &request);
 }
 
+static int exit_status_of(const Answer *answer)
+{
+    return answer->outcome == OUTCOME_DONE ? answer->status : client_fail(&answer->err);
+}
+
 static int ask_daemon(Client *client, const Strings *args)
 {
     Request request = request_create(client, client->command, args);
     Answer answer;
     daemon_ask(client, &request, &answer);
-    return answer.outcome == OUTCOME_DONE ? answer.status : client_fail(&answer.err);
+    return exit_status_of(&answer);
 }
 
 enum { NOT_RUNNING = -1 };
 
-/* Asks every daemon of the store, or only the first that runs. Returns the highest exit status, or
- * NOT_RUNNING. */
-static int ask_running(Client *client, const Strings *args, bool only_first)
+/* Asks the first daemon of the store that runs. Returns the exit status, or NOT_RUNNING. */
+static int ask_any(Client *client, const Strings *args)
+{
+    Request request = request_create(client, client->command, args);
+    Answer answer;
+    return daemon_ask_any(client, &request, &answer) ? exit_status_of(&answer) : NOT_RUNNING;
+}
+
+/* Asks every daemon of the store. Returns the highest exit status, or NOT_RUNNING. */
+static int ask_each(Client *client, const Strings *args)
 {
     Request request = request_create(client, client->command, args);
     Strings sockets = daemon_sockets(client, ALL_DAEMONS);
@@ -142,9 +154,7 @@ static int ask_running(Client *client, const Strings *args, bool only_first)
         Answer answer;
         if (!daemon_ask_at(client, *socket, &request, &answer))
             continue;
-        int status = answer.outcome == OUTCOME_DONE ? answer.status : client_fail(&answer.err);
-        if (only_first)
-            return status;
+        int status = exit_status_of(&answer);
         if (status > highest)
             highest = status;
     }
@@ -158,7 +168,7 @@ static int command_flush(Client *client, const Strings *args)
     vec_each (arg, args)
         if (!text_equal(*arg, "--strict"))
             return client_error("'flush' takes no '%s'; see syclink --help", *arg);
-    int status = ask_running(client, args, false);
+    int status = ask_each(client, args);
     return status == NOT_RUNNING ? 0 : status;
 }
 
@@ -170,7 +180,7 @@ static int command_stop(Client *client, const Strings *args)
     Strings sockets = daemon_sockets(client, ALL_DAEMONS);
     vec_each (socket, &sockets)
         daemon_ask_at(client, *socket, &flush, &ignored);
-    int status = ask_running(client, args, false);
+    int status = ask_each(client, args);
     return status == NOT_RUNNING ? 0 : status;
 }
 
@@ -220,7 +230,7 @@ static int command_status(Client *client, const Strings *args)
     }
     /* A script expects one object. */
     bool as_json = strings_contain(args, "--json");
-    int status = ask_running(client, args, as_json);
+    int status = as_json ? ask_any(client, args) : ask_each(client, args);
     if (status != NOT_RUNNING)
         return status;
     puts(as_json ? "{\"running\": false}" : "syclinkd is not running");

@@ -118,20 +118,30 @@ static bool serve(Services *services, bool once, bool detach, const char *socket
     return true;
 }
 
-static bool run(bool once, bool detach, bool shared, bool node, const char *socket, Error *err)
+static bool run(bool once, bool detach, bool shared, const char *socket, Error *err)
 {
     LOCAL_ARENA(arena);
     Services services = { .policy = policy_private() };
-    /* A node takes no settings of its own: the job brings what it needs. */
-    if (node)
-        settings_set_defaults(&services.settings);
-    else if (!config_load(&services.settings, arena, err))
+    if (!config_load(&services.settings, arena, err))
         return false;
     if (shared && !policy_shared(&services.settings, &services.policy, err))
         return false;
-    if (!services_start(&services, !once && !node, arena, err))
+    if (!services_start(&services, !once, arena, err))
         return false;
-    bool ok = node ? node_serve(&services, err) : serve(&services, once, detach, socket, err);
+    bool ok = serve(&services, once, detach, socket, err);
+    services_stop(&services);
+    return ok;
+}
+
+/* A node takes no settings of its own: the job brings what it needs. */
+static bool run_node(Error *err)
+{
+    LOCAL_ARENA(arena);
+    Services services = { .policy = policy_private() };
+    settings_set_defaults(&services.settings);
+    if (!services_start(&services, false, arena, err))
+        return false;
+    bool ok = node_serve(&services, err);
     services_stop(&services);
     return ok;
 }
@@ -159,7 +169,7 @@ int main(int argc, char **argv)
     }
     prepare_process();
     Error err;
-    if (run(once, detach, shared, node, socket, &err))
+    if (node ? run_node(&err) : run(once, detach, shared, socket, &err))
         return 0;
     log_line("error: %s", err.message);
     return 1;
