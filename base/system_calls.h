@@ -24,3 +24,8 @@ static inline ssize_t system_getdents64(int directory, void *entries, size_t siz
 {
     return syscall(SYS_getdents64, directory, entries, size);
 }
+
+static inline int system_gettid(void)
+{
+    return (int)syscall(SYS_gettid);
+}

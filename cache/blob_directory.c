@@ -1,12 +1,12 @@
 #include "cache/blob_directory.h"
 
 #include "base/files.h"
+#include "base/system_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 BlobName blob_directory_name(const Digest *digest, bool is_packed)
@@ -72,7 +72,7 @@ static bool add_plain(int directory, const Digest *digest, const char *path)
     /* Its directory is new, the name is taken by a damaged file, or there are no hard links
      * here. */
     LOCAL_ARENA(arena);
-    const char *spare = text_format(arena, "%s.%ld", path, syscall(SYS_gettid));
+    const char *spare = text_format(arena, "%s.%d", path, system_gettid());
     bool ok = file_link_or_copy(path, spare) && move_in(directory, spare, name.text);
     unlink(spare);
     return ok;
