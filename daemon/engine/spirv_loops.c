@@ -97,14 +97,16 @@ void spirv_loops_prepare(const Image *image)
 {
     bool carries_hints =
         image->is_for_translator && strstr(image->recipe->extensions, LOOP_CONTROLS_EXTENSION);
-    ir_each_function (function, image->module)
+    ir_each_function (function, image->module) {
+        unsigned kind = ir_metadata_kind(function, "llvm.loop");
         ir_each_instruction (instruction, function) {
             if (!LLVMIsATerminatorInst(instruction))
                 continue;
             if (carries_hints)
                 name_first_block(image->arena, instruction);
-            LLVMSetMetadata(instruction, ir_metadata_kind(instruction, "llvm.loop"), NULL);
+            LLVMSetMetadata(instruction, kind, NULL);
         }
+    }
 }
 
 static Control control_named(const SpirvInstruction *instruction)
