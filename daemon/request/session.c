@@ -162,7 +162,7 @@ const char *session_without_values(const Session *session, const char *message)
         const char *value = text_after(*variable + strlen(name), "=");
         if (!value || strlen(value) < SHORTEST_VALUE || !strstr(message, value))
             continue;
-        /* So can these, which the names of kernels are full of. */
+        /* These two are no secret, and are common in kernels' template arguments. */
         if (text_equal(value, "true") || text_equal(value, "false"))
             continue;
         /* These are stored with the link in any case. */
