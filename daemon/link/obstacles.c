@@ -114,6 +114,28 @@ static const char *named_device_obstacle(Arena *arena, const char *device, const
     return NULL;
 }
 
+/* LLVM's SPIR-V back end takes 4 us or more for each word of an image's data, and again for each
+ * function in the image, even one that does not use it. */
+static const char *data_obstacle(Arena *arena, const Closure *closure)
+{
+    enum { MOST_WORDS_TIMES_FUNCTIONS = 50000 };
+    size_t words = 0, functions = 0;
+    for (size_t i = 0; i < closure->modules.count; i++)
+        vec_each (choice, &closure->choices.items[i].choices) {
+            const Symbol *symbol = site_symbol((Site){ closure->modules.items[i], choice->symbol });
+            if (choice->role == ROLE_ELSEWHERE)
+                continue;
+            if (symbol->flags & SYMBOL_FUNCTION)
+                functions++;
+            else
+                words += symbol->size;
+        }
+    if (words * functions <= MOST_WORDS_TIMES_FUNCTIONS)
+        return NULL;
+    return text_format(arena, "the engine is slow on %zu words of data with %zu functions", words,
+                       functions);
+}
+
 const char *engine_obstacle(Arena *arena, const Closure *closure, const char *named_device)
 {
     const Module *unreadable = closure_unreadable_module(closure);
@@ -136,5 +158,6 @@ const char *engine_obstacle(Arena *arena, const Closure *closure, const char *na
                 return obstacle;
         }
     }
-    return named_device_obstacle(arena, named_device, closure);
+    const char *obstacle = named_device_obstacle(arena, named_device, closure);
+    return obstacle ? obstacle : data_obstacle(arena, closure);
 }

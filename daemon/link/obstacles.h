@@ -8,6 +8,6 @@
 const char *closure_obstacle(Arena *arena, const Closure *closure);
 /* The same for the members of an archive that llvm-link is given as one file. */
 const char *archive_obstacle(Arena *arena, const Modules *members);
-/* NULL, or what the summaries show that the engine cannot make an image of. `named_device`
- * may be NULL. */
+/* NULL, or what the summaries show that the engine cannot make an image of, or only far more slowly
+ * than the vendor's tools. `named_device` may be NULL. */
 const char *engine_obstacle(Arena *arena, const Closure *closure, const char *named_device);

@@ -68,6 +68,16 @@ expect_in explanation "liblines.a(lines.o) has debug info"
 link_beside_usual -Wl,-u,_Z5linesPi liblines.a
 expect_in explanation "liblines.a(lines.o) has debug info"
 
+# The back end's time would grow with the table times the kernels.
+dpcpp_compile table.o -O1 <<END
+$submit
+static const int table[] = { $(seq -s , 2000) };
+template <int> struct K;
+void look_up(int *p) { $(seq -f 'submit<K<%g>>([=] { *p = table[*p]; });' 40) }
+END
+link_beside_usual table.o
+expect_in explanation 'the engine is slow on 2000 words of data with 40 functions'
+
 link_beside_usual -Xspirv-translator -spirv-preserve-auxdata
 expect_in explanation "left a target to the vendor's tools: it does not know '-spirv-preserve-auxdata' of llvm-spirv"
 
